@@ -1,0 +1,46 @@
+//! Generated from `wit/`. Each export has a world of its own, so a plugin exports only what it implements.
+#![allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
+
+wit_bindgen::generate!({
+    path: "../wit",
+    world: "imports",
+    async: false,
+    generate_unused_types: true,
+    additional_derives: [PartialEq],
+    additional_derives_ignore: ["response"],
+});
+
+pub mod tool {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world tool { export pinion:plugin/tool@1.0.0; }",
+        world: "pinion:sdk/tool",
+        async: false,
+        pub_export_macro: true,
+        export_macro_name: "export_tool",
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/progress@1.0.0": crate::bindings::pinion::plugin::progress,
+            "pinion:plugin/tool@1.0.0": generate,
+        },
+    });
+}
+
+pub mod provider {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world provider { export pinion:plugin/provider@1.0.0; }",
+        world: "pinion:sdk/provider",
+        async: false,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        export_macro_name: "export_provider",
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/messages@1.0.0": crate::bindings::pinion::plugin::messages,
+            "pinion:plugin/reply@1.0.0": crate::bindings::pinion::plugin::reply,
+            "pinion:plugin/http@1.0.0": crate::bindings::pinion::plugin::http,
+            "pinion:plugin/provider@1.0.0": generate,
+        },
+    });
+}

@@ -1,0 +1,92 @@
+//! Tools that the model can call.
+
+use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+
+use crate::bindings::pinion::plugin::progress::Progress;
+use crate::bindings::pinion::plugin::types::ToolOutput;
+use crate::bindings::tool::exports::pinion::plugin::tool as contract;
+use crate::export::{Exported, log_panics};
+use crate::{Content, Error, Image};
+
+/// A tool. The type that implements it holds a call's arguments.
+pub trait Tool: DeserializeOwned {
+    /// Runs one call. The model reads an error as a failed result.
+    fn run(self, call: &Call) -> Result<Output>;
+}
+
+/// The call that is running.
+pub struct Call {
+    /// The model's id for it.
+    pub id: String,
+    /// Which of the manifest's tools was called.
+    pub name: String,
+    progress: Progress,
+}
+
+impl Call {
+    /// Shows the output so far, in place of the last update. An aborted call's result is its last update.
+    pub fn progress(&self, partial: Output) {
+        self.progress.update(&partial.0);
+    }
+}
+
+/// What a call gives back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output(ToolOutput);
+
+impl Output {
+    /// Text for the model.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self(ToolOutput { content: vec![Content::Text(text.into())], details: None, is_error: false })
+    }
+
+    /// Adds an image for the model.
+    pub fn with_image(mut self, image: Image) -> Self {
+        self.0.content.push(Content::Image(image));
+        self
+    }
+
+    /// Sets data for display, which the model never sees.
+    pub fn with_details(mut self, details: serde_json::Value) -> Self {
+        self.0.details = Some(details.to_string());
+        self
+    }
+
+    /// Marks the call as failed.
+    pub fn failed(mut self) -> Self {
+        self.0.is_error = true;
+        self
+    }
+}
+
+/// Why a call failed, in words that the model can act on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure(pub String);
+
+impl Failure {
+    /// A failure with this message.
+    pub fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error.message)
+    }
+}
+
+/// The result of a tool's work. `?` passes on an import's error.
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl<T: Tool> contract::Guest for Exported<T> {
+    fn run(call: contract::Call, progress: Progress) -> ToolOutput {
+        log_panics();
+        let outcome = serde_json::from_str::<T>(&call.arguments)
+            .map_err(|cause| Failure(format!("The arguments of {} are wrong: {cause}.", call.name)))
+            .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, progress }));
+        outcome.unwrap_or_else(|Failure(message)| Output::text(message).failed()).0
+    }
+}
