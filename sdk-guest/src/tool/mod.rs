@@ -1,5 +1,9 @@
 //! Tools that the model can call.
 
+pub mod limits;
+pub mod paths;
+mod rows;
+
 use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
@@ -9,6 +13,7 @@ use crate::bindings::pinion::plugin::types::ToolOutput;
 use crate::bindings::tool::exports::pinion::plugin::tool as contract;
 use crate::export::{Exported, log_panics};
 use crate::{Content, Error, Image};
+pub use rows::Rows;
 
 /// A tool. The type that implements it holds a call's arguments.
 pub trait Tool: DeserializeOwned {
@@ -52,6 +57,11 @@ impl Output {
     pub fn with_details(mut self, details: serde_json::Value) -> Self {
         self.0.details = Some(details.to_string());
         self
+    }
+
+    /// What the model reads.
+    pub fn content(&self) -> &[Content] {
+        &self.0.content
     }
 
     /// Marks the call as failed.

@@ -1,0 +1,72 @@
+//! Turns a command's output into what the model reads.
+
+use pinion_sdk::tool::Output;
+use pinion_sdk::tool::limits::{Excerpt, MAX_BYTES, size, with_note};
+use serde_json::{Map, Value};
+
+use crate::full_copy::FullCopy;
+use crate::tail::Tail;
+
+#[derive(Default)]
+pub struct Capture {
+    tail: Tail,
+    /// Started only when a result cannot hold everything, so most commands leave no file.
+    copy: Option<FullCopy>,
+}
+
+impl Capture {
+    pub fn push(&mut self, chunk: &[u8]) {
+        if self.copy.is_some() || self.tail.total_bytes() + chunk.len() as u64 > MAX_BYTES as u64 {
+            self.copy.get_or_insert_with(|| FullCopy::start(self.tail.bytes())).append(chunk);
+        }
+        self.tail.push(chunk);
+    }
+
+    pub fn report(&mut self) -> Report {
+        let text = self.tail.text();
+        let shown = Excerpt::tail(&text);
+        let mut report = Report { text: shown.text.into(), details: Map::new() };
+        if shown.cut_by.is_none() {
+            return report;
+        }
+        let copy = self.copy.get_or_insert_with(|| FullCopy::start(self.tail.bytes()));
+        let (last, bytes) = (self.tail.total_lines(), self.tail.total_bytes());
+        let first = last + 1 - shown.lines as u64;
+        let range = if shown.partial {
+            format!("This is the last {} of {}, from within line {first}.", size(MAX_BYTES as u64), size(bytes))
+        } else {
+            format!("Lines {first}-{last} of {last}.")
+        };
+        report.note(&format!("{range} {}", copy.describe()));
+        report.details.insert("truncation".into(), shown.details(last, bytes));
+        report.details.extend([copy.detail()]);
+        report
+    }
+}
+
+/// The output so far, with notes below it.
+pub struct Report {
+    pub text: String,
+    details: Map<String, Value>,
+}
+
+impl Report {
+    pub fn note(&mut self, note: &str) {
+        self.text = with_note(&self.text, note);
+    }
+
+    pub fn into_progress(mut self) -> Output {
+        // It repeats the text, which would double every update.
+        self.details.remove("truncation");
+        // The rest of a split character may be on its way.
+        if self.text.ends_with(char::REPLACEMENT_CHARACTER) {
+            self.text.pop();
+        }
+        self.into_output()
+    }
+
+    pub fn into_output(self) -> Output {
+        let output = Output::text(if self.text.is_empty() { "(no output)".into() } else { self.text });
+        if self.details.is_empty() { output } else { output.with_details(self.details.into()) }
+    }
+}

@@ -1,0 +1,76 @@
+//! The `edit` tool. It works on bytes, so whatever an edit does not touch stays as it is, in any encoding.
+
+mod diff;
+mod lines;
+mod locate;
+mod plan;
+mod problem;
+mod relax;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+
+use pinion_sdk::fs;
+use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, paths};
+
+use diff::Diff;
+
+#[derive(serde::Deserialize)]
+struct Edit {
+    path: String,
+    edits: Vec<Replacement>,
+}
+
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Replacement {
+    old_text: String,
+    new_text: String,
+}
+
+impl Tool for Edit {
+    fn run(self, _: &Call) -> Result<Output> {
+        let path = paths::meant(&self.path);
+        let (content, diff) = apply(path, fs::read(path)?, &self.edits)?;
+        let text = match self.edits.len() {
+            1 => format!("Made 1 edit in {path}."),
+            count => format!("Made {count} edits in {path}."),
+        };
+        // The write comes last, so that no failure can follow a change.
+        let output = Output::text(text).with_details(serde_json::json!(diff));
+        fs::write(path, &content)?;
+        Ok(output)
+    }
+}
+
+/// The file's new content, and how it differs.
+fn apply(path: &str, mut before: Vec<u8>, edits: &[Replacement]) -> Result<(Vec<u8>, Diff)> {
+    if edits.is_empty() {
+        return Err(Failure::new("edits is empty. Give at least one oldText with its newText."));
+    }
+    // A lone CR ends a line only in a file that has no LF.
+    let cr_ends_lines = !before.contains(&b'\n') && before.contains(&b'\r');
+    if cr_ends_lines {
+        replace_byte(&mut before, b'\r', b'\n');
+    }
+    let edits = edits.iter().map(|edit| lines::with_lf(&edit.old_text, &edit.new_text, cr_ends_lines));
+    let splices = plan::plan(&before, edits).map_err(|problems| problem::explain(path, &problems))?;
+    let mut after = plan::splice(&before, &splices);
+    if after == before {
+        return Err(Failure(format!(
+            "{path} was not changed, because the edits give the same text. Make newText differ from oldText. \
+             Line ends do not count: edit keeps the ones that the file has."
+        )));
+    }
+    let diff = Diff::new(path, &before, &after, &splices);
+    if cr_ends_lines {
+        replace_byte(&mut after, b'\n', b'\r');
+    }
+    Ok((after, diff))
+}
+
+fn replace_byte(bytes: &mut [u8], from: u8, to: u8) {
+    bytes.iter_mut().filter(|byte| **byte == from).for_each(|byte| *byte = to);
+}
+
+pinion_sdk::plugin! { manifest: include_str!("../plugin.json"), tool: Edit }

@@ -1,0 +1,47 @@
+//! Lines of bytes, which end in LF or CRLF.
+
+const BOM: &str = "\u{feff}";
+
+/// Each line with its end. There is no empty line after a final line end.
+pub fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n')
+}
+
+/// A line's text and its end, which may be empty.
+pub fn body_and_end(line: &[u8]) -> (&[u8], &[u8]) {
+    let body = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
+    line.split_at(body.len())
+}
+
+pub fn count_ends(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
+/// The end of the line that holds `at`. The last line may have none, and takes the one before.
+pub fn end_near(text: &[u8], at: usize) -> &[u8] {
+    match memchr::memchr(b'\n', &text[at..]).map(|ahead| at + ahead).or_else(|| memchr::memrchr(b'\n', text)) {
+        Some(line_feed) => body_and_end(&text[..=line_feed]).1,
+        None => b"\n",
+    }
+}
+
+/// Where the first line starts.
+pub fn after_bom(file: &[u8]) -> usize {
+    if file.starts_with(BOM.as_bytes()) { BOM.len() } else { 0 }
+}
+
+/// An edit's two texts in the form that is matched: with LF line ends, and without a byte order mark
+/// or half a CRLF that was copied from the file.
+pub fn with_lf(mut old: &str, mut new: &str, cr_ends_lines: bool) -> (String, String) {
+    if let Some(rest) = old.strip_prefix(BOM) {
+        (old, new) = (rest, new.strip_prefix(BOM).unwrap_or(new));
+    }
+    if let (Some(old_rest), Some(new_rest)) = (old.strip_suffix('\r'), new.strip_suffix('\r')) {
+        (old, new) = (old_rest, new_rest);
+    }
+    let convert = |text: &str| {
+        let text = text.replace("\r\n", "\n");
+        if cr_ends_lines { text.replace('\r', "\n") } else { text }
+    };
+    (convert(old), convert(new))
+}

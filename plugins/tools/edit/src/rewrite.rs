@@ -1,0 +1,42 @@
+//! Builds the bytes that replace a match.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::lines;
+use crate::problem::Problem;
+
+/// `found` is where `old` matched, so both have the same number of lines.
+///
+/// A line that is the same in `old` and `new` is only there to mark the place. It keeps the file's
+/// bytes, which may differ from the model's in quotes, blanks or encoding. Other lines get the line
+/// end of the line that they replace or follow.
+pub fn rewrite(file: &[u8], found: Range<usize>, old: &str, new: &str) -> Result<Vec<u8>, Problem> {
+    let matched = &file[found.clone()];
+    let is_utf8 = str::from_utf8(matched).is_ok();
+    let originals: Vec<_> = lines::split(matched).map(lines::body_and_end).collect();
+    let last_end = lines::end_near(file, found.end - 1);
+    let old_lines: Vec<&str> = old.split('\n').collect();
+    let new_lines: Vec<&str> = new.split('\n').collect();
+
+    let mut bytes = Vec::with_capacity(new.len());
+    for change in capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
+        let (tag, old_range, new_range) = change.as_tag_tuple();
+        for (step, index) in new_range.enumerate() {
+            let counterpart = (old_range.start + step).min(old_range.end.saturating_sub(1));
+            let (body, end) = originals.get(counterpart).copied().unwrap_or_default();
+            if tag == DiffTag::Equal {
+                bytes.extend_from_slice(body);
+            } else if !is_utf8 && new_lines[index].contains(char::REPLACEMENT_CHARACTER) {
+                return Err(Problem::WouldLoseBytes);
+            } else {
+                bytes.extend_from_slice(new_lines[index].as_bytes());
+            }
+            if index + 1 < new_lines.len() {
+                bytes.extend_from_slice(if end.is_empty() { last_end } else { end });
+            }
+        }
+    }
+    Ok(bytes)
+}
