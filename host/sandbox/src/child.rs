@@ -1,0 +1,113 @@
+//! The host's handle on one command.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe::{Receiver, Sender};
+
+use crate::connection::{Connection, socket_pair};
+use crate::wire::{self, Report};
+
+/// What commands end with when their supervisor dies, since they are killed with it.
+const KILLED: i32 = 128 + libc::SIGKILL;
+
+/// A command, in a session and process group of its own.
+///
+/// Dropping it before the command exits kills the group. After that, what the command left in the
+/// background runs until the [`Launcher`](crate::Launcher) is dropped. Output pipes that were not
+/// taken are then read and thrown away, so that printing does not kill it.
+#[derive(Debug)]
+pub struct Child {
+    /// Its input, if a pipe was asked for.
+    pub stdin: Option<Sender>,
+    /// Its output.
+    pub stdout: Option<Receiver>,
+    /// Its error output. None when merged into `stdout`.
+    pub stderr: Option<Receiver>,
+    channel: BufReader<UnixStream>,
+    /// Kept here so that a cancelled `wait` loses nothing.
+    partial_report: Vec<u8>,
+    exit_code: Option<i32>,
+}
+
+impl Child {
+    /// Asks a supervisor to run a request. None if it was gone, in which case nothing ran.
+    pub(crate) async fn start(
+        supervisor: &Connection,
+        request: &[u8],
+        pipe_stdin: bool,
+        merge_stderr: bool,
+    ) -> io::Result<Option<Child>> {
+        let (channel, their_channel) = socket_pair()?;
+        let (stdout, their_stdout) = output_pipe()?;
+        let (stderr, their_stderr) = (!merge_stderr).then(output_pipe).transpose()?.unzip();
+        let (stdin, their_stdin) = pipe_stdin.then(input_pipe).transpose()?.unzip();
+
+        let mut descriptors = vec![&their_channel, &their_stdout, their_stderr.as_ref().unwrap_or(&their_stdout)];
+        descriptors.extend(&their_stdin);
+        if supervisor.send(&descriptors.into_iter().map(AsFd::as_fd).collect::<Vec<_>>()).await.is_err() {
+            return Ok(None);
+        }
+        // Our copies would keep the end of each stream from showing.
+        drop((their_channel, their_stdout, their_stderr, their_stdin));
+
+        let channel = BufReader::new(channel);
+        let mut child =
+            Child { stdin, stdout: Some(stdout), stderr, channel, partial_report: Vec::new(), exit_code: None };
+        if child.channel.write_all(request).await.is_err() || child.report().await.is_none() {
+            return Ok(None);
+        }
+        match child.report().await {
+            Some(Report::Failed { errno, message }) => {
+                let kind = errno.map_or(io::ErrorKind::InvalidInput, |n| io::Error::from_raw_os_error(n).kind());
+                Err(io::Error::new(kind, message))
+            }
+            // With no report the supervisor has died, which `wait` will show.
+            _ => Ok(Some(child)),
+        }
+    }
+
+    /// Waits for the exit code, or 128 plus the signal. It is cancel-safe, and can be called again.
+    pub async fn wait(&mut self) -> i32 {
+        if let Some(code) = self.exit_code {
+            return code;
+        }
+        let code = match self.report().await {
+            Some(Report::Exited(code)) => code,
+            _ => KILLED,
+        };
+        *self.exit_code.insert(code)
+    }
+
+    /// Kills the whole process group, or what is left of it.
+    pub fn kill(&self) {
+        // This fails only if the supervisor is gone, and the group with it.
+        let _ = rustix::net::send(self.channel.get_ref(), &[0], wire::SEND_FLAGS);
+    }
+
+    async fn report(&mut self) -> Option<Report> {
+        self.channel.read_until(b'\n', &mut self.partial_report).await.ok()?;
+        serde_json::from_slice(&std::mem::take(&mut self.partial_report)).ok()
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        for mut pipe in [self.stdout.take(), self.stderr.take()].into_iter().flatten() {
+            runtime.spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+        }
+    }
+}
+
+fn output_pipe() -> io::Result<(Receiver, OwnedFd)> {
+    let (ours, theirs) = io::pipe()?;
+    Ok((Receiver::from_owned_fd(ours.into())?, theirs.into()))
+}
+
+fn input_pipe() -> io::Result<(Sender, OwnedFd)> {
+    let (theirs, ours) = io::pipe()?;
+    Ok((Sender::from_owned_fd(ours.into())?, theirs.into()))
+}

@@ -1,0 +1,32 @@
+//! Errors, and the advice that goes with a refusal.
+
+use std::fmt::Display;
+use std::io;
+
+pub(crate) const TURN_OFF: &str = "run pinion with `--sandbox off`";
+pub(crate) const ALLOW_WRITE: &str = "add a folder to `sandbox.allowWrite` in settings.json";
+
+/// Why a path cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The policy forbids it. The text names the path and says how the user can allow it.
+    #[error("{0}")]
+    Refused(String),
+    /// The path could not be resolved or opened.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Says which step failed, since an errno alone explains little.
+pub(crate) trait Context<T> {
+    fn context(self, step: impl Display) -> io::Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn context(self, step: impl Display) -> io::Result<T> {
+        self.map_err(|error| {
+            let error = error.into();
+            io::Error::new(error.kind(), format!("{step}: {error}"))
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Words what the confinement does not achieve, where it matters for this plan.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
+use rustix::process::geteuid;
+
+use super::access::is_granted;
+use crate::error::TURN_OFF;
+use crate::plan::Plan;
+
+/// Call it once confined: it tests the workspace with the rights that commands will have.
+pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
+    let mut lapses = Vec::new();
+    if !plan.namespaces {
+        let possible = without_namespaces(plan, landlock_abi);
+        if !possible.is_empty() {
+            lapses.push(format!("The sandbox has no namespaces here, so commands can {}.", possible.join("; ")));
+        }
+        if landlock_abi < 2 {
+            lapses.push("This kernel's Landlock also forbids moving a file between folders.".into());
+        }
+    }
+    if let Some(paths) = list(plan.unguarded.iter().map(|path| &**path)) {
+        lapses.push(format!("The sandbox cannot keep commands from creating {paths}."));
+    }
+    if geteuid().is_root()
+        && access(&*plan.workspace, Access::WRITE_OK | Access::EXEC_OK) == Err(Errno::ACCESS)
+        && !plan.workspace.metadata().is_ok_and(|found| found.uid() == 0)
+    {
+        lapses.push(format!(
+            "Commands cannot write to {}: it is another user's, and the sandbox takes away root's privileges. \
+             Run pinion as that user (with Docker, `--user`), or {TURN_OFF}.",
+            plan.workspace.display()
+        ));
+    }
+    lapses
+}
+
+fn without_namespaces(plan: &Plan, landlock_abi: u32) -> Vec<String> {
+    let protected = plan.boundaries.iter().filter(|boundary| !boundary.writable).map(|boundary| &*boundary.path);
+    let hidden = plan.hidden.iter().map(|path| &**path).filter(|path| is_granted(plan, path));
+    let links = plan.pinned.iter().map(|path| &**path).filter(|path| path.is_symlink());
+    let possible = [
+        list(protected).map(|paths| format!("change {paths}")),
+        list(hidden).map(|paths| format!("read and change {paths}")),
+        list(links).map(|paths| format!("redirect {paths}")),
+        geteuid().is_root().then(|| "change the permissions and times of root's files".into()),
+        (landlock_abi < 3).then(|| "truncate files outside the workspace".into()),
+    ];
+    possible.into_iter().flatten().collect()
+}
+
+fn list<'a>(paths: impl Iterator<Item = &'a Path>) -> Option<String> {
+    let names: Vec<_> = paths.map(Path::to_string_lossy).collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}

@@ -1,0 +1,116 @@
+//! Builds the commands' view of the file system, inside the new mount namespace.
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
+
+use rustix::fs::CWD;
+use rustix::mount::{
+    MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, mount_change,
+    move_mount, open_tree,
+};
+
+use super::DEVICES;
+use crate::error::Context;
+use crate::nofollow;
+use crate::plan::Plan;
+
+const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY;
+/// A device can be written on a read-only mount, and root owns the disks.
+const SEALED: MountAttrFlags = READ_ONLY.union(MountAttrFlags::MOUNT_ATTR_NODEV);
+const CLONE: OpenTreeFlags =
+    OpenTreeFlags::OPEN_TREE_CLONE.union(OpenTreeFlags::OPEN_TREE_CLOEXEC).union(OpenTreeFlags::AT_RECURSIVE);
+
+pub fn arrange(plan: &Plan) -> io::Result<()> {
+    let root = Path::new("/");
+    // Nothing done here may show outside.
+    mount_change(root, MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).context("private mounts")?;
+
+    // Copies keep the flags they had when taken, so take them before the whole is sealed.
+    let mut layers = Vec::new();
+    for boundary in plan.boundaries.iter().filter(|boundary| *boundary.path != *root) {
+        let flags = if boundary.writable { MountAttrFlags::empty() } else { SEALED };
+        layers.push((copy(&boundary.path, flags)?, &*boundary.path));
+    }
+    for device in DEVICES.map(Path::new).into_iter().filter(|device| device.exists() && !device.is_symlink()) {
+        layers.push((copy(device, READ_ONLY)?, device));
+    }
+    if !plan.boundaries.iter().any(|boundary| boundary.writable && *boundary.path == *root) {
+        restrict(&nofollow::handle(root)?, SEALED).context("read-only mounts")?;
+    }
+    for (tree, path) in layers {
+        attach(&tree, path)?;
+    }
+    for path in &plan.hidden {
+        mask(path)?;
+    }
+    own_terminals().context("mounting /dev/pts")?;
+    pin(plan).context("pinning guarded paths")?;
+    let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    mount("proc", "/proc", "proc", flags, None).context("mounting /proc")
+}
+
+fn mask(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return mount("tmpfs", path, "tmpfs", MountFlags::RDONLY, c"mode=0").context(path.display());
+    }
+    // A device on a `nodev` mount cannot be opened, so a reader gets an error and not an empty file.
+    attach(&copy(Path::new("/dev/null"), SEALED)?, path)
+}
+
+/// Commands get ptys of their own, and cannot reach the user's.
+fn own_terminals() -> io::Result<()> {
+    if Path::new("/dev/pts").is_dir() && Path::new("/dev/ptmx").exists() {
+        let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
+        mount("devpts", "/dev/pts", "devpts", flags, c"newinstance,ptmxmode=0666,mode=0620")?;
+        mount_bind("/dev/pts/ptmx", "/dev/ptmx")?;
+    }
+    Ok(())
+}
+
+/// An entry cannot be renamed or removed while it is a mount point anywhere in the namespace.
+///
+/// Mounting on it in place would make renames across it fail. So this mounts on it in a second
+/// copy of the tree, which the fresh `/proc` then covers.
+fn pin(plan: &Plan) -> io::Result<()> {
+    if plan.pinned.is_empty() {
+        return Ok(());
+    }
+    let cover = Path::new("/proc");
+    attach(&copy(Path::new("/"), SEALED)?, cover)?;
+    for path in &plan.pinned {
+        let twin: std::path::PathBuf = cover.iter().chain(path.iter().skip(1)).collect();
+        // Neither call follows a link, so a link is pinned itself.
+        let entry = open_tree(CWD, &twin, CLONE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)?;
+        move_mount(entry, "", CWD, &twin, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+    }
+    Ok(())
+}
+
+/// A detached copy of the mounts at and below `path`, with `flags` added.
+fn copy(path: &Path, flags: MountAttrFlags) -> io::Result<OwnedFd> {
+    let copy = || {
+        let tree = open_tree(nofollow::handle(path)?, "", CLONE | OpenTreeFlags::AT_EMPTY_PATH)?;
+        restrict(&tree, flags).map(|()| tree)
+    };
+    copy().context(format_args!("copying the mount of {}", path.display()))
+}
+
+fn attach(tree: &OwnedFd, path: &Path) -> io::Result<()> {
+    let flags = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
+    nofollow::handle(path)
+        .and_then(|target| Ok(move_mount(tree, "", target, "", flags)?))
+        .context(format_args!("mounting {}", path.display()))
+}
+
+/// Adds `flags` to every mount in `tree`. rustix has no `mount_setattr`.
+#[allow(unsafe_code)]
+fn restrict(tree: &OwnedFd, flags: MountAttrFlags) -> io::Result<()> {
+    let change = libc::mount_attr { attr_set: flags.bits().into(), attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let how = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+    // SAFETY: the path is a C string, and the size is that of the struct, which outlives the call.
+    let result = unsafe {
+        libc::syscall(libc::SYS_mount_setattr, tree.as_raw_fd(), c"".as_ptr(), how, &change, size_of_val(&change))
+    };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
