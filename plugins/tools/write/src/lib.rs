@@ -1,7 +1,7 @@
 //! The `write` tool.
 
 use pinion_sdk::fs;
-use pinion_sdk::tool::{Call, Output, Result, Tool};
+use pinion_sdk::tool::{Call, Output, Result, Tool, paths};
 
 #[derive(serde::Deserialize)]
 struct Write {
@@ -11,8 +11,9 @@ struct Write {
 
 impl Tool for Write {
     fn run(self, _: &Call) -> Result<Output> {
-        fs::write(&self.path, self.content.as_bytes())?;
-        Ok(Output::text(format!("Wrote {} bytes to {}.", self.content.len(), self.path)))
+        let path = paths::meant(&self.path);
+        fs::write(path, self.content.as_bytes())?;
+        Ok(Output::text(format!("Wrote {} bytes to {path}.", self.content.len())))
     }
 }
 
