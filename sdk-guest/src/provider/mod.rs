@@ -1,8 +1,25 @@
 //! Adapters for model APIs.
+//!
+//! An adapter writes a [`JsonBody`], hands it to [`post`], and reads the response with an
+//! [`sse::Decoder`]. Sending and reading are apart so that an API with another framing can use the
+//! first alone. Both turn whatever goes wrong into a [`Failure`] that is classified and fit to show.
 
+mod body;
+mod cache;
+mod content;
+mod failure;
+mod ids;
 mod reply;
+mod request;
+mod send;
+pub mod sse;
 
+pub use body::{Function, JsonBody, raw_object};
+pub use cache::{AffinityFormat, CacheControl, CacheKeyMode};
+pub use content::{DataUrl, images, is_blank, joined_text, runs};
+pub use ids::{CallIds, IdForm};
 pub use reply::Reply;
+pub use send::post;
 
 use crate::bindings::pinion::plugin::reply::Reply as Sink;
 pub use crate::bindings::pinion::plugin::reply::{Event, Usage};
@@ -26,4 +43,11 @@ impl<T: Provider> contract::Guest for Exported<T> {
         reply.flush();
         outcome
     }
+}
+
+/// The same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -1,7 +1,7 @@
 //! Numbers a reply's blocks and sends its events in batches.
 
 use super::{Event, Sink, Usage};
-use crate::messages::Block;
+use crate::messages::{Block, TextBlock, ThinkingBlock, ToolCall};
 
 /// A model's reply while it streams. Events wait here until [`flush`](Self::flush).
 ///
@@ -23,6 +23,21 @@ impl Reply {
         self.pending.push(Event::Start(block));
         self.blocks += 1;
         self.blocks - 1
+    }
+
+    /// Starts an empty text block.
+    pub fn start_text(&mut self) -> u32 {
+        self.start(Block::Text(TextBlock { text: String::new(), signature: None }))
+    }
+
+    /// Starts an empty thinking block.
+    pub fn start_thinking(&mut self) -> u32 {
+        self.start(Block::Thinking(ThinkingBlock { text: String::new(), signature: None, redacted: false }))
+    }
+
+    /// Starts a call that has no arguments yet.
+    pub fn start_call(&mut self, id: String, name: String) -> u32 {
+        self.start(Block::ToolCall(ToolCall { id, name, arguments: String::new(), signature: None }))
     }
 
     /// Adds to a block's text, or to a call's arguments.

@@ -1,0 +1,55 @@
+//! The ways to ask a provider to cache a prompt.
+
+use serde::{Deserialize, Serialize};
+
+/// The value of a `cache_control` field: the prompt up to here is worth caching.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum CacheControl {
+    /// For the provider's default time.
+    Ephemeral,
+}
+
+/// The values of `compat.promptCacheKeyMode`.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum CacheKeyMode {
+    /// The adapter decides.
+    #[default]
+    Auto,
+    /// Always send the key.
+    Enabled,
+    /// Never send it.
+    Disabled,
+}
+
+/// The values of `compat.sessionAffinityFormat`: which headers keep a conversation on the replica that has its cache.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum AffinityFormat {
+    /// All of the API's usual headers.
+    #[default]
+    Openai,
+    /// The same, less the one that is named for the session.
+    OpenaiNosession,
+    /// `x-session-id` alone.
+    Openrouter,
+}
+
+impl AffinityFormat {
+    /// The headers that carry `session_id`. Each API has its own `usual` ones, and may have a `session` one.
+    pub fn headers<'a>(
+        self,
+        session: Option<&'a str>,
+        usual: &[&'a str],
+        session_id: &'a str,
+    ) -> Vec<(&'a str, &'a str)> {
+        let names = match self {
+            _ if session_id.is_empty() => Vec::new(),
+            Self::Openai => [session.as_slice(), usual].concat(),
+            Self::OpenaiNosession => usual.to_vec(),
+            Self::Openrouter => vec!["x-session-id"],
+        };
+        names.into_iter().map(|name| (name, session_id)).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! Makes failures from what providers send.
+
+mod kind;
+mod reason;
+#[cfg(test)]
+mod tests;
+
+use std::time::UNIX_EPOCH;
+
+use serde_json::Value;
+
+use super::send::header;
+use super::{Failure, FailureKind};
+use crate::{Error, ErrorKind};
+
+impl Failure {
+    /// A failure of any kind.
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), retry_after_ms: None }
+    }
+
+    /// A failure that another try would repeat.
+    pub fn fatal(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Fatal, message)
+    }
+
+    /// A failure that may pass.
+    pub fn transient(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Transient, message)
+    }
+
+    /// The stream ended without the API's final event.
+    pub fn cut_short() -> Self {
+        Self::transient("The provider's stream ended before the reply was complete.")
+    }
+
+    /// The API stopped a reply for a `reason` that is no success, such as a content filter.
+    pub fn stopped(kind: FailureKind, reason: &str) -> Self {
+        Self::new(kind, reason::sentence("The provider stopped the reply", reason))
+    }
+
+    /// From a response with an error status. `now_ms` gives the Unix time, if `retry-after` is a date.
+    pub fn from_response(status: u16, headers: &[(String, String)], body: &str, now_ms: fn() -> u64) -> Self {
+        let reason = reason::of_body(body);
+        let kind = match (kind::classify(Some(status), &reason, body), header(headers, "x-should-retry")) {
+            (FailureKind::Fatal | FailureKind::Auth, Some("true")) => FailureKind::Transient,
+            (FailureKind::Transient | FailureKind::RateLimit, Some("false")) => FailureKind::Fatal,
+            (kind, _) => kind,
+        };
+        let reason = if reason.is_empty() { reason::of_status(status) } else { &reason };
+        let message = reason::sentence(&format!("The provider answered HTTP {status}"), reason);
+        Self { kind, message, retry_after_ms: retry_after_ms(headers, now_ms) }
+    }
+
+    /// From an error inside a response that began well. `data` is the event, or the error in it.
+    pub fn from_event(data: &str) -> Self {
+        let json: Value = serde_json::from_str(data).unwrap_or_default();
+        // Gateways put the status that they got from upstream in the error.
+        let status = [&json["error"], &json]
+            .into_iter()
+            .flat_map(|error| [&error["code"], &error["status"], &error["status_code"]])
+            .filter_map(|code| code.as_u64().or_else(|| code.as_str()?.parse().ok()))
+            .find(|code| (400..600).contains(code))
+            .map(|code| code as u16);
+        let reason = reason::of_body(data);
+        let lead = match status {
+            Some(status) => format!("The provider reported error {status} in its reply"),
+            None => "The provider reported an error in its reply".into(),
+        };
+        Self::new(kind::classify(status, &reason, data), reason::sentence(&lead, &reason))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error.kind {
+            ErrorKind::Denied | ErrorKind::Invalid => Self::fatal(error.message),
+            _ => Self::transient(error.message),
+        }
+    }
+}
+
+fn retry_after_ms(headers: &[(String, String)], now_ms: fn() -> u64) -> Option<u64> {
+    // serde_json reads numbers already, and `str::parse::<f64>` would add its tables to each component.
+    let number = |name| serde_json::from_str::<Value>(header(headers, name)?).ok()?.as_f64().filter(|n| *n >= 0.0);
+    if let Some(ms) = number("retry-after-ms").or_else(|| Some(number("retry-after")? * 1000.0)) {
+        return Some(ms.ceil() as u64);
+    }
+    let date = httpdate::parse_http_date(header(headers, "retry-after")?).ok()?;
+    Some((date.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64).saturating_sub(now_ms()))
+}

@@ -1,0 +1,31 @@
+//! Sends a request, and turns a refusal into a failure.
+
+use super::Failure;
+use crate::clock;
+use crate::http::{Endpoint, Request, Response};
+
+/// More of an error's body than this adds nothing to its message.
+pub(super) const ERROR_BODY_BYTES: usize = 64 * 1024;
+
+/// Posts JSON. A response that comes back has a 2xx status, and its body is unread.
+pub fn post(endpoint: &Endpoint, url: String, headers: &[(&str, &str)], body: Vec<u8>) -> Result<Response, Failure> {
+    let headers = [("content-type", "application/json")].iter().chain(headers);
+    let headers = headers.map(|&(name, value)| (name.into(), value.into())).collect();
+    let response = endpoint.send(&Request { method: "POST".into(), url, headers, body })?;
+    if (200..300).contains(&response.status) {
+        return Ok(response);
+    }
+    let mut body = Vec::new();
+    // If the body breaks off, the status is still the better story.
+    while body.len() < ERROR_BODY_BYTES
+        && let Ok(bytes) = response.body.read()
+        && !bytes.is_empty()
+    {
+        body.extend(bytes);
+    }
+    Err(Failure::from_response(response.status, &response.headers, &String::from_utf8_lossy(&body), clock::unix_ms))
+}
+
+pub(super) fn header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim())
+}
