@@ -1,0 +1,24 @@
+//! The adapter for Anthropic's Messages API.
+
+mod compat;
+mod history;
+mod request;
+mod stream;
+
+use pinion_sdk::http::Endpoint;
+use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, post, sse};
+
+struct Messages;
+
+impl Provider for Messages {
+    fn complete(request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
+        let compat = request.model.compat()?;
+        let betas = request::betas(&request, &compat);
+        let headers = request::headers(&request, &compat, &betas);
+        let url = format!("{}/v1/messages", request.model.base_url);
+        let response = post(endpoint, url, &headers, request::body(&request, &compat)?)?;
+        sse::read(&response, stream::Stream::new(&request), reply)
+    }
+}
+
+pinion_sdk::plugin! { manifest: include_str!("../plugin.json"), provider: Messages }

@@ -1,0 +1,107 @@
+//! A request's headers and body.
+
+use pinion_sdk::ToolDefinition;
+use pinion_sdk::provider::{CacheControl, Failure, JsonBody, Request, ThinkingLevel, is_blank};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::compat::Compat;
+use crate::history::{self, Part};
+
+const MIN_BUDGET_TOKENS: u64 = 1024;
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: Map<String, Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    eager_input_streaming: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<CacheControl>,
+}
+
+/// The value of `anthropic-beta`.
+pub fn betas(request: &Request, compat: &Compat) -> String {
+    let mut betas = Vec::new();
+    if compat.supports_eager_tool_input_streaming == Some(false) && !request.tools.is_empty() {
+        betas.push("fine-grained-tool-streaming-2025-05-14");
+    }
+    // Adaptive thinking goes on between calls without being asked.
+    if request.thinking.is_on() && !compat.force_adaptive_thinking {
+        betas.push("interleaved-thinking-2025-05-14");
+    }
+    betas.join(",")
+}
+
+pub fn headers<'a>(request: &'a Request, compat: &Compat, betas: &'a str) -> Vec<(&'a str, &'a str)> {
+    let mut headers = vec![("anthropic-version", "2023-06-01")];
+    if !betas.is_empty() {
+        headers.push(("anthropic-beta", betas));
+    }
+    if compat.send_session_affinity_headers {
+        headers.extend(compat.session_affinity_format.headers(None, &["x-session-affinity"], &request.session_id));
+    }
+    headers
+}
+
+pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
+    let mut sampling = request.model.sampling()?;
+    if request.thinking.is_on() || compat.supports_temperature == Some(false) {
+        sampling.retain(|name, _| name != "temperature" && name != "top_k");
+    }
+    let max_tokens = sampling.get("max_tokens").and_then(Value::as_u64).unwrap_or_else(|| request.output_cap());
+
+    let mut body = JsonBody::new(sampling);
+    body.field("model", &request.model.id);
+    body.field("stream", &true);
+    body.field("max_tokens", &max_tokens);
+    if request.model.reasoning {
+        add_thinking(&mut body, request, compat, max_tokens);
+    }
+    if !request.tools.is_empty() {
+        let mut tools: Vec<_> = request.tools.iter().map(|definition| tool(definition, compat)).collect();
+        if let Some(last) = tools.last_mut().filter(|_| compat.supports_cache_control_on_tools != Some(false)) {
+            last.cache_control = Some(CacheControl::Ephemeral);
+        }
+        body.field("tools", &tools);
+    }
+    if !is_blank(&request.system_prompt) {
+        body.field("system", &[Part::cached_text(&request.system_prompt)]);
+    }
+    body.field("messages", &history::messages(&request.messages, compat));
+    Ok(body.finish())
+}
+
+fn add_thinking(body: &mut JsonBody, request: &Request, compat: &Compat, max_tokens: u64) {
+    let thinking = &request.thinking;
+    if thinking.is_on() && compat.force_adaptive_thinking {
+        let effort = thinking.effort.as_deref().unwrap_or(match thinking.level {
+            ThinkingLevel::Minimal | ThinkingLevel::Low => "low",
+            ThinkingLevel::Medium => "medium",
+            _ => "high",
+        });
+        // Newer models withhold the text unless it is asked for.
+        body.field("thinking", &json!({"type": "adaptive", "display": "summarized"}));
+        body.field("output_config", &json!({"effort": effort}));
+    } else if thinking.is_on() && max_tokens > MIN_BUDGET_TOKENS {
+        let budget = thinking.budget_within(max_tokens).max(MIN_BUDGET_TOKENS);
+        body.field("thinking", &json!({"type": "enabled", "budget_tokens": budget}));
+    } else {
+        body.field("thinking", &json!({"type": "disabled"}));
+    }
+}
+
+fn tool<'a>(definition: &'a ToolDefinition, compat: &Compat) -> Tool<'a> {
+    let mut schema: Map<String, Value> = serde_json::from_str(&definition.parameters).unwrap_or_default();
+    // The API refuses these at the root. The host still checks each call against the whole schema.
+    schema.retain(|keyword, _| !matches!(keyword.as_str(), "anyOf" | "oneOf" | "allOf"));
+    schema.insert("type".into(), "object".into());
+    Tool {
+        name: &definition.name,
+        description: &definition.description,
+        input_schema: schema,
+        eager_input_streaming: compat.supports_eager_tool_input_streaming == Some(true),
+        cache_control: None,
+    }
+}

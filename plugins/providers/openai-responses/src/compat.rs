@@ -1,0 +1,14 @@
+//! How a service differs from OpenAI's own. `docs/providers.md` describes each key.
+
+use pinion_sdk::provider::{AffinityFormat, CacheKeyMode};
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Compat {
+    pub prompt_cache_key_mode: CacheKeyMode,
+    pub session_affinity_format: AffinityFormat,
+    pub supports_developer_role: Option<bool>,
+    pub supports_max_output_tokens: Option<bool>,
+    pub supports_strict_mode: Option<bool>,
+}

@@ -1,0 +1,50 @@
+//! A request's body.
+
+use pinion_sdk::provider::{CacheKeyMode, Failure, Function, JsonBody, Request};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::compat::Compat;
+use crate::history;
+
+const MIN_OUTPUT_TOKENS: u64 = 16;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    #[serde(flatten)]
+    function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strict: Option<bool>,
+}
+
+pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
+    let mut body = JsonBody::new(request.model.sampling()?);
+    body.field("model", &request.model.id);
+    body.field("stream", &true);
+    body.field("store", &false);
+    if compat.supports_max_output_tokens != Some(false) && request.model.max_tokens > 0 {
+        body.field("max_output_tokens", &request.output_cap().max(MIN_OUTPUT_TOKENS));
+    }
+    if let Some(key) = request.cache_key().filter(|_| compat.prompt_cache_key_mode != CacheKeyMode::Disabled) {
+        body.field("prompt_cache_key", key);
+    }
+    if request.model.reasoning {
+        let mut reasoning = json!({"effort": request.thinking.effort_name().unwrap_or("none")});
+        if request.thinking.is_on() {
+            reasoning["summary"] = "auto".into();
+        }
+        body.field("reasoning", &reasoning);
+        body.field("include", &["reasoning.encrypted_content"]);
+    }
+    if !request.tools.is_empty() {
+        // Left unsaid, OpenAI may make a schema strict, and so make its optional arguments required.
+        let strict = (compat.supports_strict_mode != Some(false)).then_some(false);
+        body.field(
+            "tools",
+            &request.tools.iter().map(|tool| Tool { function: tool.into(), strict }).collect::<Vec<_>>(),
+        );
+    }
+    body.field("input", &history::input(request, compat));
+    Ok(body.finish())
+}
