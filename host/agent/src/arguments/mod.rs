@@ -1,0 +1,46 @@
+//! Checks a call's arguments against its tool's schema.
+
+mod repair;
+
+use pinion_types::ToolDefinition;
+use serde_json::Value;
+
+const MAX_PROBLEMS: usize = 8;
+const MAX_QUOTED_CHARS: usize = 200;
+
+/// Mends what models often get slightly wrong. Otherwise says what is wrong, for the model.
+pub(crate) fn conform(tool: &ToolDefinition, arguments: &mut Value) -> Result<(), String> {
+    let name = &tool.name;
+    let validator = jsonschema::validator_for(&tool.parameters)
+        .map_err(|cause| format!("The tool {name} cannot be used, because its schema is invalid: {cause}."))?;
+    if !validator.is_valid(arguments) {
+        repair::repair(&tool.parameters, arguments);
+    }
+    repair::whole_numbers(&tool.parameters, arguments);
+    let problems: Vec<_> = validator
+        .iter_errors(arguments)
+        .take(MAX_PROBLEMS)
+        .map(|problem| match problem.instance_path().as_str().strip_prefix('/') {
+            Some(place) => format!("- {place}: {}", problem.masked_with("the value")),
+            None => format!("- {}", problem.masked_with("the value")),
+        })
+        .collect();
+    if problems.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "The arguments of {name} do not fit its schema:\n{}\nCorrect them and call it again.",
+        problems.join("\n")
+    ))
+}
+
+pub(crate) fn explain_malformed(tool: &str, text: &str) -> String {
+    let cause = match pinion_types::parse_storable(text) {
+        Ok(_) => "a JSON object".into(),
+        Err(cause) => format!("valid JSON ({cause})"),
+    };
+    let start: String = text.chars().take(MAX_QUOTED_CHARS).collect();
+    format!(
+        "The arguments of {tool} are not {cause}, so it did not run. Call it again with one JSON object.\nThey began: {start}"
+    )
+}

@@ -1,0 +1,236 @@
+//! Builds a reply from a provider's events, and tells what each of them changed.
+
+use std::collections::HashSet;
+use std::mem::discriminant;
+use std::sync::Arc;
+use std::time::Instant;
+
+use pinion_types::{
+    AssistantMessage, Block, Event, Model, Object, ReplyUpdate, StopReason, ThinkingLevel, ToolCall, now_ms,
+};
+use serde_json::Value;
+
+use crate::{Completion, Failure, ReplyEvent};
+
+/// Far above any model's output limit. It stops a provider that streams without end.
+const MAX_REPLY_BYTES: usize = 64 << 20;
+/// What an event counts as at least, so that endless empty ones reach the limit too.
+const EVENT_BYTES: usize = 16;
+
+pub(crate) struct Assembly {
+    model: Arc<Model>,
+    message: AssistantMessage,
+    /// One for each block of `message`.
+    drafts: Vec<Draft>,
+    call_ids: HashSet<String>,
+    bytes: usize,
+    started: Instant,
+}
+
+struct Draft {
+    open: bool,
+    /// Parsed once, at the block's end.
+    arguments: String,
+}
+
+impl Assembly {
+    pub fn new(model: Arc<Model>, level: ThinkingLevel) -> Self {
+        let message = AssistantMessage {
+            api: model.api.clone(),
+            provider: model.provider.clone(),
+            model: model.id.clone(),
+            stop_reason: StopReason::Pending,
+            thinking_level: Some(level),
+            timestamp: now_ms(),
+            ..AssistantMessage::default()
+        };
+        Self { model, message, drafts: Vec::new(), call_ids: HashSet::new(), bytes: 0, started: Instant::now() }
+    }
+
+    pub fn so_far(&self) -> &AssistantMessage {
+        &self.message
+    }
+
+    pub fn apply(&mut self, batch: Vec<ReplyEvent>) -> Result<Vec<Event>, Failure> {
+        let mut events = Vec::with_capacity(batch.len());
+        for event in batch {
+            self.bytes += EVENT_BYTES + size(&event);
+            if self.bytes > MAX_REPLY_BYTES {
+                return Err(Failure::fatal(format!("The reply passed the limit of {} MiB.", MAX_REPLY_BYTES >> 20)));
+            }
+            let updates = self.step(event).ok_or_else(|| {
+                let api = &self.model.api;
+                Failure::fatal(format!("The {api} adapter sent an event that fits no block of the reply."))
+            })?;
+            events.extend(updates.into_iter().map(|update| self.event(update)));
+        }
+        Ok(events)
+    }
+
+    /// `None` if the event makes no sense here.
+    fn step(&mut self, event: ReplyEvent) -> Option<Vec<ReplyUpdate>> {
+        Some(match event {
+            ReplyEvent::Start(block, arguments) => return self.start(block, arguments),
+            ReplyEvent::Delta(index, text) => vec![self.extend(index, text)?],
+            ReplyEvent::Signature(index, new) => {
+                match self.message.content.get_mut(index)? {
+                    Block::Text { signature, .. }
+                    | Block::Thinking { signature, .. }
+                    | Block::ToolCall(ToolCall { signature, .. }) => *signature = Some(new),
+                    Block::Unknown => return None,
+                }
+                Vec::new()
+            }
+            ReplyEvent::Replace(index, block, arguments) => {
+                self.replace(index, block, arguments)?;
+                Vec::new()
+            }
+            ReplyEvent::End(index) => {
+                self.drafts.get(index)?;
+                self.end(index).into_iter().collect()
+            }
+            ReplyEvent::Usage(usage) => {
+                self.message.usage = usage.priced(&self.model.cost);
+                Vec::new()
+            }
+        })
+    }
+
+    fn start(&mut self, mut block: Block, arguments: String) -> Option<Vec<ReplyUpdate>> {
+        let content_index = self.drafts.len();
+        // Listeners build the text from deltas alone, so text that comes with the start goes out as one.
+        let (start, text) = match &mut block {
+            Block::Text { text, .. } => (ReplyUpdate::TextStart { content_index }, std::mem::take(text)),
+            Block::Thinking { thinking, .. } => {
+                (ReplyUpdate::ThinkingStart { content_index }, std::mem::take(thinking))
+            }
+            Block::ToolCall(call) => {
+                self.claim_id(&mut call.id, content_index);
+                call.arguments = Object::new().into();
+                let (id, tool_name) = (call.id.clone(), call.name.clone());
+                (ReplyUpdate::ToolcallStart { content_index, id, tool_name }, arguments)
+            }
+            Block::Unknown => return None,
+        };
+        self.message.content.push(block);
+        self.drafts.push(Draft { open: true, arguments: String::new() });
+        let delta = if text.is_empty() { None } else { self.extend(content_index, text) };
+        Some([start].into_iter().chain(delta).collect())
+    }
+
+    /// Some servers send no id, or one id twice. Results could not be told apart then.
+    fn claim_id(&mut self, id: &mut String, index: usize) {
+        if id.is_empty() || !self.call_ids.insert(id.clone()) {
+            *id = format!("call_{}_{index}", self.message.timestamp);
+        }
+    }
+
+    fn extend(&mut self, content_index: usize, delta: String) -> Option<ReplyUpdate> {
+        let draft = self.drafts.get_mut(content_index).filter(|draft| draft.open)?;
+        Some(match &mut self.message.content[content_index] {
+            Block::Text { text, .. } => {
+                text.push_str(&delta);
+                ReplyUpdate::TextDelta { content_index, delta }
+            }
+            Block::Thinking { thinking, .. } => {
+                thinking.push_str(&delta);
+                ReplyUpdate::ThinkingDelta { content_index, delta }
+            }
+            Block::ToolCall(_) => {
+                draft.arguments.push_str(&delta);
+                ReplyUpdate::ToolcallDelta { content_index, delta }
+            }
+            Block::Unknown => return None,
+        })
+    }
+
+    fn replace(&mut self, index: usize, mut block: Block, arguments: String) -> Option<()> {
+        let old = self.message.content.get(index).filter(|old| discriminant(*old) == discriminant(&block))?;
+        if let (Block::ToolCall(old), Block::ToolCall(call)) = (old, &mut block) {
+            self.call_ids.remove(&old.id);
+            self.claim_id(&mut call.id, index);
+            set_arguments(call, &arguments);
+        }
+        self.message.content[index] = block;
+        self.drafts[index].arguments = arguments;
+        Some(())
+    }
+
+    fn end(&mut self, content_index: usize) -> Option<ReplyUpdate> {
+        let draft = &mut self.drafts[content_index];
+        if !std::mem::take(&mut draft.open) {
+            return None;
+        }
+        match &mut self.message.content[content_index] {
+            Block::Text { text, .. } => Some(ReplyUpdate::TextEnd { content_index, content: text.clone() }),
+            Block::Thinking { thinking, .. } => {
+                Some(ReplyUpdate::ThinkingEnd { content_index, content: thinking.clone() })
+            }
+            Block::ToolCall(call) => {
+                set_arguments(call, &draft.arguments);
+                Some(ReplyUpdate::ToolcallEnd { content_index, tool_call: call.clone() })
+            }
+            Block::Unknown => None,
+        }
+    }
+
+    pub fn end_open_blocks(&mut self) -> Vec<Event> {
+        (0..self.drafts.len()).filter_map(|index| self.end(index).map(|update| self.event(update))).collect()
+    }
+
+    fn event(&self, update: ReplyUpdate) -> Event {
+        Event::MessageUpdate { usage: self.message.usage, assistant_message_event: update }
+    }
+
+    pub fn completed(mut self, completion: Completion) -> AssistantMessage {
+        let stop_reason = match completion.stop_reason {
+            StopReason::Length => StopReason::Length,
+            // Some servers say "stop" although the model called a tool, and the reverse.
+            _ if self.message.calls().next().is_some() => StopReason::ToolUse,
+            _ => StopReason::Stop,
+        };
+        if !completion.data.is_empty() {
+            self.message.extra.insert("providerData".into(), completion.data.into());
+        }
+        AssistantMessage {
+            stop_reason,
+            raw_stop_reason: completion.raw_stop_reason,
+            response_id: completion.response_id,
+            response_model: completion.response_model,
+            ..self.timed()
+        }
+    }
+
+    pub fn stopped(self, stop_reason: StopReason, reason: &str) -> AssistantMessage {
+        AssistantMessage { stop_reason, error_message: Some(reason.into()), ..self.timed() }
+    }
+
+    fn timed(self) -> AssistantMessage {
+        AssistantMessage { duration_ms: Some(self.started.elapsed().as_millis() as u64), ..self.message }
+    }
+}
+
+fn set_arguments(call: &mut ToolCall, text: &str) {
+    (call.arguments, call.malformed_arguments) = match pinion_types::parse_storable(text) {
+        Ok(object @ Value::Object(_)) => (object, None),
+        _ => (Object::new().into(), (!matches!(text.trim(), "" | "null")).then(|| text.into())),
+    };
+}
+
+fn size(event: &ReplyEvent) -> usize {
+    let length = |signature: &Option<String>| signature.as_ref().map_or(0, String::len);
+    let block_size = |block: &Block| match block {
+        Block::Text { text, signature } | Block::Thinking { thinking: text, signature, .. } => {
+            size_of::<Block>() + text.len() + length(signature)
+        }
+        Block::ToolCall(call) => size_of::<Block>() + call.id.len() + call.name.len() + length(&call.signature),
+        Block::Unknown => 0,
+    };
+    match event {
+        ReplyEvent::Start(block, arguments) | ReplyEvent::Replace(_, block, arguments) => {
+            block_size(block) + arguments.len()
+        }
+        ReplyEvent::Delta(_, text) | ReplyEvent::Signature(_, text) => text.len(),
+        ReplyEvent::End(_) | ReplyEvent::Usage(_) => 0,
+    }
+}

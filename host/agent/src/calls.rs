@@ -1,0 +1,152 @@
+//! Runs the tool calls of one reply: checked one by one, run together, answered in call order.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::StreamExt;
+use futures::channel::oneshot;
+use pinion_types::{
+    AssistantMessage, Content, Event, StopReason, ToolCall, ToolOutput, ToolResultMessage, UserContent, now_ms,
+};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Agent, Progress, Setup, Tool, Verdict, arguments};
+
+/// Each running call holds an instance, and maybe a process. Further calls wait their turn.
+const MAX_PARALLEL_CALLS: usize = 64;
+
+const CUT_OFF: &str = "This call did not run: the reply hit the output limit, so its arguments may be incomplete. \
+    Call it again, in smaller steps if it was long.";
+const ABORTED_BEFORE: &str = "This call did not run: the user aborted the run.";
+const ABORTED_DURING: &str = "The user aborted this call before it finished.";
+
+/// Returns one result for each call, whatever happens, so that the history stays valid.
+pub(crate) async fn run(
+    agent: &Agent,
+    setup: &Setup,
+    reply: &AssistantMessage,
+    cancel: &CancellationToken,
+) -> Vec<ToolResultMessage> {
+    let batch = Batch { agent, setup, cancel, slots: Semaphore::new(MAX_PARALLEL_CALLS) };
+    let mut last_in_queue = HashMap::new();
+    let mut admitted = Vec::new();
+    for call in reply.calls() {
+        let (tool_call_id, tool_name) = (call.id.clone(), call.name.clone());
+        agent.emit(Event::ToolExecutionStart { tool_call_id, tool_name, args: call.arguments.clone() });
+        let admission = match reply.stop_reason {
+            StopReason::Length => Err(CUT_OFF.into()),
+            _ => cancel.run_until_cancelled(batch.admit(call)).await.unwrap_or(Err(ABORTED_BEFORE.into())),
+        };
+        // Dropping `done` lets the next call with the same key start.
+        let (done, ended) = oneshot::channel::<()>();
+        let key = admission.as_ref().ok().and_then(|(tool, call)| tool.queue_key(&call.arguments));
+        admitted.push((call, admission, key.and_then(|key| last_in_queue.insert(key, ended)), done));
+    }
+
+    let running = admitted.into_iter().map(async |(call, admission, ahead, _done)| {
+        if let Some(ahead) = ahead {
+            _ = ahead.await;
+        }
+        let _slot = batch.slots.acquire().await;
+        let started = Instant::now();
+        let output = match admission {
+            Ok((tool, call)) => batch.execute(&*tool, &call).await,
+            Err(reason) => ToolOutput::error(reason),
+        };
+        batch.conclude(call, output, started)
+    });
+    running.collect::<futures::stream::FuturesOrdered<_>>().collect().await
+}
+
+struct Batch<'a> {
+    agent: &'a Agent,
+    setup: &'a Setup,
+    cancel: &'a CancellationToken,
+    slots: Semaphore,
+}
+
+impl Batch<'_> {
+    /// Returns the call as it is to run, or what to tell the model.
+    async fn admit(&self, call: &ToolCall) -> Result<(Arc<dyn Tool>, ToolCall), String> {
+        let tools = &self.setup.tools;
+        let tool = tools.iter().find(|tool| tool.definition().name == call.name).ok_or_else(|| {
+            let names: Vec<_> = tools.iter().map(|tool| tool.definition().name.as_str()).collect();
+            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+            format!("There is no tool named {:?}. Available tools: {known}.", call.name)
+        })?;
+        if let Some(text) = &call.malformed_arguments {
+            return Err(arguments::explain_malformed(&call.name, text));
+        }
+        let mut call = call.clone();
+        arguments::conform(tool.definition(), &mut call.arguments)?;
+        for hook in &self.setup.hooks {
+            match hook.before_call(&call).await {
+                Verdict::Allow => {}
+                Verdict::Block(reason) => return Err(reason),
+                Verdict::Rewrite(rewritten) => {
+                    call.arguments = rewritten;
+                    arguments::conform(tool.definition(), &mut call.arguments)
+                        .map_err(|problem| format!("A hook rewrote this call. {problem}"))?;
+                }
+            }
+        }
+        Ok((tool.clone(), call))
+    }
+
+    async fn execute(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
+        if self.cancel.is_cancelled() {
+            return ToolOutput::error(ABORTED_BEFORE);
+        }
+        let progress = Progress::default();
+        let mut partial = progress.0.subscribe();
+        let mut running = tool.run(call, progress);
+        let mut output = loop {
+            tokio::select! {
+                biased;
+                () = self.cancel.cancelled() => break aborted(partial.borrow().clone()),
+                Ok(()) = partial.changed() => {
+                    let partial_result = partial.borrow_and_update().clone();
+                    let (tool_call_id, tool_name, args) = (call.id.clone(), call.name.clone(), call.arguments.clone());
+                    self.agent.emit(Event::ToolExecutionUpdate { tool_call_id, tool_name, args, partial_result });
+                }
+                output = &mut running => break output,
+            }
+        };
+        drop(running);
+        for hook in &self.setup.hooks {
+            // A hook may be there to redact, so output that it has not seen is withheld.
+            if self.cancel.run_until_cancelled(hook.after_call(call, &mut output)).await.is_none() {
+                return ToolOutput::error(ABORTED_DURING);
+            }
+        }
+        output
+    }
+
+    fn conclude(&self, call: &ToolCall, output: ToolOutput, started: Instant) -> ToolResultMessage {
+        let duration_ms = started.elapsed().as_millis() as u64;
+        self.agent.emit(Event::ToolExecutionEnd {
+            tool_call_id: call.id.clone(),
+            tool_name: call.name.clone(),
+            result: output.clone(),
+            is_error: output.is_error,
+            duration_ms,
+        });
+        ToolResultMessage {
+            tool_call_id: call.id.clone(),
+            tool_name: call.name.clone(),
+            content: UserContent(output.content),
+            details: output.details,
+            is_error: output.is_error,
+            duration_ms: Some(duration_ms),
+            timestamp: now_ms(),
+            ..ToolResultMessage::default()
+        }
+    }
+}
+
+fn aborted(mut partial: ToolOutput) -> ToolOutput {
+    partial.content.push(Content::text(ABORTED_DURING));
+    ToolOutput { is_error: true, ..partial }
+}

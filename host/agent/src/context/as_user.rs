@@ -1,0 +1,34 @@
+//! Words the messages whose roles no model knows.
+
+use std::sync::Arc;
+
+use pinion_types::{BashExecution, Content, Message, UserContent, UserMessage};
+
+pub(super) fn render(message: &Message) -> Option<Arc<Message>> {
+    let summary = |lead: &str, text: &str| vec![Content::text(format!("{lead}\n\n<summary>\n{text}\n</summary>"))];
+    let content = match message {
+        Message::Custom(custom) => custom.content.0.clone(),
+        Message::BashExecution(run) if !run.exclude_from_context => vec![Content::text(describe(run))],
+        Message::CompactionSummary(compaction) => {
+            summary("This summary stands in for the earlier part of our conversation.", &compaction.summary)
+        }
+        Message::BranchSummary(branch) => {
+            summary("We tried another path from here, and came back. This is what happened on it.", &branch.summary)
+        }
+        _ => return None,
+    };
+    Some(Arc::new(Message::User(UserMessage { content: UserContent(content), ..UserMessage::default() })))
+}
+
+fn describe(run: &BashExecution) -> String {
+    let mut text = format!("I ran this command:\n$ {}\n{}", run.command, run.output.trim_end());
+    match run.exit_code {
+        _ if run.cancelled => text += "\n[I stopped it.]",
+        Some(code) if code != 0 => text += &format!("\n[It exited with code {code}.]"),
+        _ => {}
+    }
+    if let Some(path) = run.full_output_path.as_ref().filter(|_| run.truncated) {
+        text += &format!("\n[That is only the end. All of the output is in {path}]");
+    }
+    text
+}

@@ -1,0 +1,127 @@
+//! Derives a request's context from a transcript.
+//!
+//! What is sent for a message depends only on it and on what came before, so each request extends
+//! the one before and the provider's cache keeps hitting.
+
+mod as_user;
+mod instructions;
+
+use std::sync::Arc;
+
+pub(crate) use instructions::pending_change;
+use pinion_types::{
+    AssistantMessage, Block, Content, InputKind, Message, Model, ToolCall, ToolDefinition, ToolResultMessage,
+    UserContent, UserMessage,
+};
+
+const INTERRUPTED: &str = "This call was interrupted, and its result is unknown. It may have run in full, in part \
+    or not at all. Check its effects before you repeat it.";
+const IMAGE_PLACEHOLDER: &str = "[An image is left out here, because this model reads only text.]";
+
+/// A conversation that one model's API will accept.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Context {
+    /// The leading instructions.
+    pub system_prompt: String,
+    /// The tools as they are now.
+    pub tools: Vec<ToolDefinition>,
+    /// Only user, assistant, tool-result and system messages; the last hold their text in `content`.
+    /// Each reply is complete, and is followed directly by one result for each of its calls, in order.
+    pub messages: Vec<Arc<Message>>,
+}
+
+impl Context {
+    /// The context that `model` is sent for `history`.
+    pub fn new(history: &[Arc<Message>], model: &Model) -> Self {
+        let plan = instructions::Plan::new(history, model);
+        let mut messages = Vec::with_capacity(history.len());
+        for (index, message) in history.iter().enumerate() {
+            match &**message {
+                Message::System(change) => messages.extend(plan.notice(index, change)),
+                Message::Assistant(reply) if reply.is_complete() => {
+                    messages.extend(fit_reply(message, reply, model));
+                    let results = results_of(reply, &history[index + 1..]);
+                    messages.extend(results.iter().map(|result| fit_content(result, model)));
+                }
+                Message::Assistant(_) | Message::ToolResult(_) => {}
+                Message::User(_) => messages.push(fit_content(message, model)),
+                other => messages.extend(as_user::render(other).map(|user| fit_content(&user, model))),
+            }
+        }
+        Self { system_prompt: plan.system_prompt, tools: plan.tools, messages }
+    }
+}
+
+/// One result for each call, taken from the messages up to the next reply.
+fn results_of(reply: &AssistantMessage, later: &[Arc<Message>]) -> Vec<Arc<Message>> {
+    let mut unclaimed: std::collections::VecDeque<_> = later
+        .iter()
+        .take_while(|message| !matches!(***message, Message::Assistant(_)))
+        .filter_map(|message| match &**message {
+            Message::ToolResult(result) => Some((&result.tool_call_id, message)),
+            _ => None,
+        })
+        .collect();
+    let result_of = |call: &ToolCall| {
+        let found = unclaimed.iter().position(|(id, _)| **id == call.id).and_then(|index| unclaimed.remove(index));
+        found.map_or_else(|| interrupted(call), |(_, result)| result.clone())
+    };
+    reply.calls().map(result_of).collect()
+}
+
+fn interrupted(call: &ToolCall) -> Arc<Message> {
+    Arc::new(Message::ToolResult(ToolResultMessage {
+        tool_call_id: call.id.clone(),
+        tool_name: call.name.clone(),
+        content: UserContent(vec![Content::text(INTERRUPTED)]),
+        is_error: true,
+        ..ToolResultMessage::default()
+    }))
+}
+
+/// Thinking and signatures work only for the model that made them.
+fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) -> Option<Arc<Message>> {
+    let says_something = reply.content.iter().any(|block| match block {
+        Block::Text { text, .. } => !text.trim().is_empty(),
+        Block::ToolCall(_) => true,
+        Block::Thinking { .. } | Block::Unknown => false,
+    });
+    if !says_something {
+        return None;
+    }
+    if (&reply.api, &reply.provider, &reply.model) == (&model.api, &model.provider, &model.id) {
+        return Some(message.clone());
+    }
+    let mut reply = reply.clone();
+    reply.content.retain_mut(|block| match block {
+        Block::Text { signature, .. } | Block::ToolCall(ToolCall { signature, .. }) => {
+            *signature = None;
+            true
+        }
+        Block::Thinking { .. } | Block::Unknown => false,
+    });
+    Some(Arc::new(Message::Assistant(reply)))
+}
+
+fn fit_content(message: &Arc<Message>, model: &Model) -> Arc<Message> {
+    let (Message::User(UserMessage { content, .. }) | Message::ToolResult(ToolResultMessage { content, .. })) =
+        &**message
+    else {
+        return message.clone();
+    };
+    let is_image = |piece: &Content| matches!(piece, Content::Image(_));
+    if model.input.contains(&InputKind::Image) || !content.0.iter().any(is_image) {
+        return message.clone();
+    }
+    let mut copy = Message::clone(message);
+    if let Message::User(UserMessage { content, .. }) | Message::ToolResult(ToolResultMessage { content, .. }) =
+        &mut copy
+    {
+        content
+            .0
+            .iter_mut()
+            .filter(|piece| is_image(piece))
+            .for_each(|image| *image = Content::text(IMAGE_PLACEHOLDER));
+    }
+    Arc::new(copy)
+}

@@ -1,0 +1,30 @@
+//! The agent loop: ask the model, run its tool calls, and go on until it has nothing more to do.
+//!
+//! The loop works over the traits [`Provider`], [`Tool`], [`Hook`] and [`Transcript`]. It knows no
+//! WebAssembly, no files and no wire format, so it runs just as well on native implementations.
+//!
+//! It keeps no history of its own. Every request is derived from the transcript, and every message is
+//! appended there before it has any effect.
+//!
+//! Cancelling is dropping: an aborted provider's or tool's future is dropped, and must clean up then.
+
+mod agent;
+mod arguments;
+mod assembly;
+mod calls;
+mod context;
+mod provider;
+mod queue;
+mod retry;
+mod run;
+mod tool;
+mod transcript;
+
+pub use agent::{Agent, Error, Listener, Outcome, Setup};
+pub use async_trait::async_trait;
+pub use context::Context;
+pub use provider::{Completion, Failure, FailureKind, Provider, ReplyEvent, ReplySender, Request, Thinking};
+pub use queue::QueueMode;
+pub use retry::RetryPolicy;
+pub use tool::{Hook, Progress, Tool, Verdict};
+pub use transcript::{MemoryTranscript, Transcript};

@@ -1,0 +1,106 @@
+//! How the loop asks a model.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use pinion_types::{Block, Model, Object, StopReason, ThinkingLevel, Usage};
+
+use crate::Context;
+
+/// Speaks to a model.
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// Streams one reply into `reply`.
+    async fn complete(&self, request: Request, reply: ReplySender) -> Result<Completion, Failure>;
+}
+
+/// All that a model is asked with.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Which model.
+    pub model: Arc<Model>,
+    /// The conversation, fit to send to that model.
+    pub context: Context,
+    /// How hard it should think.
+    pub thinking: Thinking,
+    /// The same for every request of a conversation.
+    pub session_id: String,
+}
+
+/// How hard a model should think.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Thinking {
+    /// A level that the model supports.
+    pub level: ThinkingLevel,
+    /// The same, for an API that takes a number of tokens.
+    pub budget_tokens: u64,
+}
+
+/// Takes batches of events. Sending waits while listeners are behind, and fails once the loop stops reading.
+pub type ReplySender = tokio::sync::mpsc::Sender<Vec<ReplyEvent>>;
+
+/// A step of a streaming reply. Blocks are numbered from 0 in the order they start.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReplyEvent {
+    /// A new block, with the start of its arguments' text if it is a call.
+    Start(Block, String),
+    /// More of a block's text, or of a call's arguments.
+    Delta(usize, String),
+    /// A block's signature.
+    Signature(usize, String),
+    /// A block in place of one of the same kind, with the text of its arguments if it is a call.
+    Replace(usize, Block, String),
+    /// A block is whole.
+    End(usize),
+    /// The token counts so far.
+    Usage(Usage),
+}
+
+/// How a reply ended, when it did not fail.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Completion {
+    /// `Stop`, `Length` or `ToolUse`.
+    pub stop_reason: StopReason,
+    /// The API's own word for it.
+    pub raw_stop_reason: Option<String>,
+    /// The API's id for the reply.
+    pub response_id: Option<String>,
+    /// The model that answered, if it is not the one that was asked for.
+    pub response_model: Option<String>,
+    /// Whatever else the adapter wants saved, as the message's `providerData`.
+    pub data: Object,
+}
+
+/// Why a request failed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    /// What to do about it.
+    pub kind: FailureKind,
+    /// The reason, as a sentence.
+    pub message: String,
+    /// How long the provider asked to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+impl Failure {
+    /// A failure that no retry would mend.
+    pub fn fatal(message: impl Into<String>) -> Self {
+        Self { kind: FailureKind::Fatal, message: message.into(), retry_after: None }
+    }
+}
+
+/// All that the retry policy knows of a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The credential was refused.
+    Auth,
+    /// Too many requests for now.
+    RateLimit,
+    /// The context is too long for the model.
+    Overflow,
+    /// A passing fault.
+    Transient,
+    /// Anything else.
+    Fatal,
+}

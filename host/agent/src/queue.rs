@@ -1,0 +1,37 @@
+//! Messages that wait for a running agent.
+
+use std::collections::VecDeque;
+
+use pinion_types::{Event, UserMessage, text_of};
+use serde::Deserialize;
+
+/// How many waiting messages a turn takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueueMode {
+    /// All of them.
+    All,
+    /// The oldest.
+    #[default]
+    OneAtATime,
+}
+
+impl QueueMode {
+    pub(crate) fn take(self, queue: &mut VecDeque<UserMessage>) -> Vec<UserMessage> {
+        let most = if self == Self::All { usize::MAX } else { 1 };
+        queue.drain(..most.min(queue.len())).collect()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Queues {
+    pub steering: VecDeque<UserMessage>,
+    pub follow_up: VecDeque<UserMessage>,
+}
+
+impl Queues {
+    pub fn update_event(&self) -> Event {
+        let texts = |queue: &VecDeque<UserMessage>| queue.iter().map(|message| text_of(&message.content.0)).collect();
+        Event::QueueUpdate { steering: texts(&self.steering), follow_up: texts(&self.follow_up) }
+    }
+}

@@ -1,0 +1,55 @@
+//! How the loop runs tools, and how hooks get a say.
+
+use async_trait::async_trait;
+use pinion_types::{ToolCall, ToolDefinition, ToolOutput};
+use serde_json::Value;
+use tokio::sync::watch;
+
+/// Something that the model can call.
+#[async_trait]
+pub trait Tool: Send + Sync {
+    /// The tool as the model sees it.
+    fn definition(&self) -> &ToolDefinition;
+
+    /// Names what a call works on, such as a file. Calls with the same key run one at a time, in call order.
+    fn queue_key(&self, _arguments: &Value) -> Option<String> {
+        None
+    }
+
+    /// Runs a call whose arguments fit the schema.
+    async fn run(&self, call: &ToolCall, progress: Progress) -> ToolOutput;
+}
+
+/// Takes a running call's output so far. Only the newest is kept, so a flood costs no memory.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(pub(crate) watch::Sender<ToolOutput>);
+
+impl Progress {
+    /// Shows `partial` in place of the last update. An aborted call's result is its last update.
+    pub fn update(&self, partial: ToolOutput) {
+        self.0.send_replace(partial);
+    }
+}
+
+/// Has a say before and after each tool call. Hooks run in the order they were added.
+#[async_trait]
+pub trait Hook: Send + Sync {
+    /// Sees the calls of a reply one by one, before any of them runs.
+    async fn before_call(&self, _call: &ToolCall) -> Verdict {
+        Verdict::Allow
+    }
+
+    /// May change the output of a call that ran.
+    async fn after_call(&self, _call: &ToolCall, _output: &mut ToolOutput) {}
+}
+
+/// A hook's answer to a call.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// Go on.
+    Allow,
+    /// Go on with these arguments, if they fit the schema.
+    Rewrite(Value),
+    /// Do not run it, and tell the model this.
+    Block(String),
+}

@@ -1,0 +1,99 @@
+//! A model, and what it can do.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Object, Prices, ThinkingLevel};
+
+/// A kind of input that a model accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum InputKind {
+    /// Text.
+    Text,
+    /// Pictures.
+    Image,
+}
+
+/// A model at one provider. It holds no credential, so it can be shown and passed to plugins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Model {
+    /// The provider's name for it.
+    pub id: String,
+    /// A name for people.
+    pub name: String,
+    /// Which adapter speaks to it.
+    pub api: String,
+    /// Who serves it.
+    pub provider: String,
+    /// Where.
+    pub base_url: String,
+    /// Whether it can think.
+    pub reasoning: bool,
+    /// Its own names for thinking levels. `None` marks a level that it lacks.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub thinking_level_map: BTreeMap<ThinkingLevel, Option<String>>,
+    /// What it accepts.
+    pub input: Vec<InputKind>,
+    /// What it charges.
+    pub cost: Prices,
+    /// The most tokens of input and output together.
+    pub context_window: u64,
+    /// The most tokens of one reply.
+    pub max_tokens: u64,
+    /// More fields for the request body.
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    pub sampling_params: Object,
+    /// How this service differs from its look-alikes. Its adapter reads this.
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    pub compat: Object,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            id: String::new(),
+            name: String::new(),
+            api: String::new(),
+            provider: String::new(),
+            base_url: String::new(),
+            reasoning: false,
+            thinking_level_map: BTreeMap::new(),
+            input: vec![InputKind::Text],
+            cost: Prices::default(),
+            context_window: 128_000,
+            max_tokens: 16_384,
+            sampling_params: Object::new(),
+            compat: Object::new(),
+        }
+    }
+}
+
+impl Model {
+    /// `provider/id`, as `--model` takes it.
+    pub fn reference(&self) -> String {
+        format!("{}/{}", self.provider, self.id)
+    }
+
+    /// Whether it can be asked for `level`. The two highest levels count only where the map names them.
+    pub fn supports(&self, level: ThinkingLevel) -> bool {
+        match self.thinking_level_map.get(&level) {
+            _ if !self.reasoning => level == ThinkingLevel::Off,
+            Some(name) => name.is_some(),
+            None => level < ThinkingLevel::Xhigh,
+        }
+    }
+
+    /// `level` if it is supported, else the next one above that is, else the next below.
+    pub fn nearest_level(&self, level: ThinkingLevel) -> ThinkingLevel {
+        let (below, from) = ThinkingLevel::ALL.split_at(level as usize);
+        from.iter().chain(below.iter().rev()).copied().find(|level| self.supports(*level)).unwrap_or(ThinkingLevel::Off)
+    }
+
+    /// Whether its API takes a system message after the first.
+    pub fn takes_later_system_messages(&self) -> bool {
+        self.compat.get("supportsMidConvoSystemMessages").is_some_and(|value| value == true)
+    }
+}
