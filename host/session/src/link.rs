@@ -1,0 +1,74 @@
+//! The little that a tree keeps of each entry, read from the start of its line.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
+
+/// An entry's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "these are the variants of Body")]
+pub enum Kind {
+    Message,
+    ModelChange,
+    ThinkingLevelChange,
+    Usage,
+    Compaction,
+    ContextEdit,
+    BranchSummary,
+    Custom,
+    CustomMessage,
+    Label,
+    SessionInfo,
+    #[serde(other)]
+    Unknown,
+}
+
+/// Where an entry stands in its tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    /// Its type.
+    pub kind: Kind,
+    /// Its id.
+    pub id: String,
+    /// Its parent's.
+    pub parent_id: Option<String>,
+}
+
+impl Link {
+    /// Reads no further into `line` than it must, so the rest may still be damaged.
+    pub fn from_json(line: &[u8]) -> Option<Self> {
+        let mut link = None;
+        // Stopping in mid-object is an error to the parser, so the answer comes out by the side.
+        _ = serde_json::Deserializer::from_slice(line).deserialize_map(LinkVisitor(&mut link));
+        link
+    }
+}
+
+struct LinkVisitor<'a>(&'a mut Option<Link>);
+
+impl<'de> Visitor<'de> for LinkVisitor<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a session entry")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut fields: M) -> Result<(), M::Error> {
+        let (mut kind, mut id, mut parent_id) = (None, None, None);
+        while (kind.is_none() || id.is_none() || parent_id.is_none())
+            && let Some(key) = fields.next_key::<Cow<str>>()?
+        {
+            match &*key {
+                "type" => kind = Some(fields.next_value()?),
+                "id" => id = Some(fields.next_value()?),
+                "parentId" => parent_id = Some(fields.next_value()?),
+                _ => _ = fields.next_value::<IgnoredAny>()?,
+            }
+        }
+        *self.0 = kind.zip(id).map(|(kind, id)| Link { kind, id, parent_id: parent_id.flatten() });
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Where sessions are kept. A store holds each entry's line as it was given, and understands little of it.
+
+mod jsonl;
+mod memory;
+
+use std::path::Path;
+use std::time::SystemTime;
+
+pub use jsonl::JsonlStore;
+pub use memory::MemoryStore;
+
+use crate::{Header, Link, Result};
+
+/// A collection of sessions.
+pub trait Store: Send + Sync {
+    /// The sessions that were held in `workspace`, the last used first.
+    fn list(&self, workspace: &Path) -> Result<Vec<Listed>>;
+
+    /// Begins a session. Nothing of it is saved until its first entry is.
+    fn create(&self, header: Header) -> Result<Box<dyn Log>>;
+
+    /// Opens a session as its only writer.
+    fn open(&self, location: &str) -> Result<Box<dyn Log>>;
+}
+
+/// A session in a store's list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    /// What [`Store::open`] takes.
+    pub location: String,
+    /// Its header.
+    pub header: Header,
+    /// When it was last added to.
+    pub modified: SystemTime,
+}
+
+/// Where a log keeps one line. Only that log can make sense of it.
+pub type Position = u64;
+
+/// The lines of one session, in the order they were added.
+pub trait Log: Send {
+    /// The session's header.
+    fn header(&self) -> &Header;
+
+    /// Where it is, or will be.
+    fn location(&self) -> &str;
+
+    /// Calls `visit` for each whole line. The link is `None` for a line that is no entry.
+    fn scan(&mut self, visit: &mut dyn FnMut(Position, Option<Link>)) -> Result<()>;
+
+    /// One line, with no line end.
+    fn read(&mut self, position: Position) -> Result<Vec<u8>>;
+
+    /// Adds a line, which survives the end of this process. On an error, nothing was added.
+    fn append(&mut self, line: &str) -> Result<Position>;
+}

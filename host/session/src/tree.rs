@@ -1,0 +1,147 @@
+//! The links between a session's entries.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+use pinion_types::Message;
+
+use crate::store::{Log, Position};
+use crate::{Body, Entry, Header, Kind, Link, Result};
+
+/// An entry of one tree. A later entry has a greater id than an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
+
+struct Node {
+    id: Arc<str>,
+    parent: Option<NodeId>,
+    kind: Kind,
+    position: Position,
+}
+
+/// A session's entries, and its only writer.
+pub struct Tree {
+    log: Box<dyn Log>,
+    nodes: Vec<Node>,
+    by_id: HashMap<Arc<str>, NodeId>,
+    /// The lines of the last nodes. A session is not worth saving until the user has said something.
+    unsaved: VecDeque<String>,
+    damaged: BTreeSet<Position>,
+}
+
+impl Tree {
+    /// Reads the links of what `log` holds.
+    pub fn load(mut log: Box<dyn Log>) -> Result<Self> {
+        let (mut nodes, mut by_id, mut damaged) = (Vec::new(), HashMap::new(), BTreeSet::new());
+        log.scan(&mut |position, link| {
+            let Some(Link { kind, id, parent_id }) = link else {
+                damaged.insert(position);
+                return;
+            };
+            // Only earlier entries count as parents, so there can be no cycle. If the parent's line is
+            // damaged, the entry before it is the best guess and keeps the history in one piece.
+            let before_damage = || last_of(&nodes).filter(|_| !damaged.is_empty());
+            let parent = parent_id.and_then(|id| by_id.get(id.as_str()).copied().or_else(before_damage));
+            let id = Arc::<str>::from(id);
+            by_id.insert(id.clone(), NodeId(nodes.len() as u32));
+            nodes.push(Node { id, parent, kind, position });
+        })?;
+        Ok(Self { log, nodes, by_id, unsaved: VecDeque::new(), damaged })
+    }
+
+    /// The session's header.
+    pub fn header(&self) -> &Header {
+        self.log.header()
+    }
+
+    /// Where the session is, or will be.
+    pub fn location(&self) -> &str {
+        self.log.location()
+    }
+
+    /// How many lines have turned out to be unreadable. They are skipped, and left as they are.
+    pub fn damaged_lines(&self) -> usize {
+        self.damaged.len()
+    }
+
+    /// The entry that was added last, where a conversation goes on by default.
+    pub fn last(&self) -> Option<NodeId> {
+        last_of(&self.nodes)
+    }
+
+    /// The entry with this id.
+    pub fn find(&self, id: &str) -> Option<NodeId> {
+        self.by_id.get(id).copied()
+    }
+
+    /// An entry's id.
+    pub fn id(&self, node: NodeId) -> &str {
+        &self.node(node).id
+    }
+
+    /// An entry's type.
+    pub fn kind(&self, node: NodeId) -> Kind {
+        self.node(node).kind
+    }
+
+    /// `leaf`, its parent, and so on up to the root.
+    pub fn ancestry(&self, leaf: Option<NodeId>) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(leaf, |node| self.node(*node).parent)
+    }
+
+    /// Reads an entry from the store. `None` if its line is damaged.
+    pub fn entry(&mut self, node: NodeId) -> Result<Option<Entry>> {
+        let position = self.node(node).position;
+        let line = match (node.0 as usize).checked_sub(self.saved()) {
+            Some(waiting) => self.unsaved[waiting].clone().into_bytes(),
+            None => self.log.read(position)?,
+        };
+        Ok(Entry::from_json(&line).inspect_err(|_| _ = self.damaged.insert(position)).ok())
+    }
+
+    /// Adds a child of `parent`, or a root. On an error, the tree is as it was.
+    pub fn append(&mut self, parent: Option<NodeId>, body: Body) -> Result<(NodeId, Entry)> {
+        let parent_id = parent.map(|parent| self.id(parent).to_owned());
+        let entry = Entry { id: self.unused_id(), parent_id, timestamp: crate::timestamp(), body };
+        let line = entry.to_json();
+        let kind = Link::from_json(line.as_bytes()).expect("the line was just written").kind;
+        let begins = matches!(&entry.body, Body::Message { message } if !matches!(**message, Message::System(_)));
+        let mut position = 0;
+        if begins || self.saved() > 0 {
+            self.save_waiting()?;
+            position = self.log.append(&line)?;
+        } else {
+            self.unsaved.push_back(line);
+        }
+        let (id, node) = (Arc::<str>::from(&*entry.id), NodeId(self.nodes.len() as u32));
+        self.by_id.insert(id.clone(), node);
+        self.nodes.push(Node { id, parent, kind, position });
+        Ok((node, entry))
+    }
+
+    fn save_waiting(&mut self) -> Result<()> {
+        while let Some(line) = self.unsaved.front() {
+            let index = self.saved();
+            self.nodes[index].position = self.log.append(line)?;
+            self.unsaved.pop_front();
+        }
+        Ok(())
+    }
+
+    fn saved(&self) -> usize {
+        self.nodes.len() - self.unsaved.len()
+    }
+
+    fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node.0 as usize]
+    }
+
+    fn unused_id(&self) -> String {
+        let random = || format!("{:08x}", getrandom::u32().expect("the system has randomness"));
+        std::iter::repeat_with(random).find(|id| self.find(id).is_none()).expect("the search has no end")
+    }
+}
+
+fn last_of(nodes: &[Node]) -> Option<NodeId> {
+    nodes.len().checked_sub(1).map(|last| NodeId(last as u32))
+}
