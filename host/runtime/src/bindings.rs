@@ -1,0 +1,36 @@
+//! Generated from `wit/`. Each export has a world of its own, because a plugin has any subset of them.
+#![allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
+
+pub use pinion::plugin as wit;
+
+wasmtime::component::bindgen!({
+    path: "../../wit",
+    world: "imports",
+    imports: { default: trappable },
+    with: {
+        "pinion:plugin/fs.reader": crate::imports::fs::OpenFile,
+        "pinion:plugin/fs.temp-file": crate::imports::fs::OpenFile,
+        "pinion:plugin/http.body": crate::imports::http::Body,
+        "pinion:plugin/http.endpoint": crate::imports::http::EndpointHandle,
+        "pinion:plugin/process.child": crate::imports::process::ChildHandle,
+        "pinion:plugin/progress.progress": pinion_agent::Progress,
+        "pinion:plugin/reply.reply": pinion_agent::ReplySender,
+    },
+});
+
+macro_rules! export_world {
+    ($module:ident, $world:literal) => {
+        pub mod $module {
+            wasmtime::component::bindgen!({
+                path: "../../wit",
+                world: $world,
+                imports: { default: trappable },
+                require_store_data_send: true,
+                with: { "pinion:plugin": crate::bindings::wit },
+            });
+        }
+    };
+}
+
+export_world!(tool, "tool-plugin");
+export_world!(provider, "provider-plugin");

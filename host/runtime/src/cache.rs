@@ -1,0 +1,48 @@
+//! Compiled components on disk, by content and engine configuration.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::time::Duration;
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+/// Each upgrade leaves entries behind. Removing one that is still wanted costs one compilation.
+const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+pub(crate) fn load_or_compile(engine: &Engine, dir: &Path, bytes: &[u8]) -> wasmtime::Result<Component> {
+    let mut configuration = DefaultHasher::new();
+    engine.precompile_compatibility_hash().hash(&mut configuration);
+    let path = dir.join(format!("{}-{:016x}.cwasm", blake3::hash(bytes), configuration.finish()));
+
+    #[expect(unsafe_code, reason = "loading compiled code")]
+    // SAFETY: only `store` below writes here, since `Runtime::new` requires a folder that plugins and
+    // confined commands cannot write. It renames whole files into place, so a mapped one never changes.
+    if let Ok(component) = unsafe { Component::deserialize_file(engine, &path) } {
+        return Ok(component);
+    }
+    let component = Component::from_binary(engine, bytes)?;
+    // A cache that cannot be written costs only time.
+    _ = store(dir, &path, &component.serialize()?);
+    Ok(component)
+}
+
+fn store(dir: &Path, path: &Path, compiled: &[u8]) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(compiled)?;
+    // Without this, a power cut could leave a name that points at half of the code.
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+
+    for entry in fs::read_dir(dir)?.flatten() {
+        let metadata = entry.metadata()?;
+        if metadata.accessed()?.max(metadata.modified()?).elapsed().is_ok_and(|unused| unused > KEEP_UNUSED) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}

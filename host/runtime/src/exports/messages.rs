@@ -1,0 +1,78 @@
+//! Converts messages to and from the contract's records.
+
+use pinion_types::{Block, Content, Message, Object, ToolCall, UserContent, text_of};
+
+use crate::bindings::wit::{messages as wit, types};
+
+pub(super) fn json(object: &Object) -> String {
+    serde_json::to_string(object).expect("a JSON object can be written as JSON")
+}
+
+fn extra(object: &Object) -> Option<String> {
+    (!object.is_empty()).then(|| json(object))
+}
+
+/// `None` for the roles that a context does not hold.
+pub(super) fn lower(message: &Message) -> Option<wit::Message> {
+    Some(match message {
+        Message::System(system) => {
+            wit::Message::System(wit::SystemMessage { text: text_of(&system.content.0), extra: extra(&system.extra) })
+        }
+        Message::User(user) => {
+            wit::Message::User(wit::UserMessage { content: lower_content(&user.content), extra: extra(&user.extra) })
+        }
+        Message::Assistant(reply) => wit::Message::Assistant(wit::AssistantMessage {
+            content: reply.content.iter().filter_map(lower_block).collect(),
+            api: reply.api.clone(),
+            provider: reply.provider.clone(),
+            model: reply.model.clone(),
+            extra: extra(&reply.extra),
+        }),
+        Message::ToolResult(result) => wit::Message::ToolResult(wit::ToolResultMessage {
+            call_id: result.tool_call_id.clone(),
+            tool_name: result.tool_name.clone(),
+            content: lower_content(&result.content),
+            is_error: result.is_error,
+            extra: extra(&result.extra),
+        }),
+        _ => return None,
+    })
+}
+
+fn lower_content(content: &UserContent) -> Vec<types::Content> {
+    let pieces = content.0.iter().cloned().filter_map(|piece| match piece {
+        Content::Text { text } => Some(types::Content::Text(text)),
+        Content::Image(image) => {
+            Some(types::Content::Image(types::Image { mime_type: image.mime_type, data: image.data }))
+        }
+        Content::Unknown => None,
+    });
+    pieces.collect()
+}
+
+fn lower_block(block: &Block) -> Option<wit::Block> {
+    Some(match block.clone() {
+        Block::Text { text, signature } => wit::Block::Text(wit::TextBlock { text, signature }),
+        Block::Thinking { thinking, signature, redacted } => {
+            wit::Block::Thinking(wit::ThinkingBlock { text: thinking, signature, redacted })
+        }
+        Block::ToolCall(ToolCall { id, name, arguments, signature, .. }) => {
+            let arguments = arguments.as_object().map_or_else(|| "{}".into(), json);
+            wit::Block::ToolCall(wit::ToolCall { id, name, arguments, signature })
+        }
+        Block::Unknown => return None,
+    })
+}
+
+/// Also returns a call's arguments, which are still text.
+pub(super) fn lift_block(block: wit::Block) -> (Block, String) {
+    match block {
+        wit::Block::Text(wit::TextBlock { text, signature }) => (Block::Text { text, signature }, String::new()),
+        wit::Block::Thinking(wit::ThinkingBlock { text, signature, redacted }) => {
+            (Block::Thinking { thinking: text, signature, redacted }, String::new())
+        }
+        wit::Block::ToolCall(wit::ToolCall { id, name, arguments, signature }) => {
+            (Block::ToolCall(ToolCall { id, name, signature, ..ToolCall::default() }), arguments)
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Asks a model through a plugin's `provider` export.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pinion_agent::{Completion, Failure, FailureKind, ReplyEvent, ReplySender, Request};
+use pinion_types::{StopReason, ThinkingLevel, Usage};
+
+use super::messages;
+use crate::bindings::provider::ProviderPluginPre;
+use crate::bindings::provider::exports::pinion::plugin::provider as wit;
+use crate::bindings::wit::{reply, types};
+use crate::instance::Caller;
+use crate::{Endpoint, Environment, Plugin};
+
+const MAX_REASON_BYTES: usize = 4000;
+
+impl Plugin {
+    /// Streams one reply into `reply`. The plugin's requests go through `endpoint`.
+    pub async fn complete(
+        self: &Arc<Self>,
+        environment: &Arc<Environment>,
+        request: &Request,
+        endpoint: Endpoint,
+        reply: ReplySender,
+    ) -> Result<Completion, Failure> {
+        let caller = Caller { plugin: self.clone(), environment: environment.clone() };
+        let (request, endpoint) = (lower(request), Arc::new(endpoint));
+        let held = endpoint.clone();
+        let ending = caller.call(move |mut store, linked| {
+            Box::pin(async move {
+                let plugin = ProviderPluginPre::new(linked)?.instantiate_async(&mut store).await?;
+                let (endpoint, reply) = (store.data_mut().hold(held)?, store.data_mut().hold(reply)?);
+                let provider = plugin.pinion_plugin_provider();
+                store
+                    .run_concurrent(async |store| provider.call_complete(store, request, endpoint, reply).await)
+                    .await?
+            })
+        });
+        ending.await.map_err(Failure::fatal)?.map(completion).map_err(|failed| failure(failed, &endpoint))
+    }
+}
+
+fn lower(Request { model, context, thinking, session_id }: &Request) -> wit::Request {
+    let level = match thinking.level {
+        ThinkingLevel::Off => wit::ThinkingLevel::Off,
+        ThinkingLevel::Minimal => wit::ThinkingLevel::Minimal,
+        ThinkingLevel::Low => wit::ThinkingLevel::Low,
+        ThinkingLevel::Medium => wit::ThinkingLevel::Medium,
+        ThinkingLevel::High => wit::ThinkingLevel::High,
+        ThinkingLevel::Xhigh => wit::ThinkingLevel::Xhigh,
+        ThinkingLevel::Max => wit::ThinkingLevel::Max,
+    };
+    let effort = model.thinking_level_map.get(&thinking.level).cloned().flatten();
+    let tools = context.tools.iter().map(|tool| types::ToolDefinition {
+        name: tool.name.clone(),
+        description: tool.description.clone(),
+        parameters: tool.parameters.to_string(),
+    });
+    wit::Request {
+        model: wit::Model {
+            provider: model.provider.clone(),
+            id: model.id.clone(),
+            api: model.api.clone(),
+            base_url: model.base_url.trim_end_matches('/').into(),
+            reasoning: model.reasoning,
+            context_window: model.context_window,
+            max_tokens: model.max_tokens,
+            compat: messages::json(&model.compat),
+            sampling_params: messages::json(&model.sampling_params),
+            extra: None,
+        },
+        system_prompt: context.system_prompt.clone(),
+        tools: tools.collect(),
+        messages: context.messages.iter().filter_map(|message| messages::lower(message)).collect(),
+        thinking: wit::Thinking { level, effort, budget_tokens: thinking.budget_tokens },
+        session_id: session_id.clone(),
+        extra: None,
+    }
+}
+
+fn completion(done: wit::Completion) -> Completion {
+    Completion {
+        stop_reason: match done.stop_reason {
+            wit::StopReason::Stop => StopReason::Stop,
+            wit::StopReason::Length => StopReason::Length,
+            wit::StopReason::ToolUse => StopReason::ToolUse,
+        },
+        raw_stop_reason: done.raw_stop_reason,
+        response_id: done.response_id,
+        response_model: done.response_model,
+        data: done
+            .extra
+            .and_then(|json| pinion_types::parse_storable(&json).ok()?.as_object().cloned())
+            .unwrap_or_default(),
+    }
+}
+
+fn failure(failed: wit::Failure, endpoint: &Endpoint) -> Failure {
+    let kind = match failed.kind {
+        wit::FailureKind::Auth => FailureKind::Auth,
+        wit::FailureKind::RateLimit => FailureKind::RateLimit,
+        wit::FailureKind::Overflow => FailureKind::Overflow,
+        wit::FailureKind::Transient => FailureKind::Transient,
+        wit::FailureKind::Fatal => FailureKind::Fatal,
+    };
+    // An error inside a stream has not been redacted yet, and this text is saved and shown.
+    let mut message = endpoint.redact(failed.message);
+    message.truncate(message.floor_char_boundary(MAX_REASON_BYTES));
+    Failure { kind, message, retry_after: failed.retry_after_ms.map(Duration::from_millis) }
+}
+
+pub(crate) fn reply_event(event: reply::Event) -> ReplyEvent {
+    match event {
+        reply::Event::Start(block) => {
+            let (block, arguments) = messages::lift_block(block);
+            ReplyEvent::Start(block, arguments)
+        }
+        reply::Event::Replace((index, block)) => {
+            let (block, arguments) = messages::lift_block(block);
+            ReplyEvent::Replace(index as usize, block, arguments)
+        }
+        reply::Event::Delta((index, text)) => ReplyEvent::Delta(index as usize, text),
+        reply::Event::Signature((index, signature)) => ReplyEvent::Signature(index as usize, signature),
+        reply::Event::End(index) => ReplyEvent::End(index as usize),
+        reply::Event::Usage(reply::Usage { input, output, cache_read, cache_write, reasoning }) => {
+            ReplyEvent::Usage(Usage { input, output, cache_read, cache_write, reasoning, ..Usage::default() })
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! What every plugin is granted: a log, clocks, randomness, and the settings that it lists.
+
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+use wasmtime::component::Accessor;
+
+use super::Host;
+use crate::Notice;
+use crate::bindings::wit::{clock, log, random, state};
+use crate::instance::Instance;
+
+const MAX_NOTICES_PER_CALL: usize = 100;
+const MAX_NOTICE_BYTES: usize = 2000;
+
+impl log::Host for Instance {
+    fn log(&mut self, level: log::Level, mut message: String) -> wasmtime::Result<()> {
+        message.truncate(message.floor_char_boundary(MAX_NOTICE_BYTES));
+        let text = format!("{}: {message}", self.caller.plugin.manifest().name);
+        if level == log::Level::Error {
+            self.last_error = Some(message);
+        }
+        self.notices_sent += 1;
+        if self.notices_sent <= MAX_NOTICES_PER_CALL {
+            let notice = if level == log::Level::Warning { Notice::Warning(text) } else { Notice::Debug(text) };
+            (self.caller.environment.notices)(notice);
+        }
+        Ok(())
+    }
+}
+
+impl clock::Host for Instance {
+    fn unix_ms(&mut self) -> wasmtime::Result<u64> {
+        Ok(pinion_types::now_ms())
+    }
+
+    fn monotonic_ms(&mut self) -> wasmtime::Result<u64> {
+        Ok(Duration::try_from(clock_gettime(ClockId::Monotonic))?.as_millis() as u64)
+    }
+}
+
+impl<T> clock::HostWithStore<T> for Host {
+    async fn sleep(_: &Accessor<T, Self>, ms: u64) -> wasmtime::Result<()> {
+        tokio::time::sleep(Duration::from_millis(ms)).await;
+        Ok(())
+    }
+}
+
+impl random::Host for Instance {
+    fn next_u64(&mut self) -> wasmtime::Result<u64> {
+        getrandom::u64().map_err(wasmtime::Error::msg)
+    }
+}
+
+impl state::Host for Instance {
+    fn setting(&mut self, name: String) -> wasmtime::Result<Option<String>> {
+        let value = name.split('.').try_fold(&self.caller.environment.settings, |object, key| object.get(key));
+        Ok(value.filter(|_| self.caller.grants().setting(&name)).map(ToString::to_string))
+    }
+}

@@ -1,0 +1,91 @@
+//! Connections, kept between requests, with a limit on silence and none on total time.
+
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use reqwest::{Client, Url, redirect};
+
+use crate::bindings::wit::types::{Error, ErrorKind};
+use crate::imports::error;
+
+/// Sends a session's requests. Making one costs nothing.
+pub struct HttpClient {
+    idle_timeout: Option<Duration>,
+    /// By whether they use TLS, and whether they stay on this machine.
+    clients: [[OnceLock<Result<Client, String>>; 2]; 2],
+}
+
+impl HttpClient {
+    /// A request fails once its server has been silent for `idle_timeout`.
+    pub fn new(idle_timeout: Option<Duration>) -> Self {
+        Self { idle_timeout, clients: Default::default() }
+    }
+
+    pub(super) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Error> {
+        let url = request.url().clone();
+        let (tls, local) = (url.scheme() == "https", is_local(&url));
+        let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
+        let client = client.as_ref().map_err(|cause| error(ErrorKind::Invalid, cause))?;
+        self.unless_silent(&url, "The request to", client.execute(request)).await
+    }
+
+    /// Empty at the end.
+    pub(super) async fn read(&self, response: &mut reqwest::Response) -> Result<Vec<u8>, Error> {
+        let url = response.url().clone();
+        loop {
+            match self.unless_silent(&url, "The response from", response.chunk()).await? {
+                Some(chunk) if chunk.is_empty() => {}
+                chunk => return Ok(chunk.unwrap_or_default().into()),
+            }
+        }
+    }
+
+    async fn unless_silent<T>(
+        &self,
+        url: &Url,
+        subject: &str,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Error> {
+        let limit = self.idle_timeout.unwrap_or(Duration::MAX);
+        let origin = || url.origin().ascii_serialization();
+        match tokio::time::timeout(limit, step).await {
+            Ok(done) => done
+                .map_err(|cause| error(ErrorKind::Other, format!("{subject} {} failed: {}.", origin(), root(&cause)))),
+            Err(_) => Err(error(
+                ErrorKind::TimedOut,
+                format!(
+                    "{} sent nothing for {limit:?}. For a slow model, raise httpIdleTimeoutMs in settings.json.",
+                    origin()
+                ),
+            )),
+        }
+    }
+}
+
+fn build(tls: bool, local: bool) -> Result<Client, String> {
+    // This fails only if the embedding program has chosen a provider, which then serves.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller to build than aws-lc")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder().user_agent(concat!("pinion/", env!("CARGO_PKG_VERSION")));
+    builder = builder.redirect(redirect::Policy::none());
+    if local {
+        // A proxy cannot reach this machine's loopback.
+        builder = builder.no_proxy();
+    }
+    if local && !tls {
+        // Loading the system's certificates takes longer than the rest of start-up.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|cause| format!("HTTP cannot be set up: {}.", root(&cause)))
+}
+
+fn is_local(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// The outer layers say only that a request failed.
+fn root(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root)
+}

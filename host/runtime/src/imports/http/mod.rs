@@ -1,0 +1,141 @@
+//! The `http` import: requests to a granted origin, or to an endpoint with its credential.
+
+mod client;
+mod endpoint;
+
+use std::sync::Arc;
+
+pub use client::HttpClient;
+pub use endpoint::Endpoint;
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, StatusCode, Url};
+use tokio::sync::Mutex;
+use wasmtime::component::{Accessor, Resource};
+
+use super::{Answer, Host, caller, error, shared};
+use crate::bindings::wit::http::{self, Request, Response};
+use crate::bindings::wit::types::{Error, ErrorKind};
+use crate::instance::{Caller, Instance};
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_ERROR_BODY_BYTES: usize = 1 << 20;
+/// With these a plugin could send a request somewhere else than its URL says.
+const HOST_ONLY_HEADERS: [HeaderName; 5] =
+    [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::UPGRADE];
+
+pub type EndpointHandle = Arc<Endpoint>;
+pub type Body = Arc<Mutex<BodySource>>;
+
+pub enum BodySource {
+    Streaming(reqwest::Response),
+    Whole(Vec<u8>),
+}
+
+impl http::Host for Instance {}
+
+impl<T> http::HostWithStore<T> for Host {
+    async fn send(store: &Accessor<T, Self>, request: Request) -> Answer<Response> {
+        respond(store, request, None).await
+    }
+}
+
+impl http::HostEndpoint for Instance {
+    fn drop(&mut self, handle: Resource<EndpointHandle>) -> wasmtime::Result<()> {
+        self.release(handle)
+    }
+}
+
+impl<T> http::HostEndpointWithStore<T> for Host {
+    async fn send(store: &Accessor<T, Self>, handle: Resource<EndpointHandle>, request: Request) -> Answer<Response> {
+        respond(store, request, Some(&*shared(store, &handle)?)).await
+    }
+}
+
+impl http::HostBody for Instance {
+    fn drop(&mut self, handle: Resource<Body>) -> wasmtime::Result<()> {
+        self.release(handle)
+    }
+}
+
+impl<T> http::HostBodyWithStore<T> for Host {
+    async fn read(store: &Accessor<T, Self>, handle: Resource<Body>) -> Answer<Vec<u8>> {
+        let body = shared(store, &handle)?;
+        Ok(match &mut *body.lock().await {
+            BodySource::Streaming(response) => caller(store).environment.http.read(response).await,
+            BodySource::Whole(data) => Ok(std::mem::take(data)),
+        })
+    }
+}
+
+async fn respond<T>(store: &Accessor<T, Host>, request: Request, endpoint: Option<&Endpoint>) -> Answer<Response> {
+    let caller = caller(store);
+    let mut response = match send(&caller, request, endpoint).await {
+        Ok(response) => response,
+        Err(error) => return Ok(Err(error)),
+    };
+    let redact = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes).into_owned();
+        endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
+    };
+    let status = response.status();
+    let headers = response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+    // A server that refuses a key may quote it, and the plugin is not to learn it that way.
+    let source = if endpoint.is_some() && !status.is_success() {
+        let mut data = Vec::new();
+        while data.len() < MAX_ERROR_BODY_BYTES
+            && let Ok(chunk) = caller.environment.http.read(&mut response).await
+            && !chunk.is_empty()
+        {
+            data.extend(chunk);
+        }
+        BodySource::Whole(redact(&data).into_bytes())
+    } else {
+        BodySource::Streaming(response)
+    };
+    let body = store.with(|mut access| access.get().hold(Arc::new(Mutex::new(source))))?;
+    Ok(Ok(Response { status: status.as_u16(), headers, body }))
+}
+
+async fn send(caller: &Caller, request: Request, endpoint: Option<&Endpoint>) -> Result<reqwest::Response, Error> {
+    let mut request = parse(request)?;
+    for _ in 0..=MAX_REDIRECTS {
+        let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
+        match endpoint {
+            Some(endpoint) => endpoint.authorize(&mut outgoing)?,
+            None => caller.grants().http(outgoing.url())?,
+        }
+        let response = caller.environment.http.send(outgoing).await?;
+        let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
+        let target = location.filter(|_| response.status().is_redirection());
+        let Some(target) = target.and_then(|target| request.url().join(target).ok()) else { return Ok(response) };
+        if !matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
+            (*request.method_mut(), *request.body_mut()) = (Method::GET, None);
+        }
+        if target.origin() != request.url().origin() {
+            request.headers_mut().remove(header::AUTHORIZATION);
+            request.headers_mut().remove(header::COOKIE);
+        }
+        *request.url_mut() = target;
+    }
+    let origin = request.url().origin().ascii_serialization();
+    Err(error(ErrorKind::Invalid, format!("{origin} redirected the request more than {MAX_REDIRECTS} times.")))
+}
+
+fn parse(Request { method, url, headers, body }: Request) -> Result<reqwest::Request, Error> {
+    let invalid = |message: String| error(ErrorKind::Invalid, message);
+    let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = parsed.ok_or_else(|| invalid(format!("{url:?} is not a URL that starts with http:// or https://.")))?;
+    // A TRACE is answered with the request itself, credential included.
+    let parsed = method.parse().ok().filter(|method| ![Method::TRACE, Method::CONNECT].contains(method));
+    let method = parsed.ok_or_else(|| invalid(format!("A plugin cannot send the method {method:?}.")))?;
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let parsed = HeaderName::try_from(&name).ok().filter(|name| !HOST_ONLY_HEADERS.contains(name));
+        let added =
+            parsed.zip(HeaderValue::try_from(value).ok()).and_then(|(name, value)| map.try_append(name, value).ok());
+        added.ok_or_else(|| invalid(format!("A plugin cannot send the header {name:?} with that value.")))?;
+    }
+    let mut request = reqwest::Request::new(method, url);
+    (*request.headers_mut(), *request.body_mut()) = (map, (!body.is_empty()).then(|| body.into()));
+    Ok(request)
+}

@@ -1,0 +1,44 @@
+//! The host's side of the imports in `wit/`, one module for each capability.
+
+mod basics;
+pub mod fs;
+pub mod http;
+pub mod process;
+mod search;
+mod sinks;
+mod walk;
+
+use wasmtime::component::{Accessor, HasSelf, Resource};
+
+use crate::bindings::wit::types::{Error, ErrorKind};
+use crate::bindings::wit::{messages, types};
+use crate::instance::{Caller, Instance};
+
+type Host = HasSelf<Instance>;
+
+/// The outer error is a trap. The inner one goes to the guest.
+type Answer<T> = wasmtime::Result<Result<T, Error>>;
+
+impl types::Host for Instance {}
+impl messages::Host for Instance {}
+
+fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
+    Error { kind, message: message.into() }
+}
+
+fn caller<T>(store: &Accessor<T, Host>) -> Caller {
+    store.with(|mut access| access.get().caller.clone())
+}
+
+/// A copy of what `handle` stands for, since no borrow of the store can be held across a wait.
+fn shared<T, R: Clone + 'static>(store: &Accessor<T, Host>, handle: &Resource<R>) -> wasmtime::Result<R> {
+    store.with(|mut access| Ok(access.get().table.get(handle)?.clone()))
+}
+
+/// Gives the guest a handle to what was opened, or the error.
+fn hold<T, R: Send + 'static>(store: &Accessor<T, Host>, opened: Result<R, Error>) -> Answer<Resource<R>> {
+    match opened {
+        Ok(value) => store.with(|mut access| access.get().hold(value)).map(Ok),
+        Err(error) => Ok(Err(error)),
+    }
+}

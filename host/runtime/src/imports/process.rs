@@ -1,0 +1,122 @@
+//! The `process` import: commands, started by the session's confined supervisor.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pinion_sandbox::Child;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+use tokio::sync::{Mutex, Notify, mpsc};
+use wasmtime::component::{Accessor, Resource};
+
+use super::fs::cannot;
+use super::{Answer, Host, caller, error, hold, shared};
+use crate::bindings::wit::process::{self, Command, Event};
+use crate::bindings::wit::types::{Error, ErrorKind};
+use crate::instance::{Caller, Instance};
+
+/// A full pipe's worth.
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// A guest's end of a running command. The task in [`relay`] owns the command itself.
+#[derive(Clone)]
+pub struct ChildHandle {
+    events: Arc<Mutex<mpsc::Receiver<Event>>>,
+    stdin: Arc<Mutex<Option<pipe::Sender>>>,
+    kill: Arc<Notify>,
+}
+
+impl process::Host for Instance {
+    fn confinement(&mut self) -> wasmtime::Result<Option<String>> {
+        Ok(self.caller.environment.policy.confinement())
+    }
+}
+
+impl<T> process::HostWithStore<T> for Host {
+    async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
+        hold(store, spawn(&caller(store), command).await)
+    }
+}
+
+async fn spawn(caller: &Caller, command: Command) -> Result<ChildHandle, Error> {
+    let Command { program, args, env, cwd, pipe_stdin, merge_stderr } = command;
+    caller.grants().process(&program, !env.is_empty())?;
+    let environment = &caller.environment;
+    let cwd = cwd.map(|cwd| environment.policy.resolve(&cwd).map_err(cannot("enter", &cwd))).transpose()?;
+    let command = pinion_sandbox::Command { program: program.clone(), args, env, cwd, pipe_stdin, merge_stderr };
+    let mut child = environment.launcher.spawn(command).await.map_err(cannot("run", &program))?;
+
+    let (sender, events) = mpsc::channel(4);
+    let stdin = Arc::new(Mutex::new(child.stdin.take()));
+    let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, kill: Arc::default() };
+    tokio::spawn(relay(child, sender, handle.kill.clone()));
+    Ok(handle)
+}
+
+/// Passes on a command's output and exit. It reads on after the guest has gone, because a closed
+/// pipe would kill a server that the command left in the background.
+async fn relay(mut child: Child, events: mpsc::Sender<Event>, kill: Arc<Notify>) {
+    let (mut stdout, mut stderr, mut exited) = (child.stdout.take(), child.stderr.take(), false);
+    let mut waiting = None;
+    while waiting.is_some() || !exited || stdout.is_some() || stderr.is_some() {
+        tokio::select! {
+            () = kill.notified() => child.kill(),
+            () = events.closed(), if !exited => return,
+            room = events.reserve(), if waiting.is_some() => {
+                room.into_iter().zip(waiting.take()).for_each(|(room, event)| room.send(event));
+            }
+            data = read(&mut stdout), if waiting.is_none() => waiting = data.map(Event::Stdout),
+            data = read(&mut stderr), if waiting.is_none() => waiting = data.map(Event::Stderr),
+            code = child.wait(), if waiting.is_none() && !exited => (waiting, exited) = (Some(Event::Exited(code)), true),
+        }
+    }
+}
+
+/// Closes the pipe at its end, and waits for ever on a closed one.
+async fn read(pipe: &mut Option<pipe::Receiver>) -> Option<Vec<u8>> {
+    let Some(open) = pipe else { return std::future::pending().await };
+    let mut data = Vec::with_capacity(CHUNK_BYTES);
+    if let Ok(0) | Err(_) = open.read_buf(&mut data).await {
+        *pipe = None;
+        return None;
+    }
+    Some(data)
+}
+
+impl process::HostChild for Instance {
+    fn kill(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
+        self.table.get(&handle)?.kill.notify_one();
+        Ok(())
+    }
+
+    fn drop(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
+        self.release(handle)
+    }
+}
+
+impl<T> process::HostChildWithStore<T> for Host {
+    async fn next(
+        store: &Accessor<T, Self>,
+        handle: Resource<ChildHandle>,
+        timeout_ms: Option<u64>,
+    ) -> wasmtime::Result<Event> {
+        let events = shared(store, &handle)?.events;
+        let next = async { events.lock().await.recv().await.unwrap_or(Event::Finished) };
+        Ok(tokio::time::timeout(timeout_ms.map_or(Duration::MAX, Duration::from_millis), next)
+            .await
+            .unwrap_or(Event::Idle))
+    }
+
+    async fn write(store: &Accessor<T, Self>, handle: Resource<ChildHandle>, data: Vec<u8>) -> Answer<()> {
+        let stdin = shared(store, &handle)?.stdin;
+        Ok(match &mut *stdin.lock().await {
+            Some(pipe) => pipe.write_all(&data).await.map_err(cannot("write to", "the command")),
+            None => Err(error(ErrorKind::Invalid, "The command's input is closed. Start it with pipe-stdin.")),
+        })
+    }
+
+    async fn close_stdin(store: &Accessor<T, Self>, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
+        shared(store, &handle)?.stdin.lock().await.take();
+        Ok(())
+    }
+}

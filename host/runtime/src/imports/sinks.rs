@@ -1,0 +1,42 @@
+//! The handles through which a call streams: a tool's progress and a provider's reply.
+
+use pinion_agent::{Progress, ReplySender};
+use wasmtime::component::{Accessor, Resource};
+
+use super::{Host, shared};
+use crate::bindings::wit::types::ToolOutput;
+use crate::bindings::wit::{progress, reply};
+use crate::exports::{provider, tool};
+use crate::instance::Instance;
+
+impl progress::Host for Instance {}
+
+impl progress::HostProgress for Instance {
+    fn update(&mut self, handle: Resource<Progress>, partial: ToolOutput) -> wasmtime::Result<()> {
+        self.table.get(&handle)?.update(tool::checked_output(partial));
+        Ok(())
+    }
+
+    fn drop(&mut self, handle: Resource<Progress>) -> wasmtime::Result<()> {
+        self.release(handle)
+    }
+}
+
+impl reply::Host for Instance {}
+
+impl reply::HostReply for Instance {
+    fn drop(&mut self, handle: Resource<ReplySender>) -> wasmtime::Result<()> {
+        self.release(handle)
+    }
+}
+
+impl<T> reply::HostReplyWithStore<T> for Host {
+    async fn emit(
+        store: &Accessor<T, Self>,
+        handle: Resource<ReplySender>,
+        events: Vec<reply::Event>,
+    ) -> wasmtime::Result<()> {
+        let batch = events.into_iter().map(provider::reply_event).collect();
+        shared(store, &handle)?.send(batch).await.map_err(|_| wasmtime::format_err!("nobody reads its reply any more"))
+    }
+}

@@ -1,0 +1,90 @@
+//! One instance of a plugin, which lives for one call.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use wasmtime::component::{InstancePre, Resource, ResourceTable, ResourceTableError};
+use wasmtime::{Store, Trap, bail};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use crate::grants::Grants;
+use crate::limits::{MAX_HANDLES, MemoryCap, metered};
+use crate::{Environment, Plugin};
+
+/// A plugin in one session: all that an import needs to decide and to act.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub plugin: Arc<Plugin>,
+    pub environment: Arc<Environment>,
+}
+
+impl Caller {
+    pub fn grants(&self) -> Grants<'_> {
+        Grants { manifest: self.plugin.manifest(), policy: &self.environment.policy }
+    }
+
+    /// Runs `call` on a fresh store, within the limits. An error is a sentence that names the plugin.
+    pub async fn call<T>(
+        &self,
+        call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>>,
+    ) -> Result<T, String> {
+        let failed = |reason: String| format!("The plugin {} failed: {reason}.", self.plugin.manifest().name);
+        let linked = self.plugin.linked().await.map_err(|cause| failed(cause.to_string()))?;
+        let started = self.plugin.runtime().started();
+        let _ticking = started.ticker.run();
+        let mut store = Store::new(&started.engine, Instance::new(self.clone()));
+        store.limiter(|instance| &mut instance.memory);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|_| {
+            Ok(wasmtime::UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+        let outcome = metered(self.environment.limits, call(&mut store, linked)).await;
+        outcome.map_err(|cause| {
+            failed(match (cause.downcast_ref::<Trap>(), store.data_mut().last_error.take()) {
+                (Some(_), Some(logged)) => logged,
+                _ => cause.root_cause().to_string(),
+            })
+        })
+    }
+}
+
+/// The host's side of an instance.
+pub(crate) struct Instance {
+    pub caller: Caller,
+    pub table: ResourceTable,
+    /// What the plugin last logged as an error, which explains a trap that follows.
+    pub last_error: Option<String>,
+    pub notices_sent: usize,
+    memory: MemoryCap,
+    wasi: Option<WasiCtx>,
+}
+
+impl Instance {
+    fn new(caller: Caller) -> Self {
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        let memory = MemoryCap::new(caller.environment.limits);
+        Self { caller, table, last_error: None, notices_sent: 0, memory, wasi: None }
+    }
+
+    /// Gives the guest a handle to `value`.
+    pub fn hold<T: Send + 'static>(&mut self, value: T) -> wasmtime::Result<Resource<T>> {
+        match self.table.push(value) {
+            Err(ResourceTableError::Full) => bail!("it held more than {MAX_HANDLES} files, commands or responses open"),
+            pushed => Ok(pushed?),
+        }
+    }
+
+    pub fn release<T: 'static>(&mut self, handle: Resource<T>) -> wasmtime::Result<()> {
+        self.table.delete(handle)?;
+        Ok(())
+    }
+}
+
+impl WasiView for Instance {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        // The default has no folders and no environment. Sockets are shut off as a whole.
+        let empty = || WasiCtx::builder().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build();
+        WasiCtxView { ctx: self.wasi.get_or_insert_with(empty), table: &mut self.table }
+    }
+}
