@@ -1,1 +1,41 @@
-fn main(){}
+//! The `pinion` command. It parses arguments, and hands an `AgentSession` to a mode.
+
+mod args;
+mod demo;
+mod input;
+mod modes;
+mod output;
+mod signals;
+
+use std::process::ExitCode;
+
+use args::{Args, Command, Mode};
+use pinion::AgentSession;
+
+fn main() -> ExitCode {
+    let args = Args::from_process();
+    // One worker is enough to keep signals and pipes served while the main thread drives the agent.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let code = runtime.map_err(Into::into).and_then(|runtime| {
+        let code = runtime.block_on(run(args));
+        // A blocked read of stdin, or a compilation that was aborted, is not worth waiting for.
+        runtime.shutdown_background();
+        code
+    });
+    code.unwrap_or_else(|error| {
+        output::report(&format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(Command::Demo) = args.command {
+        return demo::run().await;
+    }
+    let session = AgentSession::open(args.options()?)?;
+    let prompts = input::prompts(&session, &args.messages).await?;
+    match args.mode {
+        Mode::Text => modes::print::run(&session, prompts).await,
+        Mode::Json => modes::json::run(&session, prompts).await,
+    }
+}

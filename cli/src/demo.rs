@@ -1,0 +1,81 @@
+//! `pinion demo`: the replay provider fixes a sample project, with the real tools in the real sandbox.
+
+use std::fs;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use pinion::types::{Event, Message, text_of};
+use pinion::{AgentSession, Notice, Options, SessionChoice};
+
+use crate::modes::{Ending, run_prompts};
+use crate::{output, signals};
+
+const PROMPT: &str = "Fix the failing test.";
+const FILES: [(&str, &str); 3] = [
+    ("session.jsonl", include_str!("../demo/session.jsonl")),
+    ("project/median.sh", include_str!("../demo/project/median.sh")),
+    ("project/test.sh", include_str!("../demo/project/test.sh")),
+];
+
+pub async fn run() -> Result<ExitCode> {
+    let root = tempfile::Builder::new().prefix("pinion-demo-").tempdir().context("No temp folder can be made")?.keep();
+    let project = root.join("project");
+    fs::create_dir(&project)?;
+    for (name, content) in FILES {
+        fs::write(root.join(name), content)?;
+    }
+    let session = AgentSession::open(Options {
+        // The user's own settings could take away a tool that the replay calls.
+        agent_dir: Some(root.join("agent")),
+        session: SessionChoice::Unsaved,
+        model: Some(format!("replay/{}", root.join("session.jsonl").display())),
+        instruction_files: false,
+        notices: Arc::new(|notice| {
+            if let Notice::Warning(text) = notice {
+                output::report(&text);
+            }
+        }),
+        ..Options::new(&project)
+    })?;
+
+    say(&format!(
+        "This is a replay. No model is called: its replies were written in advance.\n\
+         The tools run for real, in the sandbox, on a sample project in {}\n\n> {PROMPT}",
+        project.display()
+    ));
+    session.agent().subscribe(Arc::new(|events| events.iter().filter_map(describe).for_each(|text| say(&text))));
+    let outcome = match run_prompts(&session, vec![PROMPT.into()], &signals::listen()?).await? {
+        Ending::Settled(outcome) => outcome,
+        Ending::Stopped(code) => return Ok(code),
+    };
+    // A replay says the same whatever happens, so its last words prove nothing.
+    let tests = std::process::Command::new("/bin/sh").arg("test.sh").current_dir(&project).output()?;
+    let reason = outcome.reply().error_message.as_deref().unwrap_or("See the tools' results above.");
+    ensure!(tests.status.success(), "The replay did not fix the sample project. {reason}");
+    say("\nThat was a replay. For a real model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, and in your project run:\n  \
+         pinion -p \"fix the failing test\"");
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(event: &Event) -> Option<String> {
+    match event {
+        Event::MessageEnd { message } => match &**message {
+            Message::Assistant(reply) => Some(format!("\n{}", reply.text())),
+            _ => None,
+        },
+        Event::ToolExecutionStart { tool_name, args, .. } => {
+            Some(format!("  {tool_name} {}", args.as_object()?.values().next()?.as_str()?))
+        }
+        Event::ToolExecutionEnd { result, .. } => {
+            let diff = result.details.as_ref().and_then(|details| details["diff"].as_str());
+            let text = diff.map_or_else(|| text_of(&result.content), str::to_owned);
+            Some(text.lines().map(|line| format!("  | {line}")).collect::<Vec<_>>().join("\n"))
+        }
+        _ => None,
+    }
+}
+
+fn say(text: &str) {
+    _ = output::print_line(text);
+}

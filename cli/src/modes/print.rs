@@ -1,0 +1,42 @@
+//! `-p`: the last reply on stdout, and nothing else.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::bail;
+use pinion::AgentSession;
+use pinion::types::{Event, StopReason, UserMessage};
+
+use super::{Ending, output_failed, run_prompts};
+use crate::{output, signals};
+
+pub async fn run(session: &AgentSession, prompts: Vec<UserMessage>) -> anyhow::Result<ExitCode> {
+    session.agent().subscribe(Arc::new(|events| events.iter().for_each(report_retry)));
+    let outcome = match run_prompts(session, prompts, &signals::listen()?).await? {
+        Ending::Settled(outcome) => outcome,
+        Ending::Stopped(code) => return Ok(code),
+    };
+    let reply = outcome.reply();
+    if let Some(reason) = &reply.error_message {
+        bail!("{reason}");
+    }
+    let text = reply.text();
+    if !text.is_empty()
+        && let Err(cause) = output::print_line(&text)
+    {
+        return Ok(output_failed(&cause).into());
+    }
+    if reply.stop_reason == StopReason::Length {
+        bail!(
+            "The reply was cut off at the model's output limit. Ask for the rest with -c, or raise maxTokens in models.json."
+        );
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn report_retry(event: &Event) {
+    if let Event::AutoRetryStart { attempt, max_attempts, delay_ms, error_message } = event {
+        let seconds = *delay_ms as f64 / 1000.0;
+        output::report(&format!("{error_message} Retry {attempt} of {max_attempts} in {seconds} s."));
+    }
+}

@@ -1,0 +1,35 @@
+//! Writes text that came from models, tools and plugins, so that a terminal takes it as text.
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
+
+/// Tells the user something on stderr, since stdout carries only the result.
+pub fn report(message: &str) {
+    _ = writeln!(io::stderr(), "pinion: {}", inert(message));
+}
+
+/// Writes a line to stdout. Another program gets it unchanged.
+pub fn print_line(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let text = if stdout.is_terminal() { inert(text) } else { text.into() };
+    writeln!(stdout, "{text}")
+}
+
+/// Shows each control character as a visible one. Line ends and tabs stay.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    const CONTROL_PICTURES: u32 = 0x2400;
+    let picture = |c: char| char::from_u32(CONTROL_PICTURES + c as u32).filter(|_| c < ' ').unwrap_or('\u{fffd}');
+    text.replace("\r\n", "\n").chars().map(|c| if is_active(c) { picture(c) } else { c }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn control_characters_become_visible() {
+        assert_eq!(super::inert("a\x1b]0;title\x07\u{9b}2J\rb\r\n\tc é"), "a␛]0;title␇\u{fffd}2J␍b\n\tc é");
+    }
+}

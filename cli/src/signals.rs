@@ -1,0 +1,28 @@
+//! Turns SIGINT, SIGTERM and SIGHUP into an abort.
+
+use std::io;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+/// An abort takes a moment. Past this, the main thread must be stuck writing to a reader that has stopped.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The exit code that the run was told to stop with, once it has been.
+pub type Stop = watch::Sender<Option<u8>>;
+
+pub fn listen() -> io::Result<Stop> {
+    let stop = Stop::default();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            let code = 128 + kind.as_raw_value();
+            stop.send_replace(Some(code as u8));
+            tokio::time::sleep(GRACE).await;
+            std::process::exit(code);
+        });
+    }
+    Ok(stop)
+}

@@ -1,0 +1,42 @@
+//! What can keep a session from starting or going on.
+
+use std::path::PathBuf;
+
+/// Each message is for the user, and names the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A file of the user's could not be used. It is never changed because of that.
+    #[error("{}: {problem}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it, and on which line.
+        problem: String,
+    },
+    /// An option asks for something that is not there.
+    #[error("{0}")]
+    Invalid(String),
+    /// No provider has a key.
+    #[error(
+        "No model is set up yet. To get going, do one of these:\n\
+         \x20 - Set ANTHROPIC_API_KEY or OPENAI_API_KEY.\n\
+         \x20 - Add Ollama, llama.cpp or a gateway to {}, like this:\n\
+         \x20   {{\"providers\": {{\"ollama\": {{\"api\": \"openai-completions\", \
+         \"baseUrl\": \"http://localhost:11434/v1\", \"models\": [{{\"id\": \"qwen3\"}}]}}}}}}\n\
+         \x20 - Run `pinion demo` to watch a replay, which needs no model.",
+        models_file.display()
+    )]
+    NoModel {
+        /// Where providers are added.
+        models_file: PathBuf,
+    },
+    /// The session could not be read or saved.
+    #[error(transparent)]
+    Session(#[from] pinion_session::Error),
+    /// A plugin could not be loaded.
+    #[error(transparent)]
+    Plugin(#[from] pinion_runtime::LoadError),
+    /// The agent could not run a prompt.
+    #[error(transparent)]
+    Agent(#[from] pinion_agent::Error),
+}

@@ -1,0 +1,72 @@
+//! Reads the user's text and JSON files as editors really save them.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+/// Far more than any model's context holds.
+const MAX_FILE_BYTES: u64 = 32 << 20;
+
+pub(crate) fn problem(path: &Path, problem: impl ToString) -> Error {
+    Error::File { path: path.into(), problem: problem.to_string() }
+}
+
+/// `None` if there is no such file.
+pub(crate) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(length) if length as u64 > MAX_FILE_BYTES => {
+            Err(problem(path, format!("it is over the limit of {} MiB. Use a part of it.", MAX_FILE_BYTES >> 20)))
+        }
+        Ok(_) => Ok(Some(bytes)),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(problem(path, format!("it cannot be read: {cause}."))),
+    }
+}
+
+/// The text with no byte order mark and with LF line ends.
+pub(crate) fn to_text(path: &Path, bytes: &[u8]) -> Result<String> {
+    if bytes.contains(&0) {
+        return Err(problem(path, "it is not UTF-8 text. If it is UTF-16, save it again as UTF-8."));
+    }
+    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Reads a text file of the user's, with no byte order mark and with LF line ends. `None` if there is none.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    read_bytes(path)?.map(|bytes| to_text(path, &bytes)).transpose()
+}
+
+/// A JSON object, in which comments and trailing commas are allowed. A missing or blank file is an empty one.
+pub(crate) struct JsonFile<'a> {
+    path: &'a Path,
+    text: String,
+}
+
+impl<'a> JsonFile<'a> {
+    pub fn read(path: &'a Path) -> Result<Self> {
+        let mut text = read_text(path)?.unwrap_or_default();
+        // This blanks comments in place, so line numbers hold. What it cannot mend, parsing reports.
+        _ = json_strip_comments::strip(&mut text);
+        if text.trim().is_empty() {
+            text = "{}".into();
+        }
+        if !text.trim_start().starts_with('{') {
+            let line = 1 + text[..text.len() - text.trim_start().len()].matches('\n').count();
+            return Err(problem(
+                path,
+                format!("expected a JSON object at line {line}. Correct the file, or remove it."),
+            ));
+        }
+        Ok(Self { path, text })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.text)
+            .map_err(|cause| problem(self.path, format!("{cause}. Correct the file, or remove it.")))
+    }
+}

@@ -1,0 +1,46 @@
+//! The models that can be chosen, and their providers' credentials.
+
+mod config;
+mod credentials;
+mod secret;
+mod select;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use pinion_types::Model;
+pub(crate) use select::Choice;
+
+use crate::files::{JsonFile, problem};
+use crate::{Result, Variables};
+use config::{ModelsFile, Provider};
+
+pub(crate) const MODELS_FILE: &str = "models.json";
+pub(crate) const AUTH_FILE: &str = "auth.json";
+
+/// The built-in providers, with the user's `models.json` and `auth.json` on top.
+pub(crate) struct Registry {
+    providers: IndexMap<String, Provider>,
+    variables: Variables,
+    models_file: PathBuf,
+}
+
+impl Registry {
+    pub fn load(agent_dir: &Path, variables: &Variables) -> Result<Self> {
+        let builtin: ModelsFile = serde_json::from_str(include_str!("builtin.json")).expect("a test reads this file");
+        let mut providers = IndexMap::new();
+        builtin.apply_to(&mut providers).expect("a test reads this file");
+        let models_file = agent_dir.join(MODELS_FILE);
+        let configured: ModelsFile = JsonFile::read(&models_file)?.parse()?;
+        let builtin_count = providers.len();
+        configured.apply_to(&mut providers).map_err(|cause| problem(&models_file, cause))?;
+        providers.values_mut().skip(builtin_count).for_each(|provider| provider.is_configured = true);
+        let mut registry = Self { providers, variables: variables.clone(), models_file };
+        registry.add_stored_keys(&agent_dir.join(AUTH_FILE))?;
+        Ok(registry)
+    }
+
+    fn models(&self) -> impl Iterator<Item = &Model> + Clone {
+        self.providers.values().flat_map(|provider| &provider.models)
+    }
+}

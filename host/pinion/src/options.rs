@@ -1,0 +1,129 @@
+//! How a session is to be opened.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_types::ThinkingLevel;
+
+use crate::{Error, NoticeSink, Result, SandboxMode};
+
+/// How a session is to be opened. What is left unset comes from the session, then from the settings.
+#[derive(Clone)]
+pub struct Options {
+    /// The folder that the agent works in.
+    pub workspace: PathBuf,
+    /// The folder with the user's settings, models and sessions. By default `PINION_AGENT_DIR`, or `~/.pinion`.
+    pub agent_dir: Option<PathBuf>,
+    /// The environment that keys and folders are read from, and that commands get.
+    pub variables: Variables,
+    /// Which session.
+    pub session: SessionChoice,
+    /// Limits `model` to this provider.
+    pub provider: Option<String>,
+    /// `provider/id`, an id or part of one, with `:level` after it if wanted.
+    pub model: Option<String>,
+    /// A key for the chosen model's provider, in place of the configured one.
+    pub api_key: Option<String>,
+    /// How hard the model thinks.
+    pub thinking: Option<ThinkingLevel>,
+    /// The tools: names and `*` patterns, or only `+name` and `-name` to change the default set.
+    pub tools: Option<Vec<String>>,
+    /// Names and patterns to take out of that.
+    pub exclude_tools: Vec<String>,
+    /// Takes the place of pinion's own prompt.
+    pub system_prompt: Option<String>,
+    /// Added to the end of the prompt.
+    pub append_system_prompt: Vec<String>,
+    /// Whether to read `AGENTS.md` and `CLAUDE.md`.
+    pub instruction_files: bool,
+    /// How tools and commands are confined.
+    pub sandbox: Option<SandboxMode>,
+    /// Takes warnings.
+    pub notices: NoticeSink,
+}
+
+/// Which session to open.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum SessionChoice {
+    /// A new one.
+    #[default]
+    New,
+    /// The one last used in this workspace, or a new one if there is none.
+    Continue,
+    /// A new one that is saved nowhere.
+    Unsaved,
+}
+
+impl Options {
+    /// A new session in `workspace`, with this process's environment.
+    pub fn new(workspace: impl Into<PathBuf>) -> Self {
+        Self {
+            workspace: workspace.into(),
+            agent_dir: None,
+            variables: std::env::vars_os().collect(),
+            session: SessionChoice::New,
+            provider: None,
+            model: None,
+            api_key: None,
+            thinking: None,
+            tools: None,
+            exclude_tools: Vec::new(),
+            system_prompt: None,
+            append_system_prompt: Vec::new(),
+            instruction_files: true,
+            sandbox: None,
+            notices: Arc::new(|_| {}),
+        }
+    }
+
+    /// The agent directory's absolute path.
+    pub fn agent_dir(&self) -> Result<PathBuf> {
+        let named = self.agent_dir.clone().or_else(|| self.variables.path("PINION_AGENT_DIR"));
+        let dir =
+            named.map(|dir| self.variables.expand_home(&dir)).or_else(|| Some(self.variables.home()?.join(".pinion")));
+        dir.and_then(|dir| std::path::absolute(dir).ok()).ok_or_else(|| {
+            Error::Invalid("There is no home folder. Set HOME, or name a folder with --agent-dir.".into())
+        })
+    }
+
+    /// Where compiled plugins are kept.
+    pub(crate) fn cache_dir(&self) -> Option<PathBuf> {
+        let base = self.variables.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());
+        Some(base.or_else(|| Some(self.variables.home()?.join(".cache")))?.join("pinion"))
+    }
+}
+
+/// Environment variables. A session has its own, so that several can differ in one process.
+#[derive(Clone, Default)]
+pub struct Variables(pub BTreeMap<OsString, OsString>);
+
+impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Variables {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+impl Variables {
+    fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.to_str()
+    }
+
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(PathBuf::from)
+    }
+
+    pub(crate) fn home(&self) -> Option<PathBuf> {
+        self.path("HOME").filter(|home| home.is_absolute())
+    }
+
+    /// Puts the home folder in place of a leading `~`.
+    pub fn expand_home(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").ok().zip(self.home()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+    }
+}

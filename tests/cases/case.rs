@@ -1,0 +1,83 @@
+//! The format of a case.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::*;
+use pinion_test_support::{Api, Reply, World};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// Its steps stay JSON until there is a world whose paths can be filled in.
+#[derive(Clone, Deserialize)]
+pub struct Case {
+    pub name: String,
+    pub apis: Option<Vec<Api>>,
+    #[serde(default)]
+    then: Vec<Value>,
+    #[serde(flatten)]
+    first: Map<String, Value>,
+}
+
+/// One run of pinion, with what comes before it and what is expected of it.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Step {
+    pub settings: Option<Value>,
+    pub provider: Option<Value>,
+    pub model: Option<Value>,
+    pub env: BTreeMap<String, String>,
+    pub files: BTreeMap<String, FileContent>,
+    pub before: Option<String>,
+    pub api: Option<Api>,
+    pub args: Option<Vec<String>>,
+    pub bare: bool,
+    pub stdin: Option<String>,
+    pub calls: Vec<(String, Value)>,
+    pub replies: Vec<Reply>,
+    pub after: Option<String>,
+    pub expect: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum FileContent {
+    Text(String),
+    Bytes { base64: String },
+    Repeated { repeat: String, times: usize },
+}
+
+impl FileContent {
+    pub fn bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.clone().into(),
+            Self::Bytes { base64 } => BASE64_STANDARD.decode(base64).unwrap(),
+            Self::Repeated { repeat, times } => repeat.repeat(*times).into(),
+        }
+    }
+}
+
+pub fn parse(text: &str) -> Result<Vec<Case>, String> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct File {
+        case: Vec<Case>,
+    }
+    toml::from_str(text).map(|file: File| file.case).map_err(|problem| problem.to_string())
+}
+
+impl Case {
+    pub fn steps(&self, world: &World) -> Result<Vec<Step>, String> {
+        let places = [
+            ("{{home}}", world.home.to_str().unwrap()),
+            ("{{work}}", world.work.to_str().unwrap()),
+            ("{{url}}", &world.server.url),
+            ("{{key}}", pinion_test_support::KEY),
+        ];
+        let fill_in =
+            |step: Value| places.iter().fold(step.to_string(), |text, (name, value)| text.replace(name, value));
+        let steps = [self.first.clone().into()].into_iter().chain(self.then.clone());
+        steps
+            .map(|step| serde_json::from_str(&fill_in(step)).map_err(|problem| format!("bad case: {problem}")))
+            .collect()
+    }
+}

@@ -1,0 +1,41 @@
+//! Runs every case in the `.toml` files of this folder through the real binary. See `tests/README.md`.
+
+mod case;
+mod expect;
+mod run;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Arguments, Trial};
+use pinion_test_support::Api;
+
+fn main() -> std::process::ExitCode {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases");
+    let mut trials = Vec::new();
+    for file in case_files(&root) {
+        let group = file.strip_prefix(&root).unwrap().with_extension("").display().to_string();
+        match case::parse(&fs::read_to_string(&file).unwrap()) {
+            Ok(cases) => trials.extend(cases.into_iter().flat_map(|case| {
+                let apis = case.apis.clone().unwrap_or(vec![Api::Chat]);
+                let group = group.clone();
+                apis.into_iter().map(move |api| {
+                    let name = format!("{group}: {} ({})", case.name, api.provider());
+                    let case = case.clone();
+                    Trial::test(name, move || Ok(run::check(&case, api)?))
+                })
+            })),
+            Err(problem) => trials.push(Trial::test(group, move || Err(problem.into()))),
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn case_files(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = path.read_dir() else {
+        return Vec::from_iter(path.extension().is_some_and(|ending| ending == "toml").then(|| path.into()));
+    };
+    let mut files: Vec<_> = entries.flat_map(|entry| case_files(&entry.unwrap().path())).collect();
+    files.sort();
+    files
+}
