@@ -1,8 +1,9 @@
 //! The `grep` tool.
 
-use pinion_sdk::fs::{self, Line, Matches, Pattern};
+use pinion_sdk::ErrorKind;
+use pinion_sdk::fs::{self, Line, Matches, Pattern, Scope};
 use pinion_sdk::tool::limits::MAX_LINES;
-use pinion_sdk::tool::{Call, Output, Result, Rows, Tool, paths};
+use pinion_sdk::tool::{Call, Failure, Output, Result, Rows, Tool, paths};
 
 const MANIFEST: &str = include_str!("../plugin.json");
 const DEFAULT_LIMIT: u32 = 100;
@@ -26,7 +27,7 @@ struct Grep {
 impl Tool for Grep {
     fn run(self, _: &Call) -> Result<Output> {
         let limit = Rows::limit(self.limit, DEFAULT_LIMIT);
-        let scope = paths::scope(self.path.as_deref(), self.glob.as_deref(), limit);
+        let scope = Scope { root: paths::or_workspace(self.path.as_deref()).into(), glob: self.glob, limit };
         let pattern = Pattern {
             text: self.pattern,
             literal: self.literal,
@@ -34,7 +35,13 @@ impl Tool for Grep {
             context: self.context.min(MAX_LINES as u64) as u32,
             max_line_chars: MAX_LINE_CHARS,
         };
-        Ok(report(&fs::search(&scope, &pattern)?, limit))
+        match fs::search(&scope, &pattern) {
+            Ok(matches) => Ok(report(&matches, limit)),
+            Err(error) if error.kind == ErrorKind::Invalid && !self.literal && error.message.contains("pattern") => {
+                Err(Failure(format!("{} To search for plain text, set literal to true.", error.message)))
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
