@@ -105,3 +105,21 @@ fn tool<'a>(definition: &'a ToolDefinition, compat: &Compat) -> Tool<'a> {
         cache_control: None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_schema_loses_only_the_combinators_at_its_root() {
+        let kept =
+            json!({"properties": {"a": {"anyOf": [{"$ref": "#/$defs/a"}]}}, "$defs": {"a": {}}, "type": "object"});
+        let mut schema = kept.clone();
+        for keyword in ["anyOf", "oneOf", "allOf"] {
+            schema[keyword] = json!([{"required": ["a"]}]);
+        }
+        let definition =
+            ToolDefinition { name: "t".into(), description: String::new(), parameters: schema.to_string() };
+        assert_eq!(Value::Object(tool(&definition, &Compat::default()).input_schema), kept);
+    }
+}
