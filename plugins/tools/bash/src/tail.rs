@@ -18,7 +18,7 @@ pub struct Tail {
 impl Tail {
     pub fn push(&mut self, chunk: &[u8]) {
         self.total_bytes += chunk.len() as u64;
-        self.line_ends += memchr::memchr_iter(b'\n', chunk).count() as u64;
+        self.line_ends += bytecount::count(chunk, b'\n') as u64;
         self.recent.extend_from_slice(chunk);
         // The slack keeps many small chunks from each moving the whole window.
         if self.recent.len() > 2 * WINDOW {

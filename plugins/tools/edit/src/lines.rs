@@ -14,7 +14,7 @@ pub fn body_and_end(line: &[u8]) -> (&[u8], &[u8]) {
 }
 
 pub fn count_ends(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count()
+    bytecount::count(text, b'\n')
 }
 
 /// The end of the line that holds `at`. The last line may have none, and takes the one before.
@@ -23,6 +23,21 @@ pub fn end_near(text: &[u8], at: usize) -> &[u8] {
         Some(line_feed) => body_and_end(&text[..=line_feed]).1,
         None => b"\n",
     }
+}
+
+/// Where the line after `ends` line ends starts. Counting by blocks is many times faster than finding each.
+pub fn start_after(text: &[u8], mut ends: usize) -> Option<usize> {
+    const BLOCK: usize = 4096;
+    if ends == 0 {
+        return Some(after_bom(text));
+    }
+    for (index, block) in text.chunks(BLOCK).enumerate() {
+        match count_ends(block) {
+            count if count < ends => ends -= count,
+            _ => return Some(index * BLOCK + memchr::memchr_iter(b'\n', block).nth(ends - 1)? + 1),
+        }
+    }
+    None
 }
 
 /// Where the first line starts.

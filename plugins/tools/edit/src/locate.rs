@@ -66,10 +66,7 @@ impl<'a> Haystack<'a> {
     ) -> Option<Range<usize>> {
         let place = |at: usize| {
             let column = at - memchr::memrchr(b'\n', &copy[..at]).map_or(0, |line_feed| line_feed + 1);
-            let line_start = match lines::count_ends(&copy[..at]) {
-                0 => lines::after_bom(self.file),
-                line => memchr::memchr_iter(b'\n', self.file).nth(line - 1)? + 1,
-            };
+            let line_start = lines::start_after(self.file, lines::count_ends(&copy[..at]))?;
             let line = lines::split(&self.file[line_start..]).next().unwrap_or_default();
             Some(line_start + original_column(line, column)?)
         };

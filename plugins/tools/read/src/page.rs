@@ -45,7 +45,7 @@ impl Page {
 
     pub fn push(&mut self, chunk: &[u8]) {
         let Some(&last) = chunk.last() else { return };
-        let line_ends = memchr::memchr_iter(b'\n', chunk).count() as u64;
+        let line_ends = bytecount::count(chunk, b'\n') as u64;
         let skip = match (self.first_line - 1).saturating_sub(self.line_ends) {
             0 => 0,
             lines if lines > line_ends => chunk.len(),

@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
-use image::codecs::png::PngEncoder;
+use image::codecs::png::{self, CompressionType, PngEncoder};
 use image::imageops::{self, FilterType};
 use image::metadata::Orientation;
 use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, RgbaImage};
@@ -112,7 +112,13 @@ fn encode(pixels: &RgbaImage, format: ImageFormat) -> Result<Vec<u8>> {
     let (width, height) = pixels.dimensions();
     let mut file = Vec::new();
     if format == ImageFormat::Png {
-        PngEncoder::new(&mut file).write_image(pixels, width, height, ExtendedColorType::Rgba8)?;
+        // The image goes out again with every later request, so a smaller file is worth the time.
+        PngEncoder::new_with_quality(&mut file, CompressionType::Level(4), png::FilterType::Adaptive).write_image(
+            pixels,
+            width,
+            height,
+            ExtendedColorType::Rgba8,
+        )?;
     } else {
         let on_white = image::RgbImage::from_fn(width, height, |x, y| {
             let [red, green, blue, alpha] = pixels.get_pixel(x, y).0.map(u32::from);

@@ -19,6 +19,15 @@ fn edits_match_the_original_in_any_order() {
 }
 
 #[test]
+fn a_line_is_found_anywhere_in_a_long_file() {
+    let file: String = (0..1200).map(|number| format!("<{number:04}>\r\n")).collect();
+    for number in [511, 512, 513, 1199] {
+        let old = format!("<{number:04}>");
+        gives(&file, &[(&old, "x")], file.replace(&old, "x"));
+    }
+}
+
+#[test]
 fn line_ends_are_the_files() {
     gives("\u{feff}one\r\ntwo\r\nend", &[("one\ntwo", "1\n2\n3")], "\u{feff}1\r\n2\r\n3\r\nend");
     gives("a\r\nb\nc\r\nd\n", &[("a\nb\nc\nd", "a\nb\nC\nd")], "a\r\nb\nC\r\nd\n");
