@@ -30,6 +30,7 @@ impl Capture {
             return report;
         }
         let copy = self.copy.get_or_insert_with(|| FullCopy::start(self.tail.bytes()));
+        copy.flush();
         let (last, bytes) = (self.tail.total_lines(), self.tail.total_bytes());
         let first = last + 1 - shown.lines as u64;
         let range = if shown.partial {
