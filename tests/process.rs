@@ -1,1 +1,147 @@
-//! To come.
+//! What a case cannot say: signals, live output and closed pipes.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Stdio};
+
+use pinion_test_support::{Api, Reply, World, json_lines, wait_for};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+fn world(script: impl IntoIterator<Item = Reply>) -> World {
+    let world = World::new(env!("CARGO_TARGET_TMPDIR"));
+    world.server.script(script);
+    world
+}
+
+fn start(world: &World, args: &[&str]) -> Child {
+    world.command(env!("CARGO_BIN_EXE_pinion")).args(["--model", "claude/m"]).args(args).spawn().unwrap()
+}
+
+fn bash(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command}))
+}
+
+fn events_until(stdout: &mut impl BufRead, text: &str) {
+    assert!(stdout.lines().any(|line| line.unwrap().contains(text)), "no event had {text}");
+}
+
+#[test]
+fn a_signal_ends_the_commands_and_leaves_a_session_that_continues() {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
+        // The lock is held for as long as any descendant lives.
+        let world = world([bash("exec 9>alive; flock 9; setsid sleep 600 & echo begun-$((6 * 7)); wait")]);
+        let mut agent = start(&world, &["--mode", "json", "go"]);
+        let mut stdout = BufReader::new(agent.stdout.take().unwrap());
+        events_until(&mut stdout, "begun-42");
+        kill_process(Pid::from_child(&agent), signal).unwrap();
+        let mut rest = Vec::new();
+        stdout.read_to_end(&mut rest).unwrap();
+        let code = agent.wait().unwrap().code();
+        wait_for("the command to end", || std::fs::File::open(world.path("alive")).unwrap().try_lock().is_ok());
+
+        if signal != Signal::KILL {
+            assert_eq!(code, Some(128 + signal.as_raw()));
+            assert_eq!(json_lines(&rest).last(), Some(&json!({"type": "agent_settled", "aborted": true})));
+        }
+        world.server.script([Reply::say("ok")]);
+        assert_eq!(start(&world, &["-c", "-p", "go on"]).wait_with_output().unwrap().stdout, b"ok\n");
+        let items = world.server.received().pop().unwrap().items;
+        let result = items.iter().find(|item| item["kind"] == "result").unwrap()["text"].to_string();
+        let expected = if signal == Signal::KILL { vec!["interrupted"] } else { vec!["begun-42", "aborted"] };
+        assert!(expected.iter().all(|word| result.contains(word)), "{result}");
+    }
+}
+
+#[test]
+fn a_reply_streams_and_an_abort_keeps_what_came() {
+    let world = world([Reply { hang_after: Some(3), ..Reply::say("the beginning and the rest") }]);
+    let mut agent = start(&world, &["--mode", "json", "go"]);
+    let mut stdout = BufReader::new(agent.stdout.take().unwrap());
+    events_until(&mut stdout, "text_delta");
+    kill_process(Pid::from_child(&agent), Signal::INT).unwrap();
+    assert_eq!(agent.wait().unwrap().code(), Some(130));
+    let saved = &world.session().pop().unwrap()["message"];
+    assert_eq!((&saved["stopReason"], &saved["content"][0]["text"]), (&json!("aborted"), &json!("the beg")));
+}
+
+#[test]
+fn a_signal_ends_the_wait_for_a_retry() {
+    let world = world([Reply::status(503, "down")]);
+    world.configure(
+        &json!({"retry": {"baseDelayMs": 3_600_000, "maxAgentDelayMs": 3_600_000}}),
+        &json!({}),
+        &json!({}),
+    );
+    let mut agent = start(&world, &["--mode", "json", "go"]);
+    let mut stdout = BufReader::new(agent.stdout.take().unwrap());
+    events_until(&mut stdout, "auto_retry_start");
+    kill_process(Pid::from_child(&agent), Signal::TERM).unwrap();
+    events_until(&mut stdout, r#"{"type":"agent_settled","aborted":true}"#);
+    assert_eq!(agent.wait().unwrap().code(), Some(143));
+}
+
+#[test]
+fn a_reader_that_leaves_stops_the_run_quietly() {
+    let world = world([bash("while :; do echo more; sleep 0.05; done")]);
+    let mut agent = start(&world, &["--mode", "json", "go"]);
+    events_until(&mut BufReader::new(agent.stdout.take().unwrap()), "tool_execution_update");
+    let ended = agent.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(141));
+    assert!(!String::from_utf8_lossy(&ended.stderr).contains("pipe"));
+}
+
+#[test]
+fn a_silent_pipe_is_mentioned() {
+    let world = world([Reply::say("ok")]);
+    let mut command = world.command(env!("CARGO_BIN_EXE_pinion"));
+    let mut agent = command.args(["--model", "chat/m", "-p", "go"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut stderr = BufReader::new(agent.stderr.take().unwrap());
+    events_until(&mut stderr, "Waiting for piped input");
+    assert_eq!(agent.wait_with_output().unwrap().stdout, b"ok\n");
+}
+
+#[test]
+fn each_request_extends_the_one_before() {
+    fn without_cache_marks(value: &mut Value) {
+        match value {
+            Value::Object(fields) => {
+                fields.remove("cache_control");
+                fields.values_mut().for_each(without_cache_marks);
+            }
+            Value::Array(items) => items.iter_mut().for_each(without_cache_marks),
+            _ => {}
+        }
+    }
+    for api in Api::ALL {
+        let thoughtful = Reply { thinking: "hm".into(), text: "first".into(), ..bash("echo 1") };
+        let world = world([thoughtful, bash("exit 2"), Reply::say("ok"), Reply::say("still ok")]);
+        world.configure(&json!({}), &json!({}), &json!({"reasoning": true}));
+        for _ in 0..2 {
+            let model = format!("{}/m", api.provider());
+            assert!(start(&world, &["--model", &model, "-c", "-p", "go"]).wait().unwrap().success());
+        }
+        let mut bodies: Vec<_> = world.server.received().into_iter().map(|request| request.body).collect();
+        bodies.iter_mut().for_each(without_cache_marks);
+        assert_eq!(bodies.len(), 4);
+        let list = if api == Api::Responses { "input" } else { "messages" };
+        for pair in bodies.windows(2) {
+            let mut shortened = pair[1].clone();
+            shortened[list].as_array_mut().unwrap().truncate(pair[0][list].as_array().unwrap().len());
+            assert_eq!(shortened.to_string(), pair[0].to_string(), "{api:?}");
+        }
+    }
+}
+
+#[test]
+fn the_reference_shows_the_current_help() {
+    let help = world([]).command(env!("CARGO_BIN_EXE_pinion")).arg("-h").output().unwrap().stdout;
+    let help: String = String::from_utf8(help).unwrap().lines().map(|line| line.trim_end().to_owned() + "\n").collect();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/cli.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (before, rest) = page.split_once("```text\n").unwrap();
+    let current = format!("{before}```text\n{help}```{}", rest.split_once("```").unwrap().1);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return std::fs::write(path, current).unwrap();
+    }
+    assert!(page == current, "docs/cli.md is out of date. Run the tests with UPDATE_DOCS=1.");
+}

@@ -6,9 +6,7 @@ use std::time::Instant;
 
 use futures::StreamExt;
 use futures::channel::oneshot;
-use pinion_types::{
-    AssistantMessage, Content, Event, StopReason, ToolCall, ToolOutput, ToolResultMessage, UserContent, now_ms,
-};
+use pinion_types::{AssistantMessage, Event, StopReason, ToolCall, ToolOutput, ToolResultMessage, UserContent, now_ms};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -101,11 +99,11 @@ impl Batch<'_> {
         }
         let progress = Progress::default();
         let mut partial = progress.0.subscribe();
-        let mut running = tool.run(call, progress);
+        let mut running = tool.run(call, progress.clone());
         let mut output = loop {
             tokio::select! {
                 biased;
-                () = self.cancel.cancelled() => break aborted(partial.borrow().clone()),
+                () = self.cancel.cancelled() => break progress.cut_short(ABORTED_DURING),
                 Ok(()) = partial.changed() => {
                     let partial_result = partial.borrow_and_update().clone();
                     let (tool_call_id, tool_name, args) = (call.id.clone(), call.name.clone(), call.arguments.clone());
@@ -144,9 +142,4 @@ impl Batch<'_> {
             ..ToolResultMessage::default()
         }
     }
-}
-
-fn aborted(mut partial: ToolOutput) -> ToolOutput {
-    partial.content.push(Content::text(ABORTED_DURING));
-    ToolOutput { is_error: true, ..partial }
 }

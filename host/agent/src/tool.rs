@@ -1,7 +1,7 @@
 //! How the loop runs tools, and how hooks get a say.
 
 use async_trait::async_trait;
-use pinion_types::{ToolCall, ToolDefinition, ToolOutput};
+use pinion_types::{Content, ToolCall, ToolDefinition, ToolOutput};
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -28,6 +28,13 @@ impl Progress {
     /// Shows `partial` in place of the last update. An aborted call's result is its last update.
     pub fn update(&self, partial: ToolOutput) {
         self.0.send_replace(partial);
+    }
+
+    /// The result for a call that could not finish: its last update, and then `reason`.
+    pub fn cut_short(&self, reason: &str) -> ToolOutput {
+        let mut partial = self.0.borrow().clone();
+        partial.content.push(Content::text(reason));
+        ToolOutput { is_error: true, ..partial }
     }
 }
 

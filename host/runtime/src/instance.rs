@@ -8,7 +8,7 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::grants::Grants;
-use crate::limits::{MAX_HANDLES, MemoryCap, metered};
+use crate::limits::{MAX_HANDLES, MemoryCap, Meter};
 use crate::{Environment, Plugin};
 
 /// A plugin in one session: all that an import needs to decide and to act.
@@ -38,7 +38,8 @@ impl Caller {
         store.epoch_deadline_callback(|_| {
             Ok(wasmtime::UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
-        let outcome = metered(self.environment.limits, call(&mut store, linked)).await;
+        let meter = store.data().meter.clone();
+        let outcome = meter.limit(self.environment.limits, call(&mut store, linked)).await;
         outcome.map_err(|cause| {
             failed(match (cause.downcast_ref::<Trap>(), store.data_mut().last_error.take()) {
                 (Some(_), Some(logged)) => logged,
@@ -55,6 +56,7 @@ pub(crate) struct Instance {
     /// What the plugin last logged as an error, which explains a trap that follows.
     pub last_error: Option<String>,
     pub notices_sent: usize,
+    pub meter: Meter,
     memory: MemoryCap,
     wasi: Option<WasiCtx>,
 }
@@ -64,7 +66,7 @@ impl Instance {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let memory = MemoryCap::new(caller.environment.limits);
-        Self { caller, table, last_error: None, notices_sent: 0, memory, wasi: None }
+        Self { caller, table, last_error: None, notices_sent: 0, meter: Meter::default(), memory, wasi: None }
     }
 
     /// Gives the guest a handle to `value`.

@@ -1,10 +1,10 @@
 //! How much memory and computing one instance gets.
 
 use std::pin::pin;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::task::Poll;
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 use serde::Deserialize;
@@ -21,7 +21,7 @@ pub(crate) const MAX_HANDLES: usize = 128;
 pub struct Limits {
     /// All of an instance's memories and tables together, in MiB.
     pub memory_mb: u64,
-    /// The plugin's own computing. Waiting for a command or a server does not count.
+    /// The plugin's own computing. Time spent waiting for a command or a server is taken off.
     pub compute_ms: u64,
 }
 
@@ -66,25 +66,53 @@ impl ResourceLimiter for MemoryCap {
     }
 }
 
-/// Runs `call` until it has used up its computing time.
+/// Counts an instance's computing.
 ///
-/// It counts the CPU time spent inside each poll, which leaves out waiting and includes a guest's loops
+/// It adds up the CPU time spent inside each poll, which leaves out waiting and includes a guest's loops
 /// over imports. The [`Ticker`] makes a busy guest return from its poll.
-pub(crate) async fn metered<T>(limits: Limits, call: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
-    let cpu_time = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
-    let (mut call, mut used) = (pin!(call), Duration::ZERO);
-    let budget = Duration::from_millis(limits.compute_ms);
-    std::future::poll_fn(|context| {
-        let before = cpu_time();
-        let polled = call.as_mut().poll(context);
-        used += cpu_time().saturating_sub(before);
-        if polled.is_pending() && used > budget {
-            let reason = format!("it computed for more than {budget:?}, the limit set by pluginLimits.computeMs");
-            return Poll::Ready(Err(wasmtime::Error::msg(reason)));
-        }
-        polled
-    })
-    .await
+#[derive(Clone, Default)]
+pub(crate) struct Meter(Arc<Mutex<Reading>>);
+
+#[derive(Default)]
+struct Reading {
+    used: Duration,
+    /// Waits that overlap are credited once.
+    credited_until: Option<Instant>,
+}
+
+impl Meter {
+    /// Runs `call` until it has used up its computing time.
+    pub async fn limit<T>(
+        &self,
+        limits: Limits,
+        call: impl Future<Output = wasmtime::Result<T>>,
+    ) -> wasmtime::Result<T> {
+        let cpu_time = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+        let (mut call, budget) = (pin!(call), Duration::from_millis(limits.compute_ms));
+        std::future::poll_fn(|context| {
+            let before = cpu_time();
+            let polled = call.as_mut().poll(context);
+            let mut reading = self.0.lock().unwrap();
+            reading.used += cpu_time().saturating_sub(before);
+            if polled.is_pending() && reading.used > budget {
+                let reason = format!("it computed for more than {budget:?}, the limit set by pluginLimits.computeMs");
+                return Poll::Ready(Err(wasmtime::Error::msg(reason)));
+            }
+            polled
+        })
+        .await
+    }
+
+    /// Waits for a command, a server or the clock, and gives that time back. Otherwise the little work
+    /// for each line of a command that runs for hours would add up to the limit.
+    pub async fn wait<T>(&self, outside: impl Future<Output = T>) -> T {
+        let start = Instant::now();
+        let outcome = outside.await;
+        let (mut reading, now) = (self.0.lock().unwrap(), Instant::now());
+        let since = reading.credited_until.replace(now).map_or(start, |credited| credited.max(start));
+        reading.used = reading.used.saturating_sub(now - since);
+        outcome
+    }
 }
 
 /// Advances the engine's epoch while any call is running, and sleeps otherwise.

@@ -59,16 +59,17 @@ impl Tool for PluginTool {
     async fn run(&self, call: &ToolCall, progress: Progress) -> ToolOutput {
         let call =
             Call { id: call.id.clone(), name: call.name.clone(), arguments: call.arguments.to_string(), extra: None };
+        let held = progress.clone();
         let output = self.caller.call(move |mut store, linked| {
             Box::pin(async move {
                 let plugin = ToolPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                let progress = store.data_mut().hold(progress)?;
+                let progress = store.data_mut().hold(held)?;
                 store
                     .run_concurrent(async |store| plugin.pinion_plugin_tool().call_run(store, call, progress).await)
                     .await?
             })
         });
-        output.await.map_or_else(ToolOutput::error, checked_output)
+        output.await.map_or_else(|reason| progress.cut_short(&reason), checked_output)
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rustix::time::{ClockId, clock_gettime};
 use wasmtime::component::Accessor;
 
-use super::Host;
+use super::{Host, wait};
 use crate::Notice;
 use crate::bindings::wit::{clock, log, random, state};
 use crate::instance::Instance;
@@ -40,8 +40,8 @@ impl clock::Host for Instance {
 }
 
 impl<T> clock::HostWithStore<T> for Host {
-    async fn sleep(_: &Accessor<T, Self>, ms: u64) -> wasmtime::Result<()> {
-        tokio::time::sleep(Duration::from_millis(ms)).await;
+    async fn sleep(store: &Accessor<T, Self>, ms: u64) -> wasmtime::Result<()> {
+        wait(store, tokio::time::sleep(Duration::from_millis(ms))).await;
         Ok(())
     }
 }

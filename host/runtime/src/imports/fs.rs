@@ -164,6 +164,10 @@ pub(super) fn cannot(action: &str, subject: impl AsRef<Path>) -> impl FnOnce(io:
         let kind = if cause.kind() == io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::Other };
         let cause = cause.to_string();
         let cause = cause.split(" (os error").next().unwrap_or_default().trim_end_matches('.');
-        error(kind, format!("Cannot {action} {}: {cause}.", subject.as_ref().display()))
+        let subject = subject.as_ref().to_string_lossy();
+        error(
+            kind,
+            format!("Cannot {action} {}: {cause}.", if subject.is_empty() { "an empty path" } else { &subject }),
+        )
     }
 }

@@ -42,3 +42,8 @@ fn hold<T, R: Send + 'static>(store: &Accessor<T, Host>, opened: Result<R, Error
         Err(error) => Ok(Err(error)),
     }
 }
+
+/// Waits for something outside the plugin, which is not the plugin's computing.
+async fn wait<T, R>(store: &Accessor<T, Host>, outside: impl Future<Output = R>) -> R {
+    store.with(|mut access| access.get().meter.clone()).wait(outside).await
+}

@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, Notify, mpsc};
 use wasmtime::component::{Accessor, Resource};
 
 use super::fs::cannot;
-use super::{Answer, Host, caller, error, hold, shared};
+use super::{Answer, Host, caller, error, hold, shared, wait};
 use crate::bindings::wit::process::{self, Command, Event};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
@@ -43,6 +43,9 @@ async fn spawn(caller: &Caller, command: Command) -> Result<ChildHandle, Error> 
     caller.grants().process(&program, !env.is_empty())?;
     let environment = &caller.environment;
     let cwd = cwd.map(|cwd| environment.policy.resolve(&cwd).map_err(cannot("enter", &cwd))).transpose()?;
+    // Only the folder is resolved, since a program that is a link may act on the name it was called by.
+    let in_home = program.strip_prefix("~/").and_then(|rest| Some(environment.policy.resolve("~").ok()?.join(rest)));
+    let program = in_home.map_or(program, |path| path.to_string_lossy().into_owned());
     let command = pinion_sandbox::Command { program: program.clone(), args, env, cwd, pipe_stdin, merge_stderr };
     let mut child = environment.launcher.spawn(command).await.map_err(cannot("run", &program))?;
 
@@ -102,9 +105,8 @@ impl<T> process::HostChildWithStore<T> for Host {
     ) -> wasmtime::Result<Event> {
         let events = shared(store, &handle)?.events;
         let next = async { events.lock().await.recv().await.unwrap_or(Event::Finished) };
-        Ok(tokio::time::timeout(timeout_ms.map_or(Duration::MAX, Duration::from_millis), next)
-            .await
-            .unwrap_or(Event::Idle))
+        let limit = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        Ok(wait(store, tokio::time::timeout(limit, next)).await.unwrap_or(Event::Idle))
     }
 
     async fn write(store: &Accessor<T, Self>, handle: Resource<ChildHandle>, data: Vec<u8>) -> Answer<()> {

@@ -79,6 +79,9 @@ fn matcher(pattern: &Pattern) -> Result<RegexMatcher, Error> {
     builder.fixed_strings(pattern.literal).case_insensitive(pattern.ignore_case);
     // `crlf` lets `$` match before a CR, and the terminator keeps a match within its line.
     builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&pattern.text).map_err(|cause| {
+        if let grep_regex::ErrorKind::NotAllowed(_) = cause.kind() {
+            return error(ErrorKind::Invalid, "A pattern matches within one line, so it cannot hold a line end.");
+        }
         let cause = cause.to_string();
         let cause = cause.rsplit("error: ").next().unwrap_or_default();
         error(ErrorKind::Invalid, format!("The pattern {:?} is not a valid regular expression: {cause}.", pattern.text))

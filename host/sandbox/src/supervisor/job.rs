@@ -132,7 +132,7 @@ fn explain(error: &io::Error, request: &Request, env: &[(OsString, OsString)]) -
             let size: usize = request.args.iter().map(String::len).sum();
             (errno, format!("the command is too long for the system ({size} bytes); put the long text in a file"))
         }
-        (_, errno) => (errno, format!("cannot run `{program}`: {error}")),
+        (_, errno) => (errno, error.to_string()),
     };
     Report::Failed { errno, message }
 }

@@ -36,6 +36,14 @@ impl Tool for Act {
                 clock::sleep(on.parse().map_err(Failure::new)?);
                 "rested".into()
             }
+            "work-and-rest" => {
+                for _ in 0..50 {
+                    let start = clock::monotonic_ms();
+                    while clock::monotonic_ms() < start + 10 {}
+                    clock::sleep(20);
+                }
+                "rested".into()
+            }
             "read" => String::from_utf8_lossy(&fs::read(on)?).into(),
             "stat" => fs::stat(on)?.size.to_string(),
             "list" => fs::read_dir(on)?.len().to_string(),

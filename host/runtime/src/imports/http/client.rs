@@ -23,43 +23,31 @@ impl HttpClient {
     }
 
     pub(super) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Error> {
-        let url = request.url().clone();
-        let (tls, local) = (url.scheme() == "https", is_local(&url));
+        let (tls, local) = (request.url().scheme() == "https", is_local(request.url()));
         let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
         let client = client.as_ref().map_err(|cause| error(ErrorKind::Invalid, cause))?;
-        self.unless_silent(&url, "The request to", client.execute(request)).await
+        self.silence(request.url()).limit("The request to", client.execute(request)).await
     }
 
-    /// Empty at the end.
-    pub(super) async fn read(&self, response: &mut reqwest::Response) -> Result<Vec<u8>, Error> {
-        let url = response.url().clone();
-        loop {
-            match self.unless_silent(&url, "The response from", response.chunk()).await? {
-                Some(chunk) if chunk.is_empty() => {}
-                chunk => return Ok(chunk.unwrap_or_default().into()),
-            }
-        }
+    pub(super) fn silence(&self, url: &Url) -> Silence {
+        Silence { origin: url.origin().ascii_serialization(), allowed: self.idle_timeout.unwrap_or(Duration::MAX) }
     }
+}
 
-    async fn unless_silent<T>(
-        &self,
-        url: &Url,
-        subject: &str,
-        step: impl Future<Output = reqwest::Result<T>>,
-    ) -> Result<T, Error> {
-        let limit = self.idle_timeout.unwrap_or(Duration::MAX);
-        let origin = || url.origin().ascii_serialization();
-        match tokio::time::timeout(limit, step).await {
-            Ok(done) => done
-                .map_err(|cause| error(ErrorKind::Other, format!("{subject} {} failed: {}.", origin(), root(&cause)))),
-            Err(_) => Err(error(
-                ErrorKind::TimedOut,
-                format!(
-                    "{} sent nothing for {limit:?}. For a slow model, raise httpIdleTimeoutMs in settings.json.",
-                    origin()
-                ),
-            )),
-        }
+/// How long one server may say nothing.
+pub struct Silence {
+    origin: String,
+    allowed: Duration,
+}
+
+impl Silence {
+    pub async fn limit<T>(&self, subject: &str, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Error> {
+        let Self { origin, allowed } = self;
+        let done = tokio::time::timeout(*allowed, step).await.map_err(|_| {
+            let remedy = "For a slow model, raise httpIdleTimeoutMs in settings.json.";
+            error(ErrorKind::TimedOut, format!("{origin} sent nothing for {allowed:?}. {remedy}"))
+        })?;
+        done.map_err(|cause| error(ErrorKind::Other, format!("{subject} {origin} failed: {}.", root(&cause))))
     }
 }
 

@@ -1,18 +1,19 @@
 //! The `http` import: requests to a granted origin, or to an endpoint with its credential.
 
+mod body;
 mod client;
 mod endpoint;
 
 use std::sync::Arc;
 
+pub use body::Body;
 pub use client::HttpClient;
 pub use endpoint::Endpoint;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
-use tokio::sync::Mutex;
 use wasmtime::component::{Accessor, Resource};
 
-use super::{Answer, Host, caller, error, shared};
+use super::{Answer, Host, caller, error, shared, wait};
 use crate::bindings::wit::http::{self, Request, Response};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
@@ -24,12 +25,6 @@ const HOST_ONLY_HEADERS: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::UPGRADE];
 
 pub type EndpointHandle = Arc<Endpoint>;
-pub type Body = Arc<Mutex<BodySource>>;
-
-pub enum BodySource {
-    Streaming(reqwest::Response),
-    Whole(Vec<u8>),
-}
 
 impl http::Host for Instance {}
 
@@ -59,17 +54,13 @@ impl http::HostBody for Instance {
 
 impl<T> http::HostBodyWithStore<T> for Host {
     async fn read(store: &Accessor<T, Self>, handle: Resource<Body>) -> Answer<Vec<u8>> {
-        let body = shared(store, &handle)?;
-        Ok(match &mut *body.lock().await {
-            BodySource::Streaming(response) => caller(store).environment.http.read(response).await,
-            BodySource::Whole(data) => Ok(std::mem::take(data)),
-        })
+        Ok(wait(store, shared(store, &handle)?.read()).await)
     }
 }
 
 async fn respond<T>(store: &Accessor<T, Host>, request: Request, endpoint: Option<&Endpoint>) -> Answer<Response> {
     let caller = caller(store);
-    let mut response = match send(&caller, request, endpoint).await {
+    let response = match send(&caller, request, endpoint).await {
         Ok(response) => response,
         Err(error) => return Ok(Err(error)),
     };
@@ -79,20 +70,20 @@ async fn respond<T>(store: &Accessor<T, Host>, request: Request, endpoint: Optio
     };
     let status = response.status();
     let headers = response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+    let silence = caller.environment.http.silence(response.url());
+    let mut body = Body::streaming(response, silence);
     // A server that refuses a key may quote it, and the plugin is not to learn it that way.
-    let source = if endpoint.is_some() && !status.is_success() {
+    if endpoint.is_some() && !status.is_success() {
         let mut data = Vec::new();
         while data.len() < MAX_ERROR_BODY_BYTES
-            && let Ok(chunk) = caller.environment.http.read(&mut response).await
-            && !chunk.is_empty()
+            && let Ok(more) = body.read().await
+            && !more.is_empty()
         {
-            data.extend(chunk);
+            data.extend(more);
         }
-        BodySource::Whole(redact(&data).into_bytes())
-    } else {
-        BodySource::Streaming(response)
-    };
-    let body = store.with(|mut access| access.get().hold(Arc::new(Mutex::new(source))))?;
+        body = Body::whole(redact(&data).into_bytes());
+    }
+    let body = store.with(|mut access| access.get().hold(body))?;
     Ok(Ok(Response { status: status.as_u16(), headers, body }))
 }
 

@@ -1,0 +1,82 @@
+//! Loads the unruly guests into a throwaway world.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use pinion_agent::{Progress, Tool};
+use pinion_runtime::{Environment, HttpClient, Limits, Notice, Plugin, Runtime};
+use pinion_sandbox::{Launcher, Mode, Policy, PolicyConfig};
+use pinion_test_support::{World, guest};
+use pinion_types::{ToolCall, text_of};
+use serde_json::{Value, json};
+
+pub static RUNTIME: LazyLock<Arc<Runtime>> =
+    LazyLock::new(|| Runtime::new(Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("pinion/components"))));
+
+pub struct Bench {
+    pub world: World,
+    pub environment: Arc<Environment>,
+    pub notices: Arc<Mutex<Vec<Notice>>>,
+}
+
+impl Bench {
+    pub fn new(limits: Limits) -> Self {
+        let world = World::new(env!("CARGO_TARGET_TMPDIR"));
+        let config = PolicyConfig {
+            mode: Mode::Workspace,
+            workspace: world.work.clone(),
+            home: Some(world.home.clone()),
+            temp_dir: PathBuf::from(&world.env["TMPDIR"]),
+            allow_write: Vec::new(),
+            protected: Vec::new(),
+            hidden: Vec::new(),
+        };
+        let policy = Arc::new(Policy::new(config).unwrap());
+        let variables = world.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let notices = Arc::<Mutex<Vec<Notice>>>::default();
+        let heard = notices.clone();
+        let environment = Environment {
+            launcher: Launcher::new(policy.clone(), variables, Arc::new(drop)),
+            policy,
+            http: HttpClient::new(None),
+            settings: json!({"unruly": {"listed": "yes", "other": "no"}}),
+            limits,
+            notices: Arc::new(move |notice| heard.lock().unwrap().push(notice)),
+        };
+        Self { world, environment: Arc::new(environment), notices }
+    }
+
+    /// The result's text, as an error if the call failed.
+    pub async fn act(&self, plugin: &Arc<Plugin>, act: &str, on: &str) -> Result<String, String> {
+        let call = ToolCall { name: "act".into(), arguments: json!({"act": act, "on": on}), ..ToolCall::default() };
+        let output = plugin.tools(&self.environment)[0].run(&call, Progress::default()).await;
+        if output.is_error { Err(text_of(&output.content)) } else { Ok(text_of(&output.content)) }
+    }
+}
+
+/// The unruly tool, with these capabilities in its manifest.
+pub fn tool_with(capabilities: &Value) -> Arc<Plugin> {
+    let blank = format!("{{{}}}", " ".repeat(90));
+    let bytes = replaced(guest("unruly-tool"), &blank, &format!("{:92}", capabilities.to_string()));
+    Plugin::new(&RUNTIME, "unruly.wasm", bytes).unwrap()
+}
+
+/// Both texts have one length, so the sections keep their sizes.
+pub fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+    assert_eq!(old.len(), new.len());
+    let mut result = bytes.to_owned();
+    let places: Vec<_> = (0..bytes.len()).filter(|at| bytes[*at..].starts_with(old.as_bytes())).collect();
+    assert!(!places.is_empty(), "the guest does not hold {old}");
+    places.into_iter().for_each(|at| result[at..at + new.len()].copy_from_slice(new.as_bytes()));
+    result
+}
+
+/// Both sides are `Ok` or `Err`, and the text has the expected words.
+#[track_caller]
+pub fn expect(found: Result<String, String>, expected: Result<&str, &str>, case: &str) {
+    let fits = match (&found, expected) {
+        (Ok(text), Ok(words)) | (Err(text), Err(words)) => text.contains(words),
+        _ => false,
+    };
+    assert!(fits, "{case}: expected {expected:?}, found {found:?}");
+}

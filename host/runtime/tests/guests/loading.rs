@@ -1,0 +1,54 @@
+//! Loading is lazy, compiled code is cached, and a bad file is named.
+
+use std::fs;
+
+use pinion_runtime::{Limits, Plugin, Runtime};
+use pinion_test_support::guest;
+
+use crate::bench::{Bench, RUNTIME, expect, replaced};
+
+#[test]
+fn a_file_that_is_no_plugin_gets_one_sentence() {
+    let (tool, provider) = (guest("unruly-tool"), guest("unruly-provider"));
+    for (bytes, reason) in [
+        (b"#!/bin/sh".to_vec(), "not a WebAssembly file"),
+        (b"\0asm\x01\0\0\0".to_vec(), "a core module"),
+        (b"\0asm\x0d\0\x01\0".to_vec(), "no manifest"),
+        (tool[..tool.len() / 2].to_vec(), "cut short"),
+        (replaced(tool, "plugin/tool@1.0.0", "plugin/tool@2.0.0"), "contract 2.0.0, and this pinion has 1.0.0"),
+        (replaced(tool, r#""version": "1"#, r#""version"; "1"#), "manifest is wrong"),
+        (replaced(tool, r#""name": "act""#, r#""name": "a t""#), "letters, digits"),
+        (replaced(provider, "plugin/provider@", "plugin/provided@"), "does not export"),
+    ] {
+        let error = Plugin::new(&RUNTIME, "bad.wasm", bytes).err().expect(reason).to_string();
+        assert!(error.starts_with("bad.wasm ") && error.contains(reason), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_plugin_is_compiled_at_first_use_and_then_comes_from_the_cache() {
+    let (bench, cache) = (Bench::new(Limits::default()), tempfile::tempdir().unwrap());
+    let entries = || fs::read_dir(cache.path()).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    let load_and_call = async || {
+        let plugin = Plugin::new(&Runtime::new(Some(cache.path().into())), "unruly", guest("unruly-tool")).unwrap();
+        assert_eq!(plugin.manifest().tools[0].definition.name, "act");
+        assert!(!plugin.is_compiled());
+        expect(bench.act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
+        assert!(plugin.is_compiled());
+        let [entry] = &entries()[..] else { panic!("the cache holds {:?}", entries()) };
+        entry.metadata().unwrap()
+    };
+    let (first, second) = (load_and_call().await, load_and_call().await);
+    assert_eq!(first.modified().unwrap(), second.modified().unwrap());
+
+    for damaged in [b"junk".to_vec(), fs::read(&entries()[0]).unwrap()[..5000].to_vec()] {
+        fs::write(&entries()[0], damaged).unwrap();
+        assert_eq!(load_and_call().await.len(), first.len());
+    }
+}
+
+#[tokio::test]
+async fn a_cache_that_cannot_be_written_stops_nothing() {
+    let plugin = Plugin::new(&Runtime::new(Some("/dev/null/cache".into())), "unruly", guest("unruly-tool")).unwrap();
+    expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
+}
