@@ -15,8 +15,37 @@ pub enum Error {
     Write { location: String, cause: io::Error },
     #[error("{location} is not a session: its first line is no session header. It was left as it is.")]
     NotASession { location: String },
-    #[error("{location} is a version {version} session, which this pinion cannot open. It was left as it is.")]
+    #[error("{location} is a version {version} session, which only a newer pinion can open. It was left as it is.")]
     Version { location: String, version: u64 },
-    #[error("The session {location} is in use by another pinion. Wait for that one to end.")]
+    #[error("{path} is not a database of pinion's sessions. It was left as it is. Move it, or choose another path.")]
+    NotADatabase { path: String },
+    #[error("{path} has schema version {version}, which only a newer pinion can use. It was left as it is.")]
+    Schema { path: String, version: i64 },
+    #[error(
+        "The session {location} is in use by another pinion. \
+         Wait for that one to end, or go on in a copy with --fork {location}"
+    )]
     InUse { location: String },
+    #[error("There is already a session at {location}. It was left as it is. Open that one, or choose another id.")]
+    Exists { location: String },
+    #[error("The session {location} was opened only for reading, so nothing can be added to it.")]
+    ReadOnly { location: String },
+    #[error("Cannot remove the session {location}: {cause}.")]
+    Remove { location: String, cause: io::Error },
+    #[error("The lane {name:?} is already open. Use the handle that you have, or another name.")]
+    LaneInUse { name: String },
+}
+
+impl Error {
+    pub(crate) fn read(location: &str, cause: io::Error) -> Self {
+        Self::Read { location: location.into(), cause }
+    }
+
+    pub(crate) fn write(location: &str, cause: io::Error) -> Self {
+        Self::Write { location: location.into(), cause }
+    }
+
+    pub(crate) fn missing(location: &str) -> Self {
+        Self::read(location, io::Error::new(io::ErrorKind::NotFound, "there is no such session"))
+    }
 }

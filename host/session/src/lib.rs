@@ -7,9 +7,15 @@
 mod branch;
 mod entry;
 mod error;
+mod glance;
 mod header;
+mod lanes;
 mod link;
+mod notes;
+mod overview;
 mod projection;
+mod record;
+mod search;
 pub mod store;
 mod tree;
 
@@ -17,8 +23,12 @@ pub use branch::Branch;
 pub use entry::{Body, Compaction, Entry, Replacement};
 pub use error::Error;
 pub use header::Header;
+pub use lanes::MAIN_LANE;
 pub use link::{Kind, Link};
+pub use overview::Overview;
 pub use projection::Projected;
+pub use record::Record;
+pub use search::search;
 pub use tree::{NodeId, Tree};
 
 /// The result of work on a session.

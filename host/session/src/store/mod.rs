@@ -1,27 +1,47 @@
 //! Where sessions are kept. A store holds each entry's line as it was given, and understands little of it.
 
+mod copy;
+mod folder;
 mod jsonl;
+mod lock;
 mod memory;
+mod migrate;
+mod read_only;
+mod sqlite;
 
 use std::path::Path;
 use std::time::SystemTime;
 
+pub use copy::copy;
 pub use jsonl::JsonlStore;
 pub use memory::MemoryStore;
+pub use sqlite::SqliteStore;
 
 use crate::{Header, Link, Result};
 
 /// A collection of sessions.
 pub trait Store: Send + Sync {
-    /// The sessions that were held in `workspace`, the last used first.
-    fn list(&self, workspace: &Path) -> Result<Vec<Listed>>;
+    /// The sessions that were held in `workspace`, or in any, the last used first.
+    fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>>;
 
     /// Begins a session. Nothing of it is saved until its first entry is.
     fn create(&self, header: Header) -> Result<Box<dyn Log>>;
 
     /// Opens a session as its only writer.
     fn open(&self, location: &str) -> Result<Box<dyn Log>>;
+
+    /// Opens a session to look at, even while it has a writer. Nothing is changed, and appending is an error.
+    fn read(&self, location: &str) -> Result<Box<dyn Log>>;
+
+    /// Deletes a session, unless it has a writer.
+    fn remove(&self, location: &str) -> Result<()>;
+
+    /// Saves and syncs a whole session, or nothing of it, and opens it as its only writer. See [`copy`].
+    fn import(&self, header: Header, lines: &mut Lines) -> Result<Box<dyn Log>>;
 }
+
+/// A session's lines in order, with no line ends. A damaged one need not be UTF-8.
+pub type Lines<'a> = dyn Iterator<Item = Result<Vec<u8>>> + 'a;
 
 /// A session in a store's list.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +52,11 @@ pub struct Listed {
     pub header: Header,
     /// When it was last added to.
     pub modified: SystemTime,
+}
+
+fn last_used_first(mut sessions: Vec<Listed>) -> Vec<Listed> {
+    sessions.sort_by(|a, b| (b.modified, &b.location).cmp(&(a.modified, &a.location)));
+    sessions
 }
 
 /// Where a log keeps one line. Only that log can make sense of it.
@@ -53,4 +78,7 @@ pub trait Log: Send {
 
     /// Adds a line, which survives the end of this process. On an error, nothing was added.
     fn append(&mut self, line: &str) -> Result<Position>;
+
+    /// Makes the lines so far survive a loss of power too.
+    fn sync(&mut self) -> Result<()>;
 }

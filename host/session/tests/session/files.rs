@@ -1,7 +1,6 @@
 //! Session files as crashes and editors leave them.
 
 use std::fs;
-use std::path::Path;
 
 use pinion_session::store::{JsonlStore, Store};
 use pinion_session::{Body, Error};
@@ -66,9 +65,9 @@ fn nothing_is_saved_until_the_user_has_spoken() {
     let (_dir, store, _) = saved(&[]);
     let mut branch = begin(&store);
     branch.append(Body::ModelChange { provider: "p".into(), model_id: "m".into() }).unwrap();
-    assert!(store.list(Path::new("/work")).unwrap().is_empty());
+    assert!(store.list(None).unwrap().is_empty());
     branch.append(user("hello")).unwrap();
-    let listed = store.list(Path::new("/work")).unwrap();
+    let listed = store.list(None).unwrap();
     assert_eq!(fs::read_to_string(&listed[0].location).unwrap().lines().count(), 3);
     assert!(matches!(reopen(&store, &listed[0].location), Err(Error::InUse { .. })));
 }

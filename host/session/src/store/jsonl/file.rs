@@ -1,13 +1,16 @@
 //! Reads and appends to one session file. A line's position is its offset.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 
+use super::window::Window;
 use crate::header::VERSION;
+use crate::store::folder::Folder;
+use crate::store::lock::Lock;
 use crate::store::{Listed, Log, Position};
 use crate::{Error, Header, Link, Result};
 
@@ -18,9 +21,13 @@ pub(super) struct JsonlFile {
     path: PathBuf,
     location: String,
     header: Header,
-    /// Locked for as long as it is open. `None` until the first entry is saved.
+    /// `None` until the first entry is saved.
     file: Option<File>,
+    lock: Option<Lock>,
     first_entry: Position,
+    window: Window,
+    has_unsynced_lines: bool,
+    unsynced_folder: Option<Folder>,
 }
 
 pub(super) fn describe(path: &Path) -> Option<Listed> {
@@ -31,43 +38,95 @@ pub(super) fn describe(path: &Path) -> Option<Listed> {
 
 /// Also returns where the entries begin.
 fn read_header(file: &File) -> io::Result<Option<(Header, Position)>> {
-    let (mut reader, mut line) = (BufReader::new(file.take(MAX_HEADER_BYTES)), Vec::new());
-    let blank = |line: &[u8]| line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().to_owned();
-    while blank(&line).is_empty() && reader.read_until(b'\n', &mut line)? > 0 {}
-    Ok(serde_json::from_slice(&blank(&line)).ok().map(|header| (header, line.len() as Position)))
+    fn trimmed(line: &[u8]) -> &[u8] {
+        line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+    }
+    let mut reader = BufReader::with_capacity(1 << 10, file.take(MAX_HEADER_BYTES));
+    let (mut line, mut end) = (Vec::new(), 0);
+    while reader.read_until(b'\n', &mut line)? > 0 {
+        end += line.len() as Position;
+        if !trimmed(&line).is_empty() {
+            break;
+        }
+        line.clear();
+    }
+    Ok(str::from_utf8(trimmed(&line)).ok().and_then(Header::from_json).map(|header| (header, end)))
 }
 
 impl JsonlFile {
     pub fn unsaved(path: &Path, header: Header) -> Self {
-        Self { path: path.into(), location: path.display().to_string(), header, file: None, first_entry: 0 }
-    }
-
-    pub fn open(path: &Path) -> Result<Self> {
-        let location = path.display().to_string();
-        let unreadable = |cause| Error::Read { location: location.clone(), cause };
-        let file = File::options().read(true).append(true).open(path).map_err(unreadable)?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(Error::InUse { location });
-        }
-        match read_header(&file).map_err(unreadable)? {
-            None => Err(Error::NotASession { location }),
-            Some((Header { version, .. }, _)) if version != VERSION => Err(Error::Version { location, version }),
-            Some((header, first_entry)) => Ok(Self { file: Some(file), first_entry, ..Self::unsaved(path, header) }),
+        Self {
+            path: path.into(),
+            location: path.display().to_string(),
+            header,
+            file: None,
+            lock: None,
+            first_entry: 0,
+            window: Window::default(),
+            has_unsynced_lines: false,
+            unsynced_folder: None,
         }
     }
 
-    fn create(&self) -> io::Result<File> {
-        // A conversation holds whatever the tools have read.
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(self.path.parent().unwrap_or(Path::new(".")))?;
-        let file = File::options().read(true).append(true).create_new(true).mode(0o600).open(&self.path)?;
-        // A file system without locks still has to hold sessions.
-        _ = file.try_lock();
-        write_line(&file, &self.header.to_json()).inspect_err(|_| _ = fs::remove_file(&self.path))?;
-        Ok(file)
+    /// Goes on with a file that was just written and synced.
+    pub fn written(path: &Path, header: Header, (file, lock): (File, Lock)) -> Self {
+        let first_entry = header.to_json().len() as Position + 1;
+        Self { file: Some(file), lock: Some(lock), first_entry, ..Self::unsaved(path, header) }
     }
 
-    fn unreadable(&self, cause: io::Error) -> Error {
-        Error::Read { location: self.location.clone(), cause }
+    pub fn locked(location: &str, options: &OpenOptions) -> Result<Self> {
+        let opened = Lock::open(regular_file(location)?, options).map_err(|cause| Error::read(location, cause))?;
+        let (file, lock) = opened.ok_or_else(|| Error::InUse { location: location.into() })?;
+        Ok(Self { lock: Some(lock), ..Self::existing(location, file)? })
+    }
+
+    pub fn unlocked(location: &str) -> Result<Self> {
+        Self::existing(location, File::open(regular_file(location)?).map_err(|cause| Error::read(location, cause))?)
+    }
+
+    fn existing(location: &str, file: File) -> Result<Self> {
+        match read_header(&file).map_err(|cause| Error::read(location, cause))? {
+            None => Err(Error::NotASession { location: location.into() }),
+            Some((Header { version, .. }, _)) if version > VERSION => {
+                Err(Error::Version { location: location.into(), version })
+            }
+            Some((header, first_entry)) => {
+                Ok(Self { file: Some(file), first_entry, ..Self::unsaved(location.as_ref(), header) })
+            }
+        }
+    }
+
+    /// Saves the header and the first line in one write, where there is no file or an empty one.
+    fn begin(&mut self, line: &str) -> Result<Position> {
+        let location = self.location.clone();
+        let unwritable = |cause| Error::write(&location, cause);
+        let folder = Folder::make_for(&self.path).map_err(unwritable)?;
+        let is_new = self.path.symlink_metadata().is_err();
+        let opened = Lock::open(&self.path, File::options().read(true).append(true).create(true).mode(0o600));
+        let Some((file, lock)) = opened.map_err(unwritable)? else { return Err(Error::InUse { location }) };
+        match file.metadata().map_err(unwritable)? {
+            found if found.is_file() && found.len() == 0 => {}
+            _ if describe(&self.path).is_some() => return Err(Error::Exists { location }),
+            _ => return Err(Error::NotASession { location }),
+        }
+        let header = self.header.to_json();
+        if let Err(cause) = write_line(&file, &[&header, line].join("\n")) {
+            if is_new {
+                _ = fs::remove_file(&self.path);
+            }
+            return Err(unwritable(cause));
+        }
+        (self.file, self.lock, self.unsynced_folder) = (Some(file), Some(lock), Some(folder));
+        self.first_entry = header.len() as Position + 1;
+        Ok(self.first_entry)
+    }
+}
+
+/// Opening a pipe or a terminal would wait for ever.
+fn regular_file(location: &str) -> Result<&Path> {
+    match fs::metadata(location).map_err(|cause| Error::read(location, cause))?.is_file() {
+        true => Ok(location.as_ref()),
+        false => Err(Error::NotASession { location: location.into() }),
     }
 }
 
@@ -81,11 +140,6 @@ fn write_line(mut file: &File, line: &str) -> io::Result<Position> {
     Ok(end + separator.len() as Position)
 }
 
-fn lines_from(mut file: &File, position: Position, buffer: usize) -> io::Result<BufReader<&File>> {
-    file.seek(SeekFrom::Start(position))?;
-    Ok(BufReader::with_capacity(buffer, file))
-}
-
 impl Log for JsonlFile {
     fn header(&self) -> &Header {
         &self.header
@@ -97,37 +151,42 @@ impl Log for JsonlFile {
 
     fn scan(&mut self, visit: &mut dyn FnMut(Position, Option<Link>)) -> Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
-        let mut reader = lines_from(file, self.first_entry, 256 << 10).map_err(|cause| self.unreadable(cause))?;
-        let (mut position, mut line) = (self.first_entry, Vec::new());
-        while reader.read_until(b'\n', &mut line).map_err(|cause| self.unreadable(cause))? > 0 {
-            let is_torn = !line.ends_with(b"\n") && serde_json::from_slice::<IgnoredAny>(&line).is_err();
-            if !is_torn && !line.trim_ascii().is_empty() {
-                visit(position, Link::from_json(&line));
+        let mut position = self.first_entry;
+        loop {
+            let line = self.window.line_at(file, position).map_err(|cause| Error::read(&self.location, cause))?;
+            let is_last = !line.ends_with(b"\n");
+            let is_torn = is_last && serde_json::from_slice::<IgnoredAny>(line).is_err();
+            if !is_torn && !line.trim_ascii_start().is_empty() {
+                visit(position, Link::from_json(line));
+            }
+            // Going on would take the rest of a line that is being written for a new one.
+            if is_last {
+                return Ok(());
             }
             position += line.len() as Position;
-            line.clear();
         }
-        Ok(())
     }
 
     fn read(&mut self, position: Position) -> Result<Vec<u8>> {
         let file = self.file.as_ref().expect("only a saved line has a position");
-        let mut line = Vec::new();
-        let read = lines_from(file, position, 8 << 10).and_then(|mut reader| reader.read_until(b'\n', &mut line));
-        read.map_err(|cause| self.unreadable(cause))?;
-        line.truncate(line.trim_ascii_end().len());
-        Ok(line)
+        let line = self.window.line_at(file, position).map_err(|cause| Error::read(&self.location, cause))?;
+        Ok(line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line).into())
     }
 
     fn append(&mut self, line: &str) -> Result<Position> {
-        let mut write = || {
-            if self.file.is_none() {
-                let file = self.create()?;
-                self.first_entry = file.metadata()?.len();
-                self.file = Some(file);
-            }
-            write_line(self.file.as_ref().expect("it was just made"), line)
+        let position = match &self.file {
+            Some(file) => write_line(file, line).map_err(|cause| Error::write(&self.location, cause))?,
+            None => self.begin(line)?,
         };
-        write().map_err(|cause| Error::Write { location: self.location.clone(), cause })
+        self.has_unsynced_lines = true;
+        Ok(position)
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        let Some(file) = self.file.as_ref().filter(|_| self.has_unsynced_lines) else { return Ok(()) };
+        let synced = file.sync_data().and_then(|()| self.unsynced_folder.as_ref().map_or(Ok(()), Folder::sync));
+        synced.map_err(|cause| Error::write(&self.location, cause))?;
+        (self.has_unsynced_lines, self.unsynced_folder) = (false, None);
+        Ok(())
     }
 }

@@ -1,14 +1,23 @@
 //! One file of JSON lines for each session, laid out as pi does it.
 
+mod draft;
 mod file;
+mod window;
 
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Listed, Log, Store};
+use self::draft::Draft;
+use self::file::JsonlFile;
+use super::copy::lines_of;
+use super::migrate::Migrated;
+use super::read_only::ReadOnly;
+use super::{Lines, Listed, Log, Store, last_used_first};
+use crate::header::VERSION;
 use crate::{Error, Header, Result};
 
-/// Keeps sessions as `.jsonl` files.
+/// Keeps sessions as `.jsonl` files. A location is a path, and may be anywhere.
 pub struct JsonlStore {
     root: PathBuf,
     folder_per_workspace: bool,
@@ -25,6 +34,15 @@ impl JsonlStore {
         Self { root: folder, folder_per_workspace: false }
     }
 
+    /// Begins a session at `path`, where there must be no file or an empty one when its first entry is saved.
+    pub fn create_at(path: &Path, header: Header) -> Box<dyn Log> {
+        Box::new(JsonlFile::unsaved(path, header))
+    }
+
+    fn path_for(&self, header: &Header) -> PathBuf {
+        self.folder(&header.cwd).join(header.stem() + ".jsonl")
+    }
+
     fn folder(&self, workspace: &str) -> PathBuf {
         if !self.folder_per_workspace {
             return self.root.clone();
@@ -36,26 +54,65 @@ impl JsonlStore {
 }
 
 impl Store for JsonlStore {
-    fn list(&self, workspace: &Path) -> Result<Vec<Listed>> {
-        let folder = self.folder(&workspace.to_string_lossy());
-        let files = match folder.read_dir() {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            files => files.map_err(|cause| Error::Read { location: folder.display().to_string(), cause })?,
+    fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
+        let paths = match workspace {
+            Some(workspace) => paths_in(&self.folder(&workspace.to_string_lossy()))?,
+            // One folder that cannot be read should not hide the others.
+            None if self.folder_per_workspace => {
+                paths_in(&self.root)?.iter().flat_map(|folder| paths_in(folder).unwrap_or_default()).collect()
+            }
+            None => paths_in(&self.root)?,
         };
-        let paths =
-            files.flatten().map(|file| file.path()).filter(|path| path.extension().is_some_and(|e| e == "jsonl"));
-        let sessions = paths.filter_map(|path| file::describe(&path));
-        let mut sessions: Vec<_> = sessions.filter(|session| Path::new(&session.header.cwd) == workspace).collect();
-        sessions.sort_by(|a, b| (b.modified, &b.location).cmp(&(a.modified, &a.location)));
-        Ok(sessions)
+        let files = paths.iter().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
+        let sessions = files.filter_map(|path| file::describe(path));
+        Ok(last_used_first(sessions.filter(|session| session.header.is_in(workspace)).collect()))
     }
 
     fn create(&self, header: Header) -> Result<Box<dyn Log>> {
-        let name = format!("{}_{}.jsonl", header.timestamp.replace([':', '.'], "-"), header.id);
-        Ok(Box::new(file::JsonlFile::unsaved(&self.folder(&header.cwd).join(name), header)))
+        Ok(Self::create_at(&self.path_for(&header), header))
     }
 
     fn open(&self, location: &str) -> Result<Box<dyn Log>> {
-        Ok(Box::new(file::JsonlFile::open(Path::new(location))?))
+        let file = JsonlFile::locked(location, File::options().read(true).append(true))?;
+        Ok(Box::new(if file.header().version < VERSION { migrate_on_disk(file)? } else { file }))
     }
+
+    fn read(&self, location: &str) -> Result<Box<dyn Log>> {
+        let file = JsonlFile::unlocked(location)?;
+        Ok(if file.header().version < VERSION { Box::new(Migrated::new(file)) } else { Box::new(ReadOnly(file)) })
+    }
+
+    fn remove(&self, location: &str) -> Result<()> {
+        let _writer = JsonlFile::locked(location, File::options().read(true))?;
+        fs::remove_file(location).map_err(|cause| Error::Remove { location: location.into(), cause })
+    }
+
+    fn import(&self, header: Header, lines: &mut Lines) -> Result<Box<dyn Log>> {
+        let path = self.path_for(&header);
+        let location = path.display().to_string();
+        match Draft::write(&path, &header, lines)?.publish(&path) {
+            Ok(published) => Ok(Box::new(JsonlFile::written(&path, header, published))),
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Err(Error::Exists { location }),
+            Err(cause) => Err(Error::Write { location, cause }),
+        }
+    }
+}
+
+fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    match folder.read_dir() {
+        Ok(files) => Ok(files.flatten().map(|file| file.path()).collect()),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        Err(cause) => Err(Error::read(&folder.to_string_lossy(), cause)),
+    }
+}
+
+/// The old file stays locked until the new one, locked too, has taken its place.
+fn migrate_on_disk(old: JsonlFile) -> Result<JsonlFile> {
+    let mut migrated = Migrated::new(old);
+    let (location, header) = (migrated.location().to_owned(), migrated.header().clone());
+    // A symbolic link stays one.
+    let target = fs::canonicalize(&location).map_err(|cause| Error::read(&location, cause))?;
+    let draft = Draft::write(&target, &header, &mut lines_of(&mut migrated)?)?;
+    let replaced = draft.replace(&target).map_err(|cause| Error::write(&location, cause))?;
+    Ok(JsonlFile::written(location.as_ref(), header, replaced))
 }

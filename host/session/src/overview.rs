@@ -1,0 +1,51 @@
+//! What a list of sessions shows of each.
+
+use pinion_types::{Message, Usage, text_of};
+
+use crate::glance::{Spend, role_of};
+use crate::{Body, Entry, Kind, Result, Tree};
+
+/// A session at a glance. It covers the whole tree, with the branches that were left.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Overview {
+    /// What the user calls it.
+    pub name: Option<String>,
+    /// The first text that the user sent, whole. Empty if there is none.
+    pub first_prompt: String,
+    /// How many messages it holds, system messages aside.
+    pub messages: usize,
+    /// All that was spent.
+    pub usage: Usage,
+}
+
+impl Overview {
+    /// Holds one line in memory at a time.
+    pub fn of(tree: &mut Tree) -> Result<Self> {
+        let mut overview = Self { name: tree.name()?, ..Self::default() };
+        for node in tree.nodes() {
+            let kind = tree.kind(node);
+            if !Spend::is_possible_in(kind) {
+                continue;
+            }
+            let line = tree.line(node)?;
+            if let Some(spend) = Spend::of(kind, &line) {
+                overview.usage += spend.usage;
+            }
+            if kind == Kind::Message
+                && let Some(role) = role_of(&line)
+            {
+                overview.messages += usize::from(role != "system");
+                if role == "user" && overview.first_prompt.is_empty() {
+                    overview.first_prompt = prompt_in(&line).unwrap_or_default();
+                }
+            }
+        }
+        Ok(overview)
+    }
+}
+
+fn prompt_in(line: &[u8]) -> Option<String> {
+    let Body::Message { message } = Entry::from_json(line).ok()?.body else { return None };
+    let Message::User(user) = &*message else { return None };
+    Some(text_of(&user.content.0))
+}

@@ -1,0 +1,127 @@
+//! Connects to the database, once it is known to be pinion's.
+//!
+//! Only SQLite may open the file: closing any other descriptor of it would release this process's locks on it.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::derived;
+use crate::store::folder::Folder;
+use crate::{Error, Result};
+
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pini");
+const SCHEMA_VERSION: i64 = 1;
+/// Writers take turns. The longest turn is the import of a whole session.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(super) struct Database {
+    pub connection: Connection,
+    /// With links resolved, as SQLite has it, so that all who use the database find the same files beside it.
+    path: PathBuf,
+}
+
+impl Database {
+    /// Connects for writing, and makes the database if there is none.
+    pub fn create(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            initialise(path).map_err(|cause| Error::write(&path.to_string_lossy(), cause))?;
+        }
+        Self::for_writing(path)
+    }
+
+    pub fn for_writing(path: &Path) -> Result<Self> {
+        // A commit outlives the process. Outliving a loss of power is left to `sync`.
+        let settings =
+            "PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA journal_size_limit = 8388608";
+        let path = regular_file(path)?;
+        Self::checked(connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE, settings), path)
+    }
+
+    pub fn for_reading(path: &Path) -> Result<Self> {
+        let path = regular_file(path)?;
+        // A read-only connection would leave its -wal and -shm files behind.
+        let connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE, "PRAGMA query_only = ON").or_else(|cause| {
+            // A read-only or full disk has no room for those files. With no log, the main file is all there is.
+            if beside(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0) {
+                return Err(cause);
+            }
+            let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+            connect(format!("file:{escaped}?immutable=1").as_ref(), flags, "")
+        });
+        Self::checked(connection, path)
+    }
+
+    fn checked(connection: rusqlite::Result<Connection>, path: PathBuf) -> Result<Self> {
+        let identified = connection.and_then(|connection| {
+            let query = "SELECT * FROM pragma_application_id, pragma_user_version";
+            Ok((connection.query_row(query, [], |row| <(i32, i64)>::try_from(row))?, connection))
+        });
+        let shown = path.display().to_string();
+        match identified {
+            Ok(((APPLICATION_ID, SCHEMA_VERSION), connection)) => Ok(Self { connection, path }),
+            Ok(((APPLICATION_ID, version), _)) if version > SCHEMA_VERSION => {
+                Err(Error::Schema { path: shown, version })
+            }
+            Err(cause) if cause.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
+                Err(Error::read(&shown, io::Error::other(cause)))
+            }
+            _ => Err(Error::NotADatabase { path: shown }),
+        }
+    }
+
+    /// The file that a session's writer locks.
+    pub fn lock_path(&self, name: &str) -> PathBuf {
+        beside(&self.path, "-locks").join(name)
+    }
+
+    /// Makes all commits so far survive a loss of power. Each is in the log, or was synced when it left the log.
+    pub fn sync(&self) -> io::Result<()> {
+        // SQLite holds no lock on the log, so it is safe to open.
+        File::open(beside(&self.path, "-wal"))?.sync_data()
+    }
+}
+
+fn regular_file(path: &Path) -> Result<PathBuf> {
+    let resolved = path.canonicalize().map_err(|cause| Error::read(&path.to_string_lossy(), cause))?;
+    if resolved.is_file() { Ok(resolved) } else { Err(Error::NotADatabase { path: path.display().to_string() }) }
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.to_owned();
+    path.as_mut_os_string().push(suffix);
+    path
+}
+
+fn connect(path: &Path, flags: OpenFlags, settings: &str) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(PATIENCE)?;
+    connection.execute_batch(settings)?;
+    // Opening is lazy, and would not show that the file cannot be read.
+    connection.pragma_query(None, "schema_version", |_| Ok(()))?;
+    Ok(connection)
+}
+
+/// Builds the database aside, so that it appears whole, and only once however many processes try.
+fn initialise(path: &Path) -> io::Result<()> {
+    let folder = Folder::make_for(path)?;
+    // Its mode is 0600, which SQLite gives to the -wal and -shm files too.
+    let draft = tempfile::Builder::new().prefix(".pinion-database-").tempfile_in(folder.path())?.into_temp_path();
+    let schema = format!(
+        "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
+         BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; {} {} COMMIT;
+         PRAGMA journal_mode = WAL;",
+        include_str!("truth.sql"),
+        derived::SCHEMA,
+    );
+    drop(connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE, &schema).map_err(io::Error::other)?);
+    File::open(&draft)?.sync_all()?;
+    match draft.persist_noclobber(path) {
+        Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
+        _ => folder.sync(),
+    }
+}
