@@ -1,0 +1,35 @@
+//! A session as one self-contained HTML page.
+//!
+//! All of the page is made here, and none by its script. So it reads well with scripts off, and session text
+//! meets just two writers, both of which escape it: maud's templates and pulldown-cmark's. The tree is cut into
+//! branches that stand one after another, so the page nests no deeper for a longer session. The script only hides
+//! what is off the chosen path.
+//!
+//! The store is read twice, first for the totals and the sidebar. In return, one entry is in memory at a time.
+
+mod branches;
+mod content;
+mod entry;
+mod figures;
+mod head;
+mod markdown;
+mod message;
+mod page;
+mod sidebar;
+mod survey;
+mod text;
+mod tool;
+
+use std::io::{self, BufWriter, Write};
+
+use pinion_session::Tree;
+
+/// Writes every branch of `tree` to `out` as an HTML page, which fetches nothing.
+///
+/// It buffers its writes, and flushes `out` at the end. An error from the session's store holds a
+/// [`pinion_session::Error`].
+pub fn html(tree: &mut Tree, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    page::write(tree, &mut out)?;
+    out.flush()
+}

@@ -1,0 +1,73 @@
+//! Tool calls and their results. No tool is known by name.
+
+use maud::{Markup, html};
+use pinion_types::{ToolCall, ToolResultMessage, Usage};
+use serde_json::Value;
+
+use crate::content::{folded, json, output, pieces, verbatim};
+use crate::figures;
+use crate::text::one_line;
+
+const DIFF_LINES: usize = 40;
+
+/// What a call is about. A path, a command or a query is nearly always its first string that has one line.
+pub fn subject(call: &ToolCall) -> String {
+    let strings =
+        || call.arguments.as_object().into_iter().flat_map(|fields| fields.values()).filter_map(Value::as_str);
+    strings().find(|text| !text.contains('\n')).or_else(|| strings().next()).map(one_line).unwrap_or_default()
+}
+
+pub fn call(call: &ToolCall) -> Markup {
+    html! {
+        details.call {
+            summary { b { (one_line(&call.name)) } " " span { (subject(call)) } }
+            @match (&call.malformed_arguments, &call.arguments) {
+                (Some(written), _) => {
+                    p.problem { "The arguments are no JSON object, so the call did not run." }
+                    (verbatim(written))
+                }
+                (None, Value::Object(fields)) => {
+                    dl { @for (name, value) in fields { dt { (one_line(name)) } dd { (json(value)) } } }
+                }
+                (None, other) => (json(other)),
+            }
+        }
+    }
+}
+
+/// What a tool spent on models of its own, as pi records it.
+pub fn usage(result: &ToolResultMessage) -> Option<Usage> {
+    serde_json::from_value(result.extra.get("usage")?.clone()).ok()
+}
+
+pub fn result(result: &ToolResultMessage, subject: Option<&str>, tags: Markup) -> Markup {
+    let changes = result.details.as_ref().and_then(|details| details.get("diff")?.as_str());
+    html! {
+        div.result.failed[result.is_error] {
+            header {
+                b { (one_line(&result.tool_name)) }
+                @if let Some(subject) = subject { span.subject { (subject) } }
+                @if result.is_error { span.problem { "failed" } }
+                (tags)
+                @if let Some(ms) = result.duration_ms { span.aside { (figures::duration(ms)) } }
+            }
+            (pieces(&result.content.0, output))
+            @if let Some(changes) = changes { (folded(changes, DIFF_LINES, diff)) }
+            @if let Some(usage) = usage(result) { footer { (figures::spent(&usage)) } }
+        }
+    }
+}
+
+fn diff(rows: &str) -> Markup {
+    html! {
+        pre.diff {
+            @for row in rows.split_inclusive('\n') {
+                @match row.chars().next() {
+                    Some('+') => ins { (row) },
+                    Some('-') => del { (row) },
+                    _ => span { (row) },
+                }
+            }
+        }
+    }
+}
