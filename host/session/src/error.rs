@@ -30,6 +30,8 @@ pub enum Error {
     Exists { location: String },
     #[error("The session {location} was opened only for reading, so nothing can be added to it.")]
     ReadOnly { location: String },
+    #[error("{path} is write-protected. Make it writable, or go on in a copy of the session with --fork.")]
+    WriteProtected { path: String },
     #[error("Cannot remove the session {location}: {cause}.")]
     Remove { location: String, cause: io::Error },
     #[error("The lane {name:?} is already open. Use the handle that you have, or another name.")]

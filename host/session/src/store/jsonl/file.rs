@@ -1,7 +1,7 @@
 //! Reads and appends to one session file. A line's position is its offset.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -75,7 +75,12 @@ impl JsonlFile {
     }
 
     pub fn locked(location: &str, options: &OpenOptions) -> Result<Self> {
-        let opened = Lock::open(regular_file(location)?, options).map_err(|cause| Error::read(location, cause))?;
+        let opened = Lock::open(regular_file(location)?, options).map_err(|cause| match cause.kind() {
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem if File::open(location).is_ok() => {
+                Error::WriteProtected { path: location.into() }
+            }
+            _ => Error::read(location, cause),
+        })?;
         let (file, lock) = opened.ok_or_else(|| Error::InUse { location: location.into() })?;
         Ok(Self { lock: Some(lock), ..Self::existing(location, file)? })
     }

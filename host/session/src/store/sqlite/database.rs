@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 
 use super::derived;
 use crate::store::folder::Folder;
@@ -46,7 +46,7 @@ impl Database {
         // A read-only connection would leave its -wal and -shm files behind.
         let connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE, "PRAGMA query_only = ON").or_else(|cause| {
             // A read-only or full disk has no room for those files. With no log, the main file is all there is.
-            if beside(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0) {
+            if has_log(&path) {
                 return Err(cause);
             }
             let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
@@ -66,6 +66,9 @@ impl Database {
             Ok(((APPLICATION_ID, SCHEMA_VERSION), connection)) => Ok(Self { connection, path }),
             Ok(((APPLICATION_ID, version), _)) if version > SCHEMA_VERSION => {
                 Err(Error::Schema { path: shown, version })
+            }
+            Err(cause) if cause.sqlite_error_code() == Some(ErrorCode::ReadOnly) => {
+                Err(Error::WriteProtected { path: shown })
             }
             Err(cause) if cause.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
                 Err(Error::read(&shown, io::Error::other(cause)))
@@ -97,8 +100,16 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     path
 }
 
+fn has_log(path: &Path) -> bool {
+    beside(path, "-wal").metadata().is_ok_and(|log| log.len() > 0)
+}
+
 fn connect(path: &Path, flags: OpenFlags, settings: &str) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    if flags.contains(OpenFlags::SQLITE_OPEN_READ_WRITE) && connection.is_readonly(MAIN_DB)? && !has_log(path) {
+        // Going on would leave write-protected -wal and -shm files, in the way of every later writer.
+        return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_READONLY), None));
+    }
     connection.busy_timeout(PATIENCE)?;
     connection.execute_batch(settings)?;
     // Opening is lazy, and would not show that the file cannot be read.
@@ -112,7 +123,7 @@ fn initialise(path: &Path) -> io::Result<()> {
     // Its mode is 0600, which SQLite gives to the -wal and -shm files too.
     let draft = tempfile::Builder::new().prefix(".pinion-database-").tempfile_in(folder.path())?.into_temp_path();
     let schema = format!(
-        "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
+        "PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = FULL;
          BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; {} {} COMMIT;
          PRAGMA journal_mode = WAL;",
         include_str!("truth.sql"),
