@@ -1,0 +1,95 @@
+//! What a restore would do.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use rustix::fs::RawMode;
+
+use crate::SnapshotId;
+use crate::id::Digest;
+
+/// What restoring a snapshot would do to the workspace as it was when the plan was made.
+#[derive(Debug)]
+pub struct Plan {
+    /// In order of path. A folder is listed only if nothing inside it implies the change.
+    pub changes: Vec<Change>,
+    /// What differs, or may differ, and is left as it is.
+    pub skipped: Vec<Skipped>,
+    pub(crate) before: SnapshotId,
+    pub(crate) target: SnapshotId,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Plan {
+    /// A snapshot of the workspace as the plan found it. Restoring that undoes the restore.
+    pub fn before(&self) -> &SnapshotId {
+        &self.before
+    }
+}
+
+/// One line of a [`Plan`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    /// What happens to it.
+    pub action: Action,
+}
+
+/// What a restore does to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Its content, mode or kind differs from the snapshot's.
+    Restore,
+    /// It is in the snapshot only.
+    Recreate,
+    /// It is in the workspace only.
+    Delete,
+}
+
+/// Something that a restore cannot take back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skipped {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    /// Why, such as "it is unreadable".
+    pub reason: String,
+}
+
+/// What a path is, short of what is inside a folder.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum State {
+    Absent,
+    File { mode: RawMode, content: Digest },
+    Link { target: OsString },
+    Folder { mode: RawMode },
+}
+
+/// The change to one path. `from` equals `to` for a folder that only has changes inside.
+#[derive(Debug)]
+pub(crate) struct Step {
+    /// Relative to the workspace.
+    pub(crate) path: PathBuf,
+    pub(crate) from: State,
+    pub(crate) to: State,
+    pub(crate) inside: Vec<Step>,
+}
+
+impl Step {
+    pub(crate) fn change(&self) -> Option<Change> {
+        let action = match (&self.from, &self.to) {
+            (State::Absent, _) | (_, State::Absent) if !self.inside.is_empty() => return None,
+            (State::Absent, _) => Action::Recreate,
+            (_, State::Absent) => Action::Delete,
+            _ => Action::Restore,
+        };
+        Some(Change { path: self.path.clone(), action })
+    }
+}
+
+/// The steps at every depth that change their own path.
+pub(crate) fn flatten(steps: &[Step]) -> Vec<&Step> {
+    let with_inside =
+        |step| [step].into_iter().filter(|step: &&Step| step.from != step.to).chain(flatten(&step.inside));
+    steps.iter().flat_map(with_inside).collect()
+}

@@ -1,0 +1,79 @@
+//! Decides what is ignored, as git would.
+//!
+//! The `ignore` crate does the matching but not the walk: its walker opens by path, so it would follow a link that is
+//! swapped in, and block on a `.gitignore` that is a FIFO.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::git::{self, MAX_TEXT_BYTES, Repository};
+use crate::{Config, nofollow};
+
+/// The rules that hold in one folder.
+#[derive(Clone)]
+pub(crate) struct Rules {
+    global: Option<Arc<Gitignore>>,
+    /// A later one overrides an earlier one.
+    layers: Vec<Arc<Gitignore>>,
+    repository: Option<Arc<Repository>>,
+}
+
+impl Rules {
+    /// What the workspace inherits from the user, and from a repository around it.
+    pub(crate) fn around(config: &Config) -> Rules {
+        let workspace = &config.workspace;
+        let global = config.home.as_deref().and_then(git::global_ignore).map(|text| compile(workspace, &text));
+        let alone = Rules { global, layers: Vec::new(), repository: None };
+        let ancestors: Vec<&Path> = workspace.ancestors().collect();
+        let Some(root) = ancestors.iter().position(|folder| folder.join(".git").exists()) else { return alone };
+        let mut rules = alone.clone();
+        for level in (1..=root).rev() {
+            let Ok(folder) = nofollow::real_folder(ancestors[level]) else { return alone };
+            rules = rules.inside(folder.as_fd(), ancestors[level], |name| name != ".git" || level == root);
+            // Else a project below a home folder that is a repository and ignores `*` would be saved as empty.
+            if rules.matches(ancestors[level - 1], true) {
+                return alone;
+            }
+        }
+        rules
+    }
+
+    /// The rules for a folder's entries. `has` says whether a name is among them.
+    pub(crate) fn inside(&self, folder: BorrowedFd, path: &Path, has: impl Fn(&str) -> bool) -> Rules {
+        let mut rules = self.clone();
+        if has(".git") {
+            let repository = Repository::at(path);
+            rules.layers = repository.exclude().map(|text| compile(path, &text)).into_iter().collect();
+            rules.repository = Some(Arc::new(repository));
+        }
+        if has(".gitignore")
+            && let Some(text) = nofollow::read(folder, ".gitignore".as_ref(), MAX_TEXT_BYTES)
+        {
+            rules.layers.push(compile(path, &text));
+        }
+        rules
+    }
+
+    /// Whether a rule ignores the path itself, whatever holds for the folders above it.
+    pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.layers.iter().rev().chain(&self.global).map(|layer| layer.matched(path, is_folder));
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+
+    /// Whether git tracks the path or something below it, which outweighs any rule.
+    pub(crate) fn tracks(&self, path: &Path) -> bool {
+        self.repository.as_ref().is_some_and(|repository| repository.tracks(path))
+    }
+}
+
+fn compile(folder: &Path, text: &[u8]) -> Arc<Gitignore> {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines() {
+        // As in git, a bad pattern matches nothing.
+        let _ = builder.add_line(None, line);
+    }
+    Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()))
+}

@@ -1,0 +1,200 @@
+//! The first pass of a snapshot: finds what has to be saved and checks the limits, without copying anything.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use rustix::fs::{Dir, FileType, RawMode, Stat, readlinkat};
+use rustix::io::Errno;
+
+use crate::error::Context;
+use crate::id::Digest;
+use crate::rules::Rules;
+use crate::store::Store;
+use crate::tree::{Node, PERMISSIONS, Stamp, Tree, Unsaved};
+use crate::{Config, Error, nofollow};
+
+/// Each level takes stack and an open folder.
+const MAX_DEPTH: usize = 100;
+
+pub(crate) enum Found {
+    /// Nothing of it has to be written.
+    Ready(Node),
+    File(Stamp),
+    Folder(RawMode, Listing),
+}
+
+pub(crate) enum Listing {
+    /// The same as in the latest snapshot.
+    Unchanged(Digest),
+    Changed(Vec<(OsString, Found)>),
+}
+
+/// Scans the workspace. Given a snapshot that is to be restored, it covers the same paths as that, whatever the ignore
+/// rules have become: what that holds is saved, and what that ignored is ignored.
+pub(crate) fn scan(config: &Config, store: &Store, root: BorrowedFd, target: Option<Digest>) -> Result<Listing, Error> {
+    let scanner = Scanner { config, store, files: AtomicU64::new(0), bytes: AtomicU64::new(0) };
+    let path = &config.workspace;
+    let (dir, names) = nofollow::folder(root, ".".as_ref()).and_then(list).in_workspace(path)?;
+    let place = Place { path, depth: 0, is_ignored: false, latest: store.latest(), target };
+    scanner.folder(&dir, names, &place, &Rules::around(config))
+}
+
+/// What to list for something that could not be read: nothing if it is gone.
+pub(crate) fn unreadable(error: io::Error, path: &Path, stamp: Option<Stamp>) -> Result<Option<Node>, Error> {
+    match Errno::from_io_error(&error) {
+        Some(Errno::NOENT) => Ok(None),
+        // No fault of the file's.
+        Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM) => Err(error).in_workspace(path),
+        _ => Ok(Some(Node::Unsaved(Unsaved::Unreadable(stamp)))),
+    }
+}
+
+struct Scanner<'a> {
+    config: &'a Config,
+    store: &'a Store,
+    files: AtomicU64,
+    bytes: AtomicU64,
+}
+
+/// A folder to scan, with its listings in the latest snapshot and in the one to be restored.
+struct Place<'a> {
+    path: &'a Path,
+    depth: usize,
+    is_ignored: bool,
+    latest: Option<Digest>,
+    target: Option<Digest>,
+}
+
+/// A folder that is being scanned.
+struct Parent<'a> {
+    place: &'a Place<'a>,
+    fd: BorrowedFd<'a>,
+    rules: Rules,
+    latest: &'a Tree,
+    target: &'a Tree,
+}
+
+impl Scanner<'_> {
+    fn folder(&self, dir: &Dir, names: Vec<OsString>, place: &Place, outer: &Rules) -> Result<Listing, Error> {
+        let objects = &self.store.objects;
+        let fd = dir.fd().in_workspace(place.path)?;
+        let latest = place.latest.map(|digest| objects.tree(digest)).transpose()?.flatten();
+        let target = place.target.map(|digest| objects.require_tree(digest, place.path)).transpose()?;
+        let has = |name: &str| names.iter().any(|found| found == name) && !self.excludes(&place.path.join(name));
+        let parent = Parent {
+            place,
+            fd,
+            rules: outer.inside(fd, place.path, has),
+            latest: latest.as_ref().unwrap_or(const { &Tree::new() }),
+            target: target.as_ref().unwrap_or(const { &Tree::new() }),
+        };
+        let entries: Vec<(OsString, Found)> = names
+            .into_par_iter()
+            .filter_map(|name| Some(self.entry(&parent, &name).transpose()?.map(|found| (name, found))))
+            .collect::<Result<_, Error>>()?;
+
+        let is_as_latest = |(name, found): &(OsString, Found)| match found {
+            Found::Ready(node) => parent.latest.get(name) == Some(node),
+            Found::File(_) | Found::Folder(..) => false,
+        };
+        Ok(match place.latest.zip(latest.as_ref()) {
+            Some((digest, tree)) if tree.len() == entries.len() && entries.iter().all(is_as_latest) => {
+                Listing::Unchanged(digest)
+            }
+            _ => Listing::Changed(entries),
+        })
+    }
+
+    fn entry(&self, parent: &Parent, name: &OsStr) -> Result<Option<Found>, Error> {
+        let unsaved = |why| Ok(Some(Found::Ready(Node::Unsaved(why))));
+        let path = parent.place.path.join(name);
+        let failed = |error, stamp| Ok(unreadable(error, &path, stamp)?.map(Found::Ready));
+        // On some file systems, git also finds `.GIT`.
+        if name.eq_ignore_ascii_case(".git") {
+            return unsaved(Unsaved::Repository);
+        }
+        if self.excludes(&path) {
+            return unsaved(Unsaved::Excluded);
+        }
+        let (latest, target) = (parent.latest.get(name), parent.target.get(name));
+        let is_in_target = match target {
+            Some(Node::Unsaved(why)) if why.is_by_choice() => return unsaved(*why),
+            other => other.is_some(),
+        };
+        let stat = match nofollow::stat(parent.fd, name) {
+            Ok(stat) => stat,
+            Err(error) => return failed(error, None),
+        };
+        let kind = FileType::from_raw_mode(stat.st_mode);
+        let is_ignored = parent.place.is_ignored || parent.rules.matches(&path, kind.is_dir());
+        if is_ignored && !is_in_target && !parent.rules.tracks(&path) {
+            return unsaved(Unsaved::Ignored);
+        }
+        if self.files.fetch_add(1, Ordering::Relaxed) >= self.config.limits.max_files {
+            return Err(Error::TooManyFiles(self.config.limits.max_files));
+        }
+        Ok(Some(match kind {
+            FileType::RegularFile => self.file(&stat, latest)?,
+            FileType::Symlink => match readlinkat(parent.fd, name, Vec::new()) {
+                Ok(target) => Found::Ready(Node::Link { target: OsString::from_vec(target.into_bytes()) }),
+                Err(error) => return failed(error.into(), Some(Stamp::of(&stat))),
+            },
+            FileType::Directory if parent.place.depth == MAX_DEPTH => return unsaved(Unsaved::TooDeep),
+            FileType::Directory => {
+                let (dir, names) = match nofollow::folder(parent.fd, name).and_then(list) {
+                    Ok(listed) => listed,
+                    Err(error) => return failed(error, Some(Stamp::of(&stat))),
+                };
+                let (latest, target) = (subtree(latest), subtree(target));
+                let place = Place { path: &path, depth: parent.place.depth + 1, is_ignored, latest, target };
+                let mode = stat.st_mode & PERMISSIONS;
+                match self.folder(&dir, names, &place, &parent.rules)? {
+                    Listing::Unchanged(tree) => Found::Ready(Node::Folder { mode, tree }),
+                    changed => Found::Folder(mode, changed),
+                }
+            }
+            _ => return unsaved(Unsaved::Special),
+        }))
+    }
+
+    fn file(&self, stat: &Stat, latest: Option<&Node>) -> Result<Found, Error> {
+        let (now, limits) = (Stamp::of(stat), &self.config.limits);
+        if now.size > limits.max_file_bytes() {
+            return Ok(Found::Ready(Node::Unsaved(Unsaved::TooLarge(now))));
+        }
+        if self.bytes.fetch_add(now.size, Ordering::Relaxed).saturating_add(now.size) > limits.max_total_bytes() {
+            return Err(Error::TooLarge(limits.max_total_mb));
+        }
+        Ok(match latest {
+            Some(&Node::File { content, stamp, .. }) if stamp == Some(now) => {
+                Found::Ready(Node::File { mode: stat.st_mode & PERMISSIONS, content, stamp })
+            }
+            _ => Found::File(now),
+        })
+    }
+
+    fn excludes(&self, path: &Path) -> bool {
+        path.as_os_str() == self.store.root.as_os_str() || (self.config.excluded)(path)
+    }
+}
+
+fn subtree(node: Option<&Node>) -> Option<Digest> {
+    if let Node::Folder { tree, .. } = node? { Some(*tree) } else { None }
+}
+
+fn list(folder: OwnedFd) -> io::Result<(Dir, Vec<OsString>)> {
+    let mut dir = Dir::new(folder)?;
+    let mut names = Vec::new();
+    for entry in &mut dir {
+        match entry?.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => names.push(OsStr::from_bytes(name).into()),
+        }
+    }
+    Ok((dir, names))
+}

@@ -1,0 +1,107 @@
+//! One workspace's folder in the store, and its lock.
+//!
+//! ```text
+//! lock           held shared for use, and exclusively to prune; its mtime is when the whole folder expires
+//! objects/       contents and listings
+//! snapshots/ID   an empty file for each snapshot; its mtime is when it was last taken
+//! latest         the id of the snapshot that serves as the stat cache
+//! pruned         its mtime is when the folder was last pruned
+//! ```
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::error::Context;
+use crate::id::Digest;
+use crate::objects::Objects;
+use crate::{Config, Error, SnapshotId};
+
+/// Part of each folder's name, so that two formats never meet.
+const FORMAT: &str = "pinion snapshot store 1";
+
+/// While one exists, no other process prunes its folder.
+pub(crate) struct Store {
+    /// The real path of the folder for all workspaces.
+    pub(crate) root: PathBuf,
+    pub(crate) folder: PathBuf,
+    pub(crate) objects: Objects,
+    lock: File,
+}
+
+impl Store {
+    pub(crate) fn open(config: &Config) -> Result<Store, Error> {
+        let name = blake3::Hash::from(blake3::derive_key(FORMAT, config.workspace.as_os_str().as_bytes())).to_hex();
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            match Store::lock(config, &name) {
+                // It had expired, and another workspace's pruning has just removed it.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && attempts < 10 => {}
+                opened => return opened.in_store(&config.store),
+            }
+        }
+    }
+
+    fn lock(config: &Config, name: &str) -> io::Result<Store> {
+        DirBuilder::new().recursive(true).mode(0o700).create(config.store.join(name).join("snapshots"))?;
+        let root = config.store.canonicalize()?;
+        let folder = root.join(name);
+        let lock = open_or_create(&folder.join("lock"))?;
+        lock.lock_shared()?;
+        if fs::metadata(folder.join("lock"))?.ino() != lock.metadata()?.ino() {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        // Recorded, because whoever removes the folder has another workspace's settings.
+        lock.set_modified(SystemTime::now() + config.limits.keep_for())?;
+        Ok(Store { root, objects: Objects::new(folder.join("objects")), folder, lock })
+    }
+
+    /// The store for this process alone, unless another is using it.
+    pub(crate) fn into_exclusive(self) -> Option<Store> {
+        self.lock.unlock().ok()?;
+        self.lock.try_lock().ok()?;
+        let is_same_folder = fs::metadata(self.folder.join("lock")).ok()?.ino() == self.lock.metadata().ok()?.ino();
+        is_same_folder.then_some(self)
+    }
+
+    pub(crate) fn snapshots_folder(&self) -> PathBuf {
+        self.folder.join("snapshots")
+    }
+
+    pub(crate) fn require(&self, id: &SnapshotId) -> Result<(), Error> {
+        let exists = self.snapshots_folder().join(id.to_string()).try_exists().in_store(&self.folder)?;
+        if exists { Ok(()) } else { Err(Error::Pruned) }
+    }
+
+    /// Makes a snapshot of a root whose objects are all stored.
+    pub(crate) fn record(&self, root: Digest) -> Result<SnapshotId, Error> {
+        let name = root.to_string();
+        touch(&self.snapshots_folder().join(&name)).in_store(&self.folder)?;
+        // A torn write names no snapshot, and so only costs the cache.
+        let latest = open_or_create(&self.folder.join("latest"));
+        latest.and_then(|mut file| file.write_all(name.as_bytes())).in_store(&self.folder)?;
+        Ok(SnapshotId { root })
+    }
+
+    pub(crate) fn latest(&self) -> Option<Digest> {
+        let root = Digest::parse(fs::read(self.folder.join("latest")).ok()?)?;
+        self.require(&SnapshotId { root }).ok().map(|()| root)
+    }
+
+    /// Makes the next snapshot read every file.
+    pub(crate) fn forget_latest(&self) {
+        let _ = fs::remove_file(self.folder.join("latest"));
+    }
+}
+
+pub(crate) fn touch(path: &Path) -> io::Result<()> {
+    open_or_create(path)?.set_modified(SystemTime::now())
+}
+
+fn open_or_create(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
