@@ -60,7 +60,7 @@ fn a_reply_streams_and_an_abort_keeps_what_came() {
     events_until(&mut stdout, "text_delta");
     kill_process(Pid::from_child(&agent), Signal::INT).unwrap();
     assert_eq!(agent.wait().unwrap().code(), Some(130));
-    let saved = &world.session().pop().unwrap()["message"];
+    let saved = &world.session().into_iter().rfind(|entry| entry["type"] == "message").unwrap()["message"];
     assert_eq!((&saved["stopReason"], &saved["content"][0]["text"]), (&json!("aborted"), &json!("the beg")));
 }
 
@@ -134,8 +134,15 @@ fn each_request_extends_the_one_before() {
 
 #[test]
 fn the_reference_shows_the_current_help() {
-    let help = world([]).command(env!("CARGO_BIN_EXE_pinion")).arg("-h").output().unwrap().stdout;
-    let help: String = String::from_utf8(help).unwrap().lines().map(|line| line.trim_end().to_owned() + "\n").collect();
+    let world = world([]);
+    let help_of =
+        |command: &[&str]| world.command(env!("CARGO_BIN_EXE_pinion")).args(command).arg("-h").output().unwrap().stdout;
+    let mut help = String::from_utf8(help_of(&[])).unwrap();
+    for command in ["sessions", "rewind", "trust"] {
+        let own = String::from_utf8(help_of(&[command])).unwrap();
+        help += &format!("\n{}", &own[own.find("Usage").unwrap()..own.find("\nFolders and trust").unwrap()]);
+    }
+    let help: String = help.lines().map(|line| line.trim_end().to_owned() + "\n").collect();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/cli.md");
     let page = std::fs::read_to_string(path).unwrap();
     let (before, rest) = page.split_once("```text\n").unwrap();

@@ -2,14 +2,13 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::Context;
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use pinion::types::ThinkingLevel;
-use pinion::{Notice, Options, SandboxMode, SessionChoice};
+use pinion::{Options, ResourceChoice, SandboxMode, SessionChoice};
 
-use crate::output;
+use crate::commands::Command;
+use crate::place::Place;
 
 /// A terminal coding agent whose tools and providers are sandboxed WebAssembly plugins.
 #[derive(Debug, Parser)]
@@ -76,31 +75,60 @@ pub struct Args {
     #[arg(long, help_heading = "Prompt")]
     no_context_files: bool,
 
-    /// Go on with the session last used in this folder
-    #[arg(short, long = "continue", help_heading = "Session")]
+    /// Load this skill, or those in this folder. Can be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Prompt")]
+    skill: Vec<PathBuf>,
+
+    /// Look for no other skills (also -ns)
+    #[arg(long, help_heading = "Prompt")]
+    no_skills: bool,
+
+    /// Load this prompt template, or those in this folder. Can be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Prompt")]
+    prompt_template: Vec<PathBuf>,
+
+    /// Look for no other prompt templates (also -np)
+    #[arg(long, help_heading = "Prompt")]
+    no_prompt_templates: bool,
+
+    /// Go on with the session last used in this folder. With no prompt, finish a run that was cut short
+    #[arg(short, long = "continue", group = "which", help_heading = "Session")]
     continue_last: bool,
 
+    /// Go on with this session, in its own folder: a path, or an id or part of one
+    #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
+    session: Option<String>,
+
+    /// Go on in a copy of this session, in this folder
+    #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
+    fork: Option<String>,
+
+    /// Go on with this folder's session of this id, or begin it. With --fork, the copy's id
+    #[arg(long, value_name = "ID", conflicts_with_all = ["continue_last", "session", "no_session"], help_heading = "Session")]
+    session_id: Option<String>,
+
+    /// Go on in this lane of the session, or begin it. Alone, it implies -c
+    #[arg(long, value_name = "NAME", help_heading = "Session")]
+    lane: Option<String>,
+
+    /// Name the session
+    #[arg(short, long, help_heading = "Session")]
+    pub name: Option<String>,
+
     /// Save nothing
-    #[arg(long, conflicts_with = "continue_last", help_heading = "Session")]
+    #[arg(long, group = "which", help_heading = "Session")]
     no_session: bool,
 
-    /// The folder with settings, models and sessions [default: $PINION_AGENT_DIR, or ~/.pinion]
-    #[arg(long, value_name = "DIR")]
-    agent_dir: Option<PathBuf>,
+    /// Write a session as one HTML page, and exit. A path after it names the page
+    #[arg(long, value_name = "SESSION", help_heading = "Session")]
+    pub export: Option<String>,
 
-    /// Also show what plugins log
-    #[arg(long)]
-    verbose: bool,
+    #[command(flatten)]
+    pub place: Place,
 
     /// Print the version
-    #[arg(short, long, action = ArgAction::Version)]
+    #[arg(short, long, action = ArgAction::Version, help_heading = None::<&str>)]
     version: (),
-}
-
-#[derive(Debug, Subcommand)]
-pub enum Command {
-    /// Watch a replay fix a sample project in a temp folder. Needs no model
-    Demo,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -113,30 +141,50 @@ pub enum Mode {
 }
 
 /// pi's short flags of more than one letter, which clap would read as several.
-const LONG_SHORT_FLAGS: [(&str, &str); 3] =
-    [("-nc", "--no-context-files"), ("-nt", "--no-tools"), ("-xt", "--exclude-tools")];
+const LONG_SHORT_FLAGS: [(&str, &str); 6] = [
+    ("-na", "--no-approve"),
+    ("-nc", "--no-context-files"),
+    ("-np", "--no-prompt-templates"),
+    ("-ns", "--no-skills"),
+    ("-nt", "--no-tools"),
+    ("-xt", "--exclude-tools"),
+];
 
 impl Args {
     /// Exits on `--help`, and on a mistake.
     pub fn from_process() -> Self {
         let mut in_flags = true;
-        Self::parse_from(std::env::args_os().map(|argument| {
+        let arguments = std::env::args_os().map(|argument| {
             in_flags &= argument != "--";
             let long = LONG_SHORT_FLAGS.iter().find(|(short, _)| in_flags && argument == *short);
             long.map_or(argument, |(_, long)| OsString::from(long))
-        }))
+        });
+        let mut arguments: Vec<_> = arguments.collect();
+        // After any other flag, a command's name is a prompt.
+        let first_other = 1 + Place::leading(arguments.get(1..).unwrap_or_default());
+        if arguments.get(first_other).and_then(|name| name.to_str()).is_some_and(Command::has_subcommand) {
+            let place: Vec<_> = arguments.drain(1..first_other).collect();
+            arguments.splice(2..2, place);
+        }
+        Self::parse_from(arguments)
+    }
+
+    fn session(&self) -> SessionChoice {
+        match (self.fork.clone(), self.session_id.clone(), self.session.clone()) {
+            _ if self.no_session => SessionChoice::Unsaved,
+            (Some(source), id, _) => SessionChoice::Fork { source, id },
+            (_, Some(id), _) => SessionChoice::WithId(id),
+            (_, _, Some(reference)) => SessionChoice::Open(reference),
+            _ if self.continue_last || self.lane.is_some() => SessionChoice::Continue,
+            _ => SessionChoice::New,
+        }
     }
 
     pub fn options(&self) -> anyhow::Result<Options> {
-        let workspace = std::env::current_dir().context("The current folder is gone. Change to another")?;
-        let verbose = self.verbose;
         Ok(Options {
-            agent_dir: self.agent_dir.clone(),
-            session: match (self.continue_last, self.no_session) {
-                (_, true) => SessionChoice::Unsaved,
-                (true, _) => SessionChoice::Continue,
-                _ => SessionChoice::New,
-            },
+            session: self.session(),
+            lane: self.lane.clone(),
+            name: self.name.clone(),
             provider: self.provider.clone(),
             model: self.model.clone(),
             api_key: self.api_key.clone(),
@@ -151,11 +199,9 @@ impl Args {
                 .collect::<Result<_, _>>()?,
             instruction_files: !self.no_context_files,
             sandbox: self.sandbox,
-            notices: Arc::new(move |notice| match notice {
-                Notice::Debug(_) if !verbose => {}
-                Notice::Warning(text) | Notice::Debug(text) => output::report(&text),
-            }),
-            ..Options::new(workspace)
+            skills: ResourceChoice { discover: !self.no_skills, paths: self.skill.clone() },
+            templates: ResourceChoice { discover: !self.no_prompt_templates, paths: self.prompt_template.clone() },
+            ..self.place.options()?
         })
     }
 }

@@ -14,17 +14,24 @@ use crate::output;
 const MAX_STDIN_BYTES: u64 = 32 << 20;
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
+/// Empty if there is none.
 pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec<UserMessage>> {
     let (files, messages): (Vec<_>, Vec<_>) = arguments.iter().partition(|argument| attached_path(argument).is_some());
     let mut attached = Vec::new();
     for path in files.into_iter().filter_map(|argument| attached_path(argument)) {
         attached.extend(session.attachment(path).await?);
     }
-    let mut messages = messages.into_iter().filter(|message| !message.trim().is_empty());
-    let parts = [piped().await?, text_of(&attached), messages.next().cloned().unwrap_or_default()];
+    let messages = messages.into_iter().filter(|message| !message.trim().is_empty());
+    let mut messages = messages.map(|message| session.expand(message)).collect::<Result<Vec<_>, _>>()?.into_iter();
+    let (piped, first) = (piped().await?, messages.next());
+    // Piped text is a command only when it is the whole prompt. Otherwise it is material.
+    let piped = if first.is_none() { session.expand(&piped)? } else { piped };
+    let parts = [piped, text_of(&attached), first.unwrap_or_default()];
     let parts: Vec<_> =
         parts.iter().map(|part| part.trim_end_matches('\n')).filter(|part| !part.trim().is_empty()).collect();
-    ensure!(!parts.is_empty(), "There is no prompt. Give one, as in: pinion -p \"fix the failing test\"");
+    if parts.is_empty() {
+        return Ok(Vec::new());
+    }
 
     attached.retain(|piece| matches!(piece, Content::Image(_)));
     let first = UserMessage::new([Content::text(parts.join("\n\n"))].into_iter().chain(attached).collect());

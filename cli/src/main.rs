@@ -1,15 +1,16 @@
 //! The `pinion` command. It parses arguments, and hands an `AgentSession` to a mode.
 
 mod args;
-mod demo;
+mod commands;
 mod input;
 mod modes;
 mod output;
+mod place;
 mod signals;
 
 use std::process::ExitCode;
 
-use args::{Args, Command, Mode};
+use args::{Args, Mode};
 use pinion::AgentSession;
 
 fn main() -> ExitCode {
@@ -29,11 +30,24 @@ fn main() -> ExitCode {
 }
 
 async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    if let Some(Command::Demo) = args.command {
-        return demo::run().await;
+    if let Some(command) = args.command {
+        return command.run().await;
+    }
+    if let Some(session) = &args.export {
+        return commands::export::run(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
     }
     let session = AgentSession::open(args.options()?)?;
-    let prompts = input::prompts(&session, &args.messages).await?;
+    let mut prompts: Vec<_> = input::prompts(&session, &args.messages).await?.into_iter().map(Some).collect();
+    if prompts.is_empty() {
+        if args.name.is_some() && session.with_tree(|tree, _| tree.is_saved()) {
+            return Ok(ExitCode::SUCCESS);
+        }
+        anyhow::ensure!(
+            session.agent().can_resume(),
+            "There is no prompt. Give one, as in: pinion -p \"fix the failing test\""
+        );
+        prompts.push(None);
+    }
     match args.mode {
         Mode::Text => modes::print::run(&session, prompts).await,
         Mode::Json => modes::json::run(&session, prompts).await,

@@ -15,6 +15,15 @@ pub fn print_line(text: &str) -> io::Result<()> {
     writeln!(stdout, "{text}")
 }
 
+/// `text` for a cell of a list: on one line, inert, and of `most` characters at most.
+pub fn one_line(text: &str, most: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", inert(&line[..end])),
+        None => inert(&line).into(),
+    }
+}
+
 /// Shows each control character as a visible one. Line ends and tabs stay.
 fn inert(text: &str) -> Cow<'_, str> {
     let is_active = |c: char| c.is_control() && c != '\n' && c != '\t';

@@ -44,3 +44,20 @@ pub mod provider {
         },
     });
 }
+
+pub mod compaction {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world compaction { export pinion:plugin/compaction@1.0.0; }",
+        world: "pinion:sdk/compaction",
+        async: false,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        export_macro_name: "export_compaction",
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/messages@1.0.0": crate::bindings::pinion::plugin::messages,
+            "pinion:plugin/compaction@1.0.0": generate,
+        },
+    });
+}

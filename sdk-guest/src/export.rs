@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use crate::log::{Level, log};
 
 /// Makes this crate a plugin. `manifest` is a constant with the manifest's JSON. After it come the
-/// exports: `tool: Type` for a [`Tool`](crate::tool::Tool), `provider: Type` for a
-/// [`Provider`](crate::provider::Provider), or both.
+/// exports, one or more: `tool: Type` for a [`Tool`](crate::tool::Tool), `provider: Type` for a
+/// [`Provider`](crate::provider::Provider), `compaction: Type` for a [`Strategy`](crate::compaction::Strategy).
 #[macro_export]
 macro_rules! plugin {
     (manifest: $manifest:expr $(, $kind:ident: $implementation:ty)+ $(,)?) => {
@@ -22,6 +22,9 @@ macro_rules! plugin {
     };
     (@provider $implementation:ty) => {
         $crate::plugin!(@export provider, export_provider, $crate::provider::Provider, $implementation);
+    };
+    (@compaction $implementation:ty) => {
+        $crate::plugin!(@export compaction, export_compaction, $crate::compaction::Strategy, $implementation);
     };
     (@export $module:ident, $export:ident, $contract:path, $implementation:ty) => {
         const _: () = {

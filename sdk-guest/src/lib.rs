@@ -35,6 +35,7 @@
 //! ([`fs`], [`process`], [`http`] and the rest) panic there.
 
 mod bindings;
+pub mod compaction;
 mod export;
 pub mod provider;
 pub mod tool;
@@ -67,6 +68,12 @@ pub mod messages {
     };
 }
 
+/// Asks the session's model something on the side.
+pub mod model {
+    pub use crate::bindings::pinion::plugin::model::{Answer, Question, ask};
+    pub use crate::bindings::pinion::plugin::reply::{Failure, FailureKind, StopReason};
+}
+
 /// Time. `std::time::Instant::now` traps in a plugin.
 pub mod clock {
     pub use crate::bindings::pinion::plugin::clock::{monotonic_ms, sleep, unix_ms};
@@ -93,6 +100,6 @@ pub fn setting<T: serde::de::DeserializeOwned>(name: &str) -> Result<Option<T>, 
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{provider, tool};
+    pub use crate::bindings::{compaction, provider, tool};
     pub use crate::export::{Exported, section};
 }

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use pinion::AgentSession;
-use pinion::types::{Event, UserMessage};
+use pinion::types::Event;
 
-use super::{Ending, output_failed, run_prompts};
+use super::{Ending, Prompt, output_failed, run_prompts};
 use crate::signals;
 
 /// A failed request is an event here, and the exit code is still 0, as programs written for pi expect.
-pub async fn run(session: &AgentSession, prompts: Vec<UserMessage>) -> anyhow::Result<ExitCode> {
+pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
     if let Err(cause) = writeln!(io::stdout(), "{}", session.header().to_json()) {
         return Ok(output_failed(&cause).into());
     }

@@ -22,10 +22,18 @@ pub enum Ending {
     Stopped(ExitCode),
 }
 
-pub async fn run_prompts(session: &AgentSession, prompts: Vec<UserMessage>, stop: &Stop) -> anyhow::Result<Ending> {
+/// What to send. `None` finishes a run that was cut short.
+pub type Prompt = Option<UserMessage>;
+
+pub async fn run_prompts(session: &AgentSession, prompts: Vec<Prompt>, stop: &Stop) -> anyhow::Result<Ending> {
     let (mut stopped, mut last) = (stop.subscribe(), None);
     for prompt in prompts {
-        let mut running = pin!(session.prompt(prompt));
+        let mut running = pin!(async {
+            match prompt {
+                Some(message) => session.prompt(message).await.map(Some),
+                None => session.resume().await,
+            }
+        });
         let outcome = tokio::select! {
             biased;
             outcome = &mut running => outcome,
@@ -37,7 +45,8 @@ pub async fn run_prompts(session: &AgentSession, prompts: Vec<UserMessage>, stop
         if let Some(code) = *stop.borrow() {
             return Ok(Ending::Stopped(code.into()));
         }
-        if last.insert(outcome).reply().stop_reason == StopReason::Error {
+        last = outcome;
+        if last.as_ref().is_some_and(|outcome| outcome.reply().stop_reason == StopReason::Error) {
             break;
         }
     }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use pinion::AgentSession;
-use pinion::types::{Event, StopReason, UserMessage};
+use pinion::types::{Event, StopReason};
 
-use super::{Ending, output_failed, run_prompts};
+use super::{Ending, Prompt, output_failed, run_prompts};
 use crate::{output, signals};
 
-pub async fn run(session: &AgentSession, prompts: Vec<UserMessage>) -> anyhow::Result<ExitCode> {
-    session.agent().subscribe(Arc::new(|events| events.iter().for_each(report_retry)));
+pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
+    session
+        .agent()
+        .subscribe(Arc::new(|events| events.iter().filter_map(remark).for_each(|remark| output::report(&remark))));
     let outcome = match run_prompts(session, prompts, &signals::listen()?).await? {
         Ending::Settled(outcome) => outcome,
         Ending::Stopped(code) => return Ok(code),
@@ -34,9 +36,18 @@ pub async fn run(session: &AgentSession, prompts: Vec<UserMessage>) -> anyhow::R
     Ok(ExitCode::SUCCESS)
 }
 
-fn report_retry(event: &Event) {
-    if let Event::AutoRetryStart { attempt, max_attempts, delay_ms, error_message } = event {
-        let seconds = *delay_ms as f64 / 1000.0;
-        output::report(&format!("{error_message} Retry {attempt} of {max_attempts} in {seconds} s."));
+/// Why the run takes longer than it should.
+fn remark(event: &Event) -> Option<String> {
+    match event {
+        Event::AutoRetryStart { attempt, max_attempts, delay_ms, error_message }
+        | Event::SummarizationRetryScheduled { attempt, max_attempts, delay_ms, error_message } => {
+            Some(format!("{error_message} Retry {attempt} of {max_attempts} in {} s.", *delay_ms as f64 / 1000.0))
+        }
+        Event::CompactionEnd { result: Some(result), .. } => Some(format!(
+            "Compacted the context from {} to about {} tokens.",
+            result.tokens_before, result.estimated_tokens_after
+        )),
+        Event::CompactionEnd { error_message, .. } => error_message.clone(),
+        _ => None,
     }
 }

@@ -3,63 +3,13 @@
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use pinion_types::{AssistantMessage, Event, Instructions, Message, Model, UserMessage};
+use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Message, UserMessage};
 use tokio_util::sync::CancellationToken;
 
-use crate::queue::Queues;
+use crate::listeners::Listeners;
 use crate::run::Run;
-use crate::{Hook, Provider, QueueMode, RetryPolicy, Thinking, Tool, Transcript};
-
-/// What the agent works with. It is read anew for each turn, so a change takes effect at the next request.
-#[derive(Clone)]
-pub struct Setup {
-    /// Which model answers.
-    pub model: Arc<Model>,
-    /// What speaks to it.
-    pub provider: Arc<dyn Provider>,
-    /// How hard it thinks.
-    pub thinking: Thinking,
-    /// The parts of the system prompt, each with a name.
-    pub sections: Vec<(String, String)>,
-    /// What it may call.
-    pub tools: Vec<Arc<dyn Tool>>,
-    /// Who has a say in calls.
-    pub hooks: Vec<Arc<dyn Hook>>,
-    /// When to try a request again.
-    pub retry: RetryPolicy,
-    /// How many steering messages a turn takes.
-    pub steering_mode: QueueMode,
-    /// How many follow-up messages a turn takes.
-    pub follow_up_mode: QueueMode,
-    /// Passed to the provider as a cache key.
-    pub session_id: String,
-}
-
-impl Setup {
-    /// A model with no prompt and no tools.
-    pub fn new(model: Arc<Model>, provider: Arc<dyn Provider>) -> Self {
-        Self {
-            thinking: Thinking { level: pinion_types::ThinkingLevel::Off, budget_tokens: 0 },
-            model,
-            provider,
-            sections: Vec::new(),
-            tools: Vec::new(),
-            hooks: Vec::new(),
-            retry: RetryPolicy::default(),
-            steering_mode: QueueMode::default(),
-            follow_up_mode: QueueMode::default(),
-            session_id: String::new(),
-        }
-    }
-
-    pub(crate) fn instructions(&self) -> Instructions {
-        let tools = self.tools.iter().map(|tool| tool.definition().clone());
-        Instructions { sections: self.sections.iter().cloned().collect(), tools: tools.collect() }
-    }
-}
-
-/// Hears events, in batches and in order. The run waits for it, so no event is lost or piles up.
-pub type Listener = Arc<dyn Fn(&[Event]) + Send + Sync>;
+use crate::run_state::RunState;
+use crate::{Listener, Note, Setup, Transcript, compaction, context};
 
 /// How a run ended.
 #[derive(Clone, Debug)]
@@ -77,41 +27,52 @@ impl Outcome {
     }
 }
 
-/// Why a prompt could not be run. A failed request is no error here: it is a reply.
+/// Why the agent could not do what was asked. A failed request is no error here: it is a reply.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A run is going on.
     #[error("The agent is already running. Steer it, queue a follow-up, or wait until it settles.")]
     Busy,
-    /// The transcript did not take a message.
+    /// The transcript could not be read or added to.
     #[error(transparent)]
     Transcript(#[from] io::Error),
+    /// A compaction or a summary failed. The history is as it was.
+    #[error("{0}")]
+    Compaction(String),
+    /// A compaction or a summary was aborted. The history is as it was.
+    #[error("It was aborted, and the history is as it was.")]
+    Aborted,
 }
 
 /// One conversation's loop.
 pub struct Agent {
     pub(crate) transcript: Arc<dyn Transcript>,
+    pub(crate) listeners: Listeners,
     setup: Mutex<Arc<Setup>>,
-    listeners: Mutex<Vec<Listener>>,
-    queues: Mutex<Queues>,
+    state: Mutex<RunState>,
     running: Mutex<Option<CancellationToken>>,
 }
 
 impl Agent {
-    /// An idle agent that goes on from what `transcript` holds.
-    pub fn new(setup: Setup, transcript: Arc<dyn Transcript>) -> Self {
-        Self {
+    /// An idle agent that goes on from what `transcript` holds, with the state of any run that was cut short.
+    pub fn new(setup: Setup, transcript: Arc<dyn Transcript>) -> io::Result<Self> {
+        Ok(Self {
+            state: Mutex::new(RunState::replay(transcript.unsettled()?)),
             transcript,
+            listeners: Listeners::default(),
             setup: Mutex::new(Arc::new(setup)),
-            listeners: Mutex::default(),
-            queues: Mutex::default(),
             running: Mutex::default(),
-        }
+        })
     }
 
     /// Adds a listener.
     pub fn subscribe(&self, listener: Listener) {
-        self.listeners.lock().unwrap().push(listener);
+        self.listeners.add(listener);
+    }
+
+    /// Tells the listeners.
+    pub fn emit(&self, event: Event) {
+        self.listeners.emit(&[event]);
     }
 
     /// What the next turn will work with.
@@ -126,17 +87,69 @@ impl Agent {
 
     /// Sends `message`, and runs until the model is done and the queues are empty.
     pub async fn prompt(&self, message: UserMessage) -> Result<Outcome, Error> {
-        let cancel = CancellationToken::new();
-        let running = Running::claim(&self.running, &cancel)?;
-        let reply = Run::new(self, cancel.clone()).until_settled(message).await;
+        let hold = self.hold()?;
+        self.change_state(RunState::begin_afresh);
+        self.run(hold, Some(message)).await
+    }
+
+    /// Whether the model still owes a reply, or a queued message waits.
+    pub fn can_resume(&self) -> bool {
+        context::awaits_reply(&self.transcript.messages()) || self.change_state(|state| state.has_queued())
+    }
+
+    /// Goes on with a run that was cut short, with no new prompt. `None` if there is nothing left to do.
+    ///
+    /// No call is run again. The model is told which of them were interrupted.
+    pub async fn resume(&self) -> Result<Option<Outcome>, Error> {
+        let hold = self.hold()?;
+        if !self.can_resume() {
+            return Ok(None);
+        }
+        self.run(hold, None).await.map(Some)
+    }
+
+    async fn run(&self, hold: Hold<'_>, prompt: Option<UserMessage>) -> Result<Outcome, Error> {
+        let reply = Run::new(self, hold.cancel.clone()).until_settled(prompt).await;
+        let reply =
+            reply.and_then(|reply| self.settle(!context::awaits_reply(&self.transcript.messages())).map(|()| reply));
+        let aborted = hold.cancel.is_cancelled();
         // A listener may prompt again as soon as it hears that the agent has settled.
-        drop(running);
-        let aborted = cancel.is_cancelled();
+        drop(hold);
         self.emit(Event::AgentSettled { aborted });
         Ok(Outcome { last: reply?, aborted })
     }
 
-    /// Stops the request, the tools and any wait for a retry. Queued messages stay queued.
+    /// A run that left no note and ended with its answer is plainly over, and needs no record of that.
+    fn settle(&self, is_answered: bool) -> io::Result<()> {
+        self.change_state(|state| match state.has_notes || state.has_queued() || !is_answered {
+            true => self.save(state, state.settled()),
+            false => Ok(()),
+        })?;
+        self.transcript.sync()
+    }
+
+    /// Makes the context smaller now. `instructions` say what matters most.
+    pub async fn compact(&self, instructions: Option<String>) -> Result<Compacted, Error> {
+        let hold = self.hold()?;
+        let compacted = compaction::perform(self, &hold.cancel, CompactionReason::Manual, instructions).await?;
+        self.transcript.sync()?;
+        Ok(compacted)
+    }
+
+    /// About how many tokens the next request holds.
+    pub fn context_tokens(&self) -> u64 {
+        compaction::context_tokens(&*self.transcript, &self.setup())
+    }
+
+    /// Keeps any run from starting, for work on the transcript.
+    pub fn hold(&self) -> Result<Hold<'_>, Error> {
+        match &mut *self.running.lock().unwrap() {
+            Some(_) => Err(Error::Busy),
+            free => Ok(Hold { agent: self, cancel: free.insert(CancellationToken::new()).clone() }),
+        }
+    }
+
+    /// Stops the request, the tools, a compaction and any wait for a retry. Queued messages stay queued.
     pub fn abort(&self) {
         if let Some(cancel) = &*self.running.lock().unwrap() {
             cancel.cancel();
@@ -144,61 +157,65 @@ impl Agent {
     }
 
     /// Queues a message for the next request, once the calls of this turn have ended.
-    pub fn steer(&self, message: UserMessage) {
-        self.change_queues(|queues| queues.steering.push_back(message));
+    pub fn steer(&self, message: UserMessage) -> io::Result<()> {
+        self.note(Note::Steer { message })
     }
 
     /// Queues a message for when the model has nothing more to do.
-    pub fn follow_up(&self, message: UserMessage) {
-        self.change_queues(|queues| queues.follow_up.push_back(message));
+    pub fn follow_up(&self, message: UserMessage) -> io::Result<()> {
+        self.note(Note::FollowUp { message })
     }
 
     /// Takes back the steering and the follow-up messages that still wait.
-    pub fn clear_queues(&self) -> (Vec<UserMessage>, Vec<UserMessage>) {
-        let Queues { steering, follow_up } = self.change_queues(std::mem::take);
-        (steering.into(), follow_up.into())
+    pub fn clear_queues(&self) -> io::Result<(Vec<UserMessage>, Vec<UserMessage>)> {
+        self.change_state(|state| {
+            let taken = (state.steering.clone().into(), state.follow_up.clone().into());
+            if state.has_queued() {
+                self.save(state, Note::Cleared)?;
+            }
+            Ok(taken)
+        })
     }
 
-    pub(crate) fn change_queues<T>(&self, change: impl FnOnce(&mut Queues) -> T) -> T {
-        let mut queues = self.queues.lock().unwrap();
-        let lengths = |queues: &Queues| (queues.steering.len(), queues.follow_up.len());
-        let before = lengths(&queues);
-        let result = change(&mut queues);
-        let event = (lengths(&queues) != before).then(|| queues.update_event());
-        drop(queues);
-        self.emit_all(event.as_slice());
+    pub(crate) fn note(&self, note: Note) -> io::Result<()> {
+        self.change_state(|state| self.save(state, note))
+    }
+
+    /// It takes the locked state, so that notes are saved in the order they take effect.
+    fn save(&self, state: &mut RunState, note: Note) -> io::Result<()> {
+        self.transcript.note(&note)?;
+        state.apply(note);
+        Ok(())
+    }
+
+    pub(crate) fn change_state<T>(&self, change: impl FnOnce(&mut RunState) -> T) -> T {
+        let mut state = self.state.lock().unwrap();
+        let lengths = |state: &RunState| (state.steering.len(), state.follow_up.len());
+        let before = lengths(&state);
+        let result = change(&mut state);
+        let event = (lengths(&state) != before).then(|| state.queue_event());
+        drop(state);
+        self.listeners.emit(event.as_slice());
         result
     }
+}
 
-    pub(crate) fn emit(&self, event: Event) {
-        self.emit_all(&[event]);
-    }
+/// Marks the agent as busy until it is dropped, which covers a caller that drops a run's future.
+pub struct Hold<'a> {
+    pub(crate) agent: &'a Agent,
+    pub(crate) cancel: CancellationToken,
+}
 
-    pub(crate) fn emit_all(&self, events: &[Event]) {
-        if events.is_empty() {
-            return;
-        }
-        // A copy, so that a listener may call back into the agent.
-        let listeners = self.listeners.lock().unwrap().clone();
-        listeners.iter().for_each(|listener| listener(events));
+impl Hold<'_> {
+    /// Call this once the transcript goes on from another place. Queued messages come along.
+    pub fn moved(self) -> io::Result<()> {
+        self.agent.change_state(RunState::forget_turn);
+        self.agent.settle(true)
     }
 }
 
-/// Marks the agent as running until it is dropped, which covers a caller that drops the run's future.
-struct Running<'a>(&'a Mutex<Option<CancellationToken>>);
-
-impl<'a> Running<'a> {
-    fn claim(slot: &'a Mutex<Option<CancellationToken>>, cancel: &CancellationToken) -> Result<Self, Error> {
-        match &mut *slot.lock().unwrap() {
-            Some(_) => return Err(Error::Busy),
-            free => *free = Some(cancel.clone()),
-        }
-        Ok(Self(slot))
-    }
-}
-
-impl Drop for Running<'_> {
+impl Drop for Hold<'_> {
     fn drop(&mut self) {
-        *self.0.lock().unwrap() = None;
+        *self.agent.running.lock().unwrap() = None;
     }
 }

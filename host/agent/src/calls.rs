@@ -1,32 +1,38 @@
 //! Runs the tool calls of one reply: checked one by one, run together, answered in call order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::channel::oneshot;
-use pinion_types::{AssistantMessage, Event, StopReason, ToolCall, ToolOutput, ToolResultMessage, UserContent, now_ms};
+use futures::stream::FuturesUnordered;
+use pinion_types::{
+    AssistantMessage, Event, Message, StopReason, ToolCall, ToolOutput, ToolResultMessage, UserContent, now_ms,
+};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Agent, Progress, Setup, Tool, Verdict, arguments};
+use crate::{Agent, Note, Progress, Setup, Tool, Verdict, arguments};
 
 /// Each running call holds an instance, and maybe a process. Further calls wait their turn.
 const MAX_PARALLEL_CALLS: usize = 64;
+/// A result that waits longer than this for an earlier call is saved on the side. Most never do.
+const UNSAVED_WAIT: Duration = Duration::from_millis(100);
 
 const CUT_OFF: &str = "This call did not run: the reply hit the output limit, so its arguments may be incomplete. \
     Call it again, in smaller steps if it was long.";
 const ABORTED_BEFORE: &str = "This call did not run: the user aborted the run.";
 const ABORTED_DURING: &str = "The user aborted this call before it finished.";
 
-/// Returns one result for each call, whatever happens, so that the history stays valid.
+/// Saves and returns one result for each call, whatever happens, so that the history stays valid.
 pub(crate) async fn run(
     agent: &Agent,
     setup: &Setup,
     reply: &AssistantMessage,
     cancel: &CancellationToken,
-) -> Vec<ToolResultMessage> {
+) -> io::Result<Vec<Arc<Message>>> {
     let batch = Batch { agent, setup, cancel, slots: Semaphore::new(MAX_PARALLEL_CALLS) };
     let mut last_in_queue = HashMap::new();
     let mut admitted = Vec::new();
@@ -43,7 +49,7 @@ pub(crate) async fn run(
         admitted.push((call, admission, key.and_then(|key| last_in_queue.insert(key, ended)), done));
     }
 
-    let running = admitted.into_iter().map(async |(call, admission, ahead, _done)| {
+    let running = admitted.into_iter().enumerate().map(async |(index, (call, admission, ahead, _done))| {
         if let Some(ahead) = ahead {
             _ = ahead.await;
         }
@@ -53,9 +59,42 @@ pub(crate) async fn run(
             Ok((tool, call)) => batch.execute(&*tool, &call).await,
             Err(reason) => ToolOutput::error(reason),
         };
-        batch.conclude(call, output, started)
+        (index, batch.conclude(call, output, started))
     });
-    running.collect::<futures::stream::FuturesOrdered<_>>().collect().await
+    save_in_order(agent, running.collect()).await
+}
+
+/// Saves each result as soon as those before it are saved, so that a kill loses no finished call.
+async fn save_in_order(
+    agent: &Agent,
+    mut running: FuturesUnordered<impl Future<Output = (usize, ToolResultMessage)>>,
+) -> io::Result<Vec<Arc<Message>>> {
+    let (mut saved, mut waiting, mut unnoted) = (Vec::new(), BTreeMap::<_, ToolResultMessage>::new(), Vec::new());
+    let mut due = tokio::time::Instant::now();
+    loop {
+        tokio::select! {
+            biased;
+            next = running.next() => {
+                let Some((index, result)) = next else { return Ok(saved) };
+                if unnoted.is_empty() {
+                    due = tokio::time::Instant::now() + UNSAVED_WAIT;
+                }
+                waiting.insert(index, result);
+                unnoted.push(index);
+                while let Some(result) = waiting.remove(&saved.len()) {
+                    let message = Arc::new(Message::ToolResult(result));
+                    agent.transcript.append(message.clone())?;
+                    saved.push(message);
+                }
+                unnoted.retain(|index| *index > saved.len());
+            }
+            () = tokio::time::sleep_until(due), if !unnoted.is_empty() => {
+                for index in unnoted.drain(..) {
+                    agent.note(Note::Finished { result: waiting[&index].clone() })?;
+                }
+            }
+        }
+    }
 }
 
 struct Batch<'a> {
@@ -90,6 +129,9 @@ impl Batch<'_> {
                 }
             }
         }
+        for hook in self.setup.hooks.iter().filter(|_| tool.can_write()) {
+            hook.before_write().await;
+        }
         Ok((tool.clone(), call))
     }
 
@@ -115,8 +157,10 @@ impl Batch<'_> {
         drop(running);
         for hook in &self.setup.hooks {
             // A hook may be there to redact, so output that it has not seen is withheld.
-            if self.cancel.run_until_cancelled(hook.after_call(call, &mut output)).await.is_none() {
-                return ToolOutput::error(ABORTED_DURING);
+            tokio::select! {
+                biased;
+                () = hook.after_call(call, &mut output) => {}
+                () = self.cancel.cancelled() => return ToolOutput::error(ABORTED_DURING),
             }
         }
         output

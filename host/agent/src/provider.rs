@@ -26,6 +26,8 @@ pub struct Request {
     pub thinking: Thinking,
     /// The same for every request of a conversation.
     pub session_id: String,
+    /// No later request extends this one, so it is not worth caching.
+    pub one_off: bool,
 }
 
 /// How hard a model should think.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use pinion_types::{Event, UserMessage, text_of};
+use pinion_types::UserMessage;
 use serde::Deserialize;
 
 /// How many waiting messages a turn takes.
@@ -20,18 +20,5 @@ impl QueueMode {
     pub(crate) fn take(self, queue: &mut VecDeque<UserMessage>) -> Vec<UserMessage> {
         let most = if self == Self::All { usize::MAX } else { 1 };
         queue.drain(..most.min(queue.len())).collect()
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Queues {
-    pub steering: VecDeque<UserMessage>,
-    pub follow_up: VecDeque<UserMessage>,
-}
-
-impl Queues {
-    pub fn update_event(&self) -> Event {
-        let texts = |queue: &VecDeque<UserMessage>| queue.iter().map(|message| text_of(&message.content.0)).collect();
-        Event::QueueUpdate { steering: texts(&self.steering), follow_up: texts(&self.follow_up) }
     }
 }

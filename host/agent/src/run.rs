@@ -1,23 +1,24 @@
-//! One run: turns, retries and queued messages, from a prompt until the agent settles.
+//! One run: turns, retries, compactions and queued messages, from a prompt until the agent settles.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_types::{AssistantMessage, Event, Message, StopReason, UserMessage};
-use tokio::sync::mpsc;
+use pinion_types::{CompactionReason, Event, Message, UserMessage};
 use tokio_util::sync::CancellationToken;
 
-use crate::assembly::Assembly;
-use crate::{Agent, Context, Failure, Request, Setup, calls, context};
+use crate::{Agent, Context, Error, Failure, FailureKind, Note, Request, Setup, calls, compaction, context, reply};
 
 pub(crate) struct Run<'a> {
     agent: &'a Agent,
     cancel: CancellationToken,
+    /// Taken from the queues, and not saved yet.
+    incoming: VecDeque<UserMessage>,
     /// What this attempt has added so far.
     added: Vec<Arc<Message>>,
-    /// Failed requests in a row that were followed by another try.
-    retries: u32,
+    /// The context's size after this run's last try at compacting it.
+    compacted_to: Option<u64>,
 }
 
 struct TurnEnd {
@@ -28,146 +29,176 @@ struct TurnEnd {
 
 impl<'a> Run<'a> {
     pub fn new(agent: &'a Agent, cancel: CancellationToken) -> Self {
-        Self { agent, cancel, added: Vec::new(), retries: 0 }
+        Self { agent, cancel, incoming: VecDeque::new(), added: Vec::new(), compacted_to: None }
     }
 
     /// Returns the last reply.
-    pub async fn until_settled(mut self, prompt: UserMessage) -> io::Result<Arc<Message>> {
-        let mut incoming = vec![prompt];
+    pub async fn until_settled(mut self, mut prompt: Option<UserMessage>) -> io::Result<Arc<Message>> {
         loop {
             self.agent.emit(Event::AgentStart);
-            incoming.extend(self.take_steering());
-            let last = self.attempt(std::mem::take(&mut incoming)).await;
+            let last = self.attempt(prompt.take()).await;
             let failure = last.as_ref().ok().and_then(|last| last.failure.clone());
-            let delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, self.retries));
+            let retries = self.agent.change_state(|state| state.retries);
+            let delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, retries));
             let messages = std::mem::take(&mut self.added);
             self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() });
-            let reason = failure.map(|failure| failure.message);
-            if let Some((delay, reason)) = delay.zip(reason.clone())
-                && self.wait_to_retry(delay, reason).await
-            {
-                continue;
+            let goes_on = match (&failure, delay) {
+                (Some(failure), Some(delay)) => self.wait_to_retry(retries + 1, delay, failure).await?,
+                (Some(Failure { kind: FailureKind::Overflow, .. }), _) => self.recover_from_overflow().await?,
+                _ => false,
+            };
+            if !goes_on {
+                self.end_retries(Some(
+                    failure.map_or_else(|| "The run was aborted.".into(), |failure| failure.message),
+                ));
+                return Ok(last?.reply);
             }
-            self.end_retries(Some(reason.unwrap_or_else(|| "The run was aborted.".into())));
-            return Ok(last?.reply);
         }
     }
 
-    async fn attempt(&mut self, mut incoming: Vec<UserMessage>) -> io::Result<TurnEnd> {
+    async fn attempt(&mut self, mut prompt: Option<UserMessage>) -> io::Result<TurnEnd> {
+        self.take_queued(prompt.is_none() && !context::awaits_reply(&self.agent.transcript.messages()));
         loop {
-            let turn = self.turn(incoming).await?;
+            let turn = self.turn(prompt.take()).await?;
             if turn.failure.is_some() || self.cancel.is_cancelled() {
                 return Ok(turn);
             }
-            incoming = self.take_steering();
-            if incoming.is_empty() && !turn.called_tools {
-                let mode = self.agent.setup().follow_up_mode;
-                incoming = self.agent.change_queues(|queues| mode.take(&mut queues.follow_up));
-                if incoming.is_empty() {
-                    return Ok(turn);
-                }
+            self.take_queued(!turn.called_tools);
+            if self.incoming.is_empty() && !turn.called_tools {
+                return Ok(turn);
             }
         }
     }
 
-    async fn turn(&mut self, incoming: Vec<UserMessage>) -> io::Result<TurnEnd> {
+    fn take_queued(&mut self, model_is_done: bool) {
+        let setup = self.agent.setup();
+        self.incoming = self.agent.change_state(|state| match state.steering.is_empty() && model_is_done {
+            true => setup.follow_up_mode.take(&mut state.follow_up).into(),
+            false => setup.steering_mode.take(&mut state.steering).into(),
+        });
+    }
+
+    async fn turn(&mut self, prompt: Option<UserMessage>) -> io::Result<TurnEnd> {
         let setup = self.agent.setup();
         self.agent.emit(Event::TurnStart);
-        if let Some(change) = context::pending_change(&self.agent.transcript.messages(), &setup.instructions()) {
-            self.add(Message::System(change))?;
-        }
-        for message in incoming {
-            self.add(Message::User(message))?;
+        self.lead_in(&setup, prompt)?;
+        if compaction::is_due(self.agent, &setup, self.compacted_to) {
+            self.compact(CompactionReason::Threshold).await?;
         }
 
-        let (reply, failure) = self.ask(&setup).await;
-        let saved = self.finish(Arc::new(Message::Assistant(reply.clone())))?;
+        let request = Request {
+            model: setup.model.clone(),
+            context: Context::new(&self.agent.transcript.messages(), &setup.model),
+            thinking: setup.thinking,
+            session_id: setup.session_id.clone(),
+            one_off: false,
+        };
+        let listeners = &self.agent.listeners;
+        let (reply, failure) =
+            reply::stream(&*setup.provider, request, &self.cancel, |events| listeners.emit(events)).await;
+        let saved = Arc::new(Message::Assistant(reply.clone()));
+        self.agent.transcript.append(saved.clone())?;
+        self.announce_end(&saved);
         let mut tool_results = Vec::new();
         if reply.is_complete() {
             self.end_retries(None);
-            for result in calls::run(self.agent, &setup, &reply, &self.cancel).await {
-                tool_results.push(self.add(Message::ToolResult(result))?);
-            }
+            self.agent.change_state(|state| state.forget_turn());
+            tool_results = calls::run(self.agent, &setup, &reply, &self.cancel).await?;
+            tool_results.iter().for_each(|result| self.announce(result));
         }
         let called_tools = !tool_results.is_empty();
         self.agent.emit(Event::TurnEnd { message: saved.clone(), tool_results });
         Ok(TurnEnd { reply: saved, failure, called_tools })
     }
 
-    async fn ask(&self, setup: &Setup) -> (AssistantMessage, Option<Failure>) {
-        let request = Request {
-            model: setup.model.clone(),
-            context: Context::new(&self.agent.transcript.messages(), &setup.model),
-            thinking: setup.thinking,
-            session_id: setup.session_id.clone(),
-        };
-        let mut assembly = Assembly::new(setup.model.clone(), setup.thinking.level);
-        self.agent.emit(Event::MessageStart { message: Arc::new(Message::Assistant(assembly.so_far().clone())) });
+    /// Saves all that has to come before the request.
+    fn lead_in(&mut self, setup: &Setup, prompt: Option<UserMessage>) -> io::Result<()> {
+        let history = self.agent.transcript.messages();
+        for call in context::open_calls(&history) {
+            let finished = self
+                .agent
+                .change_state(|state| state.finished.iter().find(|result| result.tool_call_id == call.id).cloned());
+            self.add(Message::ToolResult(
+                finished.unwrap_or_else(|| context::interrupted(call, pinion_types::now_ms())),
+            ))?;
+        }
+        if let Some(change) = context::pending_change(&history, &setup.instructions()) {
+            self.add(Message::System(change))?;
+        }
+        if let Some(prompt) = prompt {
+            self.add(Message::User(prompt))?;
+        }
+        while let Some(message) = self.incoming.front() {
+            self.add(Message::User(message.clone()))?;
+            self.incoming.pop_front();
+        }
+        Ok(())
+    }
 
-        let (sender, mut batches) = mpsc::channel(4);
-        let mut completing = setup.provider.complete(request, sender);
-        let mut ending = None;
-        let ending = loop {
-            let batch = tokio::select! {
-                biased;
-                () = self.cancel.cancelled() => return (assembly.stopped(StopReason::Aborted, "The request was aborted."), None),
-                Some(batch) = batches.recv() => batch,
-                result = &mut completing, if ending.is_none() => {
-                    // Batches sent just before the end are still to be read.
-                    batches.close();
-                    ending = Some(result);
-                    continue;
-                }
-                () = std::future::ready(()), if ending.is_some() => break ending.expect("the guard checked it"),
-            };
-            match assembly.apply(batch) {
-                Ok(events) => self.agent.emit_all(&events),
-                Err(failure) => break Err(failure),
-            }
-        };
-        match ending {
-            Ok(completion) => {
-                self.agent.emit_all(&assembly.end_open_blocks());
-                (assembly.completed(completion), None)
-            }
-            Err(failure) => (assembly.stopped(StopReason::Error, &failure.message), Some(failure)),
+    /// Returns whether the context is smaller now. Listeners hear why not.
+    async fn compact(&mut self, reason: CompactionReason) -> io::Result<bool> {
+        let outcome = compaction::perform(self.agent, &self.cancel, reason, None).await;
+        self.compacted_to = Some(self.agent.context_tokens());
+        match outcome {
+            Err(Error::Transcript(cause)) => Err(cause),
+            outcome => Ok(outcome.is_ok()),
         }
     }
 
+    /// Returns whether to send the request again.
+    async fn recover_from_overflow(&mut self) -> io::Result<bool> {
+        let may_try =
+            compaction::is_automatic(&self.agent.setup()) && !self.agent.change_state(|state| state.has_overflowed);
+        if !may_try || !self.compact(CompactionReason::Overflow).await? {
+            return Ok(false);
+        }
+        self.agent.note(Note::Overflow).map(|()| true)
+    }
+
     /// Returns false if the run was aborted meanwhile.
-    async fn wait_to_retry(&mut self, delay: Duration, error_message: String) -> bool {
-        self.retries += 1;
+    async fn wait_to_retry(&mut self, attempt: u32, delay: Duration, failure: &Failure) -> io::Result<bool> {
+        self.agent.note(Note::Retry { attempt })?;
         self.agent.emit(Event::AutoRetryStart {
-            attempt: self.retries,
+            attempt,
             max_attempts: self.agent.setup().retry.max_retries,
             delay_ms: delay.as_millis() as u64,
-            error_message,
+            error_message: failure.message.clone(),
         });
-        self.cancel.run_until_cancelled(tokio::time::sleep(delay)).await.is_some()
+        Ok(self.cancel.run_until_cancelled(tokio::time::sleep(delay)).await.is_some())
     }
 
     fn end_retries(&mut self, final_error: Option<String>) {
-        let attempt = std::mem::take(&mut self.retries);
+        let attempt = self.agent.change_state(|state| std::mem::take(&mut state.retries));
         if attempt > 0 {
             self.agent.emit(Event::AutoRetryEnd { success: final_error.is_none(), attempt, final_error });
         }
     }
 
-    fn take_steering(&self) -> Vec<UserMessage> {
-        let mode = self.agent.setup().steering_mode;
-        self.agent.change_queues(|queues| mode.take(&mut queues.steering))
-    }
-
-    fn add(&mut self, message: Message) -> io::Result<Arc<Message>> {
+    fn add(&mut self, message: Message) -> io::Result<()> {
         let message = Arc::new(message);
-        self.agent.emit(Event::MessageStart { message: message.clone() });
-        self.finish(message)
+        self.agent.transcript.append(message.clone())?;
+        self.announce(&message);
+        Ok(())
     }
 
-    fn finish(&mut self, message: Arc<Message>) -> io::Result<Arc<Message>> {
-        self.agent.transcript.append(message.clone())?;
+    fn announce(&mut self, message: &Arc<Message>) {
+        self.agent.emit(Event::MessageStart { message: message.clone() });
+        self.announce_end(message);
+    }
+
+    fn announce_end(&mut self, message: &Arc<Message>) {
         self.added.push(message.clone());
         self.agent.emit(Event::MessageEnd { message: message.clone() });
-        Ok(message)
+    }
+}
+
+impl Drop for Run<'_> {
+    /// What could not be saved goes back to the queue.
+    fn drop(&mut self) {
+        if !self.incoming.is_empty() {
+            self.agent.change_state(|state| {
+                self.incoming.drain(..).rev().for_each(|message| state.steering.push_front(message))
+            });
+        }
     }
 }

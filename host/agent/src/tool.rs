@@ -16,6 +16,11 @@ pub trait Tool: Send + Sync {
         None
     }
 
+    /// Whether a call might change the workspace.
+    fn can_write(&self) -> bool {
+        true
+    }
+
     /// Runs a call whose arguments fit the schema.
     async fn run(&self, call: &ToolCall, progress: Progress) -> ToolOutput;
 }
@@ -45,6 +50,9 @@ pub trait Hook: Send + Sync {
     async fn before_call(&self, _call: &ToolCall) -> Verdict {
         Verdict::Allow
     }
+
+    /// Runs once every hook has allowed a call that might change the workspace.
+    async fn before_write(&self) {}
 
     /// May change the output of a call that ran.
     async fn after_call(&self, _call: &ToolCall, _output: &mut ToolOutput) {}

@@ -1,19 +1,19 @@
 //! Sets up what a session's plugins and commands may touch.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use pinion_runtime::{Environment, HttpClient};
 use pinion_sandbox::{Launcher, Policy, PolicyConfig};
 
+use crate::config::{Config, Settings};
 use crate::models::{AUTH_FILE, MODELS_FILE, Registry};
-use crate::settings::Settings;
 use crate::{Error, Notice, Options, Result, SandboxMode};
 
-pub(crate) fn policy(options: &Options, settings: &Settings, agent_dir: &Path) -> Result<Policy> {
+pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
+    let Config { agent_dir, workspace, settings, .. } = config;
     let config = PolicyConfig {
         mode: options.sandbox.unwrap_or(settings.sandbox.mode),
-        workspace: options.workspace.clone(),
+        workspace: workspace.clone(),
         home: options.variables.home(),
         temp_dir: options.variables.path("TMPDIR").unwrap_or("/tmp".into()),
         allow_write: settings.sandbox.allow_write.clone(),
@@ -23,14 +23,19 @@ pub(crate) fn policy(options: &Options, settings: &Settings, agent_dir: &Path) -
     Policy::new(config).map_err(|cause| Error::Invalid(format!("The sandbox cannot be set up: {cause}")))
 }
 
-pub(crate) fn environment(options: &Options, settings: &Settings, registry: &Registry, policy: Policy) -> Environment {
+pub(crate) fn environment(
+    options: &Options,
+    settings: &Settings,
+    registry: &Registry,
+    policy: Arc<Policy>,
+) -> Environment {
     let mut variables = match policy.mode() {
         SandboxMode::Off => options.variables.0.clone().into_iter().collect(),
         SandboxMode::Workspace => registry.variables_without_keys(),
     };
     // Some programs leave out prompts and progress bars when they see this.
     variables.push(("AI_AGENT".into(), "pinion".into()));
-    let (policy, notices) = (Arc::new(policy), options.notices.clone());
+    let notices = options.notices.clone();
     Environment {
         launcher: Launcher::new(policy.clone(), variables, Arc::new(move |text| notices(Notice::Warning(text)))),
         policy,

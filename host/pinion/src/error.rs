@@ -39,4 +39,14 @@ pub enum Error {
     /// The agent could not run a prompt.
     #[error(transparent)]
     Agent(#[from] pinion_agent::Error),
+    /// The workspace's files could not be saved or restored.
+    #[error(transparent)]
+    Snapshot(#[from] pinion_snapshot::Error),
+}
+
+/// The agent loop reports its transcript's faults this way.
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Agent(cause.into())
+    }
 }

@@ -49,7 +49,10 @@ pub(crate) struct JsonFile<'a> {
 
 impl<'a> JsonFile<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
-        let mut text = read_text(path)?.unwrap_or_default();
+        Self::from_text(path, read_text(path)?.unwrap_or_default())
+    }
+
+    pub fn from_text(path: &'a Path, mut text: String) -> Result<Self> {
         // This blanks comments in place, so line numbers hold. What it cannot mend, parsing reports.
         _ = json_strip_comments::strip(&mut text);
         if text.trim().is_empty() {

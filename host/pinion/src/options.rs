@@ -5,9 +5,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pinion_session::store::Store;
 use pinion_types::ThinkingLevel;
 
-use crate::{Error, NoticeSink, Result, SandboxMode};
+use crate::{Error, Notice, NoticeSink, Result, SandboxMode};
 
 /// How a session is to be opened. What is left unset comes from the session, then from the settings.
 #[derive(Clone)]
@@ -20,6 +21,16 @@ pub struct Options {
     pub variables: Variables,
     /// Which session.
     pub session: SessionChoice,
+    /// The lane to go on in, if not the main one. A new lane begins where the main one is.
+    pub lane: Option<String>,
+    /// A name for the session.
+    pub name: Option<String>,
+    /// One folder for all sessions. By default `PINION_SESSION_DIR`, or the `sessionDir` setting.
+    pub session_dir: Option<PathBuf>,
+    /// Holds the sessions, in place of the stores that the settings choose from.
+    pub store: Option<Arc<dyn Store>>,
+    /// Whether the project's own settings and resources count. By default, `trust.json` decides.
+    pub trust_project: Option<bool>,
     /// Limits `model` to this provider.
     pub provider: Option<String>,
     /// `provider/id`, an id or part of one, with `:level` after it if wanted.
@@ -38,6 +49,10 @@ pub struct Options {
     pub append_system_prompt: Vec<String>,
     /// Whether to read `AGENTS.md` and `CLAUDE.md`.
     pub instruction_files: bool,
+    /// Which skills there are.
+    pub skills: ResourceChoice,
+    /// Which prompt templates there are.
+    pub templates: ResourceChoice,
     /// How tools and commands are confined.
     pub sandbox: Option<SandboxMode>,
     /// Takes warnings.
@@ -52,8 +67,35 @@ pub enum SessionChoice {
     New,
     /// The one last used in this workspace, or a new one if there is none.
     Continue,
+    /// The one at this path or location, or whose id begins like this. It goes on in its own workspace.
+    /// A path with no file is where a new one is saved.
+    Open(String),
+    /// This workspace's session with this id, which is made if there is none.
+    WithId(String),
+    /// A copy of another, in this workspace.
+    Fork {
+        /// As for [`Open`](Self::Open).
+        source: String,
+        /// The copy's id, if it is not to be a random one.
+        id: Option<String>,
+    },
     /// A new one that is saved nowhere.
     Unsaved,
+}
+
+/// Where one kind of resource comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResourceChoice {
+    /// Whether to look in the usual folders, and in those that the settings list.
+    pub discover: bool,
+    /// More files and folders. These win where names clash.
+    pub paths: Vec<PathBuf>,
+}
+
+impl Default for ResourceChoice {
+    fn default() -> Self {
+        Self { discover: true, paths: Vec::new() }
+    }
 }
 
 impl Options {
@@ -64,6 +106,11 @@ impl Options {
             agent_dir: None,
             variables: std::env::vars_os().collect(),
             session: SessionChoice::New,
+            lane: None,
+            name: None,
+            session_dir: None,
+            store: None,
+            trust_project: None,
             provider: None,
             model: None,
             api_key: None,
@@ -73,6 +120,8 @@ impl Options {
             system_prompt: None,
             append_system_prompt: Vec::new(),
             instruction_files: true,
+            skills: ResourceChoice::default(),
+            templates: ResourceChoice::default(),
             sandbox: None,
             notices: Arc::new(|_| {}),
         }
@@ -86,6 +135,16 @@ impl Options {
         dir.and_then(|dir| std::path::absolute(dir).ok()).ok_or_else(|| {
             Error::Invalid("There is no home folder. Set HOME, or name a folder with --agent-dir.".into())
         })
+    }
+
+    /// The full path for one that the user gave.
+    pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = self.workspace.join(self.variables.expand_home(path.as_ref()));
+        std::path::absolute(&path).unwrap_or(path)
+    }
+
+    pub(crate) fn warn(&self, text: String) {
+        (self.notices)(Notice::Warning(text));
     }
 
     /// Where compiled plugins are kept.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use pinion_agent::compaction::Compactor;
 use pinion_runtime::{Environment, Plugin, PluginTool, ProviderEntry, Runtime};
 
-use crate::Result;
+use crate::{Error, Result};
 
 const BUILTIN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
@@ -19,6 +20,24 @@ impl Plugins {
 
     pub fn tools(&self, environment: &Arc<Environment>) -> Vec<Arc<PluginTool>> {
         self.0.iter().flat_map(|plugin| plugin.tools(environment)).map(Arc::new).collect()
+    }
+
+    /// The strategy called `name`, and the one for branches: the same if it can, else the first that can.
+    pub fn strategies(
+        &self,
+        environment: &Arc<Environment>,
+        name: &str,
+    ) -> Result<(Arc<dyn Compactor>, Arc<dyn Compactor>)> {
+        let all: Vec<_> = self.0.iter().flat_map(|plugin| plugin.compactors(environment)).map(Arc::new).collect();
+        let chosen = all.iter().find(|strategy| strategy.entry().name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let known: Vec<_> = all.iter().map(|strategy| strategy.entry().name.as_str()).collect();
+            Error::Invalid(format!(
+                "There is no compaction strategy {name:?}. Set compaction.strategy to one of {}.",
+                known.join(", ")
+            ))
+        })?;
+        let for_branches = [chosen].into_iter().chain(&all).find(|strategy| strategy.entry().summarises_branches);
+        Ok((chosen.clone(), for_branches.unwrap_or(chosen).clone()))
     }
 
     /// The plugin that speaks `api`, or a sentence that says which can be spoken.

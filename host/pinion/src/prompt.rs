@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use pinion_runtime::PluginTool;
 
-use crate::Options;
-use crate::instructions::InstructionFile;
+use crate::resources::{InstructionFile, Resources, Skill};
 
 const PREAMBLE: &str =
     "You are pinion, a coding agent in the user's terminal. You work on their project through tools.";
@@ -22,23 +21,19 @@ How to work:
 - Answer briefly. Name the files you changed, and say plainly what failed or is unchecked.";
 
 /// The prompt's parts, each with the name that system messages record it under.
-pub(crate) fn sections(
-    options: &Options,
-    workspace: &Path,
-    tools: &[Arc<PluginTool>],
-    files: &[InstructionFile],
-) -> Vec<(String, String)> {
-    let own = |text: String| if options.system_prompt.is_none() { text } else { String::new() };
+pub(crate) fn sections(resources: &Resources, workspace: &Path, tools: &[Arc<PluginTool>]) -> Vec<(String, String)> {
+    let own = |text: String| if resources.system_prompt.is_none() { text } else { String::new() };
     let summaries = tools.iter().map(|tool| tool.entry());
     let summaries: String = summaries
         .filter_map(|tool| Some(format!("\n- {}: {}", tool.definition.name, tool.summary.as_ref()?)))
         .collect();
     let sections = [
-        ("preamble", options.system_prompt.clone().unwrap_or(PREAMBLE.into())),
+        ("preamble", resources.system_prompt.clone().unwrap_or(PREAMBLE.into())),
         ("tools", own(if summaries.is_empty() { summaries } else { format!("Tools:{summaries}") })),
         ("rules", own(if tools.is_empty() { String::new() } else { RULES.into() })),
-        ("addendum", options.append_system_prompt.join("\n\n")),
-        ("instructions", instructions(files)),
+        ("addendum", resources.appended_prompt.clone()),
+        ("instructions", instructions(&resources.instruction_files)),
+        ("skills", if tools.is_empty() { String::new() } else { skills(&resources.skills) }),
         ("cwd", format!("Working directory: {}", workspace.display())),
     ];
     sections.into_iter().filter(|(_, text)| !text.trim().is_empty()).map(|(name, text)| (name.into(), text)).collect()
@@ -51,4 +46,14 @@ fn instructions(files: &[InstructionFile]) -> String {
     let quoted =
         files.iter().map(|file| format!("\n\n<instructions path={:?}>\n{}\n</instructions>", file.path, file.text));
     format!("Follow these instruction files. Where they disagree, a later one wins.{}", quoted.collect::<String>())
+}
+
+fn skills(skills: &[Skill]) -> String {
+    let offered = skills.iter().filter(|skill| skill.is_offered);
+    let list: String =
+        offered.map(|skill| format!("\n- {} ({}): {}", skill.name, skill.path.display(), skill.description)).collect();
+    if list.is_empty() {
+        return list;
+    }
+    format!("Skills. When one fits the task, read its file first and follow it. Its paths start at its folder.{list}")
 }

@@ -34,3 +34,4 @@ macro_rules! export_world {
 
 export_world!(tool, "tool-plugin");
 export_world!(provider, "provider-plugin");
+export_world!(compaction, "compaction-plugin");

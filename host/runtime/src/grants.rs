@@ -39,6 +39,10 @@ impl Grants<'_> {
         self.decide(granted, "http", || format!("reach {}", url.origin().ascii_serialization()))
     }
 
+    pub fn model(&self) -> Result<(), Error> {
+        self.decide(self.manifest.capabilities.model, "model", || "ask a model".into())
+    }
+
     pub fn setting(&self, name: &str) -> bool {
         self.manifest.settings.iter().any(|listed| listed == name)
     }

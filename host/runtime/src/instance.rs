@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use pinion_agent::ModelAccess;
 use wasmtime::component::{InstancePre, Resource, ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -16,9 +17,15 @@ use crate::{Environment, Plugin};
 pub(crate) struct Caller {
     pub plugin: Arc<Plugin>,
     pub environment: Arc<Environment>,
+    /// Behind the `model` import, in the calls that have one.
+    pub model: Option<Arc<dyn ModelAccess>>,
 }
 
 impl Caller {
+    pub fn new(plugin: &Arc<Plugin>, environment: &Arc<Environment>) -> Self {
+        Self { plugin: plugin.clone(), environment: environment.clone(), model: None }
+    }
+
     pub fn grants(&self) -> Grants<'_> {
         Grants { manifest: self.plugin.manifest(), policy: &self.environment.policy }
     }
@@ -56,6 +63,7 @@ pub(crate) struct Instance {
     /// What the plugin last logged as an error, which explains a trap that follows.
     pub last_error: Option<String>,
     pub notices_sent: usize,
+    pub questions_asked: usize,
     pub meter: Meter,
     memory: MemoryCap,
     wasi: Option<WasiCtx>,
@@ -66,7 +74,16 @@ impl Instance {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let memory = MemoryCap::new(caller.environment.limits);
-        Self { caller, table, last_error: None, notices_sent: 0, meter: Meter::default(), memory, wasi: None }
+        Self {
+            caller,
+            table,
+            last_error: None,
+            notices_sent: 0,
+            questions_asked: 0,
+            meter: Meter::default(),
+            memory,
+            wasi: None,
+        }
     }
 
     /// Gives the guest a handle to `value`.

@@ -21,8 +21,9 @@ mod sections;
 
 pub use engine::Runtime;
 pub use environment::{Environment, Notice, NoticeSink};
+pub use exports::compaction::PluginCompactor;
 pub use exports::tool::PluginTool;
 pub use imports::http::{Endpoint, HttpClient};
 pub use limits::Limits;
-pub use manifest::{AuthScheme, Capabilities, Manifest, ProviderEntry, ToolEntry};
+pub use manifest::{AuthScheme, Capabilities, Manifest, ProviderEntry, StrategyEntry, ToolEntry};
 pub use plugin::{LoadError, Plugin};

@@ -26,6 +26,9 @@ pub struct Manifest {
     /// The model APIs behind its `provider` export.
     #[serde(default)]
     pub providers: Vec<ProviderEntry>,
+    /// The strategies behind its `compaction` export.
+    #[serde(default)]
+    pub strategies: Vec<StrategyEntry>,
 }
 
 /// What a plugin may reach. The sandbox policy applies on top.
@@ -40,6 +43,26 @@ pub struct Capabilities {
     pub process: Vec<String>,
     /// The origins that it sends requests to, such as `https://example.com`, or `*`.
     pub http: Vec<String>,
+    /// Whether it asks the session's model.
+    pub model: bool,
+}
+
+impl Capabilities {
+    /// Whether they reach far enough to change a workspace.
+    pub fn can_write(&self) -> bool {
+        !self.process.is_empty() || self.write.iter().any(|place| place != "temp")
+    }
+}
+
+/// One compaction strategy of a plugin.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StrategyEntry {
+    /// What `compaction.strategy` calls it.
+    pub name: String,
+    /// Whether it can also summarise a branch that is left.
+    #[serde(default)]
+    pub summarises_branches: bool,
 }
 
 /// One tool of a plugin.

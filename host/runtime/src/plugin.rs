@@ -72,11 +72,14 @@ fn describe(bytes: &[u8]) -> Result<Manifest, String> {
     if let Some((_, version)) = exports.clone().find(|(_, version)| major(version) != major(CONTRACT_VERSION)) {
         return Err(format!("it was built for contract {version}, and this pinion has {CONTRACT_VERSION}; rebuild it"));
     }
-    for (interface, listed) in [("tool", !manifest.tools.is_empty()), ("provider", !manifest.providers.is_empty())] {
-        if listed && !exports.clone().any(|(name, _)| name == interface) {
-            return Err(format!(
-                "its manifest lists {interface}s, but it does not export {CONTRACT_PACKAGE}{interface}"
-            ));
+    let lists = [
+        ("tool", "tools", manifest.tools.len()),
+        ("provider", "providers", manifest.providers.len()),
+        ("compaction", "strategies", manifest.strategies.len()),
+    ];
+    for (interface, list, count) in lists {
+        if count > 0 && !exports.clone().any(|(name, _)| name == interface) {
+            return Err(format!("its manifest lists {list}, but it does not export {CONTRACT_PACKAGE}{interface}"));
         }
     }
     Ok(manifest)

@@ -1,28 +1,52 @@
-//! One leaf of a tree, where a conversation goes on.
+//! One lane of a tree, where a conversation goes on.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::projection::{message_of, project};
-use crate::{Body, Kind, NodeId, Projected, Result, Tree};
+use crate::lanes::{LaneId, LaneRecord};
+use crate::projection::{apply_edit, message_of, project};
+use crate::{Body, Error, Kind, MAIN_LANE, NodeId, Projected, Record, Result, Tree};
 
-/// A leaf and its context. The context is kept up to date, so adding to it costs the same at any length.
+/// A lane's leaf and its context. The context is kept up to date, so adding to it costs the same at any length.
 pub struct Branch {
     tree: Arc<Mutex<Tree>>,
+    name: String,
+    lane: LaneId,
     leaf: Option<NodeId>,
     context: Vec<Projected>,
+    /// The last compaction or edit on the way to the leaf.
+    last_rewrite: Option<NodeId>,
 }
 
 impl Branch {
-    /// Goes on from `leaf`, or begins a new root.
-    pub fn at(tree: Arc<Mutex<Tree>>, leaf: Option<NodeId>) -> Result<Self> {
-        let context = project(&mut tree.lock().unwrap(), leaf)?;
-        Ok(Self { tree, leaf, context })
+    /// Goes on in the main lane.
+    pub fn main(tree: Tree) -> Result<Self> {
+        Self::open(Arc::new(Mutex::new(tree)), MAIN_LANE)
     }
 
-    /// Goes on from the entry that was added last.
-    pub fn at_end(tree: Tree) -> Result<Self> {
-        let leaf = tree.last();
-        Self::at(Arc::new(Mutex::new(tree)), leaf)
+    /// Goes on from the head of the lane `name`. A new lane begins at the main one's.
+    pub fn open(shared: Arc<Mutex<Tree>>, name: &str) -> Result<Self> {
+        let mut tree = shared.lock().unwrap();
+        let lane = tree.lanes.named(name);
+        let leaf = tree.lanes.head(lane).or(tree.lanes.head(LaneId::default()));
+        // A session that was begun in a named lane has no main one yet, and `-c` should not find it empty.
+        let leaf = leaf.or(tree.last().filter(|_| name == MAIN_LANE));
+        let context = project(&mut tree, leaf)?;
+        if !tree.lanes.open.insert(lane) {
+            return Err(Error::LaneInUse { name: name.into() });
+        }
+        let last_rewrite = last_rewrite(&tree, leaf);
+        drop(tree);
+        Ok(Self { tree: shared, name: name.into(), lane, leaf, context, last_rewrite })
+    }
+
+    /// Opens another lane of the same tree.
+    pub fn lane(&self, name: &str) -> Result<Self> {
+        Self::open(self.tree.clone(), name)
+    }
+
+    /// The lane's name.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// The tree that it belongs to.
@@ -40,6 +64,18 @@ impl Branch {
         &self.context
     }
 
+    /// How many of the context's first messages are no newer than its last compaction or edit.
+    pub fn rewritten(&self) -> usize {
+        self.context.partition_point(|projected| Some(projected.source) <= self.last_rewrite)
+    }
+
+    /// The entries since the lane began or was last moved, the newest first.
+    pub fn recent(&self) -> Vec<NodeId> {
+        let tree = self.tree();
+        let own = |node: &NodeId| tree.lane_of(Some(*node)) == self.lane && tree.record(*node) != Some(Record::Lane);
+        tree.ancestry(self.leaf).take_while(own).collect()
+    }
+
     /// The last entry of this type on the way to the leaf.
     pub fn last_of(&self, kind: Kind) -> Result<Option<Body>> {
         let mut tree = self.tree();
@@ -50,12 +86,69 @@ impl Branch {
     /// Adds an entry, which becomes the leaf.
     pub fn append(&mut self, body: Body) -> Result<NodeId> {
         let mut tree = self.tree.lock().unwrap();
+        if tree.lane_of(self.leaf) != self.lane {
+            self.leaf = Some(tree.append(self.leaf, self.lane_record())?.0);
+        }
         let (node, entry) = tree.append(self.leaf, body)?;
         self.leaf = Some(node);
+        if rewrites(tree.kind(node)) {
+            self.last_rewrite = self.leaf;
+        }
         match entry.body {
-            Body::Compaction(_) | Body::ContextEdit { .. } => self.context = project(&mut tree, self.leaf)?,
+            Body::Compaction(_) => self.context = project(&mut tree, self.leaf)?,
+            Body::ContextEdit { target_id, replacement } => {
+                let source = tree.find(&target_id);
+                let target = self.context.iter().rposition(|projected| Some(projected.source) == source);
+                match target.filter(|index| tree.kind(self.context[*index].source) != Kind::Compaction) {
+                    Some(index) if !apply_edit(&mut self.context[index], replacement.as_ref()) => {
+                        self.context.remove(index);
+                    }
+                    Some(_) => {}
+                    // The edit may bring back what an earlier one left out.
+                    None => self.context = project(&mut tree, self.leaf)?,
+                }
+            }
             _ => self.context.extend(message_of(entry).map(|message| Projected { source: node, message })),
         }
         Ok(node)
+    }
+
+    /// Goes on from `target`, or from before the first entry. The move is saved, and no entry is lost.
+    pub fn move_to(&mut self, target: Option<NodeId>) -> Result<()> {
+        let mut tree = self.tree.lock().unwrap();
+        let context = project(&mut tree, target)?;
+        self.leaf = Some(tree.append(target, self.lane_record())?.0);
+        (self.context, self.last_rewrite) = (context, last_rewrite(&tree, target));
+        Ok(())
+    }
+
+    /// Syncs the session, and leaves it so that pi would go on in the main lane.
+    pub fn settle(&mut self) -> Result<()> {
+        let mut tree = self.tree();
+        let main = tree.lanes.head(LaneId::default());
+        if main.is_some() && main != tree.last() {
+            tree.append(main, Record::Leaf.holding(&serde_json::json!({})))?;
+        }
+        tree.sync()
+    }
+
+    fn lane_record(&self) -> Body {
+        Record::Lane.holding(&LaneRecord { name: self.name.clone() })
+    }
+}
+
+fn rewrites(kind: Kind) -> bool {
+    matches!(kind, Kind::Compaction | Kind::ContextEdit)
+}
+
+fn last_rewrite(tree: &Tree, leaf: Option<NodeId>) -> Option<NodeId> {
+    tree.ancestry(leaf).find(|node| rewrites(tree.kind(*node)))
+}
+
+impl Drop for Branch {
+    fn drop(&mut self) {
+        if let Ok(mut tree) = self.tree.lock() {
+            tree.lanes.open.remove(&self.lane);
+        }
     }
 }

@@ -86,7 +86,7 @@ pub enum Body {
 pub struct Compaction {
     /// Stands in for all before the cut.
     pub summary: String,
-    /// The first entry after the cut. The compaction's own id keeps none.
+    /// The first entry after the cut. The compaction's own id keeps none, and is put in if this is empty.
     pub first_kept_entry_id: String,
     /// The size of the context before.
     pub tokens_before: u64,
@@ -111,7 +111,8 @@ pub struct Replacement {
 impl Entry {
     /// Reads a line.
     pub fn from_json(line: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(line)))
+        serde_json::from_slice(line)
+            .or_else(|_| serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(line))))
     }
 
     /// Its line. The type and the links come first, so that indexing can stop reading there.

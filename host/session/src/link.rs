@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// An entry's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub struct Link {
     pub id: String,
     /// Its parent's.
     pub parent_id: Option<String>,
+    /// The `customType` of a `custom` entry.
+    pub custom_type: Option<String>,
 }
 
 impl Link {
@@ -57,18 +60,23 @@ impl<'de> Visitor<'de> for LinkVisitor<'_> {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut fields: M) -> Result<(), M::Error> {
-        let (mut kind, mut id, mut parent_id) = (None, None, None);
-        while (kind.is_none() || id.is_none() || parent_id.is_none())
+        let (mut kind, mut id, mut parent_id, mut custom_type) = (None, None, None, None::<Value>);
+        while (kind.is_none_or(|kind| kind == Kind::Custom && custom_type.is_none())
+            || id.is_none()
+            || parent_id.is_none())
             && let Some(key) = fields.next_key::<Cow<str>>()?
         {
             match &*key {
                 "type" => kind = Some(fields.next_value()?),
                 "id" => id = Some(fields.next_value()?),
                 "parentId" => parent_id = Some(fields.next_value()?),
+                "customType" => custom_type = Some(fields.next_value()?),
                 _ => _ = fields.next_value::<IgnoredAny>()?,
             }
         }
-        *self.0 = kind.zip(id).map(|(kind, id)| Link { kind, id, parent_id: parent_id.flatten() });
+        let custom_type =
+            custom_type.filter(|_| kind == Some(Kind::Custom)).and_then(|name| name.as_str().map(Into::into));
+        *self.0 = kind.zip(id).map(|(kind, id)| Link { kind, id, parent_id: parent_id.flatten(), custom_type });
         Ok(())
     }
 }

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pinion_types::{BranchSummary, CompactionSummary, CustomMessage, Message};
-use serde_json::{Value, json};
 
-use crate::{Body, Entry, Kind, NodeId, Result, Tree};
+use crate::{Body, Entry, Kind, NodeId, Replacement, Result, Tree};
 
 /// A message of the context, and the entry that it comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,17 +53,20 @@ pub(crate) fn project(tree: &mut Tree, leaf: Option<NodeId>) -> Result<Vec<Proje
             context.push(Projected { source: node, message });
         }
     }
-    context.retain_mut(|projected| match edits.get(&projected.source) {
-        Some(None) => false,
-        Some(Some(replacement)) => {
-            if let Some(edited) = with_content(&projected.message, &replacement.content) {
-                projected.message = Arc::new(edited);
-            }
-            true
-        }
-        None => true,
+    context.retain_mut(|projected| {
+        let edit = edits.get(&projected.source).filter(|_| tree.kind(projected.source) != Kind::Compaction);
+        edit.is_none_or(|replacement| apply_edit(projected, replacement.as_ref()))
     });
     Ok(context)
+}
+
+/// Returns whether the message stays in the context.
+pub(crate) fn apply_edit(projected: &mut Projected, replacement: Option<&Replacement>) -> bool {
+    let Some(replacement) = replacement else { return false };
+    if let Some(edited) = projected.message.with_content(&replacement.content) {
+        projected.message = Arc::new(edited);
+    }
+    true
 }
 
 /// The message that an entry adds to the end of the context, if it adds one.
@@ -80,17 +82,4 @@ pub(crate) fn message_of(entry: Entry) -> Option<Arc<Message>> {
         }
         _ => return None,
     }))
-}
-
-fn with_content(message: &Message, content: &Value) -> Option<Message> {
-    let blocks = if content.is_string() { json!([{"type": "text", "text": content}]) } else { content.clone() };
-    let mut edited = message.clone();
-    match &mut edited {
-        Message::Assistant(reply) => reply.content = serde_json::from_value(blocks).ok()?,
-        Message::User(user) => user.content = serde_json::from_value(blocks).ok()?,
-        Message::ToolResult(result) => result.content = serde_json::from_value(blocks).ok()?,
-        Message::Custom(custom) => custom.content = serde_json::from_value(blocks).ok()?,
-        _ => return None,
-    }
-    Some(edited)
 }

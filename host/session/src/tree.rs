@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use pinion_types::Message;
 
+use crate::lanes::{LaneId, LaneRecord, Lanes};
 use crate::store::{Log, Position};
-use crate::{Body, Entry, Header, Kind, Link, Result};
+use crate::{Body, Entry, Header, Kind, Link, Record, Result};
 
 /// An entry of one tree. A later entry has a greater id than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,6 +17,8 @@ struct Node {
     id: Arc<str>,
     parent: Option<NodeId>,
     kind: Kind,
+    record: Option<Record>,
+    lane: LaneId,
     position: Position,
 }
 
@@ -27,6 +30,7 @@ pub struct Tree {
     /// The lines of the last nodes. A session is not worth saving until the user has said something.
     unsaved: VecDeque<String>,
     damaged: BTreeSet<Position>,
+    pub(crate) lanes: Lanes,
 }
 
 impl Tree {
@@ -34,7 +38,7 @@ impl Tree {
     pub fn load(mut log: Box<dyn Log>) -> Result<Self> {
         let (mut nodes, mut by_id, mut damaged) = (Vec::new(), HashMap::new(), BTreeSet::new());
         log.scan(&mut |position, link| {
-            let Some(Link { kind, id, parent_id }) = link else {
+            let Some(Link { kind, id, parent_id, custom_type }) = link else {
                 damaged.insert(position);
                 return;
             };
@@ -44,9 +48,53 @@ impl Tree {
             let parent = parent_id.and_then(|id| by_id.get(id.as_str()).copied().or_else(before_damage));
             let id = Arc::<str>::from(id);
             by_id.insert(id.clone(), NodeId(nodes.len() as u32));
-            nodes.push(Node { id, parent, kind, position });
+            let record = custom_type.as_deref().and_then(Record::of);
+            nodes.push(Node { id, parent, kind, record, lane: LaneId::default(), position });
         })?;
-        Ok(Self { log, nodes, by_id, unsaved: VecDeque::new(), damaged })
+        let mut tree = Self { log, nodes, by_id, unsaved: VecDeque::new(), damaged, lanes: Lanes::default() };
+        for node in tree.nodes() {
+            let named = if tree.record(node) == Some(Record::Lane) { tree.data(node)? } else { None };
+            tree.join_lane(node, named);
+        }
+        Ok(tree)
+    }
+
+    fn join_lane(&mut self, node: NodeId, named: Option<LaneRecord>) {
+        let lane = match named {
+            Some(LaneRecord { name }) => self.lanes.named(&name),
+            None => self.lane_of(self.parent(node)),
+        };
+        self.nodes[node.0 as usize].lane = lane;
+        self.lanes.set_head(lane, node);
+    }
+
+    pub(crate) fn lane_of(&self, node: Option<NodeId>) -> LaneId {
+        node.map(|node| self.node(node).lane).unwrap_or_default()
+    }
+
+    /// Each lane that has an entry, with its head. [`MAIN_LANE`](crate::MAIN_LANE) comes first.
+    pub fn lanes(&self) -> impl Iterator<Item = (&str, NodeId)> {
+        self.lanes.heads()
+    }
+
+    /// Every entry, in the order they were added. So a parent comes before its children.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    /// `None` for a root.
+    pub fn parent(&self, node: NodeId) -> Option<NodeId> {
+        self.node(node).parent
+    }
+
+    /// What an entry is for, if it is one of pinion's own. A view of the tree leaves those out.
+    pub fn record(&self, node: NodeId) -> Option<Record> {
+        self.node(node).record
+    }
+
+    /// `node`, or its nearest ancestor that is none of pinion's own records.
+    pub fn shown(&self, node: Option<NodeId>) -> Option<NodeId> {
+        self.ancestry(node).find(|node| self.record(*node).is_none())
     }
 
     /// The session's header.
@@ -59,12 +107,17 @@ impl Tree {
         self.log.location()
     }
 
+    /// Whether the store holds any of it yet.
+    pub fn is_saved(&self) -> bool {
+        self.saved() > 0
+    }
+
     /// How many lines have turned out to be unreadable. They are skipped, and left as they are.
     pub fn damaged_lines(&self) -> usize {
         self.damaged.len()
     }
 
-    /// The entry that was added last, where a conversation goes on by default.
+    /// The entry that was added last.
     pub fn last(&self) -> Option<NodeId> {
         last_of(&self.nodes)
     }
@@ -89,22 +142,36 @@ impl Tree {
         std::iter::successors(leaf, |node| self.node(*node).parent)
     }
 
+    /// An entry's line as the store holds it, with the fields that pinion does not know.
+    pub fn line(&mut self, node: NodeId) -> Result<Vec<u8>> {
+        match (node.0 as usize).checked_sub(self.saved()) {
+            Some(waiting) => Ok(self.unsaved[waiting].clone().into_bytes()),
+            None => self.log.read(self.node(node).position),
+        }
+    }
+
     /// Reads an entry from the store. `None` if its line is damaged.
     pub fn entry(&mut self, node: NodeId) -> Result<Option<Entry>> {
-        let position = self.node(node).position;
-        let line = match (node.0 as usize).checked_sub(self.saved()) {
-            Some(waiting) => self.unsaved[waiting].clone().into_bytes(),
-            None => self.log.read(position)?,
-        };
+        let (line, position) = (self.line(node)?, self.node(node).position);
         Ok(Entry::from_json(&line).inspect_err(|_| _ = self.damaged.insert(position)).ok())
+    }
+
+    /// Makes what was appended survive a loss of power.
+    pub fn sync(&mut self) -> Result<()> {
+        self.log.sync()
     }
 
     /// Adds a child of `parent`, or a root. On an error, the tree is as it was.
     pub fn append(&mut self, parent: Option<NodeId>, body: Body) -> Result<(NodeId, Entry)> {
         let parent_id = parent.map(|parent| self.id(parent).to_owned());
-        let entry = Entry { id: self.unused_id(), parent_id, timestamp: crate::timestamp(), body };
+        let mut entry = Entry { id: self.unused_id(), parent_id, timestamp: crate::timestamp(), body };
+        if let Body::Compaction(compaction) = &mut entry.body
+            && compaction.first_kept_entry_id.is_empty()
+        {
+            compaction.first_kept_entry_id = entry.id.clone();
+        }
         let line = entry.to_json();
-        let kind = Link::from_json(line.as_bytes()).expect("the line was just written").kind;
+        let Link { kind, custom_type, .. } = Link::from_json(line.as_bytes()).expect("the line was just written");
         let begins = matches!(&entry.body, Body::Message { message } if !matches!(**message, Message::System(_)));
         let mut position = 0;
         if begins || self.saved() > 0 {
@@ -115,7 +182,13 @@ impl Tree {
         }
         let (id, node) = (Arc::<str>::from(&*entry.id), NodeId(self.nodes.len() as u32));
         self.by_id.insert(id.clone(), node);
-        self.nodes.push(Node { id, parent, kind, position });
+        let record = custom_type.as_deref().and_then(Record::of);
+        self.nodes.push(Node { id, parent, kind, record, lane: LaneId::default(), position });
+        let named = match &entry.body {
+            Body::Custom { data, .. } if record == Some(Record::Lane) => serde_json::from_value(data.clone()).ok(),
+            _ => None,
+        };
+        self.join_lane(node, named);
         Ok((node, entry))
     }
 

@@ -63,23 +63,29 @@ impl Snapshots {
         }
     }
 
-    /// Carries out a plan, unless it would now be another plan.
-    pub fn restore(&self, plan: &Plan) -> Result<(), Error> {
-        let workspace = &self.config.workspace;
-        let store = Store::open(&self.config)?;
+    /// Fails where [`restore`](Self::restore) would refuse, and changes nothing.
+    pub fn check(&self, plan: &Plan) -> Result<(), Error> {
+        self.check_in(&Store::open(&self.config)?, plan)
+    }
+
+    fn check_in(&self, store: &Store, plan: &Plan) -> Result<(), Error> {
         store.require(&plan.target)?;
         store.require(&plan.before)?;
-        self.verify(&store, &plan.steps)?;
+        self.verify(store, &plan.steps)?;
 
-        let now = self.capture(&store, Some(plan.target.root))?;
+        let now = self.capture(store, Some(plan.target.root))?;
         let (steps_now, _) = diff(&self.config, &store.objects, now, plan.target.root)?;
         let [planned, needed] = [&plan.steps, &steps_now]
             .map(|steps| flatten(steps).into_iter().map(|s| (&s.path, &s.from, &s.to)).collect::<HashSet<_>>());
         // The greatest path, because that is a file rather than the folder around it.
-        if let Some(path) = planned.symmetric_difference(&needed).map(|(path, ..)| path).max() {
-            return Err(Error::Changed(workspace.join(path)));
-        }
+        let changed = planned.symmetric_difference(&needed).map(|(path, ..)| path).max();
+        changed.map_or(Ok(()), |path| Err(Error::Changed(self.config.workspace.join(path))))
+    }
 
+    /// Carries out a plan, unless it would now be another plan.
+    pub fn restore(&self, plan: &Plan) -> Result<(), Error> {
+        let (workspace, store) = (&self.config.workspace, Store::open(&self.config)?);
+        self.check_in(&store, plan)?;
         let root = nofollow::real_folder(workspace).in_workspace(workspace)?;
         let restorer = Restorer { objects: &store.objects, workspace };
         restorer.folder(root.as_fd(), workspace, &plan.steps, None).map_err(|cause| {

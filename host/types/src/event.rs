@@ -45,6 +45,67 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         final_error: Option<String>,
     },
+    /// The context is about to be made smaller.
+    CompactionStart { reason: CompactionReason },
+    /// With no `result`, the history is as it was. `will_retry` says that the request that overflowed is sent again.
+    CompactionEnd {
+        reason: CompactionReason,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result: Option<Box<Compacted>>,
+        aborted: bool,
+        will_retry: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error_message: Option<String>,
+    },
+    /// A request for a summary failed, and is sent again after `delay_ms`.
+    SummarizationRetryScheduled { attempt: u32, max_attempts: u32, delay_ms: u64, error_message: String },
+    /// It is being sent again. `source` is `compaction`, which has a `reason`, or `branchSummary`.
+    SummarizationRetryAttemptStart {
+        source: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<CompactionReason>,
+    },
+    /// Retrying it is over.
+    SummarizationRetryFinished,
+    /// The session has another name, or none.
+    SessionInfoChanged {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+    },
+}
+
+/// Why the context is made smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CompactionReason {
+    /// The user asked.
+    Manual,
+    /// It is nearly full.
+    Threshold,
+    /// The provider refused it.
+    Overflow,
+}
+
+/// What a compaction did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Compacted {
+    /// What stands in for the messages before the cut. It is empty if there was no cut.
+    pub summary: String,
+    /// The first entry that is still in the context.
+    pub first_kept_entry_id: String,
+    /// The context's size before.
+    pub tokens_before: u64,
+    /// About its size now.
+    pub estimated_tokens_after: u64,
+    /// How many messages were shortened or left out where they stand.
+    pub edited_messages: usize,
+    /// What asking a model cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// The strategy's own data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
 }
 
 /// A change to the block at `content_index` of a streaming reply.

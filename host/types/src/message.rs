@@ -1,7 +1,7 @@
 //! The messages of a conversation.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Block, Content, Object, SystemMessage, ThinkingLevel, ToolCall, Usage, UserContent, is_false, now_ms};
 
@@ -28,6 +28,23 @@ pub enum Message {
     /// A role from another program. No model is sent it.
     #[serde(other)]
     Unknown,
+}
+
+impl Message {
+    /// A copy with other content: a string, or a list of the blocks that its role holds.
+    /// `None` if its role has no content to replace, or `content` is neither.
+    pub fn with_content(&self, content: &Value) -> Option<Self> {
+        let blocks = if content.is_string() { json!([{"type": "text", "text": content}]) } else { content.clone() };
+        let mut edited = self.clone();
+        match &mut edited {
+            Self::Assistant(reply) => reply.content = serde_json::from_value(blocks).ok()?,
+            Self::User(UserMessage { content, .. })
+            | Self::ToolResult(ToolResultMessage { content, .. })
+            | Self::Custom(CustomMessage { content, .. }) => *content = serde_json::from_value(blocks).ok()?,
+            _ => return None,
+        }
+        Some(edited)
+    }
 }
 
 /// What the user said.

@@ -45,6 +45,30 @@ impl Usage {
     }
 }
 
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
+        self.reasoning = self.reasoning.into_iter().chain(more.reasoning).reduce(u64::saturating_add);
+        self.total_tokens = self.total_tokens.saturating_add(more.total_tokens);
+        self.cost.input += more.cost.input;
+        self.cost.output += more.cost.output;
+        self.cost.cache_read += more.cost.cache_read;
+        self.cost.cache_write += more.cost.cache_write;
+        self.cost.total += more.cost.total;
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
+    }
+}
+
 /// US dollars, for each kind of token.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

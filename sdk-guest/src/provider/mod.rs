@@ -22,9 +22,9 @@ pub use reply::Reply;
 pub use send::post;
 
 use crate::bindings::pinion::plugin::reply::Reply as Sink;
-pub use crate::bindings::pinion::plugin::reply::{Event, Usage};
+pub use crate::bindings::pinion::plugin::reply::{Event, Failure, FailureKind, StopReason, Usage};
 use crate::bindings::provider::exports::pinion::plugin::provider as contract;
-pub use contract::{Completion, Failure, FailureKind, Model, Request, StopReason, Thinking, ThinkingLevel};
+pub use contract::{Completion, Model, Request, Thinking, ThinkingLevel};
 
 use crate::export::{Exported, log_panics};
 use crate::http::Endpoint;
@@ -47,7 +47,7 @@ impl<T: Provider> contract::Guest for Exported<T> {
 
 /// The same cases on every run.
 #[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
+pub(crate) fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

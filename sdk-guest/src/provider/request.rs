@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Completion, Failure, Model, Request, StopReason, Thinking, ThinkingLevel, Usage, is_blank};
+use super::{CacheControl, Completion, Failure, Model, Request, StopReason, Thinking, ThinkingLevel, Usage, is_blank};
 use crate::Content;
 use crate::messages::{AssistantMessage, Block, Message};
 
@@ -73,6 +73,11 @@ impl Request {
     /// The session's id, within the 64 characters that OpenAI allows a cache key.
     pub fn cache_key(&self) -> Option<&str> {
         Some(&self.session_id[..self.session_id.floor_char_boundary(64)]).filter(|key| !key.is_empty())
+    }
+
+    /// The mark that asks for the prompt to be cached, if it is worth that.
+    pub fn cache_mark(&self) -> Option<CacheControl> {
+        (!self.one_off).then_some(CacheControl::Ephemeral)
     }
 
     /// An id for a call of the reply that came with none. `number` tells the reply's calls apart.

@@ -130,6 +130,7 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Received>> {
 
 /// Puts what `REGEX` last matched in the conversation in place of each `{{find REGEX}}`.
 fn fill_in(arguments: &mut Value, request: &Received) {
+    let placeholder = Regex::new(r"\{\{find (.*?)\}\}").unwrap();
     for value in arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
         let Some(text) = value.as_str().filter(|text| text.contains("{{find ")) else { continue };
         let find = |placeholder: &Captures| {
@@ -137,6 +138,6 @@ fn fill_in(arguments: &mut Value, request: &Received) {
             let found = request.items.iter().rev().find_map(|item| pattern.find(item["text"].as_str()?));
             found.map_or("nothing-was-found", |found| found.as_str())
         };
-        *value = Regex::new(r"\{\{find (.*?)\}\}").unwrap().replace_all(text, find).into_owned().into();
+        *value = placeholder.replace_all(text, find).into_owned().into();
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pinion_types::{BashExecution, Content, Message, UserContent, UserMessage};
 
-pub(super) fn render(message: &Message) -> Option<Arc<Message>> {
+pub(crate) fn render(message: &Message) -> Option<Arc<Message>> {
     let summary = |lead: &str, text: &str| vec![Content::text(format!("{lead}\n\n<summary>\n{text}\n</summary>"))];
     let content = match message {
         Message::Custom(custom) => custom.content.0.clone(),

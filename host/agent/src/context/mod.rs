@@ -5,17 +5,18 @@
 
 mod as_user;
 mod instructions;
+mod unfinished;
 
 use std::sync::Arc;
 
+pub(crate) use as_user::render as as_user;
 pub(crate) use instructions::pending_change;
 use pinion_types::{
     AssistantMessage, Block, Content, InputKind, Message, Model, ToolCall, ToolDefinition, ToolResultMessage,
-    UserContent, UserMessage,
+    UserMessage,
 };
+pub(crate) use unfinished::{awaits_reply, interrupted, open_calls};
 
-const INTERRUPTED: &str = "This call was interrupted, and its result is unknown. It may have run in full, in part \
-    or not at all. Check its effects before you repeat it.";
 const IMAGE_PLACEHOLDER: &str = "[An image is left out here, because this model reads only text.]";
 
 /// A conversation that one model's API will accept.
@@ -45,7 +46,7 @@ impl Context {
                 }
                 Message::Assistant(_) | Message::ToolResult(_) => {}
                 Message::User(_) => messages.push(fit_content(message, model)),
-                other => messages.extend(as_user::render(other).map(|user| fit_content(&user, model))),
+                other => messages.extend(as_user(other).map(|user| fit_content(&user, model))),
             }
         }
         Self { system_prompt: plan.system_prompt, tools: plan.tools, messages }
@@ -64,19 +65,9 @@ fn results_of(reply: &AssistantMessage, later: &[Arc<Message>]) -> Vec<Arc<Messa
         .collect();
     let result_of = |call: &ToolCall| {
         let found = unclaimed.iter().position(|(id, _)| **id == call.id).and_then(|index| unclaimed.remove(index));
-        found.map_or_else(|| interrupted(call), |(_, result)| result.clone())
+        found.map_or_else(|| Arc::new(Message::ToolResult(interrupted(call, 0))), |(_, result)| result.clone())
     };
     reply.calls().map(result_of).collect()
-}
-
-fn interrupted(call: &ToolCall) -> Arc<Message> {
-    Arc::new(Message::ToolResult(ToolResultMessage {
-        tool_call_id: call.id.clone(),
-        tool_name: call.name.clone(),
-        content: UserContent(vec![Content::text(INTERRUPTED)]),
-        is_error: true,
-        ..ToolResultMessage::default()
-    }))
 }
 
 /// Thinking and signatures work only for the model that made them.

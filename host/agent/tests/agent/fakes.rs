@@ -67,7 +67,7 @@ impl Rig {
             ..Setup::new(Arc::default(), Arc::new(Script(Mutex::new(replies.into()))))
         };
         let transcript = Arc::new(MemoryTranscript::default());
-        Self { agent: Arc::new(Agent::new(setup, transcript.clone())), transcript }
+        Self { agent: Arc::new(Agent::new(setup, transcript.clone()).unwrap()), transcript }
     }
 
     /// Calls `act` at the first event that `when` accepts.

@@ -12,10 +12,10 @@ fn queue_two_of_each(rig: &Rig) {
     rig.once(
         |event| matches!(event, Event::ToolExecutionStart { .. }),
         |agent| {
-            agent.follow_up("later 1".into());
-            agent.follow_up("later 2".into());
-            agent.steer("now 1".into());
-            agent.steer("now 2".into());
+            agent.follow_up("later 1".into()).unwrap();
+            agent.follow_up("later 2".into()).unwrap();
+            agent.steer("now 1".into()).unwrap();
+            agent.steer("now 2".into()).unwrap();
         },
     );
 }
@@ -63,7 +63,7 @@ async fn an_abort_answers_every_call_and_keeps_the_queues() {
         "error: This call did not run: the user aborted the run.",
     ];
     assert_eq!(rig.story()[2..], expected);
-    let (steering, follow_up) = rig.agent.clear_queues();
+    let (steering, follow_up) = rig.agent.clear_queues().unwrap();
     assert_eq!((steering.len(), follow_up.len()), (2, 2));
     assert!(!rig.agent.prompt("again".into()).await.unwrap().aborted);
 }

@@ -2,10 +2,10 @@
 
 use pinion_types::{Model, ThinkingLevel};
 
+use crate::config::Settings;
 use crate::history::History;
 use crate::models::{Choice, Registry};
-use crate::settings::Settings;
-use crate::{Notice, Options, Result};
+use crate::{Options, Result};
 
 pub(super) fn choose(
     options: &Options,
@@ -13,7 +13,6 @@ pub(super) fn choose(
     registry: &Registry,
     history: &History,
 ) -> Result<(Model, ThinkingLevel)> {
-    let warn = |text: String| (options.notices)(Notice::Warning(text));
     let plain = |model| Choice { model, thinking: None, is_unlisted: false };
     let choice = match (&options.model, &options.provider) {
         (Some(pattern), provider) => registry.choose(provider.as_deref(), pattern)?,
@@ -26,7 +25,7 @@ pub(super) fn choose(
                 None => {
                     let choice = by_settings(settings, registry)?;
                     if let Some((provider, id)) = remembered {
-                        warn(format!(
+                        options.warn(format!(
                             "The session's model {provider}/{id} is not available. Using {}.",
                             choice.model.reference()
                         ));
@@ -38,7 +37,7 @@ pub(super) fn choose(
     };
     let Choice { model, thinking, is_unlisted } = choice;
     if is_unlisted {
-        warn(format!(
+        options.warn(format!(
             "{} is not a listed model, so its limits and prices are guesses. Add it to models.json.",
             model.reference()
         ));

@@ -1,6 +1,9 @@
 //! Converts messages to and from the contract's records.
 
-use pinion_types::{Block, Content, Message, Object, ToolCall, UserContent, text_of};
+use pinion_types::{
+    AssistantMessage, Block, Content, Image, Message, Object, ToolCall, ToolResultMessage, UserContent, UserMessage,
+    text_of,
+};
 
 use crate::bindings::wit::{messages as wit, types};
 
@@ -50,7 +53,7 @@ fn lower_content(content: &UserContent) -> Vec<types::Content> {
     pieces.collect()
 }
 
-fn lower_block(block: &Block) -> Option<wit::Block> {
+pub(crate) fn lower_block(block: &Block) -> Option<wit::Block> {
     Some(match block.clone() {
         Block::Text { text, signature } => wit::Block::Text(wit::TextBlock { text, signature }),
         Block::Thinking { thinking, signature, redacted } => {
@@ -75,4 +78,42 @@ pub(super) fn lift_block(block: wit::Block) -> (Block, String) {
             (Block::ToolCall(ToolCall { id, name, signature, ..ToolCall::default() }), arguments)
         }
     }
+}
+
+pub(super) fn lift_content(content: Vec<types::Content>) -> Vec<Content> {
+    let pieces = content.into_iter().map(|piece| match piece {
+        types::Content::Text(text) => Content::Text { text },
+        types::Content::Image(types::Image { mime_type, data }) => Content::Image(Image { mime_type, data }),
+    });
+    pieces.collect()
+}
+
+/// `None` for a system message, which only the host writes.
+pub(crate) fn lift(message: wit::Message) -> Option<Message> {
+    Some(match message {
+        wit::Message::System(_) => return None,
+        wit::Message::User(user) => Message::User(UserMessage::new(lift_content(user.content))),
+        wit::Message::Assistant(wit::AssistantMessage { content, api, provider, model, .. }) => {
+            let blocks = content.into_iter().map(lift_block).map(|(mut block, arguments)| {
+                if let Block::ToolCall(call) = &mut block {
+                    call.arguments = pinion_types::parse_storable(&arguments).unwrap_or_default();
+                }
+                block
+            });
+            Message::Assistant(AssistantMessage {
+                content: blocks.collect(),
+                api,
+                provider,
+                model,
+                ..Default::default()
+            })
+        }
+        wit::Message::ToolResult(result) => Message::ToolResult(ToolResultMessage {
+            tool_call_id: result.call_id,
+            tool_name: result.tool_name,
+            content: UserContent(lift_content(result.content)),
+            is_error: result.is_error,
+            ..Default::default()
+        }),
+    })
 }

@@ -13,7 +13,7 @@ use crate::bindings::wit::{reply, types};
 use crate::instance::Caller;
 use crate::{Endpoint, Environment, Plugin};
 
-const MAX_REASON_BYTES: usize = 4000;
+pub(super) const MAX_REASON_BYTES: usize = 4000;
 
 impl Plugin {
     /// Streams one reply into `reply`. The plugin's requests go through `endpoint`.
@@ -24,7 +24,7 @@ impl Plugin {
         endpoint: Endpoint,
         reply: ReplySender,
     ) -> Result<Completion, Failure> {
-        let caller = Caller { plugin: self.clone(), environment: environment.clone() };
+        let caller = Caller::new(self, environment);
         let (request, endpoint) = (lower(request), Arc::new(endpoint));
         let held = endpoint.clone();
         let ending = caller.call(move |mut store, linked| {
@@ -41,7 +41,7 @@ impl Plugin {
     }
 }
 
-fn lower(Request { model, context, thinking, session_id }: &Request) -> wit::Request {
+fn lower(Request { model, context, thinking, session_id, one_off }: &Request) -> wit::Request {
     let level = match thinking.level {
         ThinkingLevel::Off => wit::ThinkingLevel::Off,
         ThinkingLevel::Minimal => wit::ThinkingLevel::Minimal,
@@ -75,6 +75,7 @@ fn lower(Request { model, context, thinking, session_id }: &Request) -> wit::Req
         messages: context.messages.iter().filter_map(|message| messages::lower(message)).collect(),
         thinking: wit::Thinking { level, effort, budget_tokens: thinking.budget_tokens },
         session_id: session_id.clone(),
+        one_off: *one_off,
         extra: None,
     }
 }
@@ -82,9 +83,9 @@ fn lower(Request { model, context, thinking, session_id }: &Request) -> wit::Req
 fn completion(done: wit::Completion) -> Completion {
     Completion {
         stop_reason: match done.stop_reason {
-            wit::StopReason::Stop => StopReason::Stop,
-            wit::StopReason::Length => StopReason::Length,
-            wit::StopReason::ToolUse => StopReason::ToolUse,
+            reply::StopReason::Stop => StopReason::Stop,
+            reply::StopReason::Length => StopReason::Length,
+            reply::StopReason::ToolUse => StopReason::ToolUse,
         },
         raw_stop_reason: done.raw_stop_reason,
         response_id: done.response_id,
@@ -96,13 +97,13 @@ fn completion(done: wit::Completion) -> Completion {
     }
 }
 
-fn failure(failed: wit::Failure, endpoint: &Endpoint) -> Failure {
+fn failure(failed: reply::Failure, endpoint: &Endpoint) -> Failure {
     let kind = match failed.kind {
-        wit::FailureKind::Auth => FailureKind::Auth,
-        wit::FailureKind::RateLimit => FailureKind::RateLimit,
-        wit::FailureKind::Overflow => FailureKind::Overflow,
-        wit::FailureKind::Transient => FailureKind::Transient,
-        wit::FailureKind::Fatal => FailureKind::Fatal,
+        reply::FailureKind::Auth => FailureKind::Auth,
+        reply::FailureKind::RateLimit => FailureKind::RateLimit,
+        reply::FailureKind::Overflow => FailureKind::Overflow,
+        reply::FailureKind::Transient => FailureKind::Transient,
+        reply::FailureKind::Fatal => FailureKind::Fatal,
     };
     // An error inside a stream has not been redacted yet, and this text is saved and shown.
     let mut message = endpoint.redact(failed.message);

@@ -4,9 +4,10 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use pinion_agent::{Progress, Tool, async_trait};
-use pinion_types::{Content, Image, ToolCall, ToolDefinition, ToolOutput};
+use pinion_types::{Content, ToolCall, ToolDefinition, ToolOutput};
 use serde_json::Value;
 
+use super::messages;
 use crate::bindings::tool::ToolPluginPre;
 use crate::bindings::tool::exports::pinion::plugin::tool::Call;
 use crate::bindings::wit::types as wit;
@@ -16,7 +17,7 @@ use crate::{Environment, Plugin, ToolEntry};
 /// A result stays in the history, so one that no model can take would fail every later request.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_OUTPUT_BYTES: usize = 32 << 20;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+pub(super) const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// One tool of a plugin, in one session.
 pub struct PluginTool {
@@ -27,7 +28,7 @@ pub struct PluginTool {
 impl Plugin {
     /// The tools that its manifest lists.
     pub fn tools(self: &Arc<Self>, environment: &Arc<Environment>) -> Vec<PluginTool> {
-        let caller = Caller { plugin: self.clone(), environment: environment.clone() };
+        let caller = Caller::new(self, environment);
         (0..self.manifest().tools.len()).map(|index| PluginTool { caller: caller.clone(), index }).collect()
     }
 }
@@ -54,6 +55,10 @@ impl Tool for PluginTool {
             real.metadata()
                 .map_or_else(|_| real.display().to_string(), |file| format!("{}:{}", file.dev(), file.ino())),
         )
+    }
+
+    fn can_write(&self) -> bool {
+        self.caller.plugin.manifest().capabilities.can_write()
     }
 
     async fn run(&self, call: &ToolCall, progress: Progress) -> ToolOutput {
@@ -90,13 +95,9 @@ pub(crate) fn checked_output(output: wit::ToolOutput) -> ToolOutput {
     if other_bytes > MAX_OUTPUT_BYTES {
         return withheld(&format!("more than {} MiB of images and details. Ask it for less", MAX_OUTPUT_BYTES >> 20));
     }
-    let content = output.content.into_iter().map(|piece| match piece {
-        wit::Content::Text(text) => Content::Text { text },
-        wit::Content::Image(wit::Image { mime_type, data }) => Content::Image(Image { mime_type, data }),
-    });
     // Details are only for display, so bad ones are kept as text and the result still counts.
     let details = output.details.map(|json| pinion_types::parse_storable(&json).unwrap_or(Value::String(json)));
-    ToolOutput { content: content.collect(), details, is_error: output.is_error }
+    ToolOutput { content: messages::lift_content(output.content), details, is_error: output.is_error }
 }
 
 fn withheld(what: &str) -> ToolOutput {

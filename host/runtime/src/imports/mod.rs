@@ -3,6 +3,7 @@
 mod basics;
 pub mod fs;
 pub mod http;
+mod model;
 pub mod process;
 mod search;
 mod sinks;
@@ -46,4 +47,9 @@ fn hold<T, R: Send + 'static>(store: &Accessor<T, Host>, opened: Result<R, Error
 /// Waits for something outside the plugin, which is not the plugin's computing.
 async fn wait<T, R>(store: &Accessor<T, Host>, outside: impl Future<Output = R>) -> R {
     store.with(|mut access| access.get().meter.clone()).wait(outside).await
+}
+
+/// Runs `work` as a task of its own, which ends if this is dropped. wasmtime lets no task enter a second store.
+fn apart<R: Send + 'static>(work: impl Future<Output = R> + Send + 'static) -> tokio_util::task::AbortOnDropHandle<R> {
+    tokio_util::task::AbortOnDropHandle::new(tokio::spawn(work))
 }

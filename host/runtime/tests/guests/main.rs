@@ -5,3 +5,4 @@ mod grants;
 mod limits;
 mod loading;
 mod providers;
+mod strategies;

@@ -9,7 +9,7 @@ use pinion_types::Model;
 
 use crate::bench::{Bench, RUNTIME, expect};
 
-struct Unruly(Arc<Environment>);
+pub struct Unruly(pub Arc<Environment>);
 
 #[async_trait]
 impl Provider for Unruly {
@@ -25,7 +25,7 @@ async fn ask(bench: &Bench, act: &str) -> Result<String, String> {
     let model =
         Model { id: act.into(), api: "unruly".into(), base_url: bench.world.server.url.clone(), ..Model::default() };
     let setup = Setup::new(Arc::new(model), Arc::new(Unruly(bench.environment.clone())));
-    let outcome = Agent::new(setup, Arc::new(MemoryTranscript::default())).prompt("go".into()).await.unwrap();
+    let outcome = Agent::new(setup, Arc::new(MemoryTranscript::default())).unwrap().prompt("go".into()).await.unwrap();
     assert!(outcome.reply().text().starts_with("so far"), "{act}: what came first is kept");
     outcome.reply().error_message.clone().map_or(Ok(outcome.reply().text()), Err)
 }

@@ -75,8 +75,8 @@ async fn a_command_that_cannot_start_says_why() {
     for (command, kind, text) in [
         (program("no-such-program"), ErrorKind::NotFound, "`no-such-program` was not found"),
         (Command { env: closed_path, ..program("no-such-program") }, ErrorKind::NotFound, "not found"),
-        (program("./missing"), ErrorKind::NotFound, "./missing"),
-        (program("./file"), ErrorKind::PermissionDenied, "./file"),
+        (program("./missing"), ErrorKind::NotFound, "No such file"),
+        (program("./file"), ErrorKind::PermissionDenied, "Permission denied"),
         (Command { cwd: Some("missing".into()), ..bash("true") }, ErrorKind::NotADirectory, "project/missing"),
         (bash("echo \0"), ErrorKind::InvalidInput, "nul"),
         (bash(&"#".repeat(3 << 20)), ErrorKind::ArgumentListTooLong, "too long"),

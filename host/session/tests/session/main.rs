@@ -15,11 +15,11 @@ fn user(text: &str) -> Body {
 }
 
 fn begin(store: &dyn Store) -> Branch {
-    Branch::at_end(Tree::load(store.create(Header::new(Path::new("/work"))).unwrap()).unwrap()).unwrap()
+    Branch::main(Tree::load(store.create(Header::new(Path::new("/work"))).unwrap()).unwrap()).unwrap()
 }
 
 fn reopen(store: &dyn Store, location: &str) -> pinion_session::Result<Branch> {
-    Branch::at_end(Tree::load(store.open(location)?)?)
+    Branch::main(Tree::load(store.open(location)?)?)
 }
 
 fn texts(branch: &Branch) -> Vec<String> {

@@ -1,7 +1,5 @@
 //! Any series of appends, moves, cuts and edits gives the context that a plain list would.
 
-use std::sync::{Arc, Mutex};
-
 use pinion_session::store::{JsonlStore, Store};
 use pinion_session::{Body, Branch, Compaction, Entry, Header, Link, Replacement, Tree};
 use proptest::prelude::*;
@@ -47,8 +45,7 @@ proptest! {
     fn the_context_follows_the_leaf_and_survives_reopening(steps in prop::collection::vec(any_step(), 0..30)) {
         let dir = tempfile::tempdir().unwrap();
         let store = JsonlStore::flat(dir.path().into());
-        let tree = Arc::new(Mutex::new(Tree::load(store.create(Header::new(dir.path())).unwrap()).unwrap()));
-        let mut branch = Branch::at(tree.clone(), None).unwrap();
+        let mut branch = Branch::main(Tree::load(store.create(Header::new(dir.path())).unwrap()).unwrap()).unwrap();
         let (mut expected, mut past) = (Expected::default(), Vec::new());
         for step in [Step::Say("first".into())].into_iter().chain(steps) {
             let body = match step.clone() {
@@ -56,7 +53,7 @@ proptest! {
                 Step::MoveTo(index) => {
                     let leaf;
                     (leaf, expected) = Clone::clone(index.get(&past));
-                    branch = Branch::at(tree.clone(), Some(leaf)).unwrap();
+                    branch.move_to(Some(leaf)).unwrap();
                     prop_assert_eq!(texts(&branch), expected.texts());
                     continue;
                 }
@@ -82,8 +79,8 @@ proptest! {
             past.push((node, expected.clone()));
         }
         let location = branch.tree().location().to_owned();
-        drop((branch, tree));
-        prop_assert_eq!(texts(&reopen(&store, &location).unwrap()), past.last().unwrap().1.texts());
+        drop(branch);
+        prop_assert_eq!(texts(&reopen(&store, &location).unwrap()), expected.texts());
     }
 
     #[test]

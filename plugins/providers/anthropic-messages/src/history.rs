@@ -66,12 +66,12 @@ impl<'a> Part<'a> {
         Self::new(Kind::Image { source: Source { media_type: &image.mime_type, data: &image.data } })
     }
 
-    pub fn cached_text(text: &'a str) -> Self {
-        Self { kind: Kind::Text { text: text.into() }, cache_control: Some(CacheControl::Ephemeral) }
+    pub fn marked_text(text: &'a str, cache_control: Option<CacheControl>) -> Self {
+        Self { kind: Kind::Text { text: text.into() }, cache_control }
     }
 }
 
-pub fn messages<'a>(history: &'a [Message], compat: &Compat) -> Vec<Turn<'a>> {
+pub fn messages<'a>(history: &'a [Message], compat: &Compat, mark: Option<CacheControl>) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
     let mut ids = CallIds::default();
     // A system message may come only at the end or just before a reply.
@@ -99,7 +99,7 @@ pub fn messages<'a>(history: &'a [Message], compat: &Compat) -> Vec<Turn<'a>> {
     turns.append(&mut held);
     if let Some(part) = turns.iter_mut().rfind(|turn| turn.role != "assistant").and_then(|turn| turn.content.last_mut())
     {
-        part.cache_control = Some(CacheControl::Ephemeral);
+        part.cache_control = mark;
     }
     turns
 }

@@ -62,14 +62,14 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if !request.tools.is_empty() {
         let mut tools: Vec<_> = request.tools.iter().map(|definition| tool(definition, compat)).collect();
         if let Some(last) = tools.last_mut().filter(|_| compat.supports_cache_control_on_tools != Some(false)) {
-            last.cache_control = Some(CacheControl::Ephemeral);
+            last.cache_control = request.cache_mark();
         }
         body.field("tools", &tools);
     }
     if !is_blank(&request.system_prompt) {
-        body.field("system", &[Part::cached_text(&request.system_prompt)]);
+        body.field("system", &[Part::marked_text(&request.system_prompt, request.cache_mark())]);
     }
-    body.field("messages", &history::messages(&request.messages, compat));
+    body.field("messages", &history::messages(&request.messages, compat, request.cache_mark()));
     Ok(body.finish())
 }
 

@@ -102,7 +102,7 @@ pub fn messages<'a>(request: &'a Request, compat: &'a Compat) -> Vec<Turn<'a>> {
             Message::ToolResult(_) => history.results(run),
         }
     }
-    if compat.cache_control_format.is_some() {
+    if compat.cache_control_format.is_some() && !request.one_off {
         let (prompt, rest) = history.turns.split_at_mut(prompt_turns);
         for turns in [prompt, rest] {
             turns.iter_mut().rev().any(Turn::mark_for_cache);

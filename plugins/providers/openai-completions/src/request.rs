@@ -69,7 +69,7 @@ fn add_tools(body: &mut JsonBody, request: &Request, compat: &Compat) {
     let mut tools: Vec<_> =
         request.tools.iter().map(|tool| Tool { function: tool.into(), cache_control: None }).collect();
     if let Some(last) = tools.last_mut() {
-        last.cache_control = compat.cache_control_format.as_ref().map(|_| CacheControl::Ephemeral);
+        last.cache_control = compat.cache_control_format.as_ref().and(request.cache_mark());
         if compat.zai_tool_stream {
             body.field("tool_stream", &true);
         }

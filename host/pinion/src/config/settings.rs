@@ -1,17 +1,18 @@
 //! `settings.json`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use pinion_agent::compaction::CompactionPolicy;
 use pinion_agent::{QueueMode, RetryPolicy};
 use pinion_runtime::Limits;
 use pinion_types::ThinkingLevel;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::files::JsonFile;
-use crate::{Result, SandboxMode};
+use super::trust::DefaultTrust;
+use crate::{SandboxMode, StoreKind};
 
 /// The settings that the host itself reads. Other keys are pi's or a plugin's, and no error.
 #[derive(Debug, Default, Deserialize)]
@@ -25,13 +26,27 @@ pub(crate) struct Settings {
     pub steering_mode: QueueMode,
     pub follow_up_mode: QueueMode,
     pub retry: RetryPolicy,
+    pub compaction: CompactionPolicy,
     pub session_dir: Option<PathBuf>,
+    pub session_store: StoreKind,
+    pub rewind: RewindSettings,
+    pub skills: Vec<String>,
+    pub prompts: Vec<String>,
+    pub default_project_trust: DefaultTrust,
     pub sandbox: SandboxSettings,
     pub plugin_limits: Limits,
-    http_idle_timeout_ms: Option<IdleTimeout>,
+    pub http_idle_timeout_ms: Option<IdleTimeout>,
     /// Every key, for plugins.
     #[serde(skip)]
     pub all: Value,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct RewindSettings {
+    pub enabled: Option<bool>,
+    #[serde(flatten)]
+    pub limits: pinion_snapshot::Limits,
 }
 
 /// An unknown key is an error here: the user would count on a protection that is not there.
@@ -44,24 +59,18 @@ pub(crate) struct SandboxSettings {
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "expected a number of milliseconds or \"disabled\"")]
-enum IdleTimeout {
+pub(crate) enum IdleTimeout {
     Milliseconds(u64),
     Word(Disabled),
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Disabled {
+pub(crate) enum Disabled {
     Disabled,
 }
 
 impl Settings {
-    pub fn load(agent_dir: &Path) -> Result<Self> {
-        let path = agent_dir.join("settings.json");
-        let file = JsonFile::read(&path)?;
-        Ok(Self { all: file.parse()?, ..file.parse()? })
-    }
-
     pub fn http_idle_timeout(&self) -> Option<Duration> {
         match self.http_idle_timeout_ms {
             None => Some(Duration::from_secs(300)),

@@ -7,16 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use pinion::types::{Event, Message, text_of};
-use pinion::{AgentSession, Notice, Options, SessionChoice};
+use pinion::{AgentSession, Notice, Options, ResourceChoice, SessionChoice};
 
 use crate::modes::{Ending, run_prompts};
 use crate::{output, signals};
 
 const PROMPT: &str = "Fix the failing test.";
 const FILES: [(&str, &str); 3] = [
-    ("session.jsonl", include_str!("../demo/session.jsonl")),
-    ("project/median.sh", include_str!("../demo/project/median.sh")),
-    ("project/test.sh", include_str!("../demo/project/test.sh")),
+    ("session.jsonl", include_str!("../../demo/session.jsonl")),
+    ("project/median.sh", include_str!("../../demo/project/median.sh")),
+    ("project/test.sh", include_str!("../../demo/project/test.sh")),
 ];
 
 pub async fn run() -> Result<ExitCode> {
@@ -32,6 +32,7 @@ pub async fn run() -> Result<ExitCode> {
         session: SessionChoice::Unsaved,
         model: Some(format!("replay/{}", root.join("session.jsonl").display())),
         instruction_files: false,
+        skills: ResourceChoice { discover: false, paths: Vec::new() },
         notices: Arc::new(|notice| {
             if let Notice::Warning(text) = notice {
                 output::report(&text);
@@ -55,7 +56,7 @@ pub async fn run() -> Result<ExitCode> {
             describe(event).into_iter().for_each(|text| say(&text));
         }
     }));
-    let outcome = match run_prompts(&session, vec![PROMPT.into()], &signals::listen()?).await? {
+    let outcome = match run_prompts(&session, vec![Some(PROMPT.into())], &signals::listen()?).await? {
         Ending::Settled(outcome) => outcome,
         Ending::Stopped(code) => return Ok(code),
     };

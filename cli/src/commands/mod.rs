@@ -1,0 +1,44 @@
+//! What `pinion` does besides running the agent.
+
+mod demo;
+pub mod export;
+mod rewind;
+mod sessions;
+mod trust;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// List, search and move sessions
+    Sessions(sessions::Args),
+    /// Go back to before a prompt: the conversation, and the files with it
+    Rewind(rewind::Args),
+    /// Let this project's own settings, skills and prompts count from now on
+    Trust(trust::Args),
+    /// Watch a replay fix a sample project in a temp folder. Needs no model
+    Demo,
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let done = match self {
+            Self::Sessions(args) => sessions::run(args),
+            Self::Rewind(args) => rewind::run(args),
+            Self::Trust(args) => trust::run(args),
+            Self::Demo => return demo::run().await,
+        };
+        match done.map_err(anyhow::Error::downcast) {
+            Ok(()) => Ok(ExitCode::SUCCESS),
+            Err(Ok(cause)) => Ok(crate::modes::output_failed(&cause).into()),
+            Err(Err(error)) => Err(error),
+        }
+    }
+}
+
+/// A local time to the minute.
+fn local_time(time: std::time::SystemTime) -> String {
+    jiff::Zoned::try_from(time).map_or_else(|_| "?".into(), |time| time.strftime("%F %R").to_string())
+}

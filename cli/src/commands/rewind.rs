@@ -1,0 +1,128 @@
+//! `pinion rewind`.
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result, bail, ensure};
+use pinion::snapshot::Action;
+use pinion::types::text_of;
+use pinion::{Options, RewindPlan, RewindPoint, RewindScope, Rewinder, SessionChoice};
+
+use super::local_time;
+use crate::output::{one_line, print_line};
+use crate::place::Place;
+
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("target"))]
+pub struct Args {
+    /// The prompt's number, or `last`. Without it, the prompts are listed
+    #[arg(group = "target")]
+    prompt: Option<String>,
+
+    /// Undo the last rewind
+    #[arg(long, group = "target")]
+    undo: bool,
+
+    /// Do it without asking
+    #[arg(short, long, requires = "target")]
+    yes: bool,
+
+    /// Leave the conversation as it is
+    #[arg(long, requires = "prompt")]
+    files_only: bool,
+
+    /// Leave the files as they are
+    #[arg(long, requires = "prompt", conflicts_with = "files_only")]
+    conversation_only: bool,
+
+    /// A path, or an id or part of one [default: the session last used in this folder]
+    #[arg(long, value_name = "SESSION")]
+    session: Option<String>,
+
+    /// The lane [default: main]
+    #[arg(long, value_name = "NAME")]
+    lane: Option<String>,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let session = args.session.clone().map_or(SessionChoice::Continue, SessionChoice::Open);
+    let rewinder = Rewinder::open(&Options { session, lane: args.lane.clone(), ..args.place.options()? })?;
+    let plan = if args.undo {
+        let plan = rewinder.plan_undo()?;
+        print_line("Undo the last rewind:")?;
+        plan
+    } else {
+        let points = rewinder.points()?;
+        ensure!(!points.is_empty(), "There is no prompt to go back to. `pinion sessions --all` lists the sessions.");
+        let Some(wanted) = &args.prompt else { return list(&points) };
+        let number = if wanted.eq_ignore_ascii_case("last") { Some(points.len()) } else { wanted.parse().ok() };
+        let point = number.and_then(|number: usize| points.get(number.checked_sub(1)?));
+        let point =
+            point.with_context(|| format!("There is no prompt {wanted}. Give a number from 1 to {}", points.len()))?;
+        let scope = match (args.files_only, args.conversation_only) {
+            (true, _) => RewindScope::Files,
+            (_, true) => RewindScope::Conversation,
+            _ => RewindScope::Both,
+        };
+        let plan = rewinder.plan(&point.id, scope)?;
+        print_line(&format!("Go back to before: {}", title(point)))?;
+        plan
+    };
+    show(&plan)?;
+    if !args.yes && !is_confirmed()? {
+        bail!("Nothing was changed. To go ahead without being asked, add --yes.");
+    }
+    rewinder.apply(&plan)?;
+    Ok(print_line("Done. `pinion rewind --undo` takes this back.")?)
+}
+
+fn title(point: &RewindPoint) -> String {
+    one_line(&text_of(&point.prompt.content.0), 70)
+}
+
+fn list(points: &[RewindPoint]) -> Result<()> {
+    for (number, point) in (1..).zip(points) {
+        let time = local_time(UNIX_EPOCH + Duration::from_millis(point.prompt.timestamp));
+        print_line(&format!(
+            "{number:3}  {time}  {}  {}",
+            if point.may_have_written { '*' } else { ' ' },
+            title(point)
+        ))?;
+    }
+    Ok(print_line("\n* Files were saved for this prompt. `pinion rewind NUMBER` shows what going back would change.")?)
+}
+
+fn show(plan: &RewindPlan) -> Result<()> {
+    let name = |path: &std::path::Path| path.to_string_lossy().escape_debug().to_string();
+    match &plan.files {
+        None => print_line("  The files stay as they are.")?,
+        Some(files) if files.changes.is_empty() => print_line("  No file needs to change.")?,
+        Some(_) => {}
+    }
+    for change in plan.files.iter().flat_map(|files| &files.changes) {
+        let action = match change.action {
+            Action::Restore => "restore",
+            Action::Recreate => "recreate",
+            Action::Delete => "delete",
+        };
+        print_line(&format!("  {action:8}  {}", name(&change.path)))?;
+    }
+    for skipped in plan.files.iter().flat_map(|files| &files.skipped) {
+        print_line(&format!("  {:8}  {}: {}", "leave", name(&skipped.path), skipped.reason))?;
+    }
+    let conversation =
+        if plan.moves_conversation() { "moves too. What it leaves stays in the session" } else { "stays as it is" };
+    Ok(print_line(&format!("  The conversation {conversation}."))?)
+}
+
+fn is_confirmed() -> Result<bool> {
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        eprint!("Go ahead? [y/N] ");
+        io::stdin().read_line(&mut answer).context("The answer cannot be read")?;
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

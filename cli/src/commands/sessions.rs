@@ -1,0 +1,108 @@
+//! `pinion sessions`.
+
+use anyhow::Result;
+use pinion::tree::store::Listed;
+use pinion::tree::{Overview, search};
+use pinion::{Sessions, StoreKind};
+use serde_json::json;
+
+use super::local_time;
+use crate::output::{self, one_line, print_line};
+use crate::place::Place;
+
+/// The end of a random id. Its start is the time.
+const SHORT_ID_CHARS: usize = 8;
+const UUID_CHARS: usize = 36;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Only the sessions in which all of these were said
+    #[arg(value_name = "WORD")]
+    words: Vec<String>,
+
+    /// Those of every folder, not just this one
+    #[arg(long)]
+    all: bool,
+
+    /// Only this one: a path, or an id or part of one
+    #[arg(long, value_name = "SESSION", conflicts_with = "all")]
+    session: Option<String>,
+
+    /// One JSON object for each
+    #[arg(long)]
+    json: bool,
+
+    /// Move them to the store jsonl or sqlite
+    #[arg(long, value_name = "STORE")]
+    move_to: Option<StoreKind>,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let sessions = Sessions::new(&args.place.options()?)?;
+    let listed = match &args.session {
+        Some(reference) => vec![sessions.describe(&sessions.find(reference)?)?],
+        None if args.all => sessions.everywhere()?,
+        None => sessions.here()?,
+    };
+    let (mut shown, mut failed) = (0, 0);
+    // Moving makes a session the last used, so the oldest goes first.
+    let listed: Vec<_> = if args.move_to.is_some() { listed.into_iter().rev().collect() } else { listed };
+    for session in listed {
+        match line_for(&args, &sessions, session) {
+            Ok(None) => {}
+            Ok(Some(line)) => {
+                print_line(&line)?;
+                shown += 1;
+            }
+            Err(error) => {
+                output::report(&error.to_string());
+                failed += 1;
+            }
+        }
+    }
+    anyhow::ensure!(failed == 0, "{failed} session(s) were skipped.");
+    if shown == 0 {
+        let hint = if args.all { "" } else { " --all looks in every folder." };
+        output::report(&format!("No session was found.{hint}"));
+    }
+    Ok(())
+}
+
+/// `None` if the session does not match.
+fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Result<Option<String>> {
+    let mut tree = sessions.read(&session.location)?;
+    let excerpt = if args.words.is_empty() { None } else { search(&mut tree, &args.words)? };
+    if excerpt.is_none() && !args.words.is_empty() {
+        return Ok(None);
+    }
+    let Overview { name, first_prompt, messages, usage } = Overview::of(&mut tree)?;
+    let lanes: Vec<_> = tree.lanes().map(|(name, _)| name.to_owned()).collect();
+    if let Some(store) = args.move_to {
+        session.location = sessions.move_to(&session.location, store)?;
+    }
+    let Listed { location, header, modified } = session;
+    if args.json {
+        let modified = jiff::Timestamp::try_from(modified).ok().map(|time| format!("{time:.3}"));
+        let object = json!({
+            "id": header.id, "location": location, "cwd": header.cwd, "name": name, "created": header.timestamp,
+            "modified": modified, "parentSession": header.parent_session, "lanes": lanes, "messageCount": messages,
+            "firstMessage": first_prompt, "usage": usage, "excerpt": excerpt,
+        });
+        return Ok(Some(object.to_string()));
+    }
+    let short = header.id.get(UUID_CHARS - SHORT_ID_CHARS..).filter(|_| header.id.len() == UUID_CHARS);
+    let (id, cost) = (one_line(short.unwrap_or(&header.id), usize::MAX), format!("${:.2}", usage.cost.total));
+    let title = one_line(&name.unwrap_or(first_prompt), 60);
+    let mut line = format!("{id:8}  {}  {messages:4} messages  {cost:>6}  {title}", local_time(modified));
+    let details = [
+        args.all.then(|| format!("in {}", header.cwd)),
+        (lanes.len() > 1).then(|| format!("lanes: {}", lanes.join(", "))),
+        excerpt,
+        args.move_to.map(|_| format!("now at {location}")),
+    ];
+    details.into_iter().flatten().for_each(|detail| line += &format!("\n          {}", one_line(&detail, usize::MAX)));
+    Ok(Some(line))
+}

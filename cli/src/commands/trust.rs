@@ -1,0 +1,28 @@
+//! `pinion trust`.
+
+use anyhow::Result;
+
+use crate::output;
+use crate::place::Place;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Never let them count, and stop saying so
+    #[arg(long)]
+    deny: bool,
+
+    /// Forget the decision
+    #[arg(long, conflicts_with = "deny")]
+    forget: bool,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let decision = (!args.forget).then_some(!args.deny);
+    let folder = pinion::save_trust(&args.place.options()?, decision)?;
+    let state =
+        decision.map_or("has no decision of its own", |trusted| if trusted { "is trusted" } else { "is not trusted" });
+    Ok(output::print_line(&format!("{} {state}.", folder.display()))?)
+}

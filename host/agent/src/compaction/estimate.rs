@@ -1,0 +1,76 @@
+//! Sizes in tokens, without a tokenizer.
+
+use pinion_types::{Block, Content, Message, UserContent};
+use serde_json::Value;
+
+use crate::{Setup, Transcript, context};
+
+const BYTES_PER_TOKEN: usize = 4;
+const IMAGE_TOKENS: usize = 1600;
+/// The role, ids and separators of a message.
+const FRAME_TOKENS: u64 = 4;
+
+/// What the provider last counted, and an estimate of all that came after.
+pub(crate) fn context_tokens(transcript: &dyn Transcript, setup: &Setup) -> u64 {
+    let (messages, rewritten) = (transcript.messages(), transcript.rewritten());
+    let mut after = 0;
+    for (index, message) in messages.iter().enumerate().rev() {
+        if let Message::Assistant(reply) = &**message
+            && reply.is_complete()
+            && reply.usage.prompt_tokens() > 0
+            && index >= rewritten
+        {
+            return reply.usage.prompt_tokens().saturating_add(reply.usage.output).saturating_add(after);
+        }
+        after += message_tokens(message);
+    }
+    after + instruction_tokens(setup)
+}
+
+pub(super) fn instruction_tokens(setup: &Setup) -> u64 {
+    let tools = setup.tools.iter().map(|tool| tool.definition());
+    let tools = tools.map(|tool| tool.name.len() + tool.description.len() + json_bytes(&tool.parameters));
+    tokens(setup.sections.iter().map(|(_, text)| text.len()).chain(tools).sum())
+}
+
+/// Nothing for a message that is not sent, or that [`instruction_tokens`] covers.
+pub(super) fn message_tokens(message: &Message) -> u64 {
+    let bytes = match message {
+        Message::User(user) => content_bytes(&user.content),
+        Message::ToolResult(result) => content_bytes(&result.content),
+        Message::Assistant(reply) if reply.is_complete() => reply.content.iter().map(block_bytes).sum(),
+        other => return context::as_user(other).map_or(0, |user| message_tokens(&user)),
+    };
+    FRAME_TOKENS + tokens(bytes)
+}
+
+pub(super) fn tokens(bytes: usize) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN) as u64
+}
+
+fn content_bytes(content: &UserContent) -> usize {
+    let bytes = |piece: &Content| match piece {
+        Content::Text { text } => text.len(),
+        Content::Image(_) => IMAGE_TOKENS * BYTES_PER_TOKEN,
+        Content::Unknown => 0,
+    };
+    content.0.iter().map(bytes).sum()
+}
+
+fn block_bytes(block: &Block) -> usize {
+    match block {
+        Block::Text { text, .. } | Block::Thinking { thinking: text, .. } => text.len(),
+        Block::ToolCall(call) => call.name.len() + json_bytes(&call.arguments),
+        Block::Unknown => 0,
+    }
+}
+
+fn json_bytes(value: &Value) -> usize {
+    BYTES_PER_TOKEN
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(json_bytes).sum(),
+            Value::Object(fields) => fields.iter().map(|(name, value)| name.len() + json_bytes(value)).sum(),
+            _ => 0,
+        }
+}

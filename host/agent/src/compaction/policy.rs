@@ -1,0 +1,91 @@
+//! When to compact, and how much to keep.
+
+use std::collections::BTreeMap;
+
+use pinion_types::Model;
+use serde::Deserialize;
+
+use super::{Budget, context_tokens};
+use crate::{Agent, Setup};
+
+const RESERVE_TOKENS: u64 = 16_384;
+const KEEP_RECENT_TOKENS: u64 = 20_000;
+/// Below this, the usual reserve would be more than a quarter of the window.
+const SMALL_WINDOW: u64 = 4 * RESERVE_TOKENS;
+
+/// The `compaction` settings.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CompactionPolicy {
+    /// Whether it happens unasked.
+    pub enabled: bool,
+    /// The name of the strategy.
+    pub strategy: String,
+    /// It happens when less than this is free.
+    pub reserve_tokens: u64,
+    /// About how much of the end stays as it is.
+    pub keep_recent_tokens: u64,
+    /// Other sizes for some models, by `provider/id`.
+    pub model_overrides: BTreeMap<String, TokenSettings>,
+}
+
+/// One model's sizes, in place of those of [`CompactionPolicy`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the fields are those of CompactionPolicy")]
+pub struct TokenSettings {
+    pub reserve_tokens: Option<u64>,
+    pub keep_recent_tokens: Option<u64>,
+}
+
+impl Default for CompactionPolicy {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            strategy: "summary".into(),
+            reserve_tokens: RESERVE_TOKENS,
+            keep_recent_tokens: KEEP_RECENT_TOKENS,
+            model_overrides: BTreeMap::new(),
+        }
+    }
+}
+
+impl CompactionPolicy {
+    fn overrides(&self, model: &Model) -> TokenSettings {
+        self.model_overrides.get(&model.reference()).copied().unwrap_or_default()
+    }
+
+    fn reserve(&self, model: &Model) -> u64 {
+        let (wanted, window) =
+            (self.overrides(model).reserve_tokens.unwrap_or(self.reserve_tokens), model.context_window);
+        if window < SMALL_WINDOW || wanted >= window { wanted.min(window / 4) } else { wanted }
+    }
+
+    /// The size above which the context is compacted.
+    pub fn threshold(&self, model: &Model) -> u64 {
+        model.context_window - self.reserve(model)
+    }
+
+    /// `fixed` is the size of the prompt and the tools, and `items` that of the conversation.
+    pub(super) fn budget(&self, model: &Model, fixed: u64, items: u64) -> Budget {
+        let room = self.threshold(model).saturating_sub(fixed).max(model.context_window / 8);
+        let wanted = self.overrides(model).keep_recent_tokens.unwrap_or(self.keep_recent_tokens);
+        // Half of the items go at least, because a server's real window can be smaller than the stated one.
+        Budget { context_window: model.context_window, room, keep_recent: wanted.min(room / 3).min(items / 2) }
+    }
+}
+
+pub(crate) fn is_automatic(setup: &Setup) -> bool {
+    setup.compaction.enabled && setup.compactor.is_some()
+}
+
+/// `last_try` is the size that the last try left. One that failed, or freed too little, is not repeated every turn.
+pub(crate) fn is_due(agent: &Agent, setup: &Setup, last_try: Option<u64>) -> bool {
+    let (policy, model) = (&setup.compaction, &*setup.model);
+    let margin = policy.reserve(model).min(RESERVE_TOKENS) / 4;
+    let threshold = policy.threshold(model).max(last_try.map_or(0, |tokens| tokens.saturating_add(margin)));
+    is_automatic(setup)
+        && context_tokens(&*agent.transcript, setup) > threshold
+        // A prompt that is too long by itself has nothing before it to give way.
+        && super::items::of(&agent.transcript.messages()).len() > 1
+}

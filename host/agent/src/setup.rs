@@ -1,0 +1,62 @@
+//! What an agent works with.
+
+use std::sync::Arc;
+
+use pinion_types::{Instructions, Model};
+
+use crate::compaction::{CompactionPolicy, Compactor};
+use crate::{Hook, Provider, QueueMode, RetryPolicy, Thinking, Tool};
+
+/// What the agent works with. It is read anew for each turn, so a change takes effect at the next request.
+#[derive(Clone)]
+pub struct Setup {
+    /// Which model answers.
+    pub model: Arc<Model>,
+    /// What speaks to it.
+    pub provider: Arc<dyn Provider>,
+    /// How hard it thinks.
+    pub thinking: Thinking,
+    /// The parts of the system prompt, each with a name.
+    pub sections: Vec<(String, String)>,
+    /// What it may call.
+    pub tools: Vec<Arc<dyn Tool>>,
+    /// Who has a say in calls.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// When to try a request again.
+    pub retry: RetryPolicy,
+    /// When to make the context smaller.
+    pub compaction: CompactionPolicy,
+    /// How to. With none, it is never done.
+    pub compactor: Option<Arc<dyn Compactor>>,
+    /// How many steering messages a turn takes.
+    pub steering_mode: QueueMode,
+    /// How many follow-up messages a turn takes.
+    pub follow_up_mode: QueueMode,
+    /// Passed to the provider as a cache key.
+    pub session_id: String,
+}
+
+impl Setup {
+    /// A model with no prompt and no tools.
+    pub fn new(model: Arc<Model>, provider: Arc<dyn Provider>) -> Self {
+        Self {
+            thinking: Thinking { level: pinion_types::ThinkingLevel::Off, budget_tokens: 0 },
+            model,
+            provider,
+            sections: Vec::new(),
+            tools: Vec::new(),
+            hooks: Vec::new(),
+            retry: RetryPolicy::default(),
+            compaction: CompactionPolicy::default(),
+            compactor: None,
+            steering_mode: QueueMode::default(),
+            follow_up_mode: QueueMode::default(),
+            session_id: String::new(),
+        }
+    }
+
+    pub(crate) fn instructions(&self) -> Instructions {
+        let tools = self.tools.iter().map(|tool| tool.definition().clone());
+        Instructions { sections: self.sections.iter().cloned().collect(), tools: tools.collect() }
+    }
+}

@@ -1,0 +1,89 @@
+//! The text that users and projects add: instruction files, system prompts, skills and prompt templates.
+
+mod arguments;
+mod discovery;
+mod front_matter;
+mod instructions;
+mod skills;
+mod templates;
+
+use std::path::Path;
+
+pub(crate) use instructions::InstructionFile;
+use pinion_sandbox::Policy;
+pub use skills::Skill;
+pub use templates::Template;
+
+use crate::config::Config;
+use crate::files::{problem, read_text};
+use crate::{Options, Result};
+
+pub(crate) struct Resources {
+    pub instruction_files: Vec<InstructionFile>,
+    /// In place of pinion's own prompt.
+    pub system_prompt: Option<String>,
+    pub appended_prompt: String,
+    pub skills: Vec<Skill>,
+    pub templates: Vec<Template>,
+}
+
+/// Reads under the sandbox's policy, since a repository could link one of its files to one that holds a key.
+pub(crate) struct Reader<'a> {
+    pub options: &'a Options,
+    pub policy: &'a Policy,
+}
+
+impl Reader<'_> {
+    fn text(&self, path: &Path) -> Result<String> {
+        let real = self.policy.readable(&path.to_string_lossy()).map_err(|cause| problem(path, cause))?;
+        read_text(real.path())?.ok_or_else(|| problem(path, "there is no such file."))
+    }
+
+    /// One bad resource is no reason not to start.
+    fn or_warn<T>(&self, read: Result<T>) -> Option<T> {
+        read.inspect_err(|cause| self.options.warn(format!("Skipped {cause}"))).ok()
+    }
+}
+
+impl Resources {
+    pub fn load(reader: &Reader, config: &Config) -> Result<Self> {
+        let options = reader.options;
+        // The project's file wins over the user's. To go on without it would be to run another agent.
+        let prompt_file = |name: &str| {
+            let path = config.layers.iter().rev().map(|layer| layer.folder.join(name)).find(|path| path.is_file());
+            let text = path.map(|path| reader.text(&path)).transpose()?;
+            Result::Ok(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
+        };
+        Ok(Self {
+            instruction_files: instructions::find(reader, &config.agent_dir),
+            system_prompt: options
+                .system_prompt
+                .clone()
+                .map_or_else(|| prompt_file("SYSTEM.md"), |text| Ok(Some(text)))?,
+            appended_prompt: match &options.append_system_prompt[..] {
+                [] => prompt_file("APPEND_SYSTEM.md")?.unwrap_or_default(),
+                given => given.join("\n\n"),
+            },
+            skills: discovery::load(reader, config, &options.skills)?,
+            templates: discovery::load(reader, config, &options.templates)?,
+        })
+    }
+
+    /// What `/skill:name …` or `/template …` stands for. `None` for any other text.
+    pub fn expand(&self, reader: &Reader, text: &str) -> Result<Option<String>> {
+        let Some(command) = text.strip_prefix('/') else { return Ok(None) };
+        let (name, rest) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+        let Some(name) = name.strip_prefix("skill:") else {
+            return Ok(discovery::named(&self.templates, name).map(|template| template.expand(rest)));
+        };
+        let Some(skill) = discovery::named(&self.skills, name) else {
+            let known: Vec<_> = self.skills.iter().map(|skill| skill.name.as_str()).collect();
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            reader
+                .options
+                .warn(format!("There is no skill {name:?}, so the prompt is sent as it is. Skills: {known}."));
+            return Ok(None);
+        };
+        skill.expand(reader, rest.trim()).map(Some)
+    }
+}

@@ -1,0 +1,90 @@
+//! Skills: instructions that the model knows only by name and purpose until it needs them.
+
+use std::path::{Path, PathBuf};
+
+use super::Reader;
+use super::discovery::{Resource, is_markdown};
+use super::front_matter::Document;
+use crate::Result;
+use crate::config::Layer;
+use crate::files::problem;
+
+const SKILL_FILE: &str = "SKILL.md";
+const MAX_DEPTH: usize = 12;
+/// The limit of the Agent Skills specification. Every request holds each description.
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+
+/// A skill.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Skill {
+    /// What follows `/skill:`.
+    pub name: String,
+    /// When to use it.
+    pub description: String,
+    /// Its file.
+    pub path: PathBuf,
+    /// Whether the model is told of it. If not, only its command loads it.
+    pub is_offered: bool,
+}
+
+impl Skill {
+    /// The block has the form in which pi shows a skill folded.
+    pub(super) fn expand(&self, reader: &Reader, request: &str) -> Result<String> {
+        let text = reader.text(&self.path)?;
+        let (name, path, body) = (&self.name, &self.path, Document::parse(&self.path, &text)?.body);
+        let folder = path.parent().unwrap_or(path).display();
+        let block = format!(
+            "<skill name={name:?} location={path:?}>\nIts relative paths start at {folder}\n\n{body}\n</skill>"
+        );
+        Ok(if request.is_empty() { block } else { format!("{block}\n\n{request}") })
+    }
+}
+
+fn is_skill_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
+}
+
+impl Resource for Skill {
+    const KIND: &str = "skill";
+
+    fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]) {
+        (
+            [layer.folder.join("skills")].into_iter().chain(layer.shared_skills.iter().cloned()).collect(),
+            &layer.settings.skills,
+        )
+    }
+
+    fn files_in(folder: &Path) -> Vec<PathBuf> {
+        let mut walk = ignore::WalkBuilder::new(folder);
+        // Only ignore files inside the folder count: a home folder's often ignores everything.
+        walk.parents(false).git_global(false).require_git(false).follow_links(true).max_depth(Some(MAX_DEPTH));
+        walk.sort_by_file_name(Ord::cmp).filter_entry(|entry| {
+            let is_in_a_skill = entry.path().with_file_name(SKILL_FILE).is_file();
+            entry.file_name() != "node_modules" && (is_skill_file(entry.path()) || !is_in_a_skill)
+        });
+        let files = walk.build().flatten().filter(|entry| entry.depth() == 1 || is_skill_file(entry.path()));
+        files.map(ignore::DirEntry::into_path).filter(|path| is_markdown(path)).collect()
+    }
+
+    fn read(path: &Path, text: &str) -> Result<Option<Self>> {
+        let document = Document::parse(path, text)?;
+        let Some(description) = document.text("description") else {
+            let missing =
+                problem(path, "its front matter has no description. Add one that says when to use the skill.");
+            return if is_skill_file(path) { Err(missing) } else { Ok(None) };
+        };
+        let own_name = if is_skill_file(path) { path.parent().and_then(Path::file_name) } else { path.file_stem() };
+        let name = document.text("name").unwrap_or_else(|| own_name.unwrap_or_default().to_string_lossy().into());
+        let one_line = |text: &str, gap: &str| text.split_whitespace().collect::<Vec<_>>().join(gap);
+        Ok(Some(Self {
+            name: one_line(&name, "-"),
+            description: one_line(&description, " ").chars().take(MAX_DESCRIPTION_CHARS).collect(),
+            path: path.into(),
+            is_offered: !document.is_set("disable-model-invocation"),
+        }))
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+}

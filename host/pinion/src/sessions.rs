@@ -1,0 +1,196 @@
+//! The saved sessions, whichever store holds them.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_session::Tree;
+use pinion_session::store::{self, JsonlStore, Listed, SqliteStore, Store};
+use serde::Deserialize;
+
+use crate::config::Config;
+use crate::files::problem;
+use crate::{Error, Options, Result};
+
+pub(crate) const DATABASE_FILE: &str = "sessions.db";
+
+/// Where new sessions are saved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum StoreKind {
+    /// A file for each, as pi has it.
+    #[default]
+    Jsonl,
+    /// One database.
+    Sqlite,
+}
+
+impl std::str::FromStr for StoreKind {
+    type Err = String;
+
+    fn from_str(name: &str) -> std::result::Result<Self, String> {
+        match name.to_ascii_lowercase().as_str() {
+            "jsonl" => Ok(Self::Jsonl),
+            "sqlite" => Ok(Self::Sqlite),
+            _ => Err(format!("there is no session store {name:?}; use jsonl or sqlite")),
+        }
+    }
+}
+
+impl TryFrom<String> for StoreKind {
+    type Error = String;
+
+    fn try_from(name: String) -> std::result::Result<Self, String> {
+        name.parse()
+    }
+}
+
+/// Lists, finds, reads, exports and moves sessions. It needs no model.
+///
+/// It looks in both stores, so a change of `sessionStore` leaves no session behind.
+pub struct Sessions {
+    options: Options,
+    workspace: PathBuf,
+    /// Where both stores are.
+    pub(crate) folder: PathBuf,
+    jsonl: Arc<dyn Store>,
+    sqlite: Arc<dyn Store>,
+    for_new: StoreKind,
+}
+
+impl Sessions {
+    /// The sessions that `options` would choose from.
+    pub fn new(options: &Options) -> Result<Self> {
+        Ok(Self::with(options, &Config::load(options, &options.workspace)?))
+    }
+
+    pub(crate) fn with(options: &Options, config: &Config) -> Self {
+        let named = options.session_dir.clone().or_else(|| options.variables.path("PINION_SESSION_DIR"));
+        let named = named.or_else(|| config.settings.session_dir.clone()).map(|folder| options.resolve(folder));
+        let folder = named.clone().unwrap_or_else(|| config.agent_dir.join("sessions"));
+        Self {
+            options: options.clone(),
+            workspace: config.workspace.clone(),
+            jsonl: Arc::new(named.map_or_else(|| JsonlStore::by_workspace(folder.clone()), JsonlStore::flat)),
+            sqlite: Arc::new(SqliteStore::new(folder.join(DATABASE_FILE))),
+            for_new: config.settings.session_store,
+            folder,
+        }
+    }
+
+    fn store(&self, kind: StoreKind) -> &dyn Store {
+        &**self.options.store.as_ref().unwrap_or(if kind == StoreKind::Sqlite { &self.sqlite } else { &self.jsonl })
+    }
+
+    pub(crate) fn store_for_new(&self) -> &dyn Store {
+        self.store(self.for_new)
+    }
+
+    pub(crate) fn store_of(&self, location: &str) -> &dyn Store {
+        self.store(kind_of(location))
+    }
+
+    /// This workspace's, the last used first.
+    pub fn here(&self) -> Result<Vec<Listed>> {
+        self.list(Some(&self.workspace))
+    }
+
+    /// Every workspace's, the last used first.
+    pub fn everywhere(&self) -> Result<Vec<Listed>> {
+        self.list(None)
+    }
+
+    fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
+        let mut sessions = self.store(StoreKind::Jsonl).list(workspace)?;
+        if self.options.store.is_none() {
+            sessions.extend(self.sqlite.list(workspace)?);
+            sessions.sort_by_key(|session| std::cmp::Reverse(session.modified));
+        }
+        Ok(sessions)
+    }
+
+    /// The location for a path, a location, or an id or its start or end. A path need not have a file.
+    pub fn find(&self, reference: &str) -> Result<String> {
+        let path = self.options.resolve(reference);
+        let is_path = reference.contains('/') || reference.ends_with(".jsonl") || path.is_file();
+        if self.options.store.is_none() && is_path {
+            return Ok(path.display().to_string());
+        }
+        let part = reference.to_lowercase();
+        let is_whole = |session: &&Listed| session.header.id == reference || session.location == reference;
+        // Ids begin with the time, so it is their ends that tell them apart.
+        let is_part = |session: &&Listed| {
+            let id = session.header.id.to_lowercase();
+            !part.is_empty() && (id.starts_with(&part) || id.ends_with(&part))
+        };
+        for workspace in [Some(&*self.workspace), None] {
+            let sessions = self.list(workspace)?;
+            let whole: Vec<_> = sessions.iter().filter(is_whole).collect();
+            match &(if whole.is_empty() { sessions.iter().filter(is_part).collect() } else { whole })[..] {
+                [] => {}
+                [only] => return Ok(only.location.clone()),
+                several => {
+                    let lines: String =
+                        several.iter().take(10).map(|session| format!("\n  {}", session.location)).collect();
+                    let count = several.len();
+                    return Err(Error::Invalid(format!(
+                        "{count} sessions match {reference:?}. Give more of the id, or a path:{lines}"
+                    )));
+                }
+            }
+        }
+        Err(Error::Invalid(format!("No session matches {reference:?}. `pinion sessions --all` lists them.")))
+    }
+
+    /// What a list would hold for the session at `location`, which may lie outside the stores' folders.
+    pub fn describe(&self, location: &str) -> Result<Listed> {
+        let header = self.store_of(location).read(location)?.header().clone();
+        let listed = self
+            .store_of(location)
+            .list(Some(Path::new(&header.cwd)))?
+            .into_iter()
+            .find(|session| session.location == location);
+        let modified =
+            || Path::new(location).metadata().and_then(|file| file.modified()).unwrap_or(std::time::UNIX_EPOCH);
+        Ok(listed.unwrap_or_else(|| Listed { location: location.into(), header, modified: modified() }))
+    }
+
+    /// Opens a session to look at, even while it is in use. It is never changed.
+    pub fn read(&self, location: &str) -> Result<Tree> {
+        Ok(Tree::load(self.store_of(location).read(location)?)?)
+    }
+
+    /// Writes a session as one HTML page, by default named for its id. Returns the page's path.
+    pub fn export(&self, location: &str, page: Option<&Path>) -> Result<PathBuf> {
+        let mut tree = self.read(location)?;
+        let name = tree.header().id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let path =
+            self.options.resolve(page.map_or_else(|| format!("pinion-session-{name}.html").into(), Path::to_owned));
+        let is_session = path.is_file() && self.jsonl.read(&path.to_string_lossy()).is_ok();
+        if is_session || path.extension().is_some_and(|ending| ending == "jsonl" || ending == "db") {
+            return Err(problem(&path, "an export is HTML, and would overwrite a session here. Name a .html file."));
+        }
+        let written = File::create(&path).and_then(|mut out| pinion_export::html(&mut tree, &mut out));
+        written.map_err(|cause| problem(&path, format!("it cannot be written: {cause}.")))?;
+        Ok(path)
+    }
+
+    /// Moves a session to a store, and returns its location there. The original goes once the copy is synced.
+    pub fn move_to(&self, location: &str, kind: StoreKind) -> Result<String> {
+        if kind_of(location) == kind {
+            return Ok(location.into());
+        }
+        let from = self.store_of(location);
+        // As its writer, so that nothing is added behind the copy's back.
+        let mut original = from.open(location)?;
+        let header = original.header().clone();
+        let moved = store::copy(&mut *original, self.store(kind), header)?.location().to_owned();
+        drop(original);
+        from.remove(location)?;
+        Ok(moved)
+    }
+}
+
+fn kind_of(location: &str) -> StoreKind {
+    SqliteStore::holding(location).map_or(StoreKind::Jsonl, |_| StoreKind::Sqlite)
+}

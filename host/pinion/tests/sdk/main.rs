@@ -1,0 +1,7 @@
+//! The library, on real files and with the real plugins.
+
+mod kills;
+mod lanes;
+mod rig;
+mod settings;
+mod tree;
