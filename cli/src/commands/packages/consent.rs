@@ -1,0 +1,95 @@
+//! Gets the user's decision on a package.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, anyhow, bail};
+use pinion::packages::{Offer, OfferedPlugin, inert_line};
+
+use super::review;
+
+#[derive(Debug, clap::Args)]
+pub struct Terms {
+    /// Agree without being asked. What you withheld before stays withheld
+    #[arg(short, long)]
+    yes: bool,
+
+    /// Grant only these of the capabilities that it asks for: all, none, or a list such as read,http:https://example.com
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub grant: Option<Vec<String>>,
+}
+
+impl Terms {
+    /// Leaves in `offer` what the user grants. It is an error if they do not agree.
+    pub fn settle(&self, offer: &mut Offer) -> Result<()> {
+        let mut needs_consent = offer.needs_consent;
+        if let Some(words) = &self.grant {
+            for plugin in &mut offer.plugins {
+                let named = plugin.manifest.asked().named(words).map_err(|cause| anyhow!("In --grant, {cause}."))?;
+                needs_consent |= !named.beyond(&plugin.granted).0.is_empty();
+                plugin.granted = named;
+            }
+        }
+        if !needs_consent {
+            return Ok(());
+        }
+        writeln!(io::stderr(), "{}\n", review::lines(offer).join("\n"))?;
+        if self.yes {
+            return Ok(());
+        }
+        let (name, left) =
+            (offer.name.clone(), if offer.is_update() { "stays as it was" } else { "was not installed" });
+        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+            bail!(
+                "{name} {left}, since there is no terminal to ask in. To agree, add --yes; --grant LIST grants less."
+            );
+        }
+        if !decide(offer)? {
+            bail!("{name} {left}.");
+        }
+        Ok(())
+    }
+}
+
+fn decide(offer: &mut Offer) -> io::Result<bool> {
+    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty());
+    let (choices, answers) = if has_choices {
+        ("[y]es, [N]o, [c]hoose one by one:", &["no", "yes", "choose"][..])
+    } else {
+        ("[y/N]", &["no", "yes"][..])
+    };
+    match ask(&format!("Install {}? {choices}", offer.name), answers)? {
+        Some("yes") => Ok(true),
+        Some("choose") => offer.plugins.iter_mut().try_fold(true, |goes_on, plugin| Ok(goes_on && choose(plugin)?)),
+        _ => Ok(false),
+    }
+}
+
+/// `false` if the user broke off.
+fn choose(plugin: &mut OfferedPlugin) -> io::Result<bool> {
+    let mut choices = plugin.manifest.asked().0;
+    // These may be narrower than what is asked.
+    choices.append(&mut plugin.granted.0);
+    for capability in choices {
+        let question = format!("  May {} {}? [y/N]", plugin.manifest.name, inert_line(&capability.in_words()));
+        match ask(&question, &["no", "yes"])? {
+            Some("yes") => _ = plugin.granted.0.insert(capability),
+            Some(_) => {}
+            None => return Ok(false),
+        }
+    }
+    Ok(true)
+}
+
+/// The start of an answer is enough, so Enter alone gives the first. `None` at the end of input.
+fn ask(question: &str, answers: &[&'static str]) -> io::Result<Option<&'static str>> {
+    loop {
+        write!(io::stderr(), "{question} ")?;
+        let mut line = String::new();
+        if io::stdin().read_line(&mut line)? == 0 {
+            return writeln!(io::stderr()).map(|()| None);
+        }
+        if let Some(answer) = answers.iter().find(|answer| answer.starts_with(&line.trim().to_lowercase())) {
+            return Ok(Some(answer));
+        }
+    }
+}

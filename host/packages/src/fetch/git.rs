@@ -1,0 +1,174 @@
+//! Reads a package from a git repository's objects. Nothing is checked out, so no filter, hook or submodule runs.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Command;
+
+use super::{Progress, Report};
+use crate::contents::{Contents, File};
+use crate::error::fail;
+use crate::source::Repository;
+use crate::{Error, Result};
+
+/// They would turn git to the repository that pinion was started from, as in one of its hooks.
+const FOREIGN_VARIABLES: [&str; 7] = [
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+];
+const SETTINGS: [&str; 5] =
+    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=1"];
+
+struct Git<'a> {
+    repository: &'a Repository,
+    /// An empty folder, which becomes a bare repository.
+    folder: &'a Path,
+}
+
+pub(super) async fn read(
+    repository: &Repository,
+    revision: Option<&str>,
+    scratch: &Path,
+    report: Report<'_>,
+) -> Result<Contents> {
+    if revision.is_some_and(|revision| !is_commit(revision)) {
+        fail!("The revision that is pinned for {repository} is no commit. Mend the project's lock file.");
+    }
+    let (git, label) = (Git { repository, folder: scratch }, repository.to_string());
+    git.output(&["init", "--quiet", "--bare", "--template="], Stdio::null()).await?;
+    let commit = git.fetch_commit(revision.or(repository.reference.as_deref()).unwrap_or("HEAD"), report).await?;
+
+    let (mut contents, mut wanted) = (Contents::default(), Vec::new());
+    let tree = git.output(&["ls-tree", "-r", "-l", "-z", &commit], Stdio::null()).await?;
+    let tree = String::from_utf8_lossy(&tree);
+    for (about, path) in tree.split('\0').filter_map(|entry| entry.split_once('\t')) {
+        let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+        if contents.admit(&label, path, size.parse().ok().filter(|_| mode.starts_with("100")))? {
+            wanted.push((path, id, mode == "100755"));
+        }
+    }
+    let list = scratch.join("wanted");
+    let ids: String = wanted.iter().map(|(_, id, _)| format!("{id}\n")).collect();
+    let input = std::fs::write(&list, ids).and_then(|()| std::fs::File::open(&list));
+    let input = input.map_err(|cause| Error::unwritable(&list, cause))?;
+    let blobs = git.output(&["cat-file", "--batch=%(objectsize)"], input.into()).await?;
+    let mut rest = &blobs[..];
+    for (path, _, is_executable) in wanted {
+        let bytes = next_blob(&mut rest).ok_or_else(|| git.failed(&format!("{path} is missing from it")))?;
+        if bytes.starts_with(b"version https://git-lfs") {
+            fail!("{path} in {label} is kept in Git LFS, which is not used. Clone it, and install the folder.");
+        }
+        contents.add(&label, path, File { bytes: bytes.into(), is_executable })?;
+    }
+    contents.revision = Some(commit);
+    Ok(contents)
+}
+
+impl Git<'_> {
+    async fn fetch_commit(&self, reference: &str, report: Report<'_>) -> Result<String> {
+        let name = match self.fetch(&["--depth=1"], &[reference], report).await {
+            Ok(()) => "FETCH_HEAD",
+            // No server gives a commit by the start of its id, and some not by all of it.
+            Err(_) if is_commit(reference) => {
+                self.fetch(&[], &["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"], report).await?;
+                reference
+            }
+            // A plain file server cannot leave out history.
+            Err(cause) if cause.to_string().contains("shallow") => {
+                self.fetch(&[], &[reference], report).await?;
+                "FETCH_HEAD"
+            }
+            Err(cause) => return Err(cause),
+        };
+        let id = self.output(&["rev-parse", "--verify", &format!("{name}^{{commit}}")], Stdio::null()).await;
+        let id = id.map_err(|_| self.failed(&format!("it has no commit {reference}")))?;
+        Ok(String::from_utf8_lossy(&id).trim().into())
+    }
+
+    async fn fetch(&self, flags: &[&str], references: &[&str], report: Report<'_>) -> Result<()> {
+        let mut command = self.command(&["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]);
+        command.args(flags).arg("--").arg(&self.repository.full).args(references);
+        let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        let mut child = started.map_err(cannot_run)?;
+        let mut updates = BufReader::new(child.stderr.take().expect("it is piped")).split(b'\r');
+        let mut complaint = None;
+        while let Some(update) = updates.next_segment().await.map_err(cannot_run)? {
+            let update = String::from_utf8_lossy(&update);
+            update.lines().filter_map(progress).for_each(report);
+            complaint = complaint.or_else(|| update.lines().find(|line| is_complaint(line)).map(str::to_owned));
+        }
+        match child.wait().await.map_err(cannot_run)? {
+            status if status.success() => Ok(()),
+            status => Err(self.failed(&complaint.unwrap_or_else(|| format!("git ended with {status}")))),
+        }
+    }
+
+    async fn output(&self, arguments: &[&str], input: Stdio) -> Result<Vec<u8>> {
+        let output = self.command(arguments).stdin(input).output().await.map_err(cannot_run)?;
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(self.failed(&String::from_utf8_lossy(&output.stderr)))
+        }
+    }
+
+    /// The user's own configuration still counts, since it holds their proxy and their way to sign in.
+    fn command(&self, arguments: &[&str]) -> Command {
+        let (mut command, scheme) = (Command::new("git"), &self.repository.scheme);
+        for name in FOREIGN_VARIABLES {
+            command.env_remove(name);
+        }
+        command.current_dir(self.folder).env("GIT_DIR", ".").env("GIT_ALLOW_PROTOCOL", format!("https:ssh:{scheme}"));
+        command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("LC_ALL", "C")]);
+        // Plain http must not leave this machine.
+        let stays_here = (scheme == "http").then_some(["http.followRedirects=false", "http.proxy="]);
+        command.args(SETTINGS.into_iter().chain(stays_here.into_iter().flatten()).flat_map(|setting| ["-c", setting]));
+        command.args(arguments).kill_on_drop(true);
+        command
+    }
+
+    fn failed(&self, complaint: &str) -> Error {
+        let Repository { full, shown, .. } = self.repository;
+        // Git quotes the URL in several forms, some of which keep a token.
+        let is_address = |word: &str| full != shown && word.contains(['@', '?']);
+        let words = complaint.trim_start_matches("fatal:").split_whitespace().take(60);
+        let complaint = words.map(|word| if is_address(word) { shown } else { word }).collect::<Vec<_>>().join(" ");
+        Error::new(format!(
+            "{} cannot be fetched: {}. Check the address and the ref, and that git can sign in without asking.",
+            self.repository,
+            complaint.trim_end_matches('.')
+        ))
+    }
+}
+
+fn cannot_run(cause: std::io::Error) -> Error {
+    Error::new(format!("git cannot be run: {cause}. Install git, or download the package and name its folder."))
+}
+
+fn is_commit(name: &str) -> bool {
+    (4..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+fn is_complaint(line: &str) -> bool {
+    ["fatal:", "error:", "ssh:", "Host key"].iter().any(|start| line.starts_with(start)) || line.contains("denied")
+}
+
+/// From `Receiving objects:  40% (2/5), …`.
+fn progress(line: &str) -> Option<Progress> {
+    let (done, total) = line.strip_prefix("Receiving objects:")?.split(['(', ')']).nth(1)?.split_once('/')?;
+    Some(Progress::Objects(done.parse().ok()?, total.parse().ok()?))
+}
+
+/// Each is a line with its size, its bytes and a line end.
+fn next_blob<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (size, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')?);
+    let (blob, after) = after[1..].split_at_checked(str::from_utf8(size).ok()?.parse().ok()?)?;
+    *rest = after.get(1..)?;
+    Some(blob)
+}

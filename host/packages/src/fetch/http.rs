@@ -1,0 +1,104 @@
+//! Downloads with a bound on size, over connections that nobody on the network can alter.
+
+use std::time::Duration;
+
+use reqwest::{RequestBuilder, Response, StatusCode, redirect};
+use url::Url;
+
+use super::{Progress, Report};
+use crate::error::fail;
+use crate::source::{is_loopback, is_protected};
+use crate::{Error, Result};
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_SILENCE: Duration = Duration::from_secs(60);
+
+pub(super) struct Client {
+    inner: reqwest::Client,
+    /// What messages call the download. They never quote a URL of the exchange, which may hold a token.
+    label: String,
+}
+
+/// Once on https, always on https.
+pub(super) fn may_lead_to(from: &Url, to: &Url) -> bool {
+    to.scheme() == "https" || (from.scheme() == "http" && to.scheme() == "http" && is_protected(to))
+}
+
+impl Client {
+    pub fn new(start: &Url, label: &str) -> Result<Self> {
+        // This fails only if a provider has been chosen already, which then serves.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller than aws-lc")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let redirects = redirect::Policy::custom(|attempt| match attempt.previous() {
+            previous if previous.len() > MAX_REDIRECTS => attempt.error("it redirects without end"),
+            [.., from] if may_lead_to(from, attempt.url()) => attempt.follow(),
+            _ => attempt.error("it redirects to an address without https"),
+        });
+        let builder = reqwest::Client::builder().user_agent(concat!("pinion/", env!("CARGO_PKG_VERSION")));
+        let builder = builder.redirect(redirects).referer(false).connect_timeout(MAX_SILENCE).read_timeout(MAX_SILENCE);
+        // A proxy cannot reach this machine's loopback.
+        let builder = if is_loopback(start) { builder.no_proxy() } else { builder };
+        Ok(Self { inner: builder.build().map_err(|cause| failed(label, cause))?, label: label.into() })
+    }
+
+    pub fn get(&self, url: Url) -> RequestBuilder {
+        self.inner.get(url)
+    }
+
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        request.send().await.map_err(|cause| failed(&self.label, cause))
+    }
+
+    /// Any status but success is an error.
+    pub async fn body(&self, mut response: Response, max_bytes: u64, report: Report<'_>) -> Result<Vec<u8>> {
+        let (label, status, total) = (&self.label, response.status(), response.content_length());
+        if !status.is_success() {
+            let remedy = match status {
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if label.starts_with("oci:") => {
+                    "Check the name; only public artifacts can be pulled"
+                }
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                    "Install it from a URL with credentials, which are never saved"
+                }
+                _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => "Try again later",
+                _ => "Check the address",
+            };
+            fail!("{label} cannot be downloaded: the server answered {status}. {remedy}.");
+        }
+        let mut bytes = Vec::new();
+        while total.unwrap_or_default().max(bytes.len() as u64) <= max_bytes {
+            report(Progress::Bytes(bytes.len() as u64, total));
+            match response.chunk().await.map_err(|cause| failed(label, cause))? {
+                Some(chunk) => bytes.extend_from_slice(&chunk),
+                None => return Ok(bytes),
+            }
+        }
+        fail!("{label} cannot be downloaded: it is over the limit of {} MiB.", max_bytes >> 20)
+    }
+}
+
+fn failed(label: &str, cause: reqwest::Error) -> Error {
+    let cause = cause.without_url();
+    // The outer layers say only that a request failed.
+    let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |error| error.source()).last();
+    Error::new(format!("{label} cannot be downloaded: {}. Check the address and the network.", root.unwrap_or(&cause)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_redirect_lowers_protection() {
+        let cases = [
+            ("https://a.test", "https://b.test", true),
+            ("http://localhost", "https://b.test", true),
+            ("http://localhost", "http://127.0.0.1:8", true),
+            ("http://localhost", "http://b.test", false),
+            ("http://localhost", "file:///a", false),
+            ("https://a.test", "http://a.test", false),
+            ("https://a.test", "http://localhost", false),
+        ];
+        for (from, to, is_followed) in cases {
+            assert_eq!(super::may_lead_to(&from.parse().unwrap(), &to.parse().unwrap()), is_followed, "{from} {to}");
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Gets a package's files from its source, and runs none of them.
+
+mod folder;
+mod git;
+mod http;
+mod oci;
+
+use pinion_runtime::{MAX_PLUGIN_BYTES, read_plugin};
+
+use crate::contents::Contents;
+use crate::error::fail;
+use crate::source::Source;
+use crate::{Places, Result, store};
+
+/// How far a download has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// So many bytes, of so many if the server says.
+    Bytes(u64, Option<u64>),
+    /// So many of git's objects, of so many.
+    Objects(u64, u64),
+}
+
+pub(crate) type Report<'a> = &'a (dyn Fn(Progress) + Sync);
+
+/// `revision` takes the place of the branch or tag that the source names.
+pub(crate) async fn fetch(
+    source: &Source,
+    revision: Option<&str>,
+    places: &Places,
+    report: Report<'_>,
+) -> Result<Contents> {
+    let label = source.to_string();
+    let contents = match source {
+        Source::Local(path) if path.is_dir() => folder::read(path)?,
+        Source::Local(path) if !path.exists() => {
+            fail!("There is no file or folder {label}. Check the path; a repository is named git:host/path.")
+        }
+        Source::Local(path) => Contents::of_one_file(&label, read_plugin(path)?)?,
+        Source::Download(address) => {
+            let client = http::Client::new(&address.full, &label)?;
+            let response = client.send(client.get(address.full.clone())).await?;
+            Contents::of_one_file(&label, client.body(response, MAX_PLUGIN_BYTES, report).await?)?
+        }
+        Source::Git(repository) => git::read(repository, revision, store::scratch(places)?.path(), report).await?,
+        Source::Oci(image) => oci::read(image, revision, report).await?,
+    };
+    if contents.files.is_empty() {
+        let skipped = contents.skipped.first().map(|first| format!(" Left out: {first}.")).unwrap_or_default();
+        fail!(
+            "{label} holds nothing to install. A package has built .wasm components at its root, in plugins/ or in \
+             extensions/, or has skills/, prompts/ or themes/.{skipped}"
+        );
+    }
+    Ok(contents)
+}

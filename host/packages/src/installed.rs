@@ -1,0 +1,182 @@
+//! What a session loads.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_runtime::{Capabilities, Fetch, Inspection, Manifest, content_hash, read_plugin};
+
+use crate::index::{Entry, Index, Stamp};
+use crate::lock::{LockedPlugin, Package};
+use crate::records::Records;
+use crate::{Places, Scope, State, inert_line};
+
+const CHANGED: &str = "it has changed since it was installed";
+
+/// The packages in effect in one workspace.
+#[derive(Clone, Debug, Default)]
+pub struct Installed {
+    /// In load order: the user's in the order of installing, then the project's.
+    pub plugins: Vec<InstalledPlugin>,
+    /// The packages that hold `skills/`, `prompts/` or `themes/`. The project's come first.
+    pub folders: Vec<PathBuf>,
+    /// The built-in plugins that the user turned off.
+    pub disabled_builtins: Vec<String>,
+    /// What should have been loaded and was not.
+    pub refused: Vec<Refused>,
+    /// The lock files and linked files. They need not exist, and a change may replace them.
+    pub watch: Vec<PathBuf>,
+}
+
+/// A plugin that the user agreed to.
+#[derive(Clone, Debug)]
+pub struct InstalledPlugin {
+    /// Its file.
+    pub path: PathBuf,
+    /// Names its storage: the same after an update, and different for another source.
+    pub origin: String,
+    /// Of the file as it is now.
+    pub hash: String,
+    /// What it says about itself.
+    pub manifest: Manifest,
+    /// What the user allows it.
+    pub granted: Capabilities,
+    /// Whether it follows a file under development.
+    pub is_linked: bool,
+    /// A linked file may be half rewritten by the time of its first use.
+    held: Option<Arc<Vec<u8>>>,
+}
+
+/// Something that is left out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refused {
+    /// The plugin's name, if it is about one, so that a running session can keep the old version.
+    pub plugin: Option<String>,
+    /// One sentence, with the remedy.
+    pub message: String,
+}
+
+impl Installed {
+    /// Whatever is broken is refused, and the rest is loaded.
+    pub fn load(places: &Places) -> Self {
+        let records = Records::read(places);
+        let problems = records.user_problem.iter().chain(&records.project_problem).map(ToString::to_string);
+        let messages = problems.chain(missing_consent(&records));
+        let mut installed = Self {
+            disabled_builtins: records.lock.disabled_builtins.clone(),
+            refused: messages.map(|message| Refused { plugin: None, message }).collect(),
+            watch: [places.user_lock()].into_iter().chain(records.project_file.clone()).collect(),
+            ..Self::default()
+        };
+        let (mut index, mut user_folders) = (None, Vec::new());
+        for (scope, package) in
+            records.all().filter(|(scope, package)| records.state(*scope, package) == State::Enabled)
+        {
+            if package.linked {
+                installed.watch.push(package.source.clone().into());
+            } else if !package.resources.is_empty() {
+                let folders = if scope == Scope::Project { &mut installed.folders } else { &mut user_folders };
+                folders.push(package.folder(places));
+            }
+            for plugin in &package.plugins {
+                let index = index.get_or_insert_with(|| Index::read(places));
+                match InstalledPlugin::open(places, scope, package, plugin, index) {
+                    Ok(plugin) => installed.plugins.push(plugin),
+                    Err(refused) => installed.refused.push(refused),
+                }
+            }
+        }
+        installed.folders.append(&mut user_folders);
+        if let Some(index) = index {
+            index.save();
+        }
+        installed
+    }
+}
+
+fn missing_consent(records: &Records) -> Option<String> {
+    const MOST_NAMED: usize = 5;
+    let mut names: Vec<_> = records.awaiting_consent().map(|pin| pin.name.as_str()).take(MOST_NAMED + 1).collect();
+    if let Some(last) = names.get_mut(MOST_NAMED) {
+        *last = "and more";
+    }
+    let file = records.project_file.as_ref().filter(|_| !names.is_empty() && records.user_problem.is_none())?;
+    let (file, names) = (file.display(), names.join(", "));
+    Some(inert_line(&format!(
+        "{file} lists packages that are left out until you agree to them as they are now ({names}); \
+         run `pinion install -l` to review them."
+    )))
+}
+
+impl InstalledPlugin {
+    /// Reads the file at its first use, and checks its hash again.
+    pub fn fetch(&self) -> Fetch {
+        let (path, hash, held) = (self.path.clone(), self.hash.clone(), self.held.clone());
+        Box::new(move || match &held {
+            Some(bytes) => Ok(bytes.to_vec().into()),
+            None => read_pinned(&path, &hash).map(Into::into).map_err(|reason| {
+                format!("its file {} cannot be used: {reason}; `pinion update` restores it", path.display())
+            }),
+        })
+    }
+
+    pub(crate) fn open(
+        places: &Places,
+        scope: Scope,
+        package: &Package,
+        plugin: &LockedPlugin,
+        index: &mut Index,
+    ) -> Result<Self, Refused> {
+        let path = package.file_of(plugin, places);
+        let opened = if package.linked {
+            open_linked(&path, &plugin.name)
+                .map(|(manifest, bytes)| (manifest, content_hash(&bytes), Some(bytes.into())))
+        } else {
+            let hash = plugin.hash.clone().unwrap_or_default();
+            open_pinned(&path, &hash, index).map(|manifest| (manifest, hash, None))
+        };
+        let (manifest, hash, held) = opened.map_err(|reason| {
+            let (flag, name) = (if scope == Scope::Project { " -l" } else { "" }, &package.name);
+            let restore = match scope {
+                _ if package.linked => "build it again".into(),
+                Scope::Project => "run `pinion install -l` to restore it".into(),
+                _ => format!("run `pinion update {name}` to restore it"),
+            };
+            let (plugin, path) = (&plugin.name, path.display());
+            let message = format!(
+                "The plugin {plugin} ({path}) is refused: {reason}; {restore}, or run `pinion remove{flag} {name}`."
+            );
+            Refused { plugin: Some(plugin.clone()), message: inert_line(&message) }
+        })?;
+        let (origin, granted) = (package.origin.clone(), plugin.granted.clone());
+        Ok(Self { path, origin, hash, manifest, granted, is_linked: package.linked, held })
+    }
+}
+
+fn open_linked(path: &Path, name: &str) -> Result<(Manifest, Vec<u8>), String> {
+    let bytes = read_plugin(path).map_err(|cause| cause.reason)?;
+    let manifest = Inspection::of(name, &bytes).map_err(|cause| cause.reason)?.manifest;
+    if manifest.name != name {
+        return Err(format!("it now calls itself {}", manifest.name));
+    }
+    Ok((manifest, bytes))
+}
+
+fn open_pinned(path: &Path, hash: &str, index: &mut Index) -> Result<Manifest, String> {
+    // Taken before the file is read, so that a write in between spoils the stamp.
+    let stamp = Stamp::settled(path);
+    let known = stamp.as_ref().and_then(|stamp| index.get(path, stamp)).filter(|entry| entry.hash == hash);
+    if let Some(manifest) = known.and_then(|entry| Manifest::parse(entry.manifest_text.as_bytes()).ok()) {
+        return Ok(manifest);
+    }
+    let Inspection { manifest, manifest_text, .. } =
+        Inspection::of("", &read_pinned(path, hash)?).map_err(|cause| cause.reason)?;
+    if let Some(stamp) = stamp {
+        index.insert(path, Entry { stamp, hash: hash.into(), manifest_text });
+    }
+    Ok(manifest)
+}
+
+fn read_pinned(path: &Path, hash: &str) -> Result<Vec<u8>, String> {
+    let bytes = read_plugin(path).map_err(|cause| cause.reason)?;
+    if content_hash(&bytes) == hash { Ok(bytes) } else { Err(CHANGED.into()) }
+}

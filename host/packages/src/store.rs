@@ -1,0 +1,66 @@
+//! The packages' folders in the agent directory.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use crate::contents::Contents;
+use crate::{Error, Places, Result};
+
+const SCRATCH_PREFIX: &str = ".scratch-";
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Not in the temp folder, where a confined command could change it.
+pub(crate) fn scratch(places: &Places) -> Result<TempDir> {
+    let store = places.store();
+    // An install that was interrupted leaves its folder behind.
+    for entry in store.read_dir().into_iter().flatten().flatten() {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX) && age() > Some(ABANDONED_AFTER) {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    let made =
+        fs::create_dir_all(&store).and_then(|()| tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(&store));
+    made.map_err(|cause| Error::unwritable(&store, cause))
+}
+
+/// Whether `folder` has these files and no others.
+pub(crate) fn holds(folder: &Path, contents: &Contents) -> bool {
+    let found = WalkDir::new(folder).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+    let is_same = |path: &Path, bytes: &[u8]| {
+        path.metadata().is_ok_and(|found| found.len() == bytes.len() as u64)
+            && fs::read(path).is_ok_and(|found| found == bytes)
+    };
+    found.count() == contents.files.len()
+        && contents.files.iter().all(|(path, file)| is_same(&folder.join(path), &file.bytes))
+}
+
+/// The folder appears whole. One that is there already is replaced only if it is damaged.
+pub(crate) fn write(places: &Places, folder: &Path, contents: &Contents) -> Result<()> {
+    if holds(folder, contents) {
+        return Ok(());
+    }
+    let scratch = scratch(places)?;
+    let draft = scratch.path().join("new");
+    let write = || -> io::Result<()> {
+        for (path, file) in &contents.files {
+            let path = draft.join(path);
+            fs::create_dir_all(path.parent().unwrap_or(&draft))?;
+            let mode = if file.is_executable { 0o555 } else { 0o444 };
+            let mut written = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
+            written.write_all(&file.bytes)?;
+            written.sync_data()?;
+        }
+        if folder.symlink_metadata().is_ok() {
+            fs::rename(folder, scratch.path().join("damaged"))?;
+        }
+        fs::rename(&draft, folder)
+    };
+    write().map_err(|cause| Error::unwritable(folder, cause))
+}
