@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::prelude::*;
 use pinion_test_support::{Api, Reply, World};
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -44,6 +45,7 @@ pub enum FileContent {
     Text(String),
     Bytes { base64: String },
     Repeated { repeat: String, times: usize },
+    Plugin { puppet: Value },
 }
 
 impl FileContent {
@@ -52,6 +54,7 @@ impl FileContent {
             Self::Text(text) => text.clone().into(),
             Self::Bytes { base64 } => BASE64_STANDARD.decode(base64).unwrap(),
             Self::Repeated { repeat, times } => repeat.repeat(*times).into(),
+            Self::Plugin { puppet } => pinion_test_support::puppet(puppet),
         }
     }
 }
@@ -73,8 +76,11 @@ impl Case {
             ("{{url}}", &world.server.url),
             ("{{key}}", pinion_test_support::KEY),
         ];
-        let fill_in =
-            |step: Value| places.iter().fold(step.to_string(), |text, (name, value)| text.replace(name, value));
+        let guest = Regex::new(r"\{\{guest ([\w-]+)\}\}").unwrap();
+        let fill_in = |step: Value| {
+            let text = places.iter().fold(step.to_string(), |text, (name, value)| text.replace(name, value));
+            guest.replace_all(&text, |found: &Captures| world.guest_file(&found[1])).into_owned()
+        };
         let steps = [self.first.clone().into()].into_iter().chain(self.then.clone());
         steps
             .map(|step| serde_json::from_str(&fill_in(step)).map_err(|problem| format!("bad case: {problem}")))

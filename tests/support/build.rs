@@ -1,5 +1,5 @@
-//! Builds the test guests, for `src/lib.rs` to embed.
+//! Builds the test guests and the examples, for `src/lib.rs` to embed.
 
 fn main() -> anyhow::Result<()> {
-    pinion_guest_build::embed(&["tests/guests"])
+    pinion_guest_build::embed(&["tests/guests", "examples/plugins"])
 }
