@@ -1,5 +1,6 @@
 //! Every flag, defined once. `--help` and `docs/cli.md` both come from here.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -91,6 +92,22 @@ pub struct Args {
     #[arg(long, help_heading = "Prompt")]
     no_prompt_templates: bool,
 
+    /// Load this plugin for the run, and again when it changes. Can be repeated
+    #[arg(short, long, value_name = "FILE", help_heading = "Plugins")]
+    extension: Vec<PathBuf>,
+
+    /// What those files may do besides hooks and reading the workspace: all, kinds such as http,write, or single
+    /// rights such as http:https://example.com
+    #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "extension", help_heading = "Plugins")]
+    grant: Vec<String>,
+
+    /// Load no installed plugins (also -ne)
+    #[arg(long, help_heading = "Plugins")]
+    no_extensions: bool,
+
+    #[arg(skip)]
+    plugin_flags: BTreeMap<String, String>,
+
     /// Go on with the session last used in this folder. With no prompt, finish a run that was cut short
     #[arg(short, long = "continue", group = "which", help_heading = "Session")]
     continue_last: bool,
@@ -138,12 +155,15 @@ pub enum Mode {
     Text,
     /// Every event, as JSON lines
     Json,
+    /// The same, and commands are read from stdin
+    Rpc,
 }
 
 /// pi's short flags of more than one letter, which clap would read as several.
-const LONG_SHORT_FLAGS: [(&str, &str); 6] = [
+const LONG_SHORT_FLAGS: [(&str, &str); 7] = [
     ("-na", "--no-approve"),
     ("-nc", "--no-context-files"),
+    ("-ne", "--no-extensions"),
     ("-np", "--no-prompt-templates"),
     ("-ns", "--no-skills"),
     ("-nt", "--no-tools"),
@@ -166,7 +186,9 @@ impl Args {
             let place: Vec<_> = arguments.drain(1..first_other).collect();
             arguments.splice(2..2, place);
         }
-        Self::parse_from(arguments)
+        let (mut parsed, flags) = crate::plugin_flags::parse(arguments);
+        parsed.plugin_flags = flags;
+        parsed
     }
 
     fn session(&self) -> SessionChoice {
@@ -201,6 +223,10 @@ impl Args {
             sandbox: self.sandbox,
             skills: ResourceChoice { discover: !self.no_skills, paths: self.skill.clone() },
             templates: ResourceChoice { discover: !self.no_prompt_templates, paths: self.prompt_template.clone() },
+            plugins: ResourceChoice { discover: !self.no_extensions, paths: self.extension.clone() },
+            grants: self.grant.clone(),
+            plugin_flags: self.plugin_flags.clone(),
+            watch: true,
             ..self.place.options()?
         })
     }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pinion::AgentSession;
-use pinion::types::{Content, UserMessage, text_of};
+use pinion::types::{Content, text_of};
 
+use crate::modes::Prompt;
 use crate::output;
 
 /// Far more than any model's context holds.
@@ -15,27 +16,26 @@ const MAX_STDIN_BYTES: u64 = 32 << 20;
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 /// Empty if there is none.
-pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec<UserMessage>> {
+pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec<Prompt>> {
     let (files, messages): (Vec<_>, Vec<_>) = arguments.iter().partition(|argument| attached_path(argument).is_some());
     let mut attached = Vec::new();
     for path in files.into_iter().filter_map(|argument| attached_path(argument)) {
         attached.extend(session.attachment(path).await?);
     }
-    let messages = messages.into_iter().filter(|message| !message.trim().is_empty());
-    let mut messages = messages.map(|message| session.expand(message)).collect::<Result<Vec<_>, _>>()?.into_iter();
-    let (piped, first) = (piped().await?, messages.next());
-    // Piped text is a command only when it is the whole prompt. Otherwise it is material.
-    let piped = if first.is_none() { session.expand(&piped)? } else { piped };
-    let parts = [piped, text_of(&attached), first.unwrap_or_default()];
+    let mut messages = messages.into_iter().filter(|message| !message.trim().is_empty());
+    let (piped, first) = (piped().await?, messages.next().cloned().unwrap_or_default());
+    // After other text, a skill or a template would no longer be found.
+    let first = if piped.trim().is_empty() && attached.is_empty() { first } else { session.expand(&first)? };
+    let parts = [piped, text_of(&attached), first];
     let parts: Vec<_> =
         parts.iter().map(|part| part.trim_end_matches('\n')).filter(|part| !part.trim().is_empty()).collect();
     if parts.is_empty() {
         return Ok(Vec::new());
     }
 
-    attached.retain(|piece| matches!(piece, Content::Image(_)));
-    let first = UserMessage::new([Content::text(parts.join("\n\n"))].into_iter().chain(attached).collect());
-    Ok([first].into_iter().chain(messages.map(|message| message.as_str().into())).collect())
+    let images = attached.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
+    let first = Prompt::Typed(parts.join("\n\n"), images.collect());
+    Ok([first].into_iter().chain(messages.map(|message| Prompt::Typed(message.clone(), Vec::new()))).collect())
 }
 
 /// A sentence that begins with `@` is a prompt, unless a file has that name.

@@ -6,11 +6,13 @@ mod input;
 mod modes;
 mod output;
 mod place;
+mod plugin_flags;
 mod signals;
 
 use std::process::ExitCode;
 
 use args::{Args, Mode};
+use modes::Prompt;
 use pinion::AgentSession;
 
 fn main() -> ExitCode {
@@ -36,20 +38,20 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(session) = &args.export {
         return commands::export::run(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
     }
+    if let Mode::Rpc = args.mode {
+        anyhow::ensure!(args.messages.is_empty(), "--mode rpc takes no prompt or file as an argument. Send a prompt command.");
+        return modes::rpc::run(args.options()?).await;
+    }
     let session = AgentSession::open(args.options()?)?;
-    let mut prompts: Vec<_> = input::prompts(&session, &args.messages).await?.into_iter().map(Some).collect();
+    let mut prompts = input::prompts(&session, &args.messages).await?;
     if prompts.is_empty() {
-        if args.name.is_some() && session.with_tree(|tree, _| tree.is_saved()) {
+        let is_saved = session.with_tree(|tree, _| tree.is_saved());
+        if args.name.is_some() && is_saved {
             return Ok(ExitCode::SUCCESS);
         }
-        anyhow::ensure!(
-            session.agent().can_resume(),
-            "There is no prompt. Give one, as in: pinion -p \"fix the failing test\""
-        );
-        prompts.push(None);
+        let also = if is_saved { ", and this lane of the session has no run to finish" } else { "" };
+        anyhow::ensure!(session.agent().can_resume(), "There is no prompt{also}. Give one, as in: pinion -p \"fix the failing test\"");
+        prompts.push(Prompt::Resume);
     }
-    match args.mode {
-        Mode::Text => modes::print::run(&session, prompts).await,
-        Mode::Json => modes::json::run(&session, prompts).await,
-    }
+    if let Mode::Json = args.mode { modes::json::run(&session, prompts).await } else { modes::print::run(&session, prompts).await }
 }

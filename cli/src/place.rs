@@ -54,7 +54,7 @@ impl Place {
             trust_project: (self.approve || self.no_approve).then_some(self.approve),
             notices: Arc::new(move |notice| match notice {
                 Notice::Debug(_) if !verbose => {}
-                Notice::Warning(text) | Notice::Debug(text) => output::report(&text),
+                Notice::Info(text) | Notice::Warning(text) | Notice::Debug(text) => output::report(&text),
             }),
             ..Options::new(workspace)
         })

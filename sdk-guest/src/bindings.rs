@@ -61,3 +61,35 @@ pub mod compaction {
         },
     });
 }
+
+pub mod hooks {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world hooks { export pinion:plugin/hooks@1.0.0; }",
+        world: "pinion:sdk/hooks",
+        async: false,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        export_macro_name: "export_hooks",
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/hooks@1.0.0": generate,
+        },
+    });
+}
+
+pub mod commands {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world commands { export pinion:plugin/commands@1.0.0; }",
+        world: "pinion:sdk/commands",
+        async: false,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        export_macro_name: "export_commands",
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/commands@1.0.0": generate,
+        },
+    });
+}

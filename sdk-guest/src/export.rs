@@ -6,7 +6,8 @@ use crate::log::{Level, log};
 
 /// Makes this crate a plugin. `manifest` is a constant with the manifest's JSON. After it come the
 /// exports, one or more: `tool: Type` for a [`Tool`](crate::tool::Tool), `provider: Type` for a
-/// [`Provider`](crate::provider::Provider), `compaction: Type` for a [`Strategy`](crate::compaction::Strategy).
+/// [`Provider`](crate::provider::Provider), `compaction: Type` for a [`Strategy`](crate::compaction::Strategy),
+/// `hooks: Type` for [`Hooks`](crate::hooks::Hooks) and `commands: Type` for [`Commands`](crate::commands::Commands).
 #[macro_export]
 macro_rules! plugin {
     (manifest: $manifest:expr $(, $kind:ident: $implementation:ty)+ $(,)?) => {
@@ -25,6 +26,12 @@ macro_rules! plugin {
     };
     (@compaction $implementation:ty) => {
         $crate::plugin!(@export compaction, export_compaction, $crate::compaction::Strategy, $implementation);
+    };
+    (@hooks $implementation:ty) => {
+        $crate::plugin!(@export hooks, export_hooks, $crate::hooks::Hooks, $implementation);
+    };
+    (@commands $implementation:ty) => {
+        $crate::plugin!(@export commands, export_commands, $crate::commands::Commands, $implementation);
     };
     (@export $module:ident, $export:ident, $contract:path, $implementation:ty) => {
         const _: () = {

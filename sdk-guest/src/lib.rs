@@ -35,10 +35,15 @@
 //! ([`fs`], [`process`], [`http`] and the rest) panic there.
 
 mod bindings;
+pub mod commands;
 pub mod compaction;
 mod export;
+pub mod hooks;
 pub mod provider;
+pub mod session;
+pub mod state;
 pub mod tool;
+pub mod ui;
 
 pub use bindings::pinion::plugin::types::{Content, Error, ErrorKind, Image, ToolDefinition};
 
@@ -68,10 +73,20 @@ pub mod messages {
     };
 }
 
-/// Asks the session's model something on the side.
+/// The user's models.
 pub mod model {
-    pub use crate::bindings::pinion::plugin::model::{Answer, Question, ask};
+    pub use crate::bindings::pinion::plugin::model::{Answer, ModelInfo, Question, ask, available, current, select};
     pub use crate::bindings::pinion::plugin::reply::{Failure, FailureKind, StopReason};
+}
+
+/// The session's tools.
+pub mod tools {
+    pub use crate::bindings::pinion::plugin::tools::{ListedTool, add, available, set_hidden};
+
+    /// Runs a tool. The call passes the hooks like one of the model's.
+    pub fn call(name: &str, arguments: &serde_json::Value) -> Result<crate::tool::Output, crate::Error> {
+        crate::bindings::pinion::plugin::tools::call(name, &arguments.to_string()).map(crate::tool::Output)
+    }
 }
 
 /// Time. `std::time::Instant::now` traps in a plugin.
@@ -89,17 +104,12 @@ pub mod random {
     pub use crate::bindings::pinion::plugin::random::next_u64;
 }
 
-/// Reads one of the settings that the manifest lists. It is an error if the value has another type.
-pub fn setting<T: serde::de::DeserializeOwned>(name: &str) -> Result<Option<T>, Error> {
-    let Some(json) = bindings::pinion::plugin::state::setting(name) else { return Ok(None) };
-    serde_json::from_str(&json).map_err(|cause| Error {
-        kind: ErrorKind::Invalid,
-        message: format!("The setting {name} in settings.json is wrong: {cause}."),
-    })
+fn invalid(message: String) -> Error {
+    Error { kind: ErrorKind::Invalid, message }
 }
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{compaction, provider, tool};
+    pub use crate::bindings::{commands, compaction, hooks, provider, tool};
     pub use crate::export::{Exported, section};
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use pinion::types::{Event, Message, text_of};
 use pinion::{AgentSession, Notice, Options, ResourceChoice, SessionChoice};
 
-use crate::modes::{Ending, run_prompts};
+use crate::modes::{Ending, Prompt, run_prompts};
 use crate::{output, signals};
 
 const PROMPT: &str = "Fix the failing test.";
@@ -56,12 +56,12 @@ pub async fn run() -> Result<ExitCode> {
             describe(event).into_iter().for_each(|text| say(&text));
         }
     }));
-    let outcome = match run_prompts(&session, vec![Some(PROMPT.into())], &signals::listen()?).await? {
+    let outcome = match run_prompts(&session, vec![Prompt::Typed(PROMPT.into(), Vec::new())], &signals::listen()?).await? {
         Ending::Settled(outcome) => outcome,
         Ending::Stopped(code) => return Ok(code),
     };
     // A replay says the same whatever happens, so only the last run of the tests counts.
-    let reason = outcome.reply().error_message.as_deref().unwrap_or("See the tools' results above.");
+    let reason = outcome.as_ref().and_then(|outcome| outcome.reply().error_message.as_deref()).unwrap_or("See the tools' results above.");
     ensure!(last_call_passed.load(Ordering::Relaxed), "The replay did not fix the sample project. {reason}");
     say("\nThat was a replay. For a real model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, and in your project run:\n  \
          pinion -p \"fix the failing test\"");
@@ -74,8 +74,8 @@ fn describe(event: &Event) -> Option<String> {
             Message::Assistant(reply) => Some(format!("\n{}", reply.text())),
             _ => None,
         },
-        Event::ToolExecutionStart { tool_name, args, .. } => {
-            Some(format!("  {tool_name} {}", args.as_object()?.values().next()?.as_str()?))
+        Event::ToolExecutionStart { call, args } => {
+            Some(format!("  {} {}", call.tool_name, args.as_object()?.values().next()?.as_str()?))
         }
         Event::ToolExecutionEnd { result, .. } => {
             let diff = result.details.as_ref().and_then(|details| details["diff"].as_str());

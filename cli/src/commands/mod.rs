@@ -2,6 +2,8 @@
 
 mod demo;
 pub mod export;
+mod packages;
+mod plugin;
 mod rewind;
 mod sessions;
 mod trust;
@@ -18,6 +20,10 @@ pub enum Command {
     Rewind(rewind::Args),
     /// Let this project's own settings, skills and prompts count from now on
     Trust(trust::Args),
+    #[command(flatten)]
+    Packages(packages::Command),
+    /// Write, build, try and inspect a plugin
+    Plugin(plugin::Args),
     /// Watch a replay fix a sample project in a temp folder. Needs no model
     Demo,
 }
@@ -28,6 +34,11 @@ impl Command {
             Self::Sessions(args) => sessions::run(args),
             Self::Rewind(args) => rewind::run(args),
             Self::Trust(args) => trust::run(args),
+            Self::Packages(command) => command.run().await,
+            Self::Plugin(args) => match plugin::run(args).await {
+                Ok(code) => return Ok(code),
+                Err(error) => Err(error),
+            },
             Self::Demo => return demo::run().await,
         };
         match done.map_err(anyhow::Error::downcast) {

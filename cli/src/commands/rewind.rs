@@ -88,7 +88,7 @@ fn list(points: &[RewindPoint]) -> Result<()> {
         let time = local_time(UNIX_EPOCH + Duration::from_millis(point.prompt.timestamp));
         print_line(&format!(
             "{number:3}  {time}  {}  {}",
-            if point.may_have_written { '*' } else { ' ' },
+            if point.has_snapshot { '*' } else { ' ' },
             title(point)
         ))?;
     }

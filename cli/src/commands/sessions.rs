@@ -48,8 +48,6 @@ pub fn run(args: Args) -> Result<()> {
         None => sessions.here()?,
     };
     let (mut shown, mut failed) = (0, 0);
-    // Moving makes a session the last used, so the oldest goes first.
-    let listed: Vec<_> = if args.move_to.is_some() { listed.into_iter().rev().collect() } else { listed };
     for session in listed {
         match line_for(&args, &sessions, session) {
             Ok(None) => {}

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use pinion::AgentSession;
-use pinion::types::Event;
+use serde::Serialize;
 
 use super::{Ending, Prompt, output_failed, run_prompts};
-use crate::signals;
+use crate::signals::{self, Stop};
 
 /// A failed request is an event here, and the exit code is still 0, as programs written for pi expect.
 pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
@@ -16,26 +16,30 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
         return Ok(output_failed(&cause).into());
     }
     let stop = signals::listen()?;
-    let on_failure = stop.clone();
-    session.agent().subscribe(Arc::new(move |events| {
-        if let Err(cause) = write_lines(events)
-            && on_failure.borrow().is_none()
-        {
-            on_failure.send_replace(Some(output_failed(&cause)));
-        }
-    }));
+    let lines = Lines(stop.clone());
+    session.agent().subscribe(Arc::new(move |events| lines.write(events)));
     Ok(match run_prompts(session, prompts, &stop).await? {
         Ending::Settled(_) => ExitCode::SUCCESS,
         Ending::Stopped(code) => code,
     })
 }
 
-/// One write for a batch, since a reply can be tens of thousands of events.
-fn write_lines(events: &[Event]) -> io::Result<()> {
-    let mut lines = Vec::new();
-    for event in events {
-        serde_json::to_writer(&mut lines, event)?;
-        lines.push(b'\n');
+/// Writes JSON lines to stdout, and stops the run if that fails.
+#[derive(Clone)]
+pub struct Lines(pub Stop);
+
+impl Lines {
+    /// One write for a batch, since a reply can be tens of thousands of events.
+    pub fn write(&self, records: &[impl Serialize]) {
+        let mut lines = Vec::new();
+        for record in records {
+            serde_json::to_writer(&mut lines, record).expect("a record can be written as JSON");
+            lines.push(b'\n');
+        }
+        if let Err(cause) = io::stdout().write_all(&lines)
+            && self.0.borrow().is_none()
+        {
+            self.0.send_replace(Some(output_failed(&cause)));
+        }
     }
-    io::stdout().write_all(&lines)
 }

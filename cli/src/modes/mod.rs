@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod print;
+pub mod rpc;
 
 use std::io;
 use std::pin::pin;
@@ -9,48 +10,63 @@ use std::process::ExitCode;
 
 use pinion::AgentSession;
 use pinion::agent::Outcome;
-use pinion::types::{StopReason, UserMessage};
+use pinion::types::{Image, StopReason};
 
 use crate::output;
 use crate::signals::Stop;
 
 /// How a series of prompts ended.
 pub enum Ending {
-    /// With this run, which is the last or the first that failed.
-    Settled(Outcome),
+    /// With this run, which is the last or the first that failed. There was none if plugins dealt with all of them.
+    Settled(Option<Outcome>),
     /// From outside.
     Stopped(ExitCode),
 }
 
-/// What to send. `None` finishes a run that was cut short.
-pub type Prompt = Option<UserMessage>;
+/// What to do next.
+pub enum Prompt {
+    Typed(String, Vec<Image>),
+    /// Finish a run that was cut short.
+    Resume,
+}
 
 pub async fn run_prompts(session: &AgentSession, prompts: Vec<Prompt>, stop: &Stop) -> anyhow::Result<Ending> {
-    let (mut stopped, mut last) = (stop.subscribe(), None);
-    for prompt in prompts {
-        let mut running = pin!(async {
-            match prompt {
-                Some(message) => session.prompt(message).await.map(Some),
-                None => session.resume().await,
-            }
-        });
-        let outcome = tokio::select! {
-            biased;
-            outcome = &mut running => outcome,
-            _ = stopped.wait_for(Option::is_some) => {
-                session.agent().abort();
-                running.await
-            }
-        }?;
-        if let Some(code) = *stop.borrow() {
-            return Ok(Ending::Stopped(code.into()));
+    let mut stopped = stop.subscribe();
+    let mut running = pin!(run_all(session, prompts));
+    let outcome = tokio::select! {
+        biased;
+        outcome = &mut running => outcome,
+        _ = stopped.wait_for(Option::is_some) => {
+            // A run has its history to put in order. A command or a hook is only dropped.
+            session.agent().abort();
+            if session.agent().is_busy() { running.await } else { Ok(None) }
         }
-        last = outcome;
-        if last.as_ref().is_some_and(|outcome| outcome.reply().stop_reason == StopReason::Error) {
+    };
+    let closed = session.close().await;
+    let outcome = outcome.and_then(|outcome| closed.map(|()| outcome))?;
+    Ok(stop.borrow().map_or(Ending::Settled(outcome), |code| Ending::Stopped(code.into())))
+}
+
+async fn run_all(session: &AgentSession, prompts: Vec<Prompt>) -> pinion::Result<Option<Outcome>> {
+    let mut last = None;
+    let ends_it = |last: &Option<Outcome>| last.as_ref().is_some_and(|run| run.aborted || run.reply().stop_reason == StopReason::Error);
+    for prompt in prompts {
+        match prompt {
+            Prompt::Resume => last = session.resume().await?,
+            Prompt::Typed(text, images) => {
+                if let Some(message) = session.interpret(&text, images).await? {
+                    last = Some(session.prompt(message).await?);
+                }
+            }
+        }
+        if !ends_it(&last) {
+            last = session.run_plugin_prompts().await?.or(last);
+        }
+        if ends_it(&last) {
             break;
         }
     }
-    last.map(Ending::Settled).ok_or_else(|| anyhow::anyhow!("There is no prompt."))
+    Ok(last)
 }
 
 /// The exit code for output that could not be written. A reader that has seen enough, such as `head`, is no error.

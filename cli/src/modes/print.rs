@@ -15,7 +15,8 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
         .agent()
         .subscribe(Arc::new(|events| events.iter().filter_map(remark).for_each(|remark| output::report(&remark))));
     let outcome = match run_prompts(session, prompts, &signals::listen()?).await? {
-        Ending::Settled(outcome) => outcome,
+        Ending::Settled(Some(outcome)) => outcome,
+        Ending::Settled(None) => return Ok(ExitCode::SUCCESS),
         Ending::Stopped(code) => return Ok(code),
     };
     let reply = outcome.reply();

@@ -87,14 +87,22 @@ impl Agent {
 
     /// Sends `message`, and runs until the model is done and the queues are empty.
     pub async fn prompt(&self, message: UserMessage) -> Result<Outcome, Error> {
-        let hold = self.hold()?;
-        self.change_state(RunState::begin_afresh);
-        self.run(hold, Some(message)).await
+        self.hold()?.prompt(message).await
     }
 
     /// Whether the model still owes a reply, or a queued message waits.
     pub fn can_resume(&self) -> bool {
-        context::awaits_reply(&self.transcript.messages()) || self.change_state(|state| state.has_queued())
+        context::awaits_reply(&self.transcript.messages()) || self.has_queued()
+    }
+
+    /// Whether a queued message waits.
+    pub fn has_queued(&self) -> bool {
+        self.change_state(|state| state.has_queued())
+    }
+
+    /// Whether a run, a compaction or other work holds the agent.
+    pub fn is_busy(&self) -> bool {
+        self.running.lock().unwrap().is_some()
     }
 
     /// Goes on with a run that was cut short, with no new prompt. `None` if there is nothing left to do.
@@ -131,7 +139,8 @@ impl Agent {
     /// Makes the context smaller now. `instructions` say what matters most.
     pub async fn compact(&self, instructions: Option<String>) -> Result<Compacted, Error> {
         let hold = self.hold()?;
-        let compacted = compaction::perform(self, &hold.cancel, CompactionReason::Manual, instructions).await?;
+        let setup = hold.unless_aborted(self.setup().routed(true)).await.ok_or(Error::Aborted)?;
+        let compacted = compaction::perform(self, &setup, &hold.cancel, CompactionReason::Manual, instructions).await?;
         self.transcript.sync()?;
         Ok(compacted)
     }
@@ -207,6 +216,17 @@ pub struct Hold<'a> {
 }
 
 impl Hold<'_> {
+    /// As [`Agent::prompt`], with no gap in which another could start.
+    pub async fn prompt(self, message: UserMessage) -> Result<Outcome, Error> {
+        self.agent.change_state(RunState::begin_afresh);
+        self.agent.run(self, Some(message)).await
+    }
+
+    /// `None` if the agent is aborted first.
+    pub async fn unless_aborted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.cancel.run_until_cancelled(work).await
+    }
+
     /// Call this once the transcript goes on from another place. Queued messages come along.
     pub fn moved(self) -> io::Result<()> {
         self.agent.change_state(RunState::forget_turn);

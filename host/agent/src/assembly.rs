@@ -168,7 +168,7 @@ impl Assembly {
             }
             Block::ToolCall(call) => {
                 set_arguments(call, &draft.arguments);
-                Some(ReplyUpdate::ToolcallEnd { content_index, tool_call: call.clone() })
+                Some(ReplyUpdate::ToolcallEnd { content_index, tool_call: Box::new(call.clone()) })
             }
             Block::Unknown => None,
         }

@@ -37,8 +37,7 @@ pub(crate) async fn run(
     let mut last_in_queue = HashMap::new();
     let mut admitted = Vec::new();
     for call in reply.calls() {
-        let (tool_call_id, tool_name) = (call.id.clone(), call.name.clone());
-        agent.emit(Event::ToolExecutionStart { tool_call_id, tool_name, args: call.arguments.clone() });
+        agent.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
         let admission = match reply.stop_reason {
             StopReason::Length => Err(CUT_OFF.into()),
             _ => cancel.run_until_cancelled(batch.admit(call)).await.unwrap_or(Err(ABORTED_BEFORE.into())),
@@ -62,6 +61,22 @@ pub(crate) async fn run(
         (index, batch.conclude(call, output, started))
     });
     save_in_order(agent, running.collect()).await
+}
+
+impl Agent {
+    /// Runs a call that is not the model's, with one of `tools`. It is checked, passes the hooks and is heard
+    /// of like any other, but is not saved. Dropping the future aborts it.
+    pub async fn call(&self, call: &ToolCall, tools: Vec<Arc<dyn Tool>>) -> ToolOutput {
+        let (setup, started) = (Setup { tools, ..Setup::clone(&self.setup()) }, Instant::now());
+        let batch = Batch { agent: self, setup: &setup, cancel: &CancellationToken::new(), slots: Semaphore::new(1) };
+        self.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
+        let output = match batch.admit(call).await {
+            Ok((tool, call)) => batch.execute(&*tool, &call).await,
+            Err(reason) => ToolOutput::error(reason),
+        };
+        let ToolResultMessage { content, details, is_error, .. } = batch.conclude(call, output, started);
+        ToolOutput { content: content.0, details, is_error }
+    }
 }
 
 /// Saves each result as soon as those before it are saved, so that a kill loses no finished call.
@@ -148,8 +163,7 @@ impl Batch<'_> {
                 () = self.cancel.cancelled() => break progress.cut_short(ABORTED_DURING),
                 Ok(()) = partial.changed() => {
                     let partial_result = partial.borrow_and_update().clone();
-                    let (tool_call_id, tool_name, args) = (call.id.clone(), call.name.clone(), call.arguments.clone());
-                    self.agent.emit(Event::ToolExecutionUpdate { tool_call_id, tool_name, args, partial_result });
+                    self.agent.emit(Event::ToolExecutionUpdate { call: call.into(), args: call.arguments.clone(), partial_result });
                 }
                 output = &mut running => break output,
             }
@@ -169,8 +183,7 @@ impl Batch<'_> {
     fn conclude(&self, call: &ToolCall, output: ToolOutput, started: Instant) -> ToolResultMessage {
         let duration_ms = started.elapsed().as_millis() as u64;
         self.agent.emit(Event::ToolExecutionEnd {
-            tool_call_id: call.id.clone(),
-            tool_name: call.name.clone(),
+            call: call.into(),
             result: output.clone(),
             is_error: output.is_error,
             duration_ms,

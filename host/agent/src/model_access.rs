@@ -7,7 +7,7 @@ use pinion_types::{AssistantMessage, CompactionReason, Event, Message, Model, Us
 use tokio_util::sync::CancellationToken;
 
 use crate::listeners::Listeners;
-use crate::{Context, Failure, Request, Setup, reply};
+use crate::{Agent, Context, Failure, Request, Setup, Transcript, reply};
 
 /// A request with no tools, which is no part of the conversation.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,18 +27,39 @@ pub trait ModelAccess: Send + Sync {
     async fn ask(&self, question: Question) -> Result<AssistantMessage, Failure>;
 }
 
-/// Asks on behalf of a compaction, or of a branch summary if there is no `reason`.
-pub(crate) struct SummaryAccess {
+pub(crate) struct Asker {
     pub setup: Arc<Setup>,
-    pub listeners: Listeners,
-    pub reason: Option<CompactionReason>,
+    pub purpose: Purpose,
     pub spent: Mutex<Usage>,
 }
 
+pub(crate) enum Purpose {
+    /// A compaction, or a branch summary if there is no `reason`. Its cost is saved with its result.
+    Summary { listeners: Listeners, reason: Option<CompactionReason> },
+    /// Anything else. Each request is booked as it ends.
+    Other(Arc<dyn Transcript>),
+}
+
+impl Agent {
+    /// Asks the model of `setup`, and books the cost to this agent's transcript.
+    pub fn model_access(&self, setup: Arc<Setup>) -> Arc<dyn ModelAccess> {
+        Arc::new(Asker { setup, purpose: Purpose::Other(self.transcript.clone()), spent: Mutex::default() })
+    }
+}
+
+impl Asker {
+    fn emit(&self, event: impl FnOnce(Option<CompactionReason>) -> Event) {
+        if let Purpose::Summary { listeners, reason } = &self.purpose {
+            listeners.emit(&[event(*reason)]);
+        }
+    }
+}
+
 #[async_trait]
-impl ModelAccess for SummaryAccess {
+impl ModelAccess for Asker {
     async fn ask(&self, question: Question) -> Result<AssistantMessage, Failure> {
-        let Setup { model, provider, thinking, session_id, retry, .. } = &*self.setup;
+        let setup = self.setup.clone().routed(true).await;
+        let Setup { model, provider, thinking, session_id, retry, .. } = &*setup;
         let max_tokens = question.max_tokens.map_or(model.max_tokens, |most| most.min(model.max_tokens));
         let request = Request {
             context: Context { system_prompt: question.system_prompt, ..Context::new(&question.messages, model) },
@@ -52,22 +73,26 @@ impl ModelAccess for SummaryAccess {
             // An abort drops this future.
             let (reply, failure) = reply::stream(&**provider, request.clone(), &CancellationToken::new(), |_| {}).await;
             *self.spent.lock().unwrap() += reply.usage;
-            let Some((delay, failure)) =
-                failure.as_ref().and_then(|failure| Some((retry.delay(failure, retries)?, failure)))
-            else {
-                self.listeners.emit((retries > 0).then_some(Event::SummarizationRetryFinished).as_slice());
+            if let Purpose::Other(transcript) = &self.purpose
+                && reply.usage.total_tokens > 0
+            {
+                transcript.book("plugin", model, reply.usage).map_err(|cause| Failure::fatal(cause.to_string()))?;
+            }
+            let Some((delay, failure)) = failure.as_ref().and_then(|failure| Some((retry.delay(failure, retries)?, failure))) else {
+                if retries > 0 {
+                    self.emit(|_| Event::SummarizationRetryFinished);
+                }
                 return failure.map_or(Ok(reply), Err);
             };
             retries += 1;
-            self.listeners.emit(&[Event::SummarizationRetryScheduled {
+            self.emit(|_| Event::SummarizationRetryScheduled {
                 attempt: retries,
                 max_attempts: retry.max_retries,
                 delay_ms: delay.as_millis() as u64,
                 error_message: failure.message.clone(),
-            }]);
+            });
             tokio::time::sleep(delay).await;
-            let source = if self.reason.is_some() { "compaction" } else { "branchSummary" };
-            self.listeners.emit(&[Event::SummarizationRetryAttemptStart { source, reason: self.reason }]);
+            self.emit(|reason| Event::SummarizationRetryAttemptStart { source: reason.map_or("branchSummary", |_| "compaction"), reason });
         }
     }
 }

@@ -92,6 +92,14 @@ impl Failure {
     }
 }
 
+/// Answers every request with itself.
+#[async_trait]
+impl Provider for Failure {
+    async fn complete(&self, _: Request, _: ReplySender) -> Result<Completion, Failure> {
+        Err(self.clone())
+    }
+}
+
 /// All that the retry policy knows of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {

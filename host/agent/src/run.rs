@@ -25,6 +25,8 @@ struct TurnEnd {
     reply: Arc<Message>,
     failure: Option<Failure>,
     called_tools: bool,
+    /// With the model that was asked.
+    setup: Arc<Setup>,
 }
 
 impl<'a> Run<'a> {
@@ -42,9 +44,9 @@ impl<'a> Run<'a> {
             let delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, retries));
             let messages = std::mem::take(&mut self.added);
             self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() });
-            let goes_on = match (&failure, delay) {
-                (Some(failure), Some(delay)) => self.wait_to_retry(retries + 1, delay, failure).await?,
-                (Some(Failure { kind: FailureKind::Overflow, .. }), _) => self.recover_from_overflow().await?,
+            let goes_on = match (&failure, delay, &last) {
+                (Some(failure), Some(delay), _) => self.wait_to_retry(retries + 1, delay, failure).await?,
+                (Some(Failure { kind: FailureKind::Overflow, .. }), _, Ok(last)) => self.recover_from_overflow(&last.setup).await?,
                 _ => false,
             };
             if !goes_on {
@@ -82,13 +84,18 @@ impl<'a> Run<'a> {
         let setup = self.agent.setup();
         self.agent.emit(Event::TurnStart);
         self.lead_in(&setup, prompt)?;
+        let setup = self.cancel.run_until_cancelled(setup.clone().routed(false)).await.unwrap_or(setup);
         if compaction::is_due(self.agent, &setup, self.compacted_to) {
-            self.compact(CompactionReason::Threshold).await?;
+            self.compact(&setup, CompactionReason::Threshold).await?;
+        }
+        let mut messages = self.agent.transcript.messages();
+        for hook in &setup.hooks {
+            self.cancel.run_until_cancelled(hook.before_request(&mut messages)).await;
         }
 
         let request = Request {
             model: setup.model.clone(),
-            context: Context::new(&self.agent.transcript.messages(), &setup.model),
+            context: Context::new(&messages, &setup.model),
             thinking: setup.thinking,
             session_id: setup.session_id.clone(),
             one_off: false,
@@ -108,7 +115,7 @@ impl<'a> Run<'a> {
         }
         let called_tools = !tool_results.is_empty();
         self.agent.emit(Event::TurnEnd { message: saved.clone(), tool_results });
-        Ok(TurnEnd { reply: saved, failure, called_tools })
+        Ok(TurnEnd { reply: saved, failure, called_tools, setup })
     }
 
     /// Saves all that has to come before the request.
@@ -136,8 +143,8 @@ impl<'a> Run<'a> {
     }
 
     /// Returns whether the context is smaller now. Listeners hear why not.
-    async fn compact(&mut self, reason: CompactionReason) -> io::Result<bool> {
-        let outcome = compaction::perform(self.agent, &self.cancel, reason, None).await;
+    async fn compact(&mut self, setup: &Arc<Setup>, reason: CompactionReason) -> io::Result<bool> {
+        let outcome = compaction::perform(self.agent, setup, &self.cancel, reason, None).await;
         self.compacted_to = Some(self.agent.context_tokens());
         match outcome {
             Err(Error::Transcript(cause)) => Err(cause),
@@ -146,10 +153,10 @@ impl<'a> Run<'a> {
     }
 
     /// Returns whether to send the request again.
-    async fn recover_from_overflow(&mut self) -> io::Result<bool> {
+    async fn recover_from_overflow(&mut self, setup: &Arc<Setup>) -> io::Result<bool> {
         let may_try =
-            compaction::is_automatic(&self.agent.setup()) && !self.agent.change_state(|state| state.has_overflowed);
-        if !may_try || !self.compact(CompactionReason::Overflow).await? {
+            compaction::is_automatic(setup) && !self.agent.change_state(|state| state.has_overflowed);
+        if !may_try || !self.compact(setup, CompactionReason::Overflow).await? {
             return Ok(false);
         }
         self.agent.note(Note::Overflow).map(|()| true)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pinion_types::{Instructions, Model};
 
 use crate::compaction::{CompactionPolicy, Compactor};
-use crate::{Hook, Provider, QueueMode, RetryPolicy, Thinking, Tool};
+use crate::{Failure, Hook, Provider, QueueMode, RetryPolicy, Thinking, Tool};
 
 /// What the agent works with. It is read anew for each turn, so a change takes effect at the next request.
 #[derive(Clone)]
@@ -53,6 +53,18 @@ impl Setup {
             follow_up_mode: QueueMode::default(),
             session_id: String::new(),
         }
+    }
+
+    /// The setup for one request, with the model that the hooks send it to.
+    pub(crate) async fn routed(mut self: Arc<Self>, one_off: bool) -> Arc<Self> {
+        for hook in self.hooks.clone() {
+            match hook.route(&self, one_off).await {
+                Ok(None) => {}
+                Ok(Some((model, thinking))) => self = Arc::new(Self { model, thinking, ..Self::clone(&self) }),
+                Err(reason) => return Arc::new(Self { provider: Arc::new(Failure::fatal(reason)), hooks: Vec::new(), ..Self::clone(&self) }),
+            }
+        }
+        self
     }
 
     pub(crate) fn instructions(&self) -> Instructions {

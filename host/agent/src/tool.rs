@@ -1,4 +1,4 @@
-//! How the loop runs tools, and how hooks get a say.
+//! How the loop runs tools.
 
 use async_trait::async_trait;
 use pinion_types::{Content, ToolCall, ToolDefinition, ToolOutput};
@@ -41,30 +41,4 @@ impl Progress {
         partial.content.push(Content::text(reason));
         ToolOutput { is_error: true, ..partial }
     }
-}
-
-/// Has a say before and after each tool call. Hooks run in the order they were added.
-#[async_trait]
-pub trait Hook: Send + Sync {
-    /// Sees the calls of a reply one by one, before any of them runs.
-    async fn before_call(&self, _call: &ToolCall) -> Verdict {
-        Verdict::Allow
-    }
-
-    /// Runs once every hook has allowed a call that might change the workspace.
-    async fn before_write(&self) {}
-
-    /// May change the output of a call that ran.
-    async fn after_call(&self, _call: &ToolCall, _output: &mut ToolOutput) {}
-}
-
-/// A hook's answer to a call.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    /// Go on.
-    Allow,
-    /// Go on with these arguments, if they fit the schema.
-    Rewrite(Value),
-    /// Do not run it, and tell the model this.
-    Block(String),
 }

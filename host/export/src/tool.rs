@@ -52,10 +52,28 @@ pub fn result(result: &ToolResultMessage, subject: Option<&str>, tags: Markup) -
                 @if let Some(ms) = result.duration_ms { span.aside { (figures::duration(ms)) } }
             }
             (pieces(&result.content.0, output))
+            @if let Some(shown) = result.details.as_ref().and_then(|details| view(&details["view"])) { (shown) }
             @if let Some(changes) = changes { (folded(changes, DIFF_LINES, diff)) }
             @if let Some(usage) = usage(result) { footer { (figures::spent(&usage)) } }
         }
     }
+}
+
+/// How the tool asks for its result to be shown.
+fn view(view: &Value) -> Option<Markup> {
+    let cells = |row: &Value| Vec::from_iter(row.as_array().into_iter().flatten().map(|cell| one_line(cell.as_str().unwrap_or_default())));
+    Some(match view["type"].as_str()? {
+        "diff" => folded(view["patch"].as_str()?, DIFF_LINES, diff),
+        "code" => output(view["text"].as_str()?),
+        "markdown" => crate::markdown::render(view["text"].as_str()?),
+        "table" => html! {
+            div.markdown { table {
+                tr { @for cell in cells(&view["columns"]) { th { (cell) } } }
+                @for row in view["rows"].as_array()? { tr { @for cell in cells(row) { td { (cell) } } } }
+            } }
+        },
+        _ => return None,
+    })
 }
 
 fn diff(rows: &str) -> Markup {

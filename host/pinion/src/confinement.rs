@@ -5,9 +5,12 @@ use std::sync::Arc;
 use pinion_runtime::{Environment, HttpClient};
 use pinion_sandbox::{Launcher, Policy, PolicyConfig};
 
-use crate::config::{Config, Settings};
+use crate::config::Config;
 use crate::models::{AUTH_FILE, MODELS_FILE, Registry};
+use crate::plugins::denials;
 use crate::{Error, Notice, Options, Result, SandboxMode};
+
+const STORAGE_FOLDER: &str = "plugin-state";
 
 pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
     let Config { agent_dir, workspace, settings, .. } = config;
@@ -25,7 +28,7 @@ pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
 
 pub(crate) fn environment(
     options: &Options,
-    settings: &Settings,
+    config: &Config,
     registry: &Registry,
     policy: Arc<Policy>,
 ) -> Environment {
@@ -36,12 +39,16 @@ pub(crate) fn environment(
     // Some programs leave out prompts and progress bars when they see this.
     variables.push(("AI_AGENT".into(), "pinion".into()));
     let notices = options.notices.clone();
+    let launcher = Launcher::new(policy.clone(), variables, Arc::new(move |text| notices(Notice::Warning(text))));
     Environment {
-        launcher: Launcher::new(policy.clone(), variables, Arc::new(move |text| notices(Notice::Warning(text)))),
-        policy,
-        http: HttpClient::new(settings.http_idle_timeout()),
-        settings: settings.all.clone(),
-        limits: settings.plugin_limits,
+        http: Arc::new(HttpClient::new(config.settings.http_idle_timeout())),
+        settings: Arc::new(config.settings.all.clone()),
+        flags: options.plugin_flags.clone(),
+        storage: Some(config.agent_dir.join(STORAGE_FOLDER)),
+        limits: config.settings.plugin_limits,
         notices: options.notices.clone(),
+        denials: denials::sink(options, config),
+        ui: options.ui.clone(),
+        ..Environment::new(policy, launcher)
     }
 }

@@ -36,6 +36,14 @@ pub enum Error {
     /// A plugin could not be loaded.
     #[error(transparent)]
     Plugin(#[from] pinion_runtime::LoadError),
+    /// A plugin's command failed.
+    #[error("{error}")]
+    Command {
+        /// The plugin.
+        plugin: String,
+        /// A sentence that names it.
+        error: String,
+    },
     /// The agent could not run a prompt.
     #[error(transparent)]
     Agent(#[from] pinion_agent::Error),

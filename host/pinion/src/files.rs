@@ -69,7 +69,13 @@ impl<'a> JsonFile<'a> {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        // The second reading names the key, and the first finds text after the object.
+        let named = |cause: serde_json::Error| {
+            let again = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(&self.text));
+            again.err().map_or_else(|| cause.to_string(), |named| named.to_string())
+        };
         serde_json::from_str(&self.text)
+            .map_err(named)
             .map_err(|cause| problem(self.path, format!("{cause}. Correct the file, or remove it.")))
     }
 }

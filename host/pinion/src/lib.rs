@@ -9,6 +9,7 @@
 //! let session = pinion::AgentSession::open(pinion::Options::new("."))?;
 //! let outcome = session.prompt("Fix the failing test.".into()).await?;
 //! println!("{}", outcome.reply().text());
+//! session.close().await?;
 //! # Ok(())
 //! # }
 //! ```
@@ -19,15 +20,17 @@ mod confinement;
 mod error;
 mod files;
 mod history;
+mod lane;
+mod loadout;
 mod models;
 mod options;
 mod plugins;
 mod prompt;
 mod resources;
 mod rewind;
-mod router;
 mod session;
 mod sessions;
+mod shared;
 mod tool_selection;
 
 pub use config::{Scope, save_setting, save_trust};
@@ -35,15 +38,19 @@ pub use error::Error;
 pub use files::read_text;
 pub use options::{Options, ResourceChoice, SessionChoice, Variables};
 pub use pinion_agent as agent;
+pub use pinion_packages as packages;
+pub use pinion_runtime as runtime;
 pub use pinion_runtime::{Notice, NoticeSink};
 pub use pinion_sandbox::Mode as SandboxMode;
 pub use pinion_session as tree;
 pub use pinion_session::Header;
 pub use pinion_snapshot as snapshot;
 pub use pinion_types as types;
-pub use resources::{Skill, Template};
+pub use plugins::builtin_manifests;
+pub use plugins::denials::{Denial, denials};
+pub use plugins::standalone::{call_tool, plugin_flags};
 pub use rewind::{RewindPlan, RewindPoint, RewindScope, Rewinder};
-pub use session::{AgentSession, BranchSummary};
+pub use session::{AgentSession, BranchSummary, Command, CommandKind};
 pub use sessions::{Sessions, StoreKind};
 
 /// The result of work on a session.

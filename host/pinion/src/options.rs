@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pinion_packages::Places;
+use pinion_runtime::{Runtime, Ui};
 use pinion_session::store::Store;
 use pinion_types::ThinkingLevel;
 
@@ -55,6 +57,16 @@ pub struct Options {
     pub templates: ResourceChoice,
     /// How tools and commands are confined.
     pub sandbox: Option<SandboxMode>,
+    /// Which plugins there are besides the built-ins: the installed ones, and these files.
+    pub plugins: ResourceChoice,
+    /// What those files may do beyond what naming one grants, as `--grant` takes it.
+    pub grants: Vec<String>,
+    /// The values of plugins' flags. A switch that is given is `true`.
+    pub plugin_flags: BTreeMap<String, String>,
+    /// Whether to reload plugins, resources and settings when their files change.
+    pub watch: bool,
+    /// Shows what plugins show, and asks what they ask.
+    pub ui: Option<Arc<dyn Ui>>,
     /// Takes warnings.
     pub notices: NoticeSink,
 }
@@ -123,6 +135,11 @@ impl Options {
             skills: ResourceChoice::default(),
             templates: ResourceChoice::default(),
             sandbox: None,
+            plugins: ResourceChoice::default(),
+            grants: Vec::new(),
+            plugin_flags: BTreeMap::new(),
+            watch: false,
+            ui: None,
             notices: Arc::new(|_| {}),
         }
     }
@@ -137,6 +154,16 @@ impl Options {
         })
     }
 
+    /// Where packages are installed, for the user and for the workspace.
+    pub fn places(&self) -> Result<Places> {
+        Ok(self.places_for(self.agent_dir()?, crate::config::real_workspace(&self.workspace)?))
+    }
+
+    pub(crate) fn places_for(&self, agent_dir: PathBuf, workspace: PathBuf) -> Places {
+        let project_folder = crate::config::project_folder(&workspace, &agent_dir).filter(|_| self.trust_project != Some(false));
+        Places { agent_dir, cache_dir: self.cache_dir(), workspace, project_folder }
+    }
+
     /// The full path for one that the user gave.
     pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = self.workspace.join(self.variables.expand_home(path.as_ref()));
@@ -147,7 +174,10 @@ impl Options {
         (self.notices)(Notice::Warning(text));
     }
 
-    /// Where compiled plugins are kept.
+    pub(crate) fn runtime(&self) -> Arc<Runtime> {
+        Runtime::new(self.cache_dir().map(|dir| dir.join("components")))
+    }
+
     pub(crate) fn cache_dir(&self) -> Option<PathBuf> {
         let base = self.variables.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());
         Some(base.or_else(|| Some(self.variables.home()?.join(".cache")))?.join("pinion"))

@@ -185,6 +185,7 @@ impl Sessions {
         let mut original = from.open(location)?;
         let header = original.header().clone();
         let moved = store::copy(&mut *original, self.store(kind), header)?.location().to_owned();
+        self.store(kind).set_modified(&moved, self.describe(location)?.modified)?;
         drop(original);
         from.remove(location)?;
         Ok(moved)

@@ -2,48 +2,57 @@
 
 use globset::Glob;
 
-use crate::{Error, Result};
+const DEFAULT_BUILTINS: [&str; 4] = ["read", "bash", "edit", "write"];
 
-const DEFAULT_TOOLS: [&str; 4] = ["read", "bash", "edit", "write"];
+pub(crate) struct Selection<'a> {
+    available: &'a [&'a str],
+    pub chosen: Vec<&'a str>,
+    /// The plain names that matched nothing. A pattern may.
+    pub unknown: Vec<String>,
+}
 
-/// Each list replaces the set before it, unless all of its items begin with `+` or `-` and so change that set.
-pub(crate) fn select<'a>(available: &[&'a str], lists: &[&[String]], excluded: &[String]) -> Result<Vec<&'a str>> {
-    let mut chosen: Vec<_> =
-        DEFAULT_TOOLS.iter().filter_map(|name| available.iter().copied().find(|tool| tool == name)).collect();
-    for list in lists {
-        let items = || list.iter().map(|item| item.trim()).filter(|item| !item.is_empty());
-        if items().next().is_none() || !items().all(|item| item.starts_with(['+', '-'])) {
-            chosen.clear();
+impl<'a> Selection<'a> {
+    /// The default built-ins, and then `added`.
+    pub fn new(available: &'a [&'a str], added: &[&'a str]) -> Self {
+        let defaults = DEFAULT_BUILTINS.into_iter().filter(|name| available.contains(name) && !added.contains(name));
+        Self { available, chosen: defaults.chain(added.iter().copied()).collect(), unknown: Vec::new() }
+    }
+
+    /// A list replaces all but `kept`, unless each of its items begins with `+` or `-` and so changes the set.
+    pub fn apply(&mut self, list: &[String], kept: &[&str]) {
+        if items(list).next().is_none() || !items(list).all(|item| item.starts_with(['+', '-'])) {
+            self.chosen.retain(|name| kept.contains(name));
         }
-        for item in items() {
-            let matched = matching(available, item.trim_start_matches(['+', '-']))?;
+        for item in items(list) {
+            let mut matched = self.matching(item.trim_start_matches(['+', '-']));
             if item.starts_with('-') {
-                chosen.retain(|name| !matched.contains(name));
+                self.chosen.retain(|name| !matched.contains(name));
             } else {
-                let new: Vec<_> = matched.into_iter().filter(|name| !chosen.contains(name)).collect();
-                chosen.extend(new);
+                matched.retain(|name| !self.chosen.contains(name));
+                self.chosen.extend(matched);
             }
         }
     }
-    for item in excluded.iter().map(|item| item.trim()).filter(|item| !item.is_empty()) {
-        let matched = matching(available, item)?;
-        chosen.retain(|name| !matched.contains(name));
+
+    pub fn exclude(&mut self, list: &[String]) {
+        for item in items(list) {
+            let matched = self.matching(item);
+            self.chosen.retain(|name| !matched.contains(name));
+        }
     }
-    Ok(chosen)
+
+    fn matching(&mut self, item: &str) -> Vec<&'a str> {
+        let available = self.available.iter().copied();
+        let pattern = Some(item).filter(|item| item.contains('*')).and_then(|item| Glob::new(item).ok());
+        if let Some(matcher) = pattern.map(|pattern| pattern.compile_matcher()) {
+            return available.filter(|name| matcher.is_match(name)).collect();
+        }
+        let found = available.clone().find(|name| *name == item).or_else(|| available.clone().find(|name| name.eq_ignore_ascii_case(item)));
+        self.unknown.extend(found.is_none().then(|| item.into()));
+        Vec::from_iter(found)
+    }
 }
 
-/// A pattern may match nothing. A plain name that does is a mistake.
-fn matching<'a>(available: &[&'a str], item: &str) -> Result<Vec<&'a str>> {
-    let pattern = Some(item).filter(|item| item.contains('*')).and_then(|item| Glob::new(item).ok());
-    if let Some(matcher) = pattern.map(|pattern| pattern.compile_matcher()) {
-        return Ok(available.iter().copied().filter(|name| matcher.is_match(name)).collect());
-    }
-    let exact = available.iter().find(|name| **name == item);
-    let found = exact.or_else(|| available.iter().find(|name| name.eq_ignore_ascii_case(item)));
-    found.map(|name| vec![*name]).ok_or_else(|| {
-        Error::Invalid(format!(
-            "There is no tool named {item:?}. In --tools and defaultTools, use {}.",
-            available.join(", ")
-        ))
-    })
+fn items(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().map(|item| item.trim()).filter(|item| !item.is_empty())
 }

@@ -35,3 +35,5 @@ macro_rules! export_world {
 export_world!(tool, "tool-plugin");
 export_world!(provider, "provider-plugin");
 export_world!(compaction, "compaction-plugin");
+export_world!(hooks, "hooks-plugin");
+export_world!(commands, "commands-plugin");

@@ -2,69 +2,83 @@
 
 use std::path::Path;
 
-use pinion_sandbox::Policy;
 use reqwest::Url;
 
-use crate::Manifest;
 use crate::bindings::wit::types::{Error, ErrorKind};
+use crate::{Capability, Environment, Plugin, Right};
 
 pub(crate) struct Grants<'a> {
-    pub manifest: &'a Manifest,
-    pub policy: &'a Policy,
+    pub plugin: &'a Plugin,
+    pub environment: &'a Environment,
 }
 
 impl Grants<'_> {
     /// `real` has its links resolved.
     pub fn read(&self, real: &Path) -> Result<(), Error> {
-        let granted = self.manifest.capabilities.read.iter().any(|place| self.covers(place, real));
-        self.decide(granted, "read", || format!("read {}", real.display()))
+        self.decide(Right::Read, |place| self.covers(place, real), || format!("read {}", real.display()))
     }
 
     /// `real` has its links resolved.
     pub fn write(&self, real: &Path) -> Result<(), Error> {
-        let granted = self.manifest.capabilities.write.iter().any(|place| self.covers(place, real));
-        self.decide(granted, "write", || format!("write {}", real.display()))
+        self.decide(Right::Write, |place| self.covers(place, real), || format!("write {}", real.display()))
     }
 
     /// A grant for one program does not cover setting its environment: `PATH` or `LD_PRELOAD` would run another.
     pub fn process(&self, program: &str, sets_environment: bool) -> Result<(), Error> {
-        let covers = |name: &String| name == "*" || (name == program && !sets_environment);
         let with = if sets_environment { " with its own environment" } else { "" };
-        self.decide(self.manifest.capabilities.process.iter().any(covers), "process", || format!("run {program}{with}"))
+        self.decide(Right::Process, |name| name == "*" || (name == program && !sets_environment), || format!("run {program}{with}"))
     }
 
     pub fn http(&self, url: &Url) -> Result<(), Error> {
-        let covers = |origin: &String| origin == "*" || Url::parse(origin).is_ok_and(|o| o.origin() == url.origin());
-        let granted = self.manifest.capabilities.http.iter().any(covers);
-        self.decide(granted, "http", || format!("reach {}", url.origin().ascii_serialization()))
+        self.decide(Right::Http, |origin| is_origin_of(origin, url), || format!("reach {}", url.origin().ascii_serialization()))
     }
 
-    pub fn model(&self) -> Result<(), Error> {
-        self.decide(self.manifest.capabilities.model, "model", || "ask a model".into())
+    pub fn setting(&self, key: &str) -> Result<(), Error> {
+        let own = key.strip_prefix("plugins.").and_then(|rest| rest.strip_prefix(&self.plugin.manifest().name));
+        if own.is_some_and(|rest| rest.is_empty() || rest.starts_with('.')) {
+            return Ok(());
+        }
+        self.named(Right::Setting, key, &format!("read the setting {key}"))
     }
 
-    pub fn setting(&self, name: &str) -> bool {
-        self.manifest.settings.iter().any(|listed| listed == name)
+    /// For the rights that hold for one name, or for none.
+    pub fn named(&self, right: Right, value: &str, action: &str) -> Result<(), Error> {
+        let wanted = Capability::new(right, value);
+        self.decide(right, |held| Capability::new(right, held).covers(&wanted), || action.into())
     }
 
     fn covers(&self, place: &str, real: &Path) -> bool {
+        let policy = &self.environment.policy;
         match place {
             "any" => true,
-            "workspace" => real.starts_with(self.policy.workspace()),
-            "temp" => self.policy.in_temp(real),
-            path => self.policy.resolve(path).is_ok_and(|root| real.starts_with(root)),
+            "workspace" => real.starts_with(policy.workspace()),
+            "temp" => policy.in_temp(real),
+            // A project could make a relative path a link to anywhere.
+            path if !path.starts_with(['/', '~']) && !real.starts_with(policy.workspace()) => false,
+            path => policy.resolve(path).is_ok_and(|root| real.starts_with(root)),
         }
     }
 
-    fn decide(&self, granted: bool, capability: &str, action: impl Fn() -> String) -> Result<(), Error> {
-        if granted {
+    fn decide(&self, right: Right, covers: impl Fn(&str) -> bool, action: impl Fn() -> String) -> Result<(), Error> {
+        let asked = self.plugin.asked().values(right).find(|value| covers(value));
+        if asked.is_some() && self.plugin.granted().values(right).any(&covers) {
             return Ok(());
         }
-        let message = format!(
-            "The plugin {} was not granted the right to {}. Its manifest has to ask for that under capabilities.{capability}.",
-            self.manifest.name,
-            action(),
-        );
-        Err(Error { kind: ErrorKind::Denied, message })
+        let remedy = match asked {
+            None if right == Right::Setting => "Its manifest has to list that under settings.".into(),
+            None => format!("Its manifest has to ask for that under capabilities.{}.", right.name()),
+            Some(_) => format!("To allow it, the user can load or install the plugin with --grant {}.", right.name()),
+        };
+        Err(self.refuse(format!("The plugin {} was not granted the right to {}. {remedy}", self.plugin.manifest().name, action())))
     }
+
+    /// The user can look up each refusal, whatever the plugin makes of it.
+    pub fn refuse(&self, message: String) -> Error {
+        (self.environment.denials)(&self.plugin.manifest().name, &message);
+        Error { kind: ErrorKind::Denied, message }
+    }
+}
+
+pub(crate) fn is_origin_of(granted: &str, url: &Url) -> bool {
+    granted == "*" || Url::parse(granted).is_ok_and(|granted| granted.origin() == url.origin())
 }

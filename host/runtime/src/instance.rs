@@ -9,25 +9,29 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::grants::Grants;
-use crate::limits::{MAX_HANDLES, MemoryCap, Meter};
-use crate::{Environment, Plugin};
+use crate::limits::{Dialogs, MAX_HANDLES, MemoryCap, Meter};
+use crate::{Environment, Nesting, Plugin};
 
 /// A plugin in one session: all that an import needs to decide and to act.
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub plugin: Arc<Plugin>,
     pub environment: Arc<Environment>,
-    /// Behind the `model` import, in the calls that have one.
+    /// Stands in for the session's model, in a call that books its own cost.
     pub model: Option<Arc<dyn ModelAccess>>,
+    /// The id of the tool call that is running.
+    pub call_id: Option<String>,
+    /// Nobody sees it run or can stop it, so it may not wait for ever.
+    pub is_hook: bool,
 }
 
 impl Caller {
     pub fn new(plugin: &Arc<Plugin>, environment: &Arc<Environment>) -> Self {
-        Self { plugin: plugin.clone(), environment: environment.clone(), model: None }
+        Self { plugin: plugin.clone(), environment: environment.clone(), model: None, call_id: None, is_hook: false }
     }
 
     pub fn grants(&self) -> Grants<'_> {
-        Grants { manifest: self.plugin.manifest(), policy: &self.environment.policy }
+        Grants { plugin: &self.plugin, environment: &self.environment }
     }
 
     /// Runs `call` on a fresh store, within the limits. An error is a sentence that names the plugin.
@@ -46,7 +50,12 @@ impl Caller {
             Ok(wasmtime::UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
         let meter = store.data().meter.clone();
-        let outcome = meter.limit(self.environment.limits, call(&mut store, linked)).await;
+        let (limits, dialogs) = (self.environment.limits, store.data().dialogs.clone());
+        let outcome = tokio::select! {
+            biased;
+            outcome = meter.limit(limits, call(&mut store, linked)) => outcome,
+            overdue = dialogs.overdue(limits), if self.is_hook => Err(overdue),
+        };
         outcome.map_err(|cause| {
             failed(match (cause.downcast_ref::<Trap>(), store.data_mut().last_error.take()) {
                 (Some(_), Some(logged)) => logged,
@@ -64,6 +73,10 @@ pub(crate) struct Instance {
     pub last_error: Option<String>,
     pub notices_sent: usize,
     pub questions_asked: usize,
+    pub displays_shown: usize,
+    pub bytes_appended: usize,
+    pub nesting: Nesting,
+    pub dialogs: Dialogs,
     pub meter: Meter,
     memory: MemoryCap,
     wasi: Option<WasiCtx>,
@@ -80,6 +93,10 @@ impl Instance {
             last_error: None,
             notices_sent: 0,
             questions_asked: 0,
+            displays_shown: 0,
+            bytes_appended: 0,
+            nesting: Nesting::current(),
+            dialogs: Dialogs::default(),
             meter: Meter::default(),
             memory,
             wasi: None,

@@ -6,24 +6,33 @@
 //!
 //! A [`Runtime`] can serve many sessions. What a plugin may touch in one of them is its [`Environment`].
 
+pub mod access;
 mod bindings;
 mod cache;
+mod capability;
 mod engine;
 mod environment;
 mod exports;
 mod grants;
 mod imports;
+mod inspection;
 mod instance;
 mod limits;
 mod manifest;
+mod nesting;
 mod plugin;
 mod sections;
 
+pub use access::{SessionAccess, Ui};
+pub use capability::{Capabilities, Capability, Right};
 pub use engine::Runtime;
-pub use environment::{Environment, Notice, NoticeSink};
+pub use environment::{DenialSink, Environment, Notice, NoticeSink};
 pub use exports::compaction::PluginCompactor;
+pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::PluginTool;
-pub use imports::http::{Endpoint, HttpClient};
+pub use imports::http::{Endpoint, HttpClient, Tap};
+pub use inspection::{Inspection, LoadError, MAX_PLUGIN_BYTES, content_hash, read_plugin};
 pub use limits::Limits;
-pub use manifest::{AuthScheme, Capabilities, Manifest, ProviderEntry, StrategyEntry, ToolEntry};
-pub use plugin::{LoadError, Plugin};
+pub use manifest::{AuthScheme, CommandEntry, EVENTS, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry};
+pub use nesting::Nesting;
+pub use plugin::{Fetch, Plugin};

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 use serde::Deserialize;
+use tokio::sync::watch;
 use wasmtime::{Engine, ResourceLimiter, bail};
 
 /// How long a guest computes before other tasks get a turn.
@@ -23,11 +24,13 @@ pub struct Limits {
     pub memory_mb: u64,
     /// The plugin's own computing. Time spent waiting for a command or a server is taken off.
     pub compute_ms: u64,
+    /// All of a hook's time, unless it is asking the user something.
+    pub hook_ms: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_mb: 512, compute_ms: 30_000 }
+        Self { memory_mb: 512, compute_ms: 30_000, hook_ms: 300_000 }
     }
 }
 
@@ -112,6 +115,26 @@ impl Meter {
         let since = reading.credited_until.replace(now).map_or(start, |credited| credited.max(start));
         reading.used = reading.used.saturating_sub(now - since);
         outcome
+    }
+}
+
+/// Tells a hook that waits for the user from one that hangs.
+#[derive(Clone, Default)]
+pub(crate) struct Dialogs(watch::Sender<usize>);
+
+impl Dialogs {
+    pub async fn during<T>(&self, dialog: impl Future<Output = T>) -> T {
+        self.0.send_modify(|open| *open += 1);
+        let answer = dialog.await;
+        self.0.send_modify(|open| *open -= 1);
+        answer
+    }
+
+    /// Returns once the limit has passed with no dialog.
+    pub async fn overdue(&self, limits: Limits) -> wasmtime::Error {
+        let (mut open, limit) = (self.0.subscribe(), Duration::from_millis(limits.hook_ms));
+        while tokio::time::timeout(limit, open.changed()).await.is_ok() || *open.borrow() > 0 {}
+        wasmtime::format_err!("its hook took more than {limit:?}, the limit set by pluginLimits.hookMs")
     }
 }
 

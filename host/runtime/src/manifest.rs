@@ -1,7 +1,11 @@
 //! What a plugin says about itself.
 
-use pinion_types::ToolDefinition;
+use std::collections::HashSet;
+
+use pinion_types::{Object, ToolDefinition};
 use serde::Deserialize;
+
+use crate::{Capabilities, Capability, Right};
 
 /// The JSON in a plugin's `pinion:manifest` section.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -14,10 +18,9 @@ pub struct Manifest {
     /// What it is for, for people.
     #[serde(default)]
     pub description: String,
-    /// What it asks to reach.
     #[serde(default)]
-    pub capabilities: Capabilities,
-    /// The settings that it reads, such as `shellPath`.
+    capabilities: Requested,
+    /// The settings that it reads besides its own, such as `shellPath`.
     #[serde(default)]
     pub settings: Vec<String>,
     /// The tools behind its `tool` export.
@@ -29,29 +32,63 @@ pub struct Manifest {
     /// The strategies behind its `compaction` export.
     #[serde(default)]
     pub strategies: Vec<StrategyEntry>,
+    /// The events that its `hooks` export hears.
+    #[serde(default)]
+    pub hooks: Vec<String>,
+    /// The slash commands behind its `commands` export.
+    #[serde(default)]
+    pub commands: Vec<CommandEntry>,
+    /// The command-line flags that it reads.
+    #[serde(default)]
+    pub flags: Vec<FlagEntry>,
+    /// Models, as `models.json` lists them, of a provider that has the plugin's name.
+    #[serde(default)]
+    pub models: Vec<Object>,
 }
 
-/// What a plugin may reach. The sandbox policy applies on top.
+/// An unknown key is an error, since the plugin would count on a right that it does not get.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Capabilities {
-    /// Where it reads: `any`, `workspace`, `temp`, or a path.
-    pub read: Vec<String>,
-    /// Where it writes, in the same terms.
-    pub write: Vec<String>,
-    /// The programs that it starts, or `*`.
-    pub process: Vec<String>,
-    /// The origins that it sends requests to, such as `https://example.com`, or `*`.
-    pub http: Vec<String>,
-    /// Whether it asks the session's model.
-    pub model: bool,
+struct Requested {
+    read: Vec<String>,
+    write: Vec<String>,
+    process: Vec<String>,
+    http: Vec<String>,
+    tools: Vec<String>,
+    replace: Vec<String>,
+    session: Vec<String>,
+    context: bool,
+    rewrite: bool,
+    prompt: bool,
+    model: bool,
 }
 
-impl Capabilities {
-    /// Whether they reach far enough to change a workspace.
-    pub fn can_write(&self) -> bool {
-        !self.process.is_empty() || self.write.iter().any(|place| place != "temp")
-    }
+/// One slash command of a plugin.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct CommandEntry {
+    /// What follows `/`.
+    pub name: String,
+    /// What it does.
+    #[serde(default)]
+    pub description: String,
+    /// A key that runs it with no arguments, such as `ctrl+shift+t`.
+    pub shortcut: Option<String>,
+}
+
+/// One command-line flag of a plugin.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FlagEntry {
+    /// What follows `--`.
+    pub name: String,
+    /// What it does.
+    #[serde(default)]
+    pub description: String,
+    /// If not, it is a switch.
+    #[serde(default)]
+    pub takes_value: bool,
+    /// Its value when it is not given.
+    pub default: Option<String>,
 }
 
 /// One compaction strategy of a plugin.
@@ -101,22 +138,134 @@ pub enum AuthScheme {
 
 /// Every model API takes names of this form.
 const MAX_NAME_CHARS: usize = 64;
+const MAX_MANIFEST_BYTES: usize = 1 << 20;
+
+/// The events that `hooks` can list.
+pub const EVENTS: [&str; 30] = [
+    "session_start",
+    "session_shutdown",
+    "session_info_changed",
+    "input",
+    "before_agent_start",
+    "agent_start",
+    "agent_end",
+    "agent_settled",
+    "turn_start",
+    "turn_end",
+    "route",
+    "context",
+    "before_provider_request",
+    "after_provider_response",
+    "message_start",
+    "message_update",
+    "message_end",
+    "tool_execution_start",
+    "tool_call",
+    "tool_execution_update",
+    "tool_result",
+    "tool_execution_end",
+    "session_before_compact",
+    "session_compact",
+    "session_compact_failed",
+    "session_before_tree",
+    "session_tree",
+    "model_select",
+    "thinking_level_select",
+    "user_bash",
+];
 
 impl Manifest {
-    pub(crate) fn parse(json: &[u8]) -> Result<Self, String> {
-        let manifest: Self = serde_json::from_slice(json).map_err(|cause| format!("its manifest is wrong: {cause}"))?;
-        let tools = manifest.tools.iter().map(|tool| &tool.definition);
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-        for name in tools.clone().map(|tool| &tool.name).chain([&manifest.name]) {
-            if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) {
-                return Err(format!(
-                    "the name {name:?} in its manifest must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`"
-                ));
-            }
+    /// Reads and checks one. An error is the end of a sentence about the plugin's file.
+    pub fn parse(json: &[u8]) -> Result<Self, String> {
+        if json.len() > MAX_MANIFEST_BYTES {
+            return Err(format!("its manifest is over the limit of {} MiB", MAX_MANIFEST_BYTES >> 20));
         }
-        match tools.into_iter().find(|tool| tool.parameters["type"] != "object") {
-            Some(tool) => Err(format!("the parameters of its tool {} must be a schema of type \"object\"", tool.name)),
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let manifest: Self = serde_json::from_slice(json).map_err(|cause| format!("its manifest is wrong: {cause}"))?;
+        check_names([&manifest.name])?;
+        check_names(manifest.tools.iter().map(|tool| &tool.definition.name))?;
+        check_names(manifest.providers.iter().map(|provider| &provider.api))?;
+        check_names(manifest.strategies.iter().map(|strategy| &strategy.name))?;
+        check_names(manifest.commands.iter().map(|command| &command.name))?;
+        check_names(manifest.flags.iter().map(|flag| &flag.name))?;
+        manifest.tools.iter().try_for_each(|tool| check_tool(&tool.definition))?;
+        manifest.asked().0.iter().try_for_each(check_capability)?;
+        match manifest.hooks.iter().find(|event| !EVENTS.contains(&event.as_str())) {
+            Some(event) => Err(format!("its manifest lists the event {event:?}, which is none of {}", EVENTS.join(", "))),
             None => Ok(manifest),
         }
     }
+
+    /// All that it asks for: what it lists under `capabilities`, and what its hooks, providers and settings imply.
+    pub fn asked(&self) -> Capabilities {
+        let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } = &self.capabilities;
+        let apis = self.providers.iter().map(|provider| provider.api.clone()).collect();
+        let lists = [
+            (Right::Read, read),
+            (Right::Write, write),
+            (Right::Process, process),
+            (Right::Http, http),
+            (Right::Tools, tools),
+            (Right::Replace, replace),
+            (Right::Session, session),
+            (Right::Setting, &self.settings),
+            (Right::Provider, &apis),
+        ];
+        let switches = [
+            (Right::Hooks, !self.hooks.is_empty()),
+            (Right::Context, *context),
+            (Right::Rewrite, *rewrite),
+            (Right::Prompt, *prompt),
+            (Right::Model, *model),
+        ];
+        let listed = lists.into_iter().flat_map(|(right, values)| values.iter().map(move |value| Capability::new(right, value)));
+        listed.chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(right, _)| Capability::new(right, ""))).collect()
+    }
+
+    /// The interfaces that it has to export, which are also what kind of plugin it is.
+    pub fn kinds(&self) -> Vec<&'static str> {
+        let counts = [
+            ("tool", self.tools.len()),
+            ("provider", self.providers.len()),
+            ("compaction", self.strategies.len()),
+            ("hooks", self.hooks.len()),
+            ("commands", self.commands.len()),
+        ];
+        counts.into_iter().filter(|(_, count)| *count > 0).map(|(kind, _)| kind).collect()
+    }
+}
+
+fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
+    let (allowed, mut seen) = (|c: char| c.is_ascii_alphanumeric() || "_-".contains(c), HashSet::new());
+    for name in names {
+        if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) || name.starts_with('-') {
+            return Err(format!("the name {name:?} must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`, and not begin with `-`"));
+        }
+        if !seen.insert(name) {
+            return Err(format!("its manifest has the name {name:?} twice"));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_tool(tool: &ToolDefinition) -> Result<(), String> {
+    check_names([&tool.name])?;
+    if tool.parameters["type"] != "object" {
+        return Err(format!("the parameters of its tool {} must be a schema of type \"object\"", tool.name));
+    }
+    Ok(())
+}
+
+/// The user decides by these words, so they have to mean what they seem to.
+fn check_capability(capability: &Capability) -> Result<(), String> {
+    let Capability { right, value } = capability;
+    let is_origin = || reqwest::Url::parse(value).is_ok_and(|url| url.origin().ascii_serialization() == value.trim_end_matches('/'));
+    let expected = match right {
+        Right::Hooks | Right::Context | Right::Rewrite | Right::Prompt | Right::Model => return Ok(()),
+        Right::Http if !capability.is_wide() && !is_origin() => "an origin such as https://example.com, or *",
+        Right::Session if value != "read" && value != "write" => "read or write",
+        _ if value.is_empty() || value.len() > 1024 || value.contains(char::is_control) => "one line of text",
+        _ => return Ok(()),
+    };
+    Err(format!("in its manifest, {value:?} under {} must be {expected}", right.name()))
 }

@@ -1,4 +1,4 @@
-//! One plugin: its bytes, its manifest and, after its first use, its compiled code.
+//! One plugin: its code, its manifest, its grants and, after its first use, its compiled code.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -7,37 +7,37 @@ use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
 use crate::instance::Instance;
-use crate::{Manifest, Runtime, sections};
+use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime};
 
-const CONTRACT_PACKAGE: &str = "pinion:plugin/";
-const CONTRACT_VERSION: &str = "1.0.0";
+/// Gives a plugin's bytes when it is first used, or the end of a sentence on why not.
+pub type Fetch = Box<dyn Fn() -> Result<Cow<'static, [u8]>, String> + Send + Sync>;
 
-/// Why a file is no usable plugin.
-#[derive(Debug, thiserror::Error)]
-#[error("{origin} cannot be loaded as a plugin: {reason}.")]
-pub struct LoadError {
-    origin: String,
-    reason: String,
-}
-
-/// A component and its manifest.
+/// A component, with what it asks for and what it may do.
 pub struct Plugin {
     manifest: Manifest,
-    bytes: Cow<'static, [u8]>,
+    asked: Capabilities,
+    granted: Capabilities,
+    /// Names its storage. Two plugins with one name and two origins must not share that.
+    identity: String,
+    fetch: Fetch,
     runtime: Arc<Runtime>,
     linked: OnceCell<Result<InstancePre<Instance>, String>>,
 }
 
 impl Plugin {
-    /// Reads the manifest, and compiles nothing. `origin` names the file in errors.
-    pub fn new(
-        runtime: &Arc<Runtime>,
-        origin: &str,
-        bytes: impl Into<Cow<'static, [u8]>>,
-    ) -> Result<Arc<Self>, LoadError> {
+    /// A plugin that is granted all that it asks for. Nothing is compiled. `origin` names the file in errors.
+    pub fn new(runtime: &Arc<Runtime>, origin: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Arc<Self>, LoadError> {
         let bytes = bytes.into();
-        let manifest = describe(&bytes).map_err(|reason| LoadError { origin: origin.into(), reason })?;
-        Ok(Arc::new(Self { manifest, bytes, runtime: runtime.clone(), linked: OnceCell::new() }))
+        let manifest = Inspection::of(origin, &bytes)?.manifest;
+        let granted = manifest.asked();
+        Ok(Self::granted_only(runtime, origin, manifest, granted, Box::new(move || Ok(bytes.clone()))))
+    }
+
+    /// A plugin that may do only what `granted` covers. `fetch` has to give the bytes that hold `manifest`.
+    /// Its storage belongs to its name and its `origin`.
+    pub fn granted_only(runtime: &Arc<Runtime>, origin: &str, manifest: Manifest, granted: Capabilities, fetch: Fetch) -> Arc<Self> {
+        let identity = format!("{}-{}", manifest.name, &blake3::hash(origin.as_bytes()).to_hex()[..16]);
+        Arc::new(Self { asked: manifest.asked(), manifest, granted, identity, fetch, runtime: runtime.clone(), linked: OnceCell::new() })
     }
 
     /// What the plugin says about itself.
@@ -45,9 +45,40 @@ impl Plugin {
         &self.manifest
     }
 
+    /// What it asks for.
+    pub fn asked(&self) -> &Capabilities {
+        &self.asked
+    }
+
+    /// What the user allows it.
+    pub fn granted(&self) -> &Capabilities {
+        &self.granted
+    }
+
+    /// Whether it both asks for this and is allowed it.
+    pub fn may(&self, right: Right, value: &str) -> bool {
+        let wanted = Capability::new(right, value);
+        self.asked.covers(&wanted) && self.granted.covers(&wanted)
+    }
+
+    /// Whether it may send requests to the origin of `url`.
+    pub fn may_reach(&self, url: &str) -> bool {
+        let reaches = |held: &Capabilities, url: &_| held.values(Right::Http).any(|origin| crate::grants::is_origin_of(origin, url));
+        reqwest::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.granted, &url))
+    }
+
     /// Whether it has been called, and so compiled or loaded from the cache.
     pub fn is_compiled(&self) -> bool {
         self.linked.initialized()
+    }
+
+    /// Compiles and links it now, so that a bad one is found before it takes another's place.
+    pub async fn prepare(self: &Arc<Self>) -> Result<(), String> {
+        self.linked().await.map(drop).map_err(|cause| cause.to_string())
+    }
+
+    pub(crate) fn identity(&self) -> &str {
+        &self.identity
     }
 
     pub(crate) fn runtime(&self) -> &Runtime {
@@ -57,30 +88,9 @@ impl Plugin {
     pub(crate) async fn linked(self: &Arc<Self>) -> wasmtime::Result<InstancePre<Instance>> {
         let link = async || {
             let plugin = self.clone();
-            let linked = tokio::task::spawn_blocking(move || plugin.runtime.link(&plugin.bytes)).await;
-            linked.map_err(|panic| panic.to_string())?.map_err(|cause| format!("it cannot be loaded: {cause:#}"))
+            let link = move || plugin.runtime.link(&(plugin.fetch)()?).map_err(|cause| format!("it cannot be loaded: {cause:#}"));
+            tokio::task::spawn_blocking(link).await.map_err(|panic| panic.to_string())?
         };
         self.linked.get_or_init(link).await.clone().map_err(wasmtime::Error::msg)
     }
-}
-
-fn describe(bytes: &[u8]) -> Result<Manifest, String> {
-    let sections = sections::read(bytes)?;
-    let manifest = Manifest::parse(sections.manifest)?;
-    let exports = sections.exports.iter().filter_map(|name| name.strip_prefix(CONTRACT_PACKAGE)?.split_once('@'));
-    let major = |version: &str| version.split('.').next().map(str::to_owned);
-    if let Some((_, version)) = exports.clone().find(|(_, version)| major(version) != major(CONTRACT_VERSION)) {
-        return Err(format!("it was built for contract {version}, and this pinion has {CONTRACT_VERSION}; rebuild it"));
-    }
-    let lists = [
-        ("tool", "tools", manifest.tools.len()),
-        ("provider", "providers", manifest.providers.len()),
-        ("compaction", "strategies", manifest.strategies.len()),
-    ];
-    for (interface, list, count) in lists {
-        if count > 0 && !exports.clone().any(|(name, _)| name == interface) {
-            return Err(format!("its manifest lists {list}, but it does not export {CONTRACT_PACKAGE}{interface}"));
-        }
-    }
-    Ok(manifest)
 }

@@ -1,4 +1,4 @@
-//! Reads a component's manifest and its export names, without compiling it.
+//! Reads a component's manifest and the names that it imports and exports, without compiling it.
 
 use wasmparser::{Chunk, Encoding, Parser, Payload};
 
@@ -6,16 +6,17 @@ const MANIFEST_SECTION: &str = "pinion:manifest";
 
 pub(crate) struct Sections<'a> {
     pub manifest: &'a [u8],
+    pub imports: Vec<&'a str>,
     pub exports: Vec<&'a str>,
 }
 
 /// The manifest may be in the component, or in a module inside it, which is where a linker puts it.
 pub(crate) fn read(mut bytes: &[u8]) -> Result<Sections<'_>, String> {
-    let (mut manifests, mut exports) = (Vec::new(), Vec::new());
+    let (mut manifests, mut imports, mut exports) = (Vec::new(), Vec::new(), Vec::new());
     let (mut parser, mut outer) = (Parser::new(0), Vec::new());
     let malformed = |cause: wasmparser::BinaryReaderError| format!("it is damaged or cut short: {}", cause.message());
     if !Parser::is_component(bytes) && !Parser::is_core_wasm(bytes) {
-        return Err("it is not a WebAssembly file".into());
+        return Err("it is not a WebAssembly file, and a plugin is a component".into());
     }
     loop {
         let Chunk::Parsed { consumed, payload } = parser.parse(bytes, true).map_err(malformed)? else {
@@ -40,6 +41,11 @@ pub(crate) fn read(mut bytes: &[u8]) -> Result<Sections<'_>, String> {
                     exports.push(export.map_err(malformed)?.name.name);
                 }
             }
+            Payload::ComponentImportSection(section) if outer.is_empty() => {
+                for import in section {
+                    imports.push(import.map_err(malformed)?.name.name);
+                }
+            }
             Payload::End(_) => match outer.pop() {
                 Some(resumed) => parser = resumed,
                 None => break,
@@ -48,7 +54,7 @@ pub(crate) fn read(mut bytes: &[u8]) -> Result<Sections<'_>, String> {
         }
     }
     match manifests[..] {
-        [manifest] => Ok(Sections { manifest, exports }),
+        [manifest] => Ok(Sections { manifest, imports, exports }),
         [] => Err(format!("it has no manifest; add one as the custom section {MANIFEST_SECTION}")),
         _ => Err("it has more than one manifest".into()),
     }

@@ -43,9 +43,14 @@ impl Tree {
                 return;
             };
             // Only earlier entries count as parents, so there can be no cycle. If the parent's line is
-            // damaged, the entry before it is the best guess and keeps the history in one piece.
-            let before_damage = || last_of(&nodes).filter(|_| !damaged.is_empty());
-            let parent = parent_id.and_then(|id| by_id.get(id.as_str()).copied().or_else(before_damage));
+            // damaged or gone, the entry before it is the best guess and keeps the history in one piece.
+            let bridge = || {
+                if damaged.is_empty() {
+                    damaged.insert(position);
+                }
+                last_of(&nodes)
+            };
+            let parent = parent_id.and_then(|id| by_id.get(id.as_str()).copied().or_else(bridge));
             let id = Arc::<str>::from(id);
             by_id.insert(id.clone(), NodeId(nodes.len() as u32));
             let record = custom_type.as_deref().and_then(Record::of);
@@ -112,7 +117,7 @@ impl Tree {
         self.saved() > 0
     }
 
-    /// How many lines have turned out to be unreadable. They are skipped, and left as they are.
+    /// How many lines have turned out to be unreadable or missing. They are skipped, and left as they are.
     pub fn damaged_lines(&self) -> usize {
         self.damaged.len()
     }

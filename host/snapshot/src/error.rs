@@ -24,8 +24,8 @@ pub enum Error {
     TooLarge(u64),
     /// The store does not have the snapshot.
     #[error(
-        "the snapshot was pruned, or is of another workspace; \
-         to keep snapshots longer, raise `rewind.keepDays` and `rewind.keepSnapshots`"
+        "the snapshot is of another workspace, or was pruned (see `rewind.keepDays` and `rewind.keepSnapshots`); \
+         rewind only the conversation, or to a later prompt"
     )]
     Pruned,
     /// The store has lost this file or folder of the snapshot.

@@ -73,6 +73,7 @@ impl From<TextOrList> for UserContent {
 /// A piece of a model's reply. A signature is whatever its adapter needs to send the block back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
+#[expect(clippy::large_enum_variant, reason = "a reply has few blocks")]
 pub enum Block {
     /// What the model says.
     Text {
@@ -117,6 +118,9 @@ pub struct ToolCall {
     /// The adapter's own data.
     #[serde(rename = "thoughtSignature", default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// For a call that a plugin makes: the id of the call that it is running, or its name. These are never saved.
+    #[serde(skip)]
+    pub parent: Option<Box<str>>,
     /// Fields that pinion does not know.
     #[serde(flatten)]
     pub extra: Object,

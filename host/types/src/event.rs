@@ -29,11 +29,26 @@ pub enum Event {
     /// A message is whole, and saved.
     MessageEnd { message: Arc<Message> },
     /// A call is about to be checked and run.
-    ToolExecutionStart { tool_call_id: String, tool_name: String, args: Value },
+    ToolExecutionStart {
+        #[serde(flatten)]
+        call: CallName,
+        args: Value,
+    },
     /// A call's output so far, in place of the last update.
-    ToolExecutionUpdate { tool_call_id: String, tool_name: String, args: Value, partial_result: ToolOutput },
+    ToolExecutionUpdate {
+        #[serde(flatten)]
+        call: CallName,
+        args: Value,
+        partial_result: ToolOutput,
+    },
     /// A call ended. Calls end in any order.
-    ToolExecutionEnd { tool_call_id: String, tool_name: String, result: ToolOutput, is_error: bool, duration_ms: u64 },
+    ToolExecutionEnd {
+        #[serde(flatten)]
+        call: CallName,
+        result: ToolOutput,
+        is_error: bool,
+        duration_ms: u64,
+    },
     /// The texts that now wait in the two queues.
     QueueUpdate { steering: Vec<String>, follow_up: Vec<String> },
     /// A request failed, and is sent again after `delay_ms`.
@@ -72,6 +87,27 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<String>,
     },
+    /// A plugin failed at a hook or a command. `extension_path` is its name.
+    ExtensionError { extension_path: String, event: String, error: String },
+}
+
+/// Which call an event is about.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CallName {
+    /// Its id.
+    pub tool_call_id: String,
+    /// Its tool.
+    pub tool_name: String,
+    /// Set if a plugin made it, and not the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_tool_call_id: Option<String>,
+}
+
+impl From<&ToolCall> for CallName {
+    fn from(call: &ToolCall) -> Self {
+        Self { tool_call_id: call.id.clone(), tool_name: call.name.clone(), parent_tool_call_id: call.parent.as_deref().map(Into::into) }
+    }
 }
 
 /// Why the context is made smaller.
@@ -121,5 +157,5 @@ pub enum ReplyUpdate {
     ThinkingEnd { content_index: usize, content: String },
     ToolcallStart { content_index: usize, id: String, tool_name: String },
     ToolcallDelta { content_index: usize, delta: String },
-    ToolcallEnd { content_index: usize, tool_call: ToolCall },
+    ToolcallEnd { content_index: usize, tool_call: Box<ToolCall> },
 }

@@ -13,7 +13,7 @@ mod tool;
 mod usage;
 
 pub use content::{Block, Content, Image, ToolCall, UserContent, text_of};
-pub use event::{Compacted, CompactionReason, Event, ReplyUpdate};
+pub use event::{CallName, Compacted, CompactionReason, Event, ReplyUpdate};
 pub use message::{
     AssistantMessage, BashExecution, BranchSummary, CompactionSummary, CustomMessage, Message, StopReason,
     ToolResultMessage, UserMessage,

@@ -21,7 +21,7 @@ impl Frame {
     /// For a cut before the item `first_kept`.
     pub fn new(job: &Job, first_kept: usize) -> Self {
         // A request that fills the window by itself cannot be kept whole.
-        let most = (job.budget.room / 2) as usize * BYTES_PER_TOKEN;
+        let most = (job.budget.room / 2).max(job.budget.context_window / 4) as usize * BYTES_PER_TOKEN;
         let request =
             job.first_request.as_ref().map(|text| [REQUEST_OPEN, &abridged(text, most), REQUEST_CLOSE].concat());
         let request = request.unwrap_or_default();

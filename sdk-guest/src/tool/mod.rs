@@ -13,6 +13,7 @@ use crate::bindings::pinion::plugin::types::ToolOutput;
 use crate::bindings::tool::exports::pinion::plugin::tool as contract;
 use crate::export::{Exported, log_panics};
 use crate::{Content, Error, Image};
+pub use crate::bindings::pinion::plugin::types::{CodeView, DiffView, TableView, View};
 pub use rows::Rows;
 
 /// A tool. The type that implements it holds a call's arguments.
@@ -27,24 +28,29 @@ pub struct Call {
     pub id: String,
     /// Which of the manifest's tools was called.
     pub name: String,
-    progress: Progress,
+    progress: Option<Progress>,
 }
 
 impl Call {
+    /// A call for a unit test. Its progress goes nowhere.
+    pub fn for_test(name: &str) -> Self {
+        Self { id: "test".into(), name: name.into(), progress: None }
+    }
+
     /// Shows the output so far, in place of the last update. An aborted call's result is its last update.
     pub fn progress(&self, partial: Output) {
-        self.progress.update(&partial.0);
+        self.progress.iter().for_each(|progress| progress.update(&partial.0));
     }
 }
 
 /// What a call gives back.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Output(ToolOutput);
+pub struct Output(pub(crate) ToolOutput);
 
 impl Output {
     /// Text for the model.
     pub fn text(text: impl Into<String>) -> Self {
-        Self(ToolOutput { content: vec![Content::Text(text.into())], details: None, is_error: false })
+        Self(ToolOutput { content: vec![Content::Text(text.into())], details: None, view: None, is_error: false })
     }
 
     /// Adds an image for the model.
@@ -56,6 +62,28 @@ impl Output {
     /// Sets data for display, which the model never sees.
     pub fn with_details(mut self, details: serde_json::Value) -> Self {
         self.0.details = Some(details.to_string());
+        self
+    }
+
+    /// Sets how the user is shown the result.
+    pub fn with_view(mut self, view: View) -> Self {
+        self.0.view = Some(view);
+        self
+    }
+
+    /// Whether the call failed.
+    pub fn is_error(&self) -> bool {
+        self.0.is_error
+    }
+
+    /// The text that the model reads.
+    pub fn to_text(&self) -> String {
+        crate::compaction::plain_text(&self.0.content)
+    }
+
+    /// Puts `text` in place of what the model reads.
+    pub fn with_text(mut self, text: impl Into<String>) -> Self {
+        self.0.content = vec![Content::Text(text.into())];
         self
     }
 
@@ -96,7 +124,7 @@ impl<T: Tool> contract::Guest for Exported<T> {
         log_panics();
         let outcome = serde_json::from_str::<T>(&call.arguments)
             .map_err(|cause| Failure(format!("The arguments of {} are wrong: {cause}.", call.name)))
-            .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, progress }));
+            .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, progress: Some(progress) }));
         outcome.unwrap_or_else(|Failure(message)| Output::text(message).failed()).0
     }
 }

@@ -1,19 +1,23 @@
 //! What the tests share: a scripted model, a throwaway home, and misbehaving guests.
 
 mod history;
+mod puppet;
 mod reply;
+mod rpc;
 mod server;
 mod wire;
 mod world;
 
+pub use puppet::{puppet, replaced};
 pub use reply::Reply;
+pub use rpc::Rpc;
 pub use server::{Received, Server};
 pub use wire::Api;
 pub use world::{KEY, World, json_lines, wait_for};
 
 const GUESTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
-/// The component built from `tests/guests/NAME`.
+/// The component built from `tests/guests/NAME` or `examples/plugins/NAME`.
 pub fn guest(name: &str) -> &'static [u8] {
     GUESTS.iter().find(|(folder, _)| *folder == name).unwrap_or_else(|| panic!("there is no guest {name}")).1
 }

@@ -81,6 +81,13 @@ impl World {
         fs::write(path, content).unwrap();
     }
 
+    /// Writes a test guest or an example to `~/guests/NAME.wasm`, and returns that file's path.
+    pub fn guest_file(&self, name: &str) -> String {
+        let path = format!("~/guests/{name}.wasm");
+        self.write(&path, crate::guest(name));
+        self.path(&path).display().to_string()
+    }
+
     /// A command in the workspace, with this world's environment, no input, and its output piped.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);

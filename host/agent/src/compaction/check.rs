@@ -32,7 +32,7 @@ pub(super) fn size_after(job: &Job, plan: &Plan) -> Result<u64, String> {
     match summary_tokens(checkpoint) + kept {
         0 => Err("it leaves nothing to send".into()),
         // A summary of a very short conversation can be longer than it, and does no harm.
-        size if size >= before && size > job.budget.room / 4 => Err("it makes the context no smaller".into()),
+        size if size >= before && size > job.budget.context_window / 8 => Err("it makes the context no smaller".into()),
         size => Ok(size),
     }
 }

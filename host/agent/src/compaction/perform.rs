@@ -7,17 +7,18 @@ use tokio_util::sync::CancellationToken;
 
 use super::estimate::instruction_tokens;
 use super::{Checkpoint, Compactor, Item, Job, Plan, check, context_tokens, items};
-use crate::model_access::SummaryAccess;
+use crate::model_access::{Asker, Purpose};
 use crate::{Agent, Error, Hold, Past, Rewrite, Setup};
 
 pub(crate) async fn perform(
     agent: &Agent,
+    setup: &Arc<Setup>,
     cancel: &CancellationToken,
     reason: CompactionReason,
     instructions: Option<String>,
 ) -> Result<Compacted, Error> {
     agent.emit(Event::CompactionStart { reason });
-    let outcome = compact(agent, cancel, reason, instructions).await;
+    let outcome = compact(agent, setup, cancel, reason, instructions).await;
     let aborted = matches!(outcome, Err(Error::Aborted));
     agent.emit(Event::CompactionEnd {
         reason,
@@ -31,18 +32,19 @@ pub(crate) async fn perform(
 
 async fn compact(
     agent: &Agent,
+    setup: &Arc<Setup>,
     cancel: &CancellationToken,
     reason: CompactionReason,
     instructions: Option<String>,
 ) -> Result<Compacted, Error> {
-    let (setup, transcript) = (agent.setup(), &*agent.transcript);
+    let transcript = &*agent.transcript;
     let compactor =
         setup.compactor.clone().ok_or_else(|| Error::Compaction("No compaction strategy is set.".into()))?;
-    let (messages, tokens_before) = (transcript.messages(), context_tokens(transcript, &setup));
+    let (messages, tokens_before) = (transcript.messages(), context_tokens(transcript, setup));
     let (indexes, items): (Vec<_>, _) = items::of(&messages).into_iter().unzip();
-    let job = job(&setup, Some(reason), items, transcript.past()?, instructions);
+    let job = job(setup, Some(reason), items, transcript.past()?, instructions);
     let accept = |plan: Plan| Ok((check::size_after(&job, &plan)?, plan));
-    let ((size_after, plan), usage) = consult(agent, cancel, &*compactor, &job, accept).await?;
+    let ((size_after, plan), usage) = consult(agent, setup, cancel, &*compactor, &job, accept).await?;
 
     let in_transcript = |item: usize| indexes.get(item).copied().unwrap_or(messages.len());
     let Checkpoint { summary, details } = plan.cut.clone().map(|(_, checkpoint)| checkpoint).unwrap_or_default();
@@ -60,7 +62,7 @@ async fn compact(
         tokens_before,
         usage,
     })?;
-    let estimated_tokens_after = size_after + instruction_tokens(&setup);
+    let estimated_tokens_after = size_after + instruction_tokens(setup);
     Ok(Compacted {
         summary,
         first_kept_entry_id,
@@ -88,12 +90,13 @@ impl Hold<'_> {
             Message::CompactionSummary(cut) => Some(Checkpoint { summary: cut.summary.clone(), details: None }),
             _ => None,
         });
-        let job = job(&self.agent.setup(), None, items, Past { first_request: None, checkpoint }, instructions);
+        let setup = self.unless_aborted(self.agent.setup().routed(true)).await.ok_or(Error::Aborted)?;
+        let job = job(&setup, None, items, Past { first_request: None, checkpoint }, instructions);
         let accept = |plan: Plan| {
             let (_, checkpoint) = plan.cut.ok_or("it gave no summary")?;
             check::check_summary(&checkpoint).map(|()| checkpoint)
         };
-        consult(self.agent, &self.cancel, compactor, &job, accept).await.map(Some)
+        consult(self.agent, &setup, &self.cancel, compactor, &job, accept).await.map(Some)
     }
 }
 
@@ -105,13 +108,15 @@ fn job(
     instructions: Option<String>,
 ) -> Job {
     let size = items.iter().map(|item| item.tokens).sum();
-    let budget = setup.compaction.budget(&setup.model, instruction_tokens(setup), size);
+    let was_refused = reason == Some(CompactionReason::Overflow);
+    let budget = setup.compaction.budget(&setup.model, instruction_tokens(setup), size, was_refused);
     Job { reason, items, past, budget, instructions: instructions.filter(|text| !text.trim().is_empty()) }
 }
 
 /// Also returns what it cost. If there is no answer to save that with, it is booked here.
 async fn consult<T>(
     agent: &Agent,
+    setup: &Arc<Setup>,
     cancel: &CancellationToken,
     compactor: &dyn Compactor,
     job: &Job,
@@ -120,8 +125,8 @@ async fn consult<T>(
     let (what, kind) =
         if job.reason.is_some() { ("Compaction", "compaction") } else { ("The branch summary", "branch_summary") };
     let failed = |reason: String| Error::Compaction(format!("{what} failed, and the history is as it was. {reason}"));
-    let (setup, listeners) = (agent.setup(), agent.listeners.clone());
-    let access = Arc::new(SummaryAccess { setup, listeners, reason: job.reason, spent: Mutex::default() });
+    let (listeners, reason) = (agent.listeners.clone(), job.reason);
+    let access = Arc::new(Asker { setup: setup.clone(), purpose: Purpose::Summary { listeners, reason }, spent: Mutex::default() });
     let answer = match cancel.run_until_cancelled(compactor.plan(job.clone(), access.clone())).await {
         None => Err(Error::Aborted),
         Some(Err(reason)) => Err(failed(reason)),

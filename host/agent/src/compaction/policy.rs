@@ -10,6 +10,7 @@ use crate::{Agent, Setup};
 
 const RESERVE_TOKENS: u64 = 16_384;
 const KEEP_RECENT_TOKENS: u64 = 20_000;
+const MIN_ROOM_TOKENS: u64 = 1500;
 /// Below this, the usual reserve would be more than a quarter of the window.
 const SMALL_WINDOW: u64 = 4 * RESERVE_TOKENS;
 
@@ -67,10 +68,13 @@ impl CompactionPolicy {
     }
 
     /// `fixed` is the size of the prompt and the tools, and `items` that of the conversation.
-    pub(super) fn budget(&self, model: &Model, fixed: u64, items: u64) -> Budget {
-        let room = self.threshold(model).saturating_sub(fixed).max(model.context_window / 8);
+    pub(super) fn budget(&self, model: &Model, fixed: u64, items: u64, was_refused: bool) -> Budget {
+        let mut room = self.threshold(model).saturating_sub(fixed).max(model.context_window / 8);
+        // A refusal shows that the stated window or the estimate is wrong, and there is only one more try.
+        if was_refused {
+            room = room.min((items / 2).max(MIN_ROOM_TOKENS));
+        }
         let wanted = self.overrides(model).keep_recent_tokens.unwrap_or(self.keep_recent_tokens);
-        // Half of the items go at least, because a server's real window can be smaller than the stated one.
         Budget { context_window: model.context_window, room, keep_recent: wanted.min(room / 3).min(items / 2) }
     }
 }

@@ -70,6 +70,17 @@ fn a_message_that_is_not_for_display_stays_out_of_the_page() {
 }
 
 #[test]
+fn a_result_is_shown_in_its_view() {
+    let result = |view| message(json!({"role": "toolResult", "toolCallId": "x", "details": {"view": view}}));
+    let page = Page::of([
+        result(json!({"type": "table", "columns": ["task"], "rows": [["<b>parse"]]})),
+        result(json!({"type": "diff", "path": "a", "patch": "+new"})),
+        result(json!({"type": "markdown", "text": "*well*"})),
+    ]);
+    assert_eq!([page.texts(".result td"), page.texts(".result ins"), page.texts(".result em")], [["<b>parse"], ["+new"], ["well"]]);
+}
+
+#[test]
 fn a_result_names_its_call_and_colours_its_diff() {
     let call = |id, arguments| json!({"type": "toolCall", "id": id, "name": "patch", "arguments": arguments});
     let content = [

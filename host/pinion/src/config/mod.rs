@@ -8,6 +8,7 @@ mod trust;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+pub(crate) use project::project_folder;
 pub(crate) use settings::Settings;
 pub use trust::save_trust;
 
@@ -34,22 +35,39 @@ pub(crate) struct Layer {
     pub settings: Settings,
     /// Its `.agents/skills` folders, which other agents read too.
     pub shared_skills: Vec<PathBuf>,
+    home: Option<PathBuf>,
 }
 
 impl Layer {
-    fn read(folder: PathBuf, shared_skills: Vec<PathBuf>) -> Result<Self> {
+    /// The full path for one in its settings.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        path.strip_prefix("~/").zip(self.home.as_ref()).map_or_else(|| self.folder.join(path), |(rest, home)| home.join(rest))
+    }
+
+    fn read(folder: PathBuf, shared_skills: Vec<PathBuf>, home: Option<PathBuf>) -> Result<Self> {
         let path = folder.join(SETTINGS_FILE);
         let file = JsonFile::read(&path)?;
-        Ok(Self { settings: Settings { all: file.parse()?, ..file.parse()? }, folder, shared_skills })
+        Ok(Self { settings: Settings { all: file.parse()?, ..file.parse()? }, folder, shared_skills, home })
     }
 }
 
 impl Config {
+    /// The files and folders that it, and the resources, are read from.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts"];
+        let of_layer = |layer: &Layer| {
+            let listed = layer.settings.skills.iter().chain(&layer.settings.prompts).filter(|entry| !entry.starts_with(['!', '-']));
+            let paths = names.into_iter().chain(listed.map(|entry| entry.trim_start_matches('+'))).map(|name| layer.resolve(name));
+            paths.chain(layer.shared_skills.iter().cloned()).collect::<Vec<_>>()
+        };
+        self.layers.iter().flat_map(of_layer).chain([self.agent_dir.join("trust.json")]).collect()
+    }
+
     pub fn load(options: &Options, workspace: &Path) -> Result<Self> {
         let (agent_dir, home) = (options.agent_dir()?, options.variables.home());
         let workspace = real_workspace(workspace)?;
         let own_skills = home.iter().map(|home| home.join(project::SHARED_SKILLS)).collect();
-        let mut layers = vec![Layer::read(agent_dir.clone(), own_skills)?];
+        let mut layers = vec![Layer::read(agent_dir.clone(), own_skills, home.clone())?];
         let mut all = layers[0].settings.all.clone();
 
         let project = project::Project::find(&workspace, &agent_dir, home.as_deref());
@@ -59,7 +77,10 @@ impl Config {
             given => given,
         };
         if decision == Some(true) && !undecided.is_empty() {
-            let layer = Layer::read(project.folder, project.shared_skills)?;
+            if let Some(unused) = project.shadowed() {
+                options.warn(format!("{} is left out, because {} is there. Move its files.", unused.display(), project.folder.display()));
+            }
+            let layer = Layer::read(project.folder, project.shared_skills, home)?;
             merge(&mut all, allowed_to_project(options, &layer, &layers[0].settings));
             layers.push(layer);
         }
@@ -70,7 +91,7 @@ impl Config {
     }
 }
 
-fn real_workspace(workspace: &Path) -> Result<PathBuf> {
+pub(crate) fn real_workspace(workspace: &Path) -> Result<PathBuf> {
     workspace
         .canonicalize()
         .map_err(|cause| Error::Invalid(format!("The workspace {} cannot be used: {cause}.", workspace.display())))
@@ -117,9 +138,7 @@ pub enum Scope {
 /// Sets one setting, such as `["compaction", "enabled"]`, or removes it. All else in the file stays, comments too.
 pub fn save_setting(options: &Options, scope: Scope, key: &[&str], value: Option<Value>) -> Result<()> {
     let agent_dir = options.agent_dir()?;
-    let folder = match scope {
-        Scope::Global => agent_dir,
-        Scope::Project => project::Project::find(&real_workspace(&options.workspace)?, &agent_dir, None).folder,
-    };
+    let project = if scope == Scope::Project { project_folder(&real_workspace(&options.workspace)?, &agent_dir) } else { None };
+    let folder = project.unwrap_or(agent_dir);
     edit::set::<Settings>(&folder.join(SETTINGS_FILE), key, value)
 }

@@ -11,15 +11,20 @@ pub(super) struct Project {
     /// It need not exist.
     pub folder: PathBuf,
     pub shared_skills: Vec<PathBuf>,
-    /// In the home folder, `.pinion` is the agent directory.
     is_users_own: bool,
+}
+
+/// It need not exist. `None` in the home folder, where `.pinion` is the agent directory.
+pub(crate) fn project_folder(workspace: &Path, agent_dir: &Path) -> Option<PathBuf> {
+    let mut folders = FOLDERS.iter().map(|name| workspace.join(name));
+    let folder = folders.find(|folder| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some())).unwrap_or_else(|| workspace.join(FOLDERS[0]));
+    (agent_dir.canonicalize().as_deref().unwrap_or(agent_dir) != folder).then_some(folder)
 }
 
 impl Project {
     pub fn find(workspace: &Path, agent_dir: &Path, home: Option<&Path>) -> Self {
-        let mut folders = FOLDERS.iter().map(|name| workspace.join(name));
-        let folder = folders.find(|folder| folder.is_dir()).unwrap_or_else(|| workspace.join(FOLDERS[0]));
-        let is_users_own = agent_dir.canonicalize().is_ok_and(|real| real == folder);
+        let folder = project_folder(workspace, agent_dir);
+        let (is_users_own, folder) = (folder.is_none(), folder.unwrap_or_else(|| agent_dir.into()));
 
         let (home, mut shared_skills) = (home.and_then(|home| home.canonicalize().ok()), Vec::new());
         for ancestor in workspace.ancestors() {
@@ -30,6 +35,12 @@ impl Project {
             }
         }
         Self { folder, shared_skills, is_users_own }
+    }
+
+    /// A `.pi` folder with resources, which a `.pinion` beside it hides.
+    pub fn shadowed(&self) -> Option<PathBuf> {
+        let other = self.folder.with_file_name(FOLDERS[1]);
+        (other != self.folder && NEEDS_TRUST.iter().any(|name| other.join(name).exists())).then_some(other)
     }
 
     pub fn resources(&self) -> Vec<PathBuf> {

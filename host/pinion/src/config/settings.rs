@@ -30,6 +30,7 @@ pub(crate) struct Settings {
     pub session_dir: Option<PathBuf>,
     pub session_store: StoreKind,
     pub rewind: RewindSettings,
+    #[serde(deserialize_with = "skill_paths")]
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
     pub default_project_trust: DefaultTrust,
@@ -78,4 +79,11 @@ impl Settings {
             Some(IdleTimeout::Milliseconds(ms)) => Some(Duration::from_millis(ms)),
         }
     }
+}
+
+/// pi once had an object here, and still reads it.
+fn skill_paths<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    let list = if value.is_object() { value["customDirectories"].clone() } else { value };
+    Option::deserialize(list).map(Option::unwrap_or_default).map_err(serde::de::Error::custom)
 }

@@ -22,6 +22,8 @@ pub(super) struct ModelsFile {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ProviderEntry {
+    /// Says that the entry is meant for the provider of the plugin with its name, and may give that a key.
+    plugin: bool,
     api: Option<String>,
     base_url: Option<String>,
     api_key: Option<Secret>,
@@ -47,9 +49,16 @@ pub(super) struct Provider {
     pub replaced_keys: Vec<Secret>,
     /// It comes from the user's file alone.
     pub is_configured: bool,
+    /// A plugin chose its address, and the user has not vouched for that. So it gets no key.
+    pub is_plugins_alone: bool,
 }
 
 impl ModelsFile {
+    /// `None` if it has no such provider.
+    pub fn is_for_plugin(&self, provider: &str) -> Option<bool> {
+        self.providers.get(provider).map(|entry| entry.plugin)
+    }
+
     pub fn apply_to(self, providers: &mut IndexMap<String, Provider>) -> Result<(), String> {
         if let Some(key) = self.other.keys().find(|key| self.providers.is_empty() && !key.starts_with('$')) {
             return Err(format!("it has {key:?} at the top, but no \"providers\". Put each provider under that key."));
@@ -64,6 +73,11 @@ impl ModelsFile {
 }
 
 impl Provider {
+    pub fn with_models(name: &str, models: Vec<Object>) -> Result<Self, String> {
+        let mut provider = Self { template: Model { provider: name.into(), ..Model::default() }, ..Self::default() };
+        provider.apply(ProviderEntry { models, ..ProviderEntry::default() }).map(|()| provider)
+    }
+
     pub fn set_key(&mut self, key: Secret) {
         self.replaced_keys.extend(self.api_key.replace(key));
     }

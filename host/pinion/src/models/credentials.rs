@@ -37,15 +37,15 @@ struct StoredCredential {
 impl Registry {
     pub(super) fn add_stored_keys(&mut self, auth_file: &Path) -> Result<()> {
         for (name, stored) in JsonFile::read(auth_file)?.parse::<BTreeMap<String, StoredCredential>>()? {
-            if let Some((provider, key)) = self.providers.get_mut(&name).zip(stored.key) {
+            if let Some((provider, key)) = self.providers.get_mut(&name).filter(|provider| !provider.is_plugins_alone).zip(stored.key) {
                 provider.set_key(key);
             }
         }
         Ok(())
     }
 
-    pub fn override_key(&mut self, model: &Model, key: &str) {
-        self.providers[&model.provider].set_key(Secret::literal(key));
+    pub fn override_key(&mut self, provider: &str, key: &str) {
+        self.providers.get_mut(provider).into_iter().for_each(|provider| provider.set_key(Secret::literal(key)));
     }
 
     /// Says why `model` cannot be asked, if its key is missing. A provider with no `apiKey` needs none.

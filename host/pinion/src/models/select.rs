@@ -30,7 +30,9 @@ impl Registry {
                 .cloned()
                 .ok_or_else(|| Error::Invalid(format!("The provider {name} lists no models. Name one with --model.")));
         }
-        let usable = self.models().find(|model| self.check_key(model).is_ok());
+        // Installing a plugin must not change where the conversation goes.
+        let by_default = self.providers.values().filter(|provider| !provider.is_plugins_alone);
+        let usable = by_default.flat_map(|provider| &provider.models).find(|model| self.check_key(model).is_ok());
         // Someone who has configured a provider needs to hear of its missing key, not how to begin.
         let configured = self
             .providers
@@ -76,7 +78,9 @@ impl Registry {
         let text = text.to_lowercase();
         let fits =
             |model: &&Model| model.id.to_lowercase().contains(&text) || model.name.to_lowercase().contains(&text);
-        let candidates = self.models().filter(|model| provider.is_none_or(|name| model.provider == name)).filter(fits);
+        // A plugin's model is chosen only by its provider's name, so that it cannot pass for one that the user knows.
+        let is_within = |model: &&Model| provider.map_or(!self.providers[&model.provider].is_plugins_alone, |name| model.provider == name);
+        let candidates = self.models().filter(is_within).filter(fits);
         candidates.min_by_key(|model| (model.id.to_lowercase() != text, self.check_key(model).is_err()))
     }
 

@@ -1,4 +1,4 @@
-//! Gathers one kind of resource from the flags, the project and the user's folders, in that order.
+//! Gathers one kind of resource from the flags, the project, the user's folders and packages, in that order.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,8 @@ use crate::{ResourceChoice, Result};
 pub(super) trait Resource: Sized {
     /// What messages call it.
     const KIND: &str;
+    /// The folder for it in a package.
+    const FOLDER: &str;
 
     /// The folders that are searched unasked, and the layer's list in the settings.
     fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]);
@@ -22,7 +24,7 @@ pub(super) trait Resource: Sized {
     fn name(&self) -> &str;
 }
 
-pub(super) fn load<T: Resource>(reader: &Reader, config: &Config, choice: &ResourceChoice) -> Result<Vec<T>> {
+pub(super) fn load<T: Resource>(reader: &Reader, config: &Config, packages: &[PathBuf], choice: &ResourceChoice) -> Result<Vec<T>> {
     let files_at = |path: PathBuf| match path.metadata() {
         Ok(found) if found.is_dir() => Ok(T::files_in(&path)),
         Ok(_) => Ok(vec![path]),
@@ -36,7 +38,7 @@ pub(super) fn load<T: Resource>(reader: &Reader, config: &Config, choice: &Resou
     let mut discovered = Vec::new();
     for layer in config.layers.iter().rev().filter(|_| choice.discover) {
         let (usual, listed) = T::sources(layer);
-        let resolve = |path: &str| layer.folder.join(reader.options.variables.expand_home(Path::new(path)));
+        let resolve = |path: &str| layer.resolve(path);
         for entry in listed {
             let path = match entry.split_at_checked(1) {
                 Some(("!", pattern)) => {
@@ -58,6 +60,8 @@ pub(super) fn load<T: Resource>(reader: &Reader, config: &Config, choice: &Resou
         }
         discovered.extend(usual.iter().filter(|folder| folder.is_dir()).flat_map(|folder| T::files_in(folder)));
     }
+    let packaged = packages.iter().filter(|_| choice.discover).map(|package| package.join(T::FOLDER));
+    discovered.extend(packaged.filter(|folder| folder.is_dir()).flat_map(|folder| T::files_in(&folder)));
     files.extend(discovered.into_iter().filter(|path| filter.keeps(path)));
     Ok(read_all(reader, files))
 }

@@ -30,7 +30,7 @@ impl<'a> Document<'a> {
             let (reason, line) = (cause.info(), cause.marker().line() + 1);
             problem(
                 path,
-                format!("its front matter is not YAML: {reason} at line {line}. Quote a value that has \": \" in it."),
+                format!("its front matter is not YAML: {reason} at line {line}. Indent with spaces, and quote a value that has \": \" in it or begins with [."),
             )
         })?;
         Ok(Self { fields: documents.into_iter().next().unwrap_or(Yaml::Null), body: body.trim() })

@@ -7,12 +7,12 @@ mod instructions;
 mod skills;
 mod templates;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use instructions::InstructionFile;
 use pinion_sandbox::Policy;
-pub use skills::Skill;
-pub use templates::Template;
+pub(crate) use skills::Skill;
+use templates::Template;
 
 use crate::config::Config;
 use crate::files::{problem, read_text};
@@ -46,7 +46,7 @@ impl Reader<'_> {
 }
 
 impl Resources {
-    pub fn load(reader: &Reader, config: &Config) -> Result<Self> {
+    pub fn load(reader: &Reader, config: &Config, packages: &[PathBuf]) -> Result<Self> {
         let options = reader.options;
         // The project's file wins over the user's. To go on without it would be to run another agent.
         let prompt_file = |name: &str| {
@@ -64,8 +64,8 @@ impl Resources {
                 [] => prompt_file("APPEND_SYSTEM.md")?.unwrap_or_default(),
                 given => given.join("\n\n"),
             },
-            skills: discovery::load(reader, config, &options.skills)?,
-            templates: discovery::load(reader, config, &options.templates)?,
+            skills: discovery::load(reader, config, packages, &options.skills)?,
+            templates: discovery::load(reader, config, packages, &options.templates)?,
         })
     }
 

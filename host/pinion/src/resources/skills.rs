@@ -46,10 +46,11 @@ fn is_skill_file(path: &Path) -> bool {
 
 impl Resource for Skill {
     const KIND: &str = "skill";
+    const FOLDER: &str = "skills";
 
     fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]) {
         (
-            [layer.folder.join("skills")].into_iter().chain(layer.shared_skills.iter().cloned()).collect(),
+            [layer.folder.join(Self::FOLDER)].into_iter().chain(layer.shared_skills.iter().cloned()).collect(),
             &layer.settings.skills,
         )
     }

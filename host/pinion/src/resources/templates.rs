@@ -30,9 +30,10 @@ impl Template {
 
 impl Resource for Template {
     const KIND: &str = "prompt template";
+    const FOLDER: &str = "prompts";
 
     fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]) {
-        (vec![layer.folder.join("prompts")], &layer.settings.prompts)
+        (vec![layer.folder.join(Self::FOLDER)], &layer.settings.prompts)
     }
 
     fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -29,8 +29,8 @@ pub struct RewindPoint {
     pub id: String,
     /// What the user said.
     pub prompt: UserMessage,
-    /// Whether a call that can write followed it.
-    pub may_have_written: bool,
+    /// Whether the files were saved for it, because a call that can write followed.
+    pub has_snapshot: bool,
 }
 
 /// What to take back.
@@ -75,7 +75,11 @@ struct RewindRecord {
 impl Rewinder {
     /// Opens the session that `options` choose, as its writer.
     pub fn open(options: &Options) -> Result<Self> {
-        Ok(Self::of(options, &Opened::new(options)?))
+        let opened = Opened::new(options)?;
+        match options.lane.as_ref().filter(|lane| opened.history.branch().tree().lanes().all(|(name, _)| name != *lane)) {
+            Some(lane) => Err(Error::Invalid(format!("The session has no lane {lane:?}. `pinion sessions` lists them."))),
+            None => Ok(Self::of(options, &opened)),
+        }
     }
 
     pub(crate) fn of(options: &Options, opened: &Opened) -> Self {
@@ -85,12 +89,13 @@ impl Rewinder {
     /// The prompts, the first one first.
     pub fn points(&self) -> Result<Vec<RewindPoint>> {
         let branch = self.history.branch();
-        let (mut tree, mut points, mut may_have_written) = (branch.tree(), Vec::new(), false);
+        let (mut tree, mut points, mut has_snapshot) = (branch.tree(), Vec::new(), false);
         for node in tree.ancestry(branch.leaf()).collect::<Vec<_>>() {
-            may_have_written |= tree.record(node) == Some(Record::Snapshot);
+            has_snapshot |= tree.record(node) == Some(Record::Snapshot)
+                && tree.data(node)?.is_some_and(|record: SnapshotRecord| record.snapshot.is_some());
             if let Some(prompt) = history::prompt_at(&mut tree, node)? {
-                let may_have_written = std::mem::take(&mut may_have_written);
-                points.push(RewindPoint { id: tree.id(node).into(), prompt, may_have_written });
+                let has_snapshot = std::mem::take(&mut has_snapshot);
+                points.push(RewindPoint { id: tree.id(node).into(), prompt, has_snapshot });
             }
         }
         points.reverse();
@@ -105,9 +110,8 @@ impl Rewinder {
         if history::prompt_at(&mut tree, node)?.is_none() || !tree.ancestry(from).any(|ancestor| ancestor == node) {
             return Err(Error::Invalid(format!("The entry {id} is no prompt on the current branch.")));
         }
-        // Nothing was written between the prompt and the first snapshot after it.
-        let later = tree.ancestry(from).take_while(|later| *later != node);
-        let first = later.filter(|later| tree.record(*later) == Some(Record::Snapshot)).last();
+        // Nothing was written between the prompt and the first snapshot after it, whichever branch or lane took that.
+        let first = tree.nodes().find(|later| *later > node && tree.record(*later) == Some(Record::Snapshot));
         let snapshot = match first.filter(|_| scope != RewindScope::Conversation) {
             Some(record) => Some(tree.data(record)?.and_then(|record: SnapshotRecord| record.snapshot).ok_or_else(|| {
                 Error::Invalid("The files could not be saved at that prompt. Rewind only the conversation, or to a later prompt.".into())

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::history::{History, Opened};
 use crate::models::{AUTH_FILE, MODELS_FILE};
 use crate::sessions::DATABASE_FILE;
-use crate::{Notice, NoticeSink, Options};
+use crate::{Notice, NoticeSink, Options, Rewinder};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SnapshotRecord {
@@ -53,10 +53,16 @@ fn holds_sessions(path: &Path, sessions_folder: &Path) -> bool {
 }
 
 pub(crate) struct Saver {
-    pub history: Arc<History>,
-    pub snapshots: Arc<Snapshots>,
-    pub notices: NoticeSink,
-    pub has_warned: AtomicBool,
+    history: Arc<History>,
+    snapshots: Arc<Snapshots>,
+    notices: NoticeSink,
+    has_warned: AtomicBool,
+}
+
+impl Saver {
+    pub fn new(options: &Options, Rewinder { history, snapshots }: &Rewinder) -> Self {
+        Self { history: history.clone(), snapshots: snapshots.clone(), notices: options.notices.clone(), has_warned: false.into() }
+    }
 }
 
 #[async_trait]

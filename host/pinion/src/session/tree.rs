@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pinion_agent::Agent;
+use pinion_agent::compaction::Checkpoint;
 use pinion_session::{Body, NodeId, Tree};
-use pinion_types::{Event, Message, UserMessage};
+use pinion_types::{Message, UserMessage};
+use serde_json::json;
 
 use super::AgentSession;
 use crate::history::{self, History};
-use crate::{Result, RewindPlan, Rewinder};
+use crate::lane::Lane;
+use crate::{Error, Result, RewindPlan, Rewinder};
 
 /// Whether the model is told what happened on a branch that is left.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,7 +30,7 @@ pub enum BranchSummary {
 impl AgentSession {
     /// Looks at the whole tree, and is told the leaf. Other lanes wait meanwhile.
     pub fn with_tree<T>(&self, look: impl FnOnce(&mut Tree, Option<NodeId>) -> T) -> T {
-        let branch = self.history().branch();
+        let branch = self.lane.history().branch();
         let mut tree = branch.tree();
         let leaf = tree.shown(branch.leaf());
         look(&mut tree, leaf)
@@ -39,38 +41,48 @@ impl AgentSession {
     /// For a prompt, it goes on from just before, and returns the prompt to be changed and sent again.
     /// If a summary fails, nothing moves.
     pub async fn navigate(&self, id: &str, summary: BranchSummary) -> Result<Option<UserMessage>> {
-        let hold = self.agent.hold()?;
+        let hold = self.agent().hold()?;
         let (destination, prompt, from_id) = self.with_tree(|tree, leaf| {
             let node = history::find(tree, id)?;
             let prompt = history::prompt_at(tree, node)?;
             let destination = if prompt.is_some() { tree.parent(node) } else { Some(node) };
             Result::Ok((destination, prompt, leaf.map(|leaf| tree.id(leaf).to_owned())))
         })?;
+        self.start().await;
+        let asked = || json!({"targetId": id, "oldLeafId": from_id, "summarize": summary != BranchSummary::None});
+        let gate = hold.unless_aborted(self.lane.gate("session_before_tree", false, asked)).await;
+        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Invalid)?;
+        let old_leaf = from_id.clone();
         let summary = match summary {
             BranchSummary::None => None,
             BranchSummary::Written { instructions } => {
-                hold.summarise(&*self.shared.branch_summariser, &self.left_behind(destination), instructions).await?
+                let summariser = self.lane.gear().branch_summariser.clone();
+                let summariser = summariser.ok_or_else(|| Error::Invalid("No strategy summarises branches. `pinion enable summary` gives one.".into()))?;
+                hold.summarise(&*summariser, &self.left_behind(destination), instructions).await?
             }
         };
-        let mut branch = self.history().branch();
-        branch.move_to(destination)?;
-        if let Some((checkpoint, usage)) = summary {
-            branch.append(Body::BranchSummary {
-                from_id,
-                summary: checkpoint.summary,
-                details: checkpoint.details,
-                usage,
-            })?;
+        self.lane.history().branch().move_to(destination)?;
+        if let Some((Checkpoint { summary, details }, usage)) = summary {
+            self.lane.history().branch().append(Body::BranchSummary { from_id, summary, details, usage })?;
         }
-        drop(branch);
-        self.history().awaits_snapshot.store(true, Ordering::Relaxed);
+        self.lane.history().awaits_snapshot.store(true, Ordering::Relaxed);
         hold.moved()?;
+        self.announce_move(old_leaf);
+        self.lane.flush_events().await;
         Ok(prompt)
+    }
+
+    fn leaf_id(&self) -> Option<String> {
+        self.with_tree(|tree, leaf| leaf.map(|leaf| tree.id(leaf).into()))
+    }
+
+    fn announce_move(&self, old_leaf: Option<String>) {
+        self.lane.announce("session_tree", || json!({"oldLeafId": old_leaf, "newLeafId": self.leaf_id()}));
     }
 
     /// The messages of the context that do not lead to `destination`.
     fn left_behind(&self, destination: Option<NodeId>) -> Vec<Arc<Message>> {
-        let branch = self.history().branch();
+        let branch = self.lane.history().branch();
         let shared: HashSet<_> = branch.tree().ancestry(destination).collect();
         let left = branch.context().iter().filter(|projected| !shared.contains(&projected.source));
         left.map(|projected| projected.message.clone()).collect()
@@ -78,51 +90,38 @@ impl AgentSession {
 
     /// Sets or clears the bookmark on an entry.
     pub fn set_label(&self, id: &str, label: Option<&str>) -> Result<()> {
-        self.with_tree(|tree, _| history::find(tree, id))?;
-        self.save(Body::Label { target_id: id.into(), label: label.and_then(one_line) })
+        self.lane.label(id, label)?;
+        Ok(self.lane.history().branch().settle()?)
     }
 
     /// Sets the session's name. A blank one clears it.
     pub fn set_name(&self, name: &str) -> Result<()> {
-        let name = one_line(name);
-        if self.with_tree(|tree, _| tree.name())? != name {
-            self.save(Body::SessionInfo { name: name.clone() })?;
-            self.agent.emit(Event::SessionInfoChanged { name });
-        }
-        Ok(())
-    }
-
-    fn save(&self, body: Body) -> Result<()> {
-        let mut branch = self.history().branch();
-        branch.append(body)?;
-        Ok(branch.settle()?)
+        self.lane.rename(name)?;
+        Ok(self.lane.history().branch().settle()?)
     }
 
     /// Opens another lane of this session, which can run while this one does. A new lane begins where the main
-    /// one is. It has this one's model and tools, and its own queues and listeners. Lanes share the workspace.
+    /// one is. It has this one's model and plugins, and its own queues and listeners. Lanes share the workspace.
     pub fn lane(&self, name: &str) -> Result<Self> {
-        let history = Arc::new(History::new(self.history().branch().lane(history::check_name("lane name", name)?)?));
-        let rewinder = Rewinder { history: history.clone(), snapshots: self.rewinder.snapshots.clone() };
-        let mut setup = Arc::unwrap_or_clone(self.agent.setup());
-        setup.hooks.retain(|hook| !self.saver.as_ref().is_some_and(|saver| Arc::ptr_eq(hook, saver)));
-        let saver = self.saver.as_ref().map(|_| super::saver(&self.shared.options, &rewinder));
-        setup.hooks.extend(saver.clone());
-        Ok(Self { agent: Agent::new(setup, history)?, rewinder, saver, shared: self.shared.clone() })
+        let history = Arc::new(History::new(self.lane.history().branch().lane(history::check_name("lane name", name)?)?));
+        let (rewinder, setup) = (Rewinder { history, snapshots: self.lane.rewinder.snapshots.clone() }, self.agent().setup());
+        Ok(Self { lane: Lane::new(self.lane.shared.clone(), rewinder, setup.model.clone(), setup.thinking.level)? })
     }
 
     /// Lists prompts and plans rewinds. Carry a plan out with [`rewind`](Self::rewind).
     pub fn rewinder(&self) -> &Rewinder {
-        &self.rewinder
+        &self.lane.rewinder
     }
 
     /// Carries out a rewind, unless the agent is running.
     pub fn rewind(&self, plan: &RewindPlan) -> Result<()> {
-        let hold = self.agent.hold()?;
-        self.rewinder.apply(plan)?;
-        Ok(hold.moved()?)
+        let hold = self.agent().hold()?;
+        let old_leaf = self.leaf_id();
+        self.lane.rewinder.apply(plan)?;
+        hold.moved()?;
+        if plan.moves_conversation() {
+            self.announce_move(old_leaf);
+        }
+        Ok(())
     }
-}
-
-fn one_line(text: &str) -> Option<String> {
-    Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }

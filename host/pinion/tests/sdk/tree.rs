@@ -38,7 +38,7 @@ async fn a_branch_is_left_with_its_summary_or_not_at_all() {
     let (target, summary) =
         (id_of(&world, "re shared"), BranchSummary::Written { instructions: Some("be blunt".into()) });
 
-    world.server.script([Reply { length: true, ..Reply::say("half a") }]);
+    world.server.script(vec![Reply { length: true, ..Reply::say("half a") }; 2]);
     assert!(session.navigate(&target, summary.clone()).await.unwrap_err().to_string().contains("cut off"));
     world.server.script([Reply::say("it led nowhere")]);
     session.navigate(&target, summary).await.unwrap();

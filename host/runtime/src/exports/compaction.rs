@@ -6,12 +6,9 @@ use pinion_agent::compaction::{Budget, Checkpoint, Compactor, Job, Plan};
 use pinion_agent::{ModelAccess, async_trait};
 use pinion_types::CompactionReason;
 
-use super::messages;
-use super::provider::MAX_REASON_BYTES;
-use super::tool::IMAGE_TYPES;
+use super::{messages, output};
 use crate::bindings::compaction::CompactionPluginPre;
 use crate::bindings::compaction::exports::pinion::plugin::compaction as wit;
-use crate::bindings::wit::types::Content;
 use crate::instance::Caller;
 use crate::{Environment, Plugin, StrategyEntry};
 
@@ -52,7 +49,7 @@ impl Compactor for PluginCompactor {
             })
         });
         let name = &caller.plugin.manifest().name;
-        let plan = plan.await?.map_err(|reason| reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned())?;
+        let plan = plan.await?.map_err(output::reason)?;
         lift(plan).map_err(|fault| format!("The plugin {name} answered with {fault}."))
     }
 }
@@ -86,10 +83,6 @@ fn lower(strategy: String, job: Job) -> wit::Job {
 }
 
 fn lift(plan: wit::Plan) -> Result<Plan, String> {
-    let mut pieces = plan.edits.iter().filter_map(|edit| edit.content.as_ref()).flatten();
-    if pieces.any(|piece| matches!(piece, Content::Image(image) if !IMAGE_TYPES.contains(&image.mime_type.as_str()))) {
-        return Err(format!("an image that is none of {}", IMAGE_TYPES.join(", ")));
-    }
     let cut = plan.cut.map(|wit::Cut { first_kept, checkpoint: wit::Checkpoint { summary, details } }| {
         let details = details.map(|json| match json.len() {
             ..=MAX_DETAILS_BYTES => {
@@ -99,6 +92,8 @@ fn lift(plan: wit::Plan) -> Result<Plan, String> {
         });
         details.transpose().map(|details| (first_kept as usize, Checkpoint { summary, details }))
     });
-    let edits = plan.edits.into_iter().map(|edit| (edit.item as usize, edit.content.map(messages::lift_content)));
-    Ok(Plan { cut: cut.transpose()?, edits: edits.collect() })
+    let edits = plan.edits.into_iter().map(|wit::Edit { item, content }| {
+        content.map(|content| output::checked_content(content, 0)).transpose().map(|content| (item as usize, content))
+    });
+    Ok(Plan { cut: cut.transpose()?, edits: edits.collect::<Result<_, _>>()? })
 }

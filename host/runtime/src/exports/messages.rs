@@ -22,7 +22,7 @@ pub(super) fn lower(message: &Message) -> Option<wit::Message> {
             wit::Message::System(wit::SystemMessage { text: text_of(&system.content.0), extra: extra(&system.extra) })
         }
         Message::User(user) => {
-            wit::Message::User(wit::UserMessage { content: lower_content(&user.content), extra: extra(&user.extra) })
+            wit::Message::User(wit::UserMessage { content: lower_content(&user.content.0), extra: extra(&user.extra) })
         }
         Message::Assistant(reply) => wit::Message::Assistant(wit::AssistantMessage {
             content: reply.content.iter().filter_map(lower_block).collect(),
@@ -34,7 +34,7 @@ pub(super) fn lower(message: &Message) -> Option<wit::Message> {
         Message::ToolResult(result) => wit::Message::ToolResult(wit::ToolResultMessage {
             call_id: result.tool_call_id.clone(),
             tool_name: result.tool_name.clone(),
-            content: lower_content(&result.content),
+            content: lower_content(&result.content.0),
             is_error: result.is_error,
             extra: extra(&result.extra),
         }),
@@ -42,8 +42,8 @@ pub(super) fn lower(message: &Message) -> Option<wit::Message> {
     })
 }
 
-fn lower_content(content: &UserContent) -> Vec<types::Content> {
-    let pieces = content.0.iter().cloned().filter_map(|piece| match piece {
+pub(super) fn lower_content(content: &[Content]) -> Vec<types::Content> {
+    let pieces = content.iter().cloned().filter_map(|piece| match piece {
         Content::Text { text } => Some(types::Content::Text(text)),
         Content::Image(image) => {
             Some(types::Content::Image(types::Image { mime_type: image.mime_type, data: image.data }))

@@ -1,6 +1,9 @@
 //! Calls a plugin's exports, and converts between the contract's types and the host's at that edge.
 
+mod commands;
 pub mod compaction;
+pub mod hooks;
 pub mod messages;
+pub mod output;
 pub mod provider;
 pub mod tool;

@@ -6,14 +6,12 @@ use std::time::Duration;
 use pinion_agent::{Completion, Failure, FailureKind, ReplyEvent, ReplySender, Request};
 use pinion_types::{StopReason, ThinkingLevel, Usage};
 
-use super::messages;
+use super::{messages, output};
 use crate::bindings::provider::ProviderPluginPre;
 use crate::bindings::provider::exports::pinion::plugin::provider as wit;
-use crate::bindings::wit::{reply, types};
+use crate::bindings::wit::reply;
 use crate::instance::Caller;
 use crate::{Endpoint, Environment, Plugin};
-
-pub(super) const MAX_REASON_BYTES: usize = 4000;
 
 impl Plugin {
     /// Streams one reply into `reply`. The plugin's requests go through `endpoint`.
@@ -52,11 +50,6 @@ fn lower(Request { model, context, thinking, session_id, one_off }: &Request) ->
         ThinkingLevel::Max => wit::ThinkingLevel::Max,
     };
     let effort = model.thinking_level_map.get(&thinking.level).cloned().flatten();
-    let tools = context.tools.iter().map(|tool| types::ToolDefinition {
-        name: tool.name.clone(),
-        description: tool.description.clone(),
-        parameters: tool.parameters.to_string(),
-    });
     wit::Request {
         model: wit::Model {
             provider: model.provider.clone(),
@@ -71,7 +64,7 @@ fn lower(Request { model, context, thinking, session_id, one_off }: &Request) ->
             extra: None,
         },
         system_prompt: context.system_prompt.clone(),
-        tools: tools.collect(),
+        tools: context.tools.iter().map(output::lower_definition).collect(),
         messages: context.messages.iter().filter_map(|message| messages::lower(message)).collect(),
         thinking: wit::Thinking { level, effort, budget_tokens: thinking.budget_tokens },
         session_id: session_id.clone(),
@@ -106,8 +99,7 @@ fn failure(failed: reply::Failure, endpoint: &Endpoint) -> Failure {
         reply::FailureKind::Fatal => FailureKind::Fatal,
     };
     // An error inside a stream has not been redacted yet, and this text is saved and shown.
-    let mut message = endpoint.redact(failed.message);
-    message.truncate(message.floor_char_boundary(MAX_REASON_BYTES));
+    let message = output::reason(endpoint.redact(failed.message));
     Failure { kind, message, retry_after: failed.retry_after_ms.map(Duration::from_millis) }
 }
 

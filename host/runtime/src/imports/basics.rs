@@ -1,4 +1,4 @@
-//! What every plugin is granted: a log, clocks, randomness, and the settings that it lists.
+//! What every plugin is granted: a log, clocks and randomness.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use wasmtime::component::Accessor;
 
 use super::{Host, wait};
 use crate::Notice;
-use crate::bindings::wit::{clock, log, random, state};
+use crate::bindings::wit::{clock, log, random};
 use crate::instance::Instance;
 
 const MAX_NOTICES_PER_CALL: usize = 100;
@@ -49,12 +49,5 @@ impl<T> clock::HostWithStore<T> for Host {
 impl random::Host for Instance {
     fn next_u64(&mut self) -> wasmtime::Result<u64> {
         getrandom::u64().map_err(wasmtime::Error::msg)
-    }
-}
-
-impl state::Host for Instance {
-    fn setting(&mut self, name: String) -> wasmtime::Result<Option<String>> {
-        let value = name.split('.').try_fold(&self.caller.environment.settings, |object, key| object.get(key));
-        Ok(value.filter(|_| self.caller.grants().setting(&name)).map(ToString::to_string))
     }
 }

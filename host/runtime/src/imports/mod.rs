@@ -6,11 +6,18 @@ pub mod http;
 mod model;
 pub mod process;
 mod search;
+mod session;
 mod sinks;
+mod state;
+mod tools;
+mod ui;
 mod walk;
+
+use std::sync::{Arc, Weak};
 
 use wasmtime::component::{Accessor, HasSelf, Resource};
 
+use crate::SessionAccess;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::bindings::wit::{messages, types};
 use crate::instance::{Caller, Instance};
@@ -23,8 +30,19 @@ type Answer<T> = wasmtime::Result<Result<T, Error>>;
 impl types::Host for Instance {}
 impl messages::Host for Instance {}
 
-fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
+pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
     Error { kind, message: message.into() }
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    error(ErrorKind::Invalid, message)
+}
+
+impl Caller {
+    fn session(&self) -> Result<Arc<dyn SessionAccess>, Error> {
+        let session = self.environment.session.as_ref().and_then(Weak::upgrade);
+        session.ok_or_else(|| error(ErrorKind::NotFound, "There is no session here. Load the plugin with -e to try this."))
+    }
 }
 
 fn caller<T>(store: &Accessor<T, Host>) -> Caller {

@@ -6,14 +6,14 @@ use wasmtime::component::{Accessor, Resource};
 use super::{Host, shared};
 use crate::bindings::wit::types::ToolOutput;
 use crate::bindings::wit::{progress, reply};
-use crate::exports::{provider, tool};
+use crate::exports::{output, provider};
 use crate::instance::Instance;
 
 impl progress::Host for Instance {}
 
 impl progress::HostProgress for Instance {
     fn update(&mut self, handle: Resource<Progress>, partial: ToolOutput) -> wasmtime::Result<()> {
-        self.table.get(&handle)?.update(tool::checked_output(partial));
+        self.table.get(&handle)?.update(output::checked(partial));
         Ok(())
     }
 

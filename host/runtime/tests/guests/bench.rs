@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use pinion_agent::{Progress, Tool};
-use pinion_runtime::{Environment, HttpClient, Limits, Notice, Plugin, Runtime};
+use pinion_runtime::{Environment, Limits, Notice, Plugin, Runtime};
 use pinion_sandbox::{Launcher, Mode, Policy, PolicyConfig};
-use pinion_test_support::{World, guest};
+use pinion_test_support::{World, guest, replaced};
 use pinion_types::{ToolCall, text_of};
 use serde_json::{Value, json};
 
@@ -36,12 +36,10 @@ impl Bench {
         let notices = Arc::<Mutex<Vec<Notice>>>::default();
         let heard = notices.clone();
         let environment = Environment {
-            launcher: Launcher::new(policy.clone(), variables, Arc::new(drop)),
-            policy,
-            http: HttpClient::new(None),
-            settings: json!({"unruly": {"listed": "yes", "other": "no"}}),
+            settings: Arc::new(json!({"unruly": {"listed": "yes", "other": "no"}})),
             limits,
             notices: Arc::new(move |notice| heard.lock().unwrap().push(notice)),
+            ..Environment::new(policy.clone(), Launcher::new(policy, variables, Arc::new(drop)))
         };
         Self { world, environment: Arc::new(environment), notices }
     }
@@ -59,16 +57,6 @@ pub fn tool_with(capabilities: &Value) -> Arc<Plugin> {
     let blank = format!("{{{}}}", " ".repeat(90));
     let bytes = replaced(guest("unruly-tool"), &blank, &format!("{:92}", capabilities.to_string()));
     Plugin::new(&RUNTIME, "unruly.wasm", bytes).unwrap()
-}
-
-/// Both texts have one length, so the sections keep their sizes.
-pub fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
-    assert_eq!(old.len(), new.len());
-    let mut result = bytes.to_owned();
-    let places: Vec<_> = (0..bytes.len()).filter(|at| bytes[*at..].starts_with(old.as_bytes())).collect();
-    assert!(!places.is_empty(), "the guest does not hold {old}");
-    places.into_iter().for_each(|at| result[at..at + new.len()].copy_from_slice(new.as_bytes()));
-    result
 }
 
 /// Both sides are `Ok` or `Err`, and the text has the expected words.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::bench::{Bench, expect, tool_with};
 
-const TIGHT: Limits = Limits { memory_mb: 32, compute_ms: 300 };
+const TIGHT: Limits = Limits { memory_mb: 32, compute_ms: 300, hook_ms: 300 };
 
 #[tokio::test]
 async fn each_fault_fails_its_call_and_the_next_one_works() {

@@ -3,9 +3,10 @@
 use std::fs;
 
 use pinion_runtime::{Limits, Plugin, Runtime};
-use pinion_test_support::guest;
+use pinion_test_support::{guest, puppet, replaced};
+use serde_json::json;
 
-use crate::bench::{Bench, RUNTIME, expect, replaced};
+use crate::bench::{Bench, RUNTIME, expect};
 
 #[test]
 fn a_file_that_is_no_plugin_gets_one_sentence() {
@@ -18,6 +19,13 @@ fn a_file_that_is_no_plugin_gets_one_sentence() {
         (replaced(tool, "plugin/tool@1.0.0", "plugin/tool@2.0.0"), "contract 2.0.0, and this pinion has 1.0.0"),
         (replaced(tool, r#""version": "1"#, r#""version"; "1"#), "manifest is wrong"),
         (replaced(tool, r#""name": "act""#, r#""name": "a t""#), "letters, digits"),
+        (replaced(tool, "pinion:plugin/fs@", "finion:plugin/fs@"), "imports finion:plugin/fs@1.0.0"),
+        (puppet(&json!({"hooks": ["tool-call"]})), "the event \"tool-call\""),
+        (puppet(&json!({"tools": ["a", "a"]})), "the name \"a\" twice"),
+        (puppet(&json!({"capabilities": {"http": ["example.com"]}})), "must be an origin"),
+        (puppet(&json!({"capabilities": {"read": ["a\nwrite nothing"]}})), "one line of text"),
+        (puppet(&json!({"capabilities": {"root": true}})), "unknown field `root`"),
+        (vec![0; 65 << 20], "over the limit of 64 MiB"),
         (replaced(provider, "plugin/provider@", "plugin/provided@"), "does not export"),
     ] {
         let error = Plugin::new(&RUNTIME, "bad.wasm", bytes).err().expect(reason).to_string();

@@ -36,6 +36,11 @@ pub trait Store: Send + Sync {
     /// Deletes a session, unless it has a writer.
     fn remove(&self, location: &str) -> Result<()>;
 
+    /// Sets when a session counts as last used, which is its place in a list.
+    fn set_modified(&self, _location: &str, _time: SystemTime) -> Result<()> {
+        Ok(())
+    }
+
     /// Saves and syncs a whole session, or nothing of it, and opens it as its only writer. See [`copy`].
     fn import(&self, header: Header, lines: &mut Lines) -> Result<Box<dyn Log>>;
 }

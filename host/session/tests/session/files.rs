@@ -53,7 +53,7 @@ fn a_damaged_line_in_the_middle_costs_only_itself() {
     let (_dir, store, location) = saved(&["one", "two", "three"]);
     let clean = fs::read_to_string(&location).unwrap();
     let second = clean.lines().nth(2).unwrap();
-    for damaged in ["\0\0\0", &second[..second.len() - 9]] {
+    for damaged in ["", "\0\0\0", &second[..second.len() - 9]] {
         fs::write(&location, clean.replace(second, damaged)).unwrap();
         let branch = reopen(&store, &location).unwrap();
         assert_eq!((texts(&branch), branch.tree().damaged_lines()), (vec!["one".into(), "three".into()], 1));

@@ -28,7 +28,7 @@ impl Strategy for Prune {
         let edits = job.fit_tail(tail);
         let is_enough = freed > older / 10 && total - freed < job.budget.room * 3 / 4;
         // A tail that is too large by itself is mended by its own edits.
-        if tail == 0 || is_enough || (!edits.is_empty() && older - freed < job.budget.room / 4) {
+        if tail == 0 || is_enough || (!edits.is_empty() && older - freed < job.budget.room / 8) {
             return Ok(Plan { cut: None, edits: markers.into_iter().chain(edits).collect() });
         }
         Ok(Plan { cut: Some(drop_before(&job, tail)), edits })

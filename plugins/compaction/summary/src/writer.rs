@@ -24,6 +24,7 @@ The paths, names, commands and error texts that still matter, exactly.
 ## Next steps
 In order.";
 
+const MIN_WORDS: u64 = 100;
 const MAX_WORDS: u64 = 1500;
 /// A server that refuses even this little has another fault.
 const MIN_STEP_BYTES: usize = 2000;
@@ -31,9 +32,12 @@ const MIN_STEP_BYTES: usize = 2000;
 pub fn write(job: &Job, mut notes: Option<String>, mut passages: &[String]) -> Result<String, String> {
     // The rest of the window is for the notes so far, the reply, and text that is denser than the estimate.
     let mut step_bytes = (job.budget.context_window / 2).min(1 << 24) as usize * BYTES_PER_TOKEN;
+    let most_output = model::current().map_or(u64::MAX, |model| model.max_tokens);
+    let (mut words, mut may_shorten) = ((job.budget.room / 10).min(most_output / 3).clamp(MIN_WORDS, MAX_WORDS), true);
     while !passages.is_empty() {
         let (record, taken) = next_record(passages, step_bytes);
-        match model::ask(&question(job, notes.as_deref(), &record)) {
+        match model::ask(&question(job, notes.as_deref(), &record, words)) {
+            Ok(answer) if answer.stop_reason == StopReason::Length && std::mem::take(&mut may_shorten) => words /= 2,
             Ok(answer) => (notes, passages) = (Some(text_of(answer)?), &passages[taken..]),
             Err(failure) if failure.kind == FailureKind::Overflow && record.len() > 2 * MIN_STEP_BYTES => {
                 step_bytes = record.len() / 2;
@@ -57,7 +61,7 @@ fn next_record(passages: &[String], bytes: usize) -> (String, usize) {
     }
 }
 
-fn question(job: &Job, notes: Option<&str>, record: &str) -> Question {
+fn question(job: &Job, notes: Option<&str>, record: &str, words: u64) -> Question {
     let mut text = notes.map(|notes| format!("<earlier-notes>\n{notes}\n</earlier-notes>\n\n")).unwrap_or_default();
     text += &format!("<record>\n{record}\n</record>\n\n");
     text += match job.reason {
@@ -67,12 +71,12 @@ fn question(job: &Job, notes: Option<&str>, record: &str) -> Question {
     if notes.is_some() {
         text += "Yours replace the earlier notes, so keep all of those that still holds. ";
     }
-    text += &format!("Stay under {} words. {FORM}", (job.budget.room / 10).min(MAX_WORDS));
+    text += &format!("Stay under {words} words. {FORM}");
     if let Some(instructions) = &job.instructions {
         text += &format!("\n\nThe user adds: {instructions}");
     }
     let messages = vec![Message::User(UserMessage { content: vec![Content::Text(text)], extra: None })];
-    Question { system_prompt: ROLE.into(), messages, max_tokens: None, extra: None }
+    Question { model: None, system_prompt: ROLE.into(), messages, max_tokens: None, extra: None }
 }
 
 fn text_of(answer: Answer) -> Result<String, String> {

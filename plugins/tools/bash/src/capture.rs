@@ -48,7 +48,7 @@ impl Capture {
 /// The output so far, with notes below it.
 pub struct Report {
     pub text: String,
-    details: Map<String, Value>,
+    pub details: Map<String, Value>,
 }
 
 impl Report {

@@ -33,6 +33,7 @@ impl Tool for Bash {
                 if still_printing {
                     report.note("A background process is still printing. To keep its output, redirect it to a file.");
                 }
+                report.details.extend((code != 0).then(|| ("exitCode".into(), code.into())));
                 (code != 0).then(|| format!("The command exited with code {code}."))
             }
             End::TimedOut => {

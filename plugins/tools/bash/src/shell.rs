@@ -2,7 +2,8 @@
 
 use pinion_sdk::process::{self, Child, Command};
 use pinion_sdk::tool::{Failure, Result};
-use pinion_sdk::{ErrorKind, setting};
+use pinion_sdk::ErrorKind;
+use pinion_sdk::state::setting;
 
 const SHELLS: [&str; 4] = ["bash", "/bin/bash", "sh", "/bin/sh"];
 

@@ -7,7 +7,8 @@ mod picture;
 
 use pinion_sdk::fs::{self, Reader};
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, paths};
-use pinion_sdk::{ErrorKind, setting};
+use pinion_sdk::ErrorKind;
+use pinion_sdk::state::setting;
 
 use kind::Kind;
 use page::Page;

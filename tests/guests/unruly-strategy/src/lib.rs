@@ -24,7 +24,7 @@ impl Strategy for Unruly {
                 "drop" => plan.edits.push(Edit { item, content: None }),
                 "ask" => {
                     let question =
-                        Question { system_prompt: String::new(), messages: vec![], max_tokens: None, extra: None };
+                        Question { model: None, system_prompt: String::new(), messages: vec![], max_tokens: None, extra: None };
                     model::ask(&question).map_err(|failure| failure.message)?;
                 }
                 "panic" => panic!("asked to"),

@@ -64,7 +64,7 @@ impl Tool for Act {
             "run-with-path" => run(on, vec![("PATH".into(), ".".into())])?,
             "fetch" => fetch(on, Vec::new())?,
             "fetch-as-other-host" => fetch(on, vec![("Host".into(), "other.example".into())])?,
-            "setting" => format!("{:?}", pinion_sdk::setting::<String>(on)?),
+            "setting" => format!("{:?}", pinion_sdk::state::setting::<String>(on)?),
             other => return Err(Failure::new(format!("no act {other}"))),
         };
         Ok(Output::text(text))

@@ -1,11 +1,12 @@
 //! A credential, bound to the one origin that it is for.
 
+use std::sync::Arc;
+
+use pinion_agent::async_trait;
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
 use crate::AuthScheme;
-use crate::bindings::wit::types::{Error, ErrorKind};
-use crate::imports::error;
 
 /// Shorter keys are stand-ins such as `ollama`, and hiding them would garble messages.
 const MIN_SECRET_BYTES: usize = 8;
@@ -17,6 +18,17 @@ pub struct Endpoint {
     base_url: Option<Url>,
     headers: HeaderMap,
     secrets: Vec<String>,
+    pub(super) tap: Option<Arc<dyn Tap>>,
+}
+
+/// Sees an endpoint's traffic, without its credential.
+#[async_trait]
+pub trait Tap: Send + Sync {
+    /// May change the headers and the body.
+    async fn request(&self, url: &str, headers: &mut Vec<(String, String)>, body: &mut Vec<u8>);
+
+    /// Hears of a response before its body is read.
+    async fn response(&self, status: u16, headers: &[(String, String)]);
 }
 
 impl Endpoint {
@@ -25,6 +37,11 @@ impl Endpoint {
         let parsed = Url::parse(base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = parsed.ok_or_else(|| format!("its baseUrl {base_url:?} must start with http:// or https://"))?;
         Ok(Self { base_url: Some(url), ..Self::default() })
+    }
+
+    /// Lets `tap` see each request and response.
+    pub fn tapped(self, tap: Option<Arc<dyn Tap>>) -> Self {
+        Self { tap, ..self }
     }
 
     /// Adds `key` to each request.
@@ -48,7 +65,7 @@ impl Endpoint {
         Ok(())
     }
 
-    pub(super) fn authorize(&self, request: &mut reqwest::Request) -> Result<(), Error> {
+    pub(super) fn authorize(&self, request: &mut reqwest::Request) -> Result<(), String> {
         let origin = request.url().origin();
         if self.base_url.as_ref().is_none_or(|base| base.origin() != origin) {
             let message = format!(
@@ -56,7 +73,7 @@ impl Endpoint {
                  If the service has moved, change baseUrl in models.json.",
                 origin.ascii_serialization()
             );
-            return Err(error(ErrorKind::Denied, message));
+            return Err(message);
         }
         request.headers_mut().extend(self.headers.clone());
         Ok(())

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 pub use body::Body;
 pub use client::HttpClient;
-pub use endpoint::Endpoint;
+pub use endpoint::{Endpoint, Tap};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use wasmtime::component::{Accessor, Resource};
 
-use super::{Answer, Host, caller, error, shared, wait};
+use super::{Answer, Host, apart, caller, error, invalid, shared, wait};
 use crate::bindings::wit::http::{self, Request, Response};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
@@ -58,8 +58,16 @@ impl<T> http::HostBodyWithStore<T> for Host {
     }
 }
 
-async fn respond<T>(store: &Accessor<T, Host>, request: Request, endpoint: Option<&Endpoint>) -> Answer<Response> {
-    let caller = caller(store);
+async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, endpoint: Option<&Endpoint>) -> Answer<Response> {
+    let (caller, tap) = (caller(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
+    let nesting = store.with(|mut access| access.get().nesting.clone());
+    if let Some(tap) = tap.clone() {
+        request = apart(nesting.carry(async move {
+            tap.request(&request.url, &mut request.headers, &mut request.body).await;
+            request
+        }))
+        .await?;
+    }
     let response = match send(&caller, request, endpoint).await {
         Ok(response) => response,
         Err(error) => return Ok(Err(error)),
@@ -69,7 +77,10 @@ async fn respond<T>(store: &Accessor<T, Host>, request: Request, endpoint: Optio
         endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
     };
     let status = response.status();
-    let headers = response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+    let headers: Vec<_> = response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+    if let Some((tap, headers)) = tap.map(|tap| (tap, headers.clone())) {
+        apart(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
+    }
     let silence = caller.environment.http.silence(response.url());
     let mut body = Body::streaming(response, silence);
     // A server that refuses a key may quote it, and the plugin is not to learn it that way.
@@ -92,7 +103,7 @@ async fn send(caller: &Caller, request: Request, endpoint: Option<&Endpoint>) ->
     for _ in 0..=MAX_REDIRECTS {
         let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
         match endpoint {
-            Some(endpoint) => endpoint.authorize(&mut outgoing)?,
+            Some(endpoint) => endpoint.authorize(&mut outgoing).map_err(|reason| caller.grants().refuse(reason))?,
             None => caller.grants().http(outgoing.url())?,
         }
         let response = caller.environment.http.send(outgoing).await?;
@@ -113,7 +124,6 @@ async fn send(caller: &Caller, request: Request, endpoint: Option<&Endpoint>) ->
 }
 
 fn parse(Request { method, url, headers, body }: Request) -> Result<reqwest::Request, Error> {
-    let invalid = |message: String| error(ErrorKind::Invalid, message);
     let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = parsed.ok_or_else(|| invalid(format!("{url:?} is not a URL that starts with http:// or https://.")))?;
     // A TRACE is answered with the request itself, credential included.

@@ -87,6 +87,10 @@ impl Store for JsonlStore {
         fs::remove_file(location).map_err(|cause| Error::Remove { location: location.into(), cause })
     }
 
+    fn set_modified(&self, location: &str, time: std::time::SystemTime) -> Result<()> {
+        File::open(location).and_then(|file| file.set_modified(time)).map_err(|cause| Error::write(location, cause))
+    }
+
     fn import(&self, header: Header, lines: &mut Lines) -> Result<Box<dyn Log>> {
         let path = self.path_for(&header);
         let location = path.display().to_string();

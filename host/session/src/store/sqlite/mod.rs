@@ -77,6 +77,12 @@ impl Store for SqliteStore {
         SqliteLog::writer(location)?.remove()
     }
 
+    fn set_modified(&self, location: &str, time: std::time::SystemTime) -> Result<()> {
+        let (path, name) = split_location(location).ok_or_else(|| Error::missing(location))?;
+        let set = rows::set_modified(&Database::for_writing(path)?.connection, name, time);
+        set.map_err(|cause| Error::write(location, io::Error::other(cause)))
+    }
+
     fn import(&self, header: Header, lines: &mut Lines) -> Result<Box<dyn Log>> {
         let mut log = SqliteLog::unsaved(&self.path, header);
         log.begin(lines)?;

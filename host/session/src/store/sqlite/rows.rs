@@ -54,6 +54,11 @@ pub(super) fn mark_used(db: &Connection, session: SessionKey) -> Result<()> {
     }
 }
 
+pub(super) fn set_modified(db: &Connection, name: &str, time: SystemTime) -> Result<()> {
+    let nanoseconds = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64;
+    db.execute("UPDATE sessions SET modified_ns = ? WHERE name = ?", (nanoseconds, name)).map(drop)
+}
+
 pub(super) fn remove_session(db: &mut Connection, session: SessionKey) -> Result<()> {
     let transaction = begin_writing(db)?;
     transaction.execute("DELETE FROM sessions WHERE key = ?", [session])?;

@@ -1,0 +1,44 @@
+//! How others get a say in the loop.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pinion_types::{Message, Model, ToolCall, ToolOutput};
+use serde_json::Value;
+
+use crate::{Setup, Thinking};
+
+/// Has a say in each request and each tool call. Hooks run in the order they were added.
+#[async_trait]
+pub trait Hook: Send + Sync {
+    /// May send a request to another model than the setup's. An error fails the request.
+    /// `one_off` is set for a request that is no part of the conversation.
+    async fn route(&self, _setup: &Setup, _one_off: bool) -> Result<Option<(Arc<Model>, Thinking)>, String> {
+        Ok(None)
+    }
+
+    /// May change the messages that one request is made from. Nothing of that is saved.
+    async fn before_request(&self, _messages: &mut Vec<Arc<Message>>) {}
+
+    /// Sees the calls of a reply one by one, before any of them runs.
+    async fn before_call(&self, _call: &ToolCall) -> Verdict {
+        Verdict::Allow
+    }
+
+    /// Runs once every hook has allowed a call that might change the workspace.
+    async fn before_write(&self) {}
+
+    /// May change the output of a call that ran.
+    async fn after_call(&self, _call: &ToolCall, _output: &mut ToolOutput) {}
+}
+
+/// A hook's answer to a call.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// Go on.
+    Allow,
+    /// Go on with these arguments, if they fit the schema.
+    Rewrite(Value),
+    /// Do not run it, and tell the model this.
+    Block(String),
+}

@@ -1,0 +1,127 @@
+//! One running conversation: an agent, the plugins as they stand now, and what they have changed.
+
+mod access;
+mod gear;
+mod hooks;
+mod observers;
+mod requests;
+
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, RwLock, Weak};
+
+use gear::{Adjustments, Gear};
+use observers::Observers;
+use pinion_agent::{Agent, Failure, Hook, Setup, Thinking};
+use pinion_types::{BashExecution, Model, ThinkingLevel};
+use serde_json::json;
+use tokio::sync::{Notify, OnceCell};
+
+use crate::history::History;
+use crate::models::VIRTUAL_API;
+use crate::rewind::saving::Saver;
+use crate::shared::Shared;
+use crate::{Error, Result, Rewinder};
+
+pub(crate) struct Lane {
+    pub agent: Agent,
+    pub rewinder: Rewinder,
+    pub shared: Arc<Shared>,
+    me: Weak<Self>,
+    gear: RwLock<Arc<Gear>>,
+    adjustments: Mutex<Adjustments>,
+    observers: Observers,
+    /// Set once `session_start` has been heard.
+    pub started: OnceCell<()>,
+    /// A plugin has sent a prompt that no run may have taken.
+    pub has_plugin_prompt: AtomicBool,
+    pub on_plugin_prompt: Notify,
+    pub plugin_prompts_in_a_row: AtomicUsize,
+    /// The user's commands that ended during a run. They are saved after it, so that its requests stay in order.
+    pub late_commands: Mutex<Vec<BashExecution>>,
+}
+
+impl Lane {
+    pub fn new(shared: Arc<Shared>, rewinder: Rewinder, model: Arc<Model>, level: ThinkingLevel) -> Result<Arc<Self>> {
+        let session_id = rewinder.history.branch().tree().header().id.clone();
+        let unwired = Arc::new(Failure::fatal("The session is not open yet."));
+        let setup = Setup { session_id, thinking: Thinking { level, budget_tokens: 0 }, ..Setup::new(model, unwired) };
+        let (agent, loadout) = (Agent::new(setup, rewinder.history.clone())?, shared.loadout());
+        let lane = Arc::new_cyclic(|me| Self {
+            gear: RwLock::new(Arc::new(Gear::new(&shared, loadout.clone(), me, &[]))),
+            me: me.clone(),
+            agent,
+            rewinder,
+            shared,
+            adjustments: Mutex::default(),
+            observers: Observers::default(),
+            started: OnceCell::new(),
+            has_plugin_prompt: false.into(),
+            on_plugin_prompt: Notify::new(),
+            plugin_prompts_in_a_row: 0.into(),
+            late_commands: Mutex::default(),
+        });
+        match lane.gear().problems.first() {
+            Some(problem) if !loadout.lacks_plugins => return Err(Error::Invalid(problem.clone())),
+            _ => lane.gear().problems.iter().for_each(|problem| lane.shared.options.warn(problem.clone())),
+        }
+        lane.wire();
+        Ok(lane)
+    }
+
+    fn wire(&self) {
+        let saver = self.shared.takes_snapshots.then(|| Saver::new(&self.shared.options, &self.rewinder));
+        self.agent.configure(|setup| {
+            setup.provider = Arc::new(requests::Router(self.me.clone()));
+            setup.hooks.push(Arc::new(hooks::PluginHooks(self.me.clone())));
+            setup.hooks.extend(saver.map(|saver| Arc::new(saver) as Arc<dyn Hook>));
+        });
+        self.apply_settings();
+        self.offer(self.adjustments());
+        let me = self.me.clone();
+        self.agent.subscribe(Arc::new(move |events| me.upgrade().iter().for_each(|lane| lane.observe(events))));
+        self.shared.join(self.me.clone());
+    }
+
+    pub fn history(&self) -> &History {
+        &self.rewinder.history
+    }
+
+    pub fn gear(&self) -> Arc<Gear> {
+        self.gear.read().unwrap().clone()
+    }
+
+    fn adjustments(&self) -> MutexGuard<'_, Adjustments> {
+        self.adjustments.lock().unwrap()
+    }
+
+    /// `pattern` is as `--model` takes it.
+    pub fn find_model(&self, pattern: &str) -> Result<(Arc<Model>, Thinking)> {
+        let loadout = &self.gear().loadout;
+        let choice = loadout.registry.choose(None, pattern)?;
+        loadout.registry.check_key(&choice.model).map_err(Error::Invalid)?;
+        if choice.model.api != VIRTUAL_API {
+            loadout.plugins.adapter(&choice.model.api).map_err(Error::Invalid)?;
+        }
+        let thinking = self.thinking(&choice.model, choice.thinking.unwrap_or(self.agent.setup().thinking.level));
+        Ok((Arc::new(choice.model), thinking))
+    }
+
+    pub fn thinking(&self, model: &Model, wanted: ThinkingLevel) -> Thinking {
+        let level = model.nearest_level(wanted);
+        let budget = self.gear().loadout.config.settings.thinking_budgets.get(&level).copied();
+        Thinking { level, budget_tokens: budget.unwrap_or(level.default_budget()) }
+    }
+
+    pub fn select(&self, model: Arc<Model>, thinking: Thinking) -> Result<()> {
+        let before = self.agent.setup();
+        self.history().record_choice(&model, thinking.level)?;
+        self.agent.configure(|setup| (setup.model, setup.thinking) = (model.clone(), thinking));
+        if thinking.level != before.thinking.level {
+            self.announce("thinking_level_select", || json!({"level": thinking.level, "previousLevel": before.thinking.level}));
+        }
+        if model.reference() != before.model.reference() {
+            self.announce("model_select", || json!({"model": model.reference(), "previousModel": before.model.reference()}));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Finds the plugins that are no built-ins, and decides what each is granted.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_packages::{Installed, InstalledPlugin};
+use pinion_runtime::{Capabilities, Inspection, Plugin, Runtime, content_hash, read_plugin};
+
+use crate::{Error, Options, Result};
+
+/// One version of a plugin.
+#[derive(Clone)]
+pub(crate) struct Candidate {
+    pub path: PathBuf,
+    /// The same for every version of it.
+    pub origin: String,
+    hash: String,
+    pub plugin: Arc<Plugin>,
+}
+
+impl Candidate {
+    /// A file that the user named. `earlier` is the version that is running.
+    pub fn named(options: &Options, runtime: &Arc<Runtime>, path: &Path, earlier: Option<&Self>) -> Result<Self> {
+        let (origin, bytes) = (path.display().to_string(), read_plugin(path)?);
+        let hash = content_hash(&bytes);
+        if let Some(same) = earlier.filter(|earlier| earlier.hash == hash) {
+            return Ok(same.clone());
+        }
+        let manifest = Inspection::of(&origin, &bytes)?.manifest;
+        // `--grant http` means the origins that the user could see at the start, and not those of a later version.
+        let granted = match earlier {
+            Some(earlier) => earlier.plugin.granted().clone(),
+            None => {
+                let more = manifest.asked().named(&options.grants).map_err(|cause| Error::Invalid(format!("In --grant, {cause}.")))?;
+                Capabilities::for_a_named_file().0.into_iter().chain(more.0).collect()
+            }
+        };
+        let plugin = Plugin::granted_only(runtime, &origin, manifest, granted, Box::new(move || Ok(bytes.clone().into())));
+        Ok(Self { path: path.into(), origin, hash, plugin })
+    }
+
+    fn installed(runtime: &Arc<Runtime>, installed: InstalledPlugin, earlier: Option<&Self>) -> Self {
+        let same = earlier.filter(|earlier| {
+            (&earlier.hash, &earlier.path, earlier.plugin.granted()) == (&installed.hash, &installed.path, &installed.granted)
+        });
+        same.cloned().unwrap_or_else(|| {
+            let (fetch, InstalledPlugin { path, origin, hash, manifest, granted, .. }) = (installed.fetch(), installed);
+            Self { plugin: Plugin::granted_only(runtime, &origin, manifest, granted, fetch), path, origin, hash }
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.plugin.manifest().name
+    }
+
+    pub fn is_version_of(&self, other: &Self) -> bool {
+        // One package can hold several plugins, and a named file can change its plugin's name.
+        self.origin == other.origin && (self.name() == other.name() || Path::new(&self.origin) == self.path)
+    }
+}
+
+/// The candidates in load order. With nothing `running` yet, a named file that is no plugin is an error.
+pub(crate) fn gather(options: &Options, runtime: &Arc<Runtime>, installed: &mut Installed, running: Option<&[Candidate]>) -> Result<Vec<Candidate>> {
+    let earlier = |is_it: &dyn Fn(&Candidate) -> bool| running.into_iter().flatten().find(|candidate| is_it(candidate));
+    let mut found = Vec::new();
+    for plugin in std::mem::take(&mut installed.plugins) {
+        let earlier = earlier(&|candidate| candidate.origin == plugin.origin && candidate.name() == plugin.manifest.name);
+        found.push(Candidate::installed(runtime, plugin, earlier));
+    }
+    for refused in &installed.refused {
+        let kept = earlier(&|candidate| Some(candidate.name()) == refused.plugin.as_deref());
+        options.warn(with_fate(&refused.message, kept));
+        found.extend(kept.cloned());
+    }
+    let mut named: Vec<Candidate> = Vec::new();
+    for path in options.plugins.paths.iter().map(|path| options.resolve(path)) {
+        let earlier = earlier(&|candidate| Path::new(&candidate.origin) == path);
+        match Candidate::named(options, runtime, &path, earlier) {
+            _ if named.iter().any(|candidate| candidate.path == path) => {}
+            Ok(candidate) => named.push(candidate),
+            Err(error) if running.is_none() => return Err(error),
+            Err(error) => {
+                options.warn(with_fate(&error.to_string(), earlier));
+                named.extend(earlier.cloned());
+            }
+        }
+    }
+    // Naming a file is how its author tries a new version of what they have installed.
+    found.retain(|candidate| named.iter().all(|named| named.name() != candidate.name()));
+    Ok(found.into_iter().chain(named).collect())
+}
+
+pub(crate) fn with_fate(problem: &str, kept: Option<&Candidate>) -> String {
+    format!("{problem}{}", if kept.is_some() { " The version before goes on running." } else { "" })
+}

@@ -1,0 +1,125 @@
+//! The plugins of a session, in load order: the built-ins, the installed ones, and those named for this run.
+
+pub(crate) mod denials;
+pub(crate) mod gather;
+pub(crate) mod standalone;
+
+use std::sync::{Arc, OnceLock};
+
+use gather::Candidate;
+use pinion_runtime::{CommandEntry, Environment, Manifest, Plugin, PluginCompactor, PluginTool, ProviderEntry, Right, Runtime};
+
+const BUILTIN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+
+/// Reads the built-ins' manifests with the loader that any plugin takes. Nothing is compiled.
+pub(crate) fn builtins(runtime: &Arc<Runtime>) -> Vec<Arc<Plugin>> {
+    BUILTIN.iter().map(|(name, bytes)| Plugin::new(runtime, name, *bytes).expect("every test loads the built-ins")).collect()
+}
+
+/// What the built-in plugins say about themselves.
+pub fn builtin_manifests() -> Vec<Manifest> {
+    builtins(&Runtime::new(None)).iter().map(|plugin| plugin.manifest().clone()).collect()
+}
+
+#[derive(Default)]
+pub(crate) struct Plugins {
+    builtins: Vec<Arc<Plugin>>,
+    pub added: Vec<Candidate>,
+    /// Each name that is taken, by its kind, with its plugin's file. A built-in has none.
+    taken: std::collections::HashMap<(&'static str, String), Option<String>>,
+    has_hooks: OnceLock<bool>,
+}
+
+fn names(manifest: &Manifest) -> impl Iterator<Item = (&'static str, &String)> {
+    [("plugin", &manifest.name)]
+        .into_iter()
+        .chain(manifest.tools.iter().map(|tool| ("tool", &tool.definition.name)))
+        .chain(manifest.providers.iter().map(|provider| ("API", &provider.api)))
+        .chain(manifest.strategies.iter().map(|strategy| ("strategy", &strategy.name)))
+        .chain(manifest.commands.iter().map(|command| ("command", &command.name)))
+        .chain(manifest.commands.iter().filter_map(|command| Some(("shortcut", command.shortcut.as_ref()?))))
+        .chain(manifest.flags.iter().map(|flag| ("flag", &flag.name)))
+}
+
+impl Plugins {
+    /// A built-in that is disabled keeps its names, so that nothing slips into its place.
+    pub fn new(builtins: &[Arc<Plugin>], disabled: &[String]) -> Self {
+        let taken = builtins.iter().flat_map(|plugin| names(plugin.manifest())).map(|(kind, name)| ((kind, name.clone()), None));
+        let builtins = builtins.iter().filter(|plugin| !disabled.contains(&plugin.manifest().name));
+        Self { builtins: builtins.cloned().collect(), taken: taken.collect(), ..Self::default() }
+    }
+
+    /// An error is a sentence that names the file.
+    pub fn add(&mut self, candidate: &Candidate) -> Result<(), String> {
+        let (plugin, file) = (&candidate.plugin, candidate.path.display().to_string());
+        for (kind, name) in names(plugin.manifest()) {
+            let clash = match self.taken.get(&(kind, name.clone())) {
+                Some(Some(other)) => format!("{other} has a {kind} named {name} too; remove or disable one of them"),
+                Some(None) if !plugin.may(Right::Replace, name) => {
+                    format!("its {kind} {name} has a built-in's name; to replace that, it needs the grant replace:{name}")
+                }
+                _ => continue,
+            };
+            return Err(format!("{file} cannot be loaded as a plugin: {clash}."));
+        }
+        self.taken.extend(names(plugin.manifest()).map(|(kind, name)| ((kind, name.clone()), Some(file.clone()))));
+        self.builtins.retain(|builtin| builtin.manifest().name != plugin.manifest().name);
+        self.added.push(candidate.clone());
+        Ok(())
+    }
+
+    /// Where two have a name, the later has replaced the earlier.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Arc<Plugin>> + Clone {
+        self.builtins.iter().chain(self.added.iter().map(|candidate| &candidate.plugin))
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Arc<Plugin>> {
+        self.all().rfind(|plugin| plugin.manifest().name == name)
+    }
+
+    pub fn is_builtin_tool(&self, name: &str) -> bool {
+        self.builtins.iter().any(|plugin| plugin.manifest().tools.iter().any(|tool| tool.definition.name == name))
+    }
+
+    pub fn is_tool_name_taken(&self, name: &str) -> bool {
+        self.taken.contains_key(&("tool", name.into()))
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        *self.has_hooks.get_or_init(|| self.all().any(|plugin| !plugin.manifest().hooks.is_empty()))
+    }
+
+    pub fn hearing(&self, event: &str) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.has_hooks().then(|| self.all().filter(move |plugin| plugin.hears(event))).into_iter().flatten()
+    }
+
+    /// A replacement stands where the built-in stood.
+    pub fn tools(&self, environment: &Arc<Environment>) -> Vec<Arc<PluginTool>> {
+        let tools = self.all().flat_map(|plugin| plugin.tools(environment));
+        let by_name: indexmap::IndexMap<_, _> = tools.map(|tool| (tool.entry().definition.name.clone(), Arc::new(tool))).collect();
+        by_name.into_values().collect()
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = (&Arc<Plugin>, &CommandEntry)> {
+        self.all().flat_map(|plugin| plugin.manifest().commands.iter().map(move |command| (plugin, command)))
+    }
+
+    /// The strategy called `name`, or a sentence that says which there are.
+    pub fn strategy(&self, environment: &Arc<Environment>, name: &str) -> Result<PluginCompactor, String> {
+        let mut all = self.all().rev().flat_map(|plugin| plugin.compactors(environment));
+        all.find(|strategy| strategy.entry().name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let known: Vec<_> = self.all().flat_map(|plugin| &plugin.manifest().strategies).map(|entry| entry.name.as_str()).collect();
+            format!("There is no compaction strategy {name:?}. Set compaction.strategy to one of {}.", known.join(", "))
+        })
+    }
+
+    /// The plugin that speaks `api`, or a sentence that says which can be spoken.
+    pub fn adapter(&self, api: &str) -> Result<(&Arc<Plugin>, &ProviderEntry), String> {
+        let adapters = self.all().flat_map(|plugin| plugin.manifest().providers.iter().map(move |entry| (plugin, entry)));
+        let adapters = adapters.filter(|(plugin, entry)| plugin.may(Right::Provider, &entry.api));
+        adapters.clone().rfind(|(_, entry)| entry.api == api).ok_or_else(|| {
+            let known: Vec<_> = adapters.map(|(_, entry)| entry.api.as_str()).collect();
+            format!("No plugin speaks the API {api:?}. In models.json, set \"api\" to one of {}.", known.join(", "))
+        })
+    }
+}

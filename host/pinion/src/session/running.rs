@@ -1,0 +1,102 @@
+//! Starts and ends runs, and the session itself, as plugins hear of it.
+
+use std::sync::atomic::Ordering;
+
+use pinion_agent::{Outcome, Transcript};
+use pinion_types::{Message, UserMessage};
+use serde_json::json;
+
+use super::AgentSession;
+use crate::Result;
+
+impl AgentSession {
+    /// Tells plugins that the session begins. Whatever needs that does it first, so calling this only makes it earlier.
+    pub async fn start(&self) {
+        let begin = async || {
+            self.lane.shared.start_watching();
+            self.lane.announce("session_start", || json!({"reason": "startup"}));
+            self.lane.flush_events().await;
+        };
+        self.lane.started.get_or_init(begin).await;
+    }
+
+    /// Tells plugins that the session ends, and syncs it.
+    pub async fn close(&self) -> Result<()> {
+        if self.lane.started.initialized() {
+            self.lane.announce("session_shutdown", || json!({"reason": "quit"}));
+            self.lane.flush_events().await;
+            self.save_late_commands()?;
+            self.lane.history().sync()?;
+        }
+        Ok(())
+    }
+
+    /// Sends `message` as it is, and runs until the agent settles. See [`interpret`](Self::interpret) for typed text.
+    pub async fn prompt(&self, message: UserMessage) -> Result<Outcome> {
+        self.begin(message)?.await
+    }
+
+    /// The same in two steps. It is refused at once if the agent is busy, and otherwise the agent is from now on.
+    pub fn begin(&self, message: UserMessage) -> Result<impl Future<Output = Result<Outcome>>> {
+        let hold = self.agent().hold()?;
+        Ok(async move {
+            self.lane.plugin_prompts_in_a_row.store(0, Ordering::Relaxed);
+            self.record_choice()?;
+            let preparing = async {
+                self.start().await;
+                self.lane.before_agent_start(&message).await
+            };
+            hold.unless_aborted(preparing).await.transpose()?;
+            self.after_run(hold.prompt(message).await?).await
+        })
+    }
+
+    /// Goes on with a run that was cut short. `None` if there is nothing left to do.
+    pub async fn resume(&self) -> Result<Option<Outcome>> {
+        self.start().await;
+        if self.agent().can_resume() {
+            self.record_choice()?;
+        }
+        match self.agent().resume().await? {
+            Some(outcome) => self.after_run(outcome).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Returns when a plugin may have sent a prompt. Then call [`run_plugin_prompts`](Self::run_plugin_prompts).
+    pub async fn plugin_prompted(&self) {
+        self.lane.on_plugin_prompt.notified().await;
+    }
+
+    /// Runs the prompts that plugins have sent to an idle agent. Returns how the last run ended, if there was one.
+    pub async fn run_plugin_prompts(&self) -> Result<Option<Outcome>> {
+        let mut last = None;
+        while !self.agent().is_busy() && self.lane.has_plugin_prompt.swap(false, Ordering::Relaxed) && self.agent().has_queued() {
+            last = self.resume().await?;
+        }
+        Ok(last)
+    }
+
+    async fn after_run(&self, outcome: Outcome) -> Result<Outcome> {
+        self.save_late_commands()?;
+        if outcome.aborted {
+            // The user wants quiet, and a hook that hangs may be why.
+            self.lane.has_plugin_prompt.store(false, Ordering::Relaxed);
+        } else {
+            self.lane.flush_events().await;
+        }
+        Ok(outcome)
+    }
+
+    pub(super) fn save_late_commands(&self) -> Result<()> {
+        for command in std::mem::take(&mut *self.lane.late_commands.lock().unwrap()) {
+            self.lane.history().append(Message::BashExecution(command).into())?;
+        }
+        Ok(())
+    }
+
+    fn record_choice(&self) -> Result<()> {
+        let setup = self.agent().setup();
+        self.lane.history().record_choice(&setup.model, setup.thinking.level)
+    }
+}

@@ -1,0 +1,183 @@
+//! What a plugin asks for and what it is granted, as one vocabulary.
+
+mod wording;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// A kind of right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Right {
+    /// Files in a place: `any`, `workspace`, `temp` or a path.
+    Read,
+    /// The same.
+    Write,
+    /// A program, or `*`.
+    Process,
+    /// An origin, or `*`.
+    Http,
+    /// Calling a tool, or `*`.
+    Tools,
+    /// Taking the place of a built-in tool, API or strategy.
+    Replace,
+    /// Serving a model API, or `*`, and so using the endpoints that the user has set up for it.
+    Provider,
+    /// A key of `settings.json`.
+    Setting,
+    /// `read` or `write`.
+    Session,
+    /// Hearing events.
+    Hooks,
+    /// Changing what the model sees.
+    Context,
+    /// Changing a call's arguments.
+    Rewrite,
+    /// Sending prompts, and stopping runs.
+    Prompt,
+    /// Asking and selecting models.
+    Model,
+}
+
+const NAMES: [(Right, &str); 14] = [
+    (Right::Read, "read"),
+    (Right::Write, "write"),
+    (Right::Process, "process"),
+    (Right::Http, "http"),
+    (Right::Tools, "tools"),
+    (Right::Replace, "replace"),
+    (Right::Provider, "provider"),
+    (Right::Setting, "setting"),
+    (Right::Session, "session"),
+    (Right::Hooks, "hooks"),
+    (Right::Context, "context"),
+    (Right::Rewrite, "rewrite"),
+    (Right::Prompt, "prompt"),
+    (Right::Model, "model"),
+];
+
+impl Right {
+    /// Its name in manifests, lock files and `--grant`.
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].1
+    }
+}
+
+/// One right, written `read:workspace` or `model`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Capability {
+    /// Its kind.
+    pub right: Right,
+    /// What it is for. Empty for a kind that has no parts.
+    pub value: String,
+}
+
+impl Capability {
+    /// `value` is empty for a kind that has no parts.
+    pub fn new(right: Right, value: impl Into<String>) -> Self {
+        Self { right, value: value.into() }
+    }
+
+    /// Whether it is for everything of its kind.
+    pub fn is_wide(&self) -> bool {
+        match self.right {
+            Right::Read | Right::Write => self.value == "any",
+            Right::Process | Right::Http | Right::Tools | Right::Provider => self.value == "*",
+            _ => false,
+        }
+    }
+
+    /// Whether whoever has this needs no more to have `other`.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.right == other.right && (self.is_wide() || self.value == other.value)
+    }
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}{}", self.right.name(), if self.value.is_empty() { "" } else { ":" }, self.value)
+    }
+}
+
+impl FromStr for Capability {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, value) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
+        let known = NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
+        known.map(|(right, _)| Self::new(*right, value)).ok_or_else(|| {
+            format!("there is no capability {name:?}; use one of {}", NAMES.map(|(_, name)| name).join(", "))
+        })
+    }
+}
+
+impl TryFrom<String> for Capability {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Capability> for String {
+    fn from(capability: Capability) -> Self {
+        capability.to_string()
+    }
+}
+
+/// A set of rights. A plugin can do only what is both in the set it asks for and in the set it is granted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Capabilities(pub BTreeSet<Capability>);
+
+impl Capabilities {
+    /// What naming a file on the command line grants it.
+    pub fn for_a_named_file() -> Self {
+        let names = ["read:workspace", "hooks", "context", "session:read", "session:write", "provider:*"];
+        names.into_iter().map(|name| name.parse().expect("these are capabilities")).collect()
+    }
+
+    /// Whether one of them covers `wanted`.
+    pub fn covers(&self, wanted: &Capability) -> bool {
+        self.0.iter().any(|held| held.covers(wanted))
+    }
+
+    /// Those that `held` does not cover.
+    pub fn beyond(&self, held: &Self) -> Self {
+        self.0.iter().filter(|wanted| !held.covers(wanted)).cloned().collect()
+    }
+
+    /// The part of these that the user names. A word is `all`, `none`, a kind such as `http` for all that is asked
+    /// of that kind, or one capability, which may be narrower than what is asked.
+    pub fn named(&self, words: &[String]) -> Result<Self, String> {
+        let mut chosen = BTreeSet::new();
+        for word in words.iter().map(|word| word.trim()).filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("none")) {
+            let named: Option<Capability> = if word.eq_ignore_ascii_case("all") { None } else { Some(word.parse()?) };
+            let is_meant = |asked: &&Capability| {
+                named.as_ref().is_none_or(|named| named.covers(asked) || (named.value.is_empty() && named.right == asked.right))
+            };
+            chosen.extend(self.0.iter().filter(is_meant).cloned());
+            chosen.extend(named.filter(|named| !named.value.is_empty() && self.covers(named)));
+        }
+        Ok(Self(chosen))
+    }
+
+    pub(crate) fn values(&self, right: Right) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |held| held.right == right).map(|held| held.value.as_str())
+    }
+}
+
+impl FromIterator<Capability> for Capabilities {
+    fn from_iter<I: IntoIterator<Item = Capability>>(capabilities: I) -> Self {
+        Self(capabilities.into_iter().collect())
+    }
+}
+
+impl fmt::Display for Capabilities {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+    }
+}

@@ -1,0 +1,112 @@
+//! Tells a plugin of an event, and holds its answer to its grants.
+
+use std::sync::Arc;
+
+use pinion_types::{Content, Image, ToolCall, ToolOutput};
+use serde_json::Value;
+
+use super::output;
+use crate::bindings::hooks::HooksPluginPre;
+use crate::bindings::hooks::exports::pinion::plugin::hooks as wit;
+use crate::bindings::wit::types;
+use crate::instance::Caller;
+use crate::{Environment, Plugin, Right};
+
+const MAX_ANSWER_BYTES: usize = 128 << 20;
+
+/// Something that happens. `wit/hooks.wit` describes the kinds.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the contract documents them")]
+pub enum HookEvent<'a> {
+    Input(&'a str, &'a [Image]),
+    ToolCall(&'a ToolCall),
+    ToolResult(&'a ToolCall, &'a ToolOutput),
+    Named(&'a str, &'a Value),
+}
+
+/// An answer that fits its event, and that the plugin has the right to give.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the contract documents them")]
+pub enum HookAnswer {
+    Pass,
+    Block(String),
+    Input(String, Vec<Image>),
+    Output(ToolOutput),
+    /// A call's arguments, or the answer to a named event.
+    Data(Value),
+}
+
+impl Plugin {
+    /// Whether it is to be told of the event with this name.
+    pub fn hears(&self, event: &str) -> bool {
+        self.manifest().hooks.iter().any(|listed| listed == event) && self.may(Right::Hooks, "")
+    }
+
+    /// An error is a sentence that names the plugin.
+    pub async fn handle(self: &Arc<Self>, environment: &Arc<Environment>, event: HookEvent<'_>) -> Result<HookAnswer, String> {
+        let (caller, lowered) = (Caller { is_hook: true, ..Caller::new(self, environment) }, lower(event));
+        let answer = caller.call(move |mut store, linked| {
+            Box::pin(async move {
+                let plugin = HooksPluginPre::new(linked)?.instantiate_async(&mut store).await?;
+                store.run_concurrent(async |store| plugin.pinion_plugin_hooks().call_handle(store, lowered).await).await?
+            })
+        });
+        let name = &self.manifest().name;
+        let answer = answer.await?.map_err(|reason| format!("The plugin {name} failed: {}", output::reason(reason)))?;
+        if let Some((right, action)) = right_needed(event, &answer) {
+            caller.grants().named(right, "", action).map_err(|refusal| refusal.message)?;
+        }
+        lift(event, answer).map_err(|what| format!("The plugin {name} answered with {what}."))
+    }
+}
+
+fn right_needed(event: HookEvent, answer: &wit::Answer) -> Option<(Right, &'static str)> {
+    match (event, answer) {
+        (_, wit::Answer::Pass) => None,
+        // The user chose this plugin's model, and routing is all that it does.
+        (HookEvent::Named("route", _), _) => None,
+        (HookEvent::ToolCall(_) | HookEvent::Input(..) | HookEvent::Named(..), wit::Answer::Block(_)) => None,
+        (HookEvent::ToolCall(_), _) => Some((Right::Rewrite, "rewrite a call")),
+        // A request's body names the model, and can turn on tools at the provider that reach the network.
+        (HookEvent::Named("before_provider_request", _), _) => Some((Right::Rewrite, "rewrite a request")),
+        _ => Some((Right::Context, "change what the model sees")),
+    }
+}
+
+fn lower(event: HookEvent) -> wit::Event {
+    let lower_call = |ToolCall { id, name, arguments, parent, .. }: &ToolCall| wit::Call {
+        id: id.clone(),
+        name: name.clone(),
+        arguments: arguments.to_string(),
+        parent: parent.as_deref().map(Into::into),
+    };
+    match event {
+        HookEvent::Input(text, images) => {
+            let images = images.iter().cloned().map(|Image { mime_type, data }| types::Image { mime_type, data });
+            wit::Event::Input(wit::Input { text: text.into(), images: images.collect() })
+        }
+        HookEvent::ToolCall(call) => wit::Event::ToolCall(lower_call(call)),
+        HookEvent::ToolResult(call, result) => wit::Event::ToolResult(wit::Outcome { call: lower_call(call), output: output::lower(result) }),
+        HookEvent::Named(name, data) => wit::Event::Named(wit::Named { name: name.into(), data: data.to_string() }),
+    }
+}
+
+fn lift(event: HookEvent, answer: wit::Answer) -> Result<HookAnswer, String> {
+    Ok(match (event, answer) {
+        (_, wit::Answer::Pass) => HookAnswer::Pass,
+        (_, wit::Answer::Block(reason)) => HookAnswer::Block(output::reason(reason)),
+        (HookEvent::Input(..), wit::Answer::Input(wit::Input { text, images })) => {
+            let images = output::checked_content(images.into_iter().map(types::Content::Image).collect(), text.len())?;
+            let images = images.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
+            HookAnswer::Input(text, images.collect())
+        }
+        (HookEvent::ToolResult(..), wit::Answer::Output(result)) => HookAnswer::Output(output::checked(result)),
+        (HookEvent::ToolCall(_), wit::Answer::Arguments(json)) | (HookEvent::Named(..), wit::Answer::Data(json)) => {
+            if json.len() > MAX_ANSWER_BYTES {
+                return Err(format!("more than {} MiB", MAX_ANSWER_BYTES >> 20));
+            }
+            HookAnswer::Data(serde_json::from_str(&json).map_err(|cause| format!("text that is not JSON: {cause}"))?)
+        }
+        _ => return Err("an answer of a kind that does not fit the event".into()),
+    })
+}

@@ -1,0 +1,78 @@
+//! A plugin's settings, its flags, and its own storage: one JSON file that all its sessions share.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use pinion_types::Object;
+use serde_json::Value;
+
+use super::{Answer, error, invalid};
+use crate::bindings::wit::state;
+use crate::bindings::wit::types::{Error, ErrorKind};
+use crate::instance::{Caller, Instance};
+
+const MAX_STORED_BYTES: usize = 1 << 20;
+
+impl state::Host for Instance {
+    fn setting(&mut self, name: String) -> wasmtime::Result<Option<String>> {
+        let value = name.split('.').try_fold(&*self.caller.environment.settings, |object, key| object.get(key));
+        Ok(value.filter(|_| self.caller.grants().setting(&name).is_ok()).map(ToString::to_string))
+    }
+
+    fn flag(&mut self, name: String) -> wasmtime::Result<Option<String>> {
+        let own = self.caller.plugin.manifest().flags.iter().find(|flag| flag.name == name);
+        Ok(own.and_then(|flag| self.caller.environment.flags.get(&name).or(flag.default.as_ref())).cloned())
+    }
+
+    fn get(&mut self, key: String) -> Answer<Option<String>> {
+        Ok(file(&self.caller).and_then(|path| Ok(read(&path)?.get(&key).map(Value::to_string))))
+    }
+
+    fn set(&mut self, key: String, value: Option<String>) -> Answer<()> {
+        Ok(file(&self.caller).and_then(|path| store(&path, key, value)))
+    }
+}
+
+fn file(caller: &Caller) -> Result<PathBuf, Error> {
+    let folder = caller.environment.storage.as_ref().ok_or_else(|| error(ErrorKind::NotFound, "Nothing can be stored here."))?;
+    Ok(folder.join(format!("{}.json", caller.plugin.identity())))
+}
+
+fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| error(ErrorKind::Other, format!("The plugin's storage, {}, cannot be used: {cause}.", path.display()))
+}
+
+fn read(path: &Path) -> Result<Object, Error> {
+    match fs::read(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Object::new()),
+        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(failed(path)),
+    }
+}
+
+fn store(path: &Path, key: String, value: Option<String>) -> Result<(), Error> {
+    let too_large = || error(ErrorKind::TooLarge, format!("A plugin can store {} MiB in all.", MAX_STORED_BYTES >> 20));
+    let folder = path.parent().expect("it was joined to one");
+    let lock = || {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        File::open(folder).inspect(|handle| _ = handle.lock())
+    };
+    let _one_writer = lock().map_err(failed(path))?;
+    let mut stored = read(path)?;
+    match value {
+        Some(json) if json.len() > MAX_STORED_BYTES => return Err(too_large()),
+        Some(json) => stored.insert(key, pinion_types::parse_storable(&json).map_err(|cause| invalid(format!("That is not JSON: {cause}.")))?),
+        None => stored.shift_remove(&key),
+    };
+    let text = Value::Object(stored).to_string();
+    if text.len() > MAX_STORED_BYTES {
+        return Err(too_large());
+    }
+    let replace = || {
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(text.as_bytes())?;
+        draft.persist(path).map(drop).map_err(io::Error::from)
+    };
+    replace().map_err(failed(path))
+}

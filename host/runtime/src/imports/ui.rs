@@ -1,0 +1,65 @@
+//! The `ui` import.
+
+use std::time::Duration;
+
+use wasmtime::component::Accessor;
+
+use super::{Host, caller, wait};
+use crate::Notice;
+use crate::bindings::wit::ui::{self, Dialog, Display, Form, Tone};
+use crate::instance::Instance;
+
+const MAX_DISPLAYS_PER_CALL: usize = 1000;
+const MAX_BYTES: usize = 256 << 10;
+
+impl Instance {
+    fn count_display<'a>(&mut self, texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
+        self.displays_shown += 1;
+        wasmtime::ensure!(self.displays_shown <= MAX_DISPLAYS_PER_CALL, "it addressed the user more than {MAX_DISPLAYS_PER_CALL} times in one call");
+        let bytes: usize = texts.into_iter().map(|text| 1 + text.len()).sum();
+        wasmtime::ensure!(bytes <= MAX_BYTES, "it showed the user more than {} KiB at once", MAX_BYTES >> 10);
+        Ok(())
+    }
+}
+
+impl ui::Host for Instance {
+    fn is_interactive(&mut self) -> wasmtime::Result<bool> {
+        Ok(self.caller.environment.ui.is_some())
+    }
+
+    fn show(&mut self, display: Display) -> wasmtime::Result<()> {
+        match &display {
+            Display::Notice(ui::Notice { text, .. }) | Display::Title(text) | Display::EditorText(text) => self.count_display([text]),
+            Display::Status(status) => self.count_display(status.text.iter().chain([&status.key])),
+            Display::Widget(widget) => self.count_display(widget.lines.iter().flatten().chain([&widget.key])),
+        }?;
+        let (name, environment) = (&self.caller.plugin.manifest().name, &self.caller.environment);
+        match (&environment.ui, display) {
+            (Some(ui), display) => ui.show(name, display),
+            (None, Display::Notice(ui::Notice { text, tone })) => {
+                let notice = if tone == Tone::Info { Notice::Info } else { Notice::Warning };
+                (environment.notices)(notice(format!("{name}: {text}")));
+            }
+            (None, _) => {}
+        }
+        Ok(())
+    }
+}
+
+impl<T> ui::HostWithStore<T> for Host {
+    async fn ask(store: &Accessor<T, Self>, dialog: Dialog) -> wasmtime::Result<Option<String>> {
+        let texts = match &dialog.form {
+            Form::Select(options) => options.as_slice(),
+            Form::Confirm(text) | Form::Input(text) | Form::Editor(text) => std::slice::from_ref(text),
+        };
+        let dialogs = store.with(|mut access| {
+            access.get().count_display(texts.iter().chain([&dialog.title])).map(|()| access.get().dialogs.clone())
+        })?;
+        let caller = caller(store);
+        let Some(ui) = &caller.environment.ui else { return Ok(None) };
+        let patience = dialog.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        let asking = tokio::time::timeout(patience, ui.ask(&caller.plugin.manifest().name, dialog.clone()));
+        let answer = wait(store, dialogs.during(asking)).await.ok().flatten();
+        Ok(answer.filter(|answer| !matches!(&dialog.form, Form::Select(options) if !options.contains(answer))))
+    }
+}

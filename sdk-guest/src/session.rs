@@ -1,0 +1,28 @@
+//! The conversation that the plugin runs in.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::bindings::pinion::plugin::session as host;
+pub use crate::bindings::pinion::plugin::session::{Delivery, Info, abort, describe, send, set_label, set_name};
+use crate::{Error, invalid};
+
+/// The last `most` entries on the way to the leaf, the oldest first, as the session file holds them.
+pub fn branch(most: u32) -> Result<Vec<serde_json::Value>, Error> {
+    parse(host::branch(most)?)
+}
+
+/// Saves `data` in the session, where no model sees it.
+pub fn append(kind: &str, data: &impl Serialize) -> Result<(), Error> {
+    host::append(kind, &serde_json::to_string(data).map_err(|cause| invalid(cause.to_string()))?)
+}
+
+/// The last `most` that [`append`] saved on the way to the leaf, the oldest first.
+pub fn own_entries<T: DeserializeOwned>(kind: &str, most: u32) -> Result<Vec<T>, Error> {
+    parse(host::own_entries(kind, most)?)
+}
+
+fn parse<T: DeserializeOwned>(entries: Vec<String>) -> Result<Vec<T>, Error> {
+    let parsed = entries.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>();
+    parsed.map_err(|cause| invalid(format!("An entry of the session has another form: {cause}.")))
+}

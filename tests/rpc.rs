@@ -1,0 +1,57 @@
+//! What a case cannot say about `--mode rpc`: commands that depend on what came back.
+
+use pinion_test_support::{Reply, Rpc, World, puppet};
+use serde_json::{Value, json};
+
+fn start(hooks: Value, grant: &str) -> (World, Rpc) {
+    let world = World::new(env!("CARGO_TARGET_TMPDIR"));
+    world.configure(&json!({"plugins": {"p": hooks}, "pluginLimits": {"hookMs": 2000}}), &json!({}), &json!({}));
+    world.write("p.wasm", puppet(&json!({"hooks": ["tool_call"], "capabilities": {"prompt": true}})));
+    let rpc = Rpc::start(world.command(env!("CARGO_BIN_EXE_pinion")).args(["--model", "chat/m", "-e", "p.wasm", "--grant", grant]));
+    (world, rpc)
+}
+
+fn command(steps: Value) -> Value {
+    json!({"type": "prompt", "message": format!("/p {steps}")})
+}
+
+#[test]
+fn a_dialog_is_answered_cancelled_or_timed_out() {
+    let (_world, mut rpc) = start(json!({}), "none");
+    for (answer, expected) in [(json!({"value": "blue"}), "blue"), (json!({"value": "green"}), "null"), (json!({"cancelled": true}), "null")] {
+        rpc.send(command(json!([["choose", "Which?"]])));
+        let dialog = rpc.next("method", "select");
+        assert_eq!((&dialog["title"], &dialog["options"], &dialog["plugin"]), (&json!("Which?"), &json!(["red", "blue"]), &json!("p")));
+        let mut response = answer;
+        (response["type"], response["id"]) = (json!("extension_ui_response"), dialog["id"].clone());
+        rpc.send(response);
+        assert_eq!(rpc.notice(""), expected);
+        assert_eq!(rpc.next("type", "response")["data"]["disposition"], "handled");
+    }
+    rpc.send(command(json!([["input", "Name?", 20]])));
+    assert_eq!(rpc.next("method", "input")["timeout"], 20);
+    assert_eq!(rpc.notice(""), "null");
+}
+
+#[test]
+fn a_guard_may_wait_for_the_user_beyond_its_limit_and_an_abort_ends_that() {
+    let (world, mut rpc) = start(json!({"tool_call": {"steps": [["input", "Sure?", 3000], ["input", "Really?"]]}}), "none");
+    world.server.script([Reply::call("bash", json!({"command": "touch ran"})), Reply::say("ok")]);
+    rpc.send(json!({"type": "prompt", "message": "go"}));
+    rpc.next("title", "Really?");
+    assert_eq!(rpc.ask(json!({"type": "prompt", "message": "too"}))["success"], false);
+    assert_eq!(rpc.ask(json!({"type": "prompt", "message": "later", "streamingBehavior": "followUp"}))["data"]["disposition"], "queued");
+    assert_eq!(rpc.ask(json!({"type": "clear_queue"}))["data"]["followUp"], json!(["later"]));
+    rpc.send(json!({"type": "abort"}));
+    assert_eq!(rpc.next("type", "agent_settled")["aborted"], true);
+    assert_eq!(rpc.next("type", "response")["command"], "abort");
+    assert!(!world.path("ran").exists());
+}
+
+#[test]
+fn a_command_can_start_a_run() {
+    let (world, mut rpc) = start(json!({}), "prompt");
+    world.server.script([Reply::say("ok")]);
+    rpc.send(command(json!([["send", "from the plugin"]])));
+    assert!(rpc.next("type", "agent_end").to_string().contains("from the plugin"));
+}
