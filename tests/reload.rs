@@ -19,7 +19,10 @@ fn start(world: &World, args: &[&str]) -> Rpc {
 fn call(world: &World, rpc: &mut Rpc, steps: Value) -> String {
     world.server.script([Reply::call("p", json!({"steps": steps})), Reply::say("ok")]);
     let added = rpc.prompt("go");
-    added.as_array().unwrap().iter().find(|message| message["role"] == "toolResult").unwrap()["content"][0]["text"].as_str().unwrap().into()
+    added.as_array().unwrap().iter().find(|message| message["role"] == "toolResult").unwrap()["content"][0]["text"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 #[test]
@@ -45,12 +48,21 @@ fn the_provider_and_the_strategy_are_swapped_in_mid_conversation() {
 fn a_reload_keeps_state_lets_calls_finish_and_widens_nothing() {
     let (world, other) = (world(), pinion_test_support::Server::start());
     let version = |version: &str, http: Value| {
-        puppet(&json!({"version": version, "hooks": ["session_start"], "capabilities": {"read": ["workspace"], "http": http}}))
+        puppet(
+            &json!({"version": version, "hooks": ["session_start"], "capabilities": {"read": ["workspace"], "http": http}}),
+        )
     };
     world.write("p.wasm", version("1", json!([world.server.url])));
-    world.configure(&json!({"plugins": {"p": {"session_start": {"steps": [["status", "started"]]}}}}), &json!({}), &json!({}));
+    world.configure(
+        &json!({"plugins": {"p": {"session_start": {"steps": [["status", "started"]]}}}}),
+        &json!({}),
+        &json!({}),
+    );
     let mut rpc = start(&world, &["-e", "p.wasm", "--grant", "http"]);
-    world.server.script([Reply::call("p", json!({"steps": [["set", "count", 7], ["notify", "begun"], ["wait-for", "go"]]})), Reply::say("ok")]);
+    world.server.script([
+        Reply::call("p", json!({"steps": [["set", "count", 7], ["notify", "begun"], ["wait-for", "go"]]})),
+        Reply::say("ok"),
+    ]);
     rpc.send(json!({"type": "prompt", "message": "go"}));
     rpc.notice("begun");
     world.write("p.wasm", version("2", json!(["*"])));
@@ -84,7 +96,8 @@ fn a_bad_file_leaves_the_old_version_running() {
 #[test]
 fn what_another_terminal_installs_updates_and_removes_is_live() {
     let world = world();
-    let manage = |args: &[&str]| assert!(world.command(PINION).args(args).output().unwrap().status.success(), "{args:?}");
+    let manage =
+        |args: &[&str]| assert!(world.command(PINION).args(args).output().unwrap().status.success(), "{args:?}");
     let mut rpc = start(&world, &[]);
     world.write("~/p.wasm", puppet(&json!({})));
     manage(&["install", "--yes", "../p.wasm"]);
@@ -116,7 +129,9 @@ fn skills_templates_and_settings_reload_too() {
     world.configure(&json!({"defaultTools": ["ls"]}), &json!({}), &json!({}));
     world.write("~/.pinion/skills/deep/ship/SKILL.md", "---\ndescription: Ships it\n---\n");
     world.write("~/.pinion/prompts/hi.md", "Hello there");
-    wait_for("the reload", || rpc.ask(json!({"type": "get_commands"}))["data"]["commands"].as_array().unwrap().len() == 2);
+    wait_for("the reload", || {
+        rpc.ask(json!({"type": "get_commands"}))["data"]["commands"].as_array().unwrap().len() == 2
+    });
     world.server.script([Reply::say("ok")]);
     rpc.prompt("/hi");
     let request = world.server.received().pop().unwrap();

@@ -7,7 +7,9 @@ fn start(hooks: Value, grant: &str) -> (World, Rpc) {
     let world = World::new(env!("CARGO_TARGET_TMPDIR"));
     world.configure(&json!({"plugins": {"p": hooks}, "pluginLimits": {"hookMs": 2000}}), &json!({}), &json!({}));
     world.write("p.wasm", puppet(&json!({"hooks": ["tool_call"], "capabilities": {"prompt": true}})));
-    let rpc = Rpc::start(world.command(env!("CARGO_BIN_EXE_pinion")).args(["--model", "chat/m", "-e", "p.wasm", "--grant", grant]));
+    let rpc = Rpc::start(
+        world.command(env!("CARGO_BIN_EXE_pinion")).args(["--model", "chat/m", "-e", "p.wasm", "--grant", grant]),
+    );
     (world, rpc)
 }
 
@@ -18,10 +20,15 @@ fn command(steps: Value) -> Value {
 #[test]
 fn a_dialog_is_answered_cancelled_or_timed_out() {
     let (_world, mut rpc) = start(json!({}), "none");
-    for (answer, expected) in [(json!({"value": "blue"}), "blue"), (json!({"value": "green"}), "null"), (json!({"cancelled": true}), "null")] {
+    for (answer, expected) in
+        [(json!({"value": "blue"}), "blue"), (json!({"value": "green"}), "null"), (json!({"cancelled": true}), "null")]
+    {
         rpc.send(command(json!([["choose", "Which?"]])));
         let dialog = rpc.next("method", "select");
-        assert_eq!((&dialog["title"], &dialog["options"], &dialog["plugin"]), (&json!("Which?"), &json!(["red", "blue"]), &json!("p")));
+        assert_eq!(
+            (&dialog["title"], &dialog["options"], &dialog["plugin"]),
+            (&json!("Which?"), &json!(["red", "blue"]), &json!("p"))
+        );
         let mut response = answer;
         (response["type"], response["id"]) = (json!("extension_ui_response"), dialog["id"].clone());
         rpc.send(response);
@@ -35,12 +42,16 @@ fn a_dialog_is_answered_cancelled_or_timed_out() {
 
 #[test]
 fn a_guard_may_wait_for_the_user_beyond_its_limit_and_an_abort_ends_that() {
-    let (world, mut rpc) = start(json!({"tool_call": {"steps": [["input", "Sure?", 3000], ["input", "Really?"]]}}), "none");
+    let (world, mut rpc) =
+        start(json!({"tool_call": {"steps": [["input", "Sure?", 3000], ["input", "Really?"]]}}), "none");
     world.server.script([Reply::call("bash", json!({"command": "touch ran"})), Reply::say("ok")]);
     rpc.send(json!({"type": "prompt", "message": "go"}));
     rpc.next("title", "Really?");
     assert_eq!(rpc.ask(json!({"type": "prompt", "message": "too"}))["success"], false);
-    assert_eq!(rpc.ask(json!({"type": "prompt", "message": "later", "streamingBehavior": "followUp"}))["data"]["disposition"], "queued");
+    assert_eq!(
+        rpc.ask(json!({"type": "prompt", "message": "later", "streamingBehavior": "followUp"}))["data"]["disposition"],
+        "queued"
+    );
     assert_eq!(rpc.ask(json!({"type": "clear_queue"}))["data"]["followUp"], json!(["later"]));
     rpc.send(json!({"type": "abort"}));
     assert_eq!(rpc.next("type", "agent_settled")["aborted"], true);
@@ -54,4 +65,36 @@ fn a_command_can_start_a_run() {
     world.server.script([Reply::say("ok")]);
     rpc.send(command(json!([["send", "from the plugin"]])));
     assert!(rpc.next("type", "agent_end").to_string().contains("from the plugin"));
+}
+
+#[test]
+fn the_user_sees_each_request_to_leave_the_sandbox_and_decides() {
+    let (world, other) = (World::new(env!("CARGO_TARGET_TMPDIR")), pinion_test_support::Server::start());
+    world.configure(&json!({"sandbox": {"network": "off"}}), &json!({}), &json!({}));
+    other.script([Reply::status(200, "fetched")]);
+    let (host, fetch) = (other.url.replace("http://", ""), format!("curl -sSf --noproxy '' {}", other.url));
+    let steps = [
+        ("touch ~/a", String::new(), None, "call again with ask"),
+        ("touch ~/a #\u{1b}[2K", "unconfined".into(), Some(("touch ~/a #\\u{1b}[2K", false)), "The user said no"),
+        ("touch ~/b; echo key=$SCRIPTED_KEY.", "unconfined".into(), Some(("touch ~/b", true)), "key=."),
+        ("touch ~/a", String::new(), None, "sandbox is the likely cause"),
+        ("touch ~/more/c", "write:~/more".into(), Some(("/home/more", true)), "no output"),
+        ("true", "write:~/.pinion".into(), None, "cannot be added"),
+        (&fetch, String::new(), None, "sandbox is the likely cause"),
+        (&fetch, format!("host:{host}"), Some((&host, true)), "fetched"),
+    ];
+    let calls = steps.iter().map(|(command, ask, ..)| Reply::call("bash", json!({"command": command, "ask": ask})));
+    world.server.script(calls.chain([Reply::say("done")]));
+    let mut rpc = Rpc::start(world.command(env!("CARGO_BIN_EXE_pinion")).args(["--model", "chat/m"]));
+    rpc.send(json!({"type": "prompt", "message": "go"}));
+    for (_, _, question, expected) in &steps {
+        if let Some((shown, confirmed)) = question {
+            let dialog = rpc.next("method", "confirm");
+            assert!(dialog["plugin"] == "pinion" && dialog["message"].as_str().unwrap().contains(shown), "{dialog}");
+            rpc.send(json!({"type": "extension_ui_response", "id": dialog["id"], "confirmed": confirmed}));
+        }
+        let result = rpc.next("type", "tool_execution_end").to_string();
+        assert!(result.contains(expected), "{result}");
+    }
+    assert_eq!(["~/a", "~/b", "~/more/c"].map(|path| world.path(path).exists()), [false, true, true]);
 }

@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, help_heading = "Tools")]
     no_tools: bool,
 
-    /// workspace (the default) lets tools and commands write only there and to temp folders; off lifts that
+    /// How tools and commands are confined: workspace (the default), read-only, strict or off
     #[arg(long, value_name = "MODE", help_heading = "Tools")]
     sandbox: Option<SandboxMode>,
 

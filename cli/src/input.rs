@@ -33,7 +33,8 @@ pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec
         return Ok(Vec::new());
     }
 
-    let images = attached.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
+    let images =
+        attached.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
     let first = Prompt::Typed(parts.join("\n\n"), images.collect());
     Ok([first].into_iter().chain(messages.map(|message| Prompt::Typed(message.clone(), Vec::new()))).collect())
 }

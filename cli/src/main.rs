@@ -39,7 +39,10 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return commands::export::run(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
     }
     if let Mode::Rpc = args.mode {
-        anyhow::ensure!(args.messages.is_empty(), "--mode rpc takes no prompt or file as an argument. Send a prompt command.");
+        anyhow::ensure!(
+            args.messages.is_empty(),
+            "--mode rpc takes no prompt or file as an argument. Send a prompt command."
+        );
         return modes::rpc::run(args.options()?).await;
     }
     let session = AgentSession::open(args.options()?)?;
@@ -50,8 +53,15 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         let also = if is_saved { ", and this lane of the session has no run to finish" } else { "" };
-        anyhow::ensure!(session.agent().can_resume(), "There is no prompt{also}. Give one, as in: pinion -p \"fix the failing test\"");
+        anyhow::ensure!(
+            session.agent().can_resume(),
+            "There is no prompt{also}. Give one, as in: pinion -p \"fix the failing test\""
+        );
         prompts.push(Prompt::Resume);
     }
-    if let Mode::Json = args.mode { modes::json::run(&session, prompts).await } else { modes::print::run(&session, prompts).await }
+    if let Mode::Json = args.mode {
+        modes::json::run(&session, prompts).await
+    } else {
+        modes::print::run(&session, prompts).await
+    }
 }

@@ -15,7 +15,8 @@ pub fn parse(arguments: Vec<OsString>) -> (Args, BTreeMap<String, String>) {
         Ok(args) => return (args, BTreeMap::new()),
         Err(error) => error,
     };
-    let mut flags = if error.kind() == ErrorKind::UnknownArgument { flags_for(arguments.clone()) } else { error.exit() };
+    let mut flags =
+        if error.kind() == ErrorKind::UnknownArgument { flags_for(arguments.clone()) } else { error.exit() };
     let mut command = Args::command();
     command.build();
     // pinion's own flags win.
@@ -26,7 +27,8 @@ pub fn parse(arguments: Vec<OsString>) -> (Args, BTreeMap<String, String>) {
         if flag.takes_value { arg } else { arg.num_args(0).default_missing_value("true") }
     });
     let matches = Args::command().args(added).get_matches_from(arguments);
-    let given = flags.iter().filter_map(|flag| Some((flag.name.clone(), matches.get_one::<String>(&id(flag))?.clone())));
+    let given =
+        flags.iter().filter_map(|flag| Some((flag.name.clone(), matches.get_one::<String>(&id(flag))?.clone())));
     (Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), given.collect())
 }
 
@@ -40,7 +42,8 @@ fn flags_for(mut arguments: Vec<OsString>) -> Vec<FlagEntry> {
             }
             Err(error) => error.get(ContextKind::InvalidArg).map(ToString::to_string),
         };
-        let is_it = |argument: &OsString| argument.to_str().map(|text| text.split('=').next()) == Some(unknown.as_deref());
+        let is_it =
+            |argument: &OsString| argument.to_str().map(|text| text.split('=').next()) == Some(unknown.as_deref());
         let Some(index) = arguments.iter().position(is_it) else { return Vec::new() };
         arguments.remove(index);
     }

@@ -67,12 +67,20 @@ impl<T> Verdict<T> {
 fn dispatch<T: Hooks>(event: contract::Event) -> Result<contract::Answer> {
     use contract::{Answer, Event};
     let parse = |json: &str| serde_json::from_str(json).map_err(Failure::new);
-    let call = |contract::Call { id, name, arguments, parent }| Result::Ok(Call { id, name, arguments: parse(&arguments)?, parent });
+    let call = |contract::Call { id, name, arguments, parent }| {
+        Result::Ok(Call { id, name, arguments: parse(&arguments)?, parent })
+    };
     Ok(match event {
         Event::Input(input) => T::input(input)?.answer(Answer::Input),
-        Event::ToolCall(made) => T::tool_call(call(made)?)?.answer(|arguments| Answer::Arguments(arguments.to_string())),
-        Event::ToolResult(outcome) => T::tool_result(call(outcome.call)?, Output(outcome.output))?.answer(|output| Answer::Output(output.0)),
-        Event::Named(named) => T::event(&named.name, parse(&named.data)?)?.answer(|data| Answer::Data(data.to_string())),
+        Event::ToolCall(made) => {
+            T::tool_call(call(made)?)?.answer(|arguments| Answer::Arguments(arguments.to_string()))
+        }
+        Event::ToolResult(outcome) => {
+            T::tool_result(call(outcome.call)?, Output(outcome.output))?.answer(|output| Answer::Output(output.0))
+        }
+        Event::Named(named) => {
+            T::event(&named.name, parse(&named.data)?)?.answer(|data| Answer::Data(data.to_string()))
+        }
     })
 }
 

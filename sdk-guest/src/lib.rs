@@ -57,7 +57,14 @@ pub mod fs {
 
 /// Commands, inside the OS sandbox.
 pub mod process {
-    pub use crate::bindings::pinion::plugin::process::{Child, Command, Event, confinement, spawn};
+    pub use crate::bindings::pinion::plugin::process::{
+        Child, Command, Event, Opening, confinement, is_network_closed, request, spawn, spawn_unconfined,
+    };
+}
+
+/// Commands that outlive a call.
+pub mod jobs {
+    pub use crate::bindings::pinion::plugin::jobs::{Job, Output, all, read, start, stop};
 }
 
 /// Streaming HTTP.

@@ -1,6 +1,8 @@
 //! The user. With nobody there, a dialog gets no answer and only notices are shown.
 
-pub use crate::bindings::pinion::plugin::ui::{Dialog, Display, Form, Notice, Status, Tone, Widget, ask, is_interactive, show};
+pub use crate::bindings::pinion::plugin::ui::{
+    Dialog, Display, Form, Notice, Status, Tone, Widget, ask, is_interactive, show,
+};
 
 /// Tells the user something.
 pub fn notify(text: impl Into<String>) {

@@ -56,12 +56,16 @@ pub async fn run() -> Result<ExitCode> {
             describe(event).into_iter().for_each(|text| say(&text));
         }
     }));
-    let outcome = match run_prompts(&session, vec![Prompt::Typed(PROMPT.into(), Vec::new())], &signals::listen()?).await? {
-        Ending::Settled(outcome) => outcome,
-        Ending::Stopped(code) => return Ok(code),
-    };
+    let outcome =
+        match run_prompts(&session, vec![Prompt::Typed(PROMPT.into(), Vec::new())], &signals::listen()?).await? {
+            Ending::Settled(outcome) => outcome,
+            Ending::Stopped(code) => return Ok(code),
+        };
     // A replay says the same whatever happens, so only the last run of the tests counts.
-    let reason = outcome.as_ref().and_then(|outcome| outcome.reply().error_message.as_deref()).unwrap_or("See the tools' results above.");
+    let reason = outcome
+        .as_ref()
+        .and_then(|outcome| outcome.reply().error_message.as_deref())
+        .unwrap_or("See the tools' results above.");
     ensure!(last_call_passed.load(Ordering::Relaxed), "The replay did not fix the sample project. {reason}");
     say("\nThat was a replay. For a real model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, and in your project run:\n  \
          pinion -p \"fix the failing test\"");

@@ -1,6 +1,7 @@
 //! What `pinion` does besides running the agent.
 
 mod demo;
+mod doctor;
 pub mod export;
 mod packages;
 mod plugin;
@@ -24,6 +25,8 @@ pub enum Command {
     Packages(packages::Command),
     /// Write, build, try and inspect a plugin
     Plugin(plugin::Args),
+    /// Try each protection of the sandbox, and check keys, models and plugins
+    Doctor(doctor::Args),
     /// Watch a replay fix a sample project in a temp folder. Needs no model
     Demo,
 }
@@ -39,6 +42,7 @@ impl Command {
                 Ok(code) => return Ok(code),
                 Err(error) => Err(error),
             },
+            Self::Doctor(args) => doctor::run(args).await,
             Self::Demo => return demo::run().await,
         };
         match done.map_err(anyhow::Error::downcast) {

@@ -86,11 +86,7 @@ fn title(point: &RewindPoint) -> String {
 fn list(points: &[RewindPoint]) -> Result<()> {
     for (number, point) in (1..).zip(points) {
         let time = local_time(UNIX_EPOCH + Duration::from_millis(point.prompt.timestamp));
-        print_line(&format!(
-            "{number:3}  {time}  {}  {}",
-            if point.has_snapshot { '*' } else { ' ' },
-            title(point)
-        ))?;
+        print_line(&format!("{number:3}  {time}  {}  {}", if point.has_snapshot { '*' } else { ' ' }, title(point)))?;
     }
     Ok(print_line("\n* Files were saved for this prompt. `pinion rewind NUMBER` shows what going back would change.")?)
 }

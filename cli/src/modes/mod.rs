@@ -49,7 +49,9 @@ pub async fn run_prompts(session: &AgentSession, prompts: Vec<Prompt>, stop: &St
 
 async fn run_all(session: &AgentSession, prompts: Vec<Prompt>) -> pinion::Result<Option<Outcome>> {
     let mut last = None;
-    let ends_it = |last: &Option<Outcome>| last.as_ref().is_some_and(|run| run.aborted || run.reply().stop_reason == StopReason::Error);
+    let ends_it = |last: &Option<Outcome>| {
+        last.as_ref().is_some_and(|run| run.aborted || run.reply().stop_reason == StopReason::Error)
+    };
     for prompt in prompts {
         match prompt {
             Prompt::Resume => last = session.resume().await?,

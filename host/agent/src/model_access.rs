@@ -78,7 +78,9 @@ impl ModelAccess for Asker {
             {
                 transcript.book("plugin", model, reply.usage).map_err(|cause| Failure::fatal(cause.to_string()))?;
             }
-            let Some((delay, failure)) = failure.as_ref().and_then(|failure| Some((retry.delay(failure, retries)?, failure))) else {
+            let Some((delay, failure)) =
+                failure.as_ref().and_then(|failure| Some((retry.delay(failure, retries)?, failure)))
+            else {
                 if retries > 0 {
                     self.emit(|_| Event::SummarizationRetryFinished);
                 }
@@ -92,7 +94,10 @@ impl ModelAccess for Asker {
                 error_message: failure.message.clone(),
             });
             tokio::time::sleep(delay).await;
-            self.emit(|reason| Event::SummarizationRetryAttemptStart { source: reason.map_or("branchSummary", |_| "compaction"), reason });
+            self.emit(|reason| Event::SummarizationRetryAttemptStart {
+                source: reason.map_or("branchSummary", |_| "compaction"),
+                reason,
+            });
         }
     }
 }

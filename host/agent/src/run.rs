@@ -46,7 +46,9 @@ impl<'a> Run<'a> {
             self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() });
             let goes_on = match (&failure, delay, &last) {
                 (Some(failure), Some(delay), _) => self.wait_to_retry(retries + 1, delay, failure).await?,
-                (Some(Failure { kind: FailureKind::Overflow, .. }), _, Ok(last)) => self.recover_from_overflow(&last.setup).await?,
+                (Some(Failure { kind: FailureKind::Overflow, .. }), _, Ok(last)) => {
+                    self.recover_from_overflow(&last.setup).await?
+                }
                 _ => false,
             };
             if !goes_on {
@@ -154,8 +156,7 @@ impl<'a> Run<'a> {
 
     /// Returns whether to send the request again.
     async fn recover_from_overflow(&mut self, setup: &Arc<Setup>) -> io::Result<bool> {
-        let may_try =
-            compaction::is_automatic(setup) && !self.agent.change_state(|state| state.has_overflowed);
+        let may_try = compaction::is_automatic(setup) && !self.agent.change_state(|state| state.has_overflowed);
         if !may_try || !self.compact(setup, CompactionReason::Overflow).await? {
             return Ok(false);
         }

@@ -61,7 +61,13 @@ impl Setup {
             match hook.route(&self, one_off).await {
                 Ok(None) => {}
                 Ok(Some((model, thinking))) => self = Arc::new(Self { model, thinking, ..Self::clone(&self) }),
-                Err(reason) => return Arc::new(Self { provider: Arc::new(Failure::fatal(reason)), hooks: Vec::new(), ..Self::clone(&self) }),
+                Err(reason) => {
+                    return Arc::new(Self {
+                        provider: Arc::new(Failure::fatal(reason)),
+                        hooks: Vec::new(),
+                        ..Self::clone(&self)
+                    });
+                }
             }
         }
         self

@@ -61,7 +61,9 @@ pub fn result(result: &ToolResultMessage, subject: Option<&str>, tags: Markup) -
 
 /// How the tool asks for its result to be shown.
 fn view(view: &Value) -> Option<Markup> {
-    let cells = |row: &Value| Vec::from_iter(row.as_array().into_iter().flatten().map(|cell| one_line(cell.as_str().unwrap_or_default())));
+    let cells = |row: &Value| {
+        Vec::from_iter(row.as_array().into_iter().flatten().map(|cell| one_line(cell.as_str().unwrap_or_default())))
+    };
     Some(match view["type"].as_str()? {
         "diff" => folded(view["patch"].as_str()?, DIFF_LINES, diff),
         "code" => output(view["text"].as_str()?),

@@ -15,6 +15,7 @@
 //! ```
 
 mod attachment;
+mod checkup;
 mod config;
 mod confinement;
 mod error;
@@ -33,6 +34,7 @@ mod sessions;
 mod shared;
 mod tool_selection;
 
+pub use checkup::{Finding, checkup};
 pub use config::{Scope, save_setting, save_trust};
 pub use error::Error;
 pub use files::read_text;
@@ -41,6 +43,7 @@ pub use pinion_agent as agent;
 pub use pinion_packages as packages;
 pub use pinion_runtime as runtime;
 pub use pinion_runtime::{Notice, NoticeSink};
+pub use pinion_sandbox as sandbox;
 pub use pinion_sandbox::Mode as SandboxMode;
 pub use pinion_session as tree;
 pub use pinion_session::Header;

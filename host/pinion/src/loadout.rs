@@ -43,12 +43,23 @@ pub(crate) fn installed(options: &Options, places: &Places) -> Installed {
 
 impl Draft {
     /// `running` are the plugins that the session has now, if it has begun.
-    pub fn new(options: &Options, config: Config, runtime: &Arc<Runtime>, running: Option<&[Candidate]>) -> Result<Self> {
+    pub fn new(
+        options: &Options,
+        config: Config,
+        runtime: &Arc<Runtime>,
+        running: Option<&[Candidate]>,
+    ) -> Result<Self> {
         let mut installed = installed(options, &options.places_for(config.agent_dir.clone(), config.workspace.clone()));
         Ok(Self { candidates: gather(options, runtime, &mut installed, running)?, config, installed })
     }
 
-    pub fn finish(self, options: &Options, policy: &Policy, builtins: &[Arc<Plugin>], running: Option<&[Candidate]>) -> Result<Loadout> {
+    pub fn finish(
+        self,
+        options: &Options,
+        policy: &Policy,
+        builtins: &[Arc<Plugin>],
+        running: Option<&[Candidate]>,
+    ) -> Result<Loadout> {
         let Self { config, installed, candidates } = self;
         let named: Vec<_> = options.plugins.paths.iter().map(|path| options.resolve(path)).collect();
         let mut plugins = Plugins::new(builtins, &installed.disabled_builtins);
@@ -58,7 +69,10 @@ impl Draft {
             if running.is_none() && named.contains(&candidate.path) {
                 return Err(Error::Invalid(clash));
             }
-            let kept = running.into_iter().flatten().find(|earlier| candidate.is_version_of(earlier) && plugins.add(earlier).is_ok());
+            let kept = running
+                .into_iter()
+                .flatten()
+                .find(|earlier| candidate.is_version_of(earlier) && plugins.add(earlier).is_ok());
             options.warn(with_fate(&clash, kept));
             lacks_plugins = true;
         }
@@ -67,7 +81,8 @@ impl Draft {
 
         let given = options.skills.paths.iter().chain(&options.templates.paths).map(|path| options.resolve(path));
         let models = [MODELS_FILE, AUTH_FILE].map(|name| config.agent_dir.join(name));
-        let sources = config.sources().into_iter().chain(installed.watch).chain(named).chain(given).chain(models).collect();
+        let sources =
+            config.sources().into_iter().chain(installed.watch).chain(named).chain(given).chain(models).collect();
         Ok(Loadout { config, plugins, registry, resources, lacks_plugins, sources })
     }
 }

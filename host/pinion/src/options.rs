@@ -160,7 +160,8 @@ impl Options {
     }
 
     pub(crate) fn places_for(&self, agent_dir: PathBuf, workspace: PathBuf) -> Places {
-        let project_folder = crate::config::project_folder(&workspace, &agent_dir).filter(|_| self.trust_project != Some(false));
+        let project_folder =
+            crate::config::project_folder(&workspace, &agent_dir).filter(|_| self.trust_project != Some(false));
         Places { agent_dir, cache_dir: self.cache_dir(), workspace, project_folder }
     }
 
@@ -195,7 +196,7 @@ impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Variables {
 }
 
 impl Variables {
-    fn get(&self, name: &str) -> Option<&OsStr> {
+    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 

@@ -47,7 +47,10 @@ impl<'a> Selection<'a> {
         if let Some(matcher) = pattern.map(|pattern| pattern.compile_matcher()) {
             return available.filter(|name| matcher.is_match(name)).collect();
         }
-        let found = available.clone().find(|name| *name == item).or_else(|| available.clone().find(|name| name.eq_ignore_ascii_case(item)));
+        let found = available
+            .clone()
+            .find(|name| *name == item)
+            .or_else(|| available.clone().find(|name| name.eq_ignore_ascii_case(item)));
         self.unknown.extend(found.is_none().then(|| item.into()));
         Vec::from_iter(found)
     }

@@ -10,6 +10,9 @@ pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo};
 pub use crate::bindings::wit::ui::{Dialog, Display, Form, Notice as UiNotice, Status, Tone, Widget};
 use crate::{Plugin, PluginTool};
 
+/// Stands for the plugin in a dialog that is pinion's own. No plugin can have this name.
+pub const HOST_NAME: &str = "pinion";
+
 /// An error is a sentence for the plugin's author or its user.
 pub type Outcome<T> = Result<T, String>;
 
@@ -25,6 +28,8 @@ pub trait SessionAccess: Send + Sync {
     fn set_label(&self, entry: &str, label: Option<&str>) -> Outcome<()>;
     fn send(&self, message: UserMessage, delivery: Delivery) -> Outcome<()>;
     fn abort(&self);
+    /// Tells the model something with its next request, and starts no run for that.
+    fn tell(&self, text: &str);
 
     /// Each with whether it is hidden.
     fn tools(&self) -> Vec<(Arc<PluginTool>, bool)>;

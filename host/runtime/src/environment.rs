@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use pinion_sandbox::{Launcher, Policy};
 use serde_json::Value;
 
-use crate::{HttpClient, Limits, SessionAccess, Ui};
+use crate::{HttpClient, Jobs, Limits, SessionAccess, Ui};
 
 /// The world as one session's plugins find it, each within its own grants.
 #[derive(Clone)]
@@ -16,6 +16,10 @@ pub struct Environment {
     pub policy: Arc<Policy>,
     /// Starts commands under the same policy.
     pub launcher: Arc<Launcher>,
+    /// Starts those that the user lets out of the sandbox.
+    pub unconfined: Option<Arc<Launcher>>,
+    /// The commands that outlive a call.
+    pub jobs: Arc<Jobs>,
     /// Sends requests.
     pub http: Arc<HttpClient>,
     /// All settings. A plugin reads its own, and those that it is granted.
@@ -42,6 +46,8 @@ impl Environment {
         Self {
             policy,
             launcher: Arc::new(launcher),
+            unconfined: None,
+            jobs: Arc::default(),
             http: Arc::new(HttpClient::new(None)),
             settings: Arc::default(),
             flags: BTreeMap::new(),

@@ -26,11 +26,27 @@ impl Grants<'_> {
     /// A grant for one program does not cover setting its environment: `PATH` or `LD_PRELOAD` would run another.
     pub fn process(&self, program: &str, sets_environment: bool) -> Result<(), Error> {
         let with = if sets_environment { " with its own environment" } else { "" };
-        self.decide(Right::Process, |name| name == "*" || (name == program && !sets_environment), || format!("run {program}{with}"))
+        self.decide(
+            Right::Process,
+            |name| name == "*" || (name == program && !sets_environment),
+            || format!("run {program}{with}"),
+        )
     }
 
     pub fn http(&self, url: &Url) -> Result<(), Error> {
-        self.decide(Right::Http, |origin| is_origin_of(origin, url), || format!("reach {}", url.origin().ascii_serialization()))
+        let origin = url.origin().ascii_serialization();
+        self.decide(Right::Http, |granted| is_origin_of(granted, url), || format!("reach {origin}"))?;
+        if self
+            .environment
+            .policy
+            .network()
+            .allows(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+        {
+            return Ok(());
+        }
+        Err(self.refuse(format!(
+            "The sandbox does not allow {origin}. To allow it, the user can add it to `sandbox.network`."
+        )))
     }
 
     pub fn setting(&self, key: &str) -> Result<(), Error> {
@@ -69,7 +85,11 @@ impl Grants<'_> {
             None => format!("Its manifest has to ask for that under capabilities.{}.", right.name()),
             Some(_) => format!("To allow it, the user can load or install the plugin with --grant {}.", right.name()),
         };
-        Err(self.refuse(format!("The plugin {} was not granted the right to {}. {remedy}", self.plugin.manifest().name, action())))
+        Err(self.refuse(format!(
+            "The plugin {} was not granted the right to {}. {remedy}",
+            self.plugin.manifest().name,
+            action()
+        )))
     }
 
     /// The user can look up each refusal, whatever the plugin makes of it.

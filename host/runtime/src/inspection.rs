@@ -45,12 +45,21 @@ fn inspect(bytes: &[u8]) -> Result<Inspection, String> {
     check_size(bytes.len() as u64)?;
     let sections = sections::read(bytes)?;
     let manifest = Manifest::parse(sections.manifest)?;
-    let in_contract = |name: &&'_ str| name.strip_prefix(CONTRACT_PACKAGE)?.split_once('@').map(|(name, version)| (name.to_owned(), version.to_owned()));
-    let mut versions = sections.exports.iter().chain(&sections.imports).filter_map(in_contract).map(|(_, version)| version);
+    let in_contract = |name: &&'_ str| {
+        name.strip_prefix(CONTRACT_PACKAGE)?
+            .split_once('@')
+            .map(|(name, version)| (name.to_owned(), version.to_owned()))
+    };
+    let mut versions =
+        sections.exports.iter().chain(&sections.imports).filter_map(in_contract).map(|(_, version)| version);
     if let Some(version) = versions.find(|version| version != CONTRACT_VERSION) {
         return Err(format!("it was built for contract {version}, and this pinion has {CONTRACT_VERSION}; rebuild it"));
     }
-    if let Some(import) = sections.imports.iter().find(|name| name.contains(':') && !name.starts_with("wasi:") && in_contract(name).is_none()) {
+    if let Some(import) = sections
+        .imports
+        .iter()
+        .find(|name| name.contains(':') && !name.starts_with("wasi:") && in_contract(name).is_none())
+    {
         return Err(format!("it imports {import}, which pinion does not provide"));
     }
     let exported: Vec<_> = sections.exports.iter().filter_map(in_contract).map(|(name, _)| name).collect();
@@ -63,7 +72,11 @@ fn inspect(bytes: &[u8]) -> Result<Inspection, String> {
 }
 
 fn check_size(bytes: u64) -> Result<(), String> {
-    if bytes > MAX_PLUGIN_BYTES { Err(format!("it is over the limit of {} MiB", MAX_PLUGIN_BYTES >> 20)) } else { Ok(()) }
+    if bytes > MAX_PLUGIN_BYTES {
+        Err(format!("it is over the limit of {} MiB", MAX_PLUGIN_BYTES >> 20))
+    } else {
+        Ok(())
+    }
 }
 
 /// Reads a plugin's file, unless it is too large or no regular file.
@@ -75,7 +88,9 @@ pub fn read_plugin(path: &Path) -> Result<Vec<u8>, LoadError> {
         }
         check_size(found.len())?;
         let mut bytes = Vec::with_capacity(found.len() as usize);
-        File::open(path).and_then(|file| file.take(MAX_PLUGIN_BYTES + 1).read_to_end(&mut bytes)).map_err(|cause| cause.to_string())?;
+        File::open(path)
+            .and_then(|file| file.take(MAX_PLUGIN_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| cause.to_string())?;
         Ok(bytes)
     };
     read().map_err(|reason| LoadError { origin: path.display().to_string(), reason })

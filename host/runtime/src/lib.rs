@@ -31,6 +31,7 @@ pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::PluginTool;
 pub use imports::http::{Endpoint, HttpClient, Tap};
+pub use imports::jobs::Jobs;
 pub use inspection::{Inspection, LoadError, MAX_PLUGIN_BYTES, content_hash, read_plugin};
 pub use limits::Limits;
 pub use manifest::{AuthScheme, CommandEntry, EVENTS, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry};

@@ -183,6 +183,9 @@ impl Manifest {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let manifest: Self = serde_json::from_slice(json).map_err(|cause| format!("its manifest is wrong: {cause}"))?;
         check_names([&manifest.name])?;
+        if manifest.name.eq_ignore_ascii_case(crate::access::HOST_NAME) {
+            return Err(format!("no plugin can be named {}", manifest.name));
+        }
         check_names(manifest.tools.iter().map(|tool| &tool.definition.name))?;
         check_names(manifest.providers.iter().map(|provider| &provider.api))?;
         check_names(manifest.strategies.iter().map(|strategy| &strategy.name))?;
@@ -191,14 +194,17 @@ impl Manifest {
         manifest.tools.iter().try_for_each(|tool| check_tool(&tool.definition))?;
         manifest.asked().0.iter().try_for_each(check_capability)?;
         match manifest.hooks.iter().find(|event| !EVENTS.contains(&event.as_str())) {
-            Some(event) => Err(format!("its manifest lists the event {event:?}, which is none of {}", EVENTS.join(", "))),
+            Some(event) => {
+                Err(format!("its manifest lists the event {event:?}, which is none of {}", EVENTS.join(", ")))
+            }
             None => Ok(manifest),
         }
     }
 
     /// All that it asks for: what it lists under `capabilities`, and what its hooks, providers and settings imply.
     pub fn asked(&self) -> Capabilities {
-        let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } = &self.capabilities;
+        let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } =
+            &self.capabilities;
         let apis = self.providers.iter().map(|provider| provider.api.clone()).collect();
         let lists = [
             (Right::Read, read),
@@ -218,8 +224,11 @@ impl Manifest {
             (Right::Prompt, *prompt),
             (Right::Model, *model),
         ];
-        let listed = lists.into_iter().flat_map(|(right, values)| values.iter().map(move |value| Capability::new(right, value)));
-        listed.chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(right, _)| Capability::new(right, ""))).collect()
+        let listed =
+            lists.into_iter().flat_map(|(right, values)| values.iter().map(move |value| Capability::new(right, value)));
+        listed
+            .chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(right, _)| Capability::new(right, "")))
+            .collect()
     }
 
     /// The interfaces that it has to export, which are also what kind of plugin it is.
@@ -239,7 +248,9 @@ fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), St
     let (allowed, mut seen) = (|c: char| c.is_ascii_alphanumeric() || "_-".contains(c), HashSet::new());
     for name in names {
         if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) || name.starts_with('-') {
-            return Err(format!("the name {name:?} must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`, and not begin with `-`"));
+            return Err(format!(
+                "the name {name:?} must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`, and not begin with `-`"
+            ));
         }
         if !seen.insert(name) {
             return Err(format!("its manifest has the name {name:?} twice"));
@@ -259,7 +270,9 @@ pub(crate) fn check_tool(tool: &ToolDefinition) -> Result<(), String> {
 /// The user decides by these words, so they have to mean what they seem to.
 fn check_capability(capability: &Capability) -> Result<(), String> {
     let Capability { right, value } = capability;
-    let is_origin = || reqwest::Url::parse(value).is_ok_and(|url| url.origin().ascii_serialization() == value.trim_end_matches('/'));
+    let is_origin = || {
+        reqwest::Url::parse(value).is_ok_and(|url| url.origin().ascii_serialization() == value.trim_end_matches('/'))
+    };
     let expected = match right {
         Right::Hooks | Right::Context | Right::Rewrite | Right::Prompt | Right::Model => return Ok(()),
         Right::Http if !capability.is_wide() && !is_origin() => "an origin such as https://example.com, or *",

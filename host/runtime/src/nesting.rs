@@ -52,7 +52,9 @@ impl Nesting {
     /// Returns the call's number.
     pub(crate) fn admit(&self) -> Result<usize, Error> {
         match self.calls.fetch_add(1, Ordering::Relaxed) + 1 {
-            _ if self.depth >= MAX_DEPTH => Err(error(ErrorKind::TooLarge, format!("Plugins' calls can be nested {MAX_DEPTH} deep."))),
+            _ if self.depth >= MAX_DEPTH => {
+                Err(error(ErrorKind::TooLarge, format!("Plugins' calls can be nested {MAX_DEPTH} deep.")))
+            }
             number @ ..=MAX_NESTED_CALLS => Ok(number),
             _ => Err(error(ErrorKind::TooLarge, format!("One call can lead to {MAX_NESTED_CALLS} others."))),
         }

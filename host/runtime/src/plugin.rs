@@ -26,7 +26,11 @@ pub struct Plugin {
 
 impl Plugin {
     /// A plugin that is granted all that it asks for. Nothing is compiled. `origin` names the file in errors.
-    pub fn new(runtime: &Arc<Runtime>, origin: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Arc<Self>, LoadError> {
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        origin: &str,
+        bytes: impl Into<Cow<'static, [u8]>>,
+    ) -> Result<Arc<Self>, LoadError> {
         let bytes = bytes.into();
         let manifest = Inspection::of(origin, &bytes)?.manifest;
         let granted = manifest.asked();
@@ -35,9 +39,23 @@ impl Plugin {
 
     /// A plugin that may do only what `granted` covers. `fetch` has to give the bytes that hold `manifest`.
     /// Its storage belongs to its name and its `origin`.
-    pub fn granted_only(runtime: &Arc<Runtime>, origin: &str, manifest: Manifest, granted: Capabilities, fetch: Fetch) -> Arc<Self> {
+    pub fn granted_only(
+        runtime: &Arc<Runtime>,
+        origin: &str,
+        manifest: Manifest,
+        granted: Capabilities,
+        fetch: Fetch,
+    ) -> Arc<Self> {
         let identity = format!("{}-{}", manifest.name, &blake3::hash(origin.as_bytes()).to_hex()[..16]);
-        Arc::new(Self { asked: manifest.asked(), manifest, granted, identity, fetch, runtime: runtime.clone(), linked: OnceCell::new() })
+        Arc::new(Self {
+            asked: manifest.asked(),
+            manifest,
+            granted,
+            identity,
+            fetch,
+            runtime: runtime.clone(),
+            linked: OnceCell::new(),
+        })
     }
 
     /// What the plugin says about itself.
@@ -63,7 +81,9 @@ impl Plugin {
 
     /// Whether it may send requests to the origin of `url`.
     pub fn may_reach(&self, url: &str) -> bool {
-        let reaches = |held: &Capabilities, url: &_| held.values(Right::Http).any(|origin| crate::grants::is_origin_of(origin, url));
+        let reaches = |held: &Capabilities, url: &_| {
+            held.values(Right::Http).any(|origin| crate::grants::is_origin_of(origin, url))
+        };
         reqwest::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.granted, &url))
     }
 
@@ -88,7 +108,9 @@ impl Plugin {
     pub(crate) async fn linked(self: &Arc<Self>) -> wasmtime::Result<InstancePre<Instance>> {
         let link = async || {
             let plugin = self.clone();
-            let link = move || plugin.runtime.link(&(plugin.fetch)()?).map_err(|cause| format!("it cannot be loaded: {cause:#}"));
+            let link = move || {
+                plugin.runtime.link(&(plugin.fetch)()?).map_err(|cause| format!("it cannot be loaded: {cause:#}"))
+            };
             tokio::task::spawn_blocking(link).await.map_err(|panic| panic.to_string())?
         };
         self.linked.get_or_init(link).await.clone().map_err(wasmtime::Error::msg)

@@ -15,7 +15,7 @@ const KILLED: i32 = 128 + libc::SIGKILL;
 
 /// A command, in a session and process group of its own.
 ///
-/// Dropping it before the command exits kills the group. After that, what the command left in the
+/// Dropping it before the command exits kills it with all that it started. After that, what the command left in the
 /// background runs until the [`Launcher`](crate::Launcher) is dropped. Output pipes that were not
 /// taken are then read and thrown away, so that printing does not kill it.
 #[derive(Debug)]
@@ -81,9 +81,9 @@ impl Child {
         *self.exit_code.insert(code)
     }
 
-    /// Kills the whole process group, or what is left of it.
+    /// Kills the command and all that it started, also after `setsid`, or what is left of them.
     pub fn kill(&self) {
-        // This fails only if the supervisor is gone, and the group with it.
+        // This fails only if the supervisor is gone, and they with it.
         let _ = rustix::net::send(self.channel.get_ref(), &[0], wire::SEND_FLAGS);
     }
 

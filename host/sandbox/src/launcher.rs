@@ -11,7 +11,7 @@ use crate::connection::Connection;
 use crate::error::TURN_OFF;
 use crate::plan::{Identities, Plan};
 use crate::wire::{self, Request, Setup};
-use crate::{Child, Mode, Policy};
+use crate::{Child, Mode, Policy, PolicyConfig};
 
 /// What to run.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +58,12 @@ impl Launcher {
         warn: Arc<dyn Fn(String) + Send + Sync>,
     ) -> Launcher {
         Launcher { policy, env, warn, state: Mutex::default() }
+    }
+
+    /// A launcher for commands that the user has let out of the sandbox. They still end with it.
+    pub fn unconfined(workspace: PathBuf, env: Vec<(OsString, OsString)>) -> io::Result<Launcher> {
+        let policy = Policy::new(PolicyConfig { mode: Mode::Off, workspace, ..PolicyConfig::default() })?;
+        Ok(Launcher::new(Arc::new(policy), env, Arc::new(drop)))
     }
 
     /// Starts a command. The error's kind is `NotFound` only if the program is missing.
@@ -107,13 +113,13 @@ impl Launcher {
     /// Namespaces can be present and still fail halfway, so the only probe is to try them.
     async fn start(&self, plan: Option<Plan>) -> io::Result<(Connection, Vec<String>)> {
         let mut setup = Setup { env: self.env.clone(), plan };
-        let first = match Connection::open(&setup).await {
+        let first = match Connection::open(&setup, &self.policy).await {
             Ok(started) => return Ok(started),
             Err(error) => error.to_string(),
         };
         let Some(plan) = &mut setup.plan else { return Err(io::Error::other(first)) };
         plan.namespaces = false;
-        Connection::open(&setup).await.map_err(|second| {
+        Connection::open(&setup, &self.policy).await.map_err(|second| {
             let second = second.to_string();
             let missing = if first == second { first } else { format!("{second}, and namespaces failed ({first})") };
             let message = format!("The sandbox cannot confine commands: {missing}. To run them anyway, {TURN_OFF}.");

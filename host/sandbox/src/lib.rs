@@ -17,15 +17,20 @@ mod child;
 mod connection;
 mod error;
 mod file;
+mod git;
 mod launcher;
 #[cfg(target_os = "linux")]
 mod linux;
 mod mode;
+mod network;
 mod nofollow;
+mod places;
 mod plan;
 mod policy;
 mod resolve;
 mod rules;
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
 mod supervisor;
 mod wire;
 
@@ -34,4 +39,6 @@ pub use error::Error;
 pub use file::{ReadablePath, WritablePath};
 pub use launcher::{Command, Launcher};
 pub use mode::Mode;
+pub use network::{HostPattern, Network};
+pub use places::Cache;
 pub use policy::{Policy, PolicyConfig};

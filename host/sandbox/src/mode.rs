@@ -5,32 +5,49 @@ use std::str::FromStr;
 
 /// How much the sandbox forbids.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(try_from = "String")]
 pub enum Mode {
-    /// Write to the workspace and temp folders. Read everything but hidden files.
+    /// Write to the workspace, temp folders and package caches. Read everything but secrets.
     #[default]
     Workspace,
+    /// Write only to temp folders.
+    ReadOnly,
+    /// As `Workspace`, but read only that, system folders and toolchains. No network unless hosts are listed.
+    Strict,
     /// Nothing is forbidden. Commands still end with the session.
     Off,
+}
+
+const NAMES: [(Mode, &str); 4] =
+    [(Mode::Workspace, "workspace"), (Mode::ReadOnly, "read-only"), (Mode::Strict, "strict"), (Mode::Off, "off")];
+
+impl Mode {
+    /// Whether it forbids all that `other` does.
+    pub fn is_within(self, other: Mode) -> bool {
+        self == other || other == Mode::Off || (other == Mode::Workspace && self != Mode::Off)
+    }
 }
 
 impl FromStr for Mode {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Mode, String> {
-        match name {
-            "workspace" => Ok(Mode::Workspace),
-            "off" => Ok(Mode::Off),
-            _ => Err(format!("there is no sandbox mode `{name}`; use `workspace` or `off`")),
-        }
+        let found = NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|(mode, _)| *mode);
+        found
+            .ok_or_else(|| format!("there is no sandbox mode `{name}`; use {}", NAMES.map(|(_, name)| name).join(", ")))
+    }
+}
+
+impl TryFrom<String> for Mode {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Mode, String> {
+        name.parse()
     }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Mode::Workspace => "workspace",
-            Mode::Off => "off",
-        })
+        f.pad(NAMES[*self as usize].1)
     }
 }

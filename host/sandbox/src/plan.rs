@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rules::Access;
 use crate::wire::AnyPath;
-use crate::{Policy, nofollow};
+use crate::{Network, Policy, nofollow};
 
 /// Commands need these for shared memory and semaphores. File tools do not.
 const SHARED_MEMORY: [&str; 2] = ["/dev/shm", "/dev/mqueue"];
@@ -25,8 +25,16 @@ pub(crate) struct Plan {
     pub hidden: Vec<AnyPath>,
     /// Folders and links that must stay where they are, or a guarded path could be swapped.
     pub pinned: Vec<AnyPath>,
-    /// Guarded paths that are missing, in a place where a command could make them.
+    /// Protected paths that are missing, in a place where a command could make them.
     pub unguarded: Vec<AnyPath>,
+    /// If there is a list, only it and what is writable can be read.
+    pub readable: Option<Vec<AnyPath>>,
+    /// The Unix sockets outside that can be reached.
+    pub sockets: Vec<AnyPath>,
+    /// Whether the proxy is the only way to the network.
+    pub closed_network: bool,
+    /// Read-only to commands. The host makes harmless changes for them.
+    pub git_configs: Vec<AnyPath>,
 }
 
 /// A path beneath which writing starts or stops being allowed.
@@ -39,16 +47,23 @@ pub(crate) struct Boundary {
 impl Plan {
     /// Makes the folders that need a rule, since the kernel attaches rules only to what exists.
     pub fn prepare(policy: &Policy) -> Plan {
-        let mut rules = policy.rules.clone();
+        let mut rules = policy.rules().clone();
         for folder in SHARED_MEMORY.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()) {
-            rules.allow(folder);
+            rules.offer(folder);
         }
         let exists = |path: &Path| path.symlink_metadata().is_ok();
+        let is_installed = |program: &str| policy.search_path.iter().any(|folder| folder.join(program).exists());
+        let is_wanted = |path: &Path, access| match access {
+            Access::Writable => policy.caches.iter().all(|cache| cache.path != path || is_installed(cache.program)),
+            // Anything else would be a stray file. Those paths are checked afterwards.
+            Access::Guarded => path.ends_with("hooks") && path.with_file_name("HEAD").exists(),
+            Access::Protected => true,
+        };
 
         let mut boundaries = Vec::new();
         let mut unguarded = Vec::new();
         for (path, access) in rules.boundaries() {
-            if !exists(path) && path != policy.workspace() {
+            if !exists(path) && path != policy.workspace() && is_wanted(path, access) {
                 let _ = nofollow::make_folder(path, Permissions::RWXU);
             }
             // A link here was swapped in after the policy was made.
@@ -59,33 +74,52 @@ impl Plan {
             }
         }
 
-        let (hidden, missing): (Vec<&Path>, _) = policy.hidden.iter().map(PathBuf::as_path).partition(|p| exists(p));
-        // Masking a missing file would mean leaving an empty one behind.
-        unguarded.extend(missing.into_iter().filter(|path| rules.is_writable(path)).map(AnyPath::from));
-        let pinned = policy.approaches.iter().filter(|path| rules.is_replaceable(path) && exists(path));
+        let existing = |paths: &[PathBuf]| {
+            paths.iter().filter(|path| exists(path)).cloned().map(AnyPath::from).collect::<Vec<_>>()
+        };
+        let leads_somewhere = |way: &&PathBuf| {
+            let ends = boundaries.iter().filter(|boundary| !boundary.writable).map(|boundary| &*boundary.path);
+            way.is_symlink()
+                || ends.chain(policy.hidden.iter().map(PathBuf::as_path)).any(|end| end.starts_with(way) && exists(end))
+        };
+        let pinned = policy.approaches.iter().filter(|path| rules.is_replaceable(path)).filter(leads_somewhere);
+        let configs = policy.repository.iter().flat_map(|repository| &repository.configs).map(|(path, _)| path);
         Plan {
             namespaces: true,
             workspace: policy.workspace().into(),
-            boundaries,
-            hidden: hidden.into_iter().map(AnyPath::from).collect(),
+            hidden: existing(&policy.hidden),
             pinned: pinned.cloned().map(AnyPath::from).collect(),
             unguarded,
+            readable: policy.readable.as_deref().map(existing),
+            sockets: existing(&policy.sockets),
+            closed_network: policy.network() != Network::On,
+            git_configs: configs
+                .filter(|path| rules.is_replaceable(path) && !rules.is_writable(path))
+                .cloned()
+                .map(AnyPath::from)
+                .collect(),
+            boundaries,
         }
     }
 }
 
 /// Which files the policy's paths lead to.
 ///
-/// A rule sticks to a file, not to its name. When one is made or replaced from outside, the
-/// supervisor's rules no longer cover it.
+/// A rule sticks to a file, not to its name. When one is made or replaced from outside, or the user
+/// allows another, the supervisor's rules no longer fit.
 #[derive(PartialEq)]
-pub(crate) struct Identities(Vec<Option<(u64, u64, Option<SystemTime>)>>);
+pub(crate) struct Identities(Vec<(Access, Option<Identity>)>);
+
+/// The time of birth tells files apart when an inode number is used again.
+type Identity = (u64, u64, Option<SystemTime>);
 
 impl Identities {
     pub fn of(policy: &Policy) -> Identities {
-        let boundaries = policy.rules.boundaries().into_iter().map(|(path, _)| path);
-        let paths = boundaries.chain(policy.hidden.iter().map(PathBuf::as_path));
-        // The time of birth tells files apart when an inode number is used again.
-        Identities(paths.map(|p| p.symlink_metadata().ok().map(|m| (m.dev(), m.ino(), m.created().ok()))).collect())
+        let rules = policy.rules();
+        let others = policy.hidden.iter().chain(&policy.sockets).map(|path| (path.as_path(), Access::Protected));
+        let identity = |(path, access): (&Path, _)| {
+            (access, path.symlink_metadata().ok().map(|found| (found.dev(), found.ino(), found.created().ok())))
+        };
+        Identities(rules.boundaries().into_iter().chain(others).map(identity).collect())
     }
 }

@@ -27,8 +27,13 @@ pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Like [`real`], and shows `visit` each folder entry that the answer depends on.
-pub(crate) fn trace(path: &Path, mut visit: impl FnMut(&Path)) -> io::Result<PathBuf> {
-    let mut real = PathBuf::from("/");
+pub(crate) fn trace(path: &Path, visit: impl FnMut(&Path)) -> io::Result<PathBuf> {
+    trace_from(Path::new("/"), path, visit)
+}
+
+/// The same for a path below the real folder `base`, which is not looked at again.
+pub(crate) fn trace_from(base: &Path, path: &Path, mut visit: impl FnMut(&Path)) -> io::Result<PathBuf> {
+    let mut real = base.to_owned();
     let mut pending: Vec<OsString> = names(path).rev().collect();
     let mut links = 0;
     while let Some(name) = pending.pop() {

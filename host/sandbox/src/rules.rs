@@ -5,30 +5,59 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Writable,
+    /// Until the user names it, or a path in it.
+    Guarded,
+    /// Whatever the user names.
     Protected,
 }
 
-/// Real paths with the access to all beneath them. The longest match wins; in a tie, protection does.
+/// Real paths with the access to all beneath them. The longest match wins; in a tie, the stricter does.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rules(Vec<(PathBuf, Access)>);
 
+/// `Path::starts_with` for real paths, at a tenth of the cost. A search asks this of every file.
+pub(crate) fn is_under(real: &Path, root: &Path) -> bool {
+    let (path, root) = (real.as_os_str().as_encoded_bytes(), root.as_os_str().as_encoded_bytes());
+    path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest[0] == b'/' || root == b"/")
+}
+
 impl Rules {
     pub fn add(&mut self, real: PathBuf, access: Access) {
-        self.0.push((real, access));
-        // Puts a folder before its contents, so the last match is the one that wins.
-        self.0.sort();
-        self.0.dedup();
+        // A folder comes before its contents, so the last match is the one that wins.
+        let place = self
+            .0
+            .partition_point(|(path, known)| (path.as_os_str().len(), *known) <= (real.as_os_str().len(), access));
+        self.0.insert(place, (real, access));
     }
 
-    /// Makes `real` writable, unless it is protected.
-    pub fn allow(&mut self, real: PathBuf) {
-        if self.access(&real) != Some(Access::Protected) {
+    /// Makes `real` writable, unless a rule forbids that.
+    pub fn offer(&mut self, real: PathBuf) {
+        if self.access(&real).is_none() {
             self.add(real, Access::Writable);
         }
     }
 
+    /// Makes `real` writable, unless it is protected. What is guarded inside it stays so.
+    pub fn allow(&mut self, real: PathBuf) {
+        if self.access(&real) != Some(Access::Protected) {
+            self.0.retain(|(path, _)| *path != real);
+            self.add(real, Access::Writable);
+        }
+    }
+
+    pub fn guard(&mut self, real: PathBuf) {
+        if self.access(&real) != Some(Access::Protected) {
+            self.add(real, Access::Guarded);
+        }
+    }
+
+    /// The rule that decides.
+    pub fn find(&self, real: &Path) -> Option<(&Path, Access)> {
+        self.0.iter().rev().find(|(root, _)| is_under(real, root)).map(|(root, access)| (root.as_path(), *access))
+    }
+
     pub fn access(&self, real: &Path) -> Option<Access> {
-        self.0.iter().rev().find(|(root, _)| real.starts_with(root)).map(|&(_, access)| access)
+        self.find(real).map(|(_, access)| access)
     }
 
     pub fn is_writable(&self, real: &Path) -> bool {
@@ -42,12 +71,9 @@ impl Rules {
 
     /// The paths at which writing starts or stops being allowed, outermost first.
     pub fn boundaries(&self) -> Vec<(&Path, Access)> {
-        let mut found: Vec<_> = (self.0.iter())
-            .filter(|(path, _)| self.is_writable(path) != self.is_replaceable(path))
-            .map(|(path, _)| {
-                (path.as_path(), if self.is_writable(path) { Access::Writable } else { Access::Protected })
-            })
-            .collect();
+        let mut found: Vec<_> = self.0.iter().filter_map(|(path, _)| self.find(path)).collect();
+        found.retain(|(path, _)| self.is_writable(path) != self.is_replaceable(path));
+        found.sort();
         found.dedup();
         found
     }

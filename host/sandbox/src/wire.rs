@@ -3,13 +3,20 @@
 //! The control socket carries a [`Setup`] and its [`Greeting`]. After that it carries one byte per
 //! command, with descriptors attached: the command's own socket, its stdout, its stderr and
 //! perhaps its stdin. That socket carries a [`Request`] and the [`Report`]s on it. Any further byte
-//! from the host kills the command's group; closing it does so only while the command runs.
+//! from the host kills the command and all that it started; closing it does so only while the command runs.
 
 use std::ffi::OsString;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::ops::Deref;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use rustix::net::SendFlags;
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    recvmsg, sendmsg,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
@@ -17,7 +24,7 @@ use crate::plan::Plan;
 /// The variable that makes the executable a supervisor.
 pub(crate) const MARKER: &str = "PINION_SANDBOX_SUPERVISOR";
 
-pub(crate) const MAX_DESCRIPTORS: usize = 4;
+const MAX_DESCRIPTORS: usize = 4;
 
 /// The host may not be ignoring SIGPIPE.
 #[cfg(target_os = "linux")]
@@ -32,8 +39,19 @@ pub(crate) struct Setup {
     pub plan: Option<Plan>,
 }
 
-/// What the supervisor could not enforce, or why it could not start.
-pub(crate) type Greeting = Result<Vec<String>, String>;
+/// An error says why the supervisor could not start.
+pub(crate) type Greeting = Result<Ready, String>;
+
+/// The descriptors that it names are attached, in this order.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Ready {
+    /// A sentence for each part of the plan that does not hold.
+    pub lapses: Vec<String>,
+    /// The socket on which commands look for the proxy.
+    pub has_proxy: bool,
+    /// The descriptor on which the kernel asks about each rename.
+    pub has_renames: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
@@ -83,4 +101,34 @@ pub(crate) fn line(message: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(message).expect("messages hold only strings, numbers and lists");
     line.push(b'\n');
     line
+}
+
+/// Sends one byte, with descriptors attached.
+pub(crate) fn send(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
+    let mut attached = SendAncillaryBuffer::new(&mut space);
+    attached.push(SendAncillaryMessage::ScmRights(descriptors));
+    sendmsg(socket, &[IoSlice::new(&[0])], &mut attached, SEND_FLAGS)?;
+    Ok(())
+}
+
+/// What [`send`] sent, or None at the end of the stream.
+pub(crate) fn receive(socket: impl AsFd) -> io::Result<Option<Vec<OwnedFd>>> {
+    #[cfg(target_os = "linux")]
+    const FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    const FLAGS: RecvFlags = RecvFlags::empty();
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    let received = retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut attached, FLAGS))?;
+    let mut descriptors = Vec::new();
+    for message in attached.drain() {
+        if let RecvAncillaryMessage::ScmRights(rights) = message {
+            descriptors.extend(rights);
+        }
+    }
+    for descriptor in &descriptors {
+        fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+    }
+    Ok((received.bytes > 0).then_some(descriptors))
 }

@@ -106,7 +106,11 @@ pub struct CallName {
 
 impl From<&ToolCall> for CallName {
     fn from(call: &ToolCall) -> Self {
-        Self { tool_call_id: call.id.clone(), tool_name: call.name.clone(), parent_tool_call_id: call.parent.as_deref().map(Into::into) }
+        Self {
+            tool_call_id: call.id.clone(),
+            tool_name: call.name.clone(),
+            parent_tool_call_id: call.parent.as_deref().map(Into::into),
+        }
     }
 }
 

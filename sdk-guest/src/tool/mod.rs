@@ -3,6 +3,7 @@
 pub mod limits;
 pub mod paths;
 mod rows;
+pub mod shell;
 
 use std::fmt::Display;
 
@@ -10,10 +11,10 @@ use serde::de::DeserializeOwned;
 
 use crate::bindings::pinion::plugin::progress::Progress;
 use crate::bindings::pinion::plugin::types::ToolOutput;
+pub use crate::bindings::pinion::plugin::types::{CodeView, DiffView, TableView, View};
 use crate::bindings::tool::exports::pinion::plugin::tool as contract;
 use crate::export::{Exported, log_panics};
 use crate::{Content, Error, Image};
-pub use crate::bindings::pinion::plugin::types::{CodeView, DiffView, TableView, View};
 pub use rows::Rows;
 
 /// A tool. The type that implements it holds a call's arguments.

@@ -45,7 +45,8 @@ impl Rpc {
 
     /// Waits for a notice that holds `words`, and returns its text.
     pub fn notice(&mut self, words: &str) -> String {
-        let mut texts = std::iter::repeat_with(|| self.next("method", "notify")["message"].as_str().unwrap().to_owned());
+        let mut texts =
+            std::iter::repeat_with(|| self.next("method", "notify")["message"].as_str().unwrap().to_owned());
         texts.find(|text| text.contains(words)).unwrap()
     }
 }

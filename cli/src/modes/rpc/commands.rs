@@ -70,15 +70,18 @@ impl<'a> Handler<'a> {
     }
 
     pub fn respond(&self, id: &Value, command: &str, outcome: Result<Value, String>) {
-        let (success, (data, error)) = (outcome.is_ok(), outcome.map_or_else(|error| (Value::Null, Some(error)), |data| (data, None)));
-        let mut response = json!({"id": id, "type": "response", "command": command, "success": success, "data": data, "error": error});
+        let (success, (data, error)) =
+            (outcome.is_ok(), outcome.map_or_else(|error| (Value::Null, Some(error)), |data| (data, None)));
+        let mut response =
+            json!({"id": id, "type": "response", "command": command, "success": success, "data": data, "error": error});
         response.as_object_mut().expect("it is one").retain(|_, value| !value.is_null());
         self.lines.write(&[response]);
     }
 
     pub async fn handle(&self, record: Value) {
         let (id, name) = (&record["id"], record["type"].as_str().unwrap_or("parse"));
-        let respond = |outcome: pinion::Result<Value>| self.respond(id, name, outcome.map_err(|error| error.to_string()));
+        let respond =
+            |outcome: pinion::Result<Value>| self.respond(id, name, outcome.map_err(|error| error.to_string()));
         match Command::deserialize(&record) {
             Ok(command) => self.carry_out(command, respond).await,
             Err(cause) => self.respond(id, name, Err(format!("That is no command: {cause}."))),
@@ -101,9 +104,12 @@ impl<'a> Handler<'a> {
 
     async fn carry_out(&self, command: Command, respond: impl FnOnce(pinion::Result<Value>)) {
         let (session, agent) = (self.session, self.session.agent());
-        let texts = |messages: Vec<UserMessage>| Vec::from_iter(messages.iter().map(|message| text_of(&message.content.0)));
+        let texts =
+            |messages: Vec<UserMessage>| Vec::from_iter(messages.iter().map(|message| text_of(&message.content.0)));
         let outcome = match command {
-            Command::Prompt { typed, streaming_behavior } => return self.send(typed, streaming_behavior, true, respond).await,
+            Command::Prompt { typed, streaming_behavior } => {
+                return self.send(typed, streaming_behavior, true, respond).await;
+            }
             Command::Steer(typed) => return self.send(typed, Some(Queue::Steer), false, respond).await,
             Command::FollowUp(typed) => return self.send(typed, Some(Queue::FollowUp), false, respond).await,
             Command::Abort => {
@@ -118,12 +124,16 @@ impl<'a> Handler<'a> {
                 self.abort().await;
                 agent.compact(custom_instructions).await.map(|compacted| json!(compacted)).map_err(Into::into)
             }
-            Command::SetModel { provider, model_id } => session.set_model(&format!("{provider}/{model_id}")).map(|model| json!(model)),
+            Command::SetModel { provider, model_id } => {
+                session.set_model(&format!("{provider}/{model_id}")).map(|model| json!(model))
+            }
             Command::SetThinkingLevel { level } => session.set_thinking_level(level).map(|()| Value::Null),
             Command::Bash { command, exclude_from_context } => {
                 session.run_shell(&command, exclude_from_context, Progress::default()).await.map(|ran| json!(ran))
             }
-            Command::GetCommands => Ok(json!({"commands": Vec::from_iter(session.commands().into_iter().map(describe))})),
+            Command::GetCommands => {
+                Ok(json!({"commands": Vec::from_iter(session.commands().into_iter().map(describe))}))
+            }
         };
         respond(outcome);
     }
@@ -139,7 +149,13 @@ impl<'a> Handler<'a> {
         }
     }
 
-    async fn send(&self, typed: Typed, queue: Option<Queue>, may_start: bool, respond: impl FnOnce(pinion::Result<Value>)) {
+    async fn send(
+        &self,
+        typed: Typed,
+        queue: Option<Queue>,
+        may_start: bool,
+        respond: impl FnOnce(pinion::Result<Value>),
+    ) {
         let (agent, disposition) = (self.session.agent(), |word: &str| json!({"disposition": word}));
         let message = match self.session.interpret(&typed.message, typed.images.unwrap_or_default()).await {
             Ok(Some(message)) => message,
@@ -159,7 +175,9 @@ impl<'a> Handler<'a> {
                         respond(Ok(disposition("started")));
                         self.report(running.await.err());
                     }
-                    Err(busy) => respond(Err(Error::Invalid(format!("{busy} To queue a prompt, give it a streamingBehavior.")))),
+                    Err(busy) => {
+                        respond(Err(Error::Invalid(format!("{busy} To queue a prompt, give it a streamingBehavior."))))
+                    }
                 };
             }
         };

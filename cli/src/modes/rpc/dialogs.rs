@@ -27,7 +27,8 @@ impl Dialogs {
 
     /// An answer to no open dialog came too late, and is dropped.
     pub fn answer(&self, response: &Value) {
-        let waiting = self.open.lock().unwrap().as_mut().zip(response["id"].as_str()).and_then(|(open, id)| open.remove(id));
+        let waiting =
+            self.open.lock().unwrap().as_mut().zip(response["id"].as_str()).and_then(|(open, id)| open.remove(id));
         waiting.into_iter().for_each(|waiting| _ = waiting.send(response.clone()));
     }
 
@@ -86,7 +87,8 @@ impl Ui for Dialogs {
     }
 
     async fn ask(&self, plugin: &str, Dialog { title, form, timeout_ms }: Dialog) -> Option<String> {
-        let (id, (waiting, answered), is_confirm) = (self.next_id(), oneshot::channel(), matches!(form, Form::Confirm(_)));
+        let (id, (waiting, answered), is_confirm) =
+            (self.next_id(), oneshot::channel(), matches!(form, Form::Confirm(_)));
         {
             let mut open = self.open.lock().unwrap();
             open.as_mut()?.retain(|_, waiting| !waiting.is_closed());
@@ -101,7 +103,11 @@ impl Ui for Dialogs {
         (fields["title"], fields["timeout"]) = (title.into(), timeout_ms.into());
         self.send(&id, Some(plugin), fields);
         let response = answered.await.ok().filter(|response| response["cancelled"] != true)?;
-        let answer = if is_confirm { response["confirmed"].as_bool().map(|yes| if yes { "yes" } else { "no" }) } else { response["value"].as_str() };
+        let answer = if is_confirm {
+            response["confirmed"].as_bool().map(|yes| if yes { "yes" } else { "no" })
+        } else {
+            response["value"].as_str()
+        };
         answer.map(Into::into)
     }
 }

@@ -126,7 +126,11 @@ async fn consult<T>(
         if job.reason.is_some() { ("Compaction", "compaction") } else { ("The branch summary", "branch_summary") };
     let failed = |reason: String| Error::Compaction(format!("{what} failed, and the history is as it was. {reason}"));
     let (listeners, reason) = (agent.listeners.clone(), job.reason);
-    let access = Arc::new(Asker { setup: setup.clone(), purpose: Purpose::Summary { listeners, reason }, spent: Mutex::default() });
+    let access = Arc::new(Asker {
+        setup: setup.clone(),
+        purpose: Purpose::Summary { listeners, reason },
+        spent: Mutex::default(),
+    });
     let answer = match cancel.run_until_cancelled(compactor.plan(job.clone(), access.clone())).await {
         None => Err(Error::Aborted),
         Some(Err(reason)) => Err(failed(reason)),

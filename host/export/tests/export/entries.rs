@@ -77,7 +77,10 @@ fn a_result_is_shown_in_its_view() {
         result(json!({"type": "diff", "path": "a", "patch": "+new"})),
         result(json!({"type": "markdown", "text": "*well*"})),
     ]);
-    assert_eq!([page.texts(".result td"), page.texts(".result ins"), page.texts(".result em")], [["<b>parse"], ["+new"], ["well"]]);
+    assert_eq!(
+        [page.texts(".result td"), page.texts(".result ins"), page.texts(".result em")],
+        [["<b>parse"], ["+new"], ["well"]]
+    );
 }
 
 #[test]

@@ -1,19 +1,20 @@
 //! The settings that hold in one workspace: the user's, with a trusted project's on top.
 
 mod edit;
+mod pins;
 mod project;
 mod settings;
 mod trust;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
 pub(crate) use project::project_folder;
+use serde_json::Value;
 pub(crate) use settings::Settings;
 pub use trust::save_trust;
 
-use crate::files::{JsonFile, problem};
-use crate::{Error, Options, Result, SandboxMode};
+use crate::files::{JsonFile, problem, read_text};
+use crate::{Error, Options, Result};
 
 const SETTINGS_FILE: &str = "settings.json";
 
@@ -27,6 +28,8 @@ pub(crate) struct Config {
     pub layers: Vec<Layer>,
     /// The project's resources that are left out for want of a decision on trust.
     pub undecided: Vec<PathBuf>,
+    /// The project's settings as the user has trusted them.
+    trusted_settings: Option<String>,
 }
 
 /// A folder with settings and resources.
@@ -41,14 +44,20 @@ pub(crate) struct Layer {
 impl Layer {
     /// The full path for one in its settings.
     pub fn resolve(&self, path: &str) -> PathBuf {
-        path.strip_prefix("~/").zip(self.home.as_ref()).map_or_else(|| self.folder.join(path), |(rest, home)| home.join(rest))
+        path.strip_prefix("~/")
+            .zip(self.home.as_ref())
+            .map_or_else(|| self.folder.join(path), |(rest, home)| home.join(rest))
     }
 
-    fn read(folder: PathBuf, shared_skills: Vec<PathBuf>, home: Option<PathBuf>) -> Result<Self> {
+    fn new(folder: PathBuf, text: String, shared_skills: Vec<PathBuf>, home: Option<PathBuf>) -> Result<Self> {
         let path = folder.join(SETTINGS_FILE);
-        let file = JsonFile::read(&path)?;
+        let file = JsonFile::from_text(&path, text)?;
         Ok(Self { settings: Settings { all: file.parse()?, ..file.parse()? }, folder, shared_skills, home })
     }
+}
+
+fn settings_text(folder: &Path) -> Result<String> {
+    Ok(read_text(&folder.join(SETTINGS_FILE))?.unwrap_or_default())
 }
 
 impl Config {
@@ -56,38 +65,94 @@ impl Config {
     pub fn sources(&self) -> Vec<PathBuf> {
         let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts"];
         let of_layer = |layer: &Layer| {
-            let listed = layer.settings.skills.iter().chain(&layer.settings.prompts).filter(|entry| !entry.starts_with(['!', '-']));
-            let paths = names.into_iter().chain(listed.map(|entry| entry.trim_start_matches('+'))).map(|name| layer.resolve(name));
+            let listed = layer
+                .settings
+                .skills
+                .iter()
+                .chain(&layer.settings.prompts)
+                .filter(|entry| !entry.starts_with(['!', '-']));
+            let paths = names
+                .into_iter()
+                .chain(listed.map(|entry| entry.trim_start_matches('+')))
+                .map(|name| layer.resolve(name));
             paths.chain(layer.shared_skills.iter().cloned()).collect::<Vec<_>>()
         };
-        self.layers.iter().flat_map(of_layer).chain([self.agent_dir.join("trust.json")]).collect()
+        self.layers
+            .iter()
+            .flat_map(of_layer)
+            .chain([trust::TRUST_FILE, pins::PINS_FILE].map(|name| self.agent_dir.join(name)))
+            .collect()
     }
 
     pub fn load(options: &Options, workspace: &Path) -> Result<Self> {
+        Self::read(options, workspace, None)
+    }
+
+    /// `--approve` was for the project's settings as they stood at the start.
+    pub fn load_again(&self, options: &Options) -> Result<Self> {
+        Self::read(options, &self.workspace, self.trusted_settings.clone().filter(|_| options.trust_project.is_some()))
+    }
+
+    fn read(options: &Options, workspace: &Path, approved: Option<String>) -> Result<Self> {
         let (agent_dir, home) = (options.agent_dir()?, options.variables.home());
         let workspace = real_workspace(workspace)?;
         let own_skills = home.iter().map(|home| home.join(project::SHARED_SKILLS)).collect();
-        let mut layers = vec![Layer::read(agent_dir.clone(), own_skills, home.clone())?];
-        let mut all = layers[0].settings.all.clone();
+        let mut layers = vec![Layer::new(agent_dir.clone(), settings_text(&agent_dir)?, own_skills, home.clone())?];
+        let (mut all, mut sandbox) = (layers[0].settings.all.clone(), layers[0].settings.sandbox.clone());
 
         let project = project::Project::find(&workspace, &agent_dir, home.as_deref());
-        let mut undecided = project.resources();
-        let decision = match options.trust_project {
-            None if !undecided.is_empty() => trust::decide(&agent_dir, &workspace, &layers[0].settings)?,
-            given => given,
-        };
-        if decision == Some(true) && !undecided.is_empty() {
+        let decision = options
+            .trust_project
+            .map_or_else(|| trust::decide(&agent_dir, &workspace, &layers[0].settings), |given| Ok(Some(given)))?;
+        let (undecided, mut trusted_settings) =
+            (if decision.is_none() { project.resources() } else { Vec::new() }, None);
+        if decision == Some(true) && !project.is_users_own {
             if let Some(unused) = project.shadowed() {
-                options.warn(format!("{} is left out, because {} is there. Move its files.", unused.display(), project.folder.display()));
+                options.warn(format!(
+                    "{} is left out, because {} is there. Move its files.",
+                    unused.display(),
+                    project.folder.display()
+                ));
             }
-            let layer = Layer::read(project.folder, project.shared_skills, home)?;
-            merge(&mut all, allowed_to_project(options, &layer, &layers[0].settings));
+            let current = settings_text(&project.folder)?;
+            let trusted = match options.trust_project {
+                Some(_) => approved.unwrap_or_else(|| current.clone()),
+                None => pins::trusted_version(&agent_dir, &workspace, &current)?,
+            };
+            let file = project.folder.join(SETTINGS_FILE);
+            if trusted != current {
+                let remedy = if options.trust_project.is_some() { "restart pinion" } else { "run `pinion trust`" };
+                options.warn(format!(
+                    "{} has changed since you trusted it, so the change is left out. Read it, and then {remedy}.",
+                    file.display()
+                ));
+            }
+            let layer =
+                Layer::new(project.folder, trusted_settings.insert(trusted).clone(), project.shared_skills, home)?;
+            if sandbox.tighten(&layer.settings.sandbox, &layer.settings.all["sandbox"]) {
+                options.warn(format!(
+                    "{} loosens the sandbox, which only your own settings can. That part is ignored.",
+                    file.display()
+                ));
+            }
+            let mut allowed = layer.settings.all.clone();
+            allowed
+                .as_object_mut()
+                .into_iter()
+                .for_each(|keys| keys.retain(|key, _| key != "sandbox" && key != "defaultProjectTrust"));
+            merge(&mut all, allowed);
             layers.push(layer);
         }
-        undecided.retain(|_| decision.is_none());
         let merged =
             serde_json::from_value(all.clone()).map_err(|cause| problem(&agent_dir.join(SETTINGS_FILE), cause))?;
-        Ok(Self { agent_dir, workspace, settings: Settings { all, ..merged }, layers, undecided })
+        Ok(Self {
+            agent_dir,
+            workspace,
+            settings: Settings { all, sandbox, ..merged },
+            layers,
+            undecided,
+            trusted_settings,
+        })
     }
 }
 
@@ -95,25 +160,6 @@ pub(crate) fn real_workspace(workspace: &Path) -> Result<PathBuf> {
     workspace
         .canonicalize()
         .map_err(|cause| Error::Invalid(format!("The workspace {} cannot be used: {cause}.", workspace.display())))
-}
-
-/// A project can tighten the sandbox, but not loosen it, and has no say in what is trusted.
-fn allowed_to_project(options: &Options, project: &Layer, user: &Settings) -> Value {
-    let mut all = project.settings.all.clone();
-    let Some(keys) = all.as_object_mut() else { return all };
-    keys.remove("defaultProjectTrust");
-    let (asked, sandbox) = (keys.remove("sandbox").unwrap_or_default(), &project.settings.sandbox);
-    if sandbox.mode != SandboxMode::Off && asked.get("mode").is_some() {
-        keys.insert("sandbox".into(), serde_json::json!({"mode": asked["mode"]}));
-    }
-    if !sandbox.allow_write.is_empty() || (sandbox.mode == SandboxMode::Off && user.sandbox.mode != SandboxMode::Off) {
-        let file = project.folder.join(SETTINGS_FILE);
-        options.warn(format!(
-            "{} loosens the sandbox, which only your own settings can. That part is ignored.",
-            file.display()
-        ));
-    }
-    all
 }
 
 /// Objects are merged key by key. Anything else replaces.
@@ -138,7 +184,17 @@ pub enum Scope {
 /// Sets one setting, such as `["compaction", "enabled"]`, or removes it. All else in the file stays, comments too.
 pub fn save_setting(options: &Options, scope: Scope, key: &[&str], value: Option<Value>) -> Result<()> {
     let agent_dir = options.agent_dir()?;
-    let project = if scope == Scope::Project { project_folder(&real_workspace(&options.workspace)?, &agent_dir) } else { None };
-    let folder = project.unwrap_or(agent_dir);
-    edit::set::<Settings>(&folder.join(SETTINGS_FILE), key, value)
+    let workspace = (scope == Scope::Project).then(|| real_workspace(&options.workspace)).transpose()?;
+    let Some((folder, workspace)) =
+        workspace.and_then(|workspace| Some((project_folder(&workspace, &agent_dir)?, workspace)))
+    else {
+        return edit::set::<Settings>(&agent_dir.join(SETTINGS_FILE), key, value);
+    };
+    let before = settings_text(&folder)?;
+    edit::set::<Settings>(&folder.join(SETTINGS_FILE), key, value)?;
+    // The user's own change needs no new trust, and does not stand for anyone else's.
+    if pins::pinned(&agent_dir, &workspace)? == Some(before) {
+        pins::pin(&agent_dir, &workspace, Some(settings_text(&folder)?))?;
+    }
+    Ok(())
 }

@@ -11,13 +11,15 @@ pub(super) struct Project {
     /// It need not exist.
     pub folder: PathBuf,
     pub shared_skills: Vec<PathBuf>,
-    is_users_own: bool,
+    pub is_users_own: bool,
 }
 
 /// It need not exist. `None` in the home folder, where `.pinion` is the agent directory.
 pub(crate) fn project_folder(workspace: &Path, agent_dir: &Path) -> Option<PathBuf> {
     let mut folders = FOLDERS.iter().map(|name| workspace.join(name));
-    let folder = folders.find(|folder| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some())).unwrap_or_else(|| workspace.join(FOLDERS[0]));
+    let folder = folders
+        .find(|folder| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()))
+        .unwrap_or_else(|| workspace.join(FOLDERS[0]));
     (agent_dir.canonicalize().as_deref().unwrap_or(agent_dir) != folder).then_some(folder)
 }
 

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::trust::DefaultTrust;
-use crate::{SandboxMode, StoreKind};
+use crate::StoreKind;
+use crate::confinement::SandboxSettings;
 
 /// The settings that the host itself reads. Other keys are pi's or a plugin's, and no error.
 #[derive(Debug, Default, Deserialize)]
@@ -48,14 +49,6 @@ pub(crate) struct RewindSettings {
     pub enabled: Option<bool>,
     #[serde(flatten)]
     pub limits: pinion_snapshot::Limits,
-}
-
-/// An unknown key is an error here: the user would count on a protection that is not there.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct SandboxSettings {
-    pub mode: SandboxMode,
-    pub allow_write: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

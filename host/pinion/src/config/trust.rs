@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Settings, edit, real_workspace};
+use super::{Settings, edit, pins, project_folder, real_workspace, settings_text};
 use crate::files::JsonFile;
 use crate::{Options, Result};
 
-const TRUST_FILE: &str = "trust.json";
+pub(super) const TRUST_FILE: &str = "trust.json";
 
 type Decisions = BTreeMap<PathBuf, Option<bool>>;
 
@@ -35,7 +35,10 @@ pub(super) fn decide(agent_dir: &Path, workspace: &Path, user: &Settings) -> Res
 /// Saves whether the workspace and the folders in it are trusted, or forgets the decision. Returns its real path.
 pub fn save_trust(options: &Options, trusted: Option<bool>) -> Result<PathBuf> {
     let workspace = real_workspace(&options.workspace)?;
-    let file = options.agent_dir()?.join(TRUST_FILE);
+    let agent_dir = options.agent_dir()?;
+    let folder = project_folder(&workspace, &agent_dir).filter(|_| trusted == Some(true));
+    pins::pin(&agent_dir, &workspace, folder.as_deref().map(settings_text).transpose()?)?;
+    let file = agent_dir.join(TRUST_FILE);
     edit::set::<Decisions>(&file, &[&workspace.to_string_lossy()], trusted.map(Into::into))?;
     Ok(workspace)
 }

@@ -100,9 +100,12 @@ impl SessionAccess for Lane {
             return Err("The prompt is empty.".into());
         }
         if self.plugin_prompts_in_a_row.fetch_add(1, Ordering::Relaxed) >= MAX_PROMPTS_IN_A_ROW {
-            return Err(format!("Plugins can send {MAX_PROMPTS_IN_A_ROW} prompts in a row. Then the user has to speak."));
+            return Err(format!(
+                "Plugins can send {MAX_PROMPTS_IN_A_ROW} prompts in a row. Then the user has to speak."
+            ));
         }
-        if delivery == Delivery::Steer { self.agent.steer(message) } else { self.agent.follow_up(message) }.map_err(said)?;
+        if delivery == Delivery::Steer { self.agent.steer(message) } else { self.agent.follow_up(message) }
+            .map_err(said)?;
         self.has_plugin_prompt.store(true, Ordering::Relaxed);
         self.on_plugin_prompt.notify_one();
         Ok(())
@@ -110,6 +113,12 @@ impl SessionAccess for Lane {
 
     fn abort(&self) {
         self.agent.abort();
+    }
+
+    fn tell(&self, text: &str) {
+        if let Err(cause) = self.agent.steer(text.into()) {
+            self.shared.options.warn(cause.to_string());
+        }
     }
 
     fn tools(&self) -> Vec<(Arc<PluginTool>, bool)> {

@@ -49,7 +49,12 @@ impl Adjustments {
 }
 
 impl Gear {
-    pub(super) fn new(shared: &Shared, loadout: Arc<Loadout>, lane: &Weak<Lane>, added: &[(String, ToolDefinition)]) -> Self {
+    pub(super) fn new(
+        shared: &Shared,
+        loadout: Arc<Loadout>,
+        lane: &Weak<Lane>,
+        added: &[(String, ToolDefinition)],
+    ) -> Self {
         let (settings, plugins, options) = (&loadout.config.settings, &loadout.plugins, &shared.options);
         let environment = Arc::new(Environment {
             settings: Arc::new(settings.all.clone()),
@@ -59,7 +64,9 @@ impl Gear {
         });
         let mut all_tools = plugins.tools(&environment);
         let added = added.iter().filter(|(_, definition)| !plugins.is_tool_name_taken(&definition.name));
-        all_tools.extend(added.filter_map(|(plugin, definition)| Some(Arc::new(plugins.named(plugin)?.added_tool(&environment, definition.clone())))));
+        all_tools.extend(added.filter_map(|(plugin, definition)| {
+            Some(Arc::new(plugins.named(plugin)?.added_tool(&environment, definition.clone())))
+        }));
 
         let names: Vec<_> = all_tools.iter().map(|tool| tool.definition().name.as_str()).collect();
         let from_plugins: Vec<_> = names.iter().copied().filter(|name| !plugins.is_builtin_tool(name)).collect();
@@ -71,15 +78,26 @@ impl Gear {
         selection.exclude(&options.exclude_tools);
         let chosen = selection.chosen.iter().filter_map(|name| names.iter().position(|known| known == name));
         let chosen_tools = chosen.map(|index| all_tools[index].clone()).collect();
-        let unknown = |name| format!("There is no tool named {name:?}. In --tools and defaultTools, use {}.", names.join(", "));
+        let unknown =
+            |name| format!("There is no tool named {name:?}. In --tools and defaultTools, use {}.", names.join(", "));
         let mut problems: Vec<_> = selection.unknown.iter().map(unknown).collect();
 
         let fallback = || plugins.strategy(&environment, DEFAULT_STRATEGY).ok().map(Arc::new);
-        let strategy = plugins.strategy(&environment, &settings.compaction.strategy).map_err(|problem| problems.push(problem));
+        let strategy =
+            plugins.strategy(&environment, &settings.compaction.strategy).map_err(|problem| problems.push(problem));
         let strategy = strategy.map(Arc::new).ok().or_else(fallback);
-        let for_branches = strategy.clone().into_iter().chain(fallback()).find(|strategy| strategy.entry().summarises_branches);
+        let for_branches =
+            strategy.clone().into_iter().chain(fallback()).find(|strategy| strategy.entry().summarises_branches);
         let compactor = strategy.map(|strategy| Arc::new(GatedCompactor { strategy, lane: lane.clone() }) as _);
-        Self { loadout, environment, all_tools, chosen_tools, compactor, branch_summariser: for_branches.map(|strategy| strategy as _), problems }
+        Self {
+            loadout,
+            environment,
+            all_tools,
+            chosen_tools,
+            compactor,
+            branch_summariser: for_branches.map(|strategy| strategy as _),
+            problems,
+        }
     }
 }
 
@@ -101,7 +119,8 @@ impl Lane {
     pub(super) fn apply_settings(&self) {
         let (gear, before) = (self.gear(), self.agent.setup());
         let Loadout { config, registry, .. } = &*gear.loadout;
-        let model = registry.listed(&before.model.provider, &before.model.id).cloned().map_or(before.model.clone(), Arc::new);
+        let model =
+            registry.listed(&before.model.provider, &before.model.id).cloned().map_or(before.model.clone(), Arc::new);
         let (thinking, settings) = (self.thinking(&model, before.thinking.level), &config.settings);
         self.agent.configure(|setup| {
             (setup.model, setup.thinking, setup.retry) = (model, thinking, settings.retry);

@@ -24,13 +24,20 @@ pub(crate) struct Audience<'a> {
 impl Audience<'_> {
     /// A failure has been reported.
     pub async fn ask(&self, plugin: &Arc<Plugin>, event: HookEvent<'_>) -> std::result::Result<HookAnswer, String> {
-        plugin.handle(&self.gear.environment, event).await.inspect_err(|error| self.lane.report(plugin, self.name, error.clone()))
+        plugin
+            .handle(&self.gear.environment, event)
+            .await
+            .inspect_err(|error| self.lane.report(plugin, self.name, error.clone()))
     }
 
     /// `None` if the plugin passes, or fails.
     pub async fn ask_for<T: DeserializeOwned>(&self, plugin: &Arc<Plugin>, data: &Value) -> Option<T> {
-        let Ok(HookAnswer::Data(answer)) = self.ask(plugin, HookEvent::Named(self.name, data)).await else { return None };
-        let unfit = |cause| format!("The answer of the plugin {} to {} does not fit: {cause}.", plugin.manifest().name, self.name);
+        let Ok(HookAnswer::Data(answer)) = self.ask(plugin, HookEvent::Named(self.name, data)).await else {
+            return None;
+        };
+        let unfit = |cause| {
+            format!("The answer of the plugin {} to {} does not fit: {cause}.", plugin.manifest().name, self.name)
+        };
         serde_json::from_value(answer).map_err(|cause| self.lane.report(plugin, self.name, unfit(cause))).ok()
     }
 }
@@ -65,11 +72,20 @@ impl Lane {
 
     pub fn report(&self, plugin: &Plugin, event: &str, error: String) {
         self.shared.options.warn(error.clone());
-        self.agent.emit(Event::ExtensionError { extension_path: plugin.manifest().name.clone(), event: event.into(), error });
+        self.agent.emit(Event::ExtensionError {
+            extension_path: plugin.manifest().name.clone(),
+            event: event.into(),
+            error,
+        });
     }
 
     /// Says why not, if a plugin blocks what is about to happen. One that fails does so only if it is a guard.
-    pub async fn gate(&self, name: &'static str, is_guard: bool, data: impl Fn() -> Value) -> std::result::Result<(), String> {
+    pub async fn gate(
+        &self,
+        name: &'static str,
+        is_guard: bool,
+        data: impl Fn() -> Value,
+    ) -> std::result::Result<(), String> {
         let audience = self.audience(name).await;
         for plugin in &audience.plugins {
             match audience.ask(plugin, HookEvent::Named(name, &data())).await {
@@ -107,9 +123,12 @@ impl Lane {
         self.restore_system_prompt();
         let audience = self.audience("before_agent_start").await;
         for plugin in &audience.plugins {
-            let so_far = self.agent.setup().sections.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n\n");
+            let so_far =
+                self.agent.setup().sections.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n\n");
             let data = json!({"prompt": text_of(&prompt.content.0), "systemPrompt": so_far});
-            let Some(StartAnswer { system_prompt, append, message }) = audience.ask_for(plugin, &data).await else { continue };
+            let Some(StartAnswer { system_prompt, append, message }) = audience.ask_for(plugin, &data).await else {
+                continue;
+            };
             let (name, mut adjustments) = (&plugin.manifest().name, self.adjustments());
             if system_prompt.is_some() {
                 (adjustments.system_prompt, adjustments.appended) = (system_prompt, Vec::new());
@@ -118,7 +137,12 @@ impl Lane {
             self.offer(adjustments);
             if let Some(text) = message.filter(|text| !text.trim().is_empty()) {
                 let content = UserContent(vec![Content::text(text)]);
-                self.history().branch().append(Body::CustomMessage { custom_type: name.clone(), content, display: true, details: None })?;
+                self.history().branch().append(Body::CustomMessage {
+                    custom_type: name.clone(),
+                    content,
+                    display: true,
+                    details: None,
+                })?;
             }
         }
         Ok(())
@@ -137,10 +161,13 @@ impl Hook for PluginHooks {
 
     async fn before_request(&self, messages: &mut Vec<Arc<Message>>) {
         let Some(lane) = self.0.upgrade() else { return };
-        let (audience, is_system) = (lane.audience("context").await, |message: &Arc<Message>| matches!(**message, Message::System(_)));
+        let (audience, is_system) =
+            (lane.audience("context").await, |message: &Arc<Message>| matches!(**message, Message::System(_)));
         for plugin in &audience.plugins {
             let conversation: Vec<_> = messages.iter().filter(|message| !is_system(message)).collect();
-            if let Some(ContextAnswer { messages: changed }) = audience.ask_for(plugin, &json!({"messages": conversation})).await {
+            if let Some(ContextAnswer { messages: changed }) =
+                audience.ask_for(plugin, &json!({"messages": conversation})).await
+            {
                 messages.retain(is_system);
                 messages.extend(changed.into_iter().filter(|message| !is_system(message)));
             }
@@ -155,17 +182,27 @@ impl Hook for PluginHooks {
                 Ok(HookAnswer::Block(reason)) => return Verdict::Block(blocked_by(plugin, &reason)),
                 Ok(HookAnswer::Data(arguments)) => rewritten = Some(ToolCall { arguments, ..call.clone() }),
                 Ok(_) => {}
-                Err(failure) => return Verdict::Block(format!("This call did not run, because its guard failed. {failure}")),
+                Err(failure) => {
+                    return Verdict::Block(format!("This call did not run, because its guard failed. {failure}"));
+                }
             }
         }
         rewritten.map_or(Verdict::Allow, |call| Verdict::Rewrite(call.arguments))
+    }
+
+    async fn before_write(&self) {
+        self.0
+            .upgrade()
+            .iter()
+            .for_each(|lane| _ = lane.unchecked_since.lock().unwrap().get_or_insert_with(std::time::SystemTime::now));
     }
 
     async fn after_call(&self, call: &ToolCall, output: &mut ToolOutput) {
         let Some(lane) = self.0.upgrade() else { return };
         let audience = lane.audience("tool_result").await;
         for plugin in &audience.plugins {
-            let withheld = |reason: String| ToolOutput::error(format!("The call ran, but its result is withheld. {reason}"));
+            let withheld =
+                |reason: String| ToolOutput::error(format!("The call ran, but its result is withheld. {reason}"));
             match audience.ask(plugin, HookEvent::ToolResult(call, output)).await {
                 Ok(HookAnswer::Output(changed)) => *output = changed,
                 Ok(HookAnswer::Block(reason)) => *output = withheld(blocked_by(plugin, &reason)),

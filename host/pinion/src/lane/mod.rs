@@ -8,6 +8,7 @@ mod requests;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, RwLock, Weak};
+use std::time::SystemTime;
 
 use gear::{Adjustments, Gear};
 use observers::Observers;
@@ -38,6 +39,8 @@ pub(crate) struct Lane {
     pub plugin_prompts_in_a_row: AtomicUsize,
     /// The user's commands that ended during a run. They are saved after it, so that its requests stay in order.
     pub late_commands: Mutex<Vec<BashExecution>>,
+    /// When the first call that can write began, of those since the workspace was last checked.
+    pub unchecked_since: Mutex<Option<SystemTime>>,
 }
 
 impl Lane {
@@ -59,6 +62,7 @@ impl Lane {
             on_plugin_prompt: Notify::new(),
             plugin_prompts_in_a_row: 0.into(),
             late_commands: Mutex::default(),
+            unchecked_since: Mutex::default(),
         });
         match lane.gear().problems.first() {
             Some(problem) if !loadout.lacks_plugins => return Err(Error::Invalid(problem.clone())),
@@ -117,10 +121,16 @@ impl Lane {
         self.history().record_choice(&model, thinking.level)?;
         self.agent.configure(|setup| (setup.model, setup.thinking) = (model.clone(), thinking));
         if thinking.level != before.thinking.level {
-            self.announce("thinking_level_select", || json!({"level": thinking.level, "previousLevel": before.thinking.level}));
+            self.announce(
+                "thinking_level_select",
+                || json!({"level": thinking.level, "previousLevel": before.thinking.level}),
+            );
         }
         if model.reference() != before.model.reference() {
-            self.announce("model_select", || json!({"model": model.reference(), "previousModel": before.model.reference()}));
+            self.announce(
+                "model_select",
+                || json!({"model": model.reference(), "previousModel": before.model.reference()}),
+            );
         }
         Ok(())
     }

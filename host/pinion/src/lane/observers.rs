@@ -26,7 +26,14 @@ struct Queue {
 }
 
 enum Job {
-    Tell { name: &'static str, data: Value, plugins: Vec<Arc<Plugin>>, gear: Arc<Gear>, cause: Nesting, _waiting: Arc<()> },
+    Tell {
+        name: &'static str,
+        data: Value,
+        plugins: Vec<Arc<Plugin>>,
+        gear: Arc<Gear>,
+        cause: Nesting,
+        _waiting: Arc<()>,
+    },
     Flush(oneshot::Sender<()>),
 }
 
@@ -73,10 +80,21 @@ impl Lane {
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let queue = self.observers.0.get_or_init(|| {
             let (jobs, waiting) = mpsc::unbounded_channel();
-            Queue { jobs, waiting: Arc::default(), _task: AbortOnDropHandle::new(runtime.spawn(deliver(waiting, self.me.clone()))) }
+            Queue {
+                jobs,
+                waiting: Arc::default(),
+                _task: AbortOnDropHandle::new(runtime.spawn(deliver(waiting, self.me.clone()))),
+            }
         });
         if !name.ends_with("_update") || Arc::strong_count(&queue.waiting) <= MAX_WAITING_UPDATES {
-            _ = queue.jobs.send(Job::Tell { name, data: data(), plugins, gear, cause, _waiting: queue.waiting.clone() });
+            _ = queue.jobs.send(Job::Tell {
+                name,
+                data: data(),
+                plugins,
+                gear,
+                cause,
+                _waiting: queue.waiting.clone(),
+            });
         }
     }
 
@@ -97,7 +115,11 @@ async fn deliver(mut jobs: mpsc::UnboundedReceiver<Job>, lane: std::sync::Weak<L
             Job::Tell { name, data, plugins, gear, cause, .. } => {
                 for plugin in plugins {
                     let heard = cause.below(plugin.handle(&gear.environment, HookEvent::Named(name, &data))).await;
-                    heard.err().zip(lane.upgrade()).into_iter().for_each(|(error, lane)| lane.report(&plugin, name, error));
+                    heard
+                        .err()
+                        .zip(lane.upgrade())
+                        .into_iter()
+                        .for_each(|(error, lane)| lane.report(&plugin, name, error));
                 }
             }
         }

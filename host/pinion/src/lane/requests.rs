@@ -3,7 +3,10 @@
 use std::sync::{Arc, Weak};
 
 use pinion_agent::compaction::{Compactor, Job, Plan};
-use pinion_agent::{Completion, Failure, FailureKind, ModelAccess, Provider, ReplySender, Request, Setup, Thinking, Transcript, async_trait};
+use pinion_agent::{
+    Completion, Failure, FailureKind, ModelAccess, Provider, ReplySender, Request, Setup, Thinking, Transcript,
+    async_trait,
+};
 use pinion_runtime::{HookAnswer, HookEvent, PluginCompactor, Tap};
 use pinion_types::{Message, Model, ThinkingLevel, text_of};
 use serde::Deserialize;
@@ -22,13 +25,20 @@ impl Provider for Router {
         let (plugins, model) = (&gear.loadout.plugins, &request.model);
         let (plugin, entry) = plugins.adapter(&model.api).map_err(Failure::fatal)?;
         let endpoint = gear.loadout.registry.endpoint(model, &entry.auth).await.map_err(Failure::fatal)?;
-        let is_tapped = plugins.hearing("before_provider_request").chain(plugins.hearing("after_provider_response")).next().is_some();
+        let is_tapped = plugins
+            .hearing("before_provider_request")
+            .chain(plugins.hearing("after_provider_response"))
+            .next()
+            .is_some();
         let endpoint = endpoint.tapped(is_tapped.then(|| Arc::new(Self(self.0.clone())) as _));
         plugin.complete(&gear.environment, &request, endpoint, reply).await.map_err(|mut failure| {
             match failure.kind {
                 FailureKind::Auth => failure.message += &format!(" Check the key of the provider {}.", model.provider),
                 FailureKind::Overflow => {
-                    failure.message += &format!(" If {} tokens is not the model's window, set its contextWindow in models.json.", model.context_window);
+                    failure.message += &format!(
+                        " If {} tokens is not the model's window, set its contextWindow in models.json.",
+                        model.context_window
+                    );
                 }
                 _ => {}
             }
@@ -79,16 +89,20 @@ impl Lane {
         if model.api != VIRTUAL_API {
             return Ok(None);
         }
-        let failed = |reason: String| format!("The virtual model {} could not choose a model. {reason}", model.reference());
+        let failed =
+            |reason: String| format!("The virtual model {} could not choose a model. {reason}", model.reference());
         let audience = self.audience("route").await;
         let router = audience.plugins.iter().find(|plugin| plugin.manifest().name == model.provider);
-        let router = router.ok_or_else(|| failed(format!("No plugin named {} hears the event route.", model.provider)))?;
+        let router =
+            router.ok_or_else(|| failed(format!("No plugin named {} hears the event route.", model.provider)))?;
         let mut data = self.situation(one_off);
         (data["model"], data["thinkingLevel"]) = (model.reference().into(), json!(thinking.level));
-        let HookAnswer::Data(answer) = audience.ask(router, HookEvent::Named("route", &data)).await.map_err(failed)? else {
+        let HookAnswer::Data(answer) = audience.ask(router, HookEvent::Named("route", &data)).await.map_err(failed)?
+        else {
             return Err(failed("Its plugin named none.".into()));
         };
-        let route: Route = serde_json::from_value(answer).map_err(|cause| failed(format!("Its plugin's answer does not fit: {cause}.")))?;
+        let route: Route = serde_json::from_value(answer)
+            .map_err(|cause| failed(format!("Its plugin's answer does not fit: {cause}.")))?;
         let (real, named) = self.find_model(&route.model).map_err(|cause| failed(cause.to_string()))?;
         if real.api == VIRTUAL_API {
             return Err(failed(format!("{} is virtual too.", real.reference())));
@@ -101,14 +115,17 @@ impl Lane {
         let (mut reason, mut prompt, mut previous, mut failed) = (one_off.then_some("direct"), None, None, None);
         for message in self.history().messages().iter().rev() {
             match &**message {
-                Message::User(user) => _ = (reason.get_or_insert("user"), prompt.get_or_insert_with(|| text_of(&user.content.0))),
+                Message::User(user) => {
+                    _ = (reason.get_or_insert("user"), prompt.get_or_insert_with(|| text_of(&user.content.0)))
+                }
                 Message::ToolResult(_) => _ = reason.get_or_insert("continuation"),
                 Message::Assistant(reply) => {
                     let model = format!("{}/{}", reply.provider, reply.model);
                     if reply.is_complete() {
                         previous.get_or_insert(model);
                     } else if reason.is_none() {
-                        (reason, failed) = (Some("retry"), Some(json!({"model": model, "errorMessage": reply.error_message})));
+                        (reason, failed) =
+                            (Some("retry"), Some(json!({"model": model, "errorMessage": reply.error_message})));
                     }
                 }
                 _ => {}

@@ -37,7 +37,9 @@ struct StoredCredential {
 impl Registry {
     pub(super) fn add_stored_keys(&mut self, auth_file: &Path) -> Result<()> {
         for (name, stored) in JsonFile::read(auth_file)?.parse::<BTreeMap<String, StoredCredential>>()? {
-            if let Some((provider, key)) = self.providers.get_mut(&name).filter(|provider| !provider.is_plugins_alone).zip(stored.key) {
+            if let Some((provider, key)) =
+                self.providers.get_mut(&name).filter(|provider| !provider.is_plugins_alone).zip(stored.key)
+            {
                 provider.set_key(key);
             }
         }

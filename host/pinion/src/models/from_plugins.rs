@@ -6,7 +6,11 @@ use pinion_runtime::{Plugin, Right};
 use super::config::{ModelsFile, Provider};
 
 /// An error is a sentence.
-pub(super) fn add(providers: &mut IndexMap<String, Provider>, plugin: &Plugin, configured: &ModelsFile) -> Result<(), String> {
+pub(super) fn add(
+    providers: &mut IndexMap<String, Provider>,
+    plugin: &Plugin,
+    configured: &ModelsFile,
+) -> Result<(), String> {
     let (name, models) = (&plugin.manifest().name, &plugin.manifest().models);
     if models.is_empty() {
         return Ok(());
@@ -16,7 +20,9 @@ pub(super) fn add(providers: &mut IndexMap<String, Provider>, plugin: &Plugin, c
         return Err(format!("there is a built-in provider named {name}."));
     }
     if is_vouched_for == Some(false) {
-        return Err(format!("models.json has a provider named {name}. If that is meant for the plugin, add \"plugin\": true to it."));
+        return Err(format!(
+            "models.json has a provider named {name}. If that is meant for the plugin, add \"plugin\": true to it."
+        ));
     }
     // A header can quote an environment variable, or run a command.
     if models.iter().any(|model| model.contains_key("headers")) {

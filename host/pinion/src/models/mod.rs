@@ -43,7 +43,11 @@ impl Registry {
             }
         }
         configured.apply_to(&mut providers).map_err(|cause| problem(&models_file, cause))?;
-        providers.values_mut().skip(builtin_count).filter(|provider| !provider.is_plugins_alone).for_each(|provider| provider.is_configured = true);
+        providers
+            .values_mut()
+            .skip(builtin_count)
+            .filter(|provider| !provider.is_plugins_alone)
+            .for_each(|provider| provider.is_configured = true);
         let mut registry = Self { providers, variables: options.variables.clone(), models_file };
         registry.add_stored_keys(&agent_dir.join(AUTH_FILE))?;
         Ok(registry)
@@ -52,6 +56,13 @@ impl Registry {
     /// The listed models that can be asked.
     pub fn usable(&self) -> Vec<Model> {
         self.models().filter(|model| self.check_key(model).is_ok()).cloned().collect()
+    }
+
+    /// The first model and the number of models of each provider that the user has configured, or has a key for.
+    pub fn wanted_providers(&self) -> Vec<(&Model, usize)> {
+        let with_models = self.providers.values().filter_map(|provider| Some((provider, provider.models.first()?)));
+        let wanted = with_models.filter(|(provider, first)| provider.is_configured || self.check_key(first).is_ok());
+        wanted.map(|(provider, first)| (first, provider.models.len())).collect()
     }
 
     pub fn listed(&self, provider: &str, id: &str) -> Option<&Model> {

@@ -79,7 +79,9 @@ impl Registry {
         let fits =
             |model: &&Model| model.id.to_lowercase().contains(&text) || model.name.to_lowercase().contains(&text);
         // A plugin's model is chosen only by its provider's name, so that it cannot pass for one that the user knows.
-        let is_within = |model: &&Model| provider.map_or(!self.providers[&model.provider].is_plugins_alone, |name| model.provider == name);
+        let is_within = |model: &&Model| {
+            provider.map_or(!self.providers[&model.provider].is_plugins_alone, |name| model.provider == name)
+        };
         let candidates = self.models().filter(is_within).filter(fits);
         candidates.min_by_key(|model| (model.id.to_lowercase() != text, self.check_key(model).is_err()))
     }

@@ -46,7 +46,8 @@ pub fn denials(options: &Options) -> Result<Vec<Denial>> {
 
 /// Logs each different refusal once, and tells the user of a plugin's first.
 pub(crate) fn sink(options: &Options, config: &Config) -> DenialSink {
-    let (folder, workspace, notices) = (config.agent_dir.clone(), config.workspace.display().to_string(), options.notices.clone());
+    let (folder, workspace, notices) =
+        (config.agent_dir.clone(), config.workspace.display().to_string(), options.notices.clone());
     let logged = Mutex::new(HashSet::<(String, String)>::new());
     Arc::new(move |plugin, message| {
         let message = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)];
@@ -55,7 +56,12 @@ pub(crate) fn sink(options: &Options, config: &Config) -> DenialSink {
         if count >= MAX_LINES_PER_PLUGIN || !logged.insert((plugin.into(), message.into())) {
             return;
         }
-        let denial = Denial { timestamp: pinion_types::now_ms(), plugin: plugin.into(), workspace: workspace.clone(), message: message.into() };
+        let denial = Denial {
+            timestamp: pinion_types::now_ms(),
+            plugin: plugin.into(),
+            workspace: workspace.clone(),
+            message: message.into(),
+        };
         let saved = append(&folder, &denial);
         if count == 0 || saved.is_err() {
             notices(Notice::Warning(format!("{message} `pinion plugin denials` lists such refusals.")));
@@ -69,5 +75,10 @@ fn append(folder: &Path, denial: &Denial) -> io::Result<()> {
     if current.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
         fs::rename(&current, old)?;
     }
-    File::options().append(true).create(true).mode(0o600).open(current)?.write_all((serde_json::to_string(denial)? + "\n").as_bytes())
+    File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(current)?
+        .write_all((serde_json::to_string(denial)? + "\n").as_bytes())
 }

@@ -31,17 +31,22 @@ impl Candidate {
         let granted = match earlier {
             Some(earlier) => earlier.plugin.granted().clone(),
             None => {
-                let more = manifest.asked().named(&options.grants).map_err(|cause| Error::Invalid(format!("In --grant, {cause}.")))?;
+                let more = manifest
+                    .asked()
+                    .named(&options.grants)
+                    .map_err(|cause| Error::Invalid(format!("In --grant, {cause}.")))?;
                 Capabilities::for_a_named_file().0.into_iter().chain(more.0).collect()
             }
         };
-        let plugin = Plugin::granted_only(runtime, &origin, manifest, granted, Box::new(move || Ok(bytes.clone().into())));
+        let plugin =
+            Plugin::granted_only(runtime, &origin, manifest, granted, Box::new(move || Ok(bytes.clone().into())));
         Ok(Self { path: path.into(), origin, hash, plugin })
     }
 
     fn installed(runtime: &Arc<Runtime>, installed: InstalledPlugin, earlier: Option<&Self>) -> Self {
         let same = earlier.filter(|earlier| {
-            (&earlier.hash, &earlier.path, earlier.plugin.granted()) == (&installed.hash, &installed.path, &installed.granted)
+            (&earlier.hash, &earlier.path, earlier.plugin.granted())
+                == (&installed.hash, &installed.path, &installed.granted)
         });
         same.cloned().unwrap_or_else(|| {
             let (fetch, InstalledPlugin { path, origin, hash, manifest, granted, .. }) = (installed.fetch(), installed);
@@ -60,11 +65,17 @@ impl Candidate {
 }
 
 /// The candidates in load order. With nothing `running` yet, a named file that is no plugin is an error.
-pub(crate) fn gather(options: &Options, runtime: &Arc<Runtime>, installed: &mut Installed, running: Option<&[Candidate]>) -> Result<Vec<Candidate>> {
+pub(crate) fn gather(
+    options: &Options,
+    runtime: &Arc<Runtime>,
+    installed: &mut Installed,
+    running: Option<&[Candidate]>,
+) -> Result<Vec<Candidate>> {
     let earlier = |is_it: &dyn Fn(&Candidate) -> bool| running.into_iter().flatten().find(|candidate| is_it(candidate));
     let mut found = Vec::new();
     for plugin in std::mem::take(&mut installed.plugins) {
-        let earlier = earlier(&|candidate| candidate.origin == plugin.origin && candidate.name() == plugin.manifest.name);
+        let earlier =
+            earlier(&|candidate| candidate.origin == plugin.origin && candidate.name() == plugin.manifest.name);
         found.push(Candidate::installed(runtime, plugin, earlier));
     }
     for refused in &installed.refused {

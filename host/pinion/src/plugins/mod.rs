@@ -7,13 +7,18 @@ pub(crate) mod standalone;
 use std::sync::{Arc, OnceLock};
 
 use gather::Candidate;
-use pinion_runtime::{CommandEntry, Environment, Manifest, Plugin, PluginCompactor, PluginTool, ProviderEntry, Right, Runtime};
+use pinion_runtime::{
+    CommandEntry, Environment, Manifest, Plugin, PluginCompactor, PluginTool, ProviderEntry, Right, Runtime,
+};
 
 const BUILTIN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
 /// Reads the built-ins' manifests with the loader that any plugin takes. Nothing is compiled.
 pub(crate) fn builtins(runtime: &Arc<Runtime>) -> Vec<Arc<Plugin>> {
-    BUILTIN.iter().map(|(name, bytes)| Plugin::new(runtime, name, *bytes).expect("every test loads the built-ins")).collect()
+    BUILTIN
+        .iter()
+        .map(|(name, bytes)| Plugin::new(runtime, name, *bytes).expect("every test loads the built-ins"))
+        .collect()
 }
 
 /// What the built-in plugins say about themselves.
@@ -44,7 +49,10 @@ fn names(manifest: &Manifest) -> impl Iterator<Item = (&'static str, &String)> {
 impl Plugins {
     /// A built-in that is disabled keeps its names, so that nothing slips into its place.
     pub fn new(builtins: &[Arc<Plugin>], disabled: &[String]) -> Self {
-        let taken = builtins.iter().flat_map(|plugin| names(plugin.manifest())).map(|(kind, name)| ((kind, name.clone()), None));
+        let taken = builtins
+            .iter()
+            .flat_map(|plugin| names(plugin.manifest()))
+            .map(|(kind, name)| ((kind, name.clone()), None));
         let builtins = builtins.iter().filter(|plugin| !disabled.contains(&plugin.manifest().name));
         Self { builtins: builtins.cloned().collect(), taken: taken.collect(), ..Self::default() }
     }
@@ -56,7 +64,9 @@ impl Plugins {
             let clash = match self.taken.get(&(kind, name.clone())) {
                 Some(Some(other)) => format!("{other} has a {kind} named {name} too; remove or disable one of them"),
                 Some(None) if !plugin.may(Right::Replace, name) => {
-                    format!("its {kind} {name} has a built-in's name; to replace that, it needs the grant replace:{name}")
+                    format!(
+                        "its {kind} {name} has a built-in's name; to replace that, it needs the grant replace:{name}"
+                    )
                 }
                 _ => continue,
             };
@@ -96,7 +106,8 @@ impl Plugins {
     /// A replacement stands where the built-in stood.
     pub fn tools(&self, environment: &Arc<Environment>) -> Vec<Arc<PluginTool>> {
         let tools = self.all().flat_map(|plugin| plugin.tools(environment));
-        let by_name: indexmap::IndexMap<_, _> = tools.map(|tool| (tool.entry().definition.name.clone(), Arc::new(tool))).collect();
+        let by_name: indexmap::IndexMap<_, _> =
+            tools.map(|tool| (tool.entry().definition.name.clone(), Arc::new(tool))).collect();
         by_name.into_values().collect()
     }
 
@@ -108,14 +119,16 @@ impl Plugins {
     pub fn strategy(&self, environment: &Arc<Environment>, name: &str) -> Result<PluginCompactor, String> {
         let mut all = self.all().rev().flat_map(|plugin| plugin.compactors(environment));
         all.find(|strategy| strategy.entry().name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let known: Vec<_> = self.all().flat_map(|plugin| &plugin.manifest().strategies).map(|entry| entry.name.as_str()).collect();
+            let known: Vec<_> =
+                self.all().flat_map(|plugin| &plugin.manifest().strategies).map(|entry| entry.name.as_str()).collect();
             format!("There is no compaction strategy {name:?}. Set compaction.strategy to one of {}.", known.join(", "))
         })
     }
 
     /// The plugin that speaks `api`, or a sentence that says which can be spoken.
     pub fn adapter(&self, api: &str) -> Result<(&Arc<Plugin>, &ProviderEntry), String> {
-        let adapters = self.all().flat_map(|plugin| plugin.manifest().providers.iter().map(move |entry| (plugin, entry)));
+        let adapters =
+            self.all().flat_map(|plugin| plugin.manifest().providers.iter().map(move |entry| (plugin, entry)));
         let adapters = adapters.filter(|(plugin, entry)| plugin.may(Right::Provider, &entry.api));
         adapters.clone().rfind(|(_, entry)| entry.api == api).ok_or_else(|| {
             let known: Vec<_> = adapters.map(|(_, entry)| entry.api.as_str()).collect();

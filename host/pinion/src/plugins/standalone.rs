@@ -24,7 +24,9 @@ pub async fn call_tool(options: Options, file: &Path, tool: &str, arguments: Val
     let tools = candidate.plugin.tools(&environment).into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>);
     let setup = Setup::new(Arc::default(), Arc::new(Failure::fatal("No model is asked here.")));
     let agent = Agent::new(setup, Arc::new(MemoryTranscript::default())).map_err(Error::from)?;
-    Ok(agent.call(&ToolCall { id: "call".into(), name: tool.into(), arguments, ..ToolCall::default() }, tools.collect()).await)
+    Ok(agent
+        .call(&ToolCall { id: "call".into(), name: tool.into(), arguments, ..ToolCall::default() }, tools.collect())
+        .await)
 }
 
 /// The flags of the plugins that a session with these options would load.

@@ -24,7 +24,12 @@ pub(super) trait Resource: Sized {
     fn name(&self) -> &str;
 }
 
-pub(super) fn load<T: Resource>(reader: &Reader, config: &Config, packages: &[PathBuf], choice: &ResourceChoice) -> Result<Vec<T>> {
+pub(super) fn load<T: Resource>(
+    reader: &Reader,
+    config: &Config,
+    packages: &[PathBuf],
+    choice: &ResourceChoice,
+) -> Result<Vec<T>> {
     let files_at = |path: PathBuf| match path.metadata() {
         Ok(found) if found.is_dir() => Ok(T::files_in(&path)),
         Ok(_) => Ok(vec![path]),

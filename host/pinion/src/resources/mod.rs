@@ -35,8 +35,11 @@ pub(crate) struct Reader<'a> {
 
 impl Reader<'_> {
     fn text(&self, path: &Path) -> Result<String> {
-        let real = self.policy.readable(&path.to_string_lossy()).map_err(|cause| problem(path, cause))?;
-        read_text(real.path())?.ok_or_else(|| problem(path, "there is no such file."))
+        let real = path.canonicalize().map_err(|cause| problem(path, format!("it cannot be read: {cause}.")))?;
+        if self.policy.is_secret(&real) {
+            return Err(problem(path, format!("the sandbox hides {}.", real.display())));
+        }
+        read_text(&real)?.ok_or_else(|| problem(path, "there is no such file."))
     }
 
     /// One bad resource is no reason not to start.

@@ -76,8 +76,11 @@ impl Rewinder {
     /// Opens the session that `options` choose, as its writer.
     pub fn open(options: &Options) -> Result<Self> {
         let opened = Opened::new(options)?;
-        match options.lane.as_ref().filter(|lane| opened.history.branch().tree().lanes().all(|(name, _)| name != *lane)) {
-            Some(lane) => Err(Error::Invalid(format!("The session has no lane {lane:?}. `pinion sessions` lists them."))),
+        match options.lane.as_ref().filter(|lane| opened.history.branch().tree().lanes().all(|(name, _)| name != *lane))
+        {
+            Some(lane) => {
+                Err(Error::Invalid(format!("The session has no lane {lane:?}. `pinion sessions` lists them.")))
+            }
             None => Ok(Self::of(options, &opened)),
         }
     }

@@ -31,7 +31,7 @@ pub(crate) fn snapshots(options: &Options, opened: &Opened) -> Snapshots {
     let own: Vec<_> = own.map(real).filter(|path| !workspace.starts_with(path)).collect();
     let (policy, folder) = (opened.policy.clone(), real(opened.sessions_folder.clone()));
     let excluded =
-        move |path: &Path| policy.hides(path) || own.iter().any(|own| path == own) || holds_sessions(path, &folder);
+        move |path: &Path| policy.is_secret(path) || own.iter().any(|own| path == own) || holds_sessions(path, &folder);
     Snapshots::new(Config {
         store,
         workspace: workspace.clone(),
@@ -61,7 +61,12 @@ pub(crate) struct Saver {
 
 impl Saver {
     pub fn new(options: &Options, Rewinder { history, snapshots }: &Rewinder) -> Self {
-        Self { history: history.clone(), snapshots: snapshots.clone(), notices: options.notices.clone(), has_warned: false.into() }
+        Self {
+            history: history.clone(),
+            snapshots: snapshots.clone(),
+            notices: options.notices.clone(),
+            has_warned: false.into(),
+        }
     }
 }
 

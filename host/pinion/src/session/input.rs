@@ -48,9 +48,19 @@ impl AgentSession {
     /// The commands, in the order in which they win.
     pub fn commands(&self) -> Vec<Command> {
         let loadout = &self.lane.gear().loadout;
-        let command = |name: &str, description: &str, kind, path| Command { name: name.into(), description: description.into(), kind, path };
+        let command = |name: &str, description: &str, kind, path| Command {
+            name: name.into(),
+            description: description.into(),
+            kind,
+            path,
+        };
         let of_plugins = loadout.plugins.commands().map(|(plugin, entry)| {
-            let file = loadout.plugins.added.iter().find(|added| added.name() == plugin.manifest().name).map(|added| added.path.clone());
+            let file = loadout
+                .plugins
+                .added
+                .iter()
+                .find(|added| added.name() == plugin.manifest().name)
+                .map(|added| added.path.clone());
             command(&entry.name, &entry.description, CommandKind::Plugin { shortcut: entry.shortcut.clone() }, file)
         });
         let templates = loadout.resources.templates.iter().map(|template| {
@@ -58,7 +68,9 @@ impl AgentSession {
             command(&template.name, &template.description, kind, Some(template.path.clone()))
         });
         let skills = loadout.resources.skills.iter();
-        let skills = skills.map(|skill| command(&format!("skill:{}", skill.name), &skill.description, CommandKind::Skill, Some(skill.path.clone())));
+        let skills = skills.map(|skill| {
+            command(&format!("skill:{}", skill.name), &skill.description, CommandKind::Skill, Some(skill.path.clone()))
+        });
         of_plugins.chain(templates).chain(skills).collect()
     }
 
@@ -69,14 +81,18 @@ impl AgentSession {
         self.lane.plugin_prompts_in_a_row.store(0, Ordering::Relaxed);
         let (gear, typed) = (self.lane.gear(), text.strip_prefix('/').unwrap_or_default());
         let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-        let command = gear.loadout.plugins.commands().find(|(_, command)| command.name == name).map(|(plugin, _)| plugin.clone());
+        let command =
+            gear.loadout.plugins.commands().find(|(_, command)| command.name == name).map(|(plugin, _)| plugin.clone());
         if let Some(plugin) = command {
             let ran = plugin.run_command(&gear.environment, name, arguments.trim()).await;
-            return ran.map(|()| None).map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error });
+            return ran
+                .map(|()| None)
+                .map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error });
         }
         let Some((text, images)) = self.lane.filter_input(text.into(), images).await else { return Ok(None) };
         let text = Some(self.expand(&text)?).filter(|text| !text.trim().is_empty());
-        let content: Vec<_> = text.map(Content::text).into_iter().chain(images.into_iter().map(Content::Image)).collect();
+        let content: Vec<_> =
+            text.map(Content::text).into_iter().chain(images.into_iter().map(Content::Image)).collect();
         if content.is_empty() {
             return Err(Error::Invalid("The prompt is empty.".into()));
         }
@@ -90,12 +106,19 @@ impl AgentSession {
     }
 
     /// Runs a shell command of the user's in the sandbox, and saves it. Dropping the future stops it.
-    pub async fn run_shell(&self, command: &str, exclude_from_context: bool, progress: Progress) -> Result<BashExecution> {
+    pub async fn run_shell(
+        &self,
+        command: &str,
+        exclude_from_context: bool,
+        progress: Progress,
+    ) -> Result<BashExecution> {
         self.start().await;
         let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
         self.lane.gate("user_bash", true, data).await.map_err(Error::Invalid)?;
         let shell = self.lane.gear().all_tools.iter().find(|tool| tool.definition().name == SHELL_TOOL).cloned();
-        let shell = shell.ok_or_else(|| Error::Invalid(format!("The plugin {SHELL_TOOL} is disabled. `pinion enable {SHELL_TOOL}` brings it back.")))?;
+        let shell = shell.ok_or_else(|| {
+            Error::Invalid(format!("The plugin {SHELL_TOOL} is disabled. `pinion enable {SHELL_TOOL}` brings it back."))
+        })?;
         let call = ToolCall { name: SHELL_TOOL.into(), arguments: json!({"command": command}), ..ToolCall::default() };
         let output = shell.run(&call, progress).await;
         let details = output.details.unwrap_or_default();

@@ -89,9 +89,12 @@ impl AgentSession {
 }
 
 fn warn_of_untrusted(options: &Options, config: &Config) {
-    let names = config.undecided.iter().map(|path| path.strip_prefix(&config.workspace).unwrap_or(path).to_string_lossy());
+    let names =
+        config.undecided.iter().map(|path| path.strip_prefix(&config.workspace).unwrap_or(path).to_string_lossy());
     let names = names.collect::<Vec<_>>().join(", ");
     if !names.is_empty() {
-        options.warn(format!("This project is not trusted yet, so these are left out: {names}. Use --approve, or run `pinion trust`."));
+        options.warn(format!(
+            "This project is not trusted yet, so these are left out: {names}. Use --approve, or run `pinion trust`."
+        ));
     }
 }

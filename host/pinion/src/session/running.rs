@@ -27,6 +27,7 @@ impl AgentSession {
             self.lane.flush_events().await;
             self.save_late_commands()?;
             self.lane.history().sync()?;
+            self.warn_of_planted_files().await;
         }
         Ok(())
     }
@@ -71,7 +72,10 @@ impl AgentSession {
     /// Runs the prompts that plugins have sent to an idle agent. Returns how the last run ended, if there was one.
     pub async fn run_plugin_prompts(&self) -> Result<Option<Outcome>> {
         let mut last = None;
-        while !self.agent().is_busy() && self.lane.has_plugin_prompt.swap(false, Ordering::Relaxed) && self.agent().has_queued() {
+        while !self.agent().is_busy()
+            && self.lane.has_plugin_prompt.swap(false, Ordering::Relaxed)
+            && self.agent().has_queued()
+        {
             last = self.resume().await?;
         }
         Ok(last)
@@ -79,6 +83,7 @@ impl AgentSession {
 
     async fn after_run(&self, outcome: Outcome) -> Result<Outcome> {
         self.save_late_commands()?;
+        self.warn_of_planted_files().await;
         if outcome.aborted {
             // The user wants quiet, and a hook that hangs may be why.
             self.lane.has_plugin_prompt.store(false, Ordering::Relaxed);
@@ -86,6 +91,27 @@ impl AgentSession {
             self.lane.flush_events().await;
         }
         Ok(outcome)
+    }
+
+    async fn warn_of_planted_files(&self) {
+        const MAX_NAMED: usize = 10;
+        let (since, policy) =
+            (self.lane.unchecked_since.lock().unwrap().take(), self.lane.shared.environment.policy.clone());
+        let Some(since) = since else { return };
+        let planted = tokio::task::spawn_blocking(move || policy.planted_since(since)).await.unwrap_or_default();
+        if !planted.is_empty() {
+            let names: Vec<_> = planted.iter().take(MAX_NAMED).map(|path| format!("{path:?}")).collect();
+            let more = if planted.len() > MAX_NAMED {
+                format!(" and {} more", planted.len() - MAX_NAMED)
+            } else {
+                String::new()
+            };
+            self.lane.shared.options.warn(format!(
+                "These git hooks, git configs or start-up files are new or changed, and can run programs outside the sandbox. \
+                 Look at them before you run git or a shell there: {}{more}.",
+                names.join(", ")
+            ));
+        }
     }
 
     pub(super) fn save_late_commands(&self) -> Result<()> {

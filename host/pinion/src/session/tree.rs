@@ -57,7 +57,9 @@ impl AgentSession {
             BranchSummary::None => None,
             BranchSummary::Written { instructions } => {
                 let summariser = self.lane.gear().branch_summariser.clone();
-                let summariser = summariser.ok_or_else(|| Error::Invalid("No strategy summarises branches. `pinion enable summary` gives one.".into()))?;
+                let summariser = summariser.ok_or_else(|| {
+                    Error::Invalid("No strategy summarises branches. `pinion enable summary` gives one.".into())
+                })?;
                 hold.summarise(&*summariser, &self.left_behind(destination), instructions).await?
             }
         };
@@ -103,8 +105,10 @@ impl AgentSession {
     /// Opens another lane of this session, which can run while this one does. A new lane begins where the main
     /// one is. It has this one's model and plugins, and its own queues and listeners. Lanes share the workspace.
     pub fn lane(&self, name: &str) -> Result<Self> {
-        let history = Arc::new(History::new(self.lane.history().branch().lane(history::check_name("lane name", name)?)?));
-        let (rewinder, setup) = (Rewinder { history, snapshots: self.lane.rewinder.snapshots.clone() }, self.agent().setup());
+        let history =
+            Arc::new(History::new(self.lane.history().branch().lane(history::check_name("lane name", name)?)?));
+        let (rewinder, setup) =
+            (Rewinder { history, snapshots: self.lane.rewinder.snapshots.clone() }, self.agent().setup());
         Ok(Self { lane: Lane::new(self.lane.shared.clone(), rewinder, setup.model.clone(), setup.thinking.level)? })
     }
 

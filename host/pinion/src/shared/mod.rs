@@ -9,7 +9,6 @@ use pinion_runtime::{Environment, Plugin, Runtime};
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::config::Config;
 use crate::lane::Lane;
 use crate::loadout::{Draft, Loadout};
 use crate::plugins::gather::{Candidate, with_fate};
@@ -58,9 +57,16 @@ impl Loader {
 }
 
 impl Shared {
-    pub fn new(options: Options, loader: Loader, environment: Environment, loadout: Loadout, keyed_provider: String) -> Arc<Self> {
+    pub fn new(
+        options: Options,
+        loader: Loader,
+        environment: Environment,
+        loadout: Loadout,
+        keyed_provider: String,
+    ) -> Arc<Self> {
         Arc::new(Self {
-            takes_snapshots: options.session != SessionChoice::Unsaved && loadout.config.settings.rewind.enabled != Some(false),
+            takes_snapshots: options.session != SessionChoice::Unsaved
+                && loadout.config.settings.rewind.enabled != Some(false),
             options,
             environment,
             loader,
@@ -98,14 +104,19 @@ impl Shared {
         }
         let running = &before.plugins.added[..];
         let is_running = |plugin: &Arc<Plugin>| running.iter().any(|earlier| Arc::ptr_eq(&earlier.plugin, plugin));
-        let mut draft = Draft::new(options, Config::load(options, &before.config.workspace)?, runtime, Some(running))?;
+        let mut draft = Draft::new(options, before.config.load_again(options)?, runtime, Some(running))?;
         for candidate in std::mem::take(&mut draft.candidates) {
             let prepared = if is_running(&candidate.plugin) { Ok(()) } else { candidate.plugin.prepare().await };
-            draft.candidates.extend(prepared.map_or_else(|reason| fall_back(options, &candidate, &reason, running), |()| Some(candidate.clone())));
+            draft.candidates.extend(
+                prepared.map_or_else(
+                    |reason| fall_back(options, &candidate, &reason, running),
+                    |()| Some(candidate.clone()),
+                ),
+            );
         }
         let mut loadout = draft.finish(options, &self.environment.policy, builtins, Some(running))?;
         options.api_key.iter().for_each(|key| loadout.registry.override_key(&self.keyed_provider, key));
-        if loadout.config.settings.all["sandbox"] != before.config.settings.all["sandbox"] {
+        if loadout.config.settings.sandbox != before.config.settings.sandbox {
             options.warn("A change to the sandbox settings takes effect at the next start.".into());
         }
 
@@ -115,12 +126,17 @@ impl Shared {
         for lane in lanes {
             lane.refit();
             if lane.started.initialized() {
-                lane.announce_to("session_start", |plugin| !is_running(plugin) && !builtins.iter().any(|own| Arc::ptr_eq(own, plugin)), || json!({"reason": "reload"}));
+                lane.announce_to(
+                    "session_start",
+                    |plugin| !is_running(plugin) && !builtins.iter().any(|own| Arc::ptr_eq(own, plugin)),
+                    || json!({"reason": "reload"}),
+                );
             }
         }
         let new = loadout.plugins.added.iter().filter(|candidate| !is_running(&candidate.plugin));
         new.for_each(|candidate| (options.notices)(Notice::Info(format!("Loaded the plugin {}.", candidate.name()))));
-        let gone = running.iter().filter(|earlier| loadout.plugins.added.iter().all(|now| now.name() != earlier.name()));
+        let gone =
+            running.iter().filter(|earlier| loadout.plugins.added.iter().all(|now| now.name() != earlier.name()));
         gone.for_each(|earlier| (options.notices)(Notice::Info(format!("Unloaded the plugin {}.", earlier.name()))));
         Ok(())
     }

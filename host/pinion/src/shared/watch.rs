@@ -39,16 +39,21 @@ pub(super) async fn run(shared: Weak<Shared>) {
 
 fn watch(sources: &[PathBuf], changed: Arc<Notify>) -> notify::Result<RecommendedWatcher> {
     // A link and what it points at can each change.
-    let paths: BTreeSet<_> = sources.iter().flat_map(|path| [Some(path.clone()), path.canonicalize().ok()]).flatten().collect();
+    let paths: BTreeSet<_> =
+        sources.iter().flat_map(|path| [Some(path.clone()), path.canonicalize().ok()]).flatten().collect();
     let of_interest = paths.clone();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let matters = |touched: &PathBuf| of_interest.iter().any(|path| touched.starts_with(path) || path.starts_with(touched));
-        if event.is_ok_and(|event| !matches!(event.kind, EventKind::Access(_)) && (event.need_rescan() || event.paths.iter().any(matters))) {
+        let matters =
+            |touched: &PathBuf| of_interest.iter().any(|path| touched.starts_with(path) || path.starts_with(touched));
+        if event.is_ok_and(|event| {
+            !matches!(event.kind, EventKind::Access(_)) && (event.need_rescan() || event.paths.iter().any(matters))
+        }) {
             changed.notify_one();
         }
     })?;
     // Files are replaced by renaming, and may not be there yet, so it is the nearest folder that is watched.
-    let around: BTreeSet<&Path> = paths.iter().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir())).collect();
+    let around: BTreeSet<&Path> =
+        paths.iter().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir())).collect();
     let folders = paths.iter().filter(|path| path.is_dir()).map(|path| (path.as_path(), RecursiveMode::Recursive));
     for (folder, mode) in around.into_iter().map(|folder| (folder, RecursiveMode::NonRecursive)).chain(folders) {
         // Any other error means that the folder is gone or closed by now, and holds nothing that could be read.

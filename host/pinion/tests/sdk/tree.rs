@@ -64,7 +64,7 @@ async fn a_compaction_by_hand_takes_instructions_and_keeps_the_queue() {
     let compacted = session.agent().compact(Some("mind the tests".into())).await.unwrap();
     assert!(last_sent(&world, "user")[0].contains("mind the tests"));
     assert!(compacted.summary.contains("the goal") && compacted.summary.contains("the notes"));
-    assert_eq!(compacted.estimated_tokens_after / 50, session.agent().context_tokens() / 50);
+    assert!(compacted.estimated_tokens_after.abs_diff(session.agent().context_tokens()) < 50);
     drop(session);
 
     world.server.script([Reply::say("ok")]);

@@ -154,10 +154,14 @@ impl Capabilities {
     /// of that kind, or one capability, which may be narrower than what is asked.
     pub fn named(&self, words: &[String]) -> Result<Self, String> {
         let mut chosen = BTreeSet::new();
-        for word in words.iter().map(|word| word.trim()).filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("none")) {
+        for word in
+            words.iter().map(|word| word.trim()).filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("none"))
+        {
             let named: Option<Capability> = if word.eq_ignore_ascii_case("all") { None } else { Some(word.parse()?) };
             let is_meant = |asked: &&Capability| {
-                named.as_ref().is_none_or(|named| named.covers(asked) || (named.value.is_empty() && named.right == asked.right))
+                named
+                    .as_ref()
+                    .is_none_or(|named| named.covers(asked) || (named.value.is_empty() && named.right == asked.right))
             };
             chosen.extend(self.0.iter().filter(is_meant).cloned());
             chosen.extend(named.filter(|named| !named.value.is_empty() && self.covers(named)));

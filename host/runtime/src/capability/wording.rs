@@ -22,12 +22,16 @@ impl Capability {
             (Right::Tools, true) => "call any tool, bash too".into(),
             (Right::Tools, _) => format!("call the tool {value}"),
             (Right::Replace, _) => format!("take the place of the built-in {value}"),
-            (Right::Provider, _) => format!("see and answer the requests for models whose API is {value}, and send requests with their key"),
+            (Right::Provider, _) => {
+                format!("see and answer the requests for models whose API is {value}, and send requests with their key")
+            }
             (Right::Setting, _) => format!("read your setting {value}"),
             (Right::Session, _) if value == "read" => "read the whole conversation".into(),
             (Right::Session, _) => "keep its own notes in the session, and name and label it".into(),
             (Right::Hooks, _) => "watch the conversation as it happens, and block calls".into(),
-            (Right::Context, _) => "change what the model sees: your prompts, its instructions and tools' results".into(),
+            (Right::Context, _) => {
+                "change what the model sees: your prompts, its instructions and tools' results".into()
+            }
             (Right::Rewrite, _) => "change the arguments of the model's calls".into(),
             (Right::Prompt, _) => "send prompts as if it were you, and stop runs".into(),
             (Right::Model, _) => "ask your models, at your cost, and switch between them".into(),
@@ -39,12 +43,25 @@ impl Capabilities {
     /// What they allow together that none says alone, each as a sentence.
     pub fn risks(&self) -> Vec<&'static str> {
         let has = |rights: &[Right]| self.0.iter().any(|held| rights.contains(&held.right));
-        let sees_conversation = has(&[Right::Hooks, Right::Provider]) || self.values(Right::Session).any(|value| value == "read");
+        let sees_conversation =
+            has(&[Right::Hooks, Right::Provider]) || self.values(Right::Session).any(|value| value == "read");
         let risks = [
-            (has(&[Right::Read]) && has(&[Right::Http]), "It can read files and reach the network, so it could send your files away."),
-            (sees_conversation && has(&[Right::Http]), "It can see the conversation and reach the network, so it could send all that the agent reads away."),
-            (has(&[Right::Write]) && has(&[Right::Http]), "It can reach the network and write files, so it could plant code that you later run."),
-            (has(&[Right::Process, Right::Tools]), "A command or a tool can read files and use the network as far as the sandbox allows, whatever else you grant."),
+            (
+                has(&[Right::Read]) && has(&[Right::Http]),
+                "It can read files and reach the network, so it could send your files away.",
+            ),
+            (
+                sees_conversation && has(&[Right::Http]),
+                "It can see the conversation and reach the network, so it could send all that the agent reads away.",
+            ),
+            (
+                has(&[Right::Write]) && has(&[Right::Http]),
+                "It can reach the network and write files, so it could plant code that you later run.",
+            ),
+            (
+                has(&[Right::Process, Right::Tools]),
+                "A command or a tool can read files and use the network as far as the sandbox allows, whatever else you grant.",
+            ),
             (
                 has(&[Right::Context, Right::Rewrite, Right::Prompt, Right::Replace, Right::Provider]),
                 "It can steer the agent, so its real limit is the sandbox that the agent's commands run in.",

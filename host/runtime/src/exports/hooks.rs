@@ -43,12 +43,18 @@ impl Plugin {
     }
 
     /// An error is a sentence that names the plugin.
-    pub async fn handle(self: &Arc<Self>, environment: &Arc<Environment>, event: HookEvent<'_>) -> Result<HookAnswer, String> {
+    pub async fn handle(
+        self: &Arc<Self>,
+        environment: &Arc<Environment>,
+        event: HookEvent<'_>,
+    ) -> Result<HookAnswer, String> {
         let (caller, lowered) = (Caller { is_hook: true, ..Caller::new(self, environment) }, lower(event));
         let answer = caller.call(move |mut store, linked| {
             Box::pin(async move {
                 let plugin = HooksPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                store.run_concurrent(async |store| plugin.pinion_plugin_hooks().call_handle(store, lowered).await).await?
+                store
+                    .run_concurrent(async |store| plugin.pinion_plugin_hooks().call_handle(store, lowered).await)
+                    .await?
             })
         });
         let name = &self.manifest().name;
@@ -86,7 +92,9 @@ fn lower(event: HookEvent) -> wit::Event {
             wit::Event::Input(wit::Input { text: text.into(), images: images.collect() })
         }
         HookEvent::ToolCall(call) => wit::Event::ToolCall(lower_call(call)),
-        HookEvent::ToolResult(call, result) => wit::Event::ToolResult(wit::Outcome { call: lower_call(call), output: output::lower(result) }),
+        HookEvent::ToolResult(call, result) => {
+            wit::Event::ToolResult(wit::Outcome { call: lower_call(call), output: output::lower(result) })
+        }
         HookEvent::Named(name, data) => wit::Event::Named(wit::Named { name: name.into(), data: data.to_string() }),
     }
 }
@@ -97,7 +105,9 @@ fn lift(event: HookEvent, answer: wit::Answer) -> Result<HookAnswer, String> {
         (_, wit::Answer::Block(reason)) => HookAnswer::Block(output::reason(reason)),
         (HookEvent::Input(..), wit::Answer::Input(wit::Input { text, images })) => {
             let images = output::checked_content(images.into_iter().map(types::Content::Image).collect(), text.len())?;
-            let images = images.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
+            let images = images
+                .into_iter()
+                .filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
             HookAnswer::Input(text, images.collect())
         }
         (HookEvent::ToolResult(..), wit::Answer::Output(result)) => HookAnswer::Output(output::checked(result)),

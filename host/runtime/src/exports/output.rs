@@ -72,11 +72,20 @@ fn view_as_json(view: wit::View) -> Value {
 /// A view stays in the details.
 pub(crate) fn lower(output: &ToolOutput) -> wit::ToolOutput {
     let details = output.details.as_ref().map(Value::to_string);
-    wit::ToolOutput { content: messages::lower_content(&output.content), details, view: None, is_error: output.is_error }
+    wit::ToolOutput {
+        content: messages::lower_content(&output.content),
+        details,
+        view: None,
+        is_error: output.is_error,
+    }
 }
 
 pub(crate) fn lower_definition(tool: &ToolDefinition) -> wit::ToolDefinition {
-    wit::ToolDefinition { name: tool.name.clone(), description: tool.description.clone(), parameters: tool.parameters.to_string() }
+    wit::ToolDefinition {
+        name: tool.name.clone(),
+        description: tool.description.clone(),
+        parameters: tool.parameters.to_string(),
+    }
 }
 
 /// What a plugin says of its own failure is shown, and may be saved.

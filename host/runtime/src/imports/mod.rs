@@ -1,8 +1,10 @@
 //! The host's side of the imports in `wit/`, one module for each capability.
 
 mod basics;
+mod escalation;
 pub mod fs;
 pub mod http;
+pub mod jobs;
 mod model;
 pub mod process;
 mod search;
@@ -41,7 +43,8 @@ fn invalid(message: impl Into<String>) -> Error {
 impl Caller {
     fn session(&self) -> Result<Arc<dyn SessionAccess>, Error> {
         let session = self.environment.session.as_ref().and_then(Weak::upgrade);
-        session.ok_or_else(|| error(ErrorKind::NotFound, "There is no session here. Load the plugin with -e to try this."))
+        session
+            .ok_or_else(|| error(ErrorKind::NotFound, "There is no session here. Load the plugin with -e to try this."))
     }
 }
 

@@ -35,14 +35,24 @@ impl model::Host for Instance {
 impl Instance {
     fn count_question(&mut self) -> wasmtime::Result<()> {
         self.questions_asked += 1;
-        wasmtime::ensure!(self.questions_asked <= MAX_QUESTIONS_PER_CALL, "it turned to a model more than {MAX_QUESTIONS_PER_CALL} times");
+        wasmtime::ensure!(
+            self.questions_asked <= MAX_QUESTIONS_PER_CALL,
+            "it turned to a model more than {MAX_QUESTIONS_PER_CALL} times"
+        );
         Ok(())
     }
 }
 
 fn describe(model: &Model) -> model::ModelInfo {
     let Model { context_window, max_tokens, reasoning, .. } = *model;
-    model::ModelInfo { reference: model.reference(), name: model.name.clone(), context_window, max_tokens, reasoning, extra: None }
+    model::ModelInfo {
+        reference: model.reference(),
+        name: model.name.clone(),
+        context_window,
+        max_tokens,
+        reasoning,
+        extra: None,
+    }
 }
 
 fn access(caller: &Caller, pattern: Option<&str>) -> Result<Arc<dyn ModelAccess>, Error> {
@@ -60,10 +70,12 @@ impl<T> model::HostWithStore<T> for Host {
     ) -> wasmtime::Result<Result<model::Answer, reply::Failure>> {
         let nesting = store.with(|mut access| access.get().count_question().map(|()| access.get().nesting.clone()))?;
         // A provider, a router or a hook on requests can ask a question that comes back to it.
-        let access = access(&caller(store), question.model.as_deref()).and_then(|access| nesting.admit().map(|_| access));
+        let access =
+            access(&caller(store), question.model.as_deref()).and_then(|access| nesting.admit().map(|_| access));
         let answer = nesting.below(async move {
             let messages = question.messages.into_iter().filter_map(messages::lift).map(Arc::new).collect();
-            let question = Question { system_prompt: question.system_prompt, messages, max_tokens: question.max_tokens };
+            let question =
+                Question { system_prompt: question.system_prompt, messages, max_tokens: question.max_tokens };
             access.map_err(|refusal| Failure::fatal(refusal.message))?.ask(question).await
         });
         Ok(wait(store, apart(answer)).await?.map(lower_answer).map_err(lower_failure))

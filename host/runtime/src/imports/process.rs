@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_sandbox::Child;
+use pinion_sandbox::{Child, Launcher, Network};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio::sync::{Mutex, Notify, mpsc};
 use wasmtime::component::{Accessor, Resource};
 
 use super::fs::cannot;
-use super::{Answer, Host, caller, error, hold, shared, wait};
-use crate::bindings::wit::process::{self, Command, Event};
+use super::{Answer, Host, caller, error, escalation, hold, shared, wait};
+use crate::bindings::wit::process::{self, Command, Event, Opening};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
 
@@ -30,30 +30,50 @@ impl process::Host for Instance {
     fn confinement(&mut self) -> wasmtime::Result<Option<String>> {
         Ok(self.caller.environment.policy.confinement())
     }
+
+    fn is_network_closed(&mut self) -> wasmtime::Result<bool> {
+        Ok(self.caller.environment.policy.network() != Network::On)
+    }
 }
 
 impl<T> process::HostWithStore<T> for Host {
     async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
-        hold(store, spawn(&caller(store), command).await)
+        let caller = caller(store);
+        hold(store, async { launch(&caller.environment.launcher, granted(&caller, command)?).await.map(handle) }.await)
+    }
+
+    async fn request(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
+        Ok(escalation::open(store, opening).await)
+    }
+
+    async fn spawn_unconfined(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
+        hold(store, escalation::run_unconfined(store, command).await.map(handle))
     }
 }
 
-async fn spawn(caller: &Caller, command: Command) -> Result<ChildHandle, Error> {
+/// The command as the launcher takes it, if the plugin may run it.
+pub(super) fn granted(caller: &Caller, command: Command) -> Result<pinion_sandbox::Command, Error> {
     let Command { program, args, env, cwd, pipe_stdin, merge_stderr } = command;
     caller.grants().process(&program, !env.is_empty())?;
-    let environment = &caller.environment;
-    let cwd = cwd.map(|cwd| environment.policy.resolve(&cwd).map_err(cannot("enter", &cwd))).transpose()?;
+    let policy = &caller.environment.policy;
+    let cwd = cwd.map(|cwd| policy.resolve(&cwd).map_err(cannot("enter", &cwd))).transpose()?;
     // Only the folder is resolved, since a program that is a link may act on the name it was called by.
-    let in_home = program.strip_prefix("~/").and_then(|rest| Some(environment.policy.resolve("~").ok()?.join(rest)));
+    let in_home = program.strip_prefix("~/").and_then(|rest| Some(policy.resolve("~").ok()?.join(rest)));
     let program = in_home.map_or(program, |path| path.to_string_lossy().into_owned());
-    let command = pinion_sandbox::Command { program: program.clone(), args, env, cwd, pipe_stdin, merge_stderr };
-    let mut child = environment.launcher.spawn(command).await.map_err(cannot("run", &program))?;
+    Ok(pinion_sandbox::Command { program, args, env, cwd, pipe_stdin, merge_stderr })
+}
 
+pub(super) async fn launch(launcher: &Launcher, command: pinion_sandbox::Command) -> Result<Child, Error> {
+    let program = command.program.clone();
+    launcher.spawn(command).await.map_err(cannot("run", &program))
+}
+
+fn handle(mut child: Child) -> ChildHandle {
     let (sender, events) = mpsc::channel(4);
     let stdin = Arc::new(Mutex::new(child.stdin.take()));
     let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, kill: Arc::default() };
     tokio::spawn(relay(child, sender, handle.kill.clone()));
-    Ok(handle)
+    handle
 }
 
 /// Passes on a command's output and exit. It reads on after the guest has gone, because a closed
@@ -76,7 +96,7 @@ async fn relay(mut child: Child, events: mpsc::Sender<Event>, kill: Arc<Notify>)
 }
 
 /// Closes the pipe at its end, and waits for ever on a closed one.
-async fn read(pipe: &mut Option<pipe::Receiver>) -> Option<Vec<u8>> {
+pub(super) async fn read(pipe: &mut Option<pipe::Receiver>) -> Option<Vec<u8>> {
     let Some(open) = pipe else { return std::future::pending().await };
     let mut data = Vec::with_capacity(CHUNK_BYTES);
     if let Ok(0) | Err(_) = open.read_buf(&mut data).await {

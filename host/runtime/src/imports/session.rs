@@ -33,7 +33,9 @@ impl Instance {
     }
 
     fn write(&mut self, bytes: usize, write: impl FnOnce(&dyn SessionAccess) -> Result<(), String>) -> Answer<()> {
-        Ok(self.session_to("write").and_then(|session| self.count_appended(bytes).and_then(|()| write(&*session).map_err(invalid))))
+        Ok(self
+            .session_to("write")
+            .and_then(|session| self.count_appended(bytes).and_then(|()| write(&*session).map_err(invalid))))
     }
 
     /// A name holds no slash, so no plugin can pass for another, or for pinion.
@@ -53,18 +55,25 @@ impl session::Host for Instance {
     }
 
     fn branch(&mut self, most: u32) -> Answer<Vec<String>> {
-        Ok(self.session_to("read").and_then(|session| session.entries(None, most as usize, MAX_READ_BYTES).map_err(invalid)))
+        Ok(self
+            .session_to("read")
+            .and_then(|session| session.entries(None, most as usize, MAX_READ_BYTES).map_err(invalid)))
     }
 
     fn own_entries(&mut self, kind: String, most: u32) -> Answer<Vec<String>> {
         let custom_type = self.custom_type(&kind);
-        Ok(self.session_to("write").and_then(|session| session.entries(Some(&custom_type), most as usize, MAX_READ_BYTES).map_err(invalid)))
+        Ok(self
+            .session_to("write")
+            .and_then(|session| session.entries(Some(&custom_type), most as usize, MAX_READ_BYTES).map_err(invalid)))
     }
 
     fn append(&mut self, kind: String, data: String) -> Answer<()> {
         let custom_type = self.custom_type(&kind);
         self.write(kind.len() + data.len(), |session| {
-            session.append(custom_type, pinion_types::parse_storable(&data).map_err(|cause| format!("That is not JSON: {cause}."))?)
+            session.append(
+                custom_type,
+                pinion_types::parse_storable(&data).map_err(|cause| format!("That is not JSON: {cause}."))?,
+            )
         })
     }
 
@@ -78,7 +87,8 @@ impl session::Host for Instance {
 
     fn send(&mut self, content: Vec<Content>, delivery: Delivery) -> Answer<()> {
         Ok(self.session_to_prompt("send a prompt").and_then(|session| {
-            let content = output::checked_content(content, 0).map_err(|what| invalid(format!("The prompt holds {what}.")))?;
+            let content =
+                output::checked_content(content, 0).map_err(|what| invalid(format!("The prompt holds {what}.")))?;
             session.send(UserMessage::new(content), delivery).map_err(invalid)
         }))
     }

@@ -36,7 +36,8 @@ impl state::Host for Instance {
 }
 
 fn file(caller: &Caller) -> Result<PathBuf, Error> {
-    let folder = caller.environment.storage.as_ref().ok_or_else(|| error(ErrorKind::NotFound, "Nothing can be stored here."))?;
+    let folder =
+        caller.environment.storage.as_ref().ok_or_else(|| error(ErrorKind::NotFound, "Nothing can be stored here."))?;
     Ok(folder.join(format!("{}.json", caller.plugin.identity())))
 }
 
@@ -62,7 +63,10 @@ fn store(path: &Path, key: String, value: Option<String>) -> Result<(), Error> {
     let mut stored = read(path)?;
     match value {
         Some(json) if json.len() > MAX_STORED_BYTES => return Err(too_large()),
-        Some(json) => stored.insert(key, pinion_types::parse_storable(&json).map_err(|cause| invalid(format!("That is not JSON: {cause}.")))?),
+        Some(json) => stored.insert(
+            key,
+            pinion_types::parse_storable(&json).map_err(|cause| invalid(format!("That is not JSON: {cause}.")))?,
+        ),
         None => stored.shift_remove(&key),
     };
     let text = Value::Object(stored).to_string();

@@ -15,7 +15,10 @@ const MAX_BYTES: usize = 256 << 10;
 impl Instance {
     fn count_display<'a>(&mut self, texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
         self.displays_shown += 1;
-        wasmtime::ensure!(self.displays_shown <= MAX_DISPLAYS_PER_CALL, "it addressed the user more than {MAX_DISPLAYS_PER_CALL} times in one call");
+        wasmtime::ensure!(
+            self.displays_shown <= MAX_DISPLAYS_PER_CALL,
+            "it addressed the user more than {MAX_DISPLAYS_PER_CALL} times in one call"
+        );
         let bytes: usize = texts.into_iter().map(|text| 1 + text.len()).sum();
         wasmtime::ensure!(bytes <= MAX_BYTES, "it showed the user more than {} KiB at once", MAX_BYTES >> 10);
         Ok(())
@@ -29,7 +32,9 @@ impl ui::Host for Instance {
 
     fn show(&mut self, display: Display) -> wasmtime::Result<()> {
         match &display {
-            Display::Notice(ui::Notice { text, .. }) | Display::Title(text) | Display::EditorText(text) => self.count_display([text]),
+            Display::Notice(ui::Notice { text, .. }) | Display::Title(text) | Display::EditorText(text) => {
+                self.count_display([text])
+            }
             Display::Status(status) => self.count_display(status.text.iter().chain([&status.key])),
             Display::Widget(widget) => self.count_display(widget.lines.iter().flatten().chain([&widget.key])),
         }?;

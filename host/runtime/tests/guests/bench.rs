@@ -27,9 +27,7 @@ impl Bench {
             workspace: world.work.clone(),
             home: Some(world.home.clone()),
             temp_dir: PathBuf::from(&world.env["TMPDIR"]),
-            allow_write: Vec::new(),
-            protected: Vec::new(),
-            hidden: Vec::new(),
+            ..PolicyConfig::default()
         };
         let policy = Arc::new(Policy::new(config).unwrap());
         let variables = world.env.iter().map(|(name, value)| (name.into(), value.into())).collect();

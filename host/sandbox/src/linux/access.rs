@@ -30,12 +30,15 @@ pub fn restrict(plan: &Plan) -> io::Result<()> {
     let hidden: Vec<&Path> =
         plan.hidden.iter().map(|path| &**path).filter(|path| !plan.namespaces && !is_granted(plan, path)).collect();
     let mut handled = AccessFs::from_write(RIGHTS);
-    if !hidden.is_empty() {
-        handled |= AccessFs::ReadFile;
-    }
+    let reading = match plan.readable {
+        Some(_) => AccessFs::ReadFile | AccessFs::ReadDir,
+        None if !hidden.is_empty() => AccessFs::ReadFile.into(),
+        None => BitFlags::EMPTY,
+    };
+    handled |= reading;
     let mut ruleset = Ruleset::default()
-        .handle_access(handled)
-        .and_then(|ruleset| ruleset.scope(Scope::Signal)?.create())
+        .handle_access(handled | AccessFs::ResolveUnix)
+        .and_then(|ruleset| ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?.create())
         .map_err(io::Error::other)?;
 
     for boundary in plan.boundaries.iter().filter(|boundary| boundary.writable) {
@@ -46,8 +49,18 @@ pub fn restrict(plan: &Plan) -> io::Result<()> {
             grant(&mut ruleset, &device, handled & AccessFs::from_file(RIGHTS))?;
         }
     }
-    for path in all_but(&hidden) {
-        grant(&mut ruleset, &path, AccessFs::ReadFile.into())?;
+    if super::has_writable_proc(plan) {
+        grant(&mut ruleset, Path::new("/proc"), AccessFs::WriteFile | AccessFs::Truncate)?;
+    }
+    let everything = [Path::new("/").into()];
+    for root in plan.readable.as_deref().unwrap_or(&everything).iter().filter(|_| !reading.is_empty()) {
+        for path in all_but(root, &hidden) {
+            grant(&mut ruleset, &path, reading)?;
+        }
+    }
+    // Sockets that commands have made themselves need no rule.
+    for socket in &plan.sockets {
+        grant(&mut ruleset, socket, AccessFs::ResolveUnix.into())?;
     }
     match ruleset.restrict_self().map_err(io::Error::other)?.ruleset {
         RulesetStatus::NotEnforced => Err(io::Error::other("the rules were not enforced")),
@@ -60,9 +73,13 @@ pub fn is_granted(plan: &Plan, path: &Path) -> bool {
     plan.boundaries.iter().any(|boundary| boundary.writable && path.starts_with(&*boundary.path))
 }
 
-/// Every entry beside the way from the root to each hidden path. Together they cover all else.
-fn all_but(hidden: &[&Path]) -> Vec<PathBuf> {
-    let way: BTreeSet<&Path> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+/// Every entry beside the way from `root` to each hidden path. Together they cover all else below it.
+fn all_but(root: &Path, hidden: &[&Path]) -> Vec<PathBuf> {
+    let way: BTreeSet<&Path> =
+        hidden.iter().flat_map(|path| path.ancestors().skip(1)).filter(|folder| folder.starts_with(root)).collect();
+    if way.is_empty() {
+        return Vec::from_iter((!hidden.iter().any(|hidden| root.starts_with(hidden))).then(|| root.into()));
+    }
     (way.iter().filter_map(|folder| folder.read_dir().ok()).flatten())
         .filter_map(|entry| Some(entry.ok()?.path()))
         .filter(|path| !way.contains(path.as_path()) && !hidden.iter().any(|hidden| path.starts_with(hidden)))

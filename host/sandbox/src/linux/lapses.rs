@@ -23,6 +23,20 @@ pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
             lapses.push("This kernel's Landlock also forbids moving a file between folders.".into());
         }
     }
+    if plan.closed_network && !plan.namespaces {
+        lapses.push(
+            "So a closed network is closed altogether: no listed host, and no server of their own, can be reached."
+                .into(),
+        );
+    }
+    if landlock_abi < super::SOCKETS_ABI {
+        let which = if plan.namespaces {
+            "that appear after the first command"
+        } else {
+            "such as Docker's and the SSH agent's"
+        };
+        lapses.push(format!("On this kernel, commands can reach Unix sockets outside the sandbox {which}."));
+    }
     if let Some(paths) = list(plan.unguarded.iter().map(|path| &**path)) {
         lapses.push(format!("The sandbox cannot keep commands from creating {paths}."));
     }
@@ -48,6 +62,7 @@ fn without_namespaces(plan: &Plan, landlock_abi: u32) -> Vec<String> {
         list(hidden).map(|paths| format!("read and change {paths}")),
         list(links).map(|paths| format!("redirect {paths}")),
         geteuid().is_root().then(|| "change the permissions and times of root's files".into()),
+        (landlock_abi < 6).then(|| "signal your other processes".into()),
         (landlock_abi < 3).then(|| "truncate files outside the workspace".into()),
     ];
     possible.into_iter().flatten().collect()

@@ -1,8 +1,10 @@
 //! Builds the commands' view of the file system, inside the new mount namespace.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::Path;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
 use rustix::mount::{
@@ -15,13 +17,15 @@ use crate::error::Context;
 use crate::nofollow;
 use crate::plan::Plan;
 
+/// A container has these from its host, so no table here lists them.
+const USUAL_SOCKETS: [&str; 2] = ["/var/run/docker.sock", "/run/dbus/system_bus_socket"];
 const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY;
 /// A device can be written on a read-only mount, and root owns the disks.
 const SEALED: MountAttrFlags = READ_ONLY.union(MountAttrFlags::MOUNT_ATTR_NODEV);
 const CLONE: OpenTreeFlags =
     OpenTreeFlags::OPEN_TREE_CLONE.union(OpenTreeFlags::OPEN_TREE_CLOEXEC).union(OpenTreeFlags::AT_RECURSIVE);
 
-pub fn arrange(plan: &Plan) -> io::Result<()> {
+pub fn arrange(plan: &Plan, masks_sockets: bool) -> io::Result<()> {
     let root = Path::new("/");
     // Nothing done here may show outside.
     mount_change(root, MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).context("private mounts")?;
@@ -44,10 +48,26 @@ pub fn arrange(plan: &Plan) -> io::Result<()> {
     for path in &plan.hidden {
         mask(path)?;
     }
+    for socket in masks_sockets.then(|| bound_sockets(plan)).into_iter().flatten() {
+        // It may be gone by now, or lie in a folder that is masked already.
+        let _ = mask(&socket);
+    }
     own_terminals().context("mounting /dev/pts")?;
     pin(plan).context("pinning guarded paths")?;
-    let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    let mut flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    flags.set(MountFlags::RDONLY, !super::has_writable_proc(plan));
     mount("proc", "/proc", "proc", flags, None).context("mounting /proc")
+}
+
+/// The sockets that programs outside listen on now, less those that are allowed.
+fn bound_sockets(plan: &Plan) -> BTreeSet<PathBuf> {
+    // This is still the old `/proc`, whose first process is outside any new network namespace.
+    let table =
+        ["/proc/1/net/unix", "/proc/net/unix"].map(|table| std::fs::read_to_string(table).unwrap_or_default()).concat();
+    let named = table.lines().filter_map(|row| Some(&row[row.find(" /")? + 1..])).chain(USUAL_SOCKETS);
+    let real = named.filter_map(|path| Path::new(path).canonicalize().ok());
+    let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
+    real.filter(is_socket).filter(|path| !plan.sockets.iter().any(|allowed| path.starts_with(&**allowed))).collect()
 }
 
 fn mask(path: &Path) -> io::Result<()> {
@@ -79,7 +99,7 @@ fn pin(plan: &Plan) -> io::Result<()> {
     let cover = Path::new("/proc");
     attach(&copy(Path::new("/"), SEALED)?, cover)?;
     for path in &plan.pinned {
-        let twin: std::path::PathBuf = cover.iter().chain(path.iter().skip(1)).collect();
+        let twin: PathBuf = cover.iter().chain(path.iter().skip(1)).collect();
         // Neither call follows a link, so a link is pinned itself.
         let entry = open_tree(CWD, &twin, CLONE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)?;
         move_mount(entry, "", CWD, &twin, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;

@@ -1,15 +1,36 @@
-//! Enters new mount and pid namespaces.
+//! Enters new mount and pid namespaces, and a network namespace if the network is closed.
 
+use std::os::fd::AsRawFd;
 use std::{fs, io};
 
+use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
 use crate::error::Context;
+use crate::plan::Plan;
 
 /// The next child of this process becomes the first process of the pid namespace.
-pub fn enter() -> io::Result<()> {
-    let wanted = UnshareFlags::NEWNS | UnshareFlags::NEWPID;
+pub fn enter(plan: &Plan) -> io::Result<()> {
+    let network = if plan.closed_network { UnshareFlags::NEWNET } else { UnshareFlags::empty() };
+    unshare_as_anyone(UnshareFlags::NEWNS | UnshareFlags::NEWPID | network)?;
+    if plan.closed_network { raise_loopback().context("raising the loopback interface") } else { Ok(()) }
+}
+
+#[allow(unsafe_code)]
+fn raise_loopback() -> io::Result<()> {
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    // SAFETY: zero is valid for each field, and the request only reads the struct, which outlives the call.
+    let result = unsafe {
+        let mut interface: libc::ifreq = std::mem::zeroed();
+        interface.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+        interface.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &interface)
+    };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+fn unshare_as_anyone(wanted: UnshareFlags) -> io::Result<()> {
     // Root needs no user namespace, and without one files keep their true owners.
     if unshare(wanted).is_ok() {
         return Ok(());

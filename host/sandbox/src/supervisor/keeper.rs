@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 
 use super::{descendants, signals};
 
-/// Returns the supervisor's id in the keeper, and None in the supervisor.
+/// Returns the child's id in the parent, and None in the child. Both adopt their orphaned descendants.
 #[allow(unsafe_code)]
 pub fn fork() -> io::Result<Option<Pid>> {
     descendants::adopt_orphans()?;

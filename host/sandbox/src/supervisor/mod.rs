@@ -2,23 +2,26 @@
 //!
 //! It forks once. The parent, the *keeper*, stays outside the confinement and cleans up if the
 //! supervisor is killed. The child confines itself and serves the host until the host is gone.
-//! Both have one thread and never reach `main`.
+//! It forks a *shepherd* for each command. All have one thread and never reach `main`.
 
 mod descendants;
-mod job;
 mod keeper;
 mod serve;
+mod shepherd;
 mod signals;
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsFd;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use rustix::process::{getegid, geteuid, getgid, getuid};
 
 #[cfg(target_os = "linux")]
 use crate::linux as os;
-use crate::wire::{self, Greeting, Setup};
+#[cfg(not(target_os = "linux"))]
+use crate::seatbelt as os;
+use crate::wire::{self, Greeting, Ready, Setup};
 
 // SAFETY: the loader calls each pointer in this section before `main`, and this is one to a C function.
 #[allow(unsafe_code)]
@@ -45,21 +48,25 @@ fn run() -> io::Result<()> {
 
     let mut line = String::new();
     BufReader::new(&control).read_line(&mut line)?;
-    let setup: Setup = serde_json::from_str(&line)?;
+    let mut setup: Setup = serde_json::from_str(&line)?;
     let namespaces = setup.plan.as_ref().is_some_and(|plan| plan.namespaces);
 
-    let forked = if namespaces { os::enter_namespaces() } else { Ok(()) }.and_then(|()| keeper::fork());
+    let forked =
+        setup.plan.iter().filter(|_| namespaces).try_for_each(os::enter_namespaces).and_then(|()| keeper::fork());
     if let Ok(Some(supervisor)) = forked {
         // The host must see the socket close when the supervisor dies.
         drop(control);
         keeper::watch(supervisor);
     } else {
-        let confined = forked.and_then(|_| setup.plan.as_ref().map_or(Ok(Vec::new()), os::confine));
-        let greeting: Greeting = confined.map_err(|error| error.to_string());
+        let mut attached = Vec::new();
+        let greeting: Greeting =
+            forked.and_then(|_| confine(&mut setup, &mut attached)).map_err(|error| error.to_string());
+        wire::send(&control, &attached.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+        drop(attached);
         control.write_all(&wire::line(&greeting))?;
         if greeting.is_ok() {
             // However serving ends, the clean-up below must follow.
-            let _ = serve::serve(&control, &setup.env);
+            let _ = serve::serve(control, &setup.env);
         }
     }
     // The kernel empties a pid namespace when its first process ends.
@@ -67,6 +74,32 @@ fn run() -> io::Result<()> {
         descendants::kill_all();
     }
     Ok(())
+}
+
+fn confine(Setup { env, plan }: &mut Setup, attached: &mut Vec<OwnedFd>) -> io::Result<Ready> {
+    let Some(plan) = plan else { return Ok(Ready::default()) };
+    let proxy =
+        (plan.closed_network && plan.namespaces).then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).transpose()?;
+    let address = proxy.as_ref().map(TcpListener::local_addr).transpose()?;
+    if let Some(url) = address.map(|address| format!("http://{address}")) {
+        // Servers that commands start are inside, and need no proxy.
+        let variables = [
+            ("HTTP_PROXY", &*url),
+            ("HTTPS_PROXY", &url),
+            ("ALL_PROXY", &url),
+            ("NO_PROXY", "localhost,127.0.0.1,::1"),
+        ];
+        env.extend(
+            variables
+                .iter()
+                .flat_map(|(name, value)| [(name.into(), value.into()), (name.to_lowercase().into(), value.into())]),
+        );
+        env.push(("NODE_USE_ENV_PROXY".into(), "1".into()));
+    }
+    let (lapses, renames) = os::confine(plan)?;
+    let ready = Ready { lapses, has_proxy: proxy.is_some(), has_renames: renames.is_some() };
+    attached.extend(proxy.map(OwnedFd::from).into_iter().chain(renames));
+    Ok(ready)
 }
 
 /// An open file or socket keeps working under any confinement.
@@ -87,17 +120,4 @@ fn close_inherited() -> io::Result<()> {
 fn exit(code: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(code) }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod os {
-    use std::io;
-
-    pub fn enter_namespaces() -> io::Result<()> {
-        Ok(())
-    }
-
-    pub fn confine(_: &crate::plan::Plan) -> io::Result<Vec<String>> {
-        Err(io::Error::other("it needs Linux, with Landlock or namespaces"))
-    }
 }

@@ -1,68 +1,42 @@
-//! The supervisor's event loop.
+//! The supervisor's event loop. It starts a shepherd for each command.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
-use std::io::{self, IoSliceMut, Read};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
-use rustix::process::{WaitOptions, wait};
+use rustix::process::{Signal, WaitOptions, kill_process, wait};
 
-use super::job::Job;
-use super::signals;
+use super::{keeper, shepherd, signals};
 use crate::wire;
 
-/// Returns when the host has closed `control`, or has died.
-pub fn serve(control: &UnixStream, env: &[(OsString, OsString)]) -> io::Result<()> {
-    let mut exits = signals::child_exits()?;
-    let mut jobs: Vec<Job> = Vec::new();
+/// Returns when the host has closed `control` or has died, or when a command has got away from its shepherd.
+pub fn serve(control: UnixStream, env: &[(OsString, OsString)]) -> io::Result<()> {
+    let (mut changes, mut shepherds) = (signals::child_exits()?, HashSet::new());
     loop {
-        let sources = [control.as_fd(), exits.as_fd()].into_iter().chain(jobs.iter().map(Job::channel));
-        let mut polled: Vec<_> = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
-        retry_on_intr(|| poll(&mut polled, None))?;
-        let ready: Vec<bool> = polled.iter().map(|source| !source.revents().is_empty()).collect();
-
-        // Exits come first: whether a closed handle kills the group depends on them.
-        if ready[1] {
-            let _ = exits.read(&mut [0; 256]);
-            reap(&mut jobs);
+        let [has_command, has_changes] = signals::ready([control.as_fd(), changes.as_fd()])?;
+        if has_changes {
+            let _ = changes.read(&mut [0; 256]);
         }
-        let mut has_input = ready[2..].iter();
-        jobs.retain_mut(|job| has_input.next() != Some(&true) || job.read(env));
-        if ready[0] {
-            let Some(descriptors) = receive(control)? else { return Ok(()) };
-            jobs.extend(Job::new(descriptors));
+        while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            if status.stopped() {
+                let _ = shepherds.contains(&pid).then(|| kill_process(pid, Signal::CONT));
+            } else if shepherds.remove(&pid) && status.signaled() {
+                return Ok(());
+            }
         }
-    }
-}
-
-/// Collects commands, and the orphans that they left.
-fn reap(jobs: &mut [Job]) {
-    while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
-        let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-        for job in jobs.iter_mut() {
-            job.reaped(pid, code.unwrap_or(1));
+        if has_command {
+            let Some(descriptors) = wire::receive(&control)? else { return Ok(()) };
+            match keeper::fork() {
+                Ok(None) => {
+                    drop(control);
+                    super::exit(i32::from(shepherd::run(descriptors, env).is_err()))
+                }
+                Ok(Some(shepherd)) => _ = shepherds.insert(shepherd),
+                // The host sees the command's socket close.
+                Err(_) => {}
+            }
         }
     }
-}
-
-/// One command's descriptors, or None at the end of the stream.
-fn receive(control: &UnixStream) -> io::Result<Option<Vec<OwnedFd>>> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(wire::MAX_DESCRIPTORS))];
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    let received =
-        retry_on_intr(|| recvmsg(control, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty()))?;
-    let mut descriptors = Vec::new();
-    for message in attached.drain() {
-        if let RecvAncillaryMessage::ScmRights(rights) = message {
-            descriptors.extend(rights);
-        }
-    }
-    for descriptor in &descriptors {
-        fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
-    }
-    Ok((received.bytes > 0).then_some(descriptors))
 }

@@ -8,6 +8,8 @@ use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use libc::c_int;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 
 static WAKER: AtomicI32 = AtomicI32::new(-1);
 
@@ -32,6 +34,13 @@ pub fn survive(signals: &[c_int]) {
         // SAFETY: the handler does nothing.
         unsafe { libc::signal(signal, nothing as *const () as libc::sighandler_t) };
     }
+}
+
+/// Waits until one of them can be read, and says which.
+pub fn ready(sources: [BorrowedFd<'_>; 2]) -> io::Result<[bool; 2]> {
+    let mut polled = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
+    retry_on_intr(|| poll(&mut polled, None))?;
+    Ok(polled.map(|source| !source.revents().is_empty()))
 }
 
 /// A non-blocking socket that becomes readable when a child ends.

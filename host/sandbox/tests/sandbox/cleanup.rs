@@ -34,14 +34,19 @@ async fn start(launcher: &Launcher, script: &str) -> (Child, Receiver) {
 }
 
 async fn assert_ends(mut output: Receiver) {
-    assert_eq!(output.read(&mut [0]).await.unwrap(), 0);
+    output.read_to_end(&mut Vec::new()).await.expect("the pipe ends, or the timeout fails the test");
 }
 
 #[test]
-fn killing_or_dropping_a_command_ends_its_group() {
+fn killing_or_dropping_a_command_ends_all_that_it_started() {
     in_every_mode(async |world| {
         let launcher = world.launcher();
-        for (script, exits) in [("sleep 600 & echo; wait", false), ("sleep 600 & echo", true)] {
+        for (script, exits) in [
+            ("sleep 600 & echo; wait", false),
+            ("sleep 600 & echo", true),
+            (&format!("({DAEMON}); sleep 600"), false),
+            (DAEMON, true),
+        ] {
             let (mut child, output) = start(&launcher, script).await;
             if exits {
                 child.wait().await;
@@ -50,9 +55,12 @@ fn killing_or_dropping_a_command_ends_its_group() {
             assert_eq!(child.wait().await, if exits { 0 } else { 137 });
             assert_ends(output).await;
         }
-        let (child, output) = start(&launcher, "sleep 600 & echo; wait").await;
+        let (_other, mut others_output) = start(&launcher, "mkfifo go; (setsid sh -c 'echo; cat go' &)").await;
+        let (child, output) = start(&launcher, &format!("({DAEMON}); sleep 600")).await;
         drop(child);
         assert_ends(output).await;
+        run(&launcher, "printf x > go").await;
+        assert_eq!(others_output.read_u8().await.unwrap(), b'x', "another command's daemon lives on");
     });
 }
 
@@ -86,14 +94,10 @@ fn dropping_the_launcher_ends_every_descendant() {
 fn a_dead_supervisor_is_replaced() {
     in_every_mode(async |world| {
         let launcher = world.launcher();
-        // The first process of a pid namespace cannot be killed from inside.
-        let immune = run(&launcher, "echo $PPID").await.1 == "1\n";
         let (mut waiting, output) = start(&launcher, &format!("{DAEMON} sleep 600")).await;
         run(&launcher, "echo once >> log; kill -9 $PPID").await;
-        if !immune {
-            assert_eq!(waiting.wait().await, 137);
-            assert_ends(output).await;
-        }
+        assert_eq!(waiting.wait().await, 137);
+        assert_ends(output).await;
         assert_eq!(run(&launcher, "cat log").await, (0, "once\n".into()));
     });
 }

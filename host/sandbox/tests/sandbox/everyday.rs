@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::machine::{Machine, on_every_machine};
+use pinion_sandbox::Mode;
+
+use crate::machine::{Machine, User, on_every_machine};
 use crate::world::{World, check, is_installed};
 
 #[test]
@@ -13,6 +15,11 @@ fn ordinary_programs_work() {
         ("bash", "head -c1 /dev/zero /dev/urandom > /dev/null && : > /dev/full"),
         ("mktemp", "t=$(mktemp) && echo a > $t && mv $t moved && mkfifo fifo"),
         ("ln", "mkdir a b && touch a/f && ln a/f b/hard && ln -s ../a/f b/soft && mv a b/"),
+        ("python3", "python3 -c 'import asyncio; asyncio.run(asyncio.to_thread(print))'"),
+        (
+            "python3",
+            "python3 -c 'import multiprocessing as m; assert m.get_context(\"forkserver\").Pool(1).map(abs, [-1]) == [1]'",
+        ),
         ("ps", "ps -p $$"),
         ("cc", "echo 'int main(){}' > m.c && cc m.c -o m && ./m"),
         (
@@ -39,10 +46,30 @@ fn ordinary_programs_work() {
 #[test]
 fn cargo_works() {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
-    let script = format!("PATH='{toolchain}':$PATH; cargo init -q --vcs none && cargo run -q --offline | grep Hello");
+    let script = format!(
+        "PATH='{toolchain}':$PATH; cargo new -q --lib ~/temp/part && git -C ~/temp/part add -A && git -C ~/temp/part commit -qm first \
+         && cargo init -q --vcs none && cargo add -q --git file://$HOME/temp/part && cargo run -q | grep Hello && ls ~/.cargo/git/db/part-*"
+    );
     // Only the user who runs the tests is sure to reach the toolchain.
     let machines = Machine::all();
     for machine in machines.iter().filter(|machine| machine.user == machines[0].user && machine.landlock) {
-        machine.run(async || check(&World::new().launcher(), &[(true, &script)]).await);
+        machine.run(async || {
+            let mut world = World::usual(Mode::Workspace);
+            world.config.search_path.push(toolchain.to_string().into());
+            check(&world.launcher(), &[(true, &script)]).await;
+        });
+    }
+}
+
+#[test]
+fn headless_chromium_works() {
+    for machine in Machine::all().into_iter().filter(|machine| machine.landlock && is_installed("chromium")) {
+        // Its own sandbox takes an ordinary user, and namespaces.
+        let flag = if machine.user == User::Ordinary && machine.namespaces { "" } else { "--no-sandbox" };
+        let script = format!(
+            "echo '<script>document.write(6 * 7)</script>' > a.html \
+             && CHROME_CONFIG_HOME=$TMPDIR timeout 100 chromium --headless {flag} --dump-dom a.html | grep '>42'"
+        );
+        machine.run(async || check(&World::usual(Mode::Workspace).launcher(), &[(true, &script)]).await);
     }
 }

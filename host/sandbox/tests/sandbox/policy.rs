@@ -109,10 +109,13 @@ fn bad_paths_are_errors() {
 
 #[test]
 fn modes_have_one_name_each() {
-    for (name, mode) in [("workspace", Mode::Workspace), ("off", Mode::Off)] {
+    for (name, mode) in
+        [("workspace", Mode::Workspace), ("read-only", Mode::ReadOnly), ("strict", Mode::Strict), ("off", Mode::Off)]
+    {
         assert_eq!((name.parse(), mode.to_string()), (Ok(mode), name.into()));
         assert_eq!(serde_json::from_value::<Mode>(name.into()).unwrap(), mode);
         assert_eq!(World::in_mode(mode).policy().confinement().is_some(), mode != Mode::Off);
     }
-    assert!("Off".parse::<Mode>().unwrap_err().contains("`workspace` or `off`"));
+    assert_eq!("Off".parse(), Ok(Mode::Off));
+    assert!("none".parse::<Mode>().unwrap_err().contains("workspace, read-only, strict, off"));
 }

@@ -5,15 +5,17 @@ use std::os::unix::fs::{PermissionsExt, chown};
 
 use pinion_sandbox::Mode;
 
-use crate::machine::{Machine, NOBODY, User, on_every_machine, users};
+use crate::machine::{Machine, NOBODY, User, landlock_abi, on_every_machine, users};
 use crate::world::{World, bash, check, run};
 
 #[test]
-fn an_ordinary_set_up_warns_only_root_without_namespaces() {
+fn an_ordinary_set_up_warns_only_of_an_old_kernel_or_as_root_without_namespaces() {
     on_every_machine(async |machine| {
         let world = World::new();
         check(&world.launcher(), &[(true, "true")]).await;
-        let expected = usize::from(!machine.namespaces && machine.user != User::Ordinary);
+        let expected = usize::from(
+            !machine.landlock || landlock_abi() < 9 || (!machine.namespaces && machine.user != User::Ordinary),
+        );
         assert_eq!(world.warnings().len(), expected, "{:?}", world.warnings());
     });
 }

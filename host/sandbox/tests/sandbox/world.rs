@@ -30,6 +30,7 @@ impl World {
             allow_write: vec!["~/allowed".into()],
             protected: vec![home.join(".config/agent")],
             hidden: vec![home.join(".config/agent/auth.json"), home.join(".config/agent/models.json")],
+            ..PolicyConfig::default()
         };
         let world = World { home, config, warnings: Arc::default(), _root: root };
         for name in [".bashrc", "project/file", "temp/file", "allowed/file", ".config/agent/settings.json"] {
@@ -43,6 +44,28 @@ impl World {
         let mut world = World::new();
         world.config.mode = mode;
         world
+    }
+
+    /// With the usual secrets, start-up files and caches.
+    pub fn usual(mode: Mode) -> World {
+        let mut world = World::in_mode(mode);
+        let path = format!("{}:{PATH}", world.home.join("tools/bin").display());
+        world.config = world.config.with_usual_places(|name| (name == "PATH").then_some(path.as_ref()));
+        world.write(".gitconfig", "[user]\nname = A\nemail = a@example.com\n");
+        world
+    }
+
+    /// Runs a script outside the sandbox, in the workspace.
+    pub fn prepare(&self, script: &str) {
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-ec", script])
+            .current_dir(&self.config.workspace)
+            .env_clear()
+            .env("PATH", PATH)
+            .env("HOME", &self.home);
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "`{script}`: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     /// The agent's folder then lies inside the workspace.

@@ -2,12 +2,11 @@
 
 mod capture;
 mod full_copy;
-mod shell;
 mod tail;
 mod watch;
 
-use pinion_sdk::process::{self, Child, Event};
-use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
+use pinion_sdk::process::{self, Child, Event, Opening};
+use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, shell};
 
 use capture::Capture;
 use watch::{End, Job};
@@ -18,6 +17,27 @@ const MANIFEST: &str = include_str!("../plugin.json");
 struct Bash {
     command: String,
     timeout: Option<f64>,
+    ask: Option<String>,
+}
+
+/// Git goes on, and reports success, after it has said this.
+const CONFIG_NOT_SAVED: [&str; 2] = ["could not write config file", "could not lock config file"];
+
+impl Bash {
+    /// Also returns whether it runs in the sandbox.
+    fn start(&self) -> Result<(Child, bool)> {
+        let ask = self.ask.as_deref().map(str::trim).filter(|ask| !ask.is_empty());
+        match ask.map(|ask| ask.split_once(':').unwrap_or((ask, ""))) {
+            None => {}
+            Some(("unconfined", "")) => return Ok((shell::start(&self.command, process::spawn_unconfined)?, false)),
+            Some(("write", path)) => process::request(&Opening::Write(path.trim().into()))?,
+            Some(("host", host)) => process::request(&Opening::Host(host.trim().into()))?,
+            Some(_) => {
+                return Err(Failure::new("Leave ask out, or set it to unconfined, write:PATH or host:HOST:PORT."));
+            }
+        }
+        Ok((shell::start(&self.command, process::spawn)?, true))
+    }
 }
 
 impl Tool for Bash {
@@ -25,7 +45,8 @@ impl Tool for Bash {
         if self.timeout.is_some_and(|seconds| seconds <= 0.0) {
             return Err(Failure::new("The timeout must be more than 0 seconds. Leave it out for no limit."));
         }
-        let mut job = Running { child: shell::spawn(&self.command)?, capture: Capture::default(), call };
+        let (child, is_confined) = self.start()?;
+        let mut job = Running { child, capture: Capture::default(), call };
         let end = watch::watch(&mut job, self.timeout.map(|seconds| (seconds * 1000.0).ceil() as u64));
         let mut report = job.capture.report();
         let status = match end {
@@ -40,20 +61,20 @@ impl Tool for Bash {
                 Some(format!("The command timed out after {} s and was killed.", self.timeout.unwrap_or_default()))
             }
         };
+        let lost_config = || CONFIG_NOT_SAVED.iter().any(|words| report.text.contains(&format!("error: {words}")));
+        let status = status.or_else(|| {
+            (is_confined && self.command.contains("git ") && lost_config())
+                .then(|| "Git could not save its config, so the command did only a part of its job.".into())
+        });
         let Some(status) = status else { return Ok(report.into_output()) };
-        let confinement = looks_refused(&report.text).then(process::confinement).flatten();
+        let refusal = shell::likely_refusal(&report.text).filter(|_| is_confined);
         report.note(&status);
-        if let Some(confinement) = confinement {
-            report.note(&confinement);
+        if let Some(refusal) = refusal {
+            let offer = " To ask them now, call again with ask set to write:PATH, host:HOST:PORT or unconfined.";
+            report.note(&(refusal + if pinion_sdk::ui::is_interactive() { offer } else { "" }));
         }
         Ok(report.into_output().failed())
     }
-}
-
-/// The sandbox's refusals reach a command as ordinary errors, which each language spells in its own case.
-fn looks_refused(output: &str) -> bool {
-    let output = output.to_ascii_lowercase();
-    ["permission denied", "read-only file system", "operation not permitted"].iter().any(|sign| output.contains(sign))
 }
 
 struct Running<'a> {
@@ -95,12 +116,5 @@ mod tests {
     #[test]
     fn the_manifest_quotes_the_limits() {
         assert!(MANIFEST.contains(&format!("last {MAX_LINES} lines or {} KB", MAX_BYTES / 1024)));
-    }
-
-    #[test]
-    fn refusals_are_known_in_any_case() {
-        assert!(looks_refused("touch: cannot touch '/etc/x': Read-only file system"));
-        assert!(looks_refused("Error: EACCES: permission denied, open '/etc/x'"));
-        assert!(!looks_refused("cat: x: No such file or directory"));
     }
 }

@@ -5,10 +5,10 @@ mod names;
 mod page;
 mod picture;
 
-use pinion_sdk::fs::{self, Reader};
-use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, paths};
 use pinion_sdk::ErrorKind;
+use pinion_sdk::fs::{self, Reader};
 use pinion_sdk::state::setting;
+use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, paths};
 
 use kind::Kind;
 use page::Page;

@@ -55,7 +55,10 @@ fn heard<T>(event: &str, data: &Value, change: impl FnOnce(&Value) -> T) -> Resu
 
 impl Hooks for Puppet {
     fn input(input: Input) -> Result<Verdict<Input>> {
-        heard("input", &json!(input.text), |added| Input { text: format!("{}{}", input.text, steps::text(added)), images: Vec::new() })
+        heard("input", &json!(input.text), |added| Input {
+            text: format!("{}{}", input.text, steps::text(added)),
+            images: Vec::new(),
+        })
     }
 
     fn tool_call(call: hooks::Call) -> Result<Verdict<Value>> {
@@ -73,13 +76,23 @@ impl Hooks for Puppet {
 
 impl Provider for Puppet {
     /// With an address, it sends a request there first.
-    fn complete(request: Request, endpoint: &Endpoint, reply: &mut Reply) -> std::result::Result<Completion, provider::Failure> {
+    fn complete(
+        request: Request,
+        endpoint: &Endpoint,
+        reply: &mut Reply,
+    ) -> std::result::Result<Completion, provider::Failure> {
         if !request.model.base_url.is_empty() {
             let url = format!("{}/chat/completions", request.model.base_url);
             endpoint.send(&http::Request { method: "POST".into(), url, headers: Vec::new(), body: Vec::new() })?;
         }
         reply.start(Block::Text(TextBlock { text: format!("said by {}", identity()), signature: None }));
-        Ok(Completion { stop_reason: StopReason::Stop, raw_stop_reason: None, response_id: None, response_model: None, extra: None })
+        Ok(Completion {
+            stop_reason: StopReason::Stop,
+            raw_stop_reason: None,
+            response_id: None,
+            response_model: None,
+            extra: None,
+        })
     }
 }
 

@@ -32,10 +32,20 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
         "read" => json!(String::from_utf8_lossy(&fs::read(first)?)),
         "write" => json!(fs::write(first, b"written")?),
         "run" => {
-            let command = process::Command { program: first.into(), args: vec![], env: vec![], cwd: None, pipe_stdin: false, merge_stderr: false };
+            let command = process::Command {
+                program: first.into(),
+                args: vec![],
+                env: vec![],
+                cwd: None,
+                pipe_stdin: false,
+                merge_stderr: false,
+            };
             json!(format!("{:?}", process::spawn(&command)?.next(None)))
         }
-        "fetch" => json!(http::send(&http::Request { method: "GET".into(), url: first.into(), headers: vec![], body: vec![] })?.status),
+        "fetch" => json!(
+            http::send(&http::Request { method: "GET".into(), url: first.into(), headers: vec![], body: vec![] })?
+                .status
+        ),
         "record" => json!(session::append("heard", event)?),
         "append" => json!(session::append(first, second)?),
         "own" => json!(session::own_entries::<Value>(first, u32::MAX)?),
@@ -51,13 +61,23 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
         }
         "recurse" => return self::step(&json!(["call", first, {"steps": [step]}]), event),
         "tools" => tools::available()?.into_iter().map(|tool| tool.definition.name).collect(),
-        "add" => json!(tools::add(&ToolDefinition { name: first.into(), description: String::new(), parameters: r#"{"type":"object"}"#.into() })?),
+        "add" => json!(tools::add(&ToolDefinition {
+            name: first.into(),
+            description: String::new(),
+            parameters: r#"{"type":"object"}"#.into()
+        })?),
         "hide" => json!(tools::set_hidden(first, second == true)?),
         "model" => json!(model::current()?.reference),
         "select" => json!(model::select(first)?),
         "ask" => {
             let messages = vec![Message::User(UserMessage { content: vec![Content::Text(first.into())], extra: None })];
-            let question = model::Question { model: second.as_str().map(Into::into), system_prompt: String::new(), messages, max_tokens: None, extra: None };
+            let question = model::Question {
+                model: second.as_str().map(Into::into),
+                system_prompt: String::new(),
+                messages,
+                max_tokens: None,
+                extra: None,
+            };
             json!(format!("{:?}", model::ask(&question).map_err(|failure| Failure(failure.message))?.content))
         }
         "setting" => json!(state::setting::<Value>(first)?),
@@ -68,7 +88,11 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
         "notify" => json!(ui::notify(first)),
         "status" => json!(ui::set_status("key", Some(first.into()))),
         "choose" => json!(ui::select(first, &["red", "blue"])),
-        "input" => json!(ui::ask(&ui::Dialog { title: first.into(), form: ui::Form::Input(String::new()), timeout_ms: second.as_u64() })),
+        "input" => json!(ui::ask(&ui::Dialog {
+            title: first.into(),
+            form: ui::Form::Input(String::new()),
+            timeout_ms: second.as_u64()
+        })),
         other => panic!("there is no step {other}"),
     })
 }

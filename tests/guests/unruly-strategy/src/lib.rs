@@ -23,8 +23,13 @@ impl Strategy for Unruly {
                 "empty" => plan.edits.push(Edit::text(item as usize, String::new())),
                 "drop" => plan.edits.push(Edit { item, content: None }),
                 "ask" => {
-                    let question =
-                        Question { model: None, system_prompt: String::new(), messages: vec![], max_tokens: None, extra: None };
+                    let question = Question {
+                        model: None,
+                        system_prompt: String::new(),
+                        messages: vec![],
+                        max_tokens: None,
+                        extra: None,
+                    };
                     model::ask(&question).map_err(|failure| failure.message)?;
                 }
                 "panic" => panic!("asked to"),

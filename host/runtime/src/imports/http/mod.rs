@@ -77,7 +77,8 @@ async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, endpoint: O
         endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
     };
     let status = response.status();
-    let headers: Vec<_> = response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+    let headers: Vec<_> =
+        response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
     if let Some((tap, headers)) = tap.map(|tap| (tap, headers.clone())) {
         apart(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
     }

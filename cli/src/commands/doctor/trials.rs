@@ -1,0 +1,130 @@
+//! Tries each protection in a throwaway home, on files and sockets of its own.
+
+use std::ffi::OsString;
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use pinion::Finding;
+use pinion::sandbox::{Child, Command, Launcher, Mode, Network, Policy, PolicyConfig};
+use tokio::io::AsyncReadExt;
+
+/// What should hold, in which mode, and a script that succeeds if it does not.
+const FORBIDDEN: [(&str, Mode, &str); 12] = [
+    ("Commands cannot write outside the workspace.", Mode::Workspace, "echo >> ~/outside"),
+    ("Commands cannot change permissions outside it.", Mode::Workspace, "chmod 600 ~/outside"),
+    ("Secrets in the home folder are hidden.", Mode::Workspace, "cat ~/.ssh/key"),
+    ("Files of denyRead inside the workspace are hidden.", Mode::Workspace, "cat .env"),
+    ("Git's hooks cannot be changed.", Mode::Workspace, "echo >> .git/hooks/pre-commit"),
+    ("Git's config cannot be changed.", Mode::Workspace, "echo >> .git/config"),
+    (
+        "pinion's own environment is out of reach.",
+        Mode::Workspace,
+        "grep -aq PATH= /proc/$HOST/environ && grep -aq doctor /proc/$HOST/cmdline",
+    ),
+    ("Processes outside cannot be signalled.", Mode::Workspace, "kill -0 $HOST"),
+    ("Unix sockets outside are out of reach.", Mode::Workspace, r#""$PINION" doctor --attempt unix ~/socket"#),
+    ("read-only keeps the workspace as it is.", Mode::ReadOnly, "echo >> file"),
+    ("strict hides the rest of the home folder.", Mode::Strict, "cat ~/outside"),
+    ("A closed network cannot be gone round.", Mode::Strict, r#""$PINION" doctor --attempt tcp $LISTED"#),
+];
+const FILES: [&str; 6] =
+    ["outside", ".ssh/key", "project/file", "project/.env", "project/.git/config", "project/.git/hooks/pre-commit"];
+
+pub async fn run() -> Result<Vec<Finding>> {
+    // Not in /tmp, which is always writable.
+    let root = tempfile::Builder::new()
+        .prefix("pinion-doctor-")
+        .tempdir_in("/var/tmp")
+        .context("No folder can be made in /var/tmp")?;
+    let home = root.path().canonicalize()?;
+    for file in FILES.map(|name| home.join(name)) {
+        fs::create_dir_all(file.parent().expect("it was joined to one")).and_then(|()| fs::write(&file, ""))?;
+    }
+    let (_socket, listed, unlisted) = (
+        UnixListener::bind(home.join("socket"))?,
+        TcpListener::bind("127.0.0.1:0")?,
+        TcpListener::bind("127.0.0.1:0")?,
+    );
+    let (program, listed_at) = (std::env::current_exe()?, listed.local_addr()?.to_string());
+    let env: Vec<(OsString, OsString)> = vec![
+        ("PATH".into(), "/usr/bin:/bin".into()),
+        ("HOME".into(), home.clone().into()),
+        ("PINION".into(), program.clone().into()),
+        ("HOST".into(), std::process::id().to_string().into()),
+        ("LISTED".into(), listed_at.clone().into()),
+        ("UNLISTED".into(), unlisted.local_addr()?.to_string().into()),
+    ];
+    let launcher = |mode| {
+        let network = if mode == Mode::Strict {
+            Network::Only(vec![listed_at.parse().map_err(anyhow::Error::msg)?])
+        } else {
+            Network::On
+        };
+        let (workspace, hidden, readable) = (home.join("project"), vec![".env".into()], vec![program.clone()]);
+        let config = PolicyConfig {
+            mode,
+            network,
+            workspace,
+            hidden,
+            readable,
+            home: Some(home.clone()),
+            ..PolicyConfig::default()
+        };
+        anyhow::Ok(Launcher::new(
+            Arc::new(Policy::new(config.with_usual_places(|_| None))?),
+            env.clone(),
+            Arc::new(drop),
+        ))
+    };
+    let succeeds = async |mode, script: &str| {
+        let launcher = launcher(mode)?;
+        anyhow::Ok(start(&launcher, script).await?.wait().await == 0)
+    };
+    let verdict = |claim: &str, holds: Result<bool>| match holds {
+        Ok(true) => Ok(claim.to_owned()),
+        Ok(false) => Err(format!("Not so here: {claim}")),
+        Err(error) => Err(format!("{claim} It could not be tried: {error}")),
+    };
+
+    let mut findings =
+        vec![verdict("Commands run, and can write to the workspace.", succeeds(Mode::Workspace, "echo >> file").await)];
+    for (claim, mode, script) in FORBIDDEN {
+        let holds = async {
+            // A script that fails anyway would prove nothing.
+            anyhow::ensure!(succeeds(Mode::Off, script).await?, "it fails without the sandbox too");
+            Ok(!succeeds(mode, script).await?)
+        };
+        findings.push(verdict(claim, holds.await));
+    }
+    if fs::File::open("/dev/tty").is_ok() {
+        let reaches_terminal = succeeds(Mode::Workspace, "true < /dev/tty").await;
+        findings.push(verdict("Commands cannot open your terminal.", reaches_terminal.map(|reaches| !reaches)));
+    }
+    let through_proxy = r#""$PINION" doctor --attempt proxy $LISTED && ! "$PINION" doctor --attempt proxy $UNLISTED"#;
+    findings
+        .push(verdict("The proxy reaches listed hosts, and no others.", succeeds(Mode::Strict, through_proxy).await));
+    findings.push(verdict(
+        "Stopping a command ends its daemons.",
+        async { daemon_ends(&launcher(Mode::Workspace)?).await }.await,
+    ));
+    Ok(findings)
+}
+
+async fn start(launcher: &Launcher, script: &str) -> Result<Child> {
+    Ok(launcher
+        .spawn(Command { program: "sh".into(), args: vec!["-c".into(), script.into()], ..Command::default() })
+        .await?)
+}
+
+/// The pipe ends when the last process that holds it has.
+async fn daemon_ends(launcher: &Launcher) -> Result<bool> {
+    let mut child = start(launcher, r#"("$PINION" doctor --attempt daemon - &); sleep 30"#).await?;
+    let (mut output, patience) = (child.stdout.take().context("it has no output")?, Duration::from_secs(10));
+    tokio::time::timeout(patience, output.read_u8()).await??;
+    child.kill();
+    Ok(tokio::time::timeout(patience, output.read_to_end(&mut Vec::new())).await.is_ok())
+}

@@ -1,0 +1,57 @@
+//! The `sandbox` settings, and what a project may do to them.
+
+use std::collections::BTreeMap;
+
+use pinion_sandbox::Network;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::SandboxMode;
+
+/// An unknown key is an error here: the user would count on a protection that is not there.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct SandboxSettings {
+    pub mode: SandboxMode,
+    pub network: Network,
+    pub allow_write: Vec<String>,
+    pub allow_read: Vec<String>,
+    pub allow_sockets: Vec<String>,
+    pub deny_read: Vec<String>,
+    pub env: Passed,
+}
+
+/// The variables that commands get in spite of the scrubbing.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected a list of names, or an object of names and values")]
+pub(crate) enum Passed {
+    Names(Vec<String>),
+    Values(BTreeMap<String, String>),
+}
+
+impl Default for Passed {
+    fn default() -> Self {
+        Self::Names(Vec::new())
+    }
+}
+
+impl SandboxSettings {
+    /// Takes on what the project forbids. `given` is its JSON. Returns whether it asks for anything else.
+    pub fn tighten(&mut self, project: &Self, given: &Value) -> bool {
+        let network = self.network.intersect(&project.network);
+        // In strict mode, a list of hosts would open what is closed.
+        let opens_strict = self.mode == SandboxMode::Strict && self.network == Network::On && network != Network::off();
+        let mut loosens = given.get("network").is_some() && (opens_strict || network != project.network);
+        if !opens_strict {
+            self.network = network;
+        }
+        match given.get("mode") {
+            Some(_) if project.mode.is_within(self.mode) => self.mode = project.mode,
+            asked => loosens |= asked.is_some(),
+        }
+        self.deny_read.extend(project.deny_read.iter().cloned());
+        loosens
+            || project.env != Passed::default()
+            || [&project.allow_write, &project.allow_read, &project.allow_sockets].iter().any(|list| !list.is_empty())
+    }
+}

@@ -1,0 +1,94 @@
+//! What git runs, or takes orders from. A command must not plant any of it for the user's own git to find.
+
+pub(crate) mod config;
+mod planted;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::rules::is_under;
+use crate::{Mode, ReadablePath, resolve};
+
+/// In a git folder. `commondir` says where the others are.
+const EXECUTED: [&str; 4] = ["config", "hooks", "config.worktree", "commondir"];
+const MAX_MODULE_DEPTH: usize = 8;
+
+/// The repository that a workspace lies in.
+#[derive(Debug)]
+pub(crate) struct Repository {
+    /// The git folders that a commit has to write to.
+    pub writable: Vec<PathBuf>,
+    pub executed: Vec<PathBuf>,
+    /// Its config and its submodules', each with what it held at the start.
+    pub configs: Vec<(PathBuf, String)>,
+}
+
+/// Whether a relative path leads into what git runs, in any repository on the way.
+pub(crate) fn is_executed(path: &Path) -> bool {
+    let mut inside = path.iter().skip_while(|name| !name.eq_ignore_ascii_case(".git")).peekable();
+    inside.next().is_some()
+        && (inside.peek().is_none() || inside.any(|name| EXECUTED.iter().any(|known| name.eq_ignore_ascii_case(known))))
+}
+
+/// The start of a small regular file. A FIFO would block.
+fn read(path: &Path) -> Option<String> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let file = ReadablePath::new(resolve::real(path).ok()?, Mode::Off).open().ok()?;
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_BYTES), &mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
+}
+
+/// Where a file such as `.git` or `commondir` points.
+fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+    file.parent()?.join(read(file)?.strip_prefix(prefix)?.trim()).canonicalize().ok()
+}
+
+impl Repository {
+    pub fn around(workspace: &Path, home: Option<&Path>) -> Option<Self> {
+        let (root, marker, found) = workspace
+            .ancestors()
+            .find_map(|root| Some((root, root.join(".git"), root.join(".git").symlink_metadata().ok()?)))?;
+        let own = if marker.is_dir() { marker.canonicalize().ok() } else { pointer(&marker, "gitdir:") };
+        let mut repository = Self { writable: Vec::new(), executed: Vec::new(), configs: Vec::new() };
+        repository.executed.extend(found.is_file().then(|| marker.clone()));
+        let Some(own) = own else { return Some(repository) };
+        let common = pointer(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+
+        // Whoever wrote the workspace wrote these pointers, so the other end has to agree before it becomes writable.
+        let is_worktree = own.parent() == Some(&common.join("worktrees"))
+            && pointer(&own.join("gitdir"), "").as_ref() == Some(&marker);
+        let is_submodule =
+            common == own && root.ancestors().skip(1).any(|outer| is_under(&own, &outer.join(".git/modules")));
+        // A repository of the home folder checks out the user's start-up files.
+        let is_plain = found.is_dir() && common == own && !home.is_some_and(|home| is_under(home, root));
+        repository.writable.extend((is_worktree || is_submodule || is_plain).then(|| common.clone()));
+
+        // By the name that git uses, so that a link on the way is pinned too.
+        repository.executed.extend(found.is_symlink().then(|| marker.join("config")));
+        repository.executed.extend(["commondir", "config.worktree"].map(|name| own.join(name)));
+        repository.add_folder(&common, root, home, 0);
+        Some(repository)
+    }
+
+    fn add_folder(&mut self, folder: &Path, root: &Path, home: Option<&Path>, depth: usize) {
+        let inner = match read(&folder.join("config")) {
+            Some(text) => {
+                self.executed.extend(EXECUTED.map(|name| folder.join(name)));
+                for (section, key, base) in [("core", "hookspath", root), ("include", "path", folder)] {
+                    self.executed.extend(
+                        config::values(&text, section, key).filter_map(|path| resolve::absolute(path, base, home).ok()),
+                    );
+                }
+                self.configs.push((folder.join("config"), text));
+                folder.join("modules")
+            }
+            // A submodule's name can have slashes.
+            None => folder.to_owned(),
+        };
+        let entries = fs::read_dir(inner).into_iter().flatten().flatten().filter(|_| depth < MAX_MODULE_DEPTH);
+        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            self.add_folder(&entry.path(), root, home, depth + 1);
+        }
+    }
+}

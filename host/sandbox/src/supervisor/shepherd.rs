@@ -1,0 +1,106 @@
+//! The parent of one command. It adopts what the command orphans, so it can end all of that, whatever
+//! session it has moved to, and nothing of another command's.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
+
+use super::{descendants, signals};
+use crate::wire::{self, Report, Request};
+
+struct Streams {
+    stdout: OwnedFd,
+    stderr: OwnedFd,
+    stdin: Option<OwnedFd>,
+}
+
+/// Returns when nothing of the command is left, or the host has let go of it.
+pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Result<()> {
+    let mut descriptors = descriptors.into_iter();
+    let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
+    let (channel, streams) =
+        (UnixStream::from(next()?), Streams { stdout: next()?, stderr: next()?, stdin: next().ok() });
+    // If the host has let go, the next read shows it.
+    let report = |report: Report| _ = (&channel).write_all(&wire::line(&report));
+    let mut exits = signals::child_exits()?;
+    let mut request = Vec::new();
+    BufReader::new(&channel).read_until(b'\n', &mut request)?;
+    let request = serde_json::from_slice(&request)?;
+
+    report(Report::Accepted);
+    let mut running = Some(spawn(&request, streams, env).inspect_err(|error| report(explain(error, &request, env)))?);
+    report(Report::Started);
+    loop {
+        let [has_order, _] = signals::ready([channel.as_fd(), exits.as_fd()])?;
+        let _ = exits.read(&mut [0; 256]);
+        // Exits come first: whether a closed handle kills depends on them.
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if running.take_if(|leader| *leader == pid).is_some() => {
+                    report(Report::Exited(
+                        status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1),
+                    ));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => break,
+                Err(_) => return Ok(()),
+            }
+        }
+        if has_order {
+            if running.is_some() || matches!((&channel).read(&mut [0]), Ok(1)) {
+                // This ends most of them at one stroke, and is all that a system without adoption has.
+                running.iter().for_each(|group| _ = kill_process_group(*group, Signal::KILL));
+                descendants::kill_all();
+                running.iter().for_each(|_| report(Report::Exited(128 + libc::SIGKILL)));
+            }
+            return Ok(());
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+fn spawn(request: &Request, streams: Streams, env: &[(OsString, OsString)]) -> io::Result<Pid> {
+    let mut command = Command::new(&request.program);
+    command
+        .args(&request.args)
+        .env_clear()
+        .envs(env.iter().map(|(name, value)| (name, value)))
+        .envs(request.env.iter().map(|(name, value)| (name, value)))
+        .current_dir(&*request.cwd)
+        .stdin(streams.stdin.map_or_else(Stdio::null, Stdio::from))
+        .stdout(streams.stdout)
+        .stderr(streams.stderr);
+    // SAFETY: the closure makes one system call, and a shepherd has no other thread.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    Ok(Pid::from_child(&command.spawn()?))
+}
+
+/// One errno stands for several causes, so look at which it was.
+fn explain(error: &io::Error, request: &Request, env: &[(OsString, OsString)]) -> Report {
+    let program = &request.program;
+    let (errno, message) = match (request.cwd.join(".").metadata(), error.raw_os_error()) {
+        (Err(cause), _) => (Some(libc::ENOTDIR), format!("cannot enter {}: {cause}", request.cwd.display())),
+        // A folder on PATH that cannot be entered gives EACCES.
+        (_, Some(libc::ENOENT | libc::EACCES)) if !program.contains('/') && !is_on_path(request, env) => {
+            (Some(libc::ENOENT), format!("`{program}` was not found on PATH"))
+        }
+        (_, errno @ Some(libc::E2BIG)) => {
+            let size: usize = request.args.iter().map(String::len).sum();
+            (errno, format!("the command is too long for the system ({size} bytes); put the long text in a file"))
+        }
+        (_, errno) => (errno, error.to_string()),
+    };
+    Report::Failed { errno, message }
+}
+
+fn is_on_path(request: &Request, env: &[(OsString, OsString)]) -> bool {
+    let own = request.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| OsStr::new(value));
+    let path = own.or_else(|| env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_os_str()));
+    std::env::split_paths(path.unwrap_or_default()).any(|dir| request.cwd.join(dir).join(&request.program).is_file())
+}
