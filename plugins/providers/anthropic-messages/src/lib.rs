@@ -22,3 +22,10 @@ impl Provider for Messages {
 }
 
 pinion_sdk::plugin! { manifest: include_str!("../plugin.json"), provider: Messages }
+
+#[test]
+fn streams() {
+    pinion_test_streams::check(include_str!("../streams.toml"), |request, body, reply| {
+        sse::read_from(200, "text/event-stream", body, stream::Stream::new(request), reply)
+    });
+}
