@@ -43,6 +43,7 @@ struct Rule {
     skip: bool,
     can_stop_thinking: Option<bool>,
     stays_in_first_tier: bool,
+    max_tokens_at_most: Option<u64>,
     set: Fields,
 }
 
@@ -61,6 +62,7 @@ pub struct Fields {
     pub api: Option<String>,
     pub base_url: Option<String>,
     pub reasoning: Option<bool>,
+    pub input: Option<Vec<String>>,
     pub thinking_level_map: Object,
     pub compat: Object,
 }
@@ -70,6 +72,7 @@ pub struct Fields {
 pub struct Ruling {
     pub can_stop_thinking: Option<bool>,
     pub stays_in_first_tier: bool,
+    pub max_tokens_at_most: Option<u64>,
     pub fields: Fields,
 }
 
@@ -112,6 +115,8 @@ impl Rules {
             }
             ruling.can_stop_thinking = rule.can_stop_thinking.or(ruling.can_stop_thinking);
             ruling.stays_in_first_tier |= rule.stays_in_first_tier;
+            ruling.max_tokens_at_most = rule.max_tokens_at_most.or(ruling.max_tokens_at_most);
+            fields.input = rule.set.input.clone().or(fields.input.take());
             fields.api = rule.set.api.clone().or(fields.api.take());
             fields.base_url = rule.set.base_url.clone().or(fields.base_url.take());
             fields.reasoning = rule.set.reasoning.or(fields.reasoning);

@@ -152,6 +152,7 @@ impl Listing {
         (flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.into()))
             .chain(self.options().map(|option| option.kind.clone()))
             .chain(self.efforts().map(|effort| format!("effort:{effort}")))
+            .chain(self.modalities.output.iter().map(|kind| format!("output:{kind}")))
             .chain(self.provider.npm.iter().map(|package| format!("sdk:{package}")))
             .chain(self.provider.shape.iter().map(|shape| format!("shape:{shape}")))
             .collect()
