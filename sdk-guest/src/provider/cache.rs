@@ -34,6 +34,8 @@ pub enum AffinityFormat {
     OpenaiNosession,
     /// `x-session-id` alone.
     Openrouter,
+    /// `x-affinity` alone.
+    Mistral,
 }
 
 impl AffinityFormat {
@@ -49,6 +51,7 @@ impl AffinityFormat {
             Self::Openai => [session.as_slice(), usual].concat(),
             Self::OpenaiNosession => usual.to_vec(),
             Self::Openrouter => vec!["x-session-id"],
+            Self::Mistral => vec!["x-affinity"],
         };
         names.into_iter().map(|name| (name, session_id)).collect()
     }

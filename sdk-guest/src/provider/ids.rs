@@ -28,6 +28,11 @@ impl IdForm {
         }
     }
 
+    /// `text` if it has this form, and else a stand-in that is always the same.
+    pub fn fit(self, text: &str) -> Cow<'_, str> {
+        if self.accepts(text) { text.into() } else { self.rewrite(text, 0).into() }
+    }
+
     /// As much of `id` as fits, then a hash of it all.
     fn rewrite(self, id: &str, salt: u64) -> String {
         let (mut new, hash_chars) = match self {

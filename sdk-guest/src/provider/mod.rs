@@ -6,6 +6,7 @@
 
 mod body;
 mod cache;
+pub mod claude;
 mod content;
 mod failure;
 mod ids;
@@ -19,7 +20,7 @@ pub use cache::{AffinityFormat, CacheControl, CacheKeyMode};
 pub use content::{DataUrl, images, is_blank, joined_text, runs};
 pub use ids::{CallIds, IdForm};
 pub use reply::Reply;
-pub use send::post;
+pub use send::{header, post, post_with};
 
 use crate::bindings::pinion::plugin::reply::Reply as Sink;
 pub use crate::bindings::pinion::plugin::reply::{Event, Failure, FailureKind, StopReason, Usage};

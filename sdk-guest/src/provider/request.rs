@@ -63,6 +63,15 @@ impl Thinking {
         })
     }
 
+    /// The model's own name for the level, or else the nearest of `low`, `medium` and `high`.
+    pub fn coarse_effort(&self) -> &str {
+        self.effort.as_deref().unwrap_or(match self.level {
+            ThinkingLevel::Off | ThinkingLevel::Minimal | ThinkingLevel::Low => "low",
+            ThinkingLevel::Medium => "medium",
+            _ => "high",
+        })
+    }
+
     /// The budget, cut so that an answer still fits in `output_cap`. It is 0 when thinking is off.
     pub fn budget_within(&self, output_cap: u64) -> u64 {
         if self.is_on() { self.budget_tokens.min(output_cap.saturating_sub(ANSWER_TOKENS)) } else { 0 }

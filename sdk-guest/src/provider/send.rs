@@ -9,6 +9,17 @@ pub(super) const ERROR_BODY_BYTES: usize = 64 * 1024;
 
 /// Posts JSON. A response that comes back has a 2xx status, and its body is unread.
 pub fn post(endpoint: &Endpoint, url: String, headers: &[(&str, &str)], body: Vec<u8>) -> Result<Response, Failure> {
+    post_with(endpoint, url, headers, body, |failure, _| failure)
+}
+
+/// [`post`] for an API that says more about a refusal in the response's headers, which `refine` gets.
+pub fn post_with(
+    endpoint: &Endpoint,
+    url: String,
+    headers: &[(&str, &str)],
+    body: Vec<u8>,
+    refine: fn(Failure, &[(String, String)]) -> Failure,
+) -> Result<Response, Failure> {
     let headers = [("content-type", "application/json")].iter().chain(headers);
     let headers = headers.map(|&(name, value)| (name.into(), value.into())).collect();
     let response = endpoint.send(&Request { method: "POST".into(), url, headers, body })?;
@@ -23,9 +34,11 @@ pub fn post(endpoint: &Endpoint, url: String, headers: &[(&str, &str)], body: Ve
     {
         body.extend(bytes);
     }
-    Err(Failure::from_response(response.status, &response.headers, &String::from_utf8_lossy(&body), clock::unix_ms))
+    let body = String::from_utf8_lossy(&body);
+    Err(refine(Failure::from_response(response.status, &response.headers, &body, clock::unix_ms), &response.headers))
 }
 
-pub(super) fn header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
+/// The value of a response's header. `name` is in lower case.
+pub fn header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
     headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim())
 }

@@ -1,14 +1,12 @@
 //! A request's headers and body.
 
 use pinion_sdk::ToolDefinition;
-use pinion_sdk::provider::{CacheControl, Failure, JsonBody, Request, ThinkingLevel, is_blank};
+use pinion_sdk::provider::{CacheControl, Failure, JsonBody, Request, claude, is_blank};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::compat::Compat;
 use crate::history::{self, Part};
-
-const MIN_BUDGET_TOKENS: u64 = 1024;
 
 #[derive(Serialize)]
 struct Tool<'a> {
@@ -27,9 +25,8 @@ pub fn betas(request: &Request, compat: &Compat) -> String {
     if compat.supports_eager_tool_input_streaming == Some(false) && !request.tools.is_empty() {
         betas.push("fine-grained-tool-streaming-2025-05-14");
     }
-    // Adaptive thinking goes on between calls without being asked.
     if request.thinking.is_on() && !compat.force_adaptive_thinking {
-        betas.push("interleaved-thinking-2025-05-14");
+        betas.push(claude::INTERLEAVED_THINKING);
     }
     betas.join(",")
 }
@@ -74,33 +71,19 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
 }
 
 fn add_thinking(body: &mut JsonBody, request: &Request, compat: &Compat, max_tokens: u64) {
-    let thinking = &request.thinking;
-    if thinking.is_on() && compat.force_adaptive_thinking {
-        let effort = thinking.effort.as_deref().unwrap_or(match thinking.level {
-            ThinkingLevel::Minimal | ThinkingLevel::Low => "low",
-            ThinkingLevel::Medium => "medium",
-            _ => "high",
-        });
-        // Newer models withhold the text unless it is asked for.
-        body.field("thinking", &json!({"type": "adaptive", "display": "summarized"}));
-        body.field("output_config", &json!({"effort": effort}));
-    } else if thinking.is_on() && max_tokens > MIN_BUDGET_TOKENS {
-        let budget = thinking.budget_within(max_tokens).max(MIN_BUDGET_TOKENS);
-        body.field("thinking", &json!({"type": "enabled", "budget_tokens": budget}));
-    } else {
-        body.field("thinking", &json!({"type": "disabled"}));
+    let asked = claude::thinking(&request.thinking, compat.force_adaptive_thinking, max_tokens);
+    let (thinking, output_config) = asked.unwrap_or((json!({"type": "disabled"}), None));
+    body.field("thinking", &thinking);
+    if let Some(config) = output_config {
+        body.field("output_config", &config);
     }
 }
 
 fn tool<'a>(definition: &'a ToolDefinition, compat: &Compat) -> Tool<'a> {
-    let mut schema: Map<String, Value> = serde_json::from_str(&definition.parameters).unwrap_or_default();
-    // The API refuses these at the root. The host still checks each call against the whole schema.
-    schema.retain(|keyword, _| !matches!(keyword.as_str(), "anyOf" | "oneOf" | "allOf"));
-    schema.insert("type".into(), "object".into());
     Tool {
         name: &definition.name,
         description: &definition.description,
-        input_schema: schema,
+        input_schema: claude::schema(definition),
         eager_input_streaming: compat.supports_eager_tool_input_streaming == Some(true),
         cache_control: None,
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use pinion_sdk::messages::{Block, ThinkingBlock};
 use pinion_sdk::provider::sse::Decoder;
-use pinion_sdk::provider::{Completion, Failure, FailureKind, Reply, Request, Usage};
+use pinion_sdk::provider::{Completion, Failure, FailureKind, Reply, Request, Usage, claude};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -88,7 +88,7 @@ impl<'a> Stream<'a> {
             Some("text") => (reply.start_text(), Kind::Text),
             Some("thinking") => (reply.start_thinking(), Kind::Thinking),
             Some("redacted_thinking") => {
-                let text = "[Reasoning redacted]".into();
+                let text = claude::REDACTED_TEXT.into();
                 let thinking = ThinkingBlock { text, signature: piece.data.take(), redacted: true };
                 (reply.start(Block::Thinking(thinking)), Kind::Thinking)
             }

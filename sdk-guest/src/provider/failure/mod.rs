@@ -34,6 +34,24 @@ impl Failure {
         Self::transient("The provider's stream ended before the reply was complete.")
     }
 
+    /// An event of the reply cannot be parsed.
+    pub fn unreadable() -> Self {
+        Self::transient("The provider sent an event that cannot be read.")
+    }
+
+    /// A response with a good `status` is no event stream. `head` is how its body begins.
+    pub fn not_a_stream(status: u16, head: &str) -> Self {
+        let what = match head.trim_start().chars().next() {
+            Some('<') => "a web page",
+            Some('{' | '[') => "plain JSON",
+            _ => "something else",
+        };
+        Self::fatal(format!(
+            "The provider answered HTTP {status} with {what} in place of an event stream. \
+             Check the model's baseUrl and api, and that the server can stream."
+        ))
+    }
+
     /// The API stopped a reply for a `reason` that is no success, such as a content filter.
     pub fn stopped(kind: FailureKind, reason: &str) -> Self {
         Self::new(kind, reason::sentence("The provider stopped the reply", reason))

@@ -87,20 +87,8 @@ pub fn read_from(
     } else if head.is_empty() || (is_labelled && !head.trim_start().starts_with(['{', '<'])) {
         Failure::cut_short()
     } else {
-        not_a_stream(status, &head)
+        Failure::not_a_stream(status, &head)
     })
-}
-
-fn not_a_stream(status: u16, head: &str) -> Failure {
-    let what = match head.trim_start().chars().next() {
-        Some('<') => "a web page",
-        Some('{' | '[') => "plain JSON",
-        _ => "something else",
-    };
-    Failure::fatal(format!(
-        "The provider answered HTTP {status} with {what} in place of an event stream. \
-         Check the model's baseUrl and api, and that the server can stream."
-    ))
 }
 
 struct Stream<D> {
@@ -143,9 +131,7 @@ impl<D: Decoder> Stream<D> {
                 match json["type"].as_str().unwrap_or(name) {
                     "error" => Err(Failure::from_event(data)),
                     // To skip it would lose text or arguments with no sign.
-                    kind if D::needs(kind) => {
-                        Err(Failure::transient("The provider sent an event that cannot be read."))
-                    }
+                    kind if D::needs(kind) => Err(Failure::unreadable()),
                     _ => Ok(ControlFlow::Continue(())),
                 }
             }

@@ -1,0 +1,35 @@
+//! What Claude models ask for, through whichever API they are reached.
+
+use serde_json::{Map, Value, json};
+
+use super::Thinking;
+use crate::ToolDefinition;
+
+/// The beta that lets thinking with a budget go on between calls. Adaptive thinking does so unasked.
+pub const INTERLEAVED_THINKING: &str = "interleaved-thinking-2025-05-14";
+/// The text of a thinking block that the provider withheld.
+pub const REDACTED_TEXT: &str = "[Reasoning redacted]";
+
+const MIN_BUDGET_TOKENS: u64 = 1024;
+
+/// The `thinking` field, and the `output_config` that adaptive thinking has beside it.
+/// There is neither if thinking is off, or if the least budget does not fit in `max_tokens`.
+pub fn thinking(thinking: &Thinking, is_adaptive: bool, max_tokens: u64) -> Option<(Value, Option<Value>)> {
+    if thinking.is_on() && is_adaptive {
+        // Newer models withhold the text unless it is asked for.
+        Some((json!({"type": "adaptive", "display": "summarized"}), Some(json!({"effort": thinking.coarse_effort()}))))
+    } else if thinking.is_on() && max_tokens > MIN_BUDGET_TOKENS {
+        let budget = thinking.budget_within(max_tokens).max(MIN_BUDGET_TOKENS);
+        Some((json!({"type": "enabled", "budget_tokens": budget}), None))
+    } else {
+        None
+    }
+}
+
+/// A tool's schema, less what is refused at its root. The host still checks each call against all of it.
+pub fn schema(tool: &ToolDefinition) -> Map<String, Value> {
+    let mut schema: Map<String, Value> = serde_json::from_str(&tool.parameters).unwrap_or_default();
+    schema.retain(|keyword, _| !matches!(keyword.as_str(), "anyOf" | "oneOf" | "allOf"));
+    schema.insert("type".into(), "object".into());
+    schema
+}
