@@ -47,7 +47,8 @@ impl Calls {
             other => other.map(|object| object.to_string()).unwrap_or_default(),
         };
         let new = ToolCall {
-            id: fragment.id.unwrap_or_default(),
+            // Mistral spells a missing id as a word.
+            id: fragment.id.filter(|id| id != "null").unwrap_or_default(),
             name: name.unwrap_or_default(),
             arguments,
             signature: None,

@@ -17,6 +17,7 @@ pub struct Compat {
     pub requires_mistral_tool_ids: bool,
     pub requires_non_null_assistant_content: bool,
     pub requires_reasoning_content_on_assistant_messages: bool,
+    pub requires_thinking_as_parts: bool,
     pub requires_thinking_as_text: bool,
     pub requires_tool_result_name: bool,
     pub requires_tools_with_tool_history: bool,
@@ -56,4 +57,5 @@ pub enum ThinkingFormat {
     ChatTemplate,
     QwenChatTemplate,
     StringThinking,
+    Mistral,
 }

@@ -8,7 +8,7 @@ use pinion_sdk::{Content, Image};
 use serde::Serialize;
 
 use crate::compat::Compat;
-use crate::reasoning::Outgoing;
+use crate::reasoning::{Outgoing, part_signature};
 
 const MAX_ID_BYTES: usize = 40;
 
@@ -43,6 +43,11 @@ enum Part<'a> {
     },
     ImageUrl {
         image_url: ImageUrl<'a>,
+    },
+    Thinking {
+        thinking: Vec<Part<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        signature: Option<&'a str>,
     },
 }
 
@@ -84,7 +89,7 @@ impl<'a> Turn<'a> {
         let Some(Body::Parts(parts)) = &mut self.content else { return false };
         let mark = parts.iter_mut().rev().find_map(|part| match part {
             Part::Text { cache_control, .. } => Some(cache_control),
-            Part::ImageUrl { .. } => None,
+            _ => None,
         });
         mark.map(|mark| *mark = Some(CacheControl::Ephemeral)).is_some()
     }
@@ -163,10 +168,15 @@ impl<'a> History<'a> {
         };
         let mut turn = Turn { role: "assistant", ..Turn::default() };
         let mut text = Cow::Borrowed("");
+        let (mut thinking, mut signature) = (Vec::new(), None);
         for block in &message.content {
             match block {
                 Block::Text(block) if is_blank(&block.text) => {}
                 Block::Text(block) => text += block.text.as_str(),
+                Block::Thinking(block) if compat.requires_thinking_as_parts && !compat.requires_thinking_as_text => {
+                    thinking.extend((!is_blank(&block.text)).then(|| Part::text(&block.text)));
+                    signature = part_signature(block).or(signature);
+                }
                 Block::Thinking(block) => {
                     turn.reasoning.add(block, !compat.requires_thinking_as_text);
                     if compat.requires_thinking_as_text && !is_blank(&block.text) {
@@ -182,7 +192,14 @@ impl<'a> History<'a> {
         if text.is_empty() && turn.tool_calls.is_empty() {
             return;
         }
-        if !text.is_empty() || compat.requires_non_null_assistant_content || compat.requires_assistant_after_tool_result
+        if !thinking.is_empty() || signature.is_some() {
+            // Mistral refuses a message with more than one thinking part.
+            let answer = (!text.is_empty()).then(|| Part::text(text));
+            turn.content =
+                Some(Body::Parts([Part::Thinking { thinking, signature }].into_iter().chain(answer).collect()));
+        } else if !text.is_empty()
+            || compat.requires_non_null_assistant_content
+            || compat.requires_assistant_after_tool_result
         {
             turn.content = Some(Body::Text(text));
         }

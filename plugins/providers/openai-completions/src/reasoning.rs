@@ -2,6 +2,7 @@
 //!
 //! The signature says how to send it back, in the forms that pi saves: the name of the field that it
 //! came in, a JSON list of `reasoning_details`, or a JSON object with `field` and `reasoning_opaque`.
+//! Thinking that came as a part of the content has that part's own signature, or none.
 
 use pinion_sdk::messages::ThinkingBlock;
 use pinion_sdk::provider::{Reply, is_blank};
@@ -31,8 +32,15 @@ impl Incoming {
     }
 
     pub fn unsigned_text(&mut self, text: String, reply: &mut Reply) {
+        if !text.is_empty() {
+            let block = self.block(reply);
+            reply.delta(block, text);
+        }
+    }
+
+    pub fn part_signature(&mut self, signature: String, reply: &mut Reply) {
         let block = self.block(reply);
-        reply.delta(block, text);
+        reply.sign(block, signature);
     }
 
     pub fn opaque(&mut self, opaque: String, reply: &mut Reply) {
@@ -85,6 +93,11 @@ impl Incoming {
     fn block(&mut self, reply: &mut Reply) -> u32 {
         *self.block.get_or_insert_with(|| reply.start_thinking())
     }
+}
+
+/// The signature that a block had as a part of the content.
+pub fn part_signature(thinking: &ThinkingBlock) -> Option<&str> {
+    thinking.signature.as_deref().filter(|it| !it.is_empty() && !FIELDS.contains(it) && !it.starts_with(['[', '{']))
 }
 
 /// The fields that carry thinking back in an assistant message.

@@ -95,7 +95,10 @@ impl<'a> Stream<'a> {
         for text in part["thinking"].as_array().into_iter().flatten().filter_map(|inner| inner["text"].as_str()) {
             self.thinking.unsigned_text(text.into(), reply);
         }
-        self.say(part["text"].as_str().unwrap_or_default().into(), reply);
+        if let Some(signature) = part["signature"].as_str().filter(|signature| !signature.is_empty()) {
+            self.thinking.part_signature(signature.into(), reply);
+        }
+        self.say(part["text"].as_str().or(part.as_str()).unwrap_or_default().into(), reply);
     }
 
     fn say(&mut self, text: String, reply: &mut Reply) {
@@ -168,7 +171,13 @@ fn usage(counts: &Value) -> Option<Usage> {
     let (prompt, output) = (counts["prompt_tokens"].as_u64(), counts["completion_tokens"].as_u64());
     prompt.or(output)?;
     let details = &counts["prompt_tokens_details"];
-    let cache_read = first(&[&details["cached_tokens"], &counts["prompt_cache_hit_tokens"], &counts["cached_tokens"]]);
+    let cache_read = first(&[
+        &details["cached_tokens"],
+        &counts["prompt_token_details"]["cached_tokens"],
+        &counts["prompt_cache_hit_tokens"],
+        &counts["num_cached_tokens"],
+        &counts["cached_tokens"],
+    ]);
     let [prompt, output, cache_read, cache_write] =
         [prompt, output, cache_read, details["cache_write_tokens"].as_u64()].map(Option::unwrap_or_default);
     Some(Usage {

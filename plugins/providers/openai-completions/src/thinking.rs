@@ -26,6 +26,9 @@ pub fn add(body: &mut JsonBody, thinking: &Thinking, compat: &Compat, output_cap
         ThinkingFormat::ChatTemplate => ("chat_template_kwargs", template(&compat.chat_template_kwargs), None),
         ThinkingFormat::Baseten => ("chat_template_args", template(&compat.chat_template_args), effort),
         ThinkingFormat::StringThinking => ("thinking", Some(effort.unwrap_or("none").into()), None),
+        // Each model takes only some efforts, so none is sent that its `thinkingLevelMap` does not name.
+        ThinkingFormat::Mistral if thinking.effort.is_some() => ("", None, effort),
+        ThinkingFormat::Mistral => ("prompt_mode", is_on.then(|| "reasoning".into()), None),
     };
     if let Some(value) = value {
         body.field(name, &value);
