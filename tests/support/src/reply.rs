@@ -18,6 +18,7 @@ pub struct Reply {
     pub status: Option<u16>,
     pub headers: BTreeMap<String, String>,
     pub body: Option<String>,
+    pub base64: Option<String>,
     pub chunk: Option<usize>,
     pub drop_after: Option<usize>,
     pub hang_after: Option<usize>,

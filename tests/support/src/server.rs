@@ -6,6 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::{Captures, Regex};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -81,9 +82,10 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
             (request.objection.as_deref().map(refusal).unwrap_or_else(scripted), state.received.len())
         };
         reply.calls.iter_mut().for_each(|(_, arguments)| fill_in(arguments, &request));
-        let events = match (reply.body.clone(), Api::of_path(&request.path)) {
+        let binary = reply.base64.as_ref().map(|text| BASE64_STANDARD.decode(text.replace('\n', "")).unwrap());
+        let events = match (binary.or(reply.body.clone().map(Vec::from)), Api::of_path(&request.path)) {
             (Some(body), _) => vec![body],
-            (None, Some(api)) => api.events(&reply, n),
+            (None, Some(api)) => api.events(&reply, n).into_iter().map(Vec::from).collect(),
             (None, None) => panic!("no API is served at {}", request.path),
         };
 
@@ -93,9 +95,7 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         write!(stream, "HTTP/1.1 {status} Scripted\r\ntransfer-encoding: chunked\r\n{headers}\r\n")?;
         let sent = reply.drop_after.or(reply.hang_after).unwrap_or(usize::MAX);
-        for chunk in
-            events.iter().take(sent).flat_map(|event| event.as_bytes().chunks(reply.chunk.unwrap_or(usize::MAX)))
-        {
+        for chunk in events.iter().take(sent).flat_map(|event| event.chunks(reply.chunk.unwrap_or(usize::MAX))) {
             stream.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
         }
         match (reply.drop_after, reply.hang_after) {

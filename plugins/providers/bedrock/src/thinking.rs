@@ -1,0 +1,50 @@
+//! Asks for a thinking level, in whichever way the model wants it.
+
+use pinion_sdk::provider::{Thinking, claude};
+use serde_json::{Map, Value, json};
+
+use crate::compat::{Compat, ThinkingFormat};
+
+const BLOCK_BINDING: &str = "thinking-binding-controls-2026-08-01";
+
+/// The fields for `additionalModelRequestFields`. Takes from `inference` what they do not allow beside them.
+pub fn fields(thinking: &Thinking, compat: &Compat, inference: &mut Map<String, Value>) -> Map<String, Value> {
+    // `off` is sent only where the model has a name for it.
+    let effort = (thinking.is_on() || thinking.effort.is_some()).then(|| thinking.coarse_effort());
+    let (name, value) = match compat.thinking_format.zip(effort) {
+        Some((ThinkingFormat::Anthropic, _)) => return anthropic(thinking, compat, inference),
+        Some((ThinkingFormat::Openai, effort)) => ("reasoning_effort", effort.into()),
+        Some((ThinkingFormat::OpenaiResponses, effort)) => ("reasoning", json!({"effort": effort})),
+        Some((ThinkingFormat::Nova, effort)) if thinking.is_on() => {
+            if effort == "high" {
+                inference.retain(|name, _| name == "stopSequences");
+            }
+            ("reasoningConfig", json!({"type": "enabled", "maxReasoningEffort": effort}))
+        }
+        _ => return Map::new(),
+    };
+    Map::from_iter([(name.into(), value)])
+}
+
+fn anthropic(thinking: &Thinking, compat: &Compat, inference: &mut Map<String, Value>) -> Map<String, Value> {
+    let max_tokens = inference.get("maxTokens").and_then(Value::as_u64).unwrap_or(u64::MAX);
+    let mut fields = Map::new();
+    let Some((mut asked, output_config)) = claude::thinking(thinking, compat.force_adaptive_thinking, max_tokens)
+    else {
+        return fields;
+    };
+    inference.shift_remove("temperature");
+    if let Some(asked) = asked.as_object_mut().filter(|_| compat.supports_thinking_display == Some(false)) {
+        asked.shift_remove("display");
+    }
+    let mut betas = Vec::from_iter((!compat.force_adaptive_thinking).then_some(claude::INTERLEAVED_THINKING));
+    if compat.supports_thinking_block_binding {
+        // Otherwise a change to the system prompt or the tools makes earlier thinking an error.
+        asked["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
+        betas.push(BLOCK_BINDING);
+    }
+    fields.insert("thinking".into(), asked);
+    fields.extend(output_config.map(|config| ("output_config".into(), config)));
+    fields.extend((!betas.is_empty()).then(|| ("anthropic_beta".into(), betas.into())));
+    fields
+}
