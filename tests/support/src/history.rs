@@ -21,7 +21,10 @@ pub(crate) fn items(body: &Value) -> Vec<Value> {
         let role = message["role"].as_str().unwrap_or_default().replace("developer", "system");
         let whole = [json!({"text": message["content"]})];
         match (message["type"].as_str(), role.as_str()) {
-            (Some("function_call"), _) => items.push(item("call", &message["call_id"], &message["name"])),
+            (Some("function_call"), _) => {
+                items.push(item("call", message.get("call_id").unwrap_or(&message["id"]), &message["name"]));
+            }
+            (Some("function_result"), _) => items.push(item("result", &message["call_id"], &message["result"])),
             (Some("function_call_output"), _) => items.push(item("result", &message["call_id"], &message["output"])),
             (_, "tool") => items.push(item("result", &message["tool_call_id"], &message["content"])),
             (_, "") => {}
