@@ -23,7 +23,7 @@ pub struct Turn<'a> {
 #[serde(rename_all = "camelCase")]
 struct Part<'a> {
     #[serde(flatten)]
-    data: Data<'a>,
+    kind: Kind<'a>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     thought: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +32,7 @@ struct Part<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-enum Data<'a> {
+enum Kind<'a> {
     Text(Cow<'a, str>),
     InlineData {
         mime_type: &'a str,
@@ -62,18 +62,18 @@ enum Outcome<'a> {
 }
 
 impl<'a> Part<'a> {
-    fn new(data: Data<'a>) -> Self {
-        Self { data, thought: false, thought_signature: None }
+    fn new(kind: Kind<'a>) -> Self {
+        Self { kind, thought: false, thought_signature: None }
     }
 
     /// The API refuses empty text, unless it carries a signature.
     fn text(text: impl Into<Cow<'a, str>>, thought_signature: Option<&'a str>) -> Option<Self> {
         let text = Some(text.into()).filter(|text| !is_blank(text) || thought_signature.is_some())?;
-        Some(Self { thought_signature, ..Self::new(Data::Text(text)) })
+        Some(Self { thought_signature, ..Self::new(Kind::Text(text)) })
     }
 
     fn image(image: &'a Image) -> Self {
-        Self::new(Data::InlineData { mime_type: &image.mime_type, data: &image.data })
+        Self::new(Kind::InlineData { mime_type: &image.mime_type, data: &image.data })
     }
 }
 
@@ -116,8 +116,9 @@ fn reply<'a>(blocks: &'a [Block], ids: &mut Option<CallIds<'a>>, compat: &Compat
         Block::Thinking(it) => Part::text(&it.text, valid(&it.signature)).map(|part| Part { thought: true, ..part }),
         Block::ToolCall(call) => {
             let id = ids.as_mut().map(|ids| ids.call(&call.id, ID_FORM));
-            let data = Data::FunctionCall { id, name: &call.name, args: raw_object(&call.arguments) };
-            Some(Part { thought_signature: valid(&call.signature).or(stand_in.take()), ..Part::new(data) })
+            let kind = Kind::FunctionCall { id, name: &call.name, args: raw_object(&call.arguments) };
+            // A signed first call uses the stand-in up too.
+            Some(Part { thought_signature: valid(&call.signature).or(stand_in.take()), ..Part::new(kind) })
         }
     });
     parts.collect()
@@ -135,7 +136,7 @@ fn results<'a>(run: &'a [Message], ids: &mut Option<CallIds<'a>>, compat: &Compa
         }
         let id = ids.as_mut().map(|ids| ids.result(&result.call_id));
         let response = if result.is_error { Outcome::Error(result.text()) } else { Outcome::Output(result.text()) };
-        results.push(Part::new(Data::FunctionResponse { id, name, response, parts }));
+        results.push(Part::new(Kind::FunctionResponse { id, name, response, parts }));
     }
     [results, after]
 }

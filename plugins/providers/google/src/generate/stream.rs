@@ -180,7 +180,8 @@ impl Decoder for Stream<'_> {
         self.end(reply);
         let (reason, message) = self.stop.ok_or_else(Failure::cut_short)?;
         let is_cut_off = match reason.as_str() {
-            "STOP" => false,
+            // Only look-alikes send the second.
+            "STOP" | "FUNCTION_CALL" => false,
             "MAX_TOKENS" | "CONTINUATION" => true,
             // The model slipped, and another try usually goes well.
             "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => {
