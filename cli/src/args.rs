@@ -39,6 +39,14 @@ pub struct Args {
     #[arg(long, value_name = "NAME", help_heading = "Model")]
     provider: Option<String>,
 
+    /// The models to choose among: patterns or globs with commas between. A new session begins with the first
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Model")]
+    models: Option<Vec<String>>,
+
+    /// List the models of the providers that are set up, or those that match, and exit
+    #[arg(long, value_name = "SEARCH", num_args = 0..=1, default_missing_value = "", help_heading = "Model")]
+    pub list_models: Option<String>,
+
     /// A key for this run. Other programs can see arguments, so prefer an environment variable
     #[arg(long, value_name = "KEY", help_heading = "Model")]
     api_key: Option<String>,
@@ -209,6 +217,7 @@ impl Args {
             name: self.name.clone(),
             provider: self.provider.clone(),
             model: self.model.clone(),
+            models: self.models.clone(),
             api_key: self.api_key.clone(),
             thinking: self.thinking,
             tools: self.tools.clone().or(self.no_tools.then(Vec::new)),

@@ -38,6 +38,9 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(session) = &args.export {
         return commands::export::run(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
     }
+    if let Some(search) = &args.list_models {
+        return commands::exit_code(commands::list_models::run(&args.options()?, search));
+    }
     if let Mode::Rpc = args.mode {
         anyhow::ensure!(
             args.messages.is_empty(),

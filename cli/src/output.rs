@@ -15,6 +15,17 @@ pub fn print_line(text: &str) -> io::Result<()> {
     writeln!(stdout, "{text}")
 }
 
+/// Writes rows to stdout, with their columns in line.
+pub fn table<const N: usize>(rows: Vec<[String; N]>) -> io::Result<()> {
+    let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| one_line(&cell, 1000))).collect();
+    let widths: [_; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        print_line(cells.join("  ").trim_end())
+    })
+}
+
 /// `text` for a cell of a list: on one line, inert, and of `most` characters at most.
 pub fn one_line(text: &str, most: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");

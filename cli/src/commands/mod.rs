@@ -1,8 +1,10 @@
 //! What `pinion` does besides running the agent.
 
+mod auth;
 mod demo;
 mod doctor;
 pub mod export;
+pub mod list_models;
 mod packages;
 mod plugin;
 mod rewind;
@@ -15,6 +17,8 @@ use clap::Subcommand;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Sign in to a provider, save a key, or see what each has
+    Auth(auth::Args),
     /// List, search and move sessions
     Sessions(sessions::Args),
     /// Go back to before a prompt: the conversation, and the files with it
@@ -34,6 +38,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let done = match self {
+            Self::Auth(args) => auth::run(args).await,
             Self::Sessions(args) => sessions::run(args),
             Self::Rewind(args) => rewind::run(args),
             Self::Trust(args) => trust::run(args),
@@ -45,11 +50,16 @@ impl Command {
             Self::Doctor(args) => doctor::run(args).await,
             Self::Demo => return demo::run().await,
         };
-        match done.map_err(anyhow::Error::downcast) {
-            Ok(()) => Ok(ExitCode::SUCCESS),
-            Err(Ok(cause)) => Ok(crate::modes::output_failed(&cause).into()),
-            Err(Err(error)) => Err(error),
-        }
+        exit_code(done)
+    }
+}
+
+/// A reader of stdout that has gone away is no error to report.
+pub fn exit_code(done: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
+    match done.map_err(anyhow::Error::downcast) {
+        Ok(()) => Ok(ExitCode::SUCCESS),
+        Err(Ok(cause)) => Ok(crate::modes::output_failed(&cause).into()),
+        Err(Err(error)) => Err(error),
     }
 }
 

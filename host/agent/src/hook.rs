@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use pinion_types::{Message, Model, ToolCall, ToolOutput};
 use serde_json::Value;
 
-use crate::{Setup, Thinking};
+use crate::{Failure, Setup, Thinking};
 
 /// Has a say in each request and each tool call. Hooks run in the order they were added.
 #[async_trait]
@@ -15,6 +15,12 @@ pub trait Hook: Send + Sync {
     /// `one_off` is set for a request that is no part of the conversation.
     async fn route(&self, _setup: &Setup, _one_off: bool) -> Result<Option<(Arc<Model>, Thinking)>, String> {
         Ok(None)
+    }
+
+    /// A model still fails after its retries. `down` names each that did so in this run, that one last.
+    /// A hook that has given the agent another model returns true, and the request is sent again.
+    fn fail_over(&self, _down: &[String], _failure: &Failure) -> bool {
+        false
     }
 
     /// May change the messages that one request is made from. Nothing of that is saved.

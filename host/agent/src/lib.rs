@@ -35,6 +35,7 @@ pub use listeners::Listener;
 pub use model_access::{ModelAccess, Question};
 pub use provider::{Completion, Failure, FailureKind, Provider, ReplyEvent, ReplySender, Request, Thinking};
 pub use queue::QueueMode;
+pub use reply::stream as stream_reply;
 pub use retry::RetryPolicy;
 pub use run_state::{Note, Step};
 pub use setup::Setup;

@@ -90,7 +90,20 @@ impl Failure {
     pub fn fatal(message: impl Into<String>) -> Self {
         Self { kind: FailureKind::Fatal, message: message.into(), retry_after: None }
     }
+
+    /// Whether the same request could succeed later.
+    pub fn is_passing(&self) -> bool {
+        matches!(self.kind, FailureKind::RateLimit | FailureKind::Transient)
+    }
 }
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
 
 /// Answers every request with itself.
 #[async_trait]

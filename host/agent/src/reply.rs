@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use crate::assembly::Assembly;
 use crate::{Failure, FailureKind, Provider, Request};
 
-/// `emit` hears the reply begin and grow.
-pub(crate) async fn stream(
+/// Sends one request. `emit` hears the reply begin and grow. What came before a failure or an abort is kept.
+pub async fn stream(
     provider: &dyn Provider,
     request: Request,
     cancel: &CancellationToken,

@@ -19,6 +19,8 @@ pub(crate) struct Run<'a> {
     added: Vec<Arc<Message>>,
     /// The context's size after this run's last try at compacting it.
     compacted_to: Option<u64>,
+    /// The models that still failed after their retries.
+    down: Vec<String>,
 }
 
 struct TurnEnd {
@@ -31,7 +33,7 @@ struct TurnEnd {
 
 impl<'a> Run<'a> {
     pub fn new(agent: &'a Agent, cancel: CancellationToken) -> Self {
-        Self { agent, cancel, incoming: VecDeque::new(), added: Vec::new(), compacted_to: None }
+        Self { agent, cancel, incoming: VecDeque::new(), added: Vec::new(), compacted_to: None, down: Vec::new() }
     }
 
     /// Returns the last reply.
@@ -43,9 +45,14 @@ impl<'a> Run<'a> {
             let retries = self.agent.change_state(|state| state.retries);
             let delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, retries));
             let messages = std::mem::take(&mut self.added);
-            self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() });
+            let is_handed_over = delay.is_none() && last.as_ref().is_ok_and(|last| self.hand_over(last));
+            self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() || is_handed_over });
             let goes_on = match (&failure, delay, &last) {
                 (Some(failure), Some(delay), _) => self.wait_to_retry(retries + 1, delay, failure).await?,
+                (Some(failure), ..) if is_handed_over => {
+                    self.end_retries(Some(failure.message.clone()));
+                    self.agent.note(Note::Retry { attempt: 0 }).map(|()| true)?
+                }
                 (Some(Failure { kind: FailureKind::Overflow, .. }), _, Ok(last)) => {
                     self.recover_from_overflow(&last.setup).await?
                 }
@@ -161,6 +168,14 @@ impl<'a> Run<'a> {
             return Ok(false);
         }
         self.agent.note(Note::Overflow).map(|()| true)
+    }
+
+    /// Returns whether another model has taken the place of one that stays down.
+    fn hand_over(&mut self, TurnEnd { failure, setup, .. }: &TurnEnd) -> bool {
+        let Some(failure) = failure.as_ref().filter(|failure| failure.is_passing()) else { return false };
+        // The two differ for a model that routes to others.
+        self.down.extend([self.agent.setup().model.reference(), setup.model.reference()]);
+        !self.cancel.is_cancelled() && setup.hooks.iter().any(|hook| hook.fail_over(&self.down, failure))
     }
 
     /// Returns false if the run was aborted meanwhile.

@@ -2,11 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::config::Config;
-use crate::loadout::Draft;
 use crate::models::VIRTUAL_API;
-use crate::shared::Loader;
-use crate::{AgentSession, Notice, Options, Result, SessionChoice, confinement};
+use crate::{AgentSession, Models, Notice, Options, Result, SessionChoice};
 
 /// One thing that was checked: what was found, or what is wrong.
 pub type Finding = std::result::Result<String, String>;
@@ -18,17 +15,9 @@ pub async fn checkup(options: &Options) -> Result<Vec<Finding>> {
     let notices = Arc::new(move |notice| {
         heard.lock().unwrap().extend(if let Notice::Warning(text) = notice { Some(Err(text)) } else { None })
     });
-    let loader = Loader::new(&Options { notices, ..options.clone() });
-    let config = Config::load(&loader.options, &options.workspace)?;
-    let policy = confinement::policy(options, &config)?;
-    let loadout = Draft::new(&loader.options, config, &loader.runtime, None)?.finish(
-        &loader.options,
-        &policy,
-        &loader.builtins,
-        None,
-    )?;
+    let Models { loadout, environment, .. } = Models::open(&Options { notices, ..options.clone() })?;
     let mut findings = std::mem::take(&mut *warnings.lock().unwrap());
-    findings.push(Ok(format!("The sandbox's mode is {}.", policy.mode())));
+    findings.push(Ok(format!("The sandbox's mode is {}.", environment.policy.mode())));
 
     let session =
         AgentSession::open(Options { session: SessionChoice::Unsaved, notices: Arc::new(drop), ..options.clone() });
@@ -37,14 +26,27 @@ pub async fn checkup(options: &Options) -> Result<Vec<Finding>> {
             .map(|session| format!("A session begins with {}.", session.agent().setup().model.reference()))
             .map_err(|error| error.to_string()),
     );
-    for (model, count) in loadout.registry.wanted_providers() {
+    for provider in loadout.registry.wanted_providers() {
         let reachable = async {
+            let (model, count) = provider?;
+            loadout.registry.check_key(&model)?;
             if model.api != VIRTUAL_API {
-                loadout.registry.endpoint(model, &loadout.plugins.adapter(&model.api)?.1.auth).await?;
+                let scheme = &loadout.plugins.adapter(&model.api)?.1.auth;
+                loadout.registry.connect(&model, scheme, &environment.http).await.map_err(|failure| failure.message)?;
             }
             Ok(format!("The provider {} has {count} model(s), and its key or needs none.", model.provider))
         };
         findings.push(reachable.await);
+    }
+    for pattern in &loadout.config.settings.fallback_models {
+        let found = loadout.registry.choose(None, pattern).map_err(|error| error.to_string());
+        let usable =
+            found.and_then(|choice| loadout.registry.check_key(&choice.model).map(|()| choice.model.reference()));
+        findings.push(
+            usable
+                .map(|model| format!("{model} can take over."))
+                .map_err(|cause| format!("In fallbackModels: {cause}")),
+        );
     }
     let mut compiled = 0;
     for plugin in loadout.plugins.all() {

@@ -19,10 +19,9 @@ pub enum Error {
     /// No provider has a key.
     #[error(
         "No model is set up yet. To get going, do one of these:\n\
-         \x20 - Set ANTHROPIC_API_KEY or OPENAI_API_KEY.\n\
-         \x20 - Add Ollama, llama.cpp or a gateway to {}, like this:\n\
-         \x20   {{\"providers\": {{\"ollama\": {{\"api\": \"openai-completions\", \
-         \"baseUrl\": \"http://localhost:11434/v1\", \"models\": [{{\"id\": \"qwen3\"}}]}}}}}}\n\
+         \x20 - Set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.\n\
+         \x20 - Sign in: `pinion auth login openai` for a ChatGPT plan, or `pinion auth login openrouter`.\n\
+         \x20 - Use a local server: --provider ollama, llama.cpp, vllm or lmstudio. Add any other to {}.\n\
          \x20 - Run `pinion demo` to watch a replay, which needs no model.",
         models_file.display()
     )]

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pinion_agent::{Completion, Failure, FailureKind, ReplySender, Request};
 use pinion_packages::{Installed, Places};
-use pinion_runtime::{Plugin, Runtime};
+use pinion_runtime::{Environment, Plugin, Runtime, Tap};
 use pinion_sandbox::Policy;
 
 use crate::config::Config;
-use crate::models::{AUTH_FILE, MODELS_FILE, Registry};
+use crate::models::{AUTH_FILE, CATALOG_FILE, MODELS_FILE, Registry};
 use crate::plugins::Plugins;
 use crate::plugins::gather::{Candidate, gather, with_fate};
 use crate::resources::{Reader, Resources};
@@ -23,6 +24,37 @@ pub(crate) struct Loadout {
     pub lacks_plugins: bool,
     /// What it was read from, or would have been.
     pub sources: Vec<PathBuf>,
+}
+
+impl Loadout {
+    /// Sends a request through the plugin that speaks its model's API.
+    pub async fn complete(
+        &self,
+        environment: &Arc<Environment>,
+        mut request: Request,
+        tap: Option<Arc<dyn Tap>>,
+        reply: ReplySender,
+    ) -> std::result::Result<Completion, Failure> {
+        let (plugin, entry) = self.plugins.adapter(&request.model.api).map_err(Failure::fatal)?;
+        let (mut endpoint, model) = self.registry.connect(&request.model, &entry.auth, &environment.http).await?;
+        if let Some(name) = self.registry.session_header(&model.provider) {
+            endpoint.set_header(name, &request.session_id).map_err(Failure::fatal)?;
+        }
+        request.model = Arc::new(model);
+        plugin.complete(environment, &request, endpoint.tapped(tap), reply).await.map_err(|mut failure| {
+            let (provider, window) = (&request.model.provider, request.model.context_window);
+            failure.message += &match failure.kind {
+                FailureKind::Auth => {
+                    format!(" Check the key of the provider {provider}, or run `pinion auth login {provider}`.")
+                }
+                FailureKind::Overflow => {
+                    format!(" If {window} tokens is not the model's window, set its contextWindow in models.json.")
+                }
+                _ => String::new(),
+            };
+            failure
+        })
+    }
 }
 
 /// A loadout whose plugins are found, and not yet checked against each other.
@@ -80,7 +112,7 @@ impl Draft {
         let resources = Resources::load(&Reader { options, policy }, &config, &installed.folders)?;
 
         let given = options.skills.paths.iter().chain(&options.templates.paths).map(|path| options.resolve(path));
-        let models = [MODELS_FILE, AUTH_FILE].map(|name| config.agent_dir.join(name));
+        let models = [MODELS_FILE, AUTH_FILE, CATALOG_FILE].map(|name| config.agent_dir.join(name));
         let sources =
             config.sources().into_iter().chain(installed.watch).chain(named).chain(given).chain(models).collect();
         Ok(Loadout { config, plugins, registry, resources, lacks_plugins, sources })

@@ -37,6 +37,8 @@ pub struct Options {
     pub provider: Option<String>,
     /// `provider/id`, an id or part of one, with `:level` after it if wanted.
     pub model: Option<String>,
+    /// Patterns for the models to choose among, in place of the `enabledModels` setting.
+    pub models: Option<Vec<String>>,
     /// A key for the chosen model's provider, in place of the configured one.
     pub api_key: Option<String>,
     /// How hard the model thinks.
@@ -125,6 +127,7 @@ impl Options {
             trust_project: None,
             provider: None,
             model: None,
+            models: None,
             api_key: None,
             thinking: None,
             tools: None,
@@ -202,6 +205,12 @@ impl Variables {
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.to_str()
+    }
+
+    /// Those that are text, and not empty.
+    pub(crate) fn texts(&self) -> std::collections::HashMap<String, String> {
+        let names = self.0.keys().filter_map(|name| name.to_str());
+        names.filter_map(|name| Some((name.into(), self.text(name)?.into()))).collect()
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {

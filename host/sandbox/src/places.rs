@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::PolicyConfig;
+use crate::{PolicyConfig, git};
 
 /// Below the home folder, or the folder that a variable names.
 const SECRETS: &[&str] = &[
@@ -18,6 +18,7 @@ const SECRETS: &[&str] = &[
     ".my.cnf",
     ".bash_history",
     ".zsh_history",
+    ".local/share/fish/fish_history",
     // Clouds and forges
     ".aws",
     "$AWS_SHARED_CREDENTIALS_FILE",
@@ -43,6 +44,10 @@ const SECRETS: &[&str] = &[
     ".cargo/credentials.toml",
     ".gem/credentials",
     ".cache/huggingface/token",
+    ".cache/huggingface/stored_tokens",
+    ".local/share/uv/credentials",
+    ".composer/auth.json",
+    ".config/composer/auth.json",
     // Browsers and mail
     ".mozilla",
     ".config/mozilla",
@@ -79,8 +84,18 @@ const SECRETS: &[&str] = &[
 ];
 
 /// These also name the registry that a package manager needs, so they are hidden only if they hold a credential.
-const MAYBE_SECRETS: &[&str] = &[".npmrc", ".yarnrc.yml", ".m2/settings.xml", ".gradle/gradle.properties"];
+const MAYBE_SECRETS: &[&str] = &[
+    ".npmrc",
+    ".yarnrc.yml",
+    ".bunfig.toml",
+    ".pip/pip.conf",
+    ".config/pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".m2/settings.xml",
+    ".gradle/gradle.properties",
+];
 const CREDENTIAL_WORDS: [&str; 3] = ["_auth", "token", "password"];
+const GIT_CONFIGS: &[&str] = &[".gitconfig", ".config/git/config"];
 
 /// What a shell, an editor, a desktop or another agent runs unasked.
 const START_UP: &[&str] = &[
@@ -169,7 +184,17 @@ const SYSTEM_AND_TOOLCHAINS: &[&str] = &[
 ];
 
 /// Variables that move a folder of the home.
-const MOVED: [(&str, &str); 4] = [
+const MOVED: &[(&str, &str)] = &[
+    (".npm", "npm_config_cache"),
+    (".npm", "NPM_CONFIG_CACHE"),
+    (".cache/yarn", "YARN_CACHE_FOLDER"),
+    (".cache/pip", "PIP_CACHE_DIR"),
+    (".cache/uv", "UV_CACHE_DIR"),
+    (".cache/go-build", "GOCACHE"),
+    (".cache/ccache", "CCACHE_DIR"),
+    (".cache/huggingface", "HF_HOME"),
+    ("go", "GOPATH"),
+    (".gradle", "GRADLE_USER_HOME"),
     (".cargo", "CARGO_HOME"),
     (".config", "XDG_CONFIG_HOME"),
     (".cache", "XDG_CACHE_HOME"),
@@ -209,7 +234,11 @@ impl PolicyConfig {
         self.secrets.extend(both(SECRETS));
         self.secrets.extend(both(MAYBE_SECRETS).into_iter().filter(|file| holds_credential(file)));
         self.guarded.extend(both(START_UP));
-        self.readable.extend(both(SYSTEM_AND_TOOLCHAINS));
+        self.readable.extend([both(SYSTEM_AND_TOOLCHAINS), both(MAYBE_SECRETS)].concat());
+        let named_by_git: Vec<_> =
+            both(GIT_CONFIGS).iter().flat_map(|config| git::files_named(config, home.as_deref())).collect();
+        self.readable.extend(named_by_git.clone());
+        self.guarded.extend(named_by_git);
         let caches = CACHES
             .iter()
             .filter_map(|&(place, program)| Some(Cache { path: moved(place).or_else(|| usual(place))?, program }));
@@ -221,5 +250,11 @@ impl PolicyConfig {
 fn holds_credential(file: &Path) -> bool {
     let text = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
     let text = String::from_utf8_lossy(&text).to_lowercase();
-    CREDENTIAL_WORDS.iter().any(|word| text.contains(word))
+    // Such as `${NPM_TOKEN}`, which only names one.
+    text.lines().filter(|line| !line.contains("${")).any(|line| {
+        let in_url = line
+            .split_once("://")
+            .is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
+        in_url || CREDENTIAL_WORDS.iter().any(|word| line.contains(word))
+    })
 }

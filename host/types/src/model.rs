@@ -46,6 +46,9 @@ pub struct Model {
     /// More fields for the request body.
     #[serde(skip_serializing_if = "Object::is_empty")]
     pub sampling_params: Object,
+    /// More of those, for one thinking level.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sampling_params_by_thinking_level: BTreeMap<ThinkingLevel, Object>,
     /// How this service differs from its look-alikes. Its adapter reads this.
     #[serde(skip_serializing_if = "Object::is_empty")]
     pub compat: Object,
@@ -66,6 +69,7 @@ impl Default for Model {
             context_window: 128_000,
             max_tokens: 16_384,
             sampling_params: Object::new(),
+            sampling_params_by_thinking_level: BTreeMap::new(),
             compat: Object::new(),
         }
     }

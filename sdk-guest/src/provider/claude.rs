@@ -7,6 +7,8 @@ use crate::ToolDefinition;
 
 /// The beta that lets thinking with a budget go on between calls. Adaptive thinking does so unasked.
 pub const INTERLEAVED_THINKING: &str = "interleaved-thinking-2025-05-14";
+/// The beta for [`drop_stale_thinking`].
+pub const BLOCK_BINDING: &str = "thinking-binding-controls-2026-08-01";
 /// The text of a thinking block that the provider withheld.
 pub const REDACTED_TEXT: &str = "[Reasoning redacted]";
 
@@ -24,6 +26,11 @@ pub fn thinking(thinking: &Thinking, is_adaptive: bool, max_tokens: u64) -> Opti
     } else {
         None
     }
+}
+
+/// Changes the `thinking` field. Otherwise a compaction, or another system prompt, makes earlier thinking an error.
+pub fn drop_stale_thinking(thinking: &mut Value) {
+    thinking["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
 }
 
 /// A tool's schema, less what is refused at its root. The host still checks each call against all of it.

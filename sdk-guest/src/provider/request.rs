@@ -18,9 +18,19 @@ impl Model {
         self.setting("compat", &self.compat)
     }
 
-    /// The model's `samplingParams` object.
+    /// The model's `samplingParams` object. It names another `model` if `compat.deployments` has one for this id.
     pub fn sampling(&self) -> Result<Map<String, Value>, Failure> {
-        self.setting("samplingParams", &self.sampling_params)
+        #[derive(serde::Deserialize)]
+        struct Renaming {
+            deployments: Option<String>,
+        }
+        let mut fields: Map<_, _> = self.setting("samplingParams", &self.sampling_params)?;
+        let deployments = self.compat::<Renaming>()?.deployments.unwrap_or_default();
+        let mut pairs = deployments.split(',').filter_map(|pair| pair.split_once('='));
+        if let Some((_, name)) = pairs.find(|(id, _)| id.trim() == self.id) {
+            fields.entry("model").or_insert(name.trim().into());
+        }
+        Ok(fields)
     }
 
     /// Whether this model wrote `message`, through this API and provider.

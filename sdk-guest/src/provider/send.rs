@@ -9,16 +9,16 @@ pub(super) const ERROR_BODY_BYTES: usize = 64 * 1024;
 
 /// Posts JSON. A response that comes back has a 2xx status, and its body is unread.
 pub fn post(endpoint: &Endpoint, url: String, headers: &[(&str, &str)], body: Vec<u8>) -> Result<Response, Failure> {
-    post_with(endpoint, url, headers, body, |failure, _| failure)
+    post_with(endpoint, url, headers, body, |failure, _, _| failure)
 }
 
-/// [`post`] for an API that says more about a refusal in the response's headers, which `refine` gets.
+/// [`post`] for an API that says more about a refusal in the response's headers or body, which `refine` gets.
 pub fn post_with(
     endpoint: &Endpoint,
     url: String,
     headers: &[(&str, &str)],
     body: Vec<u8>,
-    refine: fn(Failure, &[(String, String)]) -> Failure,
+    refine: fn(Failure, &Response, &str) -> Failure,
 ) -> Result<Response, Failure> {
     let headers = [("content-type", "application/json")].iter().chain(headers);
     let headers = headers.map(|&(name, value)| (name.into(), value.into())).collect();
@@ -35,7 +35,9 @@ pub fn post_with(
         body.extend(bytes);
     }
     let body = String::from_utf8_lossy(&body);
-    Err(refine(Failure::from_response(response.status, &response.headers, &body, clock::unix_ms), &response.headers))
+    // Some APIs frame a refusal as an event.
+    let body = body.strip_prefix("event:").and_then(|event| event.split_once("data:")).map_or(&*body, |(_, data)| data);
+    Err(refine(Failure::from_response(response.status, &response.headers, body, clock::unix_ms), &response, body))
 }
 
 /// The value of a response's header. `name` is in lower case.

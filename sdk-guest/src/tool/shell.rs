@@ -8,14 +8,18 @@ use crate::{Error, ErrorKind};
 const SHELLS: [&str; 4] = ["bash", "/bin/bash", "sh", "/bin/sh"];
 
 /// The sandbox's refusals reach a command as ordinary errors, which each program words in its own way.
-const SIGNS_OF_REFUSAL: [&str; 5] = [
+const SIGNS_OF_REFUSAL: [&str; 8] = [
     "permission denied",
     "read-only file system",
     "operation not permitted",
     "device or resource busy",
     "sandbox does not allow",
+    // Git's words for a repository outside, and for a file that is hidden.
+    "unable to create temporary object directory",
+    "unsupported file type",
+    "can only add regular files",
 ];
-const SIGNS_OF_NO_NETWORK: [&str; 9] = [
+const SIGNS_OF_NO_NETWORK: [&str; 10] = [
     "could not resolve",
     "name resolution",
     "eai_again",
@@ -24,7 +28,8 @@ const SIGNS_OF_NO_NETWORK: [&str; 9] = [
     "connect to",
     "tunnel",
     "proxy",
-    "403",
+    "error: 403",
+    "403 forbidden",
 ];
 
 /// Calls `start` with each shell in turn, until it finds one. Both streams go down one pipe.

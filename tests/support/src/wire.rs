@@ -39,8 +39,10 @@ impl Api {
     }
 
     pub(crate) fn of_path(path: &str) -> Option<Self> {
-        let routes = ["/v1/chat/completions", "/v1/responses", "/v1/messages"];
-        Self::ALL.into_iter().find(|api| path.split('?').next() == Some(routes[*api as usize]))
+        let routes = ["/v1/chat/completions", "/responses", "/v1/messages"];
+        Self::ALL
+            .into_iter()
+            .find(|api| path.split('?').next().is_some_and(|path| path.ends_with(routes[*api as usize])))
     }
 
     /// The events of reply number `n`.

@@ -38,6 +38,10 @@ pub struct UpdateArgs {
     #[arg(short, long)]
     local: bool,
 
+    /// The list of models instead, from models.dev or from a copy of its api.json
+    #[arg(long, value_name = "URL_OR_FILE", conflicts_with_all = ["name", "local"])]
+    models: Option<Option<String>>,
+
     /// As pi spells it. This is the default
     #[arg(long, alias = "all", hide = true, conflicts_with = "name")]
     extensions: bool,
@@ -63,6 +67,10 @@ pub async fn install(args: InstallArgs) -> Result<()> {
 }
 
 pub async fn update(args: UpdateArgs) -> Result<()> {
+    if let Some(source) = &args.models {
+        let count = pinion::refresh_catalog(&args.place.options()?, source.as_deref()).await?;
+        return Ok(print_line(&format!("The new list has {count} models."))?);
+    }
     ensure!(args.name.is_some() || args.terms.grant.is_none(), "--grant is for one package. Name it.");
     let manager = manager(&args.place)?;
     let requests = manager.update_requests(args.name.as_deref(), args.local.then_some(Scope::Project))?;

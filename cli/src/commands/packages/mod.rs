@@ -18,7 +18,7 @@ pub enum Command {
     Install(install::InstallArgs),
     /// List the built-in and installed plugins, and what each may do
     List(list::Args),
-    /// Fetch installed packages again from their sources
+    /// Fetch installed packages again from their sources, or the list of models
     Update(install::UpdateArgs),
     /// Delete an installed package
     #[command(visible_alias = "uninstall")]

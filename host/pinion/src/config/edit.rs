@@ -1,7 +1,8 @@
 //! Changes one value in a JSON file of the user's, and leaves the rest as they wrote it.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
@@ -9,18 +10,45 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Result;
 use crate::files::{JsonFile, problem, read_text};
+use crate::{Error, Result};
 
-/// Nothing is written unless the file reads as a `T` afterwards.
+const OWNER_ONLY: u32 = 0o600;
+
 pub(super) fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<()> {
-    let unwritable = |cause: io::Error| problem(path, format!("it cannot be written: {cause}. It is as it was."));
-    let (name, parents) = key.split_last().ok_or_else(|| problem(path, "no setting was named."))?;
     // Settings are often a link into a dotfiles repository, which has to stay one.
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = real.parent().unwrap_or(Path::new("."));
-    let _one_writer = lock(folder).map_err(unwritable)?;
+    let _one_writer = lock(folder).map_err(|cause| unwritable(path, &cause))?;
+    let text = changed::<T>(path, key, value)?;
+    text.iter().try_for_each(|text| replace(&real, folder, text)).map_err(|cause| unwritable(path, &cause))
+}
 
+/// It writes in place: the sandbox hides this very file, and would hide neither a draft nor a new one.
+/// The caller sees to it that there is one writer.
+pub(crate) fn set_secret(path: &Path, key: &str, value: Option<Value>) -> Result<()> {
+    let write = |text: &String| {
+        let mut file = open_secret(path)?;
+        file.set_permissions(Permissions::from_mode(OWNER_ONLY))?;
+        // With blanks over the old end, it is whole after the one write.
+        let blanks = " ".repeat((file.metadata()?.len() as usize).saturating_sub(text.len()));
+        file.write_all([text, &*blanks].concat().as_bytes())?;
+        file.set_len(text.len() as u64).and_then(|()| file.sync_all())
+    };
+    changed::<Value>(path, &[key], value)?.iter().try_for_each(write).map_err(|cause| unwritable(path, &cause))
+}
+
+pub(crate) fn open_secret(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(false).mode(OWNER_ONLY).open(path)
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    problem(path, format!("it cannot be written: {cause}. It is as it was."))
+}
+
+/// The new text, if it differs. It has to read as a `T`.
+fn changed<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<Option<String>> {
+    let (name, parents) = key.split_last().ok_or_else(|| problem(path, "no setting was named."))?;
     let text = read_text(path)?.unwrap_or_default();
     JsonFile::from_text(path, text.clone())?.parse::<Value>()?;
     let root = CstRootNode::parse(&text, &ParseOptions::default()).map_err(|cause| problem(path, cause))?;
@@ -29,13 +57,13 @@ pub(super) fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<
         (Some(old), Some(value)) => old.set_value(value),
         (Some(old), None) => old.remove(),
         (None, Some(value)) => _ = object.append(name, value),
-        (None, None) => return Ok(()),
+        (None, None) => return Ok(None),
     }
     let text = root.to_string();
     let refused =
         |cause| problem(path, format!("{} was not saved. With it, the file would be wrong: {cause}", key.join(".")));
     JsonFile::from_text(path, text.clone())?.parse::<T>().map_err(refused)?;
-    replace(&real, folder, &text).map_err(unwritable)
+    Ok(Some(text))
 }
 
 fn lock(folder: &Path) -> io::Result<File> {

@@ -1,6 +1,6 @@
 //! The settings that hold in one workspace: the user's, with a trusted project's on top.
 
-mod edit;
+pub(crate) mod edit;
 mod pins;
 mod project;
 mod settings;
@@ -52,7 +52,15 @@ impl Layer {
     fn new(folder: PathBuf, text: String, shared_skills: Vec<PathBuf>, home: Option<PathBuf>) -> Result<Self> {
         let path = folder.join(SETTINGS_FILE);
         let file = JsonFile::from_text(&path, text)?;
-        Ok(Self { settings: Settings { all: file.parse()?, ..file.parse()? }, folder, shared_skills, home })
+        let settings = Settings { all: file.parse()?, ..file.parse()? };
+        let is_misspelt = |key: &&String| *key != "sandbox" && key.to_lowercase().split('.').next() == Some("sandbox");
+        if let Some(key) = settings.all.as_object().into_iter().flat_map(|keys| keys.keys()).find(is_misspelt) {
+            return Err(problem(
+                &path,
+                format!("{key:?} would do nothing. Write it like \"sandbox\": {{\"mode\": \"strict\"}}."),
+            ));
+        }
+        Ok(Self { settings, folder, shared_skills, home })
     }
 }
 

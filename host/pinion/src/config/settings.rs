@@ -21,6 +21,8 @@ use crate::confinement::SandboxSettings;
 pub(crate) struct Settings {
     pub default_provider: Option<String>,
     pub default_model: Option<String>,
+    pub enabled_models: Vec<String>,
+    pub fallback_models: Vec<String>,
     pub default_thinking_level: Option<ThinkingLevel>,
     pub thinking_budgets: BTreeMap<ThinkingLevel, u64>,
     pub default_tools: Option<Vec<String>>,

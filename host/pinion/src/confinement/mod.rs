@@ -17,12 +17,14 @@ use crate::plugins::denials;
 use crate::{Error, Notice, Options, Result};
 
 const STORAGE_FOLDER: &str = "plugin-state";
+const PATTERN_CHARS: [char; 4] = ['*', '?', '[', '{'];
 /// The model is told of skills' files, so `strict` has to let it read them.
 const READABLE_IN_AGENT_DIR: [&str; 2] = ["skills", "packages"];
 
 pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
     let Config { agent_dir, workspace, settings, layers, .. } = config;
     let sandbox = &settings.sandbox;
+    sandbox.check_paths().map_err(Error::Invalid)?;
     let own_secrets = [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER].map(|name| agent_dir.join(name));
     let skills = layers[0].settings.skills.iter().map(|path| layers[0].resolve(path.trim_start_matches('+')));
     let skills = skills
@@ -51,11 +53,13 @@ fn denied_paths(options: &Options, workspace: &Path, entries: &[String]) -> Resu
     let mut denied = Vec::new();
     for path in entries.iter().map(|entry| workspace.join(options.variables.expand_home(Path::new(entry)))) {
         let is_pattern =
-            |path: &Path| path.strip_prefix(workspace).unwrap_or(path).to_string_lossy().contains(['*', '?']);
+            |path: &Path| path.strip_prefix(workspace).unwrap_or(path).to_string_lossy().contains(PATTERN_CHARS);
         let Some(root) = path.ancestors().find(|root| !is_pattern(root)).filter(|root| *root != path) else {
             denied.push(path);
             continue;
         };
+        // A name can have brackets of its own.
+        denied.extend(path.exists().then(|| path.clone()));
         let pattern = path.strip_prefix(root).expect("it is an ancestor").to_string_lossy();
         let glob = Glob::new(&pattern).and_then(|glob| GlobSetBuilder::new().add(glob).build());
         let glob = glob.map_err(|cause| Error::Invalid(format!("In sandbox.denyRead, {cause}.")))?;

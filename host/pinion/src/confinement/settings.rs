@@ -36,6 +36,20 @@ impl Default for Passed {
 }
 
 impl SandboxSettings {
+    /// Taken as it stands, such an entry would do nothing, and say nothing.
+    pub fn check_paths(&self) -> Result<(), String> {
+        let mut opened = self.allow_write.iter().chain(&self.allow_read).chain(&self.allow_sockets);
+        if let Some(entry) = opened.clone().chain(&self.deny_read).find(|entry| entry.starts_with('$')) {
+            return Err(format!(
+                "In the sandbox settings, {entry:?} names a variable. Write the path out, or begin it with ~."
+            ));
+        }
+        let glob = opened.find(|entry| entry.contains(['*', '?']));
+        glob.map_or(Ok(()), |entry| {
+            Err(format!("Only sandbox.denyRead takes a glob such as {entry:?}. Name the folder."))
+        })
+    }
+
     /// Takes on what the project forbids. `given` is its JSON. Returns whether it asks for anything else.
     pub fn tighten(&mut self, project: &Self, given: &Value) -> bool {
         let network = self.network.intersect(&project.network);

@@ -12,9 +12,22 @@ use crate::{Options, SandboxMode};
 
 /// A part of a name, between underscores, that is one of these or ends like one of the next.
 const SECRET_WORDS: [&str; 9] = ["KEY", "KEYS", "PASS", "PAT", "AUTH", "COOKIE", "DSN", "JWT", "WEBHOOK"];
-const SECRET_ENDINGS: [&str; 10] =
-    ["TOKEN", "TOKENS", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY"];
-const OTHER_SECRETS: [&str; 4] = ["MYSQL_PWD", "BW_SESSION", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO"];
+const SECRET_ENDINGS: [&str; 13] = [
+    "TOKEN",
+    "TOKENS",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "APIKEY",
+    "ACCESSKEY",
+    "PRIVATEKEY",
+    "SECRETKEY",
+];
+const OTHER_SECRETS: [&str; 5] = ["MYSQL_PWD", "SSHPASS", "BW_SESSION", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO"];
 
 type List = Vec<(OsString, OsString)>;
 
@@ -64,5 +77,6 @@ fn is_secret(name: &str, value: &str) -> bool {
     !is_needed
         && (name.split('_').any(is_secret_word)
             || OTHER_SECRETS.contains(&name)
-            || user_part.is_some_and(|(user, _)| user.contains(':')))
+            || user_part.is_some_and(|(user, _)| user.contains(':') || value.starts_with("http"))
+            || value.to_ascii_lowercase().contains("password="))
 }

@@ -119,8 +119,7 @@ impl Lane {
     pub(super) fn apply_settings(&self) {
         let (gear, before) = (self.gear(), self.agent.setup());
         let Loadout { config, registry, .. } = &*gear.loadout;
-        let model =
-            registry.listed(&before.model.provider, &before.model.id).cloned().map_or(before.model.clone(), Arc::new);
+        let model = registry.listed(&before.model.provider, &before.model.id).map_or(before.model.clone(), Arc::new);
         let (thinking, settings) = (self.thinking(&model, before.thinking.level), &config.settings);
         self.agent.configure(|setup| {
             (setup.model, setup.thinking, setup.retry) = (model, thinking, settings.retry);

@@ -159,6 +159,10 @@ impl Hook for PluginHooks {
         lane.route(setup, one_off).await
     }
 
+    fn fail_over(&self, down: &[String], failure: &pinion_agent::Failure) -> bool {
+        self.0.upgrade().is_some_and(|lane| lane.fail_over(down, failure))
+    }
+
     async fn before_request(&self, messages: &mut Vec<Arc<Message>>) {
         let Some(lane) = self.0.upgrade() else { return };
         let (audience, is_system) =

@@ -4,8 +4,7 @@ use std::sync::{Arc, Weak};
 
 use pinion_agent::compaction::{Compactor, Job, Plan};
 use pinion_agent::{
-    Completion, Failure, FailureKind, ModelAccess, Provider, ReplySender, Request, Setup, Thinking, Transcript,
-    async_trait,
+    Completion, Failure, ModelAccess, Provider, ReplySender, Request, Setup, Thinking, Transcript, async_trait,
 };
 use pinion_runtime::{HookAnswer, HookEvent, PluginCompactor, Tap};
 use pinion_types::{Message, Model, ThinkingLevel, text_of};
@@ -22,28 +21,11 @@ pub(super) struct Router(pub Weak<Lane>);
 impl Provider for Router {
     async fn complete(&self, request: Request, reply: ReplySender) -> Result<Completion, Failure> {
         let gear = self.0.upgrade().ok_or_else(|| Failure::fatal("The session has ended."))?.gear();
-        let (plugins, model) = (&gear.loadout.plugins, &request.model);
-        let (plugin, entry) = plugins.adapter(&model.api).map_err(Failure::fatal)?;
-        let endpoint = gear.loadout.registry.endpoint(model, &entry.auth).await.map_err(Failure::fatal)?;
-        let is_tapped = plugins
-            .hearing("before_provider_request")
-            .chain(plugins.hearing("after_provider_response"))
-            .next()
-            .is_some();
-        let endpoint = endpoint.tapped(is_tapped.then(|| Arc::new(Self(self.0.clone())) as _));
-        plugin.complete(&gear.environment, &request, endpoint, reply).await.map_err(|mut failure| {
-            match failure.kind {
-                FailureKind::Auth => failure.message += &format!(" Check the key of the provider {}.", model.provider),
-                FailureKind::Overflow => {
-                    failure.message += &format!(
-                        " If {} tokens is not the model's window, set its contextWindow in models.json.",
-                        model.context_window
-                    );
-                }
-                _ => {}
-            }
-            failure
-        })
+        let plugins = &gear.loadout.plugins;
+        let mut listeners =
+            plugins.hearing("before_provider_request").chain(plugins.hearing("after_provider_response"));
+        let tap = listeners.next().map(|_| Arc::new(Self(self.0.clone())) as _);
+        gear.loadout.complete(&gear.environment, request, tap, reply).await
     }
 }
 
@@ -109,6 +91,26 @@ impl Lane {
         }
         let thinking = route.thinking_level.map_or(named, |level| self.thinking(&real, level));
         Ok(Some((real, thinking)))
+    }
+
+    /// Goes on with the first of `fallbackModels` that can be asked and is not down itself.
+    pub(super) fn fail_over(&self, down: &[String], failure: &Failure) -> bool {
+        let (gear, options) = (self.gear(), &self.shared.options);
+        for pattern in &gear.loadout.config.settings.fallback_models {
+            let taken = self.find_model(pattern).and_then(|(model, thinking)| match model.reference() {
+                name if down.contains(&name) => Ok(None),
+                name => self.select(model, thinking).map(|()| Some(name)),
+            });
+            match (taken, down.last()) {
+                (Ok(Some(next)), Some(last)) => {
+                    options.warn(format!("{last} stays down, so {next} takes over. {}", failure.message));
+                    return true;
+                }
+                (Err(problem), _) => options.warn(format!("{pattern} of fallbackModels cannot take over. {problem}")),
+                _ => {}
+            }
+        }
+        false
     }
 
     fn situation(&self, one_off: bool) -> Value {

@@ -1,15 +1,18 @@
 //! The format of `models.json`, and how one such file lies over another.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 use pinion_types::{Model, Object};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::access::{Cloud, Templates};
+use super::discovery::Discovery;
+use super::provider::{Provider, patched};
 use super::secret::Secret;
 
-type Headers = IndexMap<String, Secret>;
+/// What nearly every local server and gateway speaks.
+const USUAL_API: &str = "openai-completions";
+const USUAL_PATH: &str = "/v1";
 
 #[derive(Deserialize)]
 pub(super) struct ModelsFile {
@@ -26,31 +29,22 @@ struct ProviderEntry {
     plugin: bool,
     api: Option<String>,
     base_url: Option<String>,
+    base_path: Option<String>,
     api_key: Option<Secret>,
+    bearer_token: Option<Secret>,
     auth_header: Option<bool>,
-    headers: Headers,
+    bearer_header: Option<String>,
+    session_header: Option<String>,
+    headers: Templates,
+    /// pi has a word here, for a sign-in of its own.
+    oauth: Value,
+    cloud: Option<Cloud>,
+    defaults: Templates,
     compat: Object,
+    compat_from_variables: Templates,
+    discover: Option<Discovery>,
     models: Vec<Object>,
     model_overrides: IndexMap<String, Object>,
-}
-
-/// A provider, once every file is applied.
-#[derive(Default)]
-pub(super) struct Provider {
-    /// What a model of this provider has unless it says otherwise.
-    pub template: Model,
-    pub models: Vec<Model>,
-    pub api_key: Option<Secret>,
-    /// Whether the key also goes out as a bearer token.
-    pub auth_header: bool,
-    pub headers: Headers,
-    pub model_headers: HashMap<String, Headers>,
-    /// Keys that a later file or a flag has replaced. Commands are still not to see them.
-    pub replaced_keys: Vec<Secret>,
-    /// It comes from the user's file alone.
-    pub is_configured: bool,
-    /// A plugin chose its address, and the user has not vouched for that. So it gets no key.
-    pub is_plugins_alone: bool,
 }
 
 impl ModelsFile {
@@ -59,14 +53,34 @@ impl ModelsFile {
         self.providers.get(provider).map(|entry| entry.plugin)
     }
 
+    /// Lays one of pinion's own files beneath the catalog.
+    pub fn build_in(self, providers: &mut IndexMap<String, Provider>) {
+        for (name, entry) in self.providers {
+            let provider = providers.entry(name.clone()).or_insert_with(|| Provider::named(name));
+            provider.apply(entry).expect("a test reads these files");
+            provider.make_built_in();
+        }
+    }
+
+    /// Lays the user's file over all else.
     pub fn apply_to(self, providers: &mut IndexMap<String, Provider>) -> Result<(), String> {
         if let Some(key) = self.other.keys().find(|key| self.providers.is_empty() && !key.starts_with('$')) {
             return Err(format!("it has {key:?} at the top, but no \"providers\". Put each provider under that key."));
         }
-        for (name, entry) in self.providers {
-            let provider = providers.entry(name.clone()).or_default();
-            provider.template.provider = name.clone();
-            provider.apply(entry).map_err(|cause| format!("in the provider {name:?}, {cause}."))?;
+        for (name, mut entry) in self.providers {
+            let is_only_an_address = !providers.contains_key(&name)
+                && entry.base_url.is_some()
+                && entry.models.is_empty()
+                && entry.api.as_ref().is_none_or(|api| api == USUAL_API);
+            if is_only_an_address {
+                entry.api = Some(USUAL_API.into());
+                entry.base_path.get_or_insert(USUAL_PATH.into());
+                entry.discover.get_or_insert_default();
+            }
+            let provider = providers.entry(name.clone()).or_insert_with(|| Provider::named(name.clone()));
+            provider.is_configured = true;
+            let applied = provider.apply(entry).and_then(|()| provider.access.oauth().map(drop));
+            applied.map_err(|cause| format!("in the provider {name:?}, {cause}."))?;
         }
         Ok(())
     }
@@ -74,69 +88,54 @@ impl ModelsFile {
 
 impl Provider {
     pub fn with_models(name: &str, models: Vec<Object>) -> Result<Self, String> {
-        let mut provider = Self { template: Model { provider: name.into(), ..Model::default() }, ..Self::default() };
+        let mut provider = Self::named(name.into());
         provider.apply(ProviderEntry { models, ..ProviderEntry::default() }).map(|()| provider)
     }
 
-    pub fn set_key(&mut self, key: Secret) {
-        self.replaced_keys.extend(self.api_key.replace(key));
-    }
-
-    /// A model that no file lists is taken to be like the provider's first.
-    pub fn unlisted(&self, id: &str) -> Model {
-        Model { id: id.into(), name: id.into(), ..self.models.first().unwrap_or(&self.template).clone() }
-    }
-
     fn apply(&mut self, entry: ProviderEntry) -> Result<(), String> {
-        entry.api_key.into_iter().for_each(|key| self.set_key(key));
-        self.auth_header = entry.auth_header.unwrap_or(self.auth_header);
-        self.headers.extend(entry.headers);
-        if let Some(api) = entry.api {
+        let access = &mut self.access;
+        access.replaced_keys.extend(entry.api_key.and_then(|key| access.api_key.replace(key)));
+        access.bearer_token = entry.bearer_token.or(access.bearer_token.take());
+        access.auth_header = entry.auth_header.unwrap_or(access.auth_header);
+        access.bearer_header = entry.bearer_header.or(access.bearer_header.take());
+        access.session_header = entry.session_header.or(access.session_header.take());
+        access.cloud = entry.cloud.or(access.cloud.take());
+        access.headers.extend(entry.headers);
+        access.defaults.extend(entry.defaults);
+        access.compat.extend(entry.compat_from_variables);
+        access.oauth.extend(entry.oauth.as_object().cloned().unwrap_or_default());
+        access.base_path = entry.base_path.or(access.base_path.take());
+        if let Some(api) = entry.api.filter(|api| *api != self.template.api) {
+            // Both suit only the API that they came with.
+            if !self.template.api.is_empty() && self.discovery.take().is_some() {
+                access.base_path = None;
+            }
             self.template.api = api;
         }
-        for model in self.models.iter_mut().chain([&mut self.template]) {
-            if let Some(base_url) = &entry.base_url {
-                model.base_url = base_url.clone();
-            }
-            model.compat.extend(entry.compat.clone());
-        }
+        self.discovery = entry.discover.or(self.discovery.take());
+        self.change_all(entry.base_url, entry.compat);
 
-        for fields in entry.models {
-            let id =
-                fields.get("id").and_then(Value::as_str).filter(|id| !id.is_empty()).ok_or("a model has no \"id\"")?;
-            let base = Model { id: id.into(), name: id.into(), ..self.template.clone() };
-            let model = self.patched(base, fields)?;
-            match self.models.iter_mut().find(|known| known.id == model.id) {
-                Some(known) => *known = model,
-                None => self.models.push(model),
-            }
+        for mut fields in entry.models {
+            let id = fields.get("id").and_then(Value::as_str).filter(|id| !id.is_empty());
+            let id = id.ok_or("a model has no \"id\"")?.to_owned();
+            self.take_headers(&id, &mut fields)?;
+            let model = patched(Model { id: id.clone(), name: id, ..self.template.clone() }, fields)?;
+            self.own.insert(model.id.clone(), model);
         }
-        for (id, fields) in entry.model_overrides {
-            if let Some(index) = self.models.iter().position(|model| model.id == id) {
-                self.models[index] = self.patched(self.models[index].clone(), fields)?;
-            }
+        for (id, mut fields) in entry.model_overrides {
+            self.take_headers(&id, &mut fields)?;
+            // The model may not be listed yet, and a mistake is to be named now.
+            patched(Model { id: id.clone(), api: USUAL_API.into(), ..Model::default() }, fields.clone())?;
+            self.overrides.insert(id, fields);
         }
         Ok(())
     }
 
-    fn patched(&mut self, base: Model, mut fields: Object) -> Result<Model, String> {
-        let wrong = |cause: &dyn ToString| format!("the model {:?} is wrong: {}", base.id, cause.to_string());
-        if let Some(headers) = fields.remove("headers") {
-            let headers: Headers = serde_json::from_value(headers).map_err(|cause| wrong(&cause))?;
-            self.model_headers.entry(base.id.clone()).or_default().extend(headers);
-        }
-        let mut merged = serde_json::to_value(&base).expect("a model can be written as JSON");
-        for (name, value) in fields {
-            match (&mut merged[&name], value) {
-                (Value::Object(old), Value::Object(new)) => old.extend(new),
-                (old, new) => *old = new,
-            }
-        }
-        let model: Model = serde_path_to_error::deserialize(merged).map_err(|cause| wrong(&cause))?;
-        if model.api.is_empty() {
-            return Err(wrong(&"neither it nor its provider has an \"api\", such as \"openai-completions\""));
-        }
-        // The provider's name decides which key a model's address is sent.
-        Ok(Model { provider: base.provider, id: base.id, ..model })
+    fn take_headers(&mut self, id: &str, fields: &mut Object) -> Result<(), String> {
+        let Some(headers) = fields.remove("headers") else { return Ok(()) };
+        let headers: Templates =
+            serde_json::from_value(headers).map_err(|cause| format!("the model {id:?} is wrong: {cause}"))?;
+        self.access.model_headers.entry(id.into()).or_default().extend(headers);
+        Ok(())
     }
 }

@@ -2,7 +2,8 @@
 
 use pinion_types::{Model, ThinkingLevel};
 
-use super::Registry;
+use super::provider::Provider;
+use super::{Listing, Registry};
 use crate::{Error, Result};
 
 const MAX_MODELS_NAMED: usize = 20;
@@ -18,95 +19,134 @@ pub(crate) struct Choice {
 impl Registry {
     /// The model that a session recorded, listed or not.
     pub fn remembered(&self, provider: &str, id: &str) -> Option<Model> {
-        let provider = self.providers.get(provider)?;
-        Some(provider.models.iter().find(|model| model.id == id).cloned().unwrap_or_else(|| provider.unlisted(id)))
+        self.listed(provider, id).or_else(|| Some(self.unlisted(self.providers.get(provider)?, id)))
     }
 
-    /// The first model that has its key, of `provider` if one is given.
+    /// The first model that can be asked, of `provider` if one is given.
     pub fn first_usable(&self, provider: Option<&str>) -> Result<Model> {
         if let Some(name) = provider {
-            let first = self.providers[self.provider_name(name)?].models.first();
-            return first
-                .cloned()
-                .ok_or_else(|| Error::Invalid(format!("The provider {name} lists no models. Name one with --model.")));
+            let provider = self.provider_named(name)?;
+            let none = || format!("The provider {name} lists no models. Name one with --model.");
+            return self
+                .first_of(provider)
+                .ok_or_else(|| Error::Invalid(self.why_undiscovered(provider).unwrap_or_else(none)));
         }
         // Installing a plugin must not change where the conversation goes.
-        let by_default = self.providers.values().filter(|provider| !provider.is_plugins_alone);
-        let usable = by_default.flat_map(|provider| &provider.models).find(|model| self.check_key(model).is_ok());
-        // Someone who has configured a provider needs to hear of its missing key, not how to begin.
-        let configured = self
-            .providers
-            .values()
-            .filter(|provider| provider.is_configured)
-            .find_map(|provider| provider.models.first());
-        usable.or(configured).cloned().ok_or_else(|| Error::NoModel { models_file: self.models_file.clone() })
+        let ready = self.ready().filter(|provider| !provider.is_plugins_alone());
+        // Someone who has configured a provider needs to hear what it lacks, not how to begin.
+        let candidates = ready.chain(self.providers.values().filter(|provider| provider.is_configured));
+        let mut silent = None;
+        for provider in candidates {
+            match self.first_of(provider) {
+                Some(model) => return Ok(model),
+                None => silent = silent.or_else(|| self.why_undiscovered(provider)),
+            }
+        }
+        Err(silent.map_or_else(|| Error::NoModel { models_file: self.models_file.clone() }, Error::Invalid))
     }
 
     /// `pattern` is `provider/id`, an id, or part of an id or name, with `:level` after it if wanted.
     pub fn choose(&self, provider: Option<&str>, pattern: &str) -> Result<Choice> {
-        let prefixed = pattern.split_once('/').and_then(|(name, id)| Some((self.provider_name(name).ok()?, id)));
-        let (within, wanted) = match (provider.map(|name| self.provider_name(name)).transpose()?, prefixed) {
-            (Some(given), Some((name, id))) if given == name && self.best_match(Some(given), pattern).is_none() => {
-                (Some(name), id)
+        let given = provider.map(|name| self.provider_named(name)).transpose()?;
+        let prefixed = pattern.split_once('/').and_then(|(name, id)| Some((self.provider_named(name).ok()?, id)));
+        let (within, wanted) = match (given, prefixed) {
+            (Some(given), Some((named, id)))
+                if given.id() == named.id() && self.matching([given], pattern).is_none() =>
+            {
+                (Some(named), id)
             }
-            (None, Some((name, id))) => (Some(name), id),
+            (None, Some((named, id))) => (Some(named), id),
             (given, _) => (given, pattern),
         };
-        // An id may hold a colon itself, as Ollama's do, or begin with a provider's name, as a gateway's do.
-        let readings = [(within, (wanted, None)), (within, split_level(wanted))];
-        let as_whole =
-            [(None, (pattern, None)), (None, split_level(pattern))].into_iter().filter(|_| provider.is_none());
-        let found: Vec<_> = readings
-            .into_iter()
-            .chain(as_whole)
-            .filter_map(|(within, (text, thinking))| Some((self.best_match(within, text)?.clone(), thinking)))
-            .collect();
-        let usable = found.iter().find(|(model, _)| self.check_key(model).is_ok());
-        if let Some((model, thinking)) = usable.or(found.first()).cloned() {
-            return Ok(Choice { model, thinking, is_unlisted: false });
-        }
-
-        let (id, thinking) = split_level(wanted);
-        let provider = within
-            .filter(|_| !id.is_empty())
-            .map(|name| &self.providers[name])
-            .ok_or_else(|| self.no_match(pattern))?;
-        Ok(Choice { model: provider.unlisted(id), thinking, is_unlisted: !provider.models.is_empty() })
-    }
-
-    fn best_match(&self, provider: Option<&str>, text: &str) -> Option<&Model> {
-        let text = text.to_lowercase();
-        let fits =
-            |model: &&Model| model.id.to_lowercase().contains(&text) || model.name.to_lowercase().contains(&text);
         // A plugin's model is chosen only by its provider's name, so that it cannot pass for one that the user knows.
-        let is_within = |model: &&Model| {
-            provider.map_or(!self.providers[&model.provider].is_plugins_alone, |name| model.provider == name)
-        };
-        let candidates = self.models().filter(is_within).filter(fits);
-        candidates.min_by_key(|model| (model.id.to_lowercase() != text, self.check_key(model).is_err()))
+        let anywhere = || self.providers.values().filter(|provider| given.is_none() && !provider.is_plugins_alone());
+        let named = self.matching(within, wanted);
+        let can_be_asked = within.is_some_and(|provider| self.check_key(&provider.template).is_ok());
+        // An id may begin with a provider's name, as a gateway's do.
+        let ready = || self.matching(anywhere().filter(|provider| self.is_ready(provider)), pattern);
+        let unready =
+            || self.matching(anywhere().filter(|provider| within.is_none() && provider.discovery.is_none()), pattern);
+        if let Some(choice) = if can_be_asked { named } else { ready().or(named).or_else(unready) } {
+            return Ok(choice);
+        }
+        let (id, thinking) = split_level(wanted);
+        let provider = within.filter(|_| !id.is_empty()).ok_or_else(|| self.no_match(pattern))?;
+        Ok(Choice {
+            model: self.unlisted(provider, id),
+            thinking,
+            is_unlisted: self.listings(provider).next().is_some(),
+        })
     }
 
-    fn provider_name(&self, name: &str) -> Result<&str> {
-        let names = || self.providers.keys().map(String::as_str);
-        names()
-            .find(|known| *known == name)
-            .or_else(|| names().find(|known| known.eq_ignore_ascii_case(name)))
-            .ok_or_else(|| {
-                let (known, file) = (names().collect::<Vec<_>>().join(", "), self.models_file.display());
-                Error::Invalid(format!("There is no provider {name:?}. Use one of {known}, or add it to {file}."))
-            })
+    /// A key given on the command line must not go to a provider that was only guessed.
+    pub fn check_unambiguous(&self, pattern: &str, chosen: &Model) -> Result<()> {
+        let names_it = pattern.split_once('/').is_some_and(|(name, _)| name.eq_ignore_ascii_case(&chosen.provider));
+        let others = self.providers.values().filter(|other| other.id() != chosen.provider && other.discovery.is_none());
+        match self
+            .matching(others.filter(|_| !names_it && self.providers[&chosen.provider].built_in.is_some()), pattern)
+        {
+            Some(other) => Err(Error::Invalid(format!(
+                "{pattern:?} can mean {} or {}, among others. With --api-key, name the provider too.",
+                chosen.reference(),
+                other.model.reference()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// An id may hold a colon itself, as Ollama's do.
+    pub(super) fn matching<'a>(
+        &'a self,
+        providers: impl IntoIterator<Item = &'a Provider>,
+        pattern: &str,
+    ) -> Option<Choice> {
+        let listings: Vec<_> = providers.into_iter().flat_map(|provider| self.listings(provider)).collect();
+        [(pattern, None), split_level(pattern)].into_iter().find_map(|(text, thinking)| {
+            let text = text.to_lowercase();
+            let (_, best) = listings
+                .iter()
+                .filter_map(|listing| Some((listing.fit(&text)?, listing)))
+                .min_by_key(|(fit, _)| *fit)?;
+            Some(Choice { model: best.model()?, thinking, is_unlisted: false })
+        })
+    }
+
+    /// A model that nothing lists is taken to be like the provider's first.
+    fn unlisted(&self, provider: &Provider, id: &str) -> Model {
+        let like = self.first_of(provider).unwrap_or_else(|| provider.template.clone());
+        provider.overridden(Model { id: id.into(), name: id.into(), ..like })
+    }
+
+    pub(super) fn provider_named(&self, name: &str) -> Result<&Provider> {
+        let like = || self.providers.values().find(|known| known.id().eq_ignore_ascii_case(name));
+        self.providers.get(name).or_else(like).ok_or_else(|| {
+            let (known, file) =
+                (self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", "), self.models_file.display());
+            Error::Invalid(format!("There is no provider {name:?}. Add it to {file}, or use one of {known}."))
+        })
     }
 
     fn no_match(&self, pattern: &str) -> Error {
-        let mut models: Vec<_> = self.models().collect();
-        models.sort_by_key(|model| self.check_key(model).is_err());
-        let known: Vec<_> = models.into_iter().take(MAX_MODELS_NAMED).map(Model::reference).collect();
-        let (known, file) = (known.join(", "), self.models_file.display());
-        Error::Invalid(format!("No model matches {pattern:?}. Add it to {file}, or use one such as {known}."))
+        let known: Vec<_> = self.usable().iter().take(MAX_MODELS_NAMED).map(Model::reference).collect();
+        let examples = if known.is_empty() { String::new() } else { format!(", such as {}", known.join(", ")) };
+        let file = self.models_file.display();
+        Error::Invalid(format!(
+            "No model matches {pattern:?}. Add it to {file}, or use one of --list-models{examples}."
+        ))
     }
 }
 
-fn split_level(pattern: &str) -> (&str, Option<ThinkingLevel>) {
+impl Listing<'_> {
+    /// Less is better: the very id, that id at a gateway, and then an id with no date in it.
+    fn fit(&self, text: &str) -> Option<[bool; 3]> {
+        let id = self.id.to_lowercase();
+        let is_dated = id.rsplit_once('-').is_some_and(|(_, end)| end.len() == 8 && end.parse::<u32>().is_ok());
+        let is_last_part = id.strip_suffix(text).is_some_and(|start| start.ends_with(['/', '.']));
+        (id.contains(text) || self.name.to_lowercase().contains(text)).then_some([id != text, !is_last_part, is_dated])
+    }
+}
+
+pub(super) fn split_level(pattern: &str) -> (&str, Option<ThinkingLevel>) {
     let split = pattern.rsplit_once(':').and_then(|(id, level)| Some((id, Some(level.parse().ok()?))));
     split.unwrap_or((pattern, None))
 }

@@ -71,6 +71,16 @@ impl AgentSession {
         self.lane.select(model.clone(), thinking).map(|()| model)
     }
 
+    /// The models to offer the user: those of `--models` or `enabledModels` with their levels, or else all that can be asked.
+    pub fn offered_models(&self) -> Vec<(Model, Option<ThinkingLevel>)> {
+        let loadout = &self.lane.gear().loadout;
+        let quiet = Options { notices: Arc::new(drop), ..self.lane.shared.options.clone() };
+        match model_choice::scope(&quiet, &loadout.config.settings, &loadout.registry) {
+            scope if scope.is_empty() => loadout.registry.usable().into_iter().map(|model| (model, None)).collect(),
+            scope => scope.into_iter().map(|choice| (choice.model, choice.thinking)).collect(),
+        }
+    }
+
     /// Goes on at the level nearest to this that the model has.
     pub fn set_thinking_level(&self, level: ThinkingLevel) -> Result<()> {
         let model = self.agent().setup().model.clone();

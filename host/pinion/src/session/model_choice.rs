@@ -15,7 +15,13 @@ pub(super) fn choose(
 ) -> Result<(Model, ThinkingLevel)> {
     let plain = |model| Choice { model, thinking: None, is_unlisted: false };
     let choice = match (&options.model, &options.provider) {
-        (Some(pattern), provider) => registry.choose(provider.as_deref(), pattern)?,
+        (Some(pattern), provider) => {
+            let choice = registry.choose(provider.as_deref(), pattern)?;
+            if options.api_key.is_some() && provider.is_none() {
+                registry.check_unambiguous(pattern, &choice.model)?;
+            }
+            choice
+        }
         (None, Some(provider)) => plain(registry.first_usable(Some(provider))?),
         (None, None) => {
             let remembered = history.model()?;
@@ -23,7 +29,7 @@ pub(super) fn choose(
             match remembered.as_ref().and_then(|(provider, id)| registry.remembered(provider, id)).filter(usable) {
                 Some(model) => plain(model),
                 None => {
-                    let choice = by_settings(settings, registry)?;
+                    let choice = by_settings(options, settings, registry)?;
                     if let Some((provider, id)) = remembered {
                         options.warn(format!(
                             "The session's model {provider}/{id} is not available. Using {}.",
@@ -47,7 +53,20 @@ pub(super) fn choose(
     Ok((model, level))
 }
 
-fn by_settings(settings: &Settings, registry: &Registry) -> Result<Choice> {
+pub(super) fn scope(options: &Options, settings: &Settings, registry: &Registry) -> Vec<Choice> {
+    let patterns = options.models.as_ref().unwrap_or(&settings.enabled_models);
+    registry.scope(patterns, |pattern| options.warn(format!("No model that can be asked matches {pattern:?}.")))
+}
+
+/// Within a scope, the default model if it is there, and else the first.
+fn by_settings(options: &Options, settings: &Settings, registry: &Registry) -> Result<Choice> {
+    let (mut scope, default) = (scope(options, settings, registry), by_default(settings, registry));
+    let named = default.as_ref().ok().filter(|_| settings.default_model.is_some());
+    let place = scope.iter().position(|choice| named.is_some_and(|named| named.model == choice.model));
+    if scope.is_empty() { default } else { Ok(scope.swap_remove(place.unwrap_or(0))) }
+}
+
+fn by_default(settings: &Settings, registry: &Registry) -> Result<Choice> {
     let provider = settings.default_provider.as_deref();
     match &settings.default_model {
         Some(pattern) => registry.choose(provider, pattern),

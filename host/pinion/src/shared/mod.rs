@@ -115,6 +115,7 @@ impl Shared {
             );
         }
         let mut loadout = draft.finish(options, &self.environment.policy, builtins, Some(running))?;
+        loadout.registry.take_over(&before.registry);
         options.api_key.iter().for_each(|key| loadout.registry.override_key(&self.keyed_provider, key));
         if loadout.config.settings.sandbox != before.config.settings.sandbox {
             options.warn("A change to the sandbox settings takes effect at the next start.".into());

@@ -2,6 +2,7 @@
 
 mod kills;
 mod lanes;
+mod models;
 mod rig;
 mod settings;
 mod tree;

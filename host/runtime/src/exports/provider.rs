@@ -50,6 +50,8 @@ fn lower(Request { model, context, thinking, session_id, one_off }: &Request) ->
         ThinkingLevel::Max => wit::ThinkingLevel::Max,
     };
     let effort = model.thinking_level_map.get(&thinking.level).cloned().flatten();
+    let mut sampling = model.sampling_params.clone();
+    sampling.extend(model.sampling_params_by_thinking_level.get(&thinking.level).cloned().unwrap_or_default());
     wit::Request {
         model: wit::Model {
             provider: model.provider.clone(),
@@ -60,7 +62,7 @@ fn lower(Request { model, context, thinking, session_id, one_off }: &Request) ->
             context_window: model.context_window,
             max_tokens: model.max_tokens,
             compat: messages::json(&model.compat),
-            sampling_params: messages::json(&model.sampling_params),
+            sampling_params: messages::json(&sampling),
             extra: None,
         },
         system_prompt: context.system_prompt.clone(),

@@ -61,6 +61,12 @@ fn is_harmless(text: &str, header: &str, line: &str) -> bool {
             ("user", "name" | "email") | ("branch", "merge" | "rebase" | "description") | ("submodule", "active") => {
                 true
             }
+            // Notes that editors and forges' tools keep.
+            ("branch" | "remote", key)
+                if ["vscode-", "gh-", "github-", "glab-"].iter().any(|tool| key.starts_with(tool)) =>
+            {
+                key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+            }
             ("remote", "fetch" | "tagopt" | "prune") => true,
             ("branch", "remote" | "pushremote") => is_remote(),
             ("remote", "url" | "pushurl") | ("submodule", "url") => is_network_url(value.trim()),
@@ -108,6 +114,7 @@ mod tests {
             ("[branch \"a/b\"]\n\tremote = origin\n\tmerge = refs/heads/a/b\n", true),
             ("[remote \"up\"]\n\turl = git@example.com:a/b.git\n\tfetch = +refs/heads/*:refs/remotes/up/*\n", true),
             ("[user]\n\tname = A B\n\temail = a@example.com\n", true),
+            ("[branch \"a\"]\n\tvscode-merge-base = origin/main\n", true),
             ("\tuploadpack = evil\n", false),
             ("[core]\n\tfsmonitor = evil\n", false),
             ("[branch \"a\"]\n\tremote = ./evil\n", false),

@@ -44,6 +44,14 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     file.parent()?.join(read(file)?.strip_prefix(prefix)?.trim()).canonicalize().ok()
 }
 
+/// What the user's own config has git read or run.
+pub(crate) fn files_named(config: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+    let (text, folder) = (read(config).unwrap_or_default(), config.parent().unwrap_or(config));
+    let keys = [("include", "path"), ("core", "excludesfile"), ("core", "attributesfile"), ("core", "hookspath")];
+    let named = keys.into_iter().flat_map(|(section, key)| config::values(&text, section, key));
+    named.filter_map(|path| resolve::absolute(path, folder, home).ok()).collect()
+}
+
 impl Repository {
     pub fn around(workspace: &Path, home: Option<&Path>) -> Option<Self> {
         let (root, marker, found) = workspace

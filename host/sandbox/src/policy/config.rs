@@ -103,13 +103,15 @@ impl Policy {
         let search_path: Vec<_> = config.search_path.iter().map(|folder| paths.real(folder)).collect();
         let mut caches: Vec<_> =
             config.caches.iter().map(|cache| Cache { path: paths.real(&cache.path), ..*cache }).collect();
-        // A link could make a cache of anything.
-        let holds_too_much =
-            |cache: &Cache| search_path.iter().chain(&real_home).any(|folder| is_under(folder, &cache.path));
+        // A link or a variable could make a cache of anything.
+        let protected: Vec<_> = config.protected.iter().map(|folder| paths.pinned(folder)).collect();
+        let holds_too_much = |cache: &Cache| {
+            search_path.iter().chain(&real_home).chain(&protected).any(|folder| is_under(folder, &cache.path))
+        };
         caches.retain(|cache| mode != Mode::ReadOnly && !holds_too_much(cache));
 
         let mut rules = Rules::default();
-        config.protected.iter().for_each(|folder| rules.add(paths.pinned(folder), Access::Protected));
+        protected.iter().for_each(|folder| rules.add(folder.clone(), Access::Protected));
         rules.add(workspace.clone(), if mode == Mode::ReadOnly { Access::Guarded } else { Access::Writable });
         [&system_temp, &temp_dir].into_iter().for_each(|temp| rules.allow(temp.clone()));
         let git_folders = repository.iter().flat_map(|repository| repository.writable.clone());

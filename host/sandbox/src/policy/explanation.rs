@@ -17,7 +17,8 @@ impl Policy {
             Network::On => String::new(),
             Network::Only(hosts) if hosts.is_empty() => ", the network".into(),
             Network::Only(hosts) => {
-                format!(", any host but {}", hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+                let hosts = hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                format!(", any host but {hosts} (through $HTTP_PROXY; for a listed localhost, use `curl --noproxy ''`)")
             }
         };
         Some(format!(

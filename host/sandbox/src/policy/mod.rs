@@ -58,6 +58,11 @@ impl Policy {
                 real.display()
             )));
         }
+        if !real.exists() && !path.ends_with('/') {
+            let reason =
+                "does not exist. Ask for the folder that is to hold it, or end the path with / to have a folder made";
+            return Err(Error::Refused(format!("{} {reason}.", real.display())));
+        }
         Ok(real)
     }
 

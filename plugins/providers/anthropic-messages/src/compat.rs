@@ -14,4 +14,5 @@ pub struct Compat {
     /// Unset asks in neither way, because gateways refuse one or the other.
     pub supports_eager_tool_input_streaming: Option<bool>,
     pub supports_temperature: Option<bool>,
+    pub supports_thinking_block_binding: bool,
 }

@@ -28,6 +28,9 @@ pub fn betas(request: &Request, compat: &Compat) -> String {
     if request.thinking.is_on() && !compat.force_adaptive_thinking {
         betas.push(claude::INTERLEAVED_THINKING);
     }
+    if request.thinking.is_on() && compat.supports_thinking_block_binding {
+        betas.push(claude::BLOCK_BINDING);
+    }
     betas.join(",")
 }
 
@@ -71,7 +74,10 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
 }
 
 fn add_thinking(body: &mut JsonBody, request: &Request, compat: &Compat, max_tokens: u64) {
-    let asked = claude::thinking(&request.thinking, compat.force_adaptive_thinking, max_tokens);
+    let mut asked = claude::thinking(&request.thinking, compat.force_adaptive_thinking, max_tokens);
+    if let Some((thinking, _)) = asked.as_mut().filter(|_| compat.supports_thinking_block_binding) {
+        claude::drop_stale_thinking(thinking);
+    }
     let (thinking, output_config) = asked.unwrap_or((json!({"type": "disabled"}), None));
     body.field("thinking", &thinking);
     if let Some(config) = output_config {

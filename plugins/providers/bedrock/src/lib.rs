@@ -19,7 +19,9 @@ struct Converse;
 impl Provider for Converse {
     fn complete(request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
         let body = request::body(&request, &request.model.compat()?)?;
-        let response = post_with(endpoint, request::url(&request.model), &[], body, exception::of_response)?;
+        let response = post_with(endpoint, request::url(&request.model), &[], body, |failure, response, _| {
+            exception::of_response(failure, &response.headers)
+        })?;
         frames::read(response.status, || response.body.read(), stream::Stream::new(&request), reply)
     }
 }

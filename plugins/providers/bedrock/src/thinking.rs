@@ -5,8 +5,6 @@ use serde_json::{Map, Value, json};
 
 use crate::compat::{Compat, ThinkingFormat};
 
-const BLOCK_BINDING: &str = "thinking-binding-controls-2026-08-01";
-
 /// The fields for `additionalModelRequestFields`. Takes from `inference` what they do not allow beside them.
 pub fn fields(thinking: &Thinking, compat: &Compat, inference: &mut Map<String, Value>) -> Map<String, Value> {
     // `off` is sent only where the model has a name for it.
@@ -39,9 +37,8 @@ fn anthropic(thinking: &Thinking, compat: &Compat, inference: &mut Map<String, V
     }
     let mut betas = Vec::from_iter((!compat.force_adaptive_thinking).then_some(claude::INTERLEAVED_THINKING));
     if compat.supports_thinking_block_binding {
-        // Otherwise a change to the system prompt or the tools makes earlier thinking an error.
-        asked["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
-        betas.push(BLOCK_BINDING);
+        claude::drop_stale_thinking(&mut asked);
+        betas.push(claude::BLOCK_BINDING);
     }
     fields.insert("thinking".into(), asked);
     fields.extend(output_config.map(|config| ("output_config".into(), config)));

@@ -6,6 +6,9 @@ use serde::Deserialize;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Compat {
+    pub api_version: Option<String>,
+    pub requires_developer_role: bool,
+    pub requires_tools_as_input: bool,
     pub prompt_cache_key_mode: CacheKeyMode,
     pub session_affinity_format: AffinityFormat,
     pub supports_developer_role: Option<bool>,

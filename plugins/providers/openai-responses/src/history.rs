@@ -10,12 +10,17 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::compat::Compat;
+use crate::request::Tool;
 
 const ID_FORM: IdForm = IdForm::Plain(64);
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Item<'a> {
+    AdditionalTools {
+        role: &'static str,
+        tools: Vec<Tool<'a>>,
+    },
     Message {
         role: &'static str,
         id: String,
@@ -61,8 +66,8 @@ pub enum Part<'a> {
 }
 
 pub fn input<'a>(request: &'a Request, compat: &Compat) -> Vec<Item<'a>> {
-    let role =
-        if request.model.reasoning && compat.supports_developer_role != Some(false) { "developer" } else { "system" };
+    let is_developer = request.model.reasoning && compat.supports_developer_role != Some(false);
+    let role = if is_developer || compat.requires_developer_role { "developer" } else { "system" };
     let system = |text: &'a str| (!is_blank(text)).then(|| Item::Input { role, content: Body::Text(text.into()) });
     let mut items = Vec::from_iter(system(&request.system_prompt));
     let mut ids = CallIds::default();

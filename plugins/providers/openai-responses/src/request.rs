@@ -11,7 +11,7 @@ const MIN_OUTPUT_TOKENS: u64 = 16;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Tool<'a> {
+pub struct Tool<'a> {
     #[serde(flatten)]
     function: Function<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,14 +37,15 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
         body.field("reasoning", &reasoning);
         body.field("include", &["reasoning.encrypted_content"]);
     }
-    if !request.tools.is_empty() {
-        // Left unsaid, OpenAI may make a schema strict, and so make its optional arguments required.
-        let strict = (compat.supports_strict_mode != Some(false)).then_some(false);
-        body.field(
-            "tools",
-            &request.tools.iter().map(|tool| Tool { function: tool.into(), strict }).collect::<Vec<_>>(),
-        );
+    // Left unsaid, OpenAI may make a schema strict, and so make its optional arguments required.
+    let strict = (compat.supports_strict_mode != Some(false)).then_some(false);
+    let tools: Vec<_> = request.tools.iter().map(|tool| Tool { function: tool.into(), strict }).collect();
+    let mut input = history::input(request, compat);
+    match (tools.is_empty(), compat.requires_tools_as_input) {
+        (true, _) => {}
+        (false, true) => input.insert(0, history::Item::AdditionalTools { role: "developer", tools }),
+        (false, false) => body.field("tools", &tools),
     }
-    body.field("input", &history::input(request, compat));
+    body.field("input", &input);
     Ok(body.finish())
 }

@@ -57,7 +57,10 @@ fn delta_kind(event: &str) -> Option<Kind> {
 }
 
 fn final_status(event: &str) -> Option<&str> {
-    event.strip_prefix("response.").filter(|status| matches!(*status, "completed" | "incomplete" | "failed"))
+    match event.strip_prefix("response.")? {
+        "done" => Some("completed"),
+        status => matches!(status, "completed" | "incomplete" | "failed").then_some(status),
+    }
 }
 
 impl Decoder for Stream<'_> {

@@ -20,8 +20,16 @@ struct Bash {
     ask: Option<String>,
 }
 
-/// Git goes on, and reports success, after it has said this.
-const CONFIG_NOT_SAVED: [&str; 2] = ["could not write config file", "could not lock config file"];
+/// Git goes on, and reports success, after it has said one of these.
+const GIT_LEFT_UNDONE: [&str; 5] = [
+    "error: could not write config file",
+    "error: could not lock config file",
+    "error: unable to unlink old",
+    "error: unable to create file",
+    "warning: unable to unlink",
+];
+/// A pipeline or a script can hide a failure. These words mean little else than the sandbox.
+const SURE_SIGNS: [&str; 2] = [": Read-only file system", "EROFS: "];
 
 impl Bash {
     /// Also returns whether it runs in the sandbox.
@@ -61,12 +69,16 @@ impl Tool for Bash {
                 Some(format!("The command timed out after {} s and was killed.", self.timeout.unwrap_or_default()))
             }
         };
-        let lost_config = || CONFIG_NOT_SAVED.iter().any(|words| report.text.contains(&format!("error: {words}")));
+        let is_half_done =
+            is_confined && report.text.lines().any(|line| GIT_LEFT_UNDONE.iter().any(|words| line.starts_with(words)));
         let status = status.or_else(|| {
-            (is_confined && self.command.contains("git ") && lost_config())
-                .then(|| "Git could not save its config, so the command did only a part of its job.".into())
+            is_half_done.then(|| "Git did only a part of its job. Check `git status` before you commit.".into())
         });
-        let Some(status) = status else { return Ok(report.into_output()) };
+        let Some(status) = status else {
+            let was_refused = is_confined && SURE_SIGNS.iter().any(|sign| report.text.contains(sign));
+            was_refused.then(process::confinement).flatten().iter().for_each(|refusal| report.note(refusal));
+            return Ok(report.into_output());
+        };
         let refusal = shell::likely_refusal(&report.text).filter(|_| is_confined);
         report.note(&status);
         if let Some(refusal) = refusal {

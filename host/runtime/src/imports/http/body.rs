@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Mutex, mpsc};
 
 use super::client::Silence;
+use super::scrub::Scrubber;
 use crate::bindings::wit::types::Error;
 
 /// A server sends each token as a chunk, and a guest is cheaper to wake once for many.
@@ -22,10 +23,11 @@ struct Unread {
     chunks: mpsc::Receiver<Chunk>,
     /// Kept until the data before it has been read.
     error: Option<Error>,
+    scrubber: Scrubber,
 }
 
 impl Body {
-    pub fn streaming(response: reqwest::Response, silence: Silence) -> Self {
+    pub fn streaming(response: reqwest::Response, silence: Silence, scrubber: Scrubber) -> Self {
         let (sender, chunks) = mpsc::channel(CHUNKS_AHEAD);
         tokio::spawn(async move {
             let abandoned = async {
@@ -37,27 +39,32 @@ impl Body {
                 () = abandoned => {}
             }
         });
-        Self(Arc::new(Mutex::new(Unread { chunks, error: None })))
+        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber })))
     }
 
     pub fn whole(data: Vec<u8>) -> Self {
         let (sender, chunks) = mpsc::channel(1);
         _ = sender.try_send(Ok(data));
-        Self(Arc::new(Mutex::new(Unread { chunks, error: None })))
+        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber: Scrubber::default() })))
     }
 
     /// All that has come since the last read. Empty at the end.
     pub async fn read(&self) -> Chunk {
         let mut unread = self.0.lock().await;
-        let (mut chunks, mut data) = (Vec::new(), Vec::new());
-        unread.chunks.recv_many(&mut chunks, CHUNKS_AHEAD).await;
-        for chunk in chunks {
-            match chunk {
-                Ok(bytes) => data.extend(bytes),
-                Err(error) => unread.error = Some(error),
+        loop {
+            let (mut chunks, mut data) = (Vec::new(), Vec::new());
+            unread.chunks.recv_many(&mut chunks, CHUNKS_AHEAD).await;
+            for chunk in chunks {
+                match chunk {
+                    Ok(bytes) => data.extend(bytes),
+                    Err(error) => unread.error = Some(error),
+                }
+            }
+            let (is_end, data) = (data.is_empty(), unread.scrubber.take(data));
+            if is_end || !data.is_empty() {
+                return unread.error.clone().filter(|_| data.is_empty()).map_or(Ok(data), Err);
             }
         }
-        unread.error.clone().filter(|_| data.is_empty()).map_or(Ok(data), Err)
     }
 }
 

@@ -23,10 +23,39 @@ impl HttpClient {
     }
 
     pub(super) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Error> {
-        let (tls, local) = (request.url().scheme() == "https", is_local(request.url()));
-        let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
-        let client = client.as_ref().map_err(|cause| error(ErrorKind::Invalid, cause))?;
+        let client = self.client(request.url()).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?;
         self.silence(request.url()).limit("The request to", client.execute(request)).await
+    }
+
+    /// For the host's own small requests. It follows no redirect. An error is the end of a sentence.
+    pub async fn fetch(
+        &self,
+        request: http::Request<Vec<u8>>,
+        max_bytes: usize,
+        patience: Duration,
+    ) -> Result<http::Response<Vec<u8>>, String> {
+        let request = reqwest::Request::try_from(request).map_err(|cause| root(&cause))?;
+        let origin = request.url().origin().ascii_serialization();
+        let failed = |cause| format!("the request to {origin} failed: {}", root(&cause));
+        let whole = async {
+            let mut response = self.client(request.url())?.execute(request).await.map_err(failed)?;
+            let mut whole = http::Response::new(Vec::new());
+            (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
+            while let Some(chunk) = response.chunk().await.map_err(failed)? {
+                whole.body_mut().extend(chunk);
+                if whole.body().len() > max_bytes {
+                    return Err(format!("{origin} sent more than {} MiB", max_bytes >> 20));
+                }
+            }
+            Ok(whole)
+        };
+        tokio::time::timeout(patience, whole).await.map_err(|_| format!("{origin} did not answer in {patience:?}"))?
+    }
+
+    fn client(&self, url: &Url) -> Result<&Client, String> {
+        let (tls, local) = (url.scheme() == "https", is_local(url));
+        let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
+        client.as_ref().map_err(Clone::clone)
     }
 
     pub(super) fn silence(&self, url: &Url) -> Silence {
@@ -65,7 +94,7 @@ fn build(tls: bool, local: bool) -> Result<Client, String> {
         // Loading the system's certificates takes longer than the rest of start-up.
         builder = builder.tls_certs_only([]);
     }
-    builder.build().map_err(|cause| format!("HTTP cannot be set up: {}.", root(&cause)))
+    builder.build().map_err(|cause| format!("HTTP cannot be set up: {}", root(&cause)))
 }
 
 fn is_local(url: &Url) -> bool {

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use pinion_agent::async_trait;
 use reqwest::Url;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HOST, HeaderMap, HeaderName, HeaderValue};
 
+use super::scrub::{MARK, Scrubber};
 use crate::AuthScheme;
 
 /// Shorter keys are stand-ins such as `ollama`, and hiding them would garble messages.
 const MIN_SECRET_BYTES: usize = 8;
+/// A model could say a shorter one by chance, such as `sk-no-key-required`.
+const MIN_STREAMED_KEY_BYTES: usize = 20;
 
 /// An origin from the user's configuration, with the headers that the host adds for it.
 #[derive(Default)]
@@ -17,8 +20,18 @@ pub struct Endpoint {
     /// The default endpoint has none, and reaches nothing.
     base_url: Option<Url>,
     headers: HeaderMap,
-    secrets: Vec<String>,
+    keys: Vec<String>,
+    /// The headers' values, which may be secrets too.
+    values: Vec<String>,
+    signer: Option<Arc<dyn Signer>>,
     pub(super) tap: Option<Arc<dyn Tap>>,
+}
+
+/// Proves who sends a request, by a signature over all of it.
+#[async_trait]
+pub trait Signer: Send + Sync {
+    /// Adds the headers for that. An error is a sentence.
+    async fn sign(&self, head: &mut http::request::Parts, body: &[u8]) -> Result<(), String>;
 }
 
 /// Sees an endpoint's traffic, without its credential.
@@ -44,9 +57,15 @@ impl Endpoint {
         Self { tap, ..self }
     }
 
+    /// Has each request signed, once all else is added to it.
+    pub fn set_signer(&mut self, signer: Arc<dyn Signer>, secrets: Vec<String>) {
+        self.signer = Some(signer);
+        self.keys.extend(secrets);
+    }
+
     /// Adds `key` to each request.
     pub fn set_key(&mut self, scheme: &AuthScheme, key: &str) -> Result<(), String> {
-        self.secrets.push(key.into());
+        self.keys.push(key.into());
         match scheme {
             AuthScheme::None => Ok(()),
             AuthScheme::Bearer => self.set_header(AUTHORIZATION.as_str(), &format!("Bearer {key}")),
@@ -61,11 +80,21 @@ impl Endpoint {
             .map_err(|_| format!("the value for the header {name} holds a line break or a control character"))?;
         hidden.set_sensitive(true);
         self.headers.insert(header, hidden);
-        self.secrets.push(value.into());
+        self.values.push(value.into());
         Ok(())
     }
 
-    pub(super) fn authorize(&self, request: &mut reqwest::Request) -> Result<(), String> {
+    /// A request of the host's own for what lies at `path`, which begins at the base URL.
+    pub fn get(&self, path: &str) -> Result<http::Request<Vec<u8>>, String> {
+        let base = self.base_url.as_ref().ok_or("it has no baseUrl")?;
+        let url = format!("{}/{path}", base.as_str().trim_end_matches('/')).parse::<Url>();
+        let request = http::Request::get(url.map_err(|cause| cause.to_string())?.as_str()).body(Vec::new());
+        let mut request = request.map_err(|cause| cause.to_string())?;
+        *request.headers_mut() = self.headers.clone();
+        Ok(request)
+    }
+
+    pub(super) async fn authorize(&self, request: &mut reqwest::Request) -> Result<(), String> {
         let origin = request.url().origin();
         if self.base_url.as_ref().is_none_or(|base| base.origin() != origin) {
             let message = format!(
@@ -76,12 +105,27 @@ impl Endpoint {
             return Err(message);
         }
         request.headers_mut().extend(self.headers.clone());
+        let Some(signer) = &self.signer else { return Ok(()) };
+        let head = http::Request::builder().method(request.method()).uri(request.url().as_str()).body(());
+        let (mut head, ()) = head.map_err(|cause| format!("The request cannot be signed: {cause}."))?.into_parts();
+        head.headers = std::mem::take(request.headers_mut());
+        signer.sign(&mut head, request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default()).await?;
+        // HTTP/2 sends it in another form.
+        head.headers.remove(HOST);
+        *request.headers_mut() = head.headers;
         Ok(())
+    }
+
+    /// For the response to this body. A key that is in the conversation is the user's text, and must come back whole.
+    pub(super) fn scrubber(&self, body: &[u8]) -> Scrubber {
+        let is_hidden =
+            |key: &&String| key.len() >= MIN_STREAMED_KEY_BYTES && memchr::memmem::find(body, key.as_bytes()).is_none();
+        Scrubber::new(self.keys.iter().filter(is_hidden).cloned().collect())
     }
 
     /// Takes this endpoint's secrets out of `text`.
     pub(crate) fn redact(&self, text: String) -> String {
-        let secrets = self.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-        secrets.fold(text, |text, secret| text.replace(secret, "[redacted]"))
+        let secrets = self.keys.iter().chain(&self.values).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        secrets.fold(text, |text, secret| text.replace(secret, MARK))
     }
 }

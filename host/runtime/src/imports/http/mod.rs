@@ -3,12 +3,13 @@
 mod body;
 mod client;
 mod endpoint;
+mod scrub;
 
 use std::sync::Arc;
 
 pub use body::Body;
 pub use client::HttpClient;
-pub use endpoint::{Endpoint, Tap};
+pub use endpoint::{Endpoint, Signer, Tap};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use wasmtime::component::{Accessor, Resource};
@@ -68,6 +69,7 @@ async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, endpoint: O
         }))
         .await?;
     }
+    let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&request.body)).unwrap_or_default();
     let response = match send(&caller, request, endpoint).await {
         Ok(response) => response,
         Err(error) => return Ok(Err(error)),
@@ -83,7 +85,7 @@ async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, endpoint: O
         apart(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
     }
     let silence = caller.environment.http.silence(response.url());
-    let mut body = Body::streaming(response, silence);
+    let mut body = Body::streaming(response, silence, scrubber);
     // A server that refuses a key may quote it, and the plugin is not to learn it that way.
     if endpoint.is_some() && !status.is_success() {
         let mut data = Vec::new();
@@ -104,7 +106,9 @@ async fn send(caller: &Caller, request: Request, endpoint: Option<&Endpoint>) ->
     for _ in 0..=MAX_REDIRECTS {
         let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
         match endpoint {
-            Some(endpoint) => endpoint.authorize(&mut outgoing).map_err(|reason| caller.grants().refuse(reason))?,
+            Some(endpoint) => {
+                endpoint.authorize(&mut outgoing).await.map_err(|reason| caller.grants().refuse(reason))?;
+            }
             None => caller.grants().http(outgoing.url())?,
         }
         let response = caller.environment.http.send(outgoing).await?;

@@ -1,0 +1,130 @@
+//! `pinion auth`.
+
+use std::io::{self, IsTerminal, Read};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use pinion::agent::async_trait;
+use pinion::{Models, SignInUi};
+
+use crate::output::{print_line, report, table};
+use crate::place::Place;
+
+/// Far more than any key or address takes.
+const MAX_INPUT_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, clap::Args)]
+#[command(mut_args(|arg| arg.global(true)))]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Sign in with an account, or save a key if the provider has no sign-in
+    Login {
+        /// Such as openai or openrouter
+        provider: String,
+
+        /// Save a key, which is typed unseen or piped in
+        #[arg(long)]
+        api_key: bool,
+
+        /// Open no browser. Use a device code if the provider has one
+        #[arg(long, conflicts_with = "api_key")]
+        no_browser: bool,
+    },
+    /// Remove a provider's key or sign-in from auth.json
+    Logout {
+        /// Its id
+        provider: String,
+    },
+    /// Show where each provider's credential comes from. No secret is shown, and no provider is asked
+    Status {
+        /// Only this one, and fail if it cannot be used
+        provider: Option<String>,
+
+        /// One JSON object for each
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let models = Models::open(&args.place.options()?)?;
+    match args.action {
+        Action::Login { provider, api_key, no_browser } => {
+            let account = models.account(&provider)?;
+            if account.has_sign_in && !api_key || no_browser {
+                models.sign_in(&provider, &Terminal { opens_browser: !no_browser }, no_browser).await?;
+            } else {
+                models.save_key(&provider, &read_key(&account.provider)?).await?;
+            }
+            Ok(print_line(&format!("Saved for {}.", account.provider))?)
+        }
+        Action::Logout { provider } => Ok(print_line(&match models.sign_out(&provider).await? {
+            true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
+            false => format!("auth.json has nothing for {provider}."),
+        })?),
+        Action::Status { provider, json } => status(&models, provider.as_deref(), json),
+    }
+}
+
+fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
+    let accounts = match only {
+        Some(provider) => vec![models.account(provider)?],
+        None => models.accounts().into_iter().filter(|account| account.is_wanted).collect(),
+    };
+    if as_json {
+        accounts.iter().try_for_each(|account| print_line(&serde_json::json!(account).to_string()))?;
+    } else if accounts.is_empty() {
+        print_line("No provider is set up. Set a key's variable, or run `pinion auth login PROVIDER`.")?;
+    } else if only.is_none() || accounts[0].problem.is_none() {
+        let state = |account: &pinion::Account| account.problem.clone().or(account.source.clone()).unwrap_or_default();
+        table(accounts.iter().map(|account| [account.provider.clone(), state(account)]).collect())?;
+    }
+    match accounts.first().and_then(|account| account.problem.as_ref()).filter(|_| only.is_some()) {
+        Some(problem) => bail!("{problem}"),
+        None => Ok(()),
+    }
+}
+
+fn read_key(provider: &str) -> Result<String> {
+    let key = match io::stdin().is_terminal() {
+        true => rpassword::prompt_password(format!("Key for {provider} (not shown): ")),
+        false => io::read_to_string(io::stdin().take(MAX_INPUT_BYTES)),
+    };
+    Ok(key.context("The key cannot be read")?.trim_start_matches('\u{feff}').into())
+}
+
+struct Terminal {
+    opens_browser: bool,
+}
+
+#[async_trait]
+impl SignInUi for Terminal {
+    fn visit(&self, url: &str, code: Option<&str>) {
+        report(&match code {
+            Some(code) => format!("Open this page, and enter the code {code}:\n{url}"),
+            None => format!(
+                "Sign in on this page:\n{url}\nIf that browser cannot reach this machine, paste the address that it ends at."
+            ),
+        });
+        // Without a desktop, the opener would start a text browser in this terminal.
+        let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+        let opener = if cfg!(target_os = "macos") { Some("open") } else { has_desktop.then_some("xdg-open") };
+        if let Some(opener) = opener.filter(|_| self.opens_browser) {
+            let mut command = tokio::process::Command::new(opener);
+            _ = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        }
+    }
+
+    async fn pasted(&self) -> Option<String> {
+        let first_line = || io::stdin().lines().map_while(Result::ok).find(|line| !line.trim().is_empty());
+        tokio::task::spawn_blocking(first_line).await.ok()?
+    }
+}

@@ -1,0 +1,52 @@
+//! `--list-models`.
+
+use anyhow::Result;
+use pinion::types::{InputKind, Model};
+use pinion::{Models, Options};
+
+use crate::output::{report, table};
+
+pub fn run(options: &Options, search: &str) -> Result<()> {
+    let mut models = Models::open(options)?.list();
+    if models.is_empty() {
+        report("No provider is set up. Set a key's variable, or run `pinion auth login PROVIDER`.");
+        return Ok(());
+    }
+    let search = search.to_lowercase();
+    let text = |model: &Model| format!("{} {}", model.reference(), model.name).to_lowercase();
+    let has_words = |model: &Model| search.split_whitespace().all(|word| text(model).contains(word));
+    let has_letters = |model: &Model| {
+        let reference = model.reference().to_lowercase();
+        let mut letters = reference.chars();
+        search.chars().filter(|c| !c.is_whitespace()).all(|wanted| letters.any(|letter| letter == wanted))
+    };
+    // Letters in order match far too much, so they count only where no words do.
+    if models.iter().any(has_words) {
+        models.retain(has_words)
+    } else {
+        models.retain(has_letters)
+    }
+    if models.is_empty() {
+        report(&format!("No model matches {search:?}."));
+        return Ok(());
+    }
+    models.sort_by(|a, b| a.provider.cmp(&b.provider));
+    let head = ["provider", "model", "context", "max-out", "thinking", "images"].map(String::from);
+    let yes = |is: bool| if is { "yes" } else { "no" }.to_owned();
+    let rows = models.into_iter().map(|model| {
+        let (sizes, images) =
+            ([model.context_window, model.max_tokens].map(tokens), model.input.contains(&InputKind::Image));
+        let [context, output] = sizes;
+        [model.provider, model.id, context, output, yes(model.reasoning), yes(images)]
+    });
+    Ok(table([head].into_iter().chain(rows).collect())?)
+}
+
+fn tokens(count: u64) -> String {
+    match [(1_000_000, "M"), (1000, "K")].into_iter().find(|(unit, _)| count >= *unit) {
+        Some((unit, letter)) => {
+            format!("{:.*}{letter}", usize::from(!count.is_multiple_of(unit)), count as f64 / unit as f64)
+        }
+        None => count.to_string(),
+    }
+}

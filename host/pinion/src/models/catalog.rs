@@ -1,0 +1,67 @@
+//! The listed models: those built in, or a newer list in the agent directory.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use pinion_runtime::HttpClient;
+
+use crate::files::{problem, read_bytes};
+use crate::{Error, Options, Result};
+
+pub(crate) const CATALOG_FILE: &str = "catalog.jsonl";
+/// Another version's list may not suit these adapters, and is likely older than this one's.
+const STAMP: &str = concat!("{\"pinion\":\"", env!("CARGO_PKG_VERSION"), "\"}\n");
+const MAX_SOURCE_BYTES: usize = 32 << 20;
+
+pub(super) struct Catalog {
+    refreshed: String,
+}
+
+pub(super) struct Line<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    pub json: &'a str,
+}
+
+impl Catalog {
+    pub fn load(agent_dir: &Path) -> Self {
+        let refreshed = std::fs::read_to_string(agent_dir.join(CATALOG_FILE)).ok();
+        Self { refreshed: refreshed.filter(|text| text.starts_with(STAMP)).unwrap_or_default() }
+    }
+
+    pub fn lines<'a>(&'a self, provider: &str) -> impl Iterator<Item = Line<'a>> + use<'a> {
+        let start = format!("{{\"provider\":\"{provider}\",\"id\":\"");
+        let from = |text: &'a str| Some(&text[memchr::memmem::find(text.as_bytes(), start.as_bytes())?..]);
+        let text = from(&self.refreshed).or_else(|| from(pinion_catalog::MODELS)).unwrap_or_default();
+        text.lines().map_while(move |json| {
+            let (id, rest) = json.strip_prefix(&start)?.split_once('"')?;
+            Some(Line { id, name: rest.split('"').nth(3)?, json })
+        })
+    }
+}
+
+/// Makes a new list of models from models.dev's data, or from a copy at this URL or path. Returns how many it has.
+pub async fn refresh_catalog(options: &Options, source: Option<&str>) -> Result<usize> {
+    let source = source.unwrap_or(pinion_catalog::SOURCE_URL);
+    let failed =
+        |cause: String| Error::Invalid(format!("The list of models is as it was: {}.", cause.trim_end_matches('.')));
+    let data = if source.contains("://") {
+        let request = http::Request::get(source).body(Vec::new()).map_err(|cause| failed(cause.to_string()))?;
+        let response = HttpClient::new(None).fetch(request, MAX_SOURCE_BYTES, Duration::from_secs(120)).await;
+        match response.map_err(failed)?.into_parts() {
+            (head, body) if head.status.is_success() => body,
+            (head, _) => return Err(failed(format!("{source} answered {}", head.status))),
+        }
+    } else {
+        read_bytes(&options.resolve(source))?.ok_or_else(|| failed(format!("there is no file {source}")))?
+    };
+    let (lines, agent_dir) = (pinion_catalog::convert(&data).map_err(failed)?, options.agent_dir()?);
+    let file = agent_dir.join(CATALOG_FILE);
+    let saved = std::fs::create_dir_all(&agent_dir).and_then(|()| {
+        let mut draft = tempfile::NamedTempFile::new_in(&agent_dir)?;
+        draft.write_all([STAMP, &lines].concat().as_bytes())?;
+        Ok(draft.persist(&file)?)
+    });
+    saved.map(|_| lines.lines().count()).map_err(|cause| problem(&file, format!("it cannot be written: {cause}.")))
+}

@@ -1,0 +1,153 @@
+//! Makes the endpoint for one request: its address, with a credential that is valid now.
+
+use std::sync::Arc;
+
+use pinion_agent::{Failure, FailureKind};
+use pinion_auth::{Aws, Machine, Refusal};
+use pinion_runtime::{AuthScheme, Endpoint, HttpClient};
+use pinion_types::Model;
+
+use super::Registry;
+use super::access::{Cloud, Credential};
+use super::provider::Provider;
+use super::secret::Secret;
+use crate::Variables;
+
+impl Registry {
+    /// Also gives the model as its adapter is to see it.
+    pub async fn connect(
+        &self,
+        model: &Model,
+        scheme: &AuthScheme,
+        http: &Arc<HttpClient>,
+    ) -> Result<(Endpoint, Model), Failure> {
+        if model.base_url.is_empty() && *scheme == AuthScheme::None {
+            return Ok((Endpoint::default(), model.clone()));
+        }
+        let connected = match self.providers.get(&model.provider) {
+            Some(provider) => self.try_connect(provider, model, scheme, http).await,
+            None => Err(format!("it is no longer in {}", self.models_file.display()).into()),
+        };
+        connected.map_err(|refusal| Failure {
+            kind: if refusal.is_passing { FailureKind::Transient } else { FailureKind::Fatal },
+            message: format!("The provider {} cannot be used: {}.", model.provider, refusal.reason.trim_end()),
+            retry_after: None,
+        })
+    }
+
+    pub fn session_header(&self, provider: &str) -> Option<&str> {
+        self.providers.get(provider)?.access.session_header.as_deref()
+    }
+
+    pub(super) async fn try_connect(
+        &self,
+        provider: &Provider,
+        model: &Model,
+        scheme: &AuthScheme,
+        http: &Arc<HttpClient>,
+    ) -> Result<(Endpoint, Model), Refusal> {
+        let (access, mut model) = (&provider.access, model.clone());
+        let variables = &*access.variables(&self.variables);
+        let no_key = |cause| format!("it has no key, because {cause}");
+        let credential = access.credential(variables).map_err(no_key)?;
+        let machine = || Machine { variables: variables.texts(), http: http.clone() };
+        let set =
+            access.compat.iter().filter_map(|(key, value)| Some((key.clone(), value.expand(variables).ok()??.into())));
+        model.compat.extend(set);
+        model.base_url = provider.address(&model.base_url, variables)?;
+        let region = match access.cloud {
+            Some(Cloud::Aws(_)) => Aws::region(&machine(), &model.base_url, &model.id).await?,
+            _ => String::new(),
+        };
+        model.base_url = model.base_url.replace("{region}", &region);
+        if matches!(credential, Credential::Cloud { cloud: Cloud::Google, .. }) {
+            model.base_url = in_project(&model.base_url, variables)?;
+        }
+
+        let in_file = |cause| format!("{cause}. See {}", self.models_file.display());
+        let mut endpoint = Endpoint::new(&model.base_url).map_err(in_file)?;
+        let resolve = async |key: &Secret| key.resolve(variables).await.map_err(no_key);
+        let key = match credential {
+            Credential::Given(key) | Credential::Configured(key) => Some((scheme, resolve(key).await?)),
+            Credential::Stored(key) => {
+                Some((scheme, access.held.stored_output.get_or_try_init(|| resolve(key)).await?.clone()))
+            }
+            Credential::Bearer(token) => Some((&AuthScheme::Bearer, resolve(token).await?)),
+            Credential::SignIn => {
+                let oauth = access.oauth()?.expect("a sign-in counts only with that");
+                model.compat.extend(oauth.compat.clone());
+                Some((&AuthScheme::Bearer, self.store.token(provider.id(), oauth, http).await?))
+            }
+            Credential::Cloud { cloud: Cloud::Google, .. } => {
+                let (token, payer) = access.held.google.token(&machine()).await?;
+                payer.iter().try_for_each(|project| endpoint.set_header("x-goog-user-project", project))?;
+                Some((&AuthScheme::Bearer, token))
+            }
+            Credential::Cloud { cloud: Cloud::Aws(service), .. } => {
+                let (signer, secrets) = access.held.aws.signer(&machine(), service, &region).await?;
+                endpoint.set_signer(signer, secrets);
+                None
+            }
+            Credential::NotNeeded => None,
+        };
+        match (key, &access.bearer_header) {
+            (None, _) => {}
+            (Some((_, key)), Some(header)) => {
+                endpoint.set_key(&AuthScheme::None, &key)?;
+                endpoint.set_header(header, &format!("Bearer {key}"))?;
+            }
+            (Some((scheme, key)), None) => {
+                let schemes = [scheme].into_iter().chain(access.auth_header.then_some(&AuthScheme::Bearer));
+                schemes.into_iter().try_for_each(|scheme| endpoint.set_key(scheme, &key))?;
+            }
+        }
+        for (name, value) in access.headers.iter().chain(access.model_headers.get(&model.id).into_iter().flatten()) {
+            let value = value.resolve(variables).await;
+            let value = value.map_err(|cause| format!("its header {name} has no value, because {cause}"))?;
+            endpoint.set_header(name, &value).map_err(in_file)?;
+        }
+        Ok((endpoint, model))
+    }
+}
+
+/// Google's own address names a project and a place, unless a key stands for them. A gateway's stays as it is.
+fn in_project(base_url: &str, variables: &Variables) -> Result<String, String> {
+    let Some((service, version)) = base_url.strip_prefix("https://").and_then(|url| url.split_once(".googleapis.com/"))
+    else {
+        return Ok(base_url.into());
+    };
+    if version.contains('/') {
+        return Ok(base_url.into());
+    }
+    let name = |variable| {
+        let is_plain = |value: &&str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c));
+        variables.text(variable).filter(is_plain).ok_or(format!("{variable} has to be set to a name"))
+    };
+    let (project, place) = (name("GOOGLE_CLOUD_PROJECT")?, name("GOOGLE_CLOUD_LOCATION")?);
+    let host = match place {
+        "us" | "eu" => format!("{service}.{place}.rep"),
+        _ if place == "global" || service.starts_with(place) => service.into(),
+        _ => format!("{place}-{service}"),
+    };
+    Ok(format!("https://{host}.googleapis.com/{version}/projects/{project}/locations/{place}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn googles_address_gains_the_project_and_the_place() {
+        for (url, place, expected) in [
+            ("https://ai.googleapis.com/v1", "global", "https://ai.googleapis.com/v1/projects/p/locations/global"),
+            (
+                "https://ai.googleapis.com/v1",
+                "us-east5",
+                "https://us-east5-ai.googleapis.com/v1/projects/p/locations/us-east5",
+            ),
+            ("https://ai.googleapis.com/v1", "eu", "https://ai.eu.rep.googleapis.com/v1/projects/p/locations/eu"),
+            ("https://gateway.example.com/v1", "eu", "https://gateway.example.com/v1"),
+        ] {
+            let variables = [("GOOGLE_CLOUD_PROJECT", "p"), ("GOOGLE_CLOUD_LOCATION", place)].into_iter().collect();
+            assert_eq!(super::in_project(url, &variables).unwrap(), expected);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! `auth.json`: keys and sign-ins, by provider.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pinion_auth::{Grant, OAuth, Refusal, Tokens};
+use pinion_runtime::HttpClient;
+use pinion_types::Object;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::secret::Secret;
+use crate::Result;
+use crate::config::edit;
+use crate::files::{JsonFile, problem};
+
+/// A token that pinion did not get belongs to another client. To refresh it would also sign that one out.
+const OWNER: (&str, &str) = ("app", "pinion");
+/// Longer than a refresh may take.
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "an object such as {\"type\": \"api_key\", \"key\": \"…\"}")]
+pub(super) struct Stored {
+    pub key: Option<Secret>,
+    pub env: BTreeMap<String, String>,
+    #[serde(flatten)]
+    rest: Object,
+}
+
+impl Stored {
+    pub fn is_own_sign_in(&self) -> bool {
+        self.rest.get(OWNER.0).is_some_and(|owner| owner == OWNER.1)
+    }
+
+    pub fn is_others_sign_in(&self) -> bool {
+        self.rest.contains_key("access") && !self.is_own_sign_in()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Store(pub PathBuf);
+
+impl Store {
+    pub fn read(&self) -> Result<BTreeMap<String, Stored>> {
+        let entries = JsonFile::read(&self.0)?.parse::<Object>()?.into_iter();
+        // serde's own message would quote a key that is in the wrong place.
+        let wrong =
+            |name| problem(&self.0, format!("{name:?} must be like {{\"type\": \"api_key\", \"key\": \"…\"}}."));
+        entries.map(|(name, entry)| Ok((name.clone(), Stored::deserialize(entry).map_err(|_| wrong(name))?))).collect()
+    }
+
+    /// Removes the entry if there is no grant. Its `env` outlasts a new one.
+    pub async fn set(&self, provider: &str, grant: Option<Grant>) -> Result<()> {
+        let _lock = self.lock().await?;
+        self.write(provider, grant)
+    }
+
+    fn write(&self, provider: &str, grant: Option<Grant>) -> Result<()> {
+        let env = self.read()?.remove(provider).map(|old| old.env).filter(|env| !env.is_empty());
+        let entry = grant.map(|grant| {
+            let (mut entry, tokens) = match grant {
+                Grant::Key(key) => (json!({"type": "api_key", "key": key}), Value::Null),
+                Grant::Tokens(tokens) => (json!({"type": "oauth", OWNER.0: OWNER.1}), json!(tokens)),
+            };
+            tokens.as_object().into_iter().flatten().for_each(|(name, value)| entry[name] = value.clone());
+            env.into_iter().for_each(|env| entry["env"] = json!(env));
+            entry
+        });
+        edit::set_secret(&self.0, provider, entry)
+    }
+
+    /// The sign-in's bearer token, refreshed if that is due.
+    pub async fn token(
+        &self,
+        provider: &str,
+        oauth: OAuth,
+        http: &Arc<HttpClient>,
+    ) -> std::result::Result<String, Refusal> {
+        let tokens = self.tokens(provider)?;
+        if tokens.is_fresh() {
+            return Ok(tokens.access);
+        }
+        let (store, provider, http) = (self.clone(), provider.to_owned(), http.clone());
+        // An abort must not come between spending the old token and saving the new.
+        let refreshing = tokio::spawn(async move { store.refresh(&provider, &oauth, &http).await });
+        refreshing.await.map_err(|cause| cause.to_string())?
+    }
+
+    async fn refresh(&self, provider: &str, oauth: &OAuth, http: &HttpClient) -> std::result::Result<String, Refusal> {
+        let _lock = self.lock().await.map_err(clause)?;
+        // Another process may have done it meanwhile.
+        let old = self.tokens(provider)?;
+        if old.is_fresh() {
+            return Ok(old.access);
+        }
+        let new = oauth.refresh(http, &old).await.map_err(|mut refusal| {
+            let remedy =
+                if refusal.is_passing { String::new() } else { format!(". Run `pinion auth login {provider}`") };
+            refusal.reason = format!("its sign-in could not be renewed, because {}{remedy}", refusal.reason);
+            refusal
+        })?;
+        self.write(provider, Some(Grant::Tokens(new.clone()))).map_err(clause)?;
+        Ok(new.access)
+    }
+
+    fn tokens(&self, provider: &str) -> std::result::Result<Tokens, String> {
+        let stored = self.read().map_err(clause)?.remove(provider).filter(Stored::is_own_sign_in);
+        let tokens = stored.and_then(|stored| Tokens::deserialize(stored.rest).ok());
+        tokens.ok_or_else(|| format!("its sign-in is gone. Run `pinion auth login {provider}`"))
+    }
+
+    /// The lock is on the file itself, which is never replaced and which commands cannot open.
+    async fn lock(&self) -> Result<File> {
+        let failed = |cause: &dyn ToString| problem(&self.0, format!("it cannot be locked: {}.", cause.to_string()));
+        let made = self.0.parent().map_or(Ok(()), fs::create_dir_all);
+        let file = made.and_then(|()| edit::open_secret(&self.0)).map_err(|cause| failed(&cause))?;
+        let waiting = async {
+            // A file system without locks still has to hold keys.
+            while let Err(TryLockError::WouldBlock) = file.try_lock() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(LOCK_PATIENCE, waiting).await.map_err(|_| failed(&"another pinion holds it"))?;
+        Ok(file)
+    }
+}
+
+fn clause(error: crate::Error) -> String {
+    error.to_string().trim_end_matches('.').into()
+}

@@ -1,0 +1,4 @@
+//! Signing in, refreshing and signing, against scripted servers.
+
+mod sign_in;
+mod sigv4;
