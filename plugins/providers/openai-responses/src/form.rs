@@ -18,7 +18,7 @@ pub fn of(model: &Model) -> Result<Form, Failure> {
             if !version.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) {
                 return Err(Failure::fatal(format!("{version:?} is no API version. Use one such as v1 or preview.")));
             }
-            (format!("{base}/responses?api-version={version}"), &[][..])
+            (azure_url(base, version), &[][..])
         }
         "openai-codex-responses" => {
             compat.supports_max_output_tokens.get_or_insert(false);
@@ -32,4 +32,23 @@ pub fn of(model: &Model) -> Result<Form, Failure> {
         _ => (format!("{base}/responses"), &[][..]),
     };
     Ok(Form { url, headers, compat })
+}
+
+/// Azure serves its dated versions under `/openai`, and the others under `/openai/v1`.
+fn azure_url(base: &str, version: &str) -> String {
+    let is_dated = version.starts_with(|c: char| c.is_ascii_digit());
+    let root = base.strip_suffix("/v1").filter(|root| is_dated && root.ends_with("/openai")).unwrap_or(base);
+    format!("{root}/responses?api-version={version}")
+}
+
+#[test]
+fn a_dated_azure_version_leaves_the_v1_path() {
+    for (base, version, path) in [
+        ("/openai/v1", "v1", "/openai/v1"),
+        ("/openai/v1", "preview", "/openai/v1"),
+        ("/openai/v1", "2025-04-01-preview", "/openai"),
+        ("/gateway/v1", "2025-04-01-preview", "/gateway/v1"),
+    ] {
+        assert_eq!(azure_url(base, version), format!("{path}/responses?api-version={version}"));
+    }
 }
