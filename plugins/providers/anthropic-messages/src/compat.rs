@@ -1,4 +1,4 @@
-//! How a service differs from Anthropic's own. `docs/providers.md` describes each key.
+//! How a service differs from Anthropic's own. `docs/apis/anthropic.md` describes each key.
 
 use pinion_sdk::provider::AffinityFormat;
 use serde::Deserialize;

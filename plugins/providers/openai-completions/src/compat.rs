@@ -1,4 +1,4 @@
-//! How a service differs from its look-alikes. `docs/providers.md` describes each key.
+//! How a service differs from its look-alikes. `docs/apis/chat-completions.md` describes each key.
 
 use pinion_sdk::provider::{AffinityFormat, CacheKeyMode};
 use serde::Deserialize;

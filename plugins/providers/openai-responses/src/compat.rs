@@ -1,4 +1,4 @@
-//! How a service differs from OpenAI's own. `docs/providers.md` describes each key.
+//! How a service differs from OpenAI's own. `docs/apis/responses.md` describes each key.
 
 use pinion_sdk::provider::{AffinityFormat, CacheKeyMode};
 use serde::Deserialize;
