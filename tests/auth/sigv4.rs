@@ -11,7 +11,7 @@ fn hex(bytes: impl AsRef<[u8]>) -> String {
 #[test]
 fn the_signature_covers_the_path_the_headers_and_the_body() {
     let world = World::new(env!("CARGO_TARGET_TMPDIR"));
-    let provider = json!({"baseUrl": world.server.url, "headers": {"x-team": "blue"}});
+    let provider = json!({"baseUrl": world.server.url, "headers": {"x-team": "dark   blue"}});
     world.write("~/.pinion/models.json", json!({"providers": {"amazon-bedrock": provider}}).to_string());
     world.server.script([Reply::status(403, "{}")]);
     let mut pinion = world.command(env!("CARGO_BIN_EXE_pinion"));
@@ -21,7 +21,8 @@ fn the_signature_covers_the_path_the_headers_and_the_body() {
     let request = &world.server.received()[0];
     let (headers, sha256) = (&request.headers, |text: &str| hex(digest::digest(&digest::SHA256, text.as_bytes())));
     let names = "content-type;host;x-amz-content-sha256;x-amz-date;x-team";
-    let lines: String = names.split(';').map(|name| format!("{name}:{}\n", headers[name])).collect();
+    let lines: String =
+        names.split(';').map(|name| format!("{name}:{}\n", headers[name].replace("   ", " "))).collect();
     let canonical = format!("POST\n/model/a.b-v1%253A0/converse-stream\n\n{lines}\n{names}\n{}", sha256(&request.raw));
     let scope = format!("{}/us-west-2/bedrock/aws4_request", &headers["x-amz-date"][..8]);
     let text = format!("AWS4-HMAC-SHA256\n{}\n{scope}\n{}", headers["x-amz-date"], sha256(&canonical));

@@ -82,6 +82,11 @@ impl Signer for SigV4 {
         let reserved = |name: &&http::HeaderName| name.as_str().starts_with("x-amz-") || *name == "authorization";
         let names: Vec<_> = head.headers.keys().filter(reserved).cloned().collect();
         names.into_iter().for_each(|name| _ = head.headers.remove(name));
+        // AWS takes a run of blanks for one, and the signer does not.
+        for value in head.headers.values_mut().filter(|value| value.as_bytes().windows(2).any(|pair| pair == b"  ")) {
+            let words: Vec<_> = value.as_bytes().split(|byte| *byte == b' ').filter(|word| !word.is_empty()).collect();
+            *value = words.join(&b' ').try_into().expect("it has only lost blanks");
+        }
         let hash: String = digest(&SHA256, body).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
         head.headers.insert("x-amz-content-sha256", hash.try_into().expect("it is hex"));
         let signed = self.signer.sign_request(&self.context, head, Some(&self.credential), None).await;
