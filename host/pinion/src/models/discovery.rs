@@ -4,15 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_runtime::{AuthScheme, HttpClient};
+use futures::future::join_all;
+use pinion_runtime::{AuthScheme, Endpoint, HttpClient};
 use pinion_types::{InputKind, Model};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Registry;
 use super::provider::Provider;
+use super::secret::Secret;
+use crate::Variables;
 
-const MAX_LIST_BYTES: usize = 16 << 20;
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_MODELS_LOOKED_UP: usize = 100;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// JSON pointers, each with a value that is there or is in the list there.
@@ -24,6 +28,10 @@ pub(super) struct Discovery {
     url: String,
     list: String,
     id: String,
+    /// Each model's id is posted there, and the answer becomes its item's `shown`.
+    show_url: Option<String>,
+    /// A list of the same form, whose items become `loaded`.
+    loaded_url: Option<String>,
     context_window: Vec<String>,
     image: Signs,
     reasoning: Signs,
@@ -32,13 +40,14 @@ pub(super) struct Discovery {
 
 impl Default for Discovery {
     fn default() -> Self {
+        let windows = ["/max_model_len", "/meta/n_ctx", "/context_length", "/meta/n_ctx_train"];
         Self {
             url: "models".into(),
             list: "/data".into(),
             id: "/id".into(),
-            context_window: ["/max_model_len", "/meta/n_ctx", "/context_length", "/meta/n_ctx_train"]
-                .map(Into::into)
-                .into(),
+            show_url: None,
+            loaded_url: None,
+            context_window: windows.map(Into::into).into(),
             image: [("/architecture/input_modalities".into(), "image".into())].into(),
             reasoning: Signs::new(),
             skip: Signs::new(),
@@ -46,16 +55,26 @@ impl Default for Discovery {
     }
 }
 
+/// `source` is a pointer, a pointer and the word before the number in the text there, or a value such as `$NAME`.
+fn number(source: &str, item: &Value, variables: &Variables) -> Option<u64> {
+    match source.split_once(' ') {
+        _ if !source.starts_with('/') => Secret::from(source.to_owned()).expand(variables).ok()??.parse().ok(),
+        Some((pointer, name)) => {
+            item.pointer(pointer)?.as_str()?.split_whitespace().skip_while(|word| *word != name).nth(1)?.parse().ok()
+        }
+        None => item.pointer(source)?.as_u64(),
+    }
+}
+
 impl Discovery {
-    fn model(&self, item: &Value, template: &Model) -> Option<Model> {
+    fn model(&self, item: &Value, template: &Model, variables: &Variables) -> Option<Model> {
         let shows = |signs: &Signs| {
             let mut found = signs.iter().filter_map(|(pointer, sign)| Some((item.pointer(pointer)?, sign)));
             found.any(|(value, sign)| value == sign || value.as_array().is_some_and(|list| list.contains(sign)))
         };
         let id = item.pointer(&self.id)?.as_str().filter(|_| !shows(&self.skip))?;
-        let window =
-            self.context_window.iter().find_map(|pointer| item.pointer(pointer)?.as_u64().filter(|size| *size > 0));
-        let context_window = window.unwrap_or(template.context_window);
+        let mut windows = self.context_window.iter().filter_map(|source| number(source, item, variables));
+        let context_window = windows.find(|size| *size > 0).unwrap_or(template.context_window);
         Some(Model {
             id: id.into(),
             name: id.into(),
@@ -65,6 +84,31 @@ impl Discovery {
             max_tokens: template.max_tokens.min(context_window / 4),
             ..template.clone()
         })
+    }
+
+    async fn items(&self, endpoint: &Endpoint, http: &HttpClient) -> Result<Vec<Value>, String> {
+        let ask = async |path: &str, body: Option<Value>| {
+            let request = endpoint.request(path, body.map(|body| body.to_string().into()))?;
+            let (url, response) = (request.uri().to_string(), http.fetch(request, MAX_ANSWER_BYTES, PATIENCE).await?);
+            let answer: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+            Ok::<_, String>((answer, format!("{url} answered {}, with no list of models", response.status())))
+        };
+        let list = async |path: &str| {
+            let (answer, problem) = ask(path, None).await?;
+            let items = answer.pointer(&self.list).and_then(Value::as_array).ok_or(problem)?;
+            Ok::<Vec<_>, String>(items.iter().filter(|item| item.is_object()).cloned().collect())
+        };
+        let mut items = list(&self.url).await?;
+        let loaded = if let Some(url) = &self.loaded_url { list(url).await.unwrap_or_default() } else { Vec::new() };
+        let look_up = async |item: &mut Value| {
+            let id = item.pointer(&self.id).cloned();
+            item["loaded"] = json!(loaded.iter().find(|other| other.pointer(&self.id) == id.as_ref()));
+            if let Some(url) = &self.show_url {
+                item["shown"] = ask(url, Some(json!({"model": id}))).await.unwrap_or_default().0;
+            }
+        };
+        join_all(items.iter_mut().take(MAX_MODELS_LOOKED_UP).map(|item| look_up(item))).await;
+        Ok(items)
     }
 }
 
@@ -84,11 +128,7 @@ impl Registry {
     async fn ask(&self, provider: &Provider, discovery: &Discovery) -> Result<Vec<Model>, String> {
         let http = Arc::new(HttpClient::new(None));
         let connected = self.try_connect(provider, &provider.template, &AuthScheme::Bearer, &http).await;
-        let request = connected.map_err(|refusal| refusal.reason)?.0.get(&discovery.url)?;
-        let (url, response) = (request.uri().to_string(), http.fetch(request, MAX_LIST_BYTES, PATIENCE).await?);
-        let answer: Value = serde_json::from_slice(response.body()).unwrap_or_default();
-        let items = answer.pointer(&discovery.list).and_then(Value::as_array);
-        let items = items.ok_or_else(|| format!("{url} answered {}, with no list of models", response.status()))?;
-        Ok(items.iter().filter_map(|item| discovery.model(item, &provider.template)).collect())
+        let items = discovery.items(&connected.map_err(|refusal| refusal.reason)?.0, &http).await?;
+        Ok(items.iter().filter_map(|item| discovery.model(item, &provider.template, &self.variables)).collect())
     }
 }

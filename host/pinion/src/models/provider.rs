@@ -34,6 +34,7 @@ impl Provider {
         Self { template: Model { provider: name, ..Model::default() }, ..Self::default() }
     }
 
+    #[expect(clippy::misnamed_getters, reason = "the template's own id would be a model's")]
     pub fn id(&self) -> &str {
         &self.template.provider
     }

@@ -9,6 +9,8 @@ use reqwest::{Client, Url, redirect};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::imports::error;
 
+const CERTIFICATES: &str = " To trust another authority, name its file in SSL_CERT_FILE.";
+
 /// Sends a session's requests. Making one costs nothing.
 pub struct HttpClient {
     idle_timeout: Option<Duration>,
@@ -76,7 +78,17 @@ impl Silence {
             let remedy = "For a slow model, raise httpIdleTimeoutMs in settings.json.";
             error(ErrorKind::TimedOut, format!("{origin} sent nothing for {allowed:?}. {remedy}"))
         })?;
-        done.map_err(|cause| error(ErrorKind::Other, format!("{subject} {origin} failed: {}.", root(&cause))))
+        done.map_err(|cause| {
+            let cause = root(&cause);
+            let (kind, remedy) = match () {
+                () if cause.contains("peer certificate") => (ErrorKind::Invalid, CERTIFICATES),
+                () if cause.contains("proxy authorization") => {
+                    (ErrorKind::Invalid, " Check the password in HTTPS_PROXY.")
+                }
+                () => (ErrorKind::Other, ""),
+            };
+            error(kind, format!("{subject} {origin} failed: {cause}.{remedy}"))
+        })
     }
 }
 
@@ -94,7 +106,9 @@ fn build(tls: bool, local: bool) -> Result<Client, String> {
         // Loading the system's certificates takes longer than the rest of start-up.
         builder = builder.tls_certs_only([]);
     }
-    builder.build().map_err(|cause| format!("HTTP cannot be set up: {}", root(&cause)))
+    builder
+        .build()
+        .map_err(|cause| format!("HTTP cannot be set up: {}. Check SSL_CERT_FILE and SSL_CERT_DIR", root(&cause)))
 }
 
 fn is_local(url: &Url) -> bool {

@@ -84,13 +84,14 @@ impl Endpoint {
         Ok(())
     }
 
-    /// A request of the host's own for what lies at `path`, which begins at the base URL.
-    pub fn get(&self, path: &str) -> Result<http::Request<Vec<u8>>, String> {
+    /// A request of the host's own to `path`, which begins at the base URL. It posts `json` if there is any.
+    pub fn request(&self, path: &str, json: Option<Vec<u8>>) -> Result<http::Request<Vec<u8>>, String> {
         let base = self.base_url.as_ref().ok_or("it has no baseUrl")?;
         let url = format!("{}/{path}", base.as_str().trim_end_matches('/')).parse::<Url>();
-        let request = http::Request::get(url.map_err(|cause| cause.to_string())?.as_str()).body(Vec::new());
-        let mut request = request.map_err(|cause| cause.to_string())?;
-        *request.headers_mut() = self.headers.clone();
+        let head = http::Request::get(url.map_err(|cause| cause.to_string())?.as_str());
+        let head = if json.is_some() { head.method("POST").header("content-type", "application/json") } else { head };
+        let mut request = head.body(json.unwrap_or_default()).map_err(|cause| cause.to_string())?;
+        request.headers_mut().extend(self.headers.clone());
         Ok(request)
     }
 
