@@ -86,7 +86,10 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         let events = match (binary.or(reply.body.clone().map(Vec::from)), Api::of_path(&request.path)) {
             (Some(body), _) => vec![body],
             (None, Some(api)) => api.events(&reply, n).into_iter().map(Vec::from).collect(),
-            (None, None) => panic!("no API is served at {}", request.path),
+            (None, None) => {
+                reply.status = Some(404);
+                vec![format!("no API is served at {}", request.path).into()]
+            }
         };
 
         let status = reply.status.unwrap_or(200);
