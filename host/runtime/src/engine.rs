@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Engine, PoolingAllocationConfig};
 
 use crate::bindings::Imports;
 use crate::cache;
@@ -37,7 +37,9 @@ impl Runtime {
             config.wasm_component_model_async(true).epoch_interruption(true);
             // These serve only debuggers and backtraces, and slow down loading.
             config.native_unwind_info(false).generate_address_map(false).wasm_backtrace_max_frames(None);
-            let engine = Engine::new(&config).expect("the configuration is fixed, and valid");
+            // A limit on address space, or a processor with little of it, has no room for the pool.
+            let pooled = Engine::new(config.clone().allocation_strategy(pool()));
+            let engine = pooled.or_else(|_| Engine::new(&config)).expect("the configuration is fixed, and valid");
             Started {
                 ticker: Ticker::new(&engine),
                 engine,
@@ -66,4 +68,17 @@ impl Runtime {
         });
         linker.instantiate_pre(&component)
     }
+}
+
+/// Each request copies the conversation into a fresh instance. Clearing its pages costs far less than getting new ones.
+fn pool() -> PoolingAllocationConfig {
+    const INSTANCES: u32 = 256;
+    const KEPT_BYTES: usize = 4 << 20;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(INSTANCES).total_stacks(INSTANCES).total_memories(INSTANCES);
+    // A component from another toolchain is made of many modules, with large tables.
+    pool.total_core_instances(INSTANCES * 64).total_tables(INSTANCES * 4).table_elements(1 << 18);
+    pool.max_component_instance_size(16 << 20).max_core_instance_size(16 << 20).max_tables_per_module(4);
+    pool.max_unused_warm_slots(8).linear_memory_keep_resident(KEPT_BYTES);
+    pool
 }

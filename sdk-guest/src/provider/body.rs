@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Serializer, Value};
 
+use super::Request;
+use super::escape::BytesAsText;
 use crate::ToolDefinition;
 
 /// A JSON object in the making.
@@ -15,8 +17,10 @@ pub struct JsonBody {
 impl JsonBody {
     /// Starts with `overrides`, such as [`Model::sampling`](super::Model::sampling). Each wins over a
     /// later field of its name, and a `null` leaves that field out.
-    pub fn new(overrides: Map<String, Value>) -> Self {
-        let mut body = Self { bytes: vec![b'{'], overrides: Map::new() };
+    pub fn new(request: &Request, overrides: Map<String, Value>) -> Self {
+        // Room that is not used costs nothing, but growing would copy all that was written.
+        let mut body = Self { bytes: Vec::with_capacity(request.likely_body_bytes()), overrides: Map::new() };
+        body.bytes.push(b'{');
         for (name, value) in overrides.iter().filter(|(_, value)| !value.is_null()) {
             body.field(name, value);
         }
@@ -36,7 +40,9 @@ impl JsonBody {
         }
         serde_json::to_writer(&mut self.bytes, name).expect("a string has a JSON form");
         self.bytes.push(b':');
-        serde_json::to_writer(&mut self.bytes, value).expect("a request's fields have a JSON form");
+        value
+            .serialize(&mut Serializer::with_formatter(&mut self.bytes, BytesAsText))
+            .expect("a request's fields have a JSON form");
     }
 
     /// The finished object.

@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{CacheControl, Completion, Failure, Model, Request, StopReason, Thinking, ThinkingLevel, Usage, is_blank};
-use crate::Content;
 use crate::messages::{AssistantMessage, Block, Message};
+use crate::{Content, Image};
 
 /// The least room that an answer gets, beside its thinking or in a window that looks full.
 const ANSWER_TOKENS: u64 = 1024;
@@ -110,17 +110,23 @@ impl Request {
         if self.model.context_window == 0 {
             return self.model.max_tokens;
         }
-        let input = self.estimated_tokens();
+        let input = (self.weight(|_| IMAGE_TOKENS * BYTES_PER_TOKEN) / BYTES_PER_TOKEN) as u64;
         let left = self.model.context_window.saturating_sub(input);
         // The estimate can be low, so keep a margin. It can be high too, so never starve the answer.
         let margin = (input / 5 + 256).min(left / 2);
         self.model.max_tokens.min((left - margin).max(ANSWER_TOKENS))
     }
 
-    fn estimated_tokens(&self) -> u64 {
+    pub(super) fn likely_body_bytes(&self) -> usize {
+        const BYTES_AROUND_A_MESSAGE: usize = 256;
+        self.weight(|image| image.data.len()) / 8 * 9 + (self.messages.len() + 16) * BYTES_AROUND_A_MESSAGE
+    }
+
+    /// The bytes of all text, and what `image` says for each of those.
+    fn weight(&self, image: fn(&Image) -> usize) -> usize {
         let part = |part: &Content| match part {
             Content::Text(text) => text.len(),
-            Content::Image(_) => IMAGE_TOKENS * BYTES_PER_TOKEN,
+            Content::Image(it) => image(it),
         };
         let block = |block: &Block| match block {
             Block::Text(text) => text.text.len(),
@@ -134,7 +140,7 @@ impl Request {
             Message::ToolResult(result) => result.content.iter().map(part).sum(),
         });
         let tools = self.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.parameters.len());
-        ((self.system_prompt.len() + messages.chain(tools).sum::<usize>()) / BYTES_PER_TOKEN) as u64
+        self.system_prompt.len() + messages.chain(tools).sum::<usize>()
     }
 }
 

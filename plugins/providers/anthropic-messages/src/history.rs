@@ -48,7 +48,7 @@ struct Source<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Output<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
     Parts(Vec<Part<'a>>),
 }
 

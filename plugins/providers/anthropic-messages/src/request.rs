@@ -52,7 +52,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     let max_tokens = sampling.get("max_tokens").and_then(Value::as_u64).unwrap_or_else(|| request.output_cap());
 
-    let mut body = JsonBody::new(sampling);
+    let mut body = JsonBody::new(request, sampling);
     body.field("model", &request.model.id);
     body.field("stream", &true);
     body.field("max_tokens", &max_tokens);

@@ -24,7 +24,7 @@ pub struct Turn<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Part<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
     Image { format: &'a str, source: Source<'a> },
     ReasoningContent(Reasoning<'a>),
     ToolUse { tool_use_id: Cow<'a, str>, name: Cow<'a, str>, input: Cow<'a, RawValue> },

@@ -28,7 +28,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
         if request.model.reasoning { thinking::fields(&request.thinking, compat, &mut inference) } else { Map::new() };
     overlay(&mut additional, &mut sampling, "additionalModelRequestFields");
 
-    let mut body = JsonBody::new(sampling);
+    let mut body = JsonBody::new(request, sampling);
     for (name, fields) in [("inferenceConfig", inference), ("additionalModelRequestFields", additional)] {
         if !fields.is_empty() {
             body.field(name, &fields);

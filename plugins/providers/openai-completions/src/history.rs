@@ -29,7 +29,7 @@ pub struct Turn<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Body<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
     Parts(Vec<Part<'a>>),
 }
 

@@ -29,7 +29,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     let own_cap = ["max_tokens", "max_completion_tokens"].iter().find_map(|name| sampling.get(*name)?.as_u64());
     let cap = own_cap.unwrap_or_else(|| request.output_cap());
 
-    let mut body = JsonBody::new(sampling);
+    let mut body = JsonBody::new(request, sampling);
     body.field("model", &request.model.id);
     body.field("stream", &true);
     if compat.supports_usage_in_streaming != Some(false) {

@@ -53,7 +53,7 @@ pub enum Item<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Body<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
     Parts(Vec<Part<'a>>),
 }
 

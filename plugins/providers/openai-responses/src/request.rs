@@ -19,7 +19,7 @@ pub struct Tool<'a> {
 }
 
 pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
-    let mut body = JsonBody::new(request.model.sampling()?);
+    let mut body = JsonBody::new(request, request.model.sampling()?);
     body.field("model", &request.model.id);
     body.field("stream", &true);
     body.field("store", &false);

@@ -33,7 +33,7 @@ struct Part<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Kind<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
     InlineData {
         mime_type: &'a str,
         data: &'a str,
@@ -57,8 +57,8 @@ enum Kind<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Outcome<'a> {
-    Output(Cow<'a, str>),
-    Error(Cow<'a, str>),
+    Output(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
+    Error(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
 }
 
 impl<'a> Part<'a> {

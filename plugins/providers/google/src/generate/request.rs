@@ -41,7 +41,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     config.retain(|_, value| !value.is_null());
 
-    let mut body = JsonBody::new(top);
+    let mut body = JsonBody::new(request, top);
     body.field("generationConfig", &config);
     if !is_blank(&request.system_prompt) {
         body.field("systemInstruction", &history::instruction(&request.system_prompt));

@@ -51,7 +51,7 @@ pub enum Part<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Output<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
     Parts(Vec<Part<'a>>),
 }
 

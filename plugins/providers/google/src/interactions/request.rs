@@ -37,7 +37,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     config.retain(|_, value| !value.is_null());
 
-    let mut body = JsonBody::new(top);
+    let mut body = JsonBody::new(request, top);
     body.field("model", &request.model.id);
     body.field("stream", &true);
     body.field("store", &false);
