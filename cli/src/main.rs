@@ -17,6 +17,8 @@ use pinion::AgentSession;
 
 fn main() -> ExitCode {
     let args = Args::from_process();
+    // Once glibc has freed a block of this size, it keeps smaller ones for reuse. Each request needs one for its body.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     // One worker is enough to keep signals and pipes served while the main thread drives the agent.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let code = runtime.map_err(Into::into).and_then(|runtime| {
