@@ -1,0 +1,147 @@
+//! Text that the user types.
+
+mod history;
+mod keys;
+mod layout;
+mod pastes;
+
+use std::ops::Range;
+
+use history::History;
+use pastes::Pastes;
+
+const MAX_UNDO_STEPS: usize = 200;
+/// More than this is folded even if it was not pasted, since each key lays all of it out again.
+const MAX_UNFOLDED_BYTES: usize = 32 << 10;
+
+/// Text with a cursor, Emacs keys, undo and a history.
+#[derive(Default)]
+pub struct Editor {
+    text: String,
+    /// A byte offset.
+    cursor: usize,
+    kind: Kind,
+    last: Last,
+    undo: Vec<(String, usize)>,
+    /// The newest is last.
+    cuts: Vec<String>,
+    pastes: Pastes,
+    history: History,
+    /// As it was last laid out.
+    size: (usize, usize),
+    top: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Kind {
+    #[default]
+    Lines,
+    OneLine,
+    Secret,
+}
+
+/// What the last key did, where the next one goes on from that.
+#[derive(Clone, Default, PartialEq)]
+enum Last {
+    #[default]
+    Other,
+    Typed,
+    Cut,
+    Yanked(Range<usize>),
+    /// Up or down, aiming for this column.
+    Climbed(usize),
+    AskedToJump {
+        forward: bool,
+    },
+}
+
+impl Editor {
+    /// One that takes no line ends.
+    pub fn one_line() -> Self {
+        Self { kind: Kind::OneLine, ..Self::default() }
+    }
+
+    /// One line that is not shown.
+    pub fn secret() -> Self {
+        Self { kind: Kind::Secret, ..Self::default() }
+    }
+
+    /// As it is shown, with a token for each large paste.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// With the pastes in place of their tokens.
+    pub fn expanded(&self) -> String {
+        self.pastes.expand(&self.text)
+    }
+
+    /// The text up to the cursor.
+    pub fn before_cursor(&self) -> &str {
+        &self.text[..self.cursor]
+    }
+
+    /// Replaces all of it. That can be undone.
+    pub fn set_text(&mut self, text: &str) {
+        let text = self.bounded(text);
+        self.history.stop_browsing();
+        self.replace(0..self.text.len(), &text);
+    }
+
+    /// Puts `text` in place of a range of bytes, with the cursor after it.
+    pub fn replace(&mut self, range: Range<usize>, text: &str) {
+        self.remember();
+        self.splice(range, text);
+        self.last = Last::Other;
+    }
+
+    /// Inserts text as it is. A large one is folded to a token.
+    pub fn paste(&mut self, text: &str) {
+        let text = match self.kind {
+            Kind::Lines if pastes::is_large(text) => self.pastes.fold(text),
+            Kind::Lines => text.into(),
+            _ => text.trim_matches(['\n', '\u{feff}']).replace('\n', " "),
+        };
+        self.replace(self.cursor..self.cursor, &text);
+    }
+
+    /// Empties it, and returns what it held with the pastes in place. That becomes the newest entry of the history.
+    pub fn submit(&mut self) -> String {
+        let expanded = self.expanded();
+        self.history.add(std::mem::take(&mut self.text));
+        (self.cursor, self.last, self.undo) = Default::default();
+        expanded
+    }
+
+    /// Adds an entry to the history.
+    pub fn add_to_history(&mut self, text: &str) {
+        let text = self.bounded(text);
+        self.history.add(text);
+    }
+
+    /// The entries of the history, the newest first.
+    pub fn history(&self) -> impl Iterator<Item = String> {
+        self.history.newest_first().map(|entry| self.pastes.expand(entry))
+    }
+
+    /// Whether it shows an entry of the history.
+    pub fn is_browsing(&self) -> bool {
+        self.history.is_showing(&self.text)
+    }
+
+    fn bounded(&mut self, text: &str) -> String {
+        if text.len() > MAX_UNFOLDED_BYTES { self.pastes.fold(text) } else { text.into() }
+    }
+
+    fn remember(&mut self) {
+        if self.undo.len() == MAX_UNDO_STEPS {
+            self.undo.remove(0);
+        }
+        self.undo.push((self.text.clone(), self.cursor));
+    }
+
+    fn splice(&mut self, range: Range<usize>, text: &str) {
+        self.cursor = range.start + text.len();
+        self.text.replace_range(range, text);
+    }
+}

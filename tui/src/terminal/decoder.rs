@@ -1,0 +1,152 @@
+//! Turns the bytes that a terminal sends into input, however they are cut.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use termina::escape::csi::{Csi, Mode};
+use termina::escape::osc::{ColorOrQuery, DynamicColorNumber, Osc};
+use termina::event::{KeyEventKind, MouseButton, MouseEventKind};
+use termina::{Event, Parser};
+
+use crate::Appearance;
+use crate::keys::Key;
+
+const ESCAPE: u8 = 0x1b;
+const PASTE_START: &[u8] = b"\x1b[200~";
+const LONE_ESCAPE_WAIT: Duration = Duration::from_millis(40);
+const SEQUENCE_WAIT: Duration = Duration::from_millis(500);
+
+/// What the user did, or what the terminal answered.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// A key.
+    Key(Key),
+    /// Pasted text, with LF line ends.
+    Paste(String),
+    /// The mouse, at this column and row.
+    Mouse(Mouse, u16, u16),
+    /// The window is in front again.
+    Focused,
+    /// What its background is like.
+    Background(Appearance),
+    /// It has gone from dark to light, or back.
+    AppearanceChanged,
+    /// It can report keys in kitty's way.
+    HasKittyKeys,
+    /// It has answered all that it is going to.
+    Answered,
+}
+
+/// What the mouse did. Only the left button counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Mouse {
+    Pressed,
+    Dragged,
+    Released,
+    WheelUp,
+    WheelDown,
+}
+
+/// Holds a sequence that has begun until the rest comes.
+#[derive(Default)]
+pub struct Decoder {
+    parser: Parser,
+    /// The start of what the parser holds.
+    begun: Vec<u8>,
+    ready: VecDeque<Input>,
+}
+
+impl Decoder {
+    /// Takes more bytes.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        const MAX_BEGUN_BYTES: usize = 32;
+        for &byte in bytes {
+            if byte == ESCAPE && self.begun == [ESCAPE] {
+                self.give_up();
+            }
+            // xterm's form of a key with modifiers, which the parser knows only in kitty's.
+            let xterm_key = self.begun.strip_prefix(b"\x1b[27;").filter(|_| byte == b'~').map(String::from_utf8_lossy);
+            if let Some((modifiers, code)) = xterm_key.as_deref().and_then(|numbers| numbers.split_once(';')) {
+                self.parser = Parser::default();
+                self.parser.parse(format!("\x1b[{code};{modifiers}u").as_bytes(), true);
+            } else {
+                self.parser.parse(&[byte], true);
+            }
+            // The parser drops what it does not know, and says nothing.
+            if byte == ESCAPE && !self.begun.starts_with(PASTE_START) && !self.begun.starts_with(b"\x1b]") {
+                self.begun.clear();
+            }
+            if self.begun.len() < MAX_BEGUN_BYTES {
+                self.begun.push(byte);
+            }
+            self.collect();
+        }
+    }
+
+    /// How long to wait for the rest of what has begun. A paste can take as long as it likes.
+    pub fn patience(&self) -> Option<Duration> {
+        match &self.begun[..] {
+            [ESCAPE] => Some(LONE_ESCAPE_WAIT),
+            [ESCAPE, ..] if !self.begun.starts_with(PASTE_START) => Some(SEQUENCE_WAIT),
+            _ => None,
+        }
+    }
+
+    /// The rest did not come, so it was Esc, or Alt with a key that sequences begin with.
+    pub fn give_up(&mut self) {
+        let meant = match self.begun[..] {
+            [ESCAPE] => "\x1b[27u".into(),
+            [ESCAPE, key] => format!("\x1b[{key};3u"),
+            _ => String::new(),
+        };
+        self.parser = Parser::default();
+        self.parser.parse(meant.as_bytes(), true);
+        self.begun.clear();
+        self.collect();
+    }
+
+    /// The next whole input.
+    pub fn pop(&mut self) -> Option<Input> {
+        self.ready.pop_front()
+    }
+
+    fn collect(&mut self) {
+        while let Some(event) = self.parser.pop() {
+            let is_control_code = self.begun.last().is_some_and(u8::is_ascii_control);
+            self.begun.clear();
+            self.ready.extend(input_of(event, is_control_code));
+        }
+    }
+}
+
+fn input_of(event: Event, is_control_code: bool) -> Option<Input> {
+    Some(match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => Input::Key(Key::of(key, is_control_code)?),
+        Event::Paste(text) => Input::Paste(text.replace("\r\n", "\n").replace('\r', "\n")),
+        Event::Mouse(mouse) => {
+            let what = match mouse.kind {
+                MouseEventKind::Down(MouseButton::Left) => Mouse::Pressed,
+                MouseEventKind::Drag(MouseButton::Left) => Mouse::Dragged,
+                MouseEventKind::Up(MouseButton::Left) => Mouse::Released,
+                MouseEventKind::ScrollUp => Mouse::WheelUp,
+                MouseEventKind::ScrollDown => Mouse::WheelDown,
+                _ => return None,
+            };
+            Input::Mouse(what, mouse.column, mouse.row)
+        }
+        Event::FocusIn => Input::Focused,
+        Event::Osc(Osc::ChangeDynamicColors(DynamicColorNumber::TextBackgroundColor, colors)) => {
+            match colors.first()? {
+                ColorOrQuery::Color(color) => {
+                    Input::Background(Appearance::of_background(color.red, color.green, color.blue))
+                }
+                ColorOrQuery::Query => return None,
+            }
+        }
+        Event::Csi(Csi::Mode(Mode::ReportTheme(_))) => Input::AppearanceChanged,
+        Event::Csi(Csi::Keyboard(_)) => Input::HasKittyKeys,
+        Event::Csi(Csi::Device(_)) => Input::Answered,
+        _ => return None,
+    })
+}

@@ -1,0 +1,87 @@
+//! Turns the terminal's modes on and off. What is on is global, because a panic on any thread has to undo it.
+
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
+
+use super::keyboard::has_input;
+
+pub(super) const ASK_BACKGROUND: &str = "\x1b]11;?\x1b\\";
+/// Saves the title. Then: pastes in brackets, focus, changes of appearance, and keys with all their modifiers.
+const ON: &str = "\x1b[22;2t\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m";
+const OFF: &str = "\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[23;2t\x1b[m\x1b[?7h\x1b[?25h\x1b[?2026l";
+/// The alternate screen, and the mouse's buttons, wheel and dragging.
+const FULLSCREEN_ON: &str = "\x1b[?1049h\x1b[?1002h\x1b[?1006h";
+const FULLSCREEN_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1049l";
+/// Every terminal answers the second, so its answer marks the end of the others.
+const ASK_KEYS_AND_DEVICE: &str = "\x1b[?u\x1b[c";
+const DRAIN_QUIET: Duration = Duration::from_millis(20);
+const DRAIN_LIMIT: Duration = Duration::from_millis(300);
+
+struct Changed {
+    before: Termios,
+    is_fullscreen: bool,
+    has_kitty_keys: bool,
+    /// Inline, how far it is from the cursor to a free row.
+    rows_below: usize,
+}
+
+static CHANGED: Mutex<Option<Changed>> = Mutex::new(None);
+
+fn changed() -> MutexGuard<'static, Option<Changed>> {
+    CHANGED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn send(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+}
+
+pub(super) fn enter(is_fullscreen: bool) -> io::Result<()> {
+    let before = tcgetattr(io::stdin())?;
+    let mut raw = before.clone();
+    raw.make_raw();
+    *changed() = Some(Changed { before, is_fullscreen, has_kitty_keys: false, rows_below: 0 });
+    tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
+    send(&[if is_fullscreen { FULLSCREEN_ON } else { "" }, ON, ASK_BACKGROUND, ASK_KEYS_AND_DEVICE].concat())
+}
+
+pub(super) fn use_kitty_keys() -> io::Result<()> {
+    let is_new = changed().as_mut().is_some_and(|changed| !std::mem::replace(&mut changed.has_kitty_keys, true));
+    // Unambiguous keys, each with its shifted form.
+    if is_new { send("\x1b[>5u") } else { Ok(()) }
+}
+
+pub(super) fn set_rows_below(rows: usize) {
+    changed().iter_mut().for_each(|changed| changed.rows_below = rows);
+}
+
+/// Puts the terminal back as it was, if it is not. Any thread can call this.
+pub fn restore() {
+    let Some(Changed { before, is_fullscreen, has_kitty_keys, rows_below }) = changed().take() else { return };
+    let screen = if is_fullscreen { FULLSCREEN_OFF.into() } else { "\r\n".repeat(rows_below) };
+    _ = send(&[if has_kitty_keys { "\x1b[<u" } else { "" }, OFF, &screen].concat());
+    // Answers and mouse reports that are on their way would be typed into the shell.
+    let start = Instant::now();
+    while start.elapsed() < DRAIN_LIMIT
+        && has_input(DRAIN_QUIET)
+        && rustix::io::read(io::stdin(), &mut [0; 1024]).is_ok_and(|count| count > 0)
+    {}
+    _ = tcsetattr(io::stdin(), OptionalActions::Now, &before);
+}
+
+/// A panic ends the process, since nothing could be seen of what went on.
+pub(super) fn restore_on_panic() {
+    const PANIC_EXIT: i32 = 101;
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report(panic);
+            std::process::exit(PANIC_EXIT);
+        }));
+    });
+}
