@@ -1,7 +1,8 @@
 //! The user. With nobody there, a dialog gets no answer and only notices are shown.
 
 pub use crate::bindings::pinion::plugin::ui::{
-    Dialog, Display, Form, Notice, Status, Tone, Widget, ask, is_interactive, show,
+    Dialog, Display, Form, Key, Notice, Size, Status, Surface, SurfaceEvent, Tone, Widget, ask, is_interactive,
+    open_surface, show,
 };
 
 /// Tells the user something.

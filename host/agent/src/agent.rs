@@ -1,6 +1,7 @@
 //! The handle through which a program starts, steers and stops the loop.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Message, UserMessage};
@@ -48,6 +49,7 @@ pub enum Error {
 pub struct Agent {
     pub(crate) transcript: Arc<dyn Transcript>,
     pub(crate) listeners: Listeners,
+    pub(crate) summary_bytes: Arc<AtomicUsize>,
     setup: Mutex<Arc<Setup>>,
     state: Mutex<RunState>,
     running: Mutex<Option<CancellationToken>>,
@@ -60,6 +62,7 @@ impl Agent {
             state: Mutex::new(RunState::replay(transcript.unsettled()?)),
             transcript,
             listeners: Listeners::default(),
+            summary_bytes: Arc::default(),
             setup: Mutex::new(Arc::new(setup)),
             running: Mutex::default(),
         })
@@ -98,6 +101,11 @@ impl Agent {
     /// Whether a queued message waits.
     pub fn has_queued(&self) -> bool {
         self.change_state(|state| state.has_queued())
+    }
+
+    /// The steering and the follow-up messages that wait.
+    pub fn queued(&self) -> (Vec<UserMessage>, Vec<UserMessage>) {
+        self.change_state(|state| (state.steering.clone().into(), state.follow_up.clone().into()))
     }
 
     /// Whether a run, a compaction or other work holds the agent.
@@ -148,6 +156,16 @@ impl Agent {
     /// About how many tokens the next request holds.
     pub fn context_tokens(&self) -> u64 {
         compaction::context_tokens(&*self.transcript, &self.setup())
+    }
+
+    /// What the next request holds, each part with an estimate of its tokens.
+    pub fn context_parts(&self) -> Vec<(compaction::ContextPart, u64)> {
+        compaction::context_parts(&*self.transcript, &self.setup())
+    }
+
+    /// About how many tokens the model has written of the summary that is being made.
+    pub fn summary_tokens(&self) -> u64 {
+        compaction::tokens(self.summary_bytes.load(Ordering::Relaxed))
     }
 
     /// Keeps any run from starting, for work on the transcript.

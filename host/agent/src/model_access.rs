@@ -1,9 +1,10 @@
 //! Lets a plugin ask the session's model something on the side.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use pinion_types::{AssistantMessage, CompactionReason, Event, Message, Model, Usage};
+use pinion_types::{AssistantMessage, CompactionReason, Event, Message, Model, ReplyUpdate, Usage};
 use tokio_util::sync::CancellationToken;
 
 use crate::listeners::Listeners;
@@ -35,7 +36,7 @@ pub(crate) struct Asker {
 
 pub(crate) enum Purpose {
     /// A compaction, or a branch summary if there is no `reason`. Its cost is saved with its result.
-    Summary { listeners: Listeners, reason: Option<CompactionReason> },
+    Summary { listeners: Listeners, reason: Option<CompactionReason>, written: Arc<AtomicUsize> },
     /// Anything else. Each request is booked as it ends.
     Other(Arc<dyn Transcript>),
 }
@@ -48,8 +49,17 @@ impl Agent {
 }
 
 impl Asker {
+    fn count_written(&self, events: &[Event]) {
+        let Purpose::Summary { written, .. } = &self.purpose else { return };
+        for event in events {
+            if let Event::MessageUpdate { assistant_message_event: ReplyUpdate::TextDelta { delta, .. }, .. } = event {
+                written.fetch_add(delta.len(), Ordering::Relaxed);
+            }
+        }
+    }
+
     fn emit(&self, event: impl FnOnce(Option<CompactionReason>) -> Event) {
-        if let Purpose::Summary { listeners, reason } = &self.purpose {
+        if let Purpose::Summary { listeners, reason, .. } = &self.purpose {
             listeners.emit(&[event(*reason)]);
         }
     }
@@ -70,8 +80,9 @@ impl ModelAccess for Asker {
         };
         let mut retries = 0;
         loop {
+            let count = |events: &[Event]| self.count_written(events);
             // An abort drops this future.
-            let (reply, failure) = reply::stream(&**provider, request.clone(), &CancellationToken::new(), |_| {}).await;
+            let (reply, failure) = reply::stream(&**provider, request.clone(), &CancellationToken::new(), count).await;
             *self.spent.lock().unwrap() += reply.usage;
             if let Purpose::Other(transcript) = &self.purpose
                 && reply.usage.total_tokens > 0

@@ -35,6 +35,11 @@ impl Progress {
         self.0.send_replace(partial);
     }
 
+    /// Follows the updates.
+    pub fn updates(&self) -> watch::Receiver<ToolOutput> {
+        self.0.subscribe()
+    }
+
     /// The result for a call that could not finish: its last update, and then `reason`.
     pub fn cut_short(&self, reason: &str) -> ToolOutput {
         let mut partial = self.0.borrow().clone();

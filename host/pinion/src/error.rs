@@ -29,6 +29,14 @@ pub enum Error {
         /// Where providers are added.
         models_file: PathBuf,
     },
+    /// The chosen model's provider cannot be asked.
+    #[error("{problem}")]
+    NoKey {
+        /// Its id.
+        provider: String,
+        /// What it lacks.
+        problem: String,
+    },
     /// The session could not be read or saved.
     #[error(transparent)]
     Session(#[from] pinion_session::Error),

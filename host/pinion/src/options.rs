@@ -174,6 +174,11 @@ impl Options {
         std::path::absolute(&path).unwrap_or(path)
     }
 
+    /// For reading what has been warned of already.
+    pub(crate) fn quiet(&self) -> Self {
+        Self { notices: Arc::new(drop), ..self.clone() }
+    }
+
     pub(crate) fn warn(&self, text: String) {
         (self.notices)(Notice::Warning(text));
     }

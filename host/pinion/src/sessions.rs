@@ -1,15 +1,13 @@
 //! The saved sessions, whichever store holds them.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pinion_session::Tree;
 use pinion_session::store::{self, JsonlStore, Listed, SqliteStore, Store};
+use pinion_session::{Body, Branch, Tree};
 use serde::Deserialize;
 
 use crate::config::Config;
-use crate::files::problem;
 use crate::{Error, Options, Result};
 
 pub(crate) const DATABASE_FILE: &str = "sessions.db";
@@ -162,17 +160,19 @@ impl Sessions {
 
     /// Writes a session as one HTML page, by default named for its id. Returns the page's path.
     pub fn export(&self, location: &str, page: Option<&Path>) -> Result<PathBuf> {
-        let mut tree = self.read(location)?;
-        let name = tree.header().id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let path =
-            self.options.resolve(page.map_or_else(|| format!("pinion-session-{name}.html").into(), Path::to_owned));
-        let is_session = path.is_file() && self.jsonl.read(&path.to_string_lossy()).is_ok();
-        if is_session || path.extension().is_some_and(|ending| ending == "jsonl" || ending == "db") {
-            return Err(problem(&path, "an export is HTML, and would overwrite a session here. Name a .html file."));
-        }
-        let written = File::create(&path).and_then(|mut out| pinion_export::html(&mut tree, &mut out));
-        written.map_err(|cause| problem(&path, format!("it cannot be written: {cause}.")))?;
-        Ok(path)
+        crate::export::page(&self.options, &mut self.read(location)?, page)
+    }
+
+    /// Deletes a session, unless it is in use.
+    pub fn remove(&self, location: &str) -> Result<()> {
+        Ok(self.store_of(location).remove(location)?)
+    }
+
+    /// Names a session that is not in use. A blank name clears it.
+    pub fn rename(&self, location: &str, name: &str) -> Result<()> {
+        let mut branch = Branch::main(Tree::load(self.store_of(location).open(location)?)?)?;
+        branch.append(Body::SessionInfo { name: crate::history::one_line(name) })?;
+        Ok(branch.settle()?)
     }
 
     /// Moves a session to a store, and returns its location there. The original goes once the copy is synced.

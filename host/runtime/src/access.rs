@@ -7,7 +7,9 @@ use pinion_types::{Model, ToolCall, ToolDefinition, ToolOutput, UserMessage};
 use serde_json::Value;
 
 pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo};
-pub use crate::bindings::wit::ui::{Dialog, Display, Form, Notice as UiNotice, Status, Tone, Widget};
+pub use crate::bindings::wit::ui::{
+    Dialog, Display, Form, Key, Notice as UiNotice, Size, Status, SurfaceEvent, Tone, Widget,
+};
 use crate::{Plugin, PluginTool};
 
 /// Stands for the plugin in a dialog that is pinion's own. No plugin can have this name.
@@ -52,4 +54,19 @@ pub trait Ui: Send + Sync {
 
     /// `None` if the user cancels. The future is dropped when the time runs out or the call is aborted.
     async fn ask(&self, plugin: &str, dialog: Dialog) -> Option<String>;
+
+    /// `None` if this front end has no such thing. The plugin closes it by dropping it.
+    fn open_surface(&self, _plugin: &str, _title: &str) -> Option<Arc<dyn Surface>> {
+        None
+    }
+}
+
+/// A frame that takes the user's keys and shows a plugin's lines.
+#[async_trait]
+pub trait Surface: Send + Sync {
+    /// The lines can hold any escape code.
+    fn draw(&self, lines: Vec<String>);
+
+    /// No event may be lost if the future is dropped.
+    async fn next(&self) -> SurfaceEvent;
 }

@@ -15,6 +15,7 @@ wasmtime::component::bindgen!({
         "pinion:plugin/process.child": crate::imports::process::ChildHandle,
         "pinion:plugin/progress.progress": pinion_agent::Progress,
         "pinion:plugin/reply.reply": pinion_agent::ReplySender,
+        "pinion:plugin/ui.surface": crate::imports::ui::SurfaceHandle,
     },
 });
 

@@ -141,7 +141,7 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
 /// The events that `hooks` can list.
-pub const EVENTS: [&str; 30] = [
+pub const EVENTS: [&str; 32] = [
     "session_start",
     "session_shutdown",
     "session_info_changed",
@@ -167,6 +167,8 @@ pub const EVENTS: [&str; 30] = [
     "session_before_compact",
     "session_compact",
     "session_compact_failed",
+    "session_before_switch",
+    "session_before_fork",
     "session_before_tree",
     "session_tree",
     "model_select",

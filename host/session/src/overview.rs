@@ -44,6 +44,19 @@ impl Overview {
     }
 }
 
+impl Tree {
+    /// All that was spent, on every branch. Each entry is read only the first time.
+    pub fn spent(&mut self) -> Result<Usage> {
+        for node in self.nodes().skip(self.spent.0) {
+            let kind = self.kind(node);
+            let spend = if Spend::is_possible_in(kind) { Spend::of(kind, &self.line(node)?) } else { None };
+            self.spent.1 += spend.map(|spend| spend.usage).unwrap_or_default();
+            self.spent.0 += 1;
+        }
+        Ok(self.spent.1)
+    }
+}
+
 fn prompt_in(line: &[u8]) -> Option<String> {
     let Body::Message { message } = Entry::from_json(line).ok()?.body else { return None };
     let Message::User(user) = &*message else { return None };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use pinion_types::Message;
+use pinion_types::{Message, Usage};
 
 use crate::lanes::{LaneId, LaneRecord, Lanes};
 use crate::store::{Log, Position};
@@ -31,6 +31,8 @@ pub struct Tree {
     unsaved: VecDeque<String>,
     damaged: BTreeSet<Position>,
     pub(crate) lanes: Lanes,
+    /// What the first so many entries have cost.
+    pub(crate) spent: (usize, Usage),
 }
 
 impl Tree {
@@ -56,7 +58,15 @@ impl Tree {
             let record = custom_type.as_deref().and_then(Record::of);
             nodes.push(Node { id, parent, kind, record, lane: LaneId::default(), position });
         })?;
-        let mut tree = Self { log, nodes, by_id, unsaved: VecDeque::new(), damaged, lanes: Lanes::default() };
+        let mut tree = Self {
+            log,
+            nodes,
+            by_id,
+            unsaved: VecDeque::new(),
+            damaged,
+            lanes: Lanes::default(),
+            spent: Default::default(),
+        };
         for node in tree.nodes() {
             let named = if tree.record(node) == Some(Record::Lane) { tree.data(node)? } else { None };
             tree.join_lane(node, named);

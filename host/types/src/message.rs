@@ -65,6 +65,16 @@ impl UserMessage {
     pub fn new(content: Vec<Content>) -> Self {
         Self { content: UserContent(content), timestamp: now_ms(), extra: Object::new() }
     }
+
+    /// What pinion itself tells the model, such as that a job has ended.
+    pub fn from_host(text: &str) -> Self {
+        Self { extra: Object::from_iter([("source".into(), "pinion".into())]), ..text.into() }
+    }
+
+    /// Whether it is such a message, and not one that the user typed.
+    pub fn is_from_host(&self) -> bool {
+        self.extra.get("source").is_some_and(|source| source == "pinion")
+    }
 }
 
 impl From<&str> for UserMessage {

@@ -128,9 +128,10 @@ impl<'a> Handler<'a> {
                 session.set_model(&format!("{provider}/{model_id}")).map(|model| json!(model))
             }
             Command::SetThinkingLevel { level } => session.set_thinking_level(level).map(|()| Value::Null),
-            Command::Bash { command, exclude_from_context } => {
-                session.run_shell(&command, exclude_from_context, Progress::default()).await.map(|ran| json!(ran))
-            }
+            Command::Bash { command, exclude_from_context } => session
+                .run_shell(&command, exclude_from_context, Progress::default(), std::future::pending())
+                .await
+                .map(|ran| json!(ran)),
             Command::GetCommands => {
                 Ok(json!({"commands": Vec::from_iter(session.commands().into_iter().map(describe))}))
             }

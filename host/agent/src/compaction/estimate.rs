@@ -1,6 +1,8 @@
 //! Sizes in tokens, without a tokenizer.
 
-use pinion_types::{Block, Content, Message, UserContent};
+use std::collections::BTreeMap;
+
+use pinion_types::{Block, Content, Message, ToolDefinition, UserContent};
 use serde_json::Value;
 
 use crate::{Setup, Transcript, context};
@@ -28,9 +30,46 @@ pub(crate) fn context_tokens(transcript: &dyn Transcript, setup: &Setup) -> u64 
 }
 
 pub(super) fn instruction_tokens(setup: &Setup) -> u64 {
-    let tools = setup.tools.iter().map(|tool| tool.definition());
-    let tools = tools.map(|tool| tool.name.len() + tool.description.len() + json_bytes(&tool.parameters));
+    let tools = setup.tools.iter().map(|tool| definition_bytes(tool.definition()));
     tokens(setup.sections.iter().map(|(_, text)| text.len()).chain(tools).sum())
+}
+
+fn definition_bytes(tool: &ToolDefinition) -> usize {
+    tool.name.len() + tool.description.len() + json_bytes(&tool.parameters)
+}
+
+/// A kind of thing in the context.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ContextPart {
+    /// This section of the system prompt.
+    Section(String),
+    /// The tools' definitions.
+    Tools,
+    /// Summaries of what was compacted or left.
+    Summaries,
+    /// What the user and plugins said.
+    Prompts,
+    /// The model's text, thinking and calls.
+    Replies,
+    /// What this tool gave back.
+    Results(String),
+}
+
+pub(crate) fn context_parts(transcript: &dyn Transcript, setup: &Setup) -> Vec<(ContextPart, u64)> {
+    let sections = setup.sections.iter().map(|(name, text)| (ContextPart::Section(name.clone()), tokens(text.len())));
+    let tools = setup.tools.iter().map(|tool| (ContextPart::Tools, tokens(definition_bytes(tool.definition()))));
+    let messages = transcript.messages().into_iter().map(|message| {
+        let part = match &*message {
+            Message::Assistant(_) => ContextPart::Replies,
+            Message::ToolResult(result) => ContextPart::Results(result.tool_name.clone()),
+            Message::BranchSummary(_) | Message::CompactionSummary(_) => ContextPart::Summaries,
+            _ => ContextPart::Prompts,
+        };
+        (part, message_tokens(&message))
+    });
+    let mut sums = BTreeMap::<_, u64>::new();
+    sections.chain(tools).chain(messages).for_each(|(part, tokens)| *sums.entry(part).or_default() += tokens);
+    sums.into_iter().filter(|(_, tokens)| *tokens > 0).collect()
 }
 
 /// Nothing for a message that is not sent, or that [`instruction_tokens`] covers.
@@ -44,7 +83,7 @@ pub(super) fn message_tokens(message: &Message) -> u64 {
     FRAME_TOKENS + tokens(bytes)
 }
 
-pub(super) fn tokens(bytes: usize) -> u64 {
+pub(crate) fn tokens(bytes: usize) -> u64 {
     bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }
 

@@ -10,7 +10,8 @@ mod policy;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub(crate) use estimate::context_tokens;
+pub use estimate::ContextPart;
+pub(crate) use estimate::{context_parts, context_tokens, tokens};
 pub(crate) use perform::perform;
 use pinion_types::{CompactionReason, Content, Message};
 pub use policy::{CompactionPolicy, TokenSettings};

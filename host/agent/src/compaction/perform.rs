@@ -1,5 +1,6 @@
 //! Asks a strategy, checks its answer, and saves it.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use pinion_types::{Compacted, CompactionReason, Event, Instructions, Message, Usage};
@@ -125,10 +126,11 @@ async fn consult<T>(
     let (what, kind) =
         if job.reason.is_some() { ("Compaction", "compaction") } else { ("The branch summary", "branch_summary") };
     let failed = |reason: String| Error::Compaction(format!("{what} failed, and the history is as it was. {reason}"));
-    let (listeners, reason) = (agent.listeners.clone(), job.reason);
+    let (listeners, reason, written) = (agent.listeners.clone(), job.reason, agent.summary_bytes.clone());
+    written.store(0, Ordering::Relaxed);
     let access = Arc::new(Asker {
         setup: setup.clone(),
-        purpose: Purpose::Summary { listeners, reason },
+        purpose: Purpose::Summary { listeners, reason, written },
         spent: Mutex::default(),
     });
     let answer = match cancel.run_until_cancelled(compactor.plan(job.clone(), access.clone())).await {

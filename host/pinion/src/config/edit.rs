@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 const OWNER_ONLY: u32 = 0o600;
 
-pub(super) fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<()> {
+pub(crate) fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<()> {
     // Settings are often a link into a dotfiles repository, which has to stay one.
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = real.parent().unwrap_or(Path::new("."));

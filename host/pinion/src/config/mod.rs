@@ -16,7 +16,8 @@ pub use trust::save_trust;
 use crate::files::{JsonFile, problem, read_text};
 use crate::{Error, Options, Result};
 
-const SETTINGS_FILE: &str = "settings.json";
+pub(crate) const SETTINGS_FILE: &str = "settings.json";
+pub(crate) const KEYBINDINGS_FILE: &str = "keybindings.json";
 
 pub(crate) struct Config {
     pub agent_dir: PathBuf,
@@ -71,7 +72,7 @@ fn settings_text(folder: &Path) -> Result<String> {
 impl Config {
     /// The files and folders that it, and the resources, are read from.
     pub fn sources(&self) -> Vec<PathBuf> {
-        let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts"];
+        let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "themes"];
         let of_layer = |layer: &Layer| {
             let listed = layer
                 .settings
@@ -88,7 +89,7 @@ impl Config {
         self.layers
             .iter()
             .flat_map(of_layer)
-            .chain([trust::TRUST_FILE, pins::PINS_FILE].map(|name| self.agent_dir.join(name)))
+            .chain([trust::TRUST_FILE, pins::PINS_FILE, KEYBINDINGS_FILE].map(|name| self.agent_dir.join(name)))
             .collect()
     }
 

@@ -36,6 +36,7 @@ pub(crate) struct Settings {
     #[serde(deserialize_with = "skill_paths")]
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
+    pub themes: Vec<String>,
     pub default_project_trust: DefaultTrust,
     pub sandbox: SandboxSettings,
     pub plugin_limits: Limits,

@@ -67,3 +67,13 @@ pub(crate) fn prompt_at(tree: &mut Tree, node: NodeId) -> pinion_session::Result
     let Some(Body::Message { message }) = entry.map(|entry| entry.body) else { return Ok(None) };
     Ok(if let Message::User(user) = &*message { Some(user.clone()) } else { None })
 }
+
+/// A name or a label. `None` if it is blank.
+pub(crate) fn one_line(text: &str) -> Option<String> {
+    Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}
+
+/// The lines of the entries from the root to `leaf`.
+pub(crate) fn lines_to(tree: &mut Tree, leaf: Option<NodeId>) -> impl Iterator<Item = pinion_session::Result<Vec<u8>>> {
+    tree.ancestry(leaf).collect::<Vec<_>>().into_iter().rev().map(|node| tree.line(node))
+}

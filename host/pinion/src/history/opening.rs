@@ -23,10 +23,14 @@ pub(crate) struct Opened {
 
 impl Opened {
     pub fn new(options: &Options) -> Result<Self> {
+        Self::with(options, Config::load(options, &options.workspace)?, None)
+    }
+
+    /// `log` takes the place of the one that the options choose.
+    pub fn with(options: &Options, mut config: Config, log: Option<Box<dyn Log>>) -> Result<Self> {
         let lane = check_name("lane name", options.lane.as_deref().unwrap_or(MAIN_LANE))?;
-        let mut config = Config::load(options, &options.workspace)?;
         let sessions = Sessions::with(options, &config);
-        let tree = Tree::load(open_log(options, &sessions, &config.workspace)?)?;
+        let tree = Tree::load(log.map_or_else(|| open_log(options, &sessions, &config.workspace), Ok)?)?;
         if let Some(home) = other_workspace(&tree, &config.workspace)? {
             options.warn(format!(
                 "This session goes on in its own folder, {}. To bring it here, use --fork.",

@@ -11,7 +11,7 @@ use pinion_types::{Content, Event, Model, ToolCall, ToolDefinition, ToolOutput, 
 use serde_json::Value;
 
 use super::Lane;
-use crate::history;
+use crate::history::{self, one_line};
 
 /// With no word from the user between them. Each one costs the user a request.
 const MAX_PROMPTS_IN_A_ROW: usize = 100;
@@ -19,10 +19,6 @@ const MAX_ADDED_TOOLS: usize = 2000;
 
 fn said(cause: impl ToString) -> String {
     cause.to_string()
-}
-
-fn one_line(text: &str) -> Option<String> {
-    Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }
 
 impl Lane {
@@ -116,7 +112,7 @@ impl SessionAccess for Lane {
     }
 
     fn tell(&self, text: &str) {
-        if let Err(cause) = self.agent.steer(text.into()) {
+        if let Err(cause) = self.agent.steer(UserMessage::from_host(text)) {
             self.shared.options.warn(cause.to_string());
         }
     }

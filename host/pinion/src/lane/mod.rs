@@ -7,7 +7,7 @@ mod observers;
 mod requests;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, RwLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, RwLock, Weak};
 use std::time::SystemTime;
 
 use gear::{Adjustments, Gear};
@@ -33,6 +33,8 @@ pub(crate) struct Lane {
     observers: Observers,
     /// Set once `session_start` has been heard.
     pub started: OnceCell<()>,
+    /// What plugins are told, if it follows another session.
+    pub start_reason: OnceLock<&'static str>,
     /// A plugin has sent a prompt that no run may have taken.
     pub has_plugin_prompt: AtomicBool,
     pub on_plugin_prompt: Notify,
@@ -58,6 +60,7 @@ impl Lane {
             adjustments: Mutex::default(),
             observers: Observers::default(),
             started: OnceCell::new(),
+            start_reason: OnceLock::new(),
             has_plugin_prompt: false.into(),
             on_plugin_prompt: Notify::new(),
             plugin_prompts_in_a_row: 0.into(),

@@ -3,10 +3,13 @@
 use std::fs;
 
 use pinion_auth::{Grant, SignInUi};
+use serde_json::{Value, json};
 
 use super::Models;
 use super::provider::Provider;
+use crate::config::edit;
 use crate::files::{problem, read_text};
+use crate::history::check_name;
 use crate::{Error, Result};
 
 /// Some providers tell a user's machines apart by it.
@@ -27,6 +30,12 @@ pub struct Account {
     pub is_wanted: bool,
     /// Whether it offers a sign-in besides keys.
     pub has_sign_in: bool,
+    /// Whether `auth.json` has something for it.
+    #[serde(skip)]
+    pub is_stored: bool,
+    /// Whether it is a server that is asked for its models, and not a service of the catalog.
+    #[serde(skip)]
+    pub is_server: bool,
 }
 
 impl Models {
@@ -49,6 +58,8 @@ impl Models {
             source: registry.source(provider),
             problem: registry.check_key(&provider.template).err(),
             is_wanted: is_usable && (provider.is_configured || is_stored || registry.is_ready(provider)),
+            is_stored: registry.store.read().is_ok_and(|stored| stored.contains_key(provider.id())),
+            is_server: provider.discovery.is_some(),
             has_sign_in: access.oauth().is_ok_and(|oauth| oauth.is_some_and(|oauth| oauth.is_complete())),
         }
     }
@@ -60,6 +71,29 @@ impl Models {
             return Err(Error::Invalid("A key is one line of text. Nothing was saved.".into()));
         }
         self.loadout.registry.store.set(provider.id(), Some(Grant::Key(key.trim().into()))).await
+    }
+
+    /// Gives a provider an entry in `models.json`, so that its server is asked for its models. A provider that is not
+    /// built in needs a `base_url`, and is taken to speak Chat Completions.
+    pub fn save_server(&self, provider: &str, base_url: Option<&str>) -> Result<()> {
+        let (file, name) = (&self.loadout.registry.models_file, check_name("provider's name", provider)?);
+        let set = |field: &str, value: &str| edit::set::<Value>(file, &["providers", name, field], Some(value.into()));
+        match (self.loadout.registry.providers.get(name), base_url) {
+            (_, Some(url)) if !url.starts_with("http://") && !url.starts_with("https://") => {
+                Err(Error::Invalid(format!("{url:?} is no address. Give one like http://localhost:8000/v1.")))
+            }
+            (Some(_), Some(url)) => set("baseUrl", url),
+            (Some(known), None) if known.is_configured => Ok(()),
+            (Some(_), None) => edit::set::<Value>(file, &["providers", name], Some(json!({}))),
+            (None, Some(url)) => edit::set::<Value>(
+                file,
+                &["providers", name],
+                Some(json!({"api": "openai-completions", "baseUrl": url})),
+            ),
+            (None, None) => {
+                Err(Error::Invalid(format!("The provider {name} is not built in, so it needs an address.")))
+            }
+        }
     }
 
     /// Signs in through a browser, or with a device code if that is preferred or the only way, and saves the result.

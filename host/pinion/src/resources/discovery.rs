@@ -92,8 +92,16 @@ pub(super) fn named<'a, T: Resource>(resources: &'a [T], name: &str) -> Option<&
     exact.or_else(|| resources.iter().find(|resource| resource.name().eq_ignore_ascii_case(name)))
 }
 
-pub(super) fn is_markdown(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")) && path.is_file()
+pub(super) fn has_ending(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(wanted)) && path.is_file()
+}
+
+/// Those directly in `folder`, in order.
+pub(super) fn files_ending(folder: &Path, ending: &str) -> Vec<PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = paths.filter(|path| has_ending(path, ending)).collect();
+    files.sort();
+    files
 }
 
 /// `-path` beats `+path`, which beats `!pattern`.

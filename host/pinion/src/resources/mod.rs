@@ -6,6 +6,7 @@ mod front_matter;
 mod instructions;
 mod skills;
 mod templates;
+mod themes;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,8 @@ pub(crate) use instructions::InstructionFile;
 use pinion_sandbox::Policy;
 pub(crate) use skills::Skill;
 use templates::Template;
+pub use themes::ThemeFile;
+pub(crate) use themes::load as load_themes;
 
 use crate::config::Config;
 use crate::files::{problem, read_text};

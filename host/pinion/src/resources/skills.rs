@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Reader;
-use super::discovery::{Resource, is_markdown};
+use super::discovery::{Resource, has_ending};
 use super::front_matter::Document;
 use crate::Result;
 use crate::config::Layer;
@@ -64,7 +64,7 @@ impl Resource for Skill {
             entry.file_name() != "node_modules" && (is_skill_file(entry.path()) || !is_in_a_skill)
         });
         let files = walk.build().flatten().filter(|entry| entry.depth() == 1 || is_skill_file(entry.path()));
-        files.map(ignore::DirEntry::into_path).filter(|path| is_markdown(path)).collect()
+        files.map(ignore::DirEntry::into_path).filter(|path| has_ending(path, "md")).collect()
     }
 
     fn read(path: &Path, text: &str) -> Result<Option<Self>> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::arguments;
-use super::discovery::{Resource, is_markdown};
+use super::discovery::{Resource, files_ending};
 use super::front_matter::Document;
 use crate::Result;
 use crate::config::Layer;
@@ -37,10 +37,7 @@ impl Resource for Template {
     }
 
     fn files_in(folder: &Path) -> Vec<PathBuf> {
-        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut files: Vec<_> = paths.filter(|path| is_markdown(path)).collect();
-        files.sort();
-        files
+        files_ending(folder, "md")
     }
 
     fn read(path: &Path, text: &str) -> Result<Option<Self>> {

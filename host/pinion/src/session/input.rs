@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use pinion_agent::{Progress, Tool};
-use pinion_types::{BashExecution, Content, Image, ToolCall, UserMessage, text_of};
+use pinion_types::{BashExecution, Content, Image, ToolCall, ToolOutput, UserMessage, text_of};
 use serde_json::json;
 
 use super::AgentSession;
@@ -105,12 +105,13 @@ impl AgentSession {
         Ok(self.lane.gear().loadout.resources.expand(&reader, text)?.unwrap_or_else(|| text.into()))
     }
 
-    /// Runs a shell command of the user's in the sandbox, and saves it. Dropping the future stops it.
+    /// Runs a shell command of the user's in the sandbox, and saves it. It is cut short when `stop` returns.
     pub async fn run_shell(
         &self,
         command: &str,
         exclude_from_context: bool,
         progress: Progress,
+        stop: impl Future<Output = ()>,
     ) -> Result<BashExecution> {
         self.start().await;
         let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
@@ -120,13 +121,17 @@ impl AgentSession {
             Error::Invalid(format!("The plugin {SHELL_TOOL} is disabled. `pinion enable {SHELL_TOOL}` brings it back."))
         })?;
         let call = ToolCall { name: SHELL_TOOL.into(), arguments: json!({"command": command}), ..ToolCall::default() };
-        let output = shell.run(&call, progress).await;
+        let (output, cancelled) = tokio::select! {
+            output = shell.run(&call, progress.clone()) => (output, false),
+            () = stop => (ToolOutput { is_error: true, ..progress.updates().borrow().clone() }, true),
+        };
         let details = output.details.unwrap_or_default();
         let full_output_path = details["fullOutputPath"].as_str().map(Into::into);
         let execution = BashExecution {
             command: command.into(),
             output: text_of(&output.content),
             exit_code: if output.is_error { details["exitCode"].as_i64().map(|code| code as i32) } else { Some(0) },
+            cancelled,
             truncated: full_output_path.is_some(),
             full_output_path,
             exclude_from_context,

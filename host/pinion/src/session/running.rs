@@ -14,7 +14,8 @@ impl AgentSession {
     pub async fn start(&self) {
         let begin = async || {
             self.lane.shared.start_watching();
-            self.lane.announce("session_start", || json!({"reason": "startup"}));
+            self.lane
+                .announce("session_start", || json!({"reason": self.lane.start_reason.get().unwrap_or(&"startup")}));
             self.lane.flush_events().await;
         };
         self.lane.started.get_or_init(begin).await;
@@ -22,8 +23,12 @@ impl AgentSession {
 
     /// Tells plugins that the session ends, and syncs it.
     pub async fn close(&self) -> Result<()> {
+        self.close_for("quit").await
+    }
+
+    pub(super) async fn close_for(&self, reason: &str) -> Result<()> {
         if self.lane.started.initialized() {
-            self.lane.announce("session_shutdown", || json!({"reason": "quit"}));
+            self.lane.announce("session_shutdown", || json!({"reason": reason}));
             self.lane.flush_events().await;
             self.save_late_commands()?;
             self.lane.history().sync()?;

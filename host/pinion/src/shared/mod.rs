@@ -1,12 +1,15 @@
 //! What the lanes of a session have in common, and how that is reloaded.
 
+mod named;
 mod watch;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
 
+pub(crate) use named::NamedFiles;
 use pinion_runtime::{Environment, Plugin, Runtime};
 use serde_json::json;
+use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::lane::Lane;
@@ -19,9 +22,15 @@ pub(crate) struct Shared {
     /// Its sandbox and its connections last through reloads.
     pub environment: Environment,
     pub takes_snapshots: bool,
-    loader: Loader,
+    pub loader: Loader,
     /// The provider that `Options::api_key` is for.
-    keyed_provider: String,
+    pub keyed_provider: String,
+    pub named: Mutex<NamedFiles>,
+    /// How many new versions of each plugin have been loaded.
+    pub versions_loaded: Mutex<HashMap<String, usize>>,
+    pub reloaded: tokio::sync::watch::Sender<()>,
+    /// A source has changed, or the list of them.
+    pub changed: Arc<Notify>,
     loadout: RwLock<Arc<Loadout>>,
     lanes: Mutex<Vec<Weak<Lane>>>,
     reloading: tokio::sync::Mutex<()>,
@@ -40,7 +49,17 @@ pub(crate) struct Loader {
 
 impl Loader {
     pub fn new(options: &Options) -> Self {
-        let (runtime, warnings) = (options.runtime(), Arc::<Mutex<[HashSet<String>; 2]>>::default());
+        let runtime = options.runtime();
+        Self::with(options, crate::plugins::builtins(&runtime), runtime)
+    }
+
+    /// For another session, which then has nothing to compile.
+    pub fn again(&self, options: &Options) -> Self {
+        Self::with(options, self.builtins.clone(), self.runtime.clone())
+    }
+
+    fn with(options: &Options, builtins: Vec<Arc<Plugin>>, runtime: Arc<Runtime>) -> Self {
+        let warnings = Arc::<Mutex<[HashSet<String>; 2]>>::default();
         let (given, notices) = (warnings.clone(), options.notices.clone());
         let once = move |notice: Notice| {
             let is_new = |text: &String| {
@@ -52,7 +71,7 @@ impl Loader {
             }
         };
         let options = Options { notices: Arc::new(once), ..options.clone() };
-        Self { builtins: crate::plugins::builtins(&runtime), runtime, options, warnings }
+        Self { builtins, runtime, options, warnings }
     }
 }
 
@@ -63,6 +82,7 @@ impl Shared {
         environment: Environment,
         loadout: Loadout,
         keyed_provider: String,
+        named: NamedFiles,
     ) -> Arc<Self> {
         Arc::new(Self {
             takes_snapshots: options.session != SessionChoice::Unsaved
@@ -71,6 +91,10 @@ impl Shared {
             environment,
             loader,
             keyed_provider,
+            named: Mutex::new(named),
+            versions_loaded: Mutex::default(),
+            reloaded: Default::default(),
+            changed: Arc::default(),
             loadout: RwLock::new(Arc::new(loadout)),
             lanes: Mutex::default(),
             reloading: Default::default(),
@@ -80,6 +104,10 @@ impl Shared {
 
     pub fn loadout(&self) -> Arc<Loadout> {
         self.loadout.read().unwrap().clone()
+    }
+
+    pub fn named_files(&self) -> NamedFiles {
+        self.named.lock().unwrap().clone()
     }
 
     pub fn join(&self, lane: Weak<Lane>) {
@@ -102,9 +130,11 @@ impl Shared {
             let [before, now] = &mut *warnings.lock().unwrap();
             *before = std::mem::take(now);
         }
-        let running = &before.plugins.added[..];
+        let (running, named) = (&before.plugins.added[..], self.named_files());
+        let options = &named.applied_to(options);
         let is_running = |plugin: &Arc<Plugin>| running.iter().any(|earlier| Arc::ptr_eq(&earlier.plugin, plugin));
-        let mut draft = Draft::new(options, before.config.load_again(options)?, runtime, Some(running))?;
+        let mut draft =
+            Draft::new(options, before.config.load_again(options)?, runtime, Some(&named.with_versions(running)))?;
         for candidate in std::mem::take(&mut draft.candidates) {
             let prepared = if is_running(&candidate.plugin) { Ok(()) } else { candidate.plugin.prepare().await };
             draft.candidates.extend(
@@ -135,10 +165,16 @@ impl Shared {
             }
         }
         let new = loadout.plugins.added.iter().filter(|candidate| !is_running(&candidate.plugin));
-        new.for_each(|candidate| (options.notices)(Notice::Info(format!("Loaded the plugin {}.", candidate.name()))));
+        for name in new.map(Candidate::name) {
+            if running.iter().any(|earlier| earlier.name() == name) {
+                *self.versions_loaded.lock().unwrap().entry(name.into()).or_default() += 1;
+            }
+            (options.notices)(Notice::Info(format!("Loaded the plugin {name}.")));
+        }
         let gone =
             running.iter().filter(|earlier| loadout.plugins.added.iter().all(|now| now.name() != earlier.name()));
         gone.for_each(|earlier| (options.notices)(Notice::Info(format!("Unloaded the plugin {}.", earlier.name()))));
+        self.reloaded.send_replace(());
         Ok(())
     }
 }

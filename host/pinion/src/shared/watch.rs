@@ -17,11 +17,10 @@ const SETTLE: Duration = Duration::from_millis(100);
 
 pub(super) async fn run(shared: Weak<Shared>) {
     tokio::time::sleep(GRACE).await;
-    let changed = Arc::new(Notify::new());
     let mut _watcher;
     while let Some(shared) = shared.upgrade() {
         // Watching begins before the reading, so no change falls between them.
-        let sources = shared.loadout().sources.clone();
+        let (sources, changed) = (shared.loadout().sources.clone(), shared.changed.clone());
         _watcher = match watch(&sources, changed.clone()) {
             Ok(watcher) => watcher,
             Err(cause) => return shared.options.warn(format!("Changed files will not be reloaded: {cause}.")),

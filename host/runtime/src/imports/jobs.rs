@@ -27,6 +27,13 @@ const GRACE: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub struct Jobs(Mutex<BTreeMap<(String, String), Job>>);
 
+impl Jobs {
+    /// How many have not exited.
+    pub fn running(&self) -> usize {
+        self.0.lock().unwrap().values().filter(|job| job.state.exit_code.borrow().is_none()).count()
+    }
+}
+
 struct Job {
     label: String,
     state: Arc<State>,

@@ -12,7 +12,7 @@ mod session;
 mod sinks;
 mod state;
 mod tools;
-mod ui;
+pub mod ui;
 mod walk;
 
 use std::sync::{Arc, Weak};

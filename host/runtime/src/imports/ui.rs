@@ -1,12 +1,14 @@
 //! The `ui` import.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use wasmtime::component::Accessor;
+use wasmtime::component::{Accessor, Resource};
 
-use super::{Host, caller, wait};
+use super::{Host, caller, shared, wait};
 use crate::Notice;
-use crate::bindings::wit::ui::{self, Dialog, Display, Form, Tone};
+use crate::access::Surface;
+use crate::bindings::wit::ui::{self, Dialog, Display, Form, SurfaceEvent, Tone};
 use crate::instance::Instance;
 
 const MAX_DISPLAYS_PER_CALL: usize = 1000;
@@ -19,11 +21,18 @@ impl Instance {
             self.displays_shown <= MAX_DISPLAYS_PER_CALL,
             "it addressed the user more than {MAX_DISPLAYS_PER_CALL} times in one call"
         );
-        let bytes: usize = texts.into_iter().map(|text| 1 + text.len()).sum();
-        wasmtime::ensure!(bytes <= MAX_BYTES, "it showed the user more than {} KiB at once", MAX_BYTES >> 10);
-        Ok(())
+        check_size(texts)
     }
 }
+
+fn check_size<'a>(texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
+    let bytes: usize = texts.into_iter().map(|text| 1 + text.len()).sum();
+    wasmtime::ensure!(bytes <= MAX_BYTES, "it showed the user more than {} KiB at once", MAX_BYTES >> 10);
+    Ok(())
+}
+
+#[derive(Clone)]
+pub struct SurfaceHandle(Arc<dyn Surface>);
 
 impl ui::Host for Instance {
     fn is_interactive(&mut self) -> wasmtime::Result<bool> {
@@ -66,5 +75,43 @@ impl<T> ui::HostWithStore<T> for Host {
         let asking = tokio::time::timeout(patience, ui.ask(&caller.plugin.manifest().name, dialog.clone()));
         let answer = wait(store, dialogs.during(asking)).await.ok().flatten();
         Ok(answer.filter(|answer| !matches!(&dialog.form, Form::Select(options) if !options.contains(answer))))
+    }
+
+    async fn open_surface(
+        store: &Accessor<T, Self>,
+        title: String,
+    ) -> wasmtime::Result<Option<Resource<SurfaceHandle>>> {
+        store.with(|mut access| {
+            let instance = access.get();
+            instance.count_display([&title])?;
+            let (name, ui) = (&instance.caller.plugin.manifest().name, &instance.caller.environment.ui);
+            let surface = ui.as_ref().and_then(|ui| ui.open_surface(name, &title));
+            surface.map(|surface| instance.hold(SurfaceHandle(surface))).transpose()
+        })
+    }
+}
+
+impl ui::HostSurface for Instance {
+    /// Only the newest lines are kept, so these need no count.
+    fn draw(&mut self, surface: Resource<SurfaceHandle>, lines: Vec<String>) -> wasmtime::Result<()> {
+        check_size(&lines)?;
+        self.table.get(&surface)?.0.draw(lines);
+        Ok(())
+    }
+
+    fn drop(&mut self, surface: Resource<SurfaceHandle>) -> wasmtime::Result<()> {
+        self.release(surface)
+    }
+}
+
+impl<T> ui::HostSurfaceWithStore<T> for Host {
+    async fn next(
+        store: &Accessor<T, Self>,
+        surface: Resource<SurfaceHandle>,
+        timeout_ms: Option<u64>,
+    ) -> wasmtime::Result<SurfaceEvent> {
+        let (surface, dialogs) = (shared(store, &surface)?, store.with(|mut access| access.get().dialogs.clone()));
+        let waiting = tokio::time::timeout(timeout_ms.map_or(Duration::MAX, Duration::from_millis), surface.0.next());
+        Ok(wait(store, dialogs.during(waiting)).await.unwrap_or(SurfaceEvent::Idle))
     }
 }

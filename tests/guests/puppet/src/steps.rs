@@ -93,6 +93,26 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
             form: ui::Form::Input(String::new()),
             timeout_ms: second.as_u64()
         })),
+        "confirm" => json!(ui::confirm(first, &text(second))),
+        "widget" => json!(ui::set_widget("key", Some(vec![first.into()]))),
+        "title" => json!(ui::show(&ui::Display::Title(first.into()))),
+        "surface" => json!(ui::open_surface(first).map(|surface| echo_keys(&surface, &text(second)))),
         other => panic!("there is no step {other}"),
     })
+}
+
+/// Shows the keys below `line`, until Enter.
+fn echo_keys(surface: &ui::Surface, line: &str) -> String {
+    let mut heard = String::from("heard");
+    loop {
+        surface.draw(&[line.into(), heard.clone()]);
+        match surface.next(None) {
+            ui::SurfaceEvent::Key(key) if key.name == "enter" => return heard,
+            ui::SurfaceEvent::Key(ui::Key { name: text, .. }) | ui::SurfaceEvent::Paste(text) => {
+                heard += &format!(" {text}")
+            }
+            ui::SurfaceEvent::Resized(size) => heard += &format!(" {} wide", size.columns),
+            ui::SurfaceEvent::Idle | ui::SurfaceEvent::Closed => return format!("{heard} closed"),
+        }
+    }
 }

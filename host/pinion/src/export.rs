@@ -1,0 +1,40 @@
+//! Writes a session to a file that the user names.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use pinion_session::store::{JsonlStore, Store};
+use pinion_session::{NodeId, Tree};
+
+use crate::files::problem;
+use crate::{Error, Options, Result, history};
+
+fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
+    problem(path, format!("it cannot be written: {cause}."))
+}
+
+/// One HTML page, by default named for the session's id.
+pub(crate) fn page(options: &Options, tree: &mut Tree, page: Option<&Path>) -> Result<PathBuf> {
+    let name = tree.header().id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let path = options.resolve(page.map_or_else(|| format!("pinion-session-{name}.html").into(), Path::to_owned));
+    let is_session = path.is_file() && JsonlStore::flat(PathBuf::new()).read(&path.to_string_lossy()).is_ok();
+    if is_session || path.extension().is_some_and(|ending| ending == "jsonl" || ending == "db") {
+        return Err(problem(&path, "an export is HTML, and would overwrite a session here. Name a .html file."));
+    }
+    let written = File::create(&path).and_then(|mut out| pinion_export::html(tree, &mut out));
+    written.map_err(|cause| unwritable(&path, &cause)).map(|()| path)
+}
+
+/// A session file with the entries that lead to `leaf`.
+pub(crate) fn branch(tree: &mut Tree, leaf: Option<NodeId>, path: PathBuf) -> Result<PathBuf> {
+    if path.exists() {
+        return Err(problem(&path, "it exists, and may be a session. Name a new file."));
+    }
+    let mut file = File::create_new(&path).map_err(|cause| unwritable(&path, &cause))?;
+    let header = Ok(tree.header().to_json().into_bytes());
+    for line in [header].into_iter().chain(history::lines_to(tree, leaf)) {
+        file.write_all(&[&line?[..], b"\n"].concat()).map_err(|cause| unwritable(&path, &cause))?;
+    }
+    Ok(path)
+}

@@ -1,0 +1,166 @@
+//! Brings a pi user's files over. Nothing of pi's is changed, and nothing of pinion's is overwritten.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use pinion_types::Object;
+use serde_json::Value;
+
+use crate::config::{KEYBINDINGS_FILE, SETTINGS_FILE, Settings, edit};
+use crate::files::{JsonFile, problem};
+use crate::models::{AUTH_FILE, MODELS_FILE};
+use crate::{Error, Options, Result};
+
+/// Each with what one of its files is called.
+const COPIED: [(&str, &str); 9] = [
+    (MODELS_FILE, "models.json"),
+    (KEYBINDINGS_FILE, "keybindings.json"),
+    ("AGENTS.md", "AGENTS.md"),
+    ("SYSTEM.md", "SYSTEM.md"),
+    ("APPEND_SYSTEM.md", "APPEND_SYSTEM.md"),
+    ("skills", "skill file"),
+    ("prompts", "prompt template"),
+    ("themes", "theme"),
+    ("sessions", "session"),
+];
+const PATH_LISTS: [&str; 3] = ["skills", "prompts", "themes"];
+
+/// What an import did, in phrases for the user.
+#[derive(Debug, Default)]
+pub struct Imported {
+    /// Such as `3 sessions`.
+    pub brought: Vec<String>,
+    /// A sentence for each thing that stayed behind.
+    pub left: Vec<String>,
+}
+
+/// pi's agent directory, if there is one and pinion is not using it as its own.
+pub fn pi_directory(options: &Options) -> Option<PathBuf> {
+    let named = options.variables.path("PI_CODING_AGENT_DIR").map(|dir| options.resolve(dir));
+    let dir = named.or_else(|| Some(options.variables.home()?.join(".pi/agent")))?.canonicalize().ok()?;
+    (options.agent_dir().ok()?.canonicalize().ok().as_ref() != Some(&dir)).then_some(dir)
+}
+
+/// Copies settings, API keys, models, skills, templates, themes and sessions. A second run brings only what is new.
+pub fn import_from_pi(options: &Options, from: &Path) -> Result<Imported> {
+    let (to, from) = (options.agent_dir()?, options.resolve(from));
+    let from = from.canonicalize().map_err(|cause| problem(&from, format!("it cannot be read: {cause}.")))?;
+    let nearest = to.ancestors().find_map(|folder| folder.canonicalize().ok());
+    if nearest.is_some_and(|real| real.starts_with(&from)) {
+        return Err(Error::Invalid(format!(
+            "pinion's own folder is in {}, so there is nothing to import.",
+            from.display()
+        )));
+    }
+    fs::create_dir_all(&to).map_err(|cause| problem(&to, format!("it cannot be made: {cause}.")))?;
+    let mut done = Imported::default();
+    let count = done.settings(&from, &to);
+    done.record(count, "setting");
+    let count = done.keys(&from, &to);
+    done.record(count, "API key");
+    for (name, what) in COPIED {
+        let count = done.copy(&from.join(name), &to.join(name));
+        if name != what {
+            done.record(Ok(count), what);
+        } else if count > 0 {
+            done.brought.push(name.into());
+        }
+    }
+    if from.join("extensions").read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        done.left.push("Extensions stay behind, since pinion loads only WebAssembly plugins.".into());
+    }
+    Ok(done)
+}
+
+impl Imported {
+    fn record(&mut self, count: Result<usize>, what: &str) {
+        match count {
+            Ok(0) => {}
+            Ok(count) => self.brought.push(format!("{count} {what}{}", if count == 1 { "" } else { "s" })),
+            Err(error) => self.left.push(error.to_string()),
+        }
+    }
+
+    fn settings(&mut self, from: &Path, to: &Path) -> Result<usize> {
+        let (file, mut count) = (to.join(SETTINGS_FILE), 0);
+        for (key, mut value) in missing(&from.join(SETTINGS_FILE), &file)? {
+            if key == "sessionDir" {
+                self.left.push(format!("sessionDir stays behind, or both agents would write to {value}."));
+                continue;
+            }
+            let listed = value.as_array_mut().filter(|_| PATH_LISTS.contains(&&*key));
+            listed.into_iter().flatten().for_each(|entry| anchor(entry, from));
+            match edit::set::<Settings>(&file, &[&key], Some(value)) {
+                Ok(()) => count += 1,
+                Err(error) => self.left.push(error.to_string()),
+            }
+        }
+        Ok(count)
+    }
+
+    /// A sign-in cannot be shared: refreshing it in one agent would end it in the other.
+    fn keys(&mut self, from: &Path, to: &Path) -> Result<usize> {
+        let (file, mut count) = (to.join(AUTH_FILE), 0);
+        for (provider, credential) in missing(&from.join(AUTH_FILE), &file)? {
+            if credential["type"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("api_key")) {
+                edit::set_secret(&file, &provider, Some(credential))?;
+                count += 1;
+            } else {
+                self.left.push(format!("The sign-in for {provider} stays pi's. Use /login, or `pinion auth login`."));
+            }
+        }
+        Ok(count)
+    }
+
+    /// Returns how many files were new.
+    fn copy(&mut self, from: &Path, to: &Path) -> usize {
+        let mut count = 0;
+        let walk = ignore::WalkBuilder::new(from).standard_filters(false).follow_links(true).build();
+        for entry in walk.filter(|_| from.exists()) {
+            let copied = entry.map_err(io::Error::other).and_then(|entry| {
+                let inside = entry.path().strip_prefix(from).expect("it was found there");
+                let target = if entry.depth() == 0 { to.into() } else { to.join(inside) };
+                if entry.path().is_file() { copy_file(entry.path(), &target) } else { Ok(false) }
+            });
+            match copied {
+                Ok(is_new) => count += usize::from(is_new),
+                Err(cause) => self.left.push(format!("A file of {} was not copied: {cause}.", from.display())),
+            }
+        }
+        count
+    }
+}
+
+/// The fields of one file that the other lacks.
+fn missing(from: &Path, to: &Path) -> Result<Object> {
+    let (mut theirs, own): (Object, Object) = (JsonFile::read(from)?.parse()?, JsonFile::read(to)?.parse()?);
+    theirs.retain(|key, _| !own.contains_key(key) && key != "$schema");
+    Ok(theirs)
+}
+
+/// A relative path starts at the agent directory, so one that leads to nothing copied has to keep starting at pi's.
+fn anchor(entry: &mut Value, from: &Path) {
+    let Some(text) = entry.as_str().filter(|text| !text.starts_with('!')) else { return };
+    let (sign, path) = text.split_at(usize::from(text.starts_with(['+', '-'])));
+    let is_copied = PATH_LISTS.iter().any(|folder| Path::new(path.trim_start_matches("./")).starts_with(folder));
+    if !is_copied && !path.starts_with('~') {
+        *entry = format!("{sign}{}", from.join(path).display()).into();
+    }
+}
+
+/// It keeps the time, which orders sessions, and the permissions. It is there whole or not at all.
+fn copy_file(from: &Path, to: &Path) -> io::Result<bool> {
+    if to.symlink_metadata().is_ok() {
+        return Ok(false);
+    }
+    let folder = to.parent().expect("it is in the agent directory");
+    fs::create_dir_all(folder)?;
+    let (mut original, mut draft) = (File::open(from)?, tempfile::NamedTempFile::new_in(folder)?);
+    io::copy(&mut original, draft.as_file_mut())?;
+    let found = original.metadata()?;
+    draft.as_file().set_permissions(found.permissions())?;
+    draft.as_file().set_modified(found.modified()?)?;
+    draft.persist_noclobber(to)?;
+    Ok(true)
+}

@@ -1,0 +1,122 @@
+//! Goes from one session to another, with the same options and plugins.
+
+use std::path::{Path, PathBuf};
+
+use pinion_session::store::{self, JsonlStore, Log, MemoryStore, Store};
+use pinion_session::{Header, NodeId};
+use serde_json::json;
+
+use super::AgentSession;
+use crate::config::Config;
+use crate::history::{self, Opened};
+use crate::{Error, Options, Result, SessionChoice, Sessions};
+
+/// A session to go on in.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NextSession {
+    /// An empty one, with this one's model.
+    New,
+    /// A saved one, named as [`SessionChoice::Open`] takes it.
+    Open(String),
+    /// A copy of a session file. It keeps its id and its folder where it can.
+    Import(PathBuf),
+    /// A copy of the branch up to just before the entry with this id.
+    Fork(String),
+    /// A copy of the whole branch.
+    Clone,
+}
+
+impl AgentSession {
+    /// Opens another session, and closes this one. On an error, this one goes on as it was.
+    pub async fn switch(&self, next: NextSession) -> Result<Self> {
+        let hold = self.agent().hold()?;
+        self.start().await;
+        let leaf = self.with_tree(|tree, leaf| leaf.map(|leaf| tree.id(leaf).to_owned()));
+        let (reason, event, data) = match &next {
+            NextSession::New => ("new", "session_before_switch", json!({"reason": "new"})),
+            NextSession::Open(target) => ("resume", "session_before_switch", resuming(target)),
+            NextSession::Import(path) => ("resume", "session_before_switch", resuming(&path.to_string_lossy())),
+            NextSession::Fork(id) => ("fork", "session_before_fork", json!({"entryId": id, "position": "before"})),
+            NextSession::Clone => ("fork", "session_before_fork", json!({"entryId": leaf, "position": "at"})),
+        };
+        let gate = hold.unless_aborted(self.lane.gate(event, false, || data.clone())).await;
+        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Invalid)?;
+        let session = self.open_next(next)?;
+        self.close_for(reason).await?;
+        _ = session.lane.start_reason.set(reason);
+        Ok(session)
+    }
+
+    fn open_next(&self, next: NextSession) -> Result<Self> {
+        let (mut options, setup) = (Options { name: None, ..self.options() }, self.agent().setup());
+        let mut config = self.lane.gear().loadout.config.load_again(&options.quiet())?;
+        let (sessions, memory) = (Sessions::with(&options, &config), MemoryStore::default());
+        let saves = self.lane.shared.options.session != SessionChoice::Unsaved;
+        let store = if saves { sessions.store_for_new() } else { &memory };
+        let (location, goes_on_here) =
+            (self.location(), !matches!(next, NextSession::Open(_) | NextSession::Import(_)));
+        let lane = options.lane.take();
+        (options.provider, options.model, options.thinking) =
+            (None, goes_on_here.then(|| setup.model.reference()), goes_on_here.then_some(setup.thinking.level));
+        let mut labels = Vec::new();
+        let log = match &next {
+            NextSession::New => store.create(Header::new(&config.workspace))?,
+            NextSession::Open(reference) => {
+                let location = sessions.find(reference)?;
+                sessions.store_of(&location).open(&location)?
+            }
+            NextSession::Import(path) => import(&options.resolve(path), store, &config.workspace)?,
+            NextSession::Fork(_) | NextSession::Clone => {
+                let mut header = Header::new(&config.workspace);
+                header.parent_session = saves.then(|| location.clone());
+                let branch = self.lane.history().branch();
+                let mut tree = branch.tree();
+                let leaf: Option<NodeId> = match &next {
+                    NextSession::Fork(id) => tree.parent(history::find(&tree, id)?),
+                    _ => branch.leaf(),
+                };
+                labels.extend(tree.labels()?.into_iter().map(|(node, label)| (tree.id(node).to_owned(), label)));
+                options.lane = lane;
+                store.import(header, &mut history::lines_to(&mut tree, leaf))?
+            }
+        };
+        options.session = match next {
+            NextSession::Open(reference) => SessionChoice::Open(reference),
+            _ if !saves => SessionChoice::Unsaved,
+            NextSession::New => SessionChoice::New,
+            _ => SessionChoice::Fork { source: location, id: None },
+        };
+        if let Some(home) = Path::new(&log.header().cwd).canonicalize().ok().filter(|home| *home != config.workspace) {
+            // The user's word on trust was about the folder that is left.
+            (options.workspace, options.trust_project) = (home, options.trust_project.filter(|trusts| !trusts));
+            config = Config::load(&options, &options.workspace)?;
+        }
+        let loader = self.lane.shared.loader.again(&options);
+        let opened = Opened::with(&loader.options, config, Some(log))?;
+        let session = Self::assemble(options, loader, opened, Some(&self.lane.shared))?;
+        // A label is an entry of its own, which may lie on a branch that was not copied.
+        for (id, label) in labels.iter().filter(|(id, _)| session.with_tree(|tree, _| tree.find(id).is_some())) {
+            session.set_label(id, Some(label))?;
+        }
+        Ok(session)
+    }
+}
+
+fn resuming(target: &str) -> serde_json::Value {
+    json!({"reason": "resume", "targetSessionFile": target})
+}
+
+fn import(path: &Path, store: &dyn Store, workspace: &Path) -> Result<Box<dyn Log>> {
+    let mut original = JsonlStore::flat(PathBuf::new()).read(&path.to_string_lossy())?;
+    let (mut header, fresh) = (original.header().clone(), Header::new(workspace));
+    if !Path::new(&header.cwd).is_dir() {
+        header.cwd = fresh.cwd;
+    }
+    match store::copy(&mut *original, store, header.clone()) {
+        Err(pinion_session::Error::Exists { .. }) => {
+            header.id = fresh.id;
+            Ok(store::copy(&mut *original, store, header)?)
+        }
+        copied => Ok(copied?),
+    }
+}
