@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use clap::builder::PossibleValue;
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use pinion::types::ThinkingLevel;
 use pinion::{Options, ResourceChoice, SandboxMode, SessionChoice};
 
 use crate::commands::Command;
+use crate::modes::terminal;
 use crate::place::Place;
 
 /// A terminal coding agent whose tools and providers are sandboxed WebAssembly plugins.
@@ -23,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "MESSAGE")]
     pub messages: Vec<String>,
 
-    /// Print the last reply and exit
+    /// Print the last reply and exit. So it does if stdin or stdout is no terminal
     #[arg(short, long)]
     print: bool,
 
@@ -120,6 +122,10 @@ pub struct Args {
     #[arg(short, long = "continue", group = "which", help_heading = "Session")]
     continue_last: bool,
 
+    /// Choose a session to go on with from a list
+    #[arg(short, long, group = "which", conflicts_with = "session_id", help_heading = "Session")]
+    pub resume: bool,
+
     /// Go on with this session, in its own folder: a path, or an id or part of one
     #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
     session: Option<String>,
@@ -148,6 +154,23 @@ pub struct Args {
     #[arg(long, value_name = "SESSION", help_heading = "Session")]
     pub export: Option<String>,
 
+    /// Take the whole screen, or write into the terminal's own scrollback
+    #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Terminal")]
+    #[arg(value_parser = [PossibleValue::new("fullscreen"), PossibleValue::new("regular").alias("inline")])]
+    tui_mode: Option<String>,
+
+    /// The theme for this run: system, dark, light, a file's name, or LIGHT/DARK for a pair
+    #[arg(long, value_name = "NAME", help_heading = "Terminal")]
+    use_theme: Option<String>,
+
+    /// Load this theme file, or those in this folder. Can be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Terminal")]
+    theme: Vec<PathBuf>,
+
+    /// Look for no other theme files
+    #[arg(long, help_heading = "Terminal")]
+    no_themes: bool,
+
     #[command(flatten)]
     pub place: Place,
 
@@ -158,7 +181,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 pub enum Mode {
-    /// The last reply
+    /// The terminal interface, or the last reply
     #[default]
     Text,
     /// Every event, as JSON lines
@@ -197,6 +220,21 @@ impl Args {
         let (mut parsed, flags) = crate::plugin_flags::parse(arguments);
         parsed.plugin_flags = flags;
         parsed
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        !self.print && matches!(self.mode, Mode::Text) && terminal::is_attended()
+    }
+
+    pub fn start(&self) -> terminal::Start {
+        terminal::Start {
+            messages: self.messages.clone(),
+            picks_session: self.resume,
+            tui_mode: self.tui_mode.as_ref().map(|mode| mode.to_lowercase().replace("inline", "regular")),
+            theme: self.use_theme.clone(),
+            themes: ResourceChoice { discover: !self.no_themes, paths: self.theme.clone() },
+            is_verbose: self.place.verbose,
+        }
     }
 
     fn session(&self) -> SessionChoice {

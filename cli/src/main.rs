@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod desktop;
 mod input;
 mod modes;
 mod output;
@@ -43,6 +44,10 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(search) = &args.list_models {
         return commands::exit_code(commands::list_models::run(&args.options()?, search));
     }
+    if args.is_interactive() {
+        return modes::terminal::run(args.options()?, args.start()).await;
+    }
+    anyhow::ensure!(!args.resume, "--resume needs the terminal interface. `pinion sessions` lists ids for --session.");
     if let Mode::Rpc = args.mode {
         anyhow::ensure!(
             args.messages.is_empty(),

@@ -1,7 +1,8 @@
 //! Writes text that came from models, tools and plugins, so that a terminal takes it as text.
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
+
+use pinion_tui::text::inert;
 
 /// Tells the user something on stderr, since stdout carries only the result.
 pub fn report(message: &str) {
@@ -35,21 +36,12 @@ pub fn one_line(text: &str, most: usize) -> String {
     }
 }
 
-/// Shows each control character as a visible one. Line ends and tabs stay.
-fn inert(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    const CONTROL_PICTURES: u32 = 0x2400;
-    let picture = |c: char| char::from_u32(CONTROL_PICTURES + c as u32).filter(|_| c < ' ').unwrap_or('\u{fffd}');
-    text.replace("\r\n", "\n").chars().map(|c| if is_active(c) { picture(c) } else { c }).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn control_characters_become_visible() {
-        assert_eq!(super::inert("a\x1b]0;title\x07\u{9b}2J\rb\r\n\tc é"), "a␛]0;title␇\u{fffd}2J␍b\n\tc é");
+/// Such as `200K` or `1.5M`.
+pub fn tokens(count: u64) -> String {
+    match [(1_000_000, "M"), (1000, "K")].into_iter().find(|(unit, _)| count >= *unit) {
+        Some((unit, letter)) => {
+            format!("{:.*}{letter}", usize::from(!count.is_multiple_of(unit)), count as f64 / unit as f64)
+        }
+        None => count.to_string(),
     }
 }

@@ -30,7 +30,7 @@ pub struct Place {
 
     /// Also show what plugins log
     #[arg(long, help_heading = None::<&str>)]
-    verbose: bool,
+    pub verbose: bool,
 }
 
 impl Place {

@@ -13,14 +13,19 @@ const GRACE: Duration = Duration::from_secs(2);
 pub type Stop = watch::Sender<Option<u8>>;
 
 pub fn listen() -> io::Result<Stop> {
+    listen_for(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])
+}
+
+pub fn listen_for(kinds: &[SignalKind]) -> io::Result<Stop> {
     let stop = Stop::default();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    for &kind in kinds {
         let (mut signals, stop) = (signal(kind)?, stop.clone());
         tokio::spawn(async move {
             signals.recv().await;
             let code = 128 + kind.as_raw_value();
             stop.send_replace(Some(code as u8));
             tokio::time::sleep(GRACE).await;
+            _ = tokio::time::timeout(GRACE, tokio::task::spawn_blocking(pinion_tui::restore)).await;
             std::process::exit(code);
         });
     }

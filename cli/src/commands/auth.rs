@@ -1,7 +1,6 @@
 //! `pinion auth`.
 
 use std::io::{self, IsTerminal, Read};
-use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
 use pinion::agent::async_trait;
@@ -66,12 +65,17 @@ pub async fn run(args: Args) -> Result<()> {
             }
             Ok(print_line(&format!("Saved for {}.", account.provider))?)
         }
-        Action::Logout { provider } => Ok(print_line(&match models.sign_out(&provider).await? {
-            true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
-            false => format!("auth.json has nothing for {provider}."),
-        })?),
+        Action::Logout { provider } => Ok(print_line(&sign_out(&models, &provider).await?)?),
         Action::Status { provider, json } => status(&models, provider.as_deref(), json),
     }
+}
+
+/// Returns a sentence on what was done.
+pub async fn sign_out(models: &Models, provider: &str) -> Result<String> {
+    Ok(match models.sign_out(provider).await? {
+        true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
+        false => format!("auth.json has nothing for {provider}."),
+    })
 }
 
 fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
@@ -114,12 +118,8 @@ impl SignInUi for Terminal {
                 "Sign in on this page:\n{url}\nIf that browser cannot reach this machine, paste the address that it ends at."
             ),
         });
-        // Without a desktop, the opener would start a text browser in this terminal.
-        let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-        let opener = if cfg!(target_os = "macos") { Some("open") } else { has_desktop.then_some("xdg-open") };
-        if let Some(opener) = opener.filter(|_| self.opens_browser) {
-            let mut command = tokio::process::Command::new(opener);
-            _ = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        if self.opens_browser {
+            crate::desktop::open(url);
         }
     }
 

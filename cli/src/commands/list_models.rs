@@ -4,7 +4,7 @@ use anyhow::Result;
 use pinion::types::{InputKind, Model};
 use pinion::{Models, Options};
 
-use crate::output::{report, table};
+use crate::output::{report, table, tokens};
 
 pub fn run(options: &Options, search: &str) -> Result<()> {
     let mut models = Models::open(options)?.list();
@@ -40,13 +40,4 @@ pub fn run(options: &Options, search: &str) -> Result<()> {
         [model.provider, model.id, context, output, yes(model.reasoning), yes(images)]
     });
     Ok(table([head].into_iter().chain(rows).collect())?)
-}
-
-fn tokens(count: u64) -> String {
-    match [(1_000_000, "M"), (1000, "K")].into_iter().find(|(unit, _)| count >= *unit) {
-        Some((unit, letter)) => {
-            format!("{:.*}{letter}", usize::from(!count.is_multiple_of(unit)), count as f64 / unit as f64)
-        }
-        None => count.to_string(),
-    }
 }

@@ -1,15 +1,16 @@
 //! What `pinion` does besides running the agent.
 
-mod auth;
+pub mod auth;
 mod demo;
 mod doctor;
 pub mod export;
+pub mod import;
 pub mod list_models;
-mod packages;
+pub mod packages;
 mod plugin;
-mod rewind;
-mod sessions;
-mod trust;
+pub mod rewind;
+pub mod sessions;
+pub mod trust;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ pub enum Command {
     Rewind(rewind::Args),
     /// Let this project's own settings, skills and prompts count from now on
     Trust(trust::Args),
+    /// Copy settings, API keys, skills and sessions from pi. Nothing there is changed
+    Import(import::Args),
     #[command(flatten)]
     Packages(packages::Command),
     /// Write, build, try and inspect a plugin
@@ -42,6 +45,7 @@ impl Command {
             Self::Sessions(args) => sessions::run(args),
             Self::Rewind(args) => rewind::run(args),
             Self::Trust(args) => trust::run(args),
+            Self::Import(args) => import::run(&args),
             Self::Packages(command) => command.run().await,
             Self::Plugin(args) => match plugin::run(args).await {
                 Ok(code) => return Ok(code),
@@ -66,4 +70,9 @@ pub fn exit_code(done: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
 /// A local time to the minute.
 fn local_time(time: std::time::SystemTime) -> String {
     jiff::Zoned::try_from(time).map_or_else(|_| "?".into(), |time| time.strftime("%F %R").to_string())
+}
+
+/// The same for milliseconds since 1970.
+pub fn local_time_ms(time: u64) -> String {
+    local_time(std::time::UNIX_EPOCH + std::time::Duration::from_millis(time))
 }

@@ -1,14 +1,13 @@
 //! `pinion rewind`.
 
 use std::io::{self, IsTerminal};
-use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
 use pinion::snapshot::Action;
 use pinion::types::text_of;
 use pinion::{Options, RewindPlan, RewindPoint, RewindScope, Rewinder, SessionChoice};
 
-use super::local_time;
+use super::local_time_ms;
 use crate::output::{one_line, print_line};
 use crate::place::Place;
 
@@ -58,10 +57,7 @@ pub fn run(args: Args) -> Result<()> {
         let points = rewinder.points()?;
         ensure!(!points.is_empty(), "There is no prompt to go back to. `pinion sessions --all` lists the sessions.");
         let Some(wanted) = &args.prompt else { return list(&points) };
-        let number = if wanted.eq_ignore_ascii_case("last") { Some(points.len()) } else { wanted.parse().ok() };
-        let point = number.and_then(|number: usize| points.get(number.checked_sub(1)?));
-        let point =
-            point.with_context(|| format!("There is no prompt {wanted}. Give a number from 1 to {}", points.len()))?;
+        let point = find_point(&points, wanted)?;
         let scope = match (args.files_only, args.conversation_only) {
             (true, _) => RewindScope::Files,
             (_, true) => RewindScope::Conversation,
@@ -71,7 +67,7 @@ pub fn run(args: Args) -> Result<()> {
         print_line(&format!("Go back to before: {}", title(point)))?;
         plan
     };
-    show(&plan)?;
+    plan_lines(&plan).iter().try_for_each(|line| print_line(&format!("  {line}")))?;
     if !args.yes && !is_confirmed()? {
         bail!("Nothing was changed. To go ahead without being asked, add --yes.");
     }
@@ -79,39 +75,48 @@ pub fn run(args: Args) -> Result<()> {
     Ok(print_line("Done. `pinion rewind --undo` takes this back.")?)
 }
 
-fn title(point: &RewindPoint) -> String {
+/// `wanted` is a number from 1, or `last`.
+pub fn find_point<'a>(points: &'a [RewindPoint], wanted: &str) -> Result<&'a RewindPoint> {
+    let number = if wanted.eq_ignore_ascii_case("last") { Some(points.len()) } else { wanted.parse().ok() };
+    let point = number.and_then(|number: usize| points.get(number.checked_sub(1)?));
+    point.with_context(|| format!("There is no prompt {wanted}. Give a number from 1 to {}", points.len()))
+}
+
+pub fn title(point: &RewindPoint) -> String {
     one_line(&text_of(&point.prompt.content.0), 70)
 }
 
 fn list(points: &[RewindPoint]) -> Result<()> {
     for (number, point) in (1..).zip(points) {
-        let time = local_time(UNIX_EPOCH + Duration::from_millis(point.prompt.timestamp));
+        let time = local_time_ms(point.prompt.timestamp);
         print_line(&format!("{number:3}  {time}  {}  {}", if point.has_snapshot { '*' } else { ' ' }, title(point)))?;
     }
     Ok(print_line("\n* Files were saved for this prompt. `pinion rewind NUMBER` shows what going back would change.")?)
 }
 
-fn show(plan: &RewindPlan) -> Result<()> {
+/// What a rewind would do.
+pub fn plan_lines(plan: &RewindPlan) -> Vec<String> {
     let name = |path: &std::path::Path| path.to_string_lossy().escape_debug().to_string();
-    match &plan.files {
-        None => print_line("  The files stay as they are.")?,
-        Some(files) if files.changes.is_empty() => print_line("  No file needs to change.")?,
-        Some(_) => {}
-    }
+    let mut lines = match &plan.files {
+        None => vec!["The files stay as they are.".into()],
+        Some(files) if files.changes.is_empty() => vec!["No file needs to change.".into()],
+        Some(_) => Vec::new(),
+    };
     for change in plan.files.iter().flat_map(|files| &files.changes) {
         let action = match change.action {
             Action::Restore => "restore",
             Action::Recreate => "recreate",
             Action::Delete => "delete",
         };
-        print_line(&format!("  {action:8}  {}", name(&change.path)))?;
+        lines.push(format!("{action:8}  {}", name(&change.path)));
     }
     for skipped in plan.files.iter().flat_map(|files| &files.skipped) {
-        print_line(&format!("  {:8}  {}: {}", "leave", name(&skipped.path), skipped.reason))?;
+        lines.push(format!("{:8}  {}: {}", "leave", name(&skipped.path), skipped.reason));
     }
     let conversation =
         if plan.moves_conversation() { "moves too. What it leaves stays in the session" } else { "stays as it is" };
-    Ok(print_line(&format!("  The conversation {conversation}."))?)
+    lines.push(format!("The conversation {conversation}."));
+    lines
 }
 
 fn is_confirmed() -> Result<bool> {

@@ -69,6 +69,10 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+pub fn short_id(id: &str) -> &str {
+    id.get(UUID_CHARS - SHORT_ID_CHARS..).filter(|_| id.len() == UUID_CHARS).unwrap_or(id)
+}
+
 /// `None` if the session does not match.
 fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Result<Option<String>> {
     let mut tree = sessions.read(&session.location)?;
@@ -91,8 +95,7 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
         });
         return Ok(Some(object.to_string()));
     }
-    let short = header.id.get(UUID_CHARS - SHORT_ID_CHARS..).filter(|_| header.id.len() == UUID_CHARS);
-    let (id, cost) = (one_line(short.unwrap_or(&header.id), usize::MAX), format!("${:.2}", usage.cost.total));
+    let (id, cost) = (one_line(short_id(&header.id), usize::MAX), format!("${:.2}", usage.cost.total));
     let title = one_line(&name.unwrap_or(first_prompt), 60);
     let mut line = format!("{id:8}  {}  {messages:4} messages  {cost:>6}  {title}", local_time(modified));
     let details = [

@@ -21,8 +21,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let decision = (!args.forget).then_some(!args.deny);
-    let folder = pinion::save_trust(&args.place.options()?, decision)?;
+    Ok(output::print_line(&save(&args.place.options()?, decision)?)?)
+}
+
+/// Returns a sentence on what holds now.
+pub fn save(options: &pinion::Options, decision: Option<bool>) -> Result<String> {
+    let folder = pinion::save_trust(options, decision)?;
     let state =
         decision.map_or("has no decision of its own", |trusted| if trusted { "is trusted" } else { "is not trusted" });
-    Ok(output::print_line(&format!("{} {state}.", folder.display()))?)
+    Ok(format!("{} {state}.", folder.display()))
 }

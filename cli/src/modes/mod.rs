@@ -3,6 +3,7 @@
 pub mod json;
 pub mod print;
 pub mod rpc;
+pub mod terminal;
 
 use std::io;
 use std::pin::pin;

@@ -169,7 +169,7 @@ impl Options {
     }
 
     /// The full path for one that the user gave.
-    pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = self.workspace.join(self.variables.expand_home(path.as_ref()));
         std::path::absolute(&path).unwrap_or(path)
     }

@@ -45,6 +45,16 @@ impl Overview {
 }
 
 impl Tree {
+    /// The text of each prompt that the user sent, on every branch, the oldest first.
+    pub fn prompts(&mut self) -> Result<Vec<String>> {
+        let mut prompts = Vec::new();
+        for node in self.nodes() {
+            let line = if self.kind(node) == Kind::Message { self.line(node)? } else { continue };
+            prompts.extend(role_of(&line).filter(|role| role == "user").and_then(|_| prompt_in(&line)));
+        }
+        Ok(prompts)
+    }
+
     /// All that was spent, on every branch. Each entry is read only the first time.
     pub fn spent(&mut self) -> Result<Usage> {
         for node in self.nodes().skip(self.spent.0) {
@@ -60,5 +70,5 @@ impl Tree {
 fn prompt_in(line: &[u8]) -> Option<String> {
     let Body::Message { message } = Entry::from_json(line).ok()?.body else { return None };
     let Message::User(user) = &*message else { return None };
-    Some(text_of(&user.content.0))
+    (!user.is_from_host()).then(|| text_of(&user.content.0))
 }

@@ -106,17 +106,17 @@ async fn install_one(manager: &Manager, request: Request, terms: &Terms) -> Resu
     if offer.request().has_credentials() {
         report("The URL's credentials or query were not saved. To update, install from the full URL again.");
     }
-    Ok(outcome(&offer, terms))
+    Ok(outcome(&offer, terms.grant.is_some()))
 }
 
-fn outcome(offer: &Offer, terms: &Terms) -> String {
+pub fn outcome(offer: &Offer, sets_rights: bool) -> String {
     let name = &offer.name;
     let version = match &offer.plugins[..] {
         [plugin] => format!(" {}", crate::output::one_line(&plugin.manifest.version, 40)),
         _ => String::new(),
     };
     let mut text = match offer.is_update() {
-        _ if offer.is_up_to_date && terms.grant.is_none() => format!("{name}{version} is up to date."),
+        _ if offer.is_up_to_date && !sets_rights => format!("{name}{version} is up to date."),
         _ if offer.is_up_to_date => format!("Set what {name} may do."),
         _ if offer.request().is_linked() => format!("Linked {name} to {}.", offer.source),
         true => format!("Updated {name}{version}."),

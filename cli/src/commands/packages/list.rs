@@ -69,7 +69,7 @@ fn rights(ListedPlugin { granted, withheld, .. }: &ListedPlugin) -> String {
     if withheld.0.is_empty() { granted } else { format!("{granted}; withheld: {withheld}") }
 }
 
-fn notes(package: &Listed) -> String {
+pub fn notes(package: &Listed) -> String {
     let state = match package.state {
         State::Enabled => "",
         State::Disabled => "[disabled]",

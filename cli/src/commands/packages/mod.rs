@@ -1,10 +1,10 @@
 //! The commands that manage packages.
 
 mod consent;
-mod install;
-mod list;
+pub mod install;
+pub mod list;
 mod progress;
-mod review;
+pub mod review;
 
 use anyhow::Result;
 use pinion::packages::{Manager, Scope};

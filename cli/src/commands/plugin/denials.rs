@@ -1,10 +1,8 @@
 //! `pinion plugin denials`.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use anyhow::Result;
 
-use crate::commands::local_time;
+use crate::commands::local_time_ms;
 use crate::output;
 use crate::place::Place;
 
@@ -26,7 +24,7 @@ pub fn run(args: Args) -> Result<()> {
         output::report(&format!("Nothing has been denied to {}.", args.name.as_deref().unwrap_or("any plugin")));
     }
     for denial in denials {
-        let time = local_time(UNIX_EPOCH + Duration::from_millis(denial.timestamp));
+        let time = local_time_ms(denial.timestamp);
         let line = format!("{time} {} in {}: {}", denial.plugin, denial.workspace, denial.message);
         output::print_line(&output::one_line(&line, MAX_LINE_CHARS))?;
     }

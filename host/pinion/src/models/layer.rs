@@ -53,6 +53,13 @@ impl Models {
         registry.usable()
     }
 
+    /// One provider's, with the one that it begins with first. It is an error if it has none.
+    pub fn of_provider(&self, provider: &str) -> Result<Vec<Model>> {
+        let (first, mut others) = (self.loadout.registry.first_usable(Some(provider))?, self.loadout.registry.usable());
+        others.retain(|model| model.provider == first.provider && model.id != first.id);
+        Ok([vec![first], others].concat())
+    }
+
     /// A request to the model that `pattern` names, as `--model` takes it. The messages can come from any other model.
     pub fn request(
         &self,

@@ -14,6 +14,8 @@ use crate::{Error, Options, Result};
 pub struct LoadedPlugin {
     /// Its manifest and its grants.
     pub plugin: Arc<Plugin>,
+    /// Whether it is part of pinion.
+    pub is_builtin: bool,
     /// Its file, if it was named for this run and is not installed.
     pub named_file: Option<PathBuf>,
     /// How many times a new version has taken its place.
@@ -29,6 +31,7 @@ impl AgentSession {
             let added = plugins.added.iter().find(|added| Arc::ptr_eq(&added.plugin, plugin));
             LoadedPlugin {
                 plugin: plugin.clone(),
+                is_builtin: added.is_none(),
                 named_file: added.map(|added| added.path.clone()).filter(|path| named.has(path)),
                 reloads: versions.get(&plugin.manifest().name).copied().unwrap_or(0),
             }

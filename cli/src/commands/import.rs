@@ -1,0 +1,38 @@
+//! `pinion import`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use pinion::Imported;
+
+use crate::output::print_line;
+use crate::place::Place;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The agent to copy from
+    #[arg(value_parser = ["pi"], ignore_case = true)]
+    agent: String,
+
+    /// Its folder [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let options = args.place.options()?;
+    let from = args.from.clone().or_else(|| pinion::pi_directory(&options));
+    let from = from.context("pi's folder was not found at ~/.pi/agent. Name it with --from")?;
+    Ok(print_line(&lines(&pinion::import_from_pi(&options, &from)?).join("\n"))?)
+}
+
+pub fn lines(Imported { brought, left }: &Imported) -> Vec<String> {
+    let summary = match brought.is_empty() {
+        true => "pi has nothing that pinion lacks.".into(),
+        false => format!("Copied from pi: {}.", brought.join(", ")),
+    };
+    [&[summary], &left[..]].concat()
+}

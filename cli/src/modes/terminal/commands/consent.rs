@@ -1,0 +1,138 @@
+//! Asking the user for trust, and for what a plugin may do.
+
+use std::path::Path;
+
+use anyhow::Result;
+use pinion::packages::{Manager, Offer, Request, State, inert_line};
+use pinion::runtime::{Capabilities, Inspection, read_plugin};
+
+use crate::commands::packages::{install, review};
+use crate::modes::terminal::app::Chat;
+use crate::modes::terminal::footer::shortened;
+
+pub const TRUST_MEANS: &str =
+    "A trusted project's settings can widen the sandbox, and its skills and prompts instruct the model.";
+
+pub async fn trust(chat: &Chat, _: &str) -> Result<()> {
+    let options = chat.options();
+    let text = format!("{}\n{TRUST_MEANS}", shortened(&options.workspace, usize::MAX));
+    let answer = chat
+        .consent("Trust this project?", &text, &["Leave it as it is", "Always", "Never", "Ask at the next start"])
+        .await;
+    let Some(decision) = answer.checked_sub(1).map(|answer| [Some(true), Some(false), None][answer]) else {
+        return Ok(());
+    };
+    let saved = crate::commands::trust::save(&options, decision)?;
+    chat.session.reload().await?;
+    let later = if options.trust_project.is_some() {
+        "That counts from the next start."
+    } else {
+        "The sandbox follows from the next session."
+    };
+    chat.tell(format!("{saved} {later}"));
+    Ok(())
+}
+
+pub(super) fn manager(chat: &Chat) -> Result<Manager> {
+    Ok(Manager::new(chat.options().places()?, pinion::builtin_manifests()))
+}
+
+pub async fn offer_project_packages(chat: &Chat) -> Result<()> {
+    if !chat.options().places()?.project_folder.is_some_and(|folder| folder.is_dir()) {
+        return Ok(());
+    }
+    let waiting = manager(chat)?.list().packages.into_iter().filter(|package| package.state == State::NeedsConsent);
+    let names: Vec<_> = waiting.map(|package| format!("  {}", inert_line(&package.name))).collect();
+    let text = format!(
+        "This project lists packages that are not installed:\n{}\nEach is fetched and shown to you first.",
+        names.join("\n")
+    );
+    if !names.is_empty()
+        && chat.consent("Look at this project's packages?", &text, &["Not now", "Yes, show them"]).await == 1
+    {
+        install_for_project(chat).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn install_for_project(chat: &Chat) -> Result<()> {
+    let manager = manager(chat)?;
+    for request in manager.project_requests()? {
+        async { install(chat, &manager, request?).await }.await.unwrap_or_else(|error| chat.fail(error));
+    }
+    Ok(())
+}
+
+pub(super) async fn install(chat: &Chat, manager: &Manager, request: Request) -> Result<()> {
+    let label = format!("Fetching {}", request.source());
+    let Some(mut offer) = chat.unless_interrupted(label, manager.offer(request, &drop)).await.transpose()? else {
+        return Ok(());
+    };
+    chat.await_pause().await;
+    if offer.needs_consent && !settle(chat, &mut offer).await {
+        chat.tell(format!("{} was not installed.", offer.name));
+        return Ok(());
+    }
+    manager.install(&offer)?;
+    chat.tell(install::outcome(&offer, false));
+    Ok(chat.during("Loading", chat.session.reload()).await?)
+}
+
+/// Leaves in `offer` what the user grants.
+async fn settle(chat: &Chat, offer: &mut Offer) -> bool {
+    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty());
+    let answers = &["No", "Yes, install it", "Choose its rights one by one"][..2 + usize::from(has_choices)];
+    let answer = chat.consent(&format!("Install {}?", offer.name), &review::lines(offer).join("\n"), answers).await;
+    if answer < 2 {
+        return answer == 1;
+    }
+    for plugin in &mut offer.plugins {
+        let Some(granted) = one_by_one(chat, &plugin.manifest.name, plugin.manifest.asked()).await else {
+            return false;
+        };
+        plugin.granted = granted;
+    }
+    true
+}
+
+/// `None` if the user breaks off.
+async fn one_by_one(chat: &Chat, plugin: &str, asked: Capabilities) -> Option<Capabilities> {
+    let mut granted = Capabilities::default();
+    for capability in asked.0 {
+        let question = format!("May {plugin} {}?", inert_line(&capability.in_words()));
+        match chat.consent("Grant this?", &question, &["Break off", "No", "Yes"]).await.checked_sub(1)? {
+            0 => {}
+            _ => _ = granted.0.insert(capability),
+        }
+    }
+    Some(granted)
+}
+
+/// Loads a file as `-e` would. What needs `--grant` there needs consent here.
+pub(super) async fn load(chat: &Chat, file: &Path) -> Result<()> {
+    let path = chat.options().resolve(file);
+    let manifest = Inspection::of(&path.to_string_lossy(), &read_plugin(&path)?)?.manifest;
+    let mut more = manifest.asked().beyond(&Capabilities::for_a_named_file());
+    if !more.0.is_empty() {
+        let rights = more
+            .0
+            .iter()
+            .map(|capability| format!("  - {}", inert_line(&format!("{} ({capability})", capability.in_words()))));
+        let lines: Vec<_> = rights.chain(manifest.asked().risks().iter().map(|risk| format!("! {risk}"))).collect();
+        let text = format!(
+            "Any loaded file can have hooks and read the workspace. This one also asks to:\n{}",
+            lines.join("\n")
+        );
+        let answers = ["No", "Yes, without these rights", "Yes, with all of them", "Choose them one by one"];
+        let granted = match chat.consent(&format!("Load {} for this run?", manifest.name), &text, &answers).await {
+            0 => None,
+            1 => Some(Capabilities::default()),
+            2 => Some(more),
+            _ => one_by_one(chat, &manifest.name, more).await,
+        };
+        let Some(granted) = granted else { return Ok(()) };
+        more = granted;
+    }
+    let loading = chat.session.load_plugin(&path, more.0.iter().map(ToString::to_string).collect());
+    Ok(chat.during(format!("Compiling {}", manifest.name), loading).await?)
+}

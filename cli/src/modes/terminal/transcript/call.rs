@@ -1,0 +1,127 @@
+//! A tool call, or a shell command of the user's.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use pinion::types::{BashExecution, ToolOutput};
+use pinion_tui::text::{hang, paragraphs, wrap};
+use pinion_tui::{Role, Row, Run};
+use serde_json::{Value, json};
+
+use super::{Format, output};
+use crate::modes::terminal::activity::span;
+use crate::output::one_line;
+
+/// The first of these that a call has is what it is about.
+const SUBJECTS: [&str; 5] = ["command", "pattern", "path", "query", "url"];
+/// What the output shows better.
+const SHOWN_BELOW: [(&str, &str); 2] = [("write", "content"), ("edit", "edits")];
+const FOLDED_HEAD_ROWS: usize = 3;
+const FOLDED_VALUE_CHARS: usize = 60;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Stage {
+    /// The model has sent this many bytes of the arguments.
+    Arriving(usize),
+    #[default]
+    Waiting,
+    Running,
+    Ended,
+    NeverRun,
+}
+
+#[derive(Default, PartialEq)]
+pub struct Call {
+    pub id: String,
+    pub(super) name: String,
+    pub(super) arguments: Value,
+    pub(super) stage: Stage,
+    pub output: ToolOutput,
+    pub(super) duration_ms: u64,
+    /// Follows the head, such as the call that its plugin is making.
+    pub(super) remark: String,
+    pub(super) is_users: bool,
+}
+
+/// What a call is about, with the name of that argument.
+pub fn subject(arguments: &Value) -> Option<(&'static str, &str)> {
+    SUBJECTS.into_iter().find_map(|name| Some((name, arguments[name].as_str()?)))
+}
+
+impl Call {
+    pub fn of_user(command: &str, is_private: bool) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: format!("\0{}", COUNT.fetch_add(1, Ordering::Relaxed)),
+            name: if is_private { "!!" } else { "!" }.into(),
+            arguments: json!({"command": command}),
+            stage: Stage::Running,
+            is_users: true,
+            ..Self::default()
+        }
+    }
+
+    /// Ends a command of the user's.
+    pub fn end_as(&mut self, execution: Option<&BashExecution>) {
+        self.stage = if execution.is_some() { Stage::Ended } else { Stage::NeverRun };
+        if let Some(execution) = execution {
+            self.output =
+                ToolOutput { is_error: execution.exit_code != Some(0), ..ToolOutput::text(&execution.output) };
+            self.remark = if execution.cancelled { "stopped" } else { "" }.into();
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Ended | Stage::NeverRun)
+    }
+
+    pub(super) fn rows(&self, format: &Format) -> Vec<Row> {
+        let theme = &format.theme;
+        let (mark, role) = match self.stage {
+            Stage::Ended if self.output.is_error => ("✗ ", Role::Error),
+            Stage::Ended => ("● ", Role::Success),
+            Stage::Running => ("○ ", Role::Accent),
+            _ => ("○ ", Role::Dim),
+        };
+        let gutter = Run::new("  │ ", theme.fg(Role::BorderMuted));
+        let body = output::rows(self, format.inner().saturating_sub(2), format)
+            .into_iter()
+            .map(|row| row.behind(gutter.clone()));
+        hang(Run::new(mark, theme.fg(role)), self.head(format)).into_iter().chain(body).collect()
+    }
+
+    fn head(&self, format: &Format) -> Vec<Row> {
+        let (theme, (main, about)) = (&format.theme, subject(&self.arguments).unwrap_or_default());
+        let muted = |text: String| Run::new(text, theme.fg(Role::Muted));
+        let mut lines = about.lines();
+        let mut runs =
+            vec![Run::new(&self.name, theme.fg(if self.is_users { Role::BashMode } else { Role::ToolTitle }).bold())];
+        runs.extend(lines.next().map(|first| Run::new(format!(" {first}"), theme.fg(Role::Text))));
+
+        let is_extra = |(name, value): &(&String, &Value)| {
+            *name != main && !value.is_null() && !SHOWN_BELOW.contains(&(&self.name, name))
+        };
+        let mut below: Vec<_> =
+            lines.flat_map(|line| wrap(vec![Run::new(line, theme.fg(Role::Text))], format.inner())).collect();
+        for (name, value) in self.arguments.as_object().into_iter().flatten().filter(is_extra) {
+            let value = value.as_str().map_or_else(|| value.to_string(), Into::into);
+            if format.is_unfolded && value.len() > FOLDED_VALUE_CHARS {
+                below.extend(paragraphs(&format!("{name}: {value}"), theme.fg(Role::Muted), format.inner()));
+            } else {
+                runs.push(muted(format!("  {name}: {}", one_line(&value, FOLDED_VALUE_CHARS))));
+            }
+        }
+        let remarks = [
+            matches!(self.stage, Stage::NeverRun).then(|| "not run".into()),
+            if let Stage::Arriving(bytes @ 1000..) = self.stage {
+                Some(format!("{} kB so far", bytes / 1000))
+            } else {
+                None
+            },
+            (self.duration_ms >= 1000).then(|| span(Duration::from_millis(self.duration_ms))),
+            Some(self.remark.clone()).filter(|remark| !remark.is_empty()),
+        ];
+        runs.extend(remarks.into_iter().flatten().map(|remark| Run::new(format!(" · {remark}"), theme.fg(Role::Dim))));
+        format.folded([wrap(runs, format.inner()), below].concat(), FOLDED_HEAD_ROWS)
+    }
+}

@@ -1,0 +1,129 @@
+//! The things that a transcript holds, and how each looks.
+
+use pinion::runtime::access::Tone;
+use pinion::types::{Content, text_of};
+use pinion_tui::text::{hang, paragraphs, width, wrap};
+use pinion_tui::{Markdown, Role, Row, Run};
+
+use super::{Call, Format, indented};
+use crate::modes::terminal::footer::counted;
+use crate::modes::terminal::plugin_ui::badge;
+
+const FOLDED_PROMPT_ROWS: usize = 12;
+const FOLDED_NOTE_ROWS: usize = 20;
+
+#[derive(PartialEq)]
+pub enum Item {
+    Prompt(Vec<Content>),
+    /// Markdown. While it is open, more can come.
+    Text {
+        text: String,
+        is_open: bool,
+    },
+    Thinking {
+        text: String,
+        is_open: bool,
+    },
+    Call(Box<Call>),
+    Note {
+        tone: Tone,
+        plugin: Option<String>,
+        text: String,
+    },
+    /// Markdown under a heading, of which this many rows show while it is folded.
+    Aside {
+        heading: String,
+        text: String,
+        folded_rows: usize,
+    },
+    /// A title and a remark on it, and names with their values.
+    Report {
+        title: String,
+        remark: String,
+        fields: Vec<(String, String)>,
+    },
+}
+
+impl Item {
+    pub fn note(tone: Tone, text: impl Into<String>) -> Self {
+        Self::Note { tone, plugin: None, text: text.into() }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        match self {
+            Self::Text { is_open, .. } | Self::Thinking { is_open, .. } => *is_open,
+            Self::Call(call) => call.is_open(),
+            _ => false,
+        }
+    }
+
+    pub(super) fn rows(&self, format: &Format) -> Vec<Row> {
+        let (theme, inner) = (&format.theme, format.inner());
+        let marked = |mark, role, rows| hang(Run::new(mark, theme.fg(role)), rows);
+        match self {
+            Self::Prompt(content) => {
+                let rows = paragraphs(&text_of(content), theme.fg(Role::UserMessageText), inner);
+                let mut rows =
+                    hang(Run::new("❯ ", theme.fg(Role::Accent).bold()), format.folded(rows, FOLDED_PROMPT_ROWS));
+                rows.iter_mut().for_each(|row| row.fill = theme.bg(Role::UserMessageBg));
+                [rows, hang(Run::raw("  "), format.pictures(content, inner))].concat()
+            }
+            Self::Text { text, .. } => Markdown::render(text, inner, theme),
+            Self::Thinking { text, is_open } => marked("∴ ", Role::ThinkingText, thinking(text, *is_open, format)),
+            Self::Call(call) => call.rows(format),
+            Self::Note { tone, plugin, text } => {
+                let (mark, role) = match tone {
+                    Tone::Info => ("· ", Role::Muted),
+                    Tone::Warning => ("! ", Role::Warning),
+                    Tone::Error => ("✗ ", Role::Error),
+                };
+                let (mut lines, style) = (text.lines(), theme.fg(role));
+                let mut rows = plugin.as_ref().map_or(Vec::new(), |plugin| {
+                    wrap(
+                        vec![badge(plugin, theme), Run::raw(" "), Run::new(lines.next().unwrap_or_default(), style)],
+                        inner,
+                    )
+                });
+                rows.extend(lines.flat_map(|line| indented(line, style, inner)));
+                marked(mark, role, format.folded(rows, FOLDED_NOTE_ROWS))
+            }
+            Self::Aside { heading, text, folded_rows } => {
+                let heading = paragraphs(heading, theme.fg(Role::CustomMessageLabel), inner);
+                marked(
+                    "◆ ",
+                    Role::CustomMessageLabel,
+                    [heading, format.folded(Markdown::render(text, inner, theme), *folded_rows)].concat(),
+                )
+            }
+            Self::Report { title, remark, fields } => {
+                let head = vec![
+                    Run::new(title, theme.fg(Role::Accent).bold()),
+                    Run::new(format!(" {remark}"), theme.fg(Role::Muted)),
+                ];
+                let column = fields.iter().map(|(name, _)| width(name) + 2).max().unwrap_or(0).min(inner / 2);
+                let field = |(name, value): &(String, String)| {
+                    let name =
+                        Row::new(name, theme.fg(Role::Muted)).cut(column.saturating_sub(1)).fitted(column).text();
+                    hang(Run::new(name, theme.fg(Role::Muted)), paragraphs(value, theme.fg(Role::Text), inner - column))
+                };
+                hang(Run::raw("  "), wrap(head, inner).into_iter().chain(fields.iter().flat_map(field)).collect())
+            }
+        }
+    }
+}
+
+fn thinking(text: &str, is_open: bool, format: &Format) -> Vec<Row> {
+    let (style, text) = (format.theme.fg(Role::ThinkingText).italic(), text.trim());
+    if format.shows_thinking {
+        return paragraphs(text, style, format.inner());
+    }
+    let label = match text.lines().next_back() {
+        Some(last) if is_open => {
+            format!("Thinking: {}", &last[last.floor_char_boundary(last.len().saturating_sub(format.inner() / 2))..])
+        }
+        Some(_) => format!("Thought, {}", counted(text.split_whitespace().count(), "word")),
+        None => return Vec::new(),
+    };
+    let hint = Run::new(format!(" · {}", format.thinking_key), format.theme.fg(Role::Dim));
+    vec![Row::from([Run::new(label, style), hint]).cut(format.inner())]
+}

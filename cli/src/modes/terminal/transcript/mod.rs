@@ -1,0 +1,156 @@
+//! The conversation as it is shown. An item is laid out when it comes into view, and again only if it changes.
+
+mod call;
+mod events;
+mod format;
+mod item;
+mod output;
+
+pub use call::{Call, subject};
+pub use format::{Format, indented};
+pub use item::Item;
+use pinion_tui::{Document, Markdown, Row, Run};
+
+enum Layout {
+    Rows(Vec<Row>),
+    /// A reply's text, which is laid out as it grows.
+    Growing(Markdown),
+}
+
+struct Entry {
+    item: Item,
+    layout: Option<Layout>,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    entries: Vec<Entry>,
+    format: Option<Format>,
+    /// For each block of the reply that is streaming, its index there and its entry.
+    streaming: Vec<(usize, usize)>,
+    /// Inline, the entry and the row that the scrollback ends before.
+    printed: (usize, usize),
+}
+
+impl Transcript {
+    pub fn push(&mut self, item: Item) {
+        // A plugin that says the same over and over is heard once.
+        let is_repeated = |last: &Entry| matches!(item, Item::Note { plugin: Some(_), .. }) && last.item == item;
+        if !self.entries.last().is_some_and(is_repeated) {
+            self.entries.push(Entry { item, layout: None });
+        }
+    }
+
+    /// Begins anew, and returns the notes from entry `since` on.
+    pub fn clear(&mut self, since: usize) -> Vec<Item> {
+        let entries = std::mem::replace(self, Self { format: self.format.clone(), ..Self::default() }).entries;
+        entries
+            .into_iter()
+            .skip(since)
+            .map(|entry| entry.item)
+            .filter(|item| matches!(item, Item::Note { .. }))
+            .collect()
+    }
+
+    pub fn has_prompt(&self) -> bool {
+        (0..self.entries.len()).any(|item| self.is_marked(item))
+    }
+
+    /// Returns whether rows that were shown before are now others, by more than their colours.
+    pub fn set_format(&mut self, format: Format) -> bool {
+        if self.format.as_ref() == Some(&format) {
+            return false;
+        }
+        self.entries.iter_mut().for_each(|entry| entry.layout = None);
+        self.format
+            .replace(format.clone())
+            .is_some_and(|before| Format { theme: format.theme.clone(), ..before } != format)
+    }
+
+    pub fn forget_printed(&mut self) {
+        self.printed = (0, 0);
+    }
+
+    /// The rows that can no longer change and were not returned before, and the last `most` of those after them.
+    pub fn unprinted(&mut self, most: usize) -> (Vec<Row>, Vec<Row>) {
+        let mut settled = Vec::new();
+        while let (item, start) = self.printed
+            && item < self.entries.len()
+        {
+            let (height, entry) = (self.height(item), &self.entries[item]);
+            let (is_open, end) = match &entry.layout {
+                _ if !entry.item.is_open() => (false, height),
+                Some(Layout::Growing(markdown)) if markdown.settled_rows() > 0 => (true, markdown.settled_rows() + 1),
+                _ => (true, 0),
+            };
+            settled.extend((start..end).map(|row| self.row(item, row)));
+            self.printed = if is_open { (item, end.max(start)) } else { (item + 1, 0) };
+            if is_open {
+                break;
+            }
+        }
+        (settled, self.last_rows(self.printed, most))
+    }
+
+    pub fn tail(&mut self, most: usize) -> Vec<Row> {
+        self.last_rows((0, 0), most)
+    }
+
+    fn last_rows(&mut self, (first_item, first_row): (usize, usize), most: usize) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for item in (first_item..self.entries.len()).rev() {
+            if rows.len() == most {
+                break;
+            }
+            let wanted =
+                (if item == first_item { first_row } else { 0 }..self.height(item)).rev().take(most - rows.len());
+            rows.extend(wanted.map(|row| self.row(item, row)));
+        }
+        rows.reverse();
+        rows
+    }
+
+    fn rows_of(&mut self, item: usize) -> &[Row] {
+        let (Some(format), Entry { item, layout }) = (&self.format, &mut self.entries[item]) else { return &[] };
+        let new = || {
+            if let Item::Text { .. } = item {
+                Layout::Growing(Markdown::default())
+            } else {
+                Layout::Rows(item.rows(format))
+            }
+        };
+        match (layout.get_or_insert_with(new), item) {
+            (Layout::Growing(markdown), Item::Text { text, .. }) => {
+                markdown.update(text, format.inner(), &format.theme);
+                markdown.rows()
+            }
+            (Layout::Growing(_), _) => &[],
+            (Layout::Rows(rows), _) => rows,
+        }
+    }
+
+    fn change(&mut self, index: usize) -> &mut Item {
+        self.entries[index].layout = None;
+        &mut self.entries[index].item
+    }
+}
+
+/// An item that has rows gets a blank one before them.
+impl Document for Transcript {
+    fn items(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn height(&mut self, item: usize) -> usize {
+        Some(self.rows_of(item).len()).filter(|rows| *rows > 0).map_or(0, |rows| rows + 1)
+    }
+
+    fn row(&mut self, item: usize, row: usize) -> Row {
+        let row = row.checked_sub(1).and_then(|row| self.rows_of(item).get(row).cloned()).unwrap_or_default();
+        if let Item::Text { .. } = self.entries[item].item { row.behind(Run::raw("  ")) } else { row }
+    }
+
+    fn is_marked(&self, item: usize) -> bool {
+        matches!(self.entries[item].item, Item::Prompt(_))
+    }
+}
