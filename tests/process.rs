@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 
-use pinion_test_support::{Api, Reply, World, json_lines, wait_for};
+use pinion_test_support::{Api, Reply, Screen, World, json_lines, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -151,4 +151,20 @@ fn the_reference_shows_the_current_help() {
         return std::fs::write(path, current).unwrap();
     }
     assert!(page == current, "docs/cli.md is out of date. Run the tests with UPDATE_DOCS=1.");
+}
+
+#[test]
+fn a_panic_on_any_thread_restores_the_terminal() {
+    const INSIDE: &str = "PINION_TEST_PANICS";
+    if std::env::var_os(INSIDE).is_some() {
+        let abilities = pinion_tui::Abilities::detect(|_| String::new());
+        let _terminal = pinion_tui::Terminal::open(abilities, true).unwrap();
+        _ = std::thread::spawn(|| panic!("on purpose")).join();
+        return;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--nocapture", "a_panic_on_any_thread"]).env(INSIDE, "1");
+    let mut screen = Screen::start(command);
+    assert_eq!(screen.end().unwrap().code(), Some(101));
+    assert!(screen.written().contains("\x1b[?1049h") && screen.text().contains("on purpose"), "{}", screen.text());
 }

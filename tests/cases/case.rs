@@ -33,6 +33,8 @@ pub struct Step {
     pub args: Option<Vec<String>>,
     pub bare: bool,
     pub stdin: Option<String>,
+    pub user: Option<String>,
+    pub wrapper: Option<String>,
     pub calls: Vec<(String, Value)>,
     pub replies: Vec<Reply>,
     pub after: Option<String>,

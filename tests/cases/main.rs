@@ -3,6 +3,7 @@
 mod case;
 mod expect;
 mod run;
+mod user;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -7,12 +7,14 @@ use pinion_test_support::{Api, Reply, World, json_lines, wait_for};
 use serde_json::{Value, json};
 
 use crate::case::{Case, Step};
-use crate::expect;
+use crate::{expect, user};
+
+const PINION: &str = env!("CARGO_BIN_EXE_pinion");
 
 pub fn check(case: &Case, api: Api) -> Result<(), String> {
     let mut world = World::new(env!("CARGO_TARGET_TMPDIR"));
     let steps = case.steps(&world)?;
-    if steps.last().is_some_and(|step| step.expect.is_empty()) {
+    if steps.last().is_some_and(|step| step.expect.is_empty() && step.user.is_none()) {
         return Err("the case expects nothing".into());
     }
     for (number, mut step) in (1..).zip(steps) {
@@ -46,15 +48,23 @@ fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
     world.server.script(one_by_one.chain(step.replies.clone()).chain(closing));
     let earlier = world.server.received().len();
 
-    let mut command = world.command(env!("CARGO_BIN_EXE_pinion"));
+    let mut command = world.command(step.wrapper.as_ref().map_or(PINION, |_| "/bin/sh"));
+    command.args(step.wrapper.iter().flat_map(|script| ["-mc", script, "sh", PINION]));
     if !step.bare {
         command.args(["--model", &format!("{}/m", api.provider())]);
     }
     if !step.calls.is_empty() {
         command.args(["--tools", &step.calls.iter().map(|(tool, _)| tool.as_str()).collect::<Vec<_>>().join(",")]);
     }
-    command.args(step.args.clone().unwrap_or(vec!["-p".into(), "go".into()]));
-    let (exit, stdout, stderr) = finish(world, command, step.stdin.as_deref())?;
+    let usual = if step.user.is_some() { Vec::new() } else { vec!["-p".into(), "go".into()] };
+    command.args(step.args.clone().unwrap_or(usual));
+    let (exit, stdout, stderr, screen) = match &step.user {
+        Some(script) => user::act_out(world, command, script)
+            .map(|(exit, written, screen)| (exit, written, String::new(), Some(screen)))?,
+        None => {
+            finish(world, command, step.stdin.as_deref()).map(|(exit, stdout, stderr)| (exit, stdout, stderr, None))?
+        }
+    };
 
     let all = world.server.received();
     if let Some(objection) = all.iter().find_map(|request| request.objection.as_ref()) {
@@ -73,6 +83,7 @@ fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
         "events": json_lines(stdout.as_bytes()),
         "stdout": stdout,
         "stderr": stderr,
+        "screen": screen,
         "requests": all[earlier..],
         "results": messages("toolResult"),
         "answers": messages("assistant"),
@@ -89,12 +100,9 @@ fn with_text(message: &Value) -> Value {
     message
 }
 
-fn shell(world: &World, script: &str) -> Result<String, String> {
+pub fn shell(world: &World, script: &str) -> Result<String, String> {
     let mut command = world.command("/bin/sh");
-    command
-        .env("PATH", std::env::var("PATH").unwrap())
-        .env("PINION", env!("CARGO_BIN_EXE_pinion"))
-        .args(["-ec", script]);
+    command.env("PATH", std::env::var("PATH").unwrap()).env("PINION", PINION).args(["-ec", script]);
     match finish(world, command, None)? {
         (Some(0), stdout, _) => Ok(stdout),
         (_, stdout, stderr) => Err(format!("the script `{script}` failed: {stdout}{stderr}")),

@@ -26,7 +26,7 @@ crate::actions! {
     YANK "tui.editor.yank" "ctrl+y" "Put back what was cut";
     YANK_EARLIER "tui.editor.yankPop" "alt+y" "Put an earlier cut in its place";
     UNDO "tui.editor.undo" "ctrl+- ctrl+_ ctrl+/" "Undo";
-    NEW_LINE "tui.input.newLine" "shift+enter ctrl+j" "A new line";
+    NEW_LINE "tui.input.newLine" "ctrl+j shift+enter" "A new line";
 }
 
 crate::actions! {

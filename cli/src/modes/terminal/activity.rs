@@ -60,12 +60,15 @@ impl Activity {
         }
     }
 
+    /// With when it goes.
+    pub fn flash_row(&self, look: &Look) -> Option<(Row, Instant)> {
+        let (text, until) = self.flash.as_ref().filter(|(_, until)| *until > Instant::now())?;
+        Some((Row::new(text, look.theme.fg(Role::Accent)), *until))
+    }
+
     /// With when it next changes.
     pub fn row(&self, agent: &Agent, look: &Look) -> (Row, Option<Instant>) {
         let (now, theme) = (Instant::now(), &look.theme);
-        if let Some((text, until)) = self.flash.as_ref().filter(|(_, until)| *until > now) {
-            return (Row::new(text, theme.fg(Role::Accent)), Some(*until));
-        }
         let Some(work) = self.works.iter().find_map(Weak::upgrade) else { return (Row::default(), None) };
         let (elapsed, written) = (now - work.since, agent.summary_tokens());
         let (label, role) = match self.retry.filter(|(.., at)| *at > now) {

@@ -143,7 +143,7 @@ impl App {
 
     /// Shows a few words for a moment.
     pub fn flash(&self, text: impl Into<String>) {
-        const SHOWN_FOR: Duration = Duration::from_millis(2500);
+        const SHOWN_FOR: Duration = Duration::from_secs(2);
         self.state().activity.flash = Some((text.into(), Instant::now() + SHOWN_FOR));
     }
 

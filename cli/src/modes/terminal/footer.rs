@@ -59,7 +59,7 @@ impl Facts {
             joined(vec![Some((folder + &branch, Role::Muted)), self.name.clone().map(|name| (name, Role::Text))])
         };
         let model = joined(vec![
-            Some((setup.model.id.clone(), Role::Text)),
+            Some((setup.model.reference(), Role::Text)),
             setup.model.reasoning.then(|| (format!("thinking {}", setup.thinking.level), Role::Muted)),
         ]);
         let guard = joined(vec![

@@ -60,6 +60,8 @@ pub async fn run(options: Options, start: Start) -> Result<ExitCode> {
     let app = App::open(options, &start)?;
     let whole = async {
         opening::begin(&app, start);
+        // What was typed ahead needs a session to land in.
+        tokio::task::yield_now().await;
         let ending = serve(&app, &stop, &mut interrupts).await;
         stop_work(&app).await;
         // A terminal that is gone cannot be told anything.

@@ -115,10 +115,12 @@ fn dock(app: &App, state: &mut State, session: Option<&AgentSession>, (width, he
         footer = state.facts.get_or_insert_with(|| Facts::of(session)).rows(session, room, &look.theme);
         footer.extend(state.exhibits.status_rows(room, &look.theme));
     }
+    let flash;
+    (flash, dock.next_change) = state.activity.flash_row(&look).unzip();
     if let Some(shown) = app.dialogs.lay_out(width, height.saturating_sub(footer.len()), &look) {
         dock.rows = vec![Row::default(); shown.rows.len() + 2];
         dock.cursor = shown.cursor.map(|(column, row)| (column + 2, row + 1));
-        dock.dialog = Some((shown.frame, shown.rows));
+        dock.dialog = Some((Frame { hint: flash.unwrap_or(shown.frame.hint), ..shown.frame }, shown.rows));
     } else if let Some(session) = session {
         let menu_rows = look.number(MENU_ROWS).unwrap_or_default().min(height / 3);
         let mut menu = state.menu.rows(width, menu_rows, &look.theme);
@@ -128,7 +130,7 @@ fn dock(app: &App, state: &mut State, session: Option<&AgentSession>, (width, he
         if look.is_fullscreen() {
             dock.rows.append(&mut menu);
         }
-        dock.add_editor(state, session, (width, height), &look);
+        dock.add_editor(state, session, flash, (width, height), &look);
         dock.rows.append(&mut menu);
         dock.rows.extend(state.exhibits.widget_rows(true, width, height / 4, &look.theme));
     }
@@ -151,7 +153,14 @@ fn queued_rows(state: &State, width: usize, look: &Look) -> Vec<Row> {
 }
 
 impl Dock {
-    fn add_editor(&mut self, state: &mut State, session: &AgentSession, (width, height): (usize, usize), look: &Look) {
+    fn add_editor(
+        &mut self,
+        state: &mut State,
+        session: &AgentSession,
+        flash: Option<Row>,
+        (width, height): (usize, usize),
+        look: &Look,
+    ) {
         let (theme, keys) = (&look.theme, &look.keymap);
         let (activity, next_change) = state.activity.row(session.agent(), look);
         let (mark, role, hint) = match (&state.search, state.viewport.matches()) {
@@ -169,13 +178,17 @@ impl Dock {
         let (above, below) = editor.hidden_rows();
         let hidden =
             |count, arrow| if count > 0 { format!("{arrow} {}", counted(count, "line")) } else { String::new() };
-        let top =
-            if state.viewport.is_scrolled() { format!("↓ {}", keys.label(BOTTOM)) } else { hidden(above, '↑') };
+        let top = if state.viewport.is_scrolled() {
+            format!("↓ more below · {}", keys.label(BOTTOM))
+        } else {
+            hidden(above, '↑')
+        };
         let muted = |text| Row::new(text, theme.fg(Role::Muted));
         self.rows.push(rule(activity, muted(top), theme.fg(role), width));
-        (self.cursor, self.next_change) = (Some((column + 2, self.rows.len() + row)), next_change);
+        self.cursor = Some((column + 2, self.rows.len() + row));
+        self.next_change = self.next_change.into_iter().chain(next_change).min();
         self.rows.extend(hang(Run::new(mark, theme.fg(Role::Accent).bold()), rows));
-        self.rows.push(rule(muted(hint), muted(hidden(below, '↓')), theme.fg(role), width));
+        self.rows.push(rule(flash.unwrap_or_else(|| muted(hint)), muted(hidden(below, '↓')), theme.fg(role), width));
     }
 
     /// On a tiny screen, it keeps the rows around the cursor.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use pinion::types::Message;
+use pinion::types::{Message, Model};
 use pinion::{Error, Models, Scope};
 use pinion_tui::{Choice, List, Role};
 
@@ -23,7 +23,7 @@ pub async fn offer_import(app: &Rc<App>) -> Result<bool> {
          Nothing there is changed.",
         shortened(&from, usize::MAX)
     );
-    let choices = vec![Choice::new("Yes, copy them", ""), Choice::new("No", "`pinion import pi` does it later")];
+    let choices = vec![Choice::new("Yes, copy them", ""), Choice::new("No. `pinion import pi` can do it later", "")];
     let answer =
         app.choose(Panel::new("Bring your setup over from pi?").saying(Role::Text, text).choosing(choices)).await;
     let Some(answer) = answer else { return Ok(false) };
@@ -86,35 +86,46 @@ pub async fn set_up_model(app: &Rc<App>, lack: &Error) -> Result<bool> {
 async fn try_provider(app: &Rc<App>, provider: Option<String>) -> Result<bool> {
     let Some(provider) = commands::log_in_to(app, provider).await? else { return Ok(false) };
     let (options, wanted) = (app.options(), provider.clone());
-    let asked = options.model.clone().unwrap_or_default();
     let finding = tokio::task::spawn_blocking(move || {
-        let models = Models::open(&pinion::Options { notices: std::sync::Arc::new(drop), ..options })?;
-        models.of_provider(&wanted).map(|listed| (models, listed))
+        let models = Models::open(&pinion::Options { notices: std::sync::Arc::new(drop), ..options });
+        models.map(|models| (models.of_provider(&wanted), models))
     });
     let Some(found) = app.wait(Panel::new(format!("Looking for the models of {provider}…")), finding).await else {
         return Ok(false);
     };
-    let (models, listed) = found??;
-    let choices = listed.iter().map(|model| commands::model_choice(model, "")).collect();
-    let panel = Panel::new("Choose a model").searching(List::new(choices), "");
-    let panel = panel.selecting(listed.iter().position(|model| asked == model.id || asked == model.reference()));
-    let Some(model) = app.choose(panel).await.map(|index| &listed[index]) else { return Ok(false) };
+    let (listed, models) = found??;
+    let Some(reference) = pick_model(app, &provider, listed).await else { return Ok(false) };
 
-    let request = models.request(&model.reference(), "", &[Message::User("Say OK.".into()).into()], &[])?;
-    let trying =
-        app.wait(Panel::new(format!("Trying {} with one short request…", model.id)), models.stream(request, |_| {}));
-    let Some(tried) = trying.await else { return Ok(false) };
+    let request = models.request(&reference, "", &[Message::User("Say OK.".into()).into()], &[])?;
+    let (model, trying) = (request.model.clone(), Panel::new(format!("Trying {reference} with one short request…")));
+    let Some(tried) = app.wait(trying, models.stream(request, |_| {})).await else { return Ok(false) };
     if let Err(failure) = tried {
-        let choices =
-            vec![Choice::new("Go back", "to another key, provider or model"), Choice::new("Use it anyway", "")];
-        if app.choose(Panel::new("It did not answer").saying(Role::Error, failure.message).choosing(choices)).await
-            != Some(1)
-        {
+        let choices = vec![Choice::new("Go back to the providers", ""), Choice::new("Use it anyway", "")];
+        let panel = Panel::new("It did not answer").saying(Role::Error, failure.message).choosing(choices);
+        if app.choose(panel).await != Some(1) {
             return Ok(false);
         }
     }
-    commands::save_default_model(app, model)?;
+    commands::save_default_model(app, &model)?;
+    app.tell(format!("New sessions begin with {reference}. /model chooses another."));
     let mut options = app.options.borrow_mut();
     (options.provider, options.model) = (None, Some(model.reference()));
     Ok(true)
+}
+
+/// Where none is listed, the user can name one.
+async fn pick_model(app: &Rc<App>, provider: &str, listed: pinion::Result<Vec<Model>>) -> Option<String> {
+    let asked = app.options().model.unwrap_or_default();
+    match listed {
+        Ok(listed) => {
+            let choices = listed.iter().map(|model| commands::model_choice(model, "")).collect();
+            let place = listed.iter().position(|model| asked == model.id || asked == model.reference());
+            let panel = Panel::new("Choose a model").searching(List::new(choices), "").selecting(place);
+            Some(listed[app.choose(panel).await?].reference())
+        }
+        Err(error) => {
+            let panel = Panel::new("Name a model").saying(Role::Warning, error.to_string()).editing("", "Its id");
+            app.ask(panel).await.filter(|id| !id.trim().is_empty()).map(|id| format!("{provider}/{}", id.trim()))
+        }
+    }
 }

@@ -39,10 +39,13 @@ impl Registry {
         for provider in candidates {
             match self.first_of(provider) {
                 Some(model) => return Ok(model),
-                None => silent = silent.or_else(|| self.why_undiscovered(provider)),
+                None => {
+                    let lack = |problem| Error::NoKey { provider: provider.id().into(), problem };
+                    silent = silent.or_else(|| self.why_undiscovered(provider).map(lack));
+                }
             }
         }
-        Err(silent.map_or_else(|| Error::NoModel { models_file: self.models_file.clone() }, Error::Invalid))
+        Err(silent.unwrap_or_else(|| Error::NoModel { models_file: self.models_file.clone() }))
     }
 
     /// `pattern` is `provider/id`, an id, or part of an id or name, with `:level` after it if wanted.

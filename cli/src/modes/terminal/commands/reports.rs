@@ -51,12 +51,17 @@ pub async fn context(chat: &Chat, _: &str) -> Result<()> {
         };
         (name, format!("{:>6}  {}", tokens(count), "■".repeat((count * BAR_CELLS).div_ceil(largest) as usize)))
     };
-    let free = ("Free".into(), format!("{:>6}", tokens(window.saturating_sub(used))));
+    let unexplained = used.saturating_sub(parts.iter().map(|(_, count)| count).sum());
+    let rest = [("More, by the provider's count", unexplained), ("Free", window.saturating_sub(used))];
+    let rest = rest
+        .into_iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(name, count)| (name.into(), format!("{:>6}", tokens(count))));
     let remark = format!("{} of {} tokens. The parts are estimates.", tokens(used), tokens(window));
     chat.add(Item::Report {
         title: "Context".into(),
         remark,
-        fields: parts.into_iter().map(field).chain([free]).collect(),
+        fields: parts.into_iter().map(field).chain(rest).collect(),
     });
     Ok(())
 }

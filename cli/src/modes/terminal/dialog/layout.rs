@@ -103,7 +103,7 @@ impl Panel {
         });
         hints.splice(..0, self.list.as_ref().and_then(|list| list.place()));
         while hints.len() > 1 && hints.join(" · ").chars().count() + 6 > width {
-            hints.pop();
+            hints.remove(hints.len() - 2);
         }
         let hint = Row::new(hints.join(" · "), theme.fg(Role::Muted));
         Frame { title, hint, style: theme.fg(role), is_double: self.owner == Owner::Consent }

@@ -3,13 +3,14 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use pinion::types::{BashExecution, ToolOutput};
+use pinion::types::{BashExecution, Content, ToolOutput};
 use pinion_tui::text::{hang, paragraphs, wrap};
 use pinion_tui::{Role, Row, Run};
 use serde_json::{Value, json};
 
 use super::{Format, output};
 use crate::modes::terminal::activity::span;
+use crate::modes::terminal::footer::counted;
 use crate::output::one_line;
 
 /// The first of these that a call has is what it is about.
@@ -90,6 +91,13 @@ impl Call {
         hang(Run::new(mark, theme.fg(role)), self.head(format)).into_iter().chain(body).collect()
     }
 
+    fn lines_read(&self) -> Option<usize> {
+        match &self.output.content[..] {
+            [Content::Text { text }] if self.name == "read" && !self.output.is_error => Some(text.lines().count()),
+            _ => None,
+        }
+    }
+
     fn head(&self, format: &Format) -> Vec<Row> {
         let (theme, (main, about)) = (&format.theme, subject(&self.arguments).unwrap_or_default());
         let muted = |text: String| Run::new(text, theme.fg(Role::Muted));
@@ -118,6 +126,7 @@ impl Call {
             } else {
                 None
             },
+            self.lines_read().map(|count| counted(count, "line")),
             (self.duration_ms >= 1000).then(|| span(Duration::from_millis(self.duration_ms))),
             Some(self.remark.clone()).filter(|remark| !remark.is_empty()),
         ];

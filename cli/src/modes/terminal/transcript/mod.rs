@@ -9,6 +9,7 @@ mod output;
 pub use call::{Call, subject};
 pub use format::{Format, indented};
 pub use item::Item;
+use pinion::runtime::access::Tone;
 use pinion_tui::{Document, Markdown, Row, Run};
 
 enum Layout {
@@ -34,9 +35,11 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn push(&mut self, item: Item) {
-        // A plugin that says the same over and over is heard once.
-        let is_repeated = |last: &Entry| matches!(item, Item::Note { plugin: Some(_), .. }) && last.item == item;
-        if !self.entries.last().is_some_and(is_repeated) {
+        const MAX_COMPARED_NOTES: usize = 20;
+        // A warning comes again with each try at opening a session.
+        let latest = self.entries.iter().rev().take(MAX_COMPARED_NOTES);
+        let mut notes = latest.take_while(|entry| matches!(entry.item, Item::Note { .. }));
+        if !(matches!(item, Item::Note { tone: Tone::Warning, .. }) && notes.any(|entry| entry.item == item)) {
             self.entries.push(Entry { item, layout: None });
         }
     }

@@ -36,7 +36,7 @@ pub(super) fn rows(call: &Call, width: usize, format: &Format) -> Vec<Row> {
         ("write", ..) => {
             code(call.arguments["content"].as_str().unwrap_or_default(), &language, FOLDED_ROWS, width, format)
         }
-        ("read", ..) if !pictures.is_empty() => Vec::new(),
+        ("read", ..) if !pictures.is_empty() || !format.is_unfolded => Vec::new(),
         ("read", ..) => code(text, &language, 0, width, format),
         _ => lines(text, Role::ToolOutput, false, FOLDED_ROWS, width, format),
     };
@@ -71,7 +71,7 @@ fn code(text: &str, language: &str, most: usize, width: usize, format: &Format) 
         let runs = highlighter.get_or_insert_with(|| Highlighter::new(language)).line(line, &format.theme);
         if format.is_unfolded { wrap(runs, width) } else { vec![Row::from(runs).cut(width)] }
     };
-    let rest = format.more(text.lines().count().saturating_sub(limit), if most == 0 { "line" } else { "more line" });
+    let rest = format.more(text.lines().count().saturating_sub(limit), "more line");
     text.lines().take(limit).flat_map(&mut rows_of).chain(rest).collect()
 }
 
