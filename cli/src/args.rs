@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "MESSAGE")]
     pub messages: Vec<String>,
 
-    /// Print the last reply and exit. So it does if stdin or stdout is no terminal
+    /// Print the last reply and exit. This is the default if stdin or stdout is no terminal
     #[arg(short, long)]
     print: bool,
 
@@ -118,7 +118,7 @@ pub struct Args {
     #[arg(skip)]
     plugin_flags: BTreeMap<String, String>,
 
-    /// Go on with the session last used in this folder. With no prompt, finish a run that was cut short
+    /// Go on with the session last used in this folder. With -p and no prompt, finish a run that was cut short
     #[arg(short, long = "continue", group = "which", help_heading = "Session")]
     continue_last: bool,
 

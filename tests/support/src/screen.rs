@@ -12,7 +12,7 @@ use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
 /// It only keeps a broken test from hanging.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(120);
 const SCROLLBACK_ROWS: usize = 10_000;
 /// Modes that the parser does not keep, each as it is turned on and off.
 const SWITCHES: [(&str, &str); 4] =

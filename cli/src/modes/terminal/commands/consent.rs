@@ -10,8 +10,7 @@ use crate::commands::packages::{install, review};
 use crate::modes::terminal::app::Chat;
 use crate::modes::terminal::footer::shortened;
 
-pub const TRUST_MEANS: &str =
-    "A trusted project's settings can widen the sandbox, and its skills and prompts instruct the model.";
+pub const TRUST_MEANS: &str = "A trusted project can set the model, the tools and the shell, and instruct the model. It cannot loosen the sandbox.";
 
 pub async fn trust(chat: &Chat, _: &str) -> Result<()> {
     let options = chat.options();
@@ -27,7 +26,7 @@ pub async fn trust(chat: &Chat, _: &str) -> Result<()> {
     let later = if options.trust_project.is_some() {
         "That counts from the next start."
     } else {
-        "The sandbox follows from the next session."
+        "Its sandbox settings count from the next session."
     };
     chat.tell(format!("{saved} {later}"));
     Ok(())
