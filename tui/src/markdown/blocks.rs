@@ -48,7 +48,7 @@ struct Writer<'a> {
     /// Each open link, with the text that it has shown.
     links: Vec<(Rc<str>, String)>,
     code: Option<(Highlighter, String)>,
-    table: Option<(Vec<Alignment>, Vec<Vec<Vec<Run>>>)>,
+    table: Option<(Vec<Alignment>, Vec<Vec<grid::Cell>>)>,
     wants_gap: bool,
 }
 

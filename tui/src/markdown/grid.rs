@@ -5,6 +5,8 @@ use pulldown_cmark::Alignment;
 use crate::text::{width, wrap};
 use crate::{Role, Row, Run, Theme};
 
+pub(super) type Cell = Vec<Run>;
+
 const MIN_COLUMN_CELLS: usize = 6;
 
 /// A table of plain text, whose first row is its head.
@@ -13,7 +15,7 @@ pub fn table(cells: Vec<Vec<String>>, most: usize, theme: &Theme) -> Vec<Row> {
     aligned(cells.collect(), &[], most, theme)
 }
 
-pub(super) fn aligned(mut cells: Vec<Vec<Vec<Run>>>, alignments: &[Alignment], most: usize, theme: &Theme) -> Vec<Row> {
+pub(super) fn aligned(mut cells: Vec<Vec<Cell>>, alignments: &[Alignment], most: usize, theme: &Theme) -> Vec<Row> {
     let count = cells.first().map_or(0, Vec::len);
     cells.iter_mut().for_each(|row| row.resize(count, Vec::new()));
     cells.iter_mut().take(1).flatten().flatten().for_each(|run| run.style = run.style.bold());
@@ -56,7 +58,7 @@ pub(super) fn aligned(mut cells: Vec<Vec<Vec<Run>>>, alignments: &[Alignment], m
 }
 
 /// With no room for columns, each cell gets a line with its heading.
-fn as_records(cells: &[Vec<Vec<Run>>], most: usize) -> Vec<Row> {
+fn as_records(cells: &[Vec<Cell>], most: usize) -> Vec<Row> {
     let Some((head, body)) = cells.split_first() else { return Vec::new() };
     let field = |(name, value): (&Vec<Run>, &Vec<Run>)| wrap([&name[..], &[Run::raw(": ")], value].concat(), most);
     let records: Vec<Vec<_>> = body.iter().map(|row| head.iter().zip(row).flat_map(field).collect()).collect();

@@ -136,7 +136,6 @@ impl AgentSession {
             full_output_path,
             exclude_from_context,
             timestamp: pinion_types::now_ms(),
-            ..BashExecution::default()
         };
         self.lane.late_commands.lock().unwrap().push(execution.clone());
         if !self.agent().is_busy() {
