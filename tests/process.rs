@@ -154,17 +154,22 @@ fn the_reference_shows_the_current_help() {
 }
 
 #[test]
-fn a_panic_on_any_thread_restores_the_terminal() {
-    const INSIDE: &str = "PINION_TEST_PANICS";
-    if std::env::var_os(INSIDE).is_some() {
+fn a_panic_or_an_abort_on_any_thread_restores_the_terminal() {
+    const INSIDE: &str = "PINION_TEST_CRASH";
+    if let Ok(how) = std::env::var(INSIDE) {
+        let no_core = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
+        rustix::process::setrlimit(rustix::process::Resource::Core, no_core).unwrap();
         let abilities = pinion_tui::Abilities::detect(|_| String::new());
         let _terminal = pinion_tui::Terminal::open(abilities, true).unwrap();
-        _ = std::thread::spawn(|| panic!("on purpose")).join();
+        _ = std::thread::spawn(move || if how == "abort" { std::process::abort() } else { panic!("on purpose") })
+            .join();
         return;
     }
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    command.args(["--nocapture", "a_panic_on_any_thread"]).env(INSIDE, "1");
-    let mut screen = Screen::start(command);
-    assert_eq!(screen.end().unwrap().code(), Some(101));
-    assert!(screen.written().contains("\x1b[?1049h") && screen.text().contains("on purpose"), "{}", screen.text());
+    for (how, code, words) in [("panic", Some(101), "on purpose"), ("abort", None, "")] {
+        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_or_an_abort"]).env(INSIDE, how);
+        let mut screen = Screen::start(command);
+        assert_eq!(screen.end().unwrap().code(), code);
+        assert!(screen.written().contains("\x1b[?1049h") && screen.text().contains(words), "{}", screen.text());
+    }
 }

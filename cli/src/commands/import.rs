@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pinion::Imported;
 
 use crate::output::print_line;
@@ -26,13 +26,16 @@ pub fn run(args: &Args) -> Result<()> {
     let options = args.place.options()?;
     let from = args.from.clone().or_else(|| pinion::pi_directory(&options));
     let from = from.context("pi's folder was not found at ~/.pi/agent. Name it with --from")?;
-    Ok(print_line(&lines(&pinion::import_from_pi(&options, &from)?).join("\n"))?)
+    let imported = pinion::import_from_pi(&options, &from)?;
+    print_line(&lines(&imported).join("\n"))?;
+    ensure!(imported.failed.is_empty(), "The import is not complete. Mend what is named above, and run it again.");
+    Ok(())
 }
 
-pub fn lines(Imported { brought, left }: &Imported) -> Vec<String> {
+pub fn lines(Imported { brought, left, failed }: &Imported) -> Vec<String> {
     let summary = match brought.is_empty() {
-        true => "pi has nothing that pinion lacks.".into(),
+        true => "Nothing new was copied from pi.".into(),
         false => format!("Copied from pi: {}.", brought.join(", ")),
     };
-    [&[summary], &left[..]].concat()
+    [&[summary], &left[..], &failed[..]].concat()
 }

@@ -24,6 +24,9 @@ use std::io::{self, BufWriter, Write};
 
 use pinion_session::Tree;
 
+/// Stands near the start of every page, and tells it from a file that must not be overwritten.
+pub const MARK: &str = r#"<meta name="generator" content="pinion">"#;
+
 /// Writes every branch of `tree` to `out` as an HTML page, which fetches nothing.
 ///
 /// It buffers its writes, and flushes `out` at the end. An error from the session's store holds a

@@ -55,6 +55,7 @@ fn metadata(title: &str) -> Markup {
     html! {
         head {
             meta charset="utf-8";
+            (PreEscaped(crate::MARK))
             meta http-equiv="Content-Security-Policy" content=(policy);
             // The policy does not cover looking up the hosts of links.
             meta http-equiv="x-dns-prefetch-control" content="off";

@@ -1,10 +1,9 @@
 //! Writes a session to a file that the user names.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use pinion_session::store::{JsonlStore, Store};
 use pinion_session::{NodeId, Tree};
 
 use crate::files::problem;
@@ -18,12 +17,21 @@ fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
 pub(crate) fn page(options: &Options, tree: &mut Tree, page: Option<&Path>) -> Result<PathBuf> {
     let name = tree.header().id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let path = options.resolve(page.map_or_else(|| format!("pinion-session-{name}.html").into(), Path::to_owned));
-    let is_session = path.is_file() && JsonlStore::flat(PathBuf::new()).read(&path.to_string_lossy()).is_ok();
-    if is_session || path.extension().is_some_and(|ending| ending == "jsonl" || ending == "db") {
+    if path.extension().is_some_and(|ending| ending == "jsonl" || ending == "db") {
         return Err(problem(&path, "an export is HTML, and would overwrite a session here. Name a .html file."));
+    }
+    if path.is_file() && !can_be_replaced(&path).map_err(|cause| unwritable(&path, &cause))? {
+        return Err(problem(&path, "it exists, and is no earlier export. Name another file, or delete this one."));
     }
     let written = File::create(&path).and_then(|mut out| pinion_export::html(tree, &mut out));
     written.map_err(|cause| unwritable(&path, &cause)).map(|()| path)
+}
+
+fn can_be_replaced(path: &Path) -> std::io::Result<bool> {
+    const HEAD_BYTES: u64 = 256;
+    let mut head = Vec::new();
+    File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head.is_empty() || String::from_utf8_lossy(&head).contains(pinion_export::MARK))
 }
 
 /// A session file with the entries that lead to `leaf`.

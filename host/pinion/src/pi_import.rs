@@ -33,6 +33,8 @@ pub struct Imported {
     pub brought: Vec<String>,
     /// A sentence for each thing that stayed behind.
     pub left: Vec<String>,
+    /// A sentence for each thing that could not be read or written.
+    pub failed: Vec<String>,
 }
 
 /// pi's agent directory, if there is one and pinion is not using it as its own.
@@ -60,6 +62,10 @@ pub fn import_from_pi(options: &Options, from: &Path) -> Result<Imported> {
     let count = done.keys(&from, &to);
     done.record(count, "API key");
     for (name, what) in COPIED {
+        if name == MODELS_FILE && to.join(name).exists() {
+            done.record(providers(&from.join(name), &to.join(name)), "provider");
+            continue;
+        }
         let count = done.copy(&from.join(name), &to.join(name));
         if name != what {
             done.record(Ok(count), what);
@@ -78,7 +84,7 @@ impl Imported {
         match count {
             Ok(0) => {}
             Ok(count) => self.brought.push(format!("{count} {what}{}", if count == 1 { "" } else { "s" })),
-            Err(error) => self.left.push(error.to_string()),
+            Err(error) => self.failed.push(error.to_string()),
         }
     }
 
@@ -93,7 +99,7 @@ impl Imported {
             listed.into_iter().flatten().for_each(|entry| anchor(entry, from));
             match edit::set::<Settings>(&file, &[&key], Some(value)) {
                 Ok(()) => count += 1,
-                Err(error) => self.left.push(error.to_string()),
+                Err(error) => self.failed.push(error.to_string()),
             }
         }
         Ok(count)
@@ -115,21 +121,36 @@ impl Imported {
 
     /// Returns how many files were new.
     fn copy(&mut self, from: &Path, to: &Path) -> usize {
-        let mut count = 0;
+        let (mut count, mut differing) = (0, 0);
         let walk = ignore::WalkBuilder::new(from).standard_filters(false).follow_links(true).build();
         for entry in walk.filter(|_| from.exists()) {
             let copied = entry.map_err(io::Error::other).and_then(|entry| {
                 let inside = entry.path().strip_prefix(from).expect("it was found there");
                 let target = if entry.depth() == 0 { to.into() } else { to.join(inside) };
+                if entry.path().is_file() && target.is_file() {
+                    differing += usize::from(fs::read(entry.path())? != fs::read(&target)?);
+                }
                 if entry.path().is_file() { copy_file(entry.path(), &target) } else { Ok(false) }
             });
             match copied {
                 Ok(is_new) => count += usize::from(is_new),
-                Err(cause) => self.left.push(format!("A file of {} was not copied: {cause}.", from.display())),
+                Err(cause) => self.failed.push(format!("A file of {} was not copied: {cause}.", from.display())),
             }
+        }
+        if differing > 0 {
+            let which = if from.is_dir() { format!("{differing} of the files in ") } else { String::new() };
+            self.left.push(format!("pinion keeps its own version of {which}{}.", from.display()));
         }
         count
     }
+}
+
+/// Adds those of one `models.json` that the other lacks.
+fn providers(from: &Path, to: &Path) -> Result<usize> {
+    let (theirs, own): (Value, Value) = (JsonFile::read(from)?.parse()?, JsonFile::read(to)?.parse()?);
+    let new =
+        theirs["providers"].as_object().into_iter().flatten().filter(|(name, _)| own["providers"].get(name).is_none());
+    new.map(|(name, entry)| edit::set::<Value>(to, &["providers", name], Some(entry.clone())).map(|()| 1)).sum()
 }
 
 /// The fields of one file that the other lacks.

@@ -25,7 +25,7 @@ pub trait Tool: DeserializeOwned {
 
 /// The call that is running.
 pub struct Call {
-    /// The model's id for it.
+    /// The model's id for it. It is empty for a shell command that the user has typed.
     pub id: String,
     /// Which of the manifest's tools was called.
     pub name: String,

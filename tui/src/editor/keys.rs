@@ -72,11 +72,15 @@ impl Editor {
             WORD_RIGHT => self.cursor = word_right,
             LINE_START => self.cursor = start,
             LINE_END => self.cursor = end,
-            UP | DOWN if !self.is_browsing() && self.climb(if action == UP { -1 } else { 1 }, &last) => {}
+            UP | DOWN if self.climb(if action == UP { -1 } else { 1 }, &last) => {}
             UP | EARLIER | DOWN | LATER => {
                 let is_earlier = matches!(action, UP | EARLIER);
                 if let Some(entry) = if is_earlier { self.history.earlier(&self.text) } else { self.history.later() } {
                     self.replace(0..self.text.len(), &entry);
+                    // In its first row, so that the same key goes on to the entry before.
+                    if is_earlier && self.ranges().len() > 1 {
+                        self.cursor = 0;
+                    }
                 }
             }
             EDITOR_PAGE_UP => _ = self.climb(-page, &last),

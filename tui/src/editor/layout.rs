@@ -57,7 +57,7 @@ impl Editor {
     }
 
     /// The bytes of each row. A cell at the edge is kept for the cursor.
-    fn ranges(&self) -> Vec<Range<usize>> {
+    pub(super) fn ranges(&self) -> Vec<Range<usize>> {
         let (mut ranges, mut start) = (Vec::new(), 0);
         let most = if self.size.0 == 0 { usize::MAX / 2 } else { (self.size.0 - 1).max(2) };
         for line in self.text.split('\n') {

@@ -105,6 +105,12 @@ impl Editor {
         self.replace(self.cursor..self.cursor, &text);
     }
 
+    /// Turns a backslash before the cursor into a line end, for terminals with no Shift+Enter. Returns whether it did.
+    pub fn continue_line(&mut self) -> bool {
+        let backslash = self.before_cursor().strip_suffix('\\').map(str::len);
+        backslash.map(|at| self.replace(at..self.cursor, "\n")).is_some()
+    }
+
     /// Empties it, and returns what it held with the pastes in place. That becomes the newest entry of the history.
     pub fn submit(&mut self) -> String {
         let expanded = self.expanded();

@@ -66,6 +66,9 @@ impl Writer<'_> {
                 self.add(text.trim_end_matches(['\n', '\r']), Style::new());
                 self.end_line();
             }
+            Event::InlineHtml(tag) if self.table.is_some() && tag.trim_end_matches(['>', '/', ' ']) == "<br" => {
+                self.add(" ", Style::new())
+            }
             Event::InlineHtml(text) => self.add(&text, Style::new()),
             // People and models mean a line end where they type one.
             Event::SoftBreak | Event::HardBreak => self.end_line(),

@@ -5,13 +5,33 @@
 mod blocks;
 mod grid;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::{Highlighter, Row, Theme};
 pub use grid::table;
 
 const EXTENSIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+
+/// A link's definition becomes a paragraph. What refers to it may be laid out already, and its address would be lost.
+fn parse(text: &str) -> Vec<(Event<'_>, Range<usize>)> {
+    let (parser, mut events, mut covered) = (Parser::new_ext(text, EXTENSIONS).into_offset_iter(), Vec::new(), 0);
+    let mut definitions: Vec<_> = parser.reference_definitions().iter().map(|(_, link)| link.span.clone()).collect();
+    definitions.sort_by_key(|span| std::cmp::Reverse(span.start));
+    for next in parser.map(Some).chain([None]) {
+        let start = next.as_ref().map_or(text.len(), |(_, range)| range.start);
+        while let Some(span) = definitions.pop_if(|span| span.start < start) {
+            let paragraph =
+                [Event::Start(Tag::Paragraph), Event::Text(text[span.clone()].into()), Event::End(TagEnd::Paragraph)];
+            events.extend(paragraph.map(|event| (event, span.clone())).into_iter().filter(|_| span.start >= covered));
+        }
+        covered = covered.max(next.as_ref().map_or(0, |(_, range)| range.end));
+        events.extend(next);
+    }
+    events
+}
 
 /// The layout of one text, for one width and theme.
 #[derive(Default)]
@@ -28,7 +48,7 @@ impl Markdown {
     /// Lays out a whole text.
     pub fn render(text: &str, width: usize, theme: &Theme) -> Vec<Row> {
         let mut rows = Vec::new();
-        blocks::write(Parser::new_ext(text, EXTENSIONS), width, theme, &mut rows);
+        blocks::write(parse(text).into_iter().map(|(event, _)| event), width, theme, &mut rows);
         rows
     }
 
@@ -86,7 +106,7 @@ impl Markdown {
     /// Returns whether a code block has begun.
     fn go_on_with_blocks(&mut self, text: &str, width: usize, theme: &Theme) -> bool {
         let rest = &text[self.settled.0..];
-        let events: Vec<_> = Parser::new_ext(rest, EXTENSIONS).into_offset_iter().collect();
+        let events = parse(rest);
         // Until its first line is whole, a block can still turn out to belong to the one before.
         let (whole_lines, mut depth, mut last) = (rest.rfind('\n').unwrap_or(0), 0, (0, 0));
         for (index, (event, range)) in events.iter().enumerate() {

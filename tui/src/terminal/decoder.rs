@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use termina::escape::csi::{Csi, Mode};
 use termina::escape::osc::{ColorOrQuery, DynamicColorNumber, Osc};
-use termina::event::{KeyEventKind, MouseButton, MouseEventKind};
+use termina::event::{KeyCode, KeyEventKind, Modifiers, MouseButton, MouseEventKind};
 use termina::{Event, Parser};
 
 use crate::Appearance;
@@ -13,6 +13,8 @@ use crate::keys::Key;
 
 const ESCAPE: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
+const PASTE_END: &[u8] = b"\x1b[201~";
+const CTRL_C: [&[u8]; 3] = [b"\x03", b"\x1b[99;5u", b"\x1b[27;5;99~"];
 const LONE_ESCAPE_WAIT: Duration = Duration::from_millis(40);
 const SEQUENCE_WAIT: Duration = Duration::from_millis(500);
 
@@ -54,6 +56,8 @@ pub struct Decoder {
     parser: Parser,
     /// The start of what the parser holds.
     begun: Vec<u8>,
+    /// Another escape came just before that. With an arrow key it is how some terminals say Alt.
+    is_prefixed: bool,
     ready: VecDeque<Input>,
 }
 
@@ -61,9 +65,13 @@ impl Decoder {
     /// Takes more bytes.
     pub fn feed(&mut self, bytes: &[u8]) {
         const MAX_BEGUN_BYTES: usize = 32;
+        // The end of a paste can get lost, and must not take the keyboard with it.
+        let bytes = if self.begun.starts_with(PASTE_START) && CTRL_C.contains(&bytes) { PASTE_END } else { bytes };
         for &byte in bytes {
             if byte == ESCAPE && self.begun == [ESCAPE] {
-                self.give_up();
+                self.end_prefix();
+                self.is_prefixed = true;
+                continue;
             }
             // xterm's form of a key with modifiers, which the parser knows only in kitty's.
             let xterm_key = self.begun.strip_prefix(b"\x1b[27;").filter(|_| byte == b'~').map(String::from_utf8_lossy);
@@ -95,6 +103,7 @@ impl Decoder {
 
     /// The rest did not come, so it was Esc, or Alt with a key that sequences begin with.
     pub fn give_up(&mut self) {
+        self.end_prefix();
         let meant = match self.begun[..] {
             [ESCAPE] => "\x1b[27u".into(),
             [ESCAPE, key] => format!("\x1b[{key};3u"),
@@ -111,8 +120,20 @@ impl Decoder {
         self.ready.pop_front()
     }
 
+    fn end_prefix(&mut self) {
+        self.ready
+            .extend(std::mem::take(&mut self.is_prefixed).then(|| Key::named("escape")).flatten().map(Input::Key));
+    }
+
     fn collect(&mut self) {
-        while let Some(event) = self.parser.pop() {
+        while let Some(mut event) = self.parser.pop() {
+            if let Event::Key(key) = &mut event
+                && matches!(key.code, KeyCode::Up | KeyCode::Down | KeyCode::Left | KeyCode::Right)
+                && std::mem::take(&mut self.is_prefixed)
+            {
+                key.modifiers |= Modifiers::ALT;
+            }
+            self.end_prefix();
             let is_control_code = self.begun.last().is_some_and(u8::is_ascii_control);
             self.begun.clear();
             self.ready.extend(input_of(event, is_control_code));

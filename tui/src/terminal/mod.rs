@@ -41,7 +41,7 @@ pub struct Terminal {
 impl Terminal {
     /// Takes the whole screen, or goes on below what is there.
     pub fn open(abilities: Abilities, is_fullscreen: bool) -> io::Result<Self> {
-        modes::restore_on_panic();
+        modes::restore_on_crash();
         let (shown, uploaded, title) = Default::default();
         let mut terminal = Self { abilities, is_fullscreen, shown, row: 0, cursor: None, uploaded, title };
         terminal.enter(is_fullscreen).map(|()| terminal)
@@ -60,12 +60,23 @@ impl Terminal {
 
     /// Gives the terminal back as it was. Inline, the part that could still change is erased.
     pub fn leave(&mut self) {
-        if !self.is_fullscreen && !self.shown.is_empty() {
-            _ = send(&format!("{}\x1b[J", move_rows(self.row, 0)));
-            modes::set_rows_below(0);
-        }
-        (self.shown, self.row) = (Vec::new(), 0);
+        _ = self.erase_frame();
         restore();
+    }
+
+    fn erase_frame(&mut self) -> io::Result<()> {
+        let (shown, row) = (std::mem::take(&mut self.shown), std::mem::take(&mut self.row));
+        if self.is_fullscreen || shown.is_empty() {
+            return Ok(());
+        }
+        modes::set_rows_below(0);
+        send(&format!("{}\x1b[J", move_rows(row, 0)))
+    }
+
+    /// Deals with a change of height alone. Returns false if that may have pushed a part of the frame out of reach.
+    pub fn keep_scrollback(&mut self) -> io::Result<bool> {
+        let fits = self.shown.len() <= self.size().1.into();
+        self.erase_frame().map(|()| fits)
     }
 
     /// Takes it again after [`leave`](Self::leave), or after something else has had it.

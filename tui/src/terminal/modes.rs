@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
+use signal_hook::consts::SIGABRT;
 
 use super::keyboard::has_input;
 
@@ -26,6 +27,13 @@ struct Changed {
     has_kitty_keys: bool,
     /// Inline, how far it is from the cursor to a free row.
     rows_below: usize,
+}
+
+impl Changed {
+    fn resets(&self) -> impl Iterator<Item = &'static str> {
+        let (screen, times) = if self.is_fullscreen { (FULLSCREEN_OFF, 1) } else { ("\r\n", self.rows_below) };
+        [if self.has_kitty_keys { "\x1b[<u" } else { "" }, OFF].into_iter().chain(std::iter::repeat_n(screen, times))
+    }
 }
 
 static CHANGED: Mutex<Option<Changed>> = Mutex::new(None);
@@ -60,23 +68,37 @@ pub(super) fn set_rows_below(rows: usize) {
 
 /// Puts the terminal back as it was, if it is not. Any thread can call this.
 pub fn restore() {
-    let Some(Changed { before, is_fullscreen, has_kitty_keys, rows_below }) = changed().take() else { return };
-    let screen = if is_fullscreen { FULLSCREEN_OFF.into() } else { "\r\n".repeat(rows_below) };
-    _ = send(&[if has_kitty_keys { "\x1b[<u" } else { "" }, OFF, &screen].concat());
+    let Some(changed) = changed().take() else { return };
+    _ = send(&changed.resets().collect::<String>());
     // Answers and mouse reports that are on their way would be typed into the shell.
     let start = Instant::now();
     while start.elapsed() < DRAIN_LIMIT
         && has_input(DRAIN_QUIET)
         && rustix::io::read(io::stdin(), &mut [0; 1024]).is_ok_and(|count| count > 0)
     {}
-    _ = tcsetattr(io::stdin(), OptionalActions::Now, &before);
+    _ = tcsetattr(io::stdin(), OptionalActions::Now, &changed.before);
 }
 
-/// A panic ends the process, since nothing could be seen of what went on.
-pub(super) fn restore_on_panic() {
+/// It runs in a signal handler, so it neither allocates nor waits for a lock.
+fn restore_at_once() {
+    if let Ok(Some(changed)) = CHANGED.try_lock().as_deref() {
+        changed.resets().for_each(|codes| _ = rustix::io::write(rustix::stdio::stdout(), codes.as_bytes()));
+        _ = tcsetattr(rustix::stdio::stdin(), OptionalActions::Flush, &changed.before);
+    }
+}
+
+/// A panic ends the process, since nothing could be seen of what went on. A full stack or heap ends it by SIGABRT.
+#[allow(unsafe_code)]
+pub(super) fn restore_on_crash() {
     const PANIC_EXIT: i32 = 101;
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
+        let abort = || {
+            restore_at_once();
+            _ = signal_hook::low_level::emulate_default_handler(SIGABRT);
+        };
+        // SAFETY: the handler makes only system calls that are safe in one, and cannot panic.
+        _ = unsafe { signal_hook::low_level::register(SIGABRT, abort) };
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();

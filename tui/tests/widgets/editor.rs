@@ -70,6 +70,21 @@ fn a_large_paste_is_one_token_that_comes_back_whole() {
     assert_eq!(editor.expanded(), large);
 }
 
+#[test]
+fn up_and_down_reach_every_entry_and_every_line_of_it() {
+    let mut editor = Editor::default();
+    ["first", "two\nlines"].iter().for_each(|entry| editor.add_to_history(entry));
+    let mut shown_after = |key| {
+        press(&mut editor, key);
+        (editor.text().to_owned(), editor.before_cursor().len())
+    };
+    let wanted = [("two\nlines", 0), ("two\nlines", 4), ("two\nlines", 0), ("first", 5), ("two\nlines", 9), ("", 0)];
+    assert_eq!(
+        ["up", "down", "up", "up", "down", "down"].map(&mut shown_after),
+        wanted.map(|(text, at)| (text.into(), at))
+    );
+}
+
 proptest! {
     #![proptest_config(seeded(400))]
 

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use crate::seeded;
 
-const KEYS: [(&str, &str); 14] = [
+const KEYS: [(&str, &str); 15] = [
     ("a", "a"),
     ("L", "Shift+L"),
     ("世", "世"),
@@ -18,6 +18,7 @@ const KEYS: [(&str, &str); 14] = [
     ("\x1bb", "alt+b"),
     ("\x1b[Z", "shift+tab"),
     ("\x1b[1;3A", "alt+up"),
+    ("\x1b\x1b[A", "alt+up"),
     ("\x1b[27;2;13~", "shift+enter"),
     ("\x1b[112;6u", "shift+ctrl+p"),
     ("\x1b[27u", "esc"),
@@ -62,4 +63,20 @@ fn a_lone_escape_is_a_key_only_after_a_pause() {
     assert!(decoder.pop().is_none() && decoder.patience().is_some());
     decoder.give_up();
     assert_eq!(decoder.pop().map(described).as_deref(), Some("escape"));
+}
+
+#[test]
+fn no_escape_is_lost_in_a_run_of_them() {
+    let mut decoder = Decoder::default();
+    decoder.feed(b"\x1b\x1b\x1b");
+    decoder.give_up();
+    assert_eq!(std::iter::from_fn(|| decoder.pop()).map(described).collect::<Vec<_>>(), ["escape"; 3]);
+}
+
+#[test]
+fn ctrl_c_ends_a_paste_that_has_lost_its_end() {
+    let mut decoder = Decoder::default();
+    decoder.feed(b"\x1b[200~half");
+    decoder.feed(b"\x03");
+    assert_eq!(decoder.pop(), Some(Input::Paste("half".into())));
 }

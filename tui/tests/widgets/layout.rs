@@ -82,6 +82,13 @@ fn codes_are_shown_or_dropped() {
 }
 
 #[test]
+fn a_link_that_is_defined_later_keeps_its_address() {
+    let (text, mut growing) = ("See [it][1].\n\nMore.\n\n[1]: https://e.org\n\nEnd", Markdown::default());
+    (1..=text.len()).for_each(|end| growing.update(&text[..end], 40, &theme()));
+    assert_eq!(texts(growing.rows()), ["See [it][1].", "", "More.", "", "[1]: https://e.org", "", "End"]);
+}
+
+#[test]
 fn a_diff_marks_only_the_words_that_changed() {
     let rows = diff::rows(
         &diff::unified("--- a\n+++ a\n@@ -9,2 +9,2 @@\n same\n-let a = old.get();\n+let a = new.get();\n"),

@@ -11,7 +11,7 @@ use pinion::runtime::access::Tone;
 use pinion::types::{Model, ThinkingLevel};
 use pinion::{AgentSession, Options};
 use pinion_tui::{Editor, Terminal, Viewport};
-use tokio::sync::{Mutex, Notify, watch};
+use tokio::sync::{Mutex, MutexGuard, Notify, watch};
 use tokio::task::spawn_local;
 use tokio::time::Instant;
 
@@ -64,10 +64,12 @@ pub struct App {
     pub session: watch::Sender<Option<Arc<AgentSession>>>,
     /// Esc was pressed.
     pub interrupted: Notify,
-    /// Prompts take turns, so that they arrive in the order typed.
-    pub turn: Mutex<()>,
+    turn: Mutex<()>,
     pub ending: Cell<Option<Result<ExitCode>>>,
 }
+
+/// Prompts and commands take turns, so that they count in the order typed.
+pub type Turn<'a> = MutexGuard<'a, ()>;
 
 /// The app with the session that is open in it.
 #[derive(Clone)]
@@ -181,6 +183,11 @@ impl Chat {
     pub fn spawn(&self, flow: impl AsyncFnOnce(&Self) -> Result<()> + 'static) {
         let chat = self.clone();
         self.app.spawn(async move |_| flow(&chat).await);
+    }
+
+    /// Also returns the session that is open by then. `None` if Esc comes first.
+    pub async fn take_turn(&self) -> Option<(Turn<'_>, Self)> {
+        self.unless_interrupted("Waiting for the last command", self.app.turn.lock()).await.zip(self.app.chat())
     }
 
     /// Does slow work on the session in another thread, so that the screen stays alive.

@@ -93,7 +93,8 @@ fn search(chat: &Chat, key: &Key) -> bool {
     let (look, mut state) = (chat.look(), chat.state());
     let State { search, viewport, transcript, .. } = &mut *state;
     let Some(editor) = search else { return false };
-    match look.keymap.action(key, &[SEARCHING, SCROLLING].concat()) {
+    match look.keymap.action(key, &[SEARCHING, SCROLLING, &[UNFOLD, TOGGLE_THINKING]].concat()) {
+        Some(UNFOLD | TOGGLE_THINKING) => return false,
         Some(SEARCH | SEARCH_NEXT) => viewport.search_on(transcript, true),
         Some(SEARCH_PREVIOUS) => viewport.search_on(transcript, false),
         Some(SEARCH_CLOSE) => {
@@ -116,13 +117,14 @@ fn run_shortcut(chat: &Chat, key: &Key) {
         _ => false,
     };
     if let Some(command) = chat.session.commands().into_iter().find(is_bound) {
-        prompt::run_plugin_command(chat, format!("/{}", command.name));
+        prompt::run_command(chat, &command.name);
     }
 }
 
 fn act(chat: &Chat, action: &Action, is_twice: bool) {
     let look = chat.look();
     match action {
+        SUBMIT if chat.state().editor.continue_line() => {}
         SUBMIT => prompt::submit(chat, Queue::Steering),
         FOLLOW_UP => prompt::submit(chat, Queue::FollowUp),
         DEQUEUE => prompt::take_back_queue(chat),
@@ -131,7 +133,7 @@ fn act(chat: &Chat, action: &Action, is_twice: bool) {
         CLEAR | COPY_SELECTION | COPY if copy_selection(chat) => {}
         CLEAR => clear(chat, is_twice),
         EXIT => chat.end(Ok(ExitCode::SUCCESS)),
-        COPY => commands::run_named(chat, "copy"),
+        COPY => prompt::run_command(chat, "copy"),
         PASTE => chat.spawn(outside::paste),
         EXTERNAL_EDITOR => chat.spawn(outside::edit),
         SEARCH_HISTORY => chat.spawn(commands::search_history),
@@ -142,11 +144,11 @@ fn act(chat: &Chat, action: &Action, is_twice: bool) {
         CYCLE_THINKING => chat.spawn(commands::cycle_thinking),
         NEXT_MODEL => chat.spawn(async |chat| commands::cycle_model(chat, 1).await),
         PREVIOUS_MODEL => chat.spawn(async |chat| commands::cycle_model(chat, -1).await),
-        SELECT_MODEL => commands::run_named(chat, "model"),
-        NEW_SESSION => commands::run_named(chat, "new"),
-        OPEN_TREE => commands::run_named(chat, "tree"),
-        FORK_SESSION => commands::run_named(chat, "fork"),
-        RESUME_SESSION => commands::run_named(chat, "resume"),
+        SELECT_MODEL => prompt::run_command(chat, "model"),
+        NEW_SESSION => prompt::run_command(chat, "new"),
+        OPEN_TREE => prompt::run_command(chat, "tree"),
+        FORK_SESSION => prompt::run_command(chat, "fork"),
+        RESUME_SESSION => prompt::run_command(chat, "resume"),
         _ => {}
     }
 }
@@ -184,8 +186,8 @@ fn interrupt(chat: &Chat, is_twice: bool) {
         chat.interrupted.notify_waiters();
     } else if state.viewport.is_scrolled() {
         state.viewport.follow();
-    } else if opens {
+    } else if let Some(name) = Some(chat.look().word(DOUBLE_ESCAPE)).filter(|name| opens && name != "none") {
         drop(state);
-        commands::run_named(chat, &chat.look().word(DOUBLE_ESCAPE));
+        prompt::run_command(chat, &name);
     }
 }

@@ -55,7 +55,8 @@ pub fn is_attended() -> bool {
 
 pub async fn run(options: Options, start: Start) -> Result<ExitCode> {
     ensure!(look::variable("TERM") != "dumb", "TERM is dumb, so nothing can be drawn here. Use -p, or set TERM.");
-    let stop = signals::listen_for(&[SignalKind::terminate(), SignalKind::hangup()])?;
+    let ending = [Signal::TERM, Signal::HUP, Signal::USR1, Signal::USR2, Signal::ALARM];
+    let stop = signals::listen_for(&ending.map(|signal| SignalKind::from_raw(signal.as_raw())))?;
     let mut interrupts = signal(SignalKind::interrupt())?;
     let app = App::open(options, &start)?;
     let whole = async {

@@ -44,7 +44,7 @@ pub fn begin(app: &Rc<App>, start: Start) {
         commands::offer_project_packages(&chat).await.unwrap_or_else(|error| app.fail(error));
         for prompt in input::prompts(&chat.session, &start.messages).await? {
             if let Prompt::Typed(text, images) = prompt {
-                prompt::send(&chat, &text, images, Queue::FollowUp).await?;
+                prompt::carry_out(&chat, &text, images, Queue::FollowUp).await?;
             }
         }
         Ok(())

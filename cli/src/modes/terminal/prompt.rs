@@ -1,13 +1,16 @@
 //! What becomes of the editor's text: a prompt, a queued message, a command, or a line for the shell.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use pinion::agent::{Outcome, Progress};
 use pinion::types::{Image, StopReason, UserMessage, text_of};
 
-use super::app::Chat;
+use super::app::{Chat, Turn};
 use super::commands::{self, Meaning};
 use super::inbox;
 use super::transcript::{Call, Item};
+
+/// What a command and a line for the shell begin with.
+const MARKS: [char; 2] = ['/', '!'];
 
 /// Where a prompt waits if the agent is busy.
 #[derive(Clone, Copy)]
@@ -18,51 +21,70 @@ pub enum Queue {
 
 pub fn submit(chat: &Chat, queue: Queue) {
     let mut state = chat.state();
-    let text = state.editor.expanded();
+    let mut text = state.editor.expanded();
     if text.trim().is_empty() || state.exhibits.has_just_typed() {
         return;
+    }
+    // Only a mark that the user can see counts, and none inside a folded paste.
+    if text.starts_with(MARKS) && !state.editor.text().starts_with(MARKS) {
+        text.insert(0, ' ');
     }
     state.viewport.follow();
     state.menu.close();
     state.typed_at = None;
-    let meaning = commands::meaning(chat, &text);
-    if let Meaning::Mistake(advice) = meaning {
-        return chat.fail(anyhow::anyhow!(advice));
-    }
     state.editor.submit();
-    drop(state);
-    match (
-        meaning,
-        text.strip_prefix('!').map(|line| (line.trim_start_matches('!').trim().to_owned(), line.starts_with('!'))),
-    ) {
-        (Meaning::Builtin(command, arguments), _) => commands::run(chat, command, arguments),
-        (Meaning::Plugin, _) => run_plugin_command(chat, text),
-        (_, Some((line, _))) if line.is_empty() => chat.flash("Put a shell command after the !"),
-        (_, Some((line, is_private))) => chat.spawn(async move |chat| shell(chat, line, is_private).await),
-        _ => chat.spawn(async move |chat| send(chat, &text, Vec::new(), queue).await),
-    }
-}
-
-pub fn run_plugin_command(chat: &Chat, text: String) {
-    chat.state().typed_at = None;
-    chat.spawn(async move |chat| {
-        let label = format!("Running {}", text.split_whitespace().next().unwrap_or_default());
-        chat.unless_interrupted(label, chat.session.interpret(&text, Vec::new())).await.transpose()?;
-        Ok(())
+    chat.spawn(async move |chat| match text.strip_prefix('!') {
+        Some(line) => shell(chat, line.trim_start_matches('!').trim(), line.starts_with('!')).await,
+        None => carry_out(chat, &text, Vec::new(), queue).await,
     });
 }
 
-/// Returns once the run that it began has ended, or once it is queued.
-pub async fn send(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
-    // A blank before a slash says that it is no command.
-    let trimmed = if text.trim_start().starts_with('/') { text.trim_end() } else { text.trim() };
-    let interpreting = async {
-        let turn = chat.turn.lock().await;
-        chat.session.interpret(trimmed, images).await.map(|message| (turn, message))
+/// Runs a command or sends a prompt. Returns once what it began has ended, or once it is queued.
+pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
+    let Some((turn, chat)) = chat.take_turn().await else {
+        put_back(chat, text);
+        return Ok(());
     };
-    let (turn, message) = match chat.unless_interrupted("Working", interpreting).await {
-        Some(Ok((turn, Some(message)))) => (turn, message),
-        Some(Ok((_, None))) => return Ok(()),
+    match commands::meaning(&chat, text) {
+        Meaning::Builtin(command, arguments) => commands::run(&chat, turn, command, &arguments).await,
+        Meaning::Plugin => {
+            drop(turn);
+            let label = format!("Running {}", text.split_whitespace().next().unwrap_or_default());
+            Ok(chat.unless_interrupted(label, chat.session.interpret(text, images)).await.transpose().map(drop)?)
+        }
+        Meaning::Mistake(advice) => {
+            // One word is typed again sooner than it is mended.
+            if text.trim_end().contains(char::is_whitespace) {
+                put_back(&chat, text);
+            }
+            bail!(advice)
+        }
+        Meaning::Other => send(&chat, turn, text, images, queue).await,
+    }
+}
+
+/// As if it had been typed.
+pub fn run_command(chat: &Chat, name: &str) {
+    let text = format!("/{name}");
+    chat.state().typed_at = None;
+    chat.spawn(async move |chat| carry_out(chat, &text, Vec::new(), Queue::Steering).await);
+}
+
+/// Without the blanks around it, but for those that indent its first line or say that it is no command.
+fn trimmed(text: &str) -> &str {
+    let (text, words) = (text.trim_end(), text.trim());
+    let first_line = text[..text.len() - words.len()].rfind('\n').map_or(0, |end| end + 1);
+    match () {
+        () if words.starts_with('/') => text,
+        () if words.contains('\n') && !words.starts_with(MARKS) => &text[first_line..],
+        () => words,
+    }
+}
+
+async fn send(chat: &Chat, turn: Turn<'_>, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
+    let message = match chat.unless_interrupted("Working", chat.session.interpret(trimmed(text), images)).await {
+        Some(Ok(Some(message))) => message,
+        Some(Ok(None)) => return Ok(()),
         unsent => {
             put_back(chat, text);
             return Ok(unsent.transpose().map(drop)?);
@@ -89,6 +111,9 @@ pub async fn see_through(chat: &Chat, run: impl Future<Output = pinion::Result<O
                 return Ok(true);
             }
             outcome = chat.session.resume().await?;
+        }
+        if outcome.is_some_and(|outcome| !outcome.aborted) {
+            chat.tell("/continue tries again, and /model chooses another model.");
         }
         pinion::Result::Ok(false)
     };
@@ -132,12 +157,17 @@ pub fn put_back(chat: &Chat, text: &str) {
     }
 }
 
-async fn shell(chat: &Chat, line: String, is_private: bool) -> Result<()> {
-    let (progress, call) = (Progress::default(), Call::of_user(&line, is_private));
+async fn shell(chat: &Chat, line: &str, is_private: bool) -> Result<()> {
+    if line.is_empty() {
+        chat.flash("Put a shell command after the !");
+        return Ok(());
+    }
+    let Some(chat) = &chat.take_turn().await.map(|(_, chat)| chat) else { return Ok(()) };
+    let (progress, call) = (Progress::default(), Call::of_user(line, is_private));
     let (mut updates, id) = (progress.updates(), call.id.clone());
     chat.add(Item::Call(call.into()));
     inbox::deliver(chat);
-    let running = chat.session.run_shell(&line, is_private, progress, chat.interrupted.notified());
+    let running = chat.session.run_shell(line, is_private, progress, chat.interrupted.notified());
     let mut running = std::pin::pin!(chat.during("Running your command", running));
     let ran = loop {
         tokio::select! {

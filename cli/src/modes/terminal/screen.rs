@@ -40,9 +40,14 @@ pub fn draw(app: &Rc<App>) -> io::Result<Option<Instant>> {
     let is_resized = app.size.send_if_modified(|size| std::mem::replace(size, (columns, rows)) != (columns, rows));
     let is_reflowed = state.transcript.set_format(Format::new(columns.into(), state, &look));
     if is_resized || is_reflowed {
-        terminal.start_over()?;
-        state.transcript.forget_printed();
+        if is_reflowed || !terminal.keep_scrollback()? {
+            terminal.start_over()?;
+            state.transcript.forget_printed();
+        }
         state.viewport.deselect();
+    }
+    if let Some(search) = state.search.as_ref().filter(|_| is_reflowed) {
+        state.viewport.search(&mut state.transcript, search.text());
     }
     let chat = app.chat();
     let mut dock = dock(app, state, chat.as_ref().map(|chat| &*chat.session), (columns.into(), rows.into()));
@@ -123,7 +128,7 @@ fn dock(app: &App, state: &mut State, session: Option<&AgentSession>, (width, he
         dock.dialog = Some((Frame { hint: flash.unwrap_or(shown.frame.hint), ..shown.frame }, shown.rows));
     } else if let Some(session) = session {
         let menu_rows = look.number(MENU_ROWS).unwrap_or_default().min(height / 3);
-        let mut menu = state.menu.rows(width, menu_rows, &look.theme);
+        let mut menu = state.menu.rows(&state.editor, width, menu_rows, &look.theme);
         dock.rows.extend(state.exhibits.widget_rows(false, width, height / 4, &look.theme));
         dock.rows.extend(queued_rows(state, width, &look));
         // On the side where it leaves the editor in its place.

@@ -26,7 +26,7 @@ impl Registry {
     pub fn first_usable(&self, provider: Option<&str>) -> Result<Model> {
         if let Some(name) = provider {
             let provider = self.provider_named(name)?;
-            let none = || format!("The provider {name} lists no models. Name one with --model.");
+            let none = || format!("The provider {name} lists no models. Name one, as in {name}/MODEL.");
             return self
                 .first_of(provider)
                 .ok_or_else(|| Error::Invalid(self.why_undiscovered(provider).unwrap_or_else(none)));

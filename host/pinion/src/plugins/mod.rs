@@ -132,7 +132,11 @@ impl Plugins {
         let adapters = adapters.filter(|(plugin, entry)| plugin.may(Right::Provider, &entry.api));
         adapters.clone().rfind(|(_, entry)| entry.api == api).ok_or_else(|| {
             let known: Vec<_> = adapters.map(|(_, entry)| entry.api.as_str()).collect();
-            format!("No plugin speaks the API {api:?}. In models.json, set \"api\" to one of {}.", known.join(", "))
+            format!(
+                "No plugin speaks the API {api:?}. If `pinion list` shows its plugin as disabled, run `pinion enable NAME`. \
+                 Or else in models.json, set \"api\" to one of {}.",
+                known.join(", ")
+            )
         })
     }
 }

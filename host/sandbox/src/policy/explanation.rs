@@ -24,7 +24,7 @@ impl Policy {
         Some(format!(
             "The sandbox is the likely cause. Commands can {files}. They have no access to secrets, secret variables, root \
              privileges, outside sockets such as Docker's or an SSH agent's{network}. They cannot change git's hooks, or its \
-             config beyond branches, network remotes and the user's name. The user can run the command themselves, allow more \
+             config beyond branches, network remotes and the user's name. The user can run the command outside pinion, allow more \
              under `sandbox` in settings.json (allowWrite, allowRead, allowSockets, env, network), or {TURN_OFF}."
         ))
     }

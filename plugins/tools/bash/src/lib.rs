@@ -83,7 +83,7 @@ impl Tool for Bash {
         report.note(&status);
         if let Some(refusal) = refusal {
             let offer = " To ask them now, call again with ask set to write:PATH, host:HOST:PORT or unconfined.";
-            report.note(&(refusal + if pinion_sdk::ui::is_interactive() { offer } else { "" }));
+            report.note(&(refusal + if !call.id.is_empty() && pinion_sdk::ui::is_interactive() { offer } else { "" }));
         }
         Ok(report.into_output().failed())
     }

@@ -78,17 +78,25 @@ pub async fn log_in_to(app: &Rc<App>, provider: Option<String>) -> Result<Option
 }
 
 async fn add_server(app: &Rc<App>, models: &Models) -> Result<Option<String>> {
-    let Some(address) = app.ask(Panel::new("The server's address").editing("", "http://localhost:8000/v1")).await
-    else {
-        return Ok(None);
-    };
-    let Some(name) = app.ask(Panel::new("A name for it").editing("", "local")).await else { return Ok(None) };
-    let name = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("local");
-    // Or its key would go to this address from now on.
-    let is_taken = models.account(name).is_ok_and(|account| !account.is_server);
-    ensure!(!is_taken, "There is a provider {name} already. Choose another name.");
-    models.save_server(name, Some(address.trim()))?;
-    Ok(ask_for_key(app, name, true).await?.then(|| name.into()))
+    let (mut address, mut name, mut problem) = <(String, String, String)>::default();
+    loop {
+        let asking = |title| Panel::new(title).saying(Role::Error, &problem);
+        let Some(typed) = app.ask(asking("The server's address").editing(&address, "http://localhost:8000/v1")).await
+        else {
+            return Ok(None);
+        };
+        address = typed.trim().into();
+        let Some(typed) = app.ask(asking("A name for it").editing(&name, "local")).await else { return Ok(None) };
+        name = Some(typed.trim()).filter(|name| !name.is_empty()).unwrap_or("local").into();
+        // Or its key would go to this address from now on.
+        if models.account(&name).is_ok_and(|account| !account.is_server) {
+            problem = format!("There is a provider {name} already. Choose another name.");
+        } else if let Err(error) = models.save_server(&name, Some(&address)) {
+            problem = error.to_string();
+        } else {
+            return Ok(ask_for_key(app, &name, true).await?.then_some(name));
+        }
+    }
 }
 
 async fn ask_for_key(app: &Rc<App>, provider: &str, is_optional: bool) -> Result<bool> {

@@ -14,7 +14,7 @@ mod scope;
 mod session;
 mod tree;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use accounts::{log_in_to, pick_provider};
 use anyhow::{Result, ensure};
@@ -27,7 +27,7 @@ pub use resume::pick_session;
 pub use session::reference;
 
 use super::actions::INTERRUPT;
-use super::app::Chat;
+use super::app::{Chat, Turn};
 use super::settings::SKILL_COMMANDS;
 
 /// A name that differs by more than this is no slip of the fingers.
@@ -46,6 +46,8 @@ pub struct Builtin {
 enum Time {
     Any,
     Idle,
+    /// As `Idle`, and it keeps the agent busy, so what is typed meanwhile is queued there.
+    Long,
 }
 
 macro_rules! builtins {
@@ -66,12 +68,12 @@ const BUILTINS: &[Builtin] = builtins! {
     "scoped-models" "" Any scope::scoped_models, "Choose the models to go through by key";
     "new" "" Idle session::new, "Begin another session";
     "resume" "[id]" Idle resume::resume, "Go on with an earlier session";
-    "tree" "" Idle tree::tree, "Go to any point of this session";
+    "tree" "" Long tree::tree, "Go to any point of this session";
     "rewind" "[number|undo]" Idle rewind::rewind, "Go back to before a prompt, with the files";
     "fork" "" Idle session::fork, "Begin a session from an earlier prompt";
     "clone" "" Idle session::clone, "Go on in a copy of this branch";
-    "compact" "[what matters]" Idle session::compact, "Make the context smaller";
-    "continue" "" Idle session::go_on, "Go on with a run that failed or was stopped";
+    "compact" "[what matters]" Long session::compact, "Make the context smaller";
+    "continue" "" Long session::go_on, "Go on with a run that failed or was stopped";
     "context" "" Any reports::context, "Show what fills the context";
     "session" "" Any reports::session, "Show this session's file, size and cost";
     "name" "[name]" Any session::name, "Name this session";
@@ -152,10 +154,8 @@ pub fn meaning(chat: &Chat, text: &str) -> Meaning {
                 names.chain(others.iter().map(|command| &*command.name)).map(|known| (known, known)).chain(synonym);
             let nearest =
                 names.map(|(like, meant)| (likeness(like), meant)).max_by(|one, other| one.0.total_cmp(&other.0));
-            let advice = nearest
-                .filter(|(likeness, _)| *likeness >= MIN_LIKENESS)
-                .map(|(_, meant)| format!("Did you mean /{meant}?"));
-            let advice = advice.unwrap_or_else(|| "A / alone lists them.".into());
+            let nearest = nearest.filter(|(likeness, _)| *likeness >= MIN_LIKENESS);
+            let advice = nearest.map_or("A / alone lists them.".into(), |(_, meant)| format!("Did you mean /{meant}?"));
             Meaning::Mistake(format!(
                 "There is no command /{name}. {advice} To send it as a prompt, put a blank before it."
             ))
@@ -163,21 +163,23 @@ pub fn meaning(chat: &Chat, text: &str) -> Meaning {
     }
 }
 
-pub fn run(chat: &Chat, command: &'static Builtin, arguments: String) {
-    chat.spawn(async move |chat| {
-        let (name, look) = (command.name, chat.look());
-        let is_early = command.time == Time::Idle && chat.session.agent().is_busy();
-        ensure!(!is_early, "/{name} has to wait for the agent. {} stops it.", look.keymap.label(INTERRUPT));
-        ensure!(arguments.is_empty() || !command.arguments.is_empty(), "/{name} takes nothing after it.");
-        (command.run)(chat, &arguments).await
-    });
-}
-
-pub fn run_named(chat: &Chat, name: &str) {
-    builtin(name).into_iter().for_each(|command| run(chat, command, String::new()));
+pub async fn run(chat: &Chat, turn: Turn<'_>, command: &Builtin, arguments: &str) -> Result<()> {
+    let (name, look) = (command.name, chat.look());
+    let ensure_idle = |is_busy: bool, who| {
+        let key = look.keymap.label(INTERRUPT);
+        ensure!(command.time == Time::Any || !is_busy, "/{name} has to wait for {who}. {key} stops it.");
+        Ok(())
+    };
+    ensure_idle(chat.session.agent().is_busy(), "the agent")?;
+    ensure_idle(chat.state().transcript.runs_users_command(), "your shell command")?;
+    ensure!(arguments.is_empty() || !command.arguments.is_empty(), "/{name} takes nothing after it.");
+    let _kept = Some(turn).filter(|_| command.time != Time::Long);
+    (command.run)(chat, arguments).await
 }
 
 /// A path as it is typed, completed or dropped into the terminal.
-fn path_in(arguments: &str) -> &Path {
-    Path::new(arguments.trim().trim_start_matches('@').trim_matches(['"', '\'']))
+fn path_in(arguments: &str) -> PathBuf {
+    let typed = arguments.trim().trim_start_matches('@');
+    let quoted = shlex::split(typed).filter(|words| words.len() == 1);
+    quoted.map_or_else(|| typed.into(), |words| words.concat().into())
 }

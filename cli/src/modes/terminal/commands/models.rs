@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 use pinion::Scope;
+use pinion::runtime::access::Tone;
 use pinion::types::{Model, ThinkingLevel};
 use pinion_tui::keys::actions::COMPLETE;
 use pinion_tui::{Choice, List};
@@ -52,8 +53,19 @@ pub async fn model(chat: &Chat, wanted: &str) -> Result<()> {
         wanted.rsplit_once(':').filter(|(_, level)| level.parse::<ThinkingLevel>().is_ok()).unwrap_or((wanted, ""));
     let named =
         all.iter().filter(|model| model.id.eq_ignore_ascii_case(name) || model.reference().eq_ignore_ascii_case(name));
-    if named.count() == 1 || name.contains('/') && all.iter().all(|model| !model.reference().contains(name)) {
+    if named.count() == 1 {
         return select(chat, wanted);
+    }
+    if name.contains('/') && all.iter().all(|model| !model.reference().contains(name)) {
+        select(chat, wanted)?;
+        let chosen = chat.session.agent().setup().model.reference();
+        if all.iter().all(|model| model.reference() != chosen) {
+            chat.inbox.note(
+                Tone::Warning,
+                &format!("{chosen} is not listed, and will be tried as it is. /model lists the others."),
+            );
+        }
+        return Ok(());
     }
     let (scoped, current): (Vec<_>, _) = (
         in_scope(chat).await?.into_iter().map(|(model, _)| model).collect(),
@@ -94,6 +106,7 @@ fn select(chat: &Chat, pattern: &str) -> Result<()> {
 }
 
 pub async fn cycle_model(chat: &Chat, step: isize) -> Result<()> {
+    let Some((_turn, chat)) = &chat.take_turn().await else { return Ok(()) };
     let (scope, current) = (in_scope(chat).await?, chat.session.agent().setup().model.reference());
     let place = scope.iter().position(|(model, _)| model.reference() == current);
     ensure!(

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use pinion::packages::{Listed, Scope, State};
 use pinion::runtime::Capabilities;
 use pinion::{Denial, LoadedPlugin};
@@ -35,7 +35,7 @@ struct Line {
 
 pub async fn plugins(chat: &Chat, arguments: &str) -> Result<()> {
     match arguments.split_once(char::is_whitespace).map(|(verb, object)| (verb, object.trim())) {
-        Some(("load", file)) => return consent::load(chat, path_in(file)).await,
+        Some(("load", file)) => return consent::load(chat, &path_in(file)).await,
         Some(("install", source)) => return install(chat, source).await,
         Some((verb @ ("enable" | "disable"), name)) => return turn(chat, name, None, verb == "enable").await,
         _ if arguments.is_empty() => {}
@@ -68,7 +68,7 @@ pub async fn plugins(chat: &Chat, arguments: &str) -> Result<()> {
     match deed {
         Deed::InstallForProject => consent::install_for_project(chat).await,
         Deed::Load if let Some(file) = ask("Load a plugin for this run", "The path of its .wasm file").await => {
-            consent::load(chat, path_in(&file)).await
+            consent::load(chat, &path_in(&file)).await
         }
         Deed::Install
             if let Some(source) = ask("Install a package", "A file, a folder, a URL, git:… or oci://…").await =>
@@ -85,6 +85,22 @@ async fn install(chat: &Chat, source: &str) -> Result<()> {
 }
 
 async fn turn(chat: &Chat, name: &str, scope: Option<Scope>, is_on: bool) -> Result<()> {
+    let (loaded, model) = (chat.session.plugins(), chat.session.agent().setup().model.clone());
+    let is_meant = |one: &&LoadedPlugin| !is_on && one.plugin.manifest().name.eq_ignore_ascii_case(name);
+    let speaks = |one: &&LoadedPlugin| one.plugin.manifest().providers.iter().any(|entry| entry.api == model.api);
+    let (meant, others): (Vec<_>, Vec<_>) = loaded.iter().filter(speaks).partition(is_meant);
+    ensure!(
+        meant.is_empty() || !others.is_empty(),
+        "{} needs {name}. Choose another with /model first.",
+        model.reference()
+    );
+    if let Some(path) =
+        loaded.iter().filter(is_meant).find_map(|one| one.named_file.as_ref()).filter(|_| scope.is_none())
+    {
+        chat.session.unload_plugin(path).await?;
+        chat.tell(format!("{name} is unloaded."));
+        return Ok(());
+    }
     let name = manager(chat)?.set_enabled(name, scope.filter(|scope| *scope == Scope::Project), is_on)?;
     chat.session.reload().await?;
     chat.tell(format!("{name} is {}, in this session and in later ones.", if is_on { "on" } else { "off" }));

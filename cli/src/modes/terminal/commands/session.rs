@@ -67,12 +67,12 @@ pub(super) async fn pick_prompt<'a>(chat: &Chat, title: &str, points: &'a [Rewin
 
 pub async fn import(chat: &Chat, file: &str) -> Result<()> {
     ensure!(!file.is_empty(), "Name the session's file, as in /import session.jsonl");
-    switch(chat, NextSession::Import(path_in(file).into())).await?.tell("This is a copy. The file stays as it was.");
+    switch(chat, NextSession::Import(path_in(file))).await?.tell("This is a copy. The file stays as it was.");
     Ok(())
 }
 
 pub async fn export(chat: &Chat, file: &str) -> Result<()> {
-    let path = (!file.is_empty()).then(|| path_in(file).to_owned());
+    let path = (!file.is_empty()).then(|| path_in(file));
     let written = chat.aside("Writing", move |session| session.export(path.as_deref())).await?;
     chat.tell(format!("Wrote {}", written.display()));
     Ok(())
@@ -101,6 +101,8 @@ pub async fn copy(chat: &Chat, _: &str) -> Result<()> {
 }
 
 pub async fn compact(chat: &Chat, instructions: &str) -> Result<()> {
+    let has_reply = chat.session.messages().iter().any(|message| matches!(**message, Message::Assistant(_)));
+    ensure!(has_reply, "There is nothing to compact yet.");
     let instructions = Some(instructions.to_owned()).filter(|text| !text.is_empty());
     match chat.during("Compacting", chat.session.agent().compact(instructions)).await {
         // Its event has said why.

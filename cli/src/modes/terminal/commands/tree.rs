@@ -182,6 +182,7 @@ async fn go_to(chat: &Chat, id: &str, summary: BranchSummary) -> Result<()> {
     if let Ok(prompt) = &moved {
         inbox::deliver(chat);
         show_history(chat, since);
+        chat.tell("The session goes on from here.");
         prompt.iter().for_each(|prompt| prompt::put_back(chat, &text_of(&prompt.content.0)));
     }
     prompt::after_holding(chat, moved).await

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use pinion_tui::keys::Key;
 use pinion_tui::keys::actions::{CANCEL, COMPLETE, CONFIRM};
-use pinion_tui::{Choice, List, Row, Theme, fuzzy};
+use pinion_tui::{Choice, Editor, List, Row, Theme, fuzzy};
 
 use super::app::{Chat, State};
 use super::commands;
@@ -22,13 +22,26 @@ enum Kind {
     Path,
 }
 
+/// What a choice puts in place of the typed word.
+#[derive(Clone, Default)]
+struct Word {
+    text: String,
+    /// It is all that a command needs.
+    is_whole: bool,
+    /// It is a command that the typed word is not the start of, so Enter alone does not take it.
+    is_guess: bool,
+}
+
 #[derive(Default)]
 pub struct Menu {
     /// With the byte that the completed word begins at.
     open: Option<(Kind, usize)>,
+    /// The editor's text that it is for. Whatever else changes that text closes it.
+    text: String,
     list: List,
-    /// For each choice, what takes the word's place, and whether that is all that a command needs.
-    words: Vec<(String, bool)>,
+    words: Vec<Word>,
+    /// Whether the user has moved in it.
+    is_chosen: bool,
     /// The workspace's paths, as of when a mention last began.
     paths: Rc<[String]>,
 }
@@ -45,20 +58,22 @@ impl Menu {
         self.open = None;
     }
 
-    fn is_shown(&self) -> bool {
+    fn is_shown(&mut self, editor: &Editor) -> bool {
+        self.open.take_if(|_| self.text != editor.text());
         self.open.is_some() && self.list.selected().is_some()
     }
 
-    pub fn rows(&mut self, width: usize, height: usize, theme: &Theme) -> Vec<Row> {
-        if self.is_shown() { self.list.rows(width, height, theme) } else { Vec::new() }
+    pub fn rows(&mut self, editor: &Editor, width: usize, height: usize, theme: &Theme) -> Vec<Row> {
+        if self.is_shown(editor) { self.list.rows(width, height, theme) } else { Vec::new() }
     }
 }
 
-/// Where the last word begins. A quote holds blanks in it.
-fn word_start(before: &str) -> usize {
+/// Where the last word begins. In a path or after `@`, a quote holds blanks in it.
+fn word_start(before: &str, is_path: bool) -> usize {
     let after_blank = |text: &str| text.trim_end_matches(|c: char| !c.is_whitespace()).len();
-    let open_quote =
-        before.rfind('"').filter(|at| before.matches('"').count() % 2 == 1 && before[..*at].ends_with('@'));
+    let open_quote = before
+        .rfind('"')
+        .filter(|at| before.matches('"').count() % 2 == 1 && (is_path || before[..*at].ends_with('@')));
     after_blank(&before[..open_quote.unwrap_or(before.len())])
 }
 
@@ -66,15 +81,16 @@ fn word_start(before: &str) -> usize {
 pub fn update(chat: &Chat) {
     let mut state = chat.state();
     let (before, was) = (state.editor.before_cursor().to_owned(), state.menu.open);
-    let start = word_start(&before);
+    let start = word_start(&before, matches!(was, Some((Kind::Path, _))));
+    let is_inside_word = state.editor.text()[before.len()..].starts_with(|c: char| !c.is_whitespace());
     let kind = match &before[start..] {
-        _ if state.editor.is_browsing() => None,
+        _ if state.editor.is_browsing() || is_inside_word => None,
         word if word.starts_with('@') => Some(Kind::Mention),
         _ if was == Some((Kind::Path, start)) => Some(Kind::Path),
         word if start == 0 && word.rfind('/') == Some(0) => Some(Kind::Command),
         _ => None,
     };
-    state.menu.open = kind.map(|kind| (kind, start));
+    (state.menu.open, state.menu.text) = (kind.map(|kind| (kind, start)), state.editor.text().into());
     drop(state);
     if kind == Some(Kind::Mention) && was != Some((Kind::Mention, start)) {
         chat.spawn(async |chat| {
@@ -100,7 +116,10 @@ fn fill(chat: &Chat) {
         ranked.sort_by_key(|index| (offered[*index].name != typed, !offered[*index].name.starts_with(typed)));
         let choice = |commands::Offered { name, arguments, purpose }: &_| {
             let is_whole = arguments.is_empty() || arguments.starts_with('[') || name == typed;
-            (Choice::new(format!("/{name} {arguments}").trim_end(), purpose), (format!("/{name} "), is_whole))
+            let is_guess =
+                !name.split(':').chain([&**name]).any(|part| part.starts_with(&typed.to_lowercase())) && name != typed;
+            let word = Word { text: format!("/{name} "), is_whole, is_guess };
+            (Choice::new(format!("/{name} {arguments}").trim_end(), purpose), word)
         };
         ranked.into_iter().map(|index| choice(&offered[index])).collect()
     } else {
@@ -118,54 +137,55 @@ fn fill(chat: &Chat) {
         paths
             .into_iter()
             .take(MAX_PATHS)
-            .map(|path| (Choice::new(&path, ""), (files::as_word(mark, &path), false)))
+            .map(|path| (Choice::new(&path, ""), Word { text: files::as_word(mark, &path), ..Word::default() }))
             .collect()
     };
     let (choices, words) = choices.into_iter().unzip();
-    (menu.list, menu.words) = (List::new(choices), words);
+    (menu.list, menu.words, menu.is_chosen) = (List::new(choices), words, false);
 }
 
 /// Tab outside the menu.
 pub fn complete_path(chat: &Chat) {
-    let start = word_start(chat.state().editor.before_cursor());
+    let start = word_start(chat.state().editor.before_cursor(), true);
     chat.state().menu.open = Some((Kind::Path, start));
     update(chat);
-    match chat.shown.borrow().menu.words.len() {
-        1 => {}
-        _ => return,
-    }
-    accept(chat);
+    let only = Some(&chat.shown.borrow().menu)
+        .filter(|menu| menu.open.is_some() && menu.words.len() == 1)
+        .map(|menu| menu.words[0].clone());
+    only.into_iter().for_each(|word| accept(chat, start, &word));
 }
 
-/// Returns whether the text is now a whole command, and whether it has changed by more than a blank.
-fn accept(chat: &Chat) -> (bool, bool) {
+fn accept(chat: &Chat, start: usize, word: &Word) {
     let mut state = chat.state();
-    let State { menu, editor, .. } = &mut *state;
-    let Some(((_, start), index)) = menu.open.take().zip(menu.list.selected()) else { return (false, false) };
-    let ((word, is_whole), typed) = (menu.words[index].clone(), editor.before_cursor());
-    let Some(is_changed) = typed.get(start..).map(|typed| typed != word.trim_end()) else { return (false, false) };
-    editor.replace(start..typed.len(), &word);
+    let end = state.editor.before_cursor().len();
+    state.editor.replace(start..end, &word.text);
+    state.menu.close();
     drop(state);
     update(chat);
-    (is_whole, is_changed)
 }
 
 pub fn press(chat: &Chat, key: &Key) -> Taken {
     let (look, mut state) = (chat.look(), chat.state());
-    if !state.menu.is_shown() {
+    let State { menu, editor, .. } = &mut *state;
+    let (true, Some((_, start)), Some(index)) = (menu.is_shown(editor), menu.open, menu.list.selected()) else {
         return Taken::No;
-    }
-    match look.keymap.action(key, &[COMPLETE, CONFIRM, CANCEL]) {
-        Some(CANCEL) => state.menu.close(),
-        Some(action) => {
-            drop(state);
-            let (is_whole, is_changed) = accept(chat);
-            if action == CONFIRM && (is_whole || !is_changed) {
-                return Taken::AndSubmit;
-            }
+    };
+    let (word, Some(typed)) = (&menu.words[index], editor.before_cursor().get(start..)) else { return Taken::No };
+    let (word, submits) = match look.keymap.action(key, &[COMPLETE, CONFIRM, CANCEL]) {
+        Some(CONFIRM) if typed == word.text.trim_end() || word.is_guess && !menu.is_chosen => return Taken::AndSubmit,
+        Some(CONFIRM) => (word.clone(), word.is_whole),
+        // A folder that is typed out leads on to what is in it.
+        Some(COMPLETE) => (menu.words.get(index + 1).filter(|_| typed == word.text).unwrap_or(word).clone(), false),
+        Some(_) => {
+            menu.close();
+            return Taken::Yes;
         }
-        None if state.menu.list.press(key, &look.keymap) => {}
-        None => return Taken::No,
-    }
-    Taken::Yes
+        None => {
+            menu.is_chosen = menu.list.press(key, &look.keymap);
+            return if menu.is_chosen { Taken::Yes } else { Taken::No };
+        }
+    };
+    drop(state);
+    accept(chat, start, &word);
+    if submits { Taken::AndSubmit } else { Taken::Yes }
 }

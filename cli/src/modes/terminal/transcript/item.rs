@@ -114,8 +114,15 @@ impl Item {
 
 fn thinking(text: &str, is_open: bool, format: &Format) -> Vec<Row> {
     let (style, text) = (format.theme.fg(Role::ThinkingText).italic(), text.trim());
-    if format.shows_thinking {
+    // While it grows, it is laid out anew for each frame, which is too often for Markdown.
+    if format.shows_thinking && is_open {
         return paragraphs(text, style, format.inner());
+    } else if format.shows_thinking {
+        let mut rows = Markdown::render(text, format.inner(), &format.theme);
+        rows.iter_mut()
+            .flat_map(|row| &mut row.runs)
+            .for_each(|run| *run = Run::new(run.text(), run.style().patch(style)));
+        return rows;
     }
     let label = match text.lines().next_back() {
         Some(last) if is_open => {

@@ -59,6 +59,10 @@ impl Transcript {
         (0..self.entries.len()).any(|item| self.is_marked(item))
     }
 
+    pub fn runs_users_command(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(&entry.item, Item::Call(call) if call.is_users && call.is_open()))
+    }
+
     /// Returns whether rows that were shown before are now others, by more than their colours.
     pub fn set_format(&mut self, format: Format) -> bool {
         if self.format.as_ref() == Some(&format) {
