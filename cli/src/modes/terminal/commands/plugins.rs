@@ -97,9 +97,7 @@ async fn turn(chat: &Chat, name: &str, scope: Option<Scope>, is_on: bool) -> Res
     if let Some(path) =
         loaded.iter().filter(is_meant).find_map(|one| one.named_file.as_ref()).filter(|_| scope.is_none())
     {
-        chat.session.unload_plugin(path).await?;
-        chat.tell(format!("{name} is unloaded."));
-        return Ok(());
+        return Ok(chat.session.unload_plugin(path).await?);
     }
     let name = manager(chat)?.set_enabled(name, scope.filter(|scope| *scope == Scope::Project), is_on)?;
     chat.session.reload().await?;
