@@ -140,7 +140,7 @@ fn bad_input_is_named_before_consent_comes_up() {
     world.write("junk.wasm", b"\0asm\x01\0\0\0");
     let text = expect(&world, "install junk.wasm", 1, &["junk.wasm", "component"]);
     assert!(text.lines().count() == 1 && !text.contains("--yes"), "{text}");
-    expect(&world, "install npm:tools", 1, &["not supported"]);
+    expect(&world, "install npm:../tools", 1, &["no npm package"]);
 }
 
 #[test]

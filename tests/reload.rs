@@ -130,7 +130,7 @@ fn skills_templates_and_settings_reload_too() {
     world.write("~/.pinion/skills/deep/ship/SKILL.md", "---\ndescription: Ships it\n---\n");
     world.write("~/.pinion/prompts/hi.md", "Hello there");
     wait_for("the reload", || {
-        rpc.ask(json!({"type": "get_commands"}))["data"]["commands"].as_array().unwrap().len() == 2
+        rpc.ask(json!({"type": "get_commands"}))["data"]["commands"].as_array().unwrap().len() == 3
     });
     world.server.script([Reply::say("ok")]);
     rpc.prompt("/hi");

@@ -1,4 +1,4 @@
-//! What a case cannot say about `--mode rpc`: commands that depend on what came back.
+//! What a case cannot say about `--mode rpc`: dialogs, floods and the schemas.
 
 use pinion_test_support::{Reply, Rpc, World, puppet};
 use serde_json::{Value, json};
@@ -98,4 +98,62 @@ fn the_user_sees_each_request_to_leave_the_sandbox_and_decides() {
         assert!(result.contains(expected), "{result}");
     }
     assert_eq!(["~/a", "~/b", "~/more/c"].map(|path| world.path(path).exists()), [false, true, true]);
+}
+
+#[test]
+fn the_published_schemas_are_those_of_the_types() {
+    for (name, schema) in [("input", pinion_rpc::input_schema()), ("output", pinion_rpc::output_schema())] {
+        let (path, current) =
+            (format!("{}/../docs/rpc-{name}.schema.json", env!("CARGO_MANIFEST_DIR")), format!("{schema:#}\n"));
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(&path, &current).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(&path).unwrap() == current,
+            "{path} is out of date. Run the tests with UPDATE_DOCS=1."
+        );
+    }
+}
+
+#[test]
+fn an_oversized_line_is_refused_and_the_next_is_taken() {
+    let (_world, mut rpc) = start(json!({}), "none");
+    rpc.send("x".repeat((64 << 20) + 1));
+    assert_eq!(rpc.next("command", "parse")["error"], "The line is over the limit of 64 MiB.");
+    assert_eq!(rpc.ask(json!({"type": "get_state"}))["success"], true);
+}
+
+#[test]
+fn a_client_can_write_many_commands_before_it_reads() {
+    let (_world, mut rpc) = start(json!({}), "none");
+    (0..5000).for_each(|id| rpc.send(json!({"id": id, "type": "get_available_thinking_levels"})));
+    assert!((0..5000).all(|id| rpc.next("type", "response")["id"] == id));
+}
+
+#[test]
+fn a_reader_that_is_behind_holds_the_command_up_and_loses_nothing() {
+    const LINES: usize = 1_000_000;
+    let (world, mut rpc) = start(json!({}), "none");
+    rpc.send(json!({"type": "bash", "command": format!("seq {LINES}; touch ended")}));
+    rpc.next("type", "bash_execution_update");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!(!world.path("ended").exists());
+    assert_eq!(rpc.next("type", "response")["data"]["truncated"], true);
+    let printed: String = rpc.seen.iter().filter_map(|record| record["delta"].as_str()).collect();
+    assert!(printed.lines().map(|line| line.parse()).eq((1..=LINES).map(Ok)));
+}
+
+#[test]
+fn the_tree_of_a_long_conversation_is_sent_whole() {
+    const DEPTH: usize = 50_000;
+    let world = World::new(env!("CARGO_TARGET_TMPDIR"));
+    let header = json!({"type": "session", "version": 3, "id": "long", "cwd": world.work});
+    let entry = |n: usize| json!({"type": "custom", "id": n.to_string(), "parentId": n.checked_sub(1).map(|n| n.to_string()), "customType": "t"});
+    world.write(
+        "long.jsonl",
+        String::from_iter([header].into_iter().chain((0..DEPTH).map(entry)).map(|line| format!("{line}\n"))),
+    );
+    let mut rpc = Rpc::start(world.command(env!("CARGO_BIN_EXE_pinion")).args(["--session", "long.jsonl"]));
+    rpc.send(json!({"type": "get_tree"}));
+    assert!(rpc.line().unwrap().ends_with(&format!(r#"[{}],"leafId":"{}"}}}}"#, "]}".repeat(DEPTH), DEPTH - 1)));
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::PossibleValue;
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use pinion::types::ThinkingLevel;
-use pinion::{Options, ResourceChoice, SandboxMode, SessionChoice};
+use pinion::{Budget, Options, ResourceChoice, SandboxMode, SessionChoice};
 
 use crate::commands::Command;
 use crate::modes::terminal;
@@ -32,6 +32,14 @@ pub struct Args {
     /// What goes to stdout
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub mode: Mode,
+
+    /// Stop after this many replies of the model, with exit code 3. The session can go on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_turns: Option<u32>,
+
+    /// The same once this many US dollars are spent, subagents included
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
+    max_cost: Option<f64>,
 
     /// The model: provider/id, an id, or part of one. Add :LEVEL to set thinking
     #[arg(long, value_name = "PATTERN", help_heading = "Model")]
@@ -70,6 +78,10 @@ pub struct Args {
     #[arg(long, help_heading = "Tools")]
     no_tools: bool,
 
+    /// Use no MCP server
+    #[arg(long, help_heading = "Tools")]
+    no_mcp: bool,
+
     /// How tools and commands are confined: workspace (the default), read-only, strict or off
     #[arg(long, value_name = "MODE", help_heading = "Tools")]
     sandbox: Option<SandboxMode>,
@@ -102,7 +114,7 @@ pub struct Args {
     #[arg(long, help_heading = "Prompt")]
     no_prompt_templates: bool,
 
-    /// Load this plugin for the run, and again when it changes. Can be repeated
+    /// Load this plugin or extension for the run, and again when it changes. Can be repeated
     #[arg(short, long, value_name = "FILE", help_heading = "Plugins")]
     extension: Vec<PathBuf>,
 
@@ -111,7 +123,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "extension", help_heading = "Plugins")]
     grant: Vec<String>,
 
-    /// Load no installed plugins (also -ne)
+    /// Load no installed plugins or extensions (also -ne)
     #[arg(long, help_heading = "Plugins")]
     no_extensions: bool,
 
@@ -188,6 +200,8 @@ pub enum Mode {
     Json,
     /// The same, and commands are read from stdin
     Rpc,
+    /// The Agent Client Protocol, for an editor
+    Acp,
 }
 
 /// pi's short flags of more than one letter, which clap would read as several.
@@ -249,6 +263,7 @@ impl Args {
     }
 
     pub fn options(&self) -> anyhow::Result<Options> {
+        let usual = self.place.options()?;
         Ok(Options {
             session: self.session(),
             lane: self.lane.clone(),
@@ -258,6 +273,7 @@ impl Args {
             models: self.models.clone(),
             api_key: self.api_key.clone(),
             thinking: self.thinking,
+            budget: Budget { turns: self.max_turns, cost: self.max_cost, spans_prompts: false },
             tools: self.tools.clone().or(self.no_tools.then(Vec::new)),
             exclude_tools: self.exclude_tools.clone(),
             system_prompt: self.system_prompt.as_deref().map(text_or_file).transpose()?,
@@ -271,12 +287,19 @@ impl Args {
             skills: ResourceChoice { discover: !self.no_skills, paths: self.skill.clone() },
             templates: ResourceChoice { discover: !self.no_prompt_templates, paths: self.prompt_template.clone() },
             plugins: ResourceChoice { discover: !self.no_extensions, paths: self.extension.clone() },
+            disabled_builtins: Vec::from_iter(self.no_mcp.then(|| "mcp".into())),
             grants: self.grant.clone(),
             plugin_flags: self.plugin_flags.clone(),
+            manual: crate::manual::unpacked(&usual),
             watch: true,
-            ..self.place.options()?
+            ..usual
         })
     }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or("give an amount above 0, such as 2.50")
 }
 
 fn text_or_file(argument: &str) -> pinion::Result<String> {

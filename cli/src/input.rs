@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pinion::AgentSession;
-use pinion::types::{Content, text_of};
 
 use crate::modes::Prompt;
 use crate::output;
@@ -24,18 +23,10 @@ pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec
     }
     let mut messages = messages.into_iter().filter(|message| !message.trim().is_empty());
     let (piped, first) = (piped().await?, messages.next().cloned().unwrap_or_default());
-    // After other text, a skill or a template would no longer be found.
-    let first = if piped.trim().is_empty() && attached.is_empty() { first } else { session.expand(&first)? };
-    let parts = [piped, text_of(&attached), first];
-    let parts: Vec<_> =
-        parts.iter().map(|part| part.trim_end_matches('\n')).filter(|part| !part.trim().is_empty()).collect();
-    if parts.is_empty() {
+    let first = Prompt::with_attached(session, &piped, &first, attached)?;
+    if matches!(&first, Prompt::Typed(text, _) if text.is_empty()) {
         return Ok(Vec::new());
     }
-
-    let images =
-        attached.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
-    let first = Prompt::Typed(parts.join("\n\n"), images.collect());
     Ok([first].into_iter().chain(messages.map(|message| Prompt::Typed(message.clone(), Vec::new()))).collect())
 }
 

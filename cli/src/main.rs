@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod desktop;
 mod input;
+mod manual;
 mod modes;
 mod output;
 mod place;
@@ -20,8 +21,9 @@ fn main() -> ExitCode {
     let args = Args::from_process();
     // Once glibc has freed a block of this size, it keeps smaller ones for reuse. Each request needs one for its body.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
-    // One worker is enough to keep signals and pipes served while the main thread drives the agent.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    // The main thread drives the agent. A few workers serve signals and pipes, and load extensions side by side.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let code = runtime.map_err(Into::into).and_then(|runtime| {
         let code = runtime.block_on(run(args));
         // A blocked read of stdin, or a compilation that was aborted, is not worth waiting for.
@@ -48,14 +50,17 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return modes::terminal::run(args.options()?, args.start()).await;
     }
     anyhow::ensure!(!args.resume, "--resume needs the terminal interface. `pinion sessions` lists ids for --session.");
-    if let Mode::Rpc = args.mode {
+    if let Mode::Rpc | Mode::Acp = args.mode {
         anyhow::ensure!(
             args.messages.is_empty(),
-            "--mode rpc takes no prompt or file as an argument. Send a prompt command."
+            "This mode takes no prompt or file as an argument. Send it on stdin."
         );
-        return modes::rpc::run(args.options()?).await;
+        let options = args.options()?;
+        return if let Mode::Rpc = args.mode { modes::rpc::run(options).await } else { modes::acp::run(options).await };
     }
-    let session = AgentSession::open(args.options()?)?;
+    let mut options = args.options()?;
+    options.budget.spans_prompts = true;
+    let session = AgentSession::open(options)?;
     let mut prompts = input::prompts(&session, &args.messages).await?;
     if prompts.is_empty() {
         let is_saved = session.with_tree(|tree, _| tree.is_saved());

@@ -12,6 +12,11 @@ const GRACE: Duration = Duration::from_secs(2);
 /// The exit code that the run was told to stop with, once it has been.
 pub type Stop = watch::Sender<Option<u8>>;
 
+/// Returns once the run is told to stop.
+pub async fn stopped(stop: &Stop) {
+    _ = stop.subscribe().wait_for(Option::is_some).await;
+}
+
 pub fn listen() -> io::Result<Stop> {
     listen_for(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])
 }

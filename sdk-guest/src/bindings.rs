@@ -7,8 +7,43 @@ wit_bindgen::generate!({
     async: false,
     generate_unused_types: true,
     additional_derives: [PartialEq],
-    additional_derives_ignore: ["response"],
+    additional_derives_ignore: ["response", "task-request", "mail"],
 });
+
+/// The imports that can wait, once more as futures.
+pub mod concurrent {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world concurrent {
+            import pinion:plugin/clock@1.0.0;
+            import pinion:plugin/endpoints@1.0.0;
+            import pinion:plugin/inbox@1.0.0;
+            import pinion:plugin/model@1.0.0;
+            import pinion:plugin/session@1.0.0;
+            import pinion:plugin/tools@1.0.0;
+            import pinion:plugin/ui@1.0.0;
+        }",
+        world: "pinion:sdk/concurrent",
+        generate_all,
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/messages@1.0.0": crate::bindings::pinion::plugin::messages,
+            "pinion:plugin/reply@1.0.0": crate::bindings::pinion::plugin::reply,
+        },
+    });
+}
+
+pub mod service {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world service { export pinion:plugin/service@1.0.0; }",
+        world: "pinion:sdk/service",
+        async: false,
+        pub_export_macro: true,
+        export_macro_name: "export_service",
+        with: { "pinion:plugin/service@1.0.0": generate },
+    });
+}
 
 pub mod tool {
     wit_bindgen::generate!({
@@ -90,6 +125,21 @@ pub mod commands {
         with: {
             "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
             "pinion:plugin/commands@1.0.0": generate,
+        },
+    });
+}
+
+pub mod translator {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package pinion:sdk; world translator { export pinion:plugin/translator@1.0.0; }",
+        world: "pinion:sdk/translator",
+        async: false,
+        pub_export_macro: true,
+        export_macro_name: "export_translator",
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/translator@1.0.0": generate,
         },
     });
 }

@@ -7,7 +7,9 @@ use crate::log::{Level, log};
 /// Makes this crate a plugin. `manifest` is a constant with the manifest's JSON. After it come the
 /// exports, one or more: `tool: Type` for a [`Tool`](crate::tool::Tool), `provider: Type` for a
 /// [`Provider`](crate::provider::Provider), `compaction: Type` for a [`Strategy`](crate::compaction::Strategy),
-/// `hooks: Type` for [`Hooks`](crate::hooks::Hooks) and `commands: Type` for [`Commands`](crate::commands::Commands).
+/// `hooks: Type` for [`Hooks`](crate::hooks::Hooks), `commands: Type` for [`Commands`](crate::commands::Commands),
+/// `service: Type` for a [`Service`](crate::service::Service), and `translator: Type` for a
+/// [`Translator`](crate::script::Translator).
 #[macro_export]
 macro_rules! plugin {
     (manifest: $manifest:expr $(, $kind:ident: $implementation:ty)+ $(,)?) => {
@@ -32,6 +34,12 @@ macro_rules! plugin {
     };
     (@commands $implementation:ty) => {
         $crate::plugin!(@export commands, export_commands, $crate::commands::Commands, $implementation);
+    };
+    (@service $implementation:ty) => {
+        $crate::plugin!(@export service, export_service, $crate::service::Service, $implementation);
+    };
+    (@translator $implementation:ty) => {
+        $crate::plugin!(@export translator, export_translator, $crate::script::Translator, $implementation);
     };
     (@export $module:ident, $export:ident, $contract:path, $implementation:ty) => {
         const _: () = {

@@ -28,8 +28,9 @@
 //! }
 //! ```
 //!
-//! Every function here blocks. That is cheap, because each call gets an instance of its own and the
+//! Most functions here block. That is cheap, because each call gets an instance of its own and the
 //! host suspends it while it waits. The price is that nothing in memory lasts from one call to the next.
+//! A [`service`] stays running, and [`concurrent`] waits for several things at once.
 //!
 //! A plugin also compiles for the host's own target, so `cargo test` can check its logic. The imports
 //! ([`fs`], [`process`], [`http`] and the rest) panic there.
@@ -37,12 +38,16 @@
 mod bindings;
 pub mod commands;
 pub mod compaction;
+pub mod concurrent;
 mod export;
 pub mod hooks;
 pub mod provider;
+pub mod script;
+pub mod service;
 pub mod session;
 pub mod state;
 pub mod tool;
+pub mod tools;
 pub mod ui;
 
 pub use bindings::pinion::plugin::types::{Content, Error, ErrorKind, Image, ToolDefinition};
@@ -50,8 +55,8 @@ pub use bindings::pinion::plugin::types::{Content, Error, ErrorKind, Image, Tool
 /// Files, under the manifest's grants and the sandbox policy.
 pub mod fs {
     pub use crate::bindings::pinion::plugin::fs::{
-        Entry, FileKind, Line, Listing, Matches, Metadata, Pattern, Reader, Scope, TempFile, create_temp, open, read,
-        read_dir, search, stat, walk, workspace, write,
+        Alteration, Entry, FileKind, Line, Listing, Matches, Metadata, Pattern, Reader, Scope, TempFile, alter,
+        create_temp, open, read, read_dir, real_path, search, stat, walk, workspace, write,
     };
 }
 
@@ -80,20 +85,13 @@ pub mod messages {
     };
 }
 
-/// The user's models.
+/// The user's models, and child agents.
 pub mod model {
-    pub use crate::bindings::pinion::plugin::model::{Answer, ModelInfo, Question, ask, available, current, select};
-    pub use crate::bindings::pinion::plugin::reply::{Failure, FailureKind, StopReason};
-}
-
-/// The session's tools.
-pub mod tools {
-    pub use crate::bindings::pinion::plugin::tools::{ListedTool, add, available, set_hidden};
-
-    /// Runs a tool. The call passes the hooks like one of the model's.
-    pub fn call(name: &str, arguments: &serde_json::Value) -> Result<crate::tool::Output, crate::Error> {
-        crate::bindings::pinion::plugin::tools::call(name, &arguments.to_string()).map(crate::tool::Output)
-    }
+    pub use crate::bindings::pinion::plugin::model::{
+        AgentProfile, Answer, Assignment, Child, Ending, ModelInfo, Question, Report, agents, ask, available, current,
+        select, start,
+    };
+    pub use crate::bindings::pinion::plugin::reply::{Failure, FailureKind, StopReason, Usage};
 }
 
 /// Time. `std::time::Instant::now` traps in a plugin.
@@ -117,6 +115,6 @@ fn invalid(message: String) -> Error {
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::bindings::{commands, compaction, hooks, provider, tool};
+    pub use crate::bindings::{commands, compaction, hooks, provider, service, tool, translator};
     pub use crate::export::{Exported, section};
 }

@@ -4,12 +4,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::pinion::plugin::session as host;
-pub use crate::bindings::pinion::plugin::session::{Delivery, Info, abort, describe, send, set_label, set_name};
+pub use crate::bindings::pinion::plugin::session::{
+    Delivery, Info, abort, broadcast, commands, describe, post, send, set_label, set_name, system_prompt,
+};
 use crate::{Error, invalid};
 
 /// The last `most` entries on the way to the leaf, the oldest first, as the session file holds them.
 pub fn branch(most: u32) -> Result<Vec<serde_json::Value>, Error> {
     parse(host::branch(most)?)
+}
+
+/// That branch, or else the entries of all branches, each as JSON text.
+pub fn lines(of_branch: bool) -> Result<Vec<String>, Error> {
+    if of_branch { host::branch(u32::MAX) } else { host::entries() }
 }
 
 /// Saves `data` in the session, where no model sees it.

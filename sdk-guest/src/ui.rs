@@ -1,13 +1,18 @@
 //! The user. With nobody there, a dialog gets no answer and only notices are shown.
 
 pub use crate::bindings::pinion::plugin::ui::{
-    Dialog, Display, Form, Key, Notice, Size, Status, Surface, SurfaceEvent, Tone, Widget, ask, is_interactive,
-    open_surface, show,
+    Dialog, Display, Form, Key, Notice, Size, Spinner, Status, Surface, SurfaceEvent, Tone, Widget, ask,
+    is_interactive, is_terminal, open_surface, show, terminal_size,
 };
 
 /// Tells the user something.
 pub fn notify(text: impl Into<String>) {
     show(&Display::Notice(Notice { text: text.into(), tone: Tone::Info }));
+}
+
+/// Tells the user that something is wrong.
+pub fn warn(text: impl Into<String>) {
+    crate::log::log(crate::log::Level::Warning, &text.into());
 }
 
 /// Sets or clears a few words in the footer.

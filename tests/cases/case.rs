@@ -6,7 +6,7 @@ use base64::prelude::*;
 use pinion_test_support::{Api, Reply, World};
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// Its steps stay JSON until there is a world whose paths can be filled in.
 #[derive(Clone, Deserialize)]
@@ -34,6 +34,7 @@ pub struct Step {
     pub bare: bool,
     pub stdin: Option<String>,
     pub user: Option<String>,
+    pub client: Option<String>,
     pub wrapper: Option<String>,
     pub calls: Vec<(String, Value)>,
     pub replies: Vec<Reply>,
@@ -72,7 +73,11 @@ pub fn parse(text: &str) -> Result<Vec<Case>, String> {
 
 impl Case {
     pub fn steps(&self, world: &World) -> Result<Vec<Step>, String> {
+        let own_path = std::env::current_exe().unwrap();
+        let mcp_url = json!([self.first, self.then]).to_string().contains("{{mcp-url}}").then(crate::mcp::listen);
         let places = [
+            ("{{mcp}}", own_path.to_str().unwrap()),
+            ("{{mcp-url}}", mcp_url.as_deref().unwrap_or_default()),
             ("{{home}}", world.home.to_str().unwrap()),
             ("{{work}}", world.work.to_str().unwrap()),
             ("{{url}}", &world.server.url),

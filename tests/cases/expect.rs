@@ -23,7 +23,7 @@ pub fn check(world: &World, seen: &Value, path: &str, wanted: &Value) -> Result<
     if holds { Ok(()) } else { Err(format!("  {path}\n    expected {wanted}\n    found    {shown}")) }
 }
 
-fn select(value: &Value, path: &[&str]) -> Option<Value> {
+pub fn select(value: &Value, path: &[&str]) -> Option<Value> {
     let Some((step, rest)) = path.split_first() else { return Some(value.clone()) };
     let Value::Array(items) = value else { return select(value.get(step)?, rest) };
     if let Ok(index) = step.parse::<isize>() {
@@ -66,7 +66,7 @@ fn passes(found: &Value, test: &str, with: &Value) -> bool {
 }
 
 /// Objects may have more fields than the pattern.
-fn is_like(found: &Value, pattern: &Value) -> bool {
+pub fn is_like(found: &Value, pattern: &Value) -> bool {
     match (found, pattern) {
         (Value::Object(found), Value::Object(pattern)) => {
             pattern.iter().all(|(name, wanted)| found.get(name).is_some_and(|field| is_like(field, wanted)))

@@ -1,7 +1,9 @@
 //! Runs every case in the `.toml` files of this folder through the real binary. See `tests/README.md`.
 
 mod case;
+mod client;
 mod expect;
+mod mcp;
 mod run;
 mod user;
 
@@ -12,6 +14,9 @@ use libtest_mimic::{Arguments, Trial};
 use pinion_test_support::Api;
 
 fn main() -> std::process::ExitCode {
+    if let Some(code) = mcp::act_as_peer() {
+        return code;
+    }
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases");
     let mut trials = Vec::new();
     for file in case_files(&root) {

@@ -7,7 +7,7 @@ use pinion_test_support::{Api, Reply, World, json_lines, wait_for};
 use serde_json::{Value, json};
 
 use crate::case::{Case, Step};
-use crate::{expect, user};
+use crate::{client, expect, user};
 
 const PINION: &str = env!("CARGO_BIN_EXE_pinion");
 
@@ -56,13 +56,17 @@ fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
     if !step.calls.is_empty() {
         command.args(["--tools", &step.calls.iter().map(|(tool, _)| tool.as_str()).collect::<Vec<_>>().join(",")]);
     }
-    let usual = if step.user.is_some() { Vec::new() } else { vec!["-p".into(), "go".into()] };
+    let usual = if step.user.is_some() || step.client.is_some() { Vec::new() } else { vec!["-p".into(), "go".into()] };
     command.args(step.args.clone().unwrap_or(usual));
     let (exit, stdout, stderr, screen) = match &step.user {
         Some(script) => user::act_out(world, command, script)
             .map(|(exit, written, screen)| (exit, written, String::new(), Some(screen)))?,
         None => {
-            finish(world, command, step.stdin.as_deref()).map(|(exit, stdout, stderr)| (exit, stdout, stderr, None))?
+            let (exit, stdout, stderr) = match &step.client {
+                Some(script) => client::act_out(world, command, script),
+                None => finish(world, command, step.stdin.as_deref()),
+            }?;
+            (exit, stdout, stderr, None)
         }
     };
 
@@ -70,7 +74,7 @@ fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
     if let Some(objection) = all.iter().find_map(|request| request.objection.as_ref()) {
         return Err(format!("the model refused a request: {objection}"));
     }
-    let session = world.session();
+    let (session, printed) = (world.session(), client::roots(&json_lines(stdout.as_bytes())));
     let messages = |role: &str| -> Vec<_> {
         session
             .iter()
@@ -80,7 +84,9 @@ fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
     };
     Ok(json!({
         "exit": exit,
-        "events": json_lines(stdout.as_bytes()),
+        "events": printed["events"],
+        "responses": printed["responses"],
+        "updates": printed["updates"],
         "stdout": stdout,
         "stderr": stderr,
         "screen": screen,

@@ -124,7 +124,12 @@ impl SignInUi for Terminal {
     }
 
     async fn pasted(&self) -> Option<String> {
-        let first_line = || io::stdin().lines().map_while(Result::ok).find(|line| !line.trim().is_empty());
-        tokio::task::spawn_blocking(first_line).await.ok()?
+        typed_line().await
     }
+}
+
+/// The next line of stdin that has anything on it.
+pub async fn typed_line() -> Option<String> {
+    let first_line = || io::stdin().lines().map_while(Result::ok).find(|line| !line.trim().is_empty());
+    tokio::task::spawn_blocking(first_line).await.ok()?
 }

@@ -58,7 +58,7 @@ pub async fn run() -> Result<ExitCode> {
     }));
     let outcome =
         match run_prompts(&session, vec![Prompt::Typed(PROMPT.into(), Vec::new())], &signals::listen()?).await? {
-            Ending::Settled(outcome) => outcome,
+            Ending::Settled(series) => series.last,
             Ending::Stopped(code) => return Ok(code),
         };
     // A replay says the same whatever happens, so only the last run of the tests counts.

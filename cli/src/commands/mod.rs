@@ -6,6 +6,7 @@ mod doctor;
 pub mod export;
 pub mod import;
 pub mod list_models;
+mod mcp;
 pub mod packages;
 mod plugin;
 pub mod rewind;
@@ -30,6 +31,8 @@ pub enum Command {
     Import(import::Args),
     #[command(flatten)]
     Packages(packages::Command),
+    /// Add, check and sign in to MCP servers
+    Mcp(Box<mcp::Args>),
     /// Write, build, try and inspect a plugin
     Plugin(plugin::Args),
     /// Try each protection of the sandbox, and check keys, models and plugins
@@ -47,6 +50,7 @@ impl Command {
             Self::Trust(args) => trust::run(args),
             Self::Import(args) => import::run(&args),
             Self::Packages(command) => command.run().await,
+            Self::Mcp(args) => mcp::run(*args).await,
             Self::Plugin(args) => match plugin::run(args).await {
                 Ok(code) => return Ok(code),
                 Err(error) => Err(error),

@@ -3,7 +3,6 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, bail, ensure};
-use pinion::snapshot::Action;
 use pinion::types::text_of;
 use pinion::{Options, RewindPlan, RewindPoint, RewindScope, Rewinder, SessionChoice};
 
@@ -103,12 +102,7 @@ pub fn plan_lines(plan: &RewindPlan) -> Vec<String> {
         Some(_) => Vec::new(),
     };
     for change in plan.files.iter().flat_map(|files| &files.changes) {
-        let action = match change.action {
-            Action::Restore => "restore",
-            Action::Recreate => "recreate",
-            Action::Delete => "delete",
-        };
-        lines.push(format!("{action:8}  {}", name(&change.path)));
+        lines.push(format!("{:8}  {}", change.action.name(), name(&change.path)));
     }
     for skipped in plan.files.iter().flat_map(|files| &files.skipped) {
         lines.push(format!("{:8}  {}: {}", "leave", name(&skipped.path), skipped.reason));

@@ -28,6 +28,10 @@ pub struct Args {
     #[arg(long, value_name = "SESSION", conflicts_with = "all")]
     session: Option<String>,
 
+    /// Those of subagents too
+    #[arg(long)]
+    subagents: bool,
+
     /// One JSON object for each
     #[arg(long)]
     json: bool,
@@ -42,6 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let sessions = Sessions::new(&args.place.options()?)?;
+    let sessions = if args.subagents || args.move_to.is_some() { sessions.with_children() } else { sessions };
     let listed = match &args.session {
         Some(reference) => vec![sessions.describe(&sessions.find(reference)?)?],
         None if args.all => sessions.everywhere()?,

@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use pinion::AgentSession;
-use serde::Serialize;
+use pinion::types::Event;
 
+use super::lines::Outgoing;
+use super::prompts::over_budget;
 use super::{Ending, Prompt, output_failed, run_prompts};
-use crate::signals::{self, Stop};
+use crate::signals;
 
 /// A failed request is an event here, and the exit code is still 0, as programs written for pi expect.
 pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
@@ -16,30 +18,40 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
         return Ok(output_failed(&cause).into());
     }
     let stop = signals::listen()?;
-    let lines = Lines(stop.clone());
-    session.agent().subscribe(Arc::new(move |events| lines.write(events)));
-    Ok(match run_prompts(session, prompts, &stop).await? {
-        Ending::Settled(_) => ExitCode::SUCCESS,
+    let printer = Arc::new(Printer { lines: Outgoing(stop.clone()), settled: Mutex::default() });
+    let subscribed = printer.clone();
+    session.agent().subscribe(Arc::new(move |events| subscribed.print(events)));
+    let ending = run_prompts(session, prompts, &stop).await;
+    printer.release();
+    Ok(match ending? {
+        Ending::Settled(series) => series.limit.map_or(ExitCode::SUCCESS, |limit| over_budget(session, limit)),
         Ending::Stopped(code) => code,
     })
 }
 
-/// Writes JSON lines to stdout, and stops the run if that fails.
-#[derive(Clone)]
-pub struct Lines(pub Stop);
+/// Hooks hear of a run after it, and so can fail after it. A reader takes `agent_settled` for the end, so that waits.
+struct Printer {
+    lines: Outgoing,
+    settled: Mutex<Option<Event>>,
+}
 
-impl Lines {
-    /// One write for a batch, since a reply can be tens of thousands of events.
-    pub fn write(&self, records: &[impl Serialize]) {
-        let mut lines = Vec::new();
-        for record in records {
-            serde_json::to_writer(&mut lines, record).expect("a record can be written as JSON");
-            lines.push(b'\n');
+impl Printer {
+    fn print(&self, events: &[Event]) {
+        if !matches!(events, [Event::ExtensionError { .. }]) {
+            self.release();
         }
-        if let Err(cause) = io::stdout().write_all(&lines)
-            && self.0.borrow().is_none()
-        {
-            self.0.send_replace(Some(output_failed(&cause)));
+        match events {
+            [earlier @ .., last @ Event::AgentSettled { .. }] => {
+                self.lines.write(earlier);
+                *self.settled.lock().unwrap() = Some(last.clone());
+            }
+            _ => self.lines.write(events),
+        }
+    }
+
+    fn release(&self) {
+        if let Some(settled) = self.settled.lock().unwrap().take() {
+            self.lines.write(&[settled]);
         }
     }
 }

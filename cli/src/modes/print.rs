@@ -7,6 +7,7 @@ use anyhow::bail;
 use pinion::AgentSession;
 use pinion::types::{Event, StopReason};
 
+use super::prompts::{Series, over_budget};
 use super::{Ending, Prompt, output_failed, run_prompts};
 use crate::{output, signals};
 
@@ -14,12 +15,11 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
     session
         .agent()
         .subscribe(Arc::new(|events| events.iter().filter_map(remark).for_each(|remark| output::report(&remark))));
-    let outcome = match run_prompts(session, prompts, &signals::listen()?).await? {
-        Ending::Settled(Some(outcome)) => outcome,
-        Ending::Settled(None) => return Ok(ExitCode::SUCCESS),
+    let Series { last, limit } = match run_prompts(session, prompts, &signals::listen()?).await? {
+        Ending::Settled(series) => series,
         Ending::Stopped(code) => return Ok(code),
     };
-    let reply = outcome.reply();
+    let reply = last.map(|last| last.reply().clone()).unwrap_or_default();
     if let Some(reason) = &reply.error_message {
         bail!("{reason}");
     }
@@ -28,6 +28,9 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
         && let Err(cause) = output::print_line(&text)
     {
         return Ok(output_failed(&cause).into());
+    }
+    if let Some(limit) = limit {
+        return Ok(over_budget(session, limit));
     }
     if reply.stop_reason == StopReason::Length {
         bail!(
@@ -38,7 +41,7 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
 }
 
 /// Why the run takes longer than it should.
-fn remark(event: &Event) -> Option<String> {
+pub fn remark(event: &Event) -> Option<String> {
     match event {
         Event::AutoRetryStart { attempt, max_attempts, delay_ms, error_message }
         | Event::SummarizationRetryScheduled { attempt, max_attempts, delay_ms, error_message } => {

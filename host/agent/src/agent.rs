@@ -4,9 +4,11 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Message, UserMessage};
+use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Limit, Message, UserMessage};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::calls::NestedQueues;
 use crate::listeners::Listeners;
 use crate::run::Run;
 use crate::run_state::RunState;
@@ -18,9 +20,16 @@ pub struct Outcome {
     last: Arc<Message>,
     /// The run was aborted.
     pub aborted: bool,
+    /// What it had used up, if it stopped for that with more to do.
+    pub limit: Option<Limit>,
 }
 
 impl Outcome {
+    /// Whether it was aborted, failed or reached a limit. Then nothing should follow unasked.
+    pub fn is_cut_short(&self) -> bool {
+        self.aborted || self.limit.is_some() || self.reply().stop_reason == pinion_types::StopReason::Error
+    }
+
     /// The last reply, which says whether the request failed.
     pub fn reply(&self) -> &AssistantMessage {
         let Message::Assistant(reply) = &*self.last else { unreachable!("a run returns its last reply") };
@@ -50,6 +59,9 @@ pub struct Agent {
     pub(crate) transcript: Arc<dyn Transcript>,
     pub(crate) listeners: Listeners,
     pub(crate) summary_bytes: Arc<AtomicUsize>,
+    pub(crate) retry_aborted: Notify,
+    pub(crate) nested_queues: NestedQueues,
+    idle: Notify,
     setup: Mutex<Arc<Setup>>,
     state: Mutex<RunState>,
     running: Mutex<Option<CancellationToken>>,
@@ -63,6 +75,9 @@ impl Agent {
             transcript,
             listeners: Listeners::default(),
             summary_bytes: Arc::default(),
+            nested_queues: NestedQueues::default(),
+            retry_aborted: Notify::new(),
+            idle: Notify::new(),
             setup: Mutex::new(Arc::new(setup)),
             running: Mutex::default(),
         })
@@ -113,6 +128,17 @@ impl Agent {
         self.running.lock().unwrap().is_some()
     }
 
+    /// Returns once nothing holds the agent.
+    pub async fn idle(&self) {
+        loop {
+            let released = self.idle.notified();
+            if !self.is_busy() {
+                return;
+            }
+            released.await;
+        }
+    }
+
     /// Goes on with a run that was cut short, with no new prompt. `None` if there is nothing left to do.
     ///
     /// No call is run again. The model is told which of them were interrupted.
@@ -125,14 +151,16 @@ impl Agent {
     }
 
     async fn run(&self, hold: Hold<'_>, prompt: Option<UserMessage>) -> Result<Outcome, Error> {
-        let reply = Run::new(self, hold.cancel.clone()).until_settled(prompt).await;
+        let mut run = Run::new(self, hold.cancel.clone());
+        let (reply, limit) = (run.until_settled(prompt).await, run.limit);
+        drop(run);
         let reply =
             reply.and_then(|reply| self.settle(!context::awaits_reply(&self.transcript.messages())).map(|()| reply));
         let aborted = hold.cancel.is_cancelled();
         // A listener may prompt again as soon as it hears that the agent has settled.
         drop(hold);
-        self.emit(Event::AgentSettled { aborted });
-        Ok(Outcome { last: reply?, aborted })
+        self.emit(Event::AgentSettled { aborted, limit });
+        Ok(Outcome { last: reply?, aborted, limit })
     }
 
     /// A run that left no note and ended with its answer is plainly over, and needs no record of that.
@@ -181,6 +209,11 @@ impl Agent {
         if let Some(cancel) = &*self.running.lock().unwrap() {
             cancel.cancel();
         }
+    }
+
+    /// Ends a wait for a retry, and the run with it. At any other time it does nothing.
+    pub fn abort_retry(&self) {
+        self.retry_aborted.notify_waiters();
     }
 
     /// Queues a message for the next request, once the calls of this turn have ended.
@@ -255,5 +288,6 @@ impl Hold<'_> {
 impl Drop for Hold<'_> {
     fn drop(&mut self) {
         *self.agent.running.lock().unwrap() = None;
+        self.agent.idle.notify_waiters();
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::channel::oneshot;
+use futures::future::OptionFuture;
 use futures::stream::FuturesUnordered;
 use pinion_types::{
     AssistantMessage, Event, Message, StopReason, ToolCall, ToolOutput, ToolResultMessage, UserContent, now_ms,
@@ -20,6 +21,9 @@ use crate::{Agent, Note, Progress, Setup, Tool, Verdict, arguments};
 const MAX_PARALLEL_CALLS: usize = 64;
 /// A result that waits longer than this for an earlier call is saved on the side. Most never do.
 const UNSAVED_WAIT: Duration = Duration::from_millis(100);
+
+/// Among the details of a plugin's call: the result as data.
+const VALUE: &str = "value";
 
 const CUT_OFF: &str = "This call did not run: the reply hit the output limit, so its arguments may be incomplete. \
     Call it again, in smaller steps if it was long.";
@@ -71,11 +75,32 @@ impl Agent {
         let batch = Batch { agent: self, setup: &setup, cancel: &CancellationToken::new(), slots: Semaphore::new(1) };
         self.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
         let output = match batch.admit(call).await {
-            Ok((tool, call)) => batch.execute(&*tool, &call).await,
+            Ok((tool, call)) => {
+                let queue = tool.queue_key(&call.arguments).map(|key| self.nested_queues.of(&call, key));
+                let _turn = OptionFuture::from(queue.as_ref().map(|queue| queue.lock())).await;
+                batch.execute(&*tool, &call).await
+            }
             Err(reason) => ToolOutput::error(reason),
         };
         let ToolResultMessage { content, details, is_error, .. } = batch.conclude(call, output, started);
         ToolOutput { content: content.0, details, is_error }
+    }
+}
+
+/// Keeps one parent's calls on one file from overlapping. Across parents, a call could wait for its own.
+#[derive(Default)]
+pub(crate) struct NestedQueues(Mutex<HashMap<(String, String), Weak<Queue>>>);
+
+type Queue = tokio::sync::Mutex<()>;
+
+impl NestedQueues {
+    fn of(&self, call: &ToolCall, key: String) -> Arc<Queue> {
+        let mut queues = self.0.lock().unwrap();
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let place = queues.entry((call.parent.as_deref().unwrap_or_default().into(), key)).or_default();
+        let queue = place.upgrade().unwrap_or_default();
+        *place = Arc::downgrade(&queue);
+        queue
     }
 }
 
@@ -169,6 +194,8 @@ impl Batch<'_> {
             }
         };
         drop(running);
+        let has_value = call.parent.is_some() && output.details.as_ref().is_some_and(|all| all.get(VALUE).is_some());
+        let unhooked = has_value.then(|| output.content.clone());
         for hook in &self.setup.hooks {
             // A hook may be there to redact, so output that it has not seen is withheld.
             tokio::select! {
@@ -176,6 +203,10 @@ impl Batch<'_> {
                 () = hook.after_call(call, &mut output) => {}
                 () = self.cancel.cancelled() => return ToolOutput::error(ABORTED_DURING),
             }
+        }
+        // What a hook has taken out of the text must not get through as data.
+        if unhooked.is_some_and(|content| content != output.content) {
+            output.details.as_mut().and_then(|details| details.as_object_mut()?.shift_remove(VALUE));
         }
         output
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pinion_types::{Message, Model, ToolCall, ToolOutput};
+use pinion_types::{Limit, Message, Model, ToolCall, ToolOutput};
 use serde_json::Value;
 
 use crate::{Failure, Setup, Thinking};
@@ -21,6 +21,11 @@ pub trait Hook: Send + Sync {
     /// A hook that has given the agent another model returns true, and the request is sent again.
     fn fail_over(&self, _down: &[String], _failure: &Failure) -> bool {
         false
+    }
+
+    /// May end the run between two turns, in a way that it can be resumed from.
+    fn limit(&self) -> Option<Limit> {
+        None
     }
 
     /// May change the messages that one request is made from. Nothing of that is saved.

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_types::{CompactionReason, Event, Message, UserMessage};
+use pinion_types::{CompactionReason, Event, Limit, Message, UserMessage};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Agent, Context, Error, Failure, FailureKind, Note, Request, Setup, calls, compaction, context, reply};
@@ -21,6 +21,7 @@ pub(crate) struct Run<'a> {
     compacted_to: Option<u64>,
     /// The models that still failed after their retries.
     down: Vec<String>,
+    pub limit: Option<Limit>,
 }
 
 struct TurnEnd {
@@ -33,11 +34,19 @@ struct TurnEnd {
 
 impl<'a> Run<'a> {
     pub fn new(agent: &'a Agent, cancel: CancellationToken) -> Self {
-        Self { agent, cancel, incoming: VecDeque::new(), added: Vec::new(), compacted_to: None, down: Vec::new() }
+        Self {
+            agent,
+            cancel,
+            incoming: VecDeque::new(),
+            added: Vec::new(),
+            compacted_to: None,
+            down: Vec::new(),
+            limit: None,
+        }
     }
 
     /// Returns the last reply.
-    pub async fn until_settled(mut self, mut prompt: Option<UserMessage>) -> io::Result<Arc<Message>> {
+    pub async fn until_settled(&mut self, mut prompt: Option<UserMessage>) -> io::Result<Arc<Message>> {
         loop {
             self.agent.emit(Event::AgentStart);
             let last = self.attempt(prompt.take()).await;
@@ -72,6 +81,11 @@ impl<'a> Run<'a> {
         loop {
             let turn = self.turn(prompt.take()).await?;
             if turn.failure.is_some() || self.cancel.is_cancelled() {
+                return Ok(turn);
+            }
+            let goes_on = turn.called_tools || self.agent.has_queued();
+            self.limit = turn.setup.hooks.iter().find_map(|hook| hook.limit()).filter(|_| goes_on);
+            if self.limit.is_some() {
                 return Ok(turn);
             }
             self.take_queued(!turn.called_tools);
@@ -122,7 +136,7 @@ impl<'a> Run<'a> {
             tool_results = calls::run(self.agent, &setup, &reply, &self.cancel).await?;
             tool_results.iter().for_each(|result| self.announce(result));
         }
-        let called_tools = !tool_results.is_empty();
+        let called_tools = !tool_results.iter().all(|result| context::ends_run(result));
         self.agent.emit(Event::TurnEnd { message: saved.clone(), tool_results });
         Ok(TurnEnd { reply: saved, failure, called_tools, setup })
     }
@@ -178,16 +192,17 @@ impl<'a> Run<'a> {
         !self.cancel.is_cancelled() && setup.hooks.iter().any(|hook| hook.fail_over(&self.down, failure))
     }
 
-    /// Returns false if the run was aborted meanwhile.
+    /// Returns false if the run or the wait was aborted meanwhile.
     async fn wait_to_retry(&mut self, attempt: u32, delay: Duration, failure: &Failure) -> io::Result<bool> {
         self.agent.note(Note::Retry { attempt })?;
+        let given_up = self.agent.retry_aborted.notified();
         self.agent.emit(Event::AutoRetryStart {
             attempt,
             max_attempts: self.agent.setup().retry.max_retries,
             delay_ms: delay.as_millis() as u64,
             error_message: failure.message.clone(),
         });
-        Ok(self.cancel.run_until_cancelled(tokio::time::sleep(delay)).await.is_some())
+        Ok(matches!(self.cancel.run_until_cancelled(tokio::time::timeout(delay, given_up)).await, Some(Err(_))))
     }
 
     fn end_retries(&mut self, final_error: Option<String>) {

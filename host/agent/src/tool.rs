@@ -11,6 +11,21 @@ pub trait Tool: Send + Sync {
     /// The tool as the model sees it.
     fn definition(&self) -> &ToolDefinition;
 
+    /// One phrase for the system prompt's list of tools.
+    fn summary(&self) -> Option<&str> {
+        None
+    }
+
+    /// The name of the plugin that runs it, if it is not native.
+    fn plugin(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether it starts child agents.
+    fn delegates(&self) -> bool {
+        false
+    }
+
     /// Names what a call works on, such as a file. Calls with the same key run one at a time, in call order.
     fn queue_key(&self, _arguments: &Value) -> Option<String> {
         None

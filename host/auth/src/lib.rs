@@ -7,7 +7,7 @@ mod cloud;
 mod oauth;
 
 pub use cloud::{Aws, Google, Machine};
-pub use oauth::{Grant, OAuth, Refusal, SignInUi, Tokens};
+pub use oauth::{Grant, OAuth, Refusal, ResourceOAuth, ResourceSignIn, SignInUi, Tokens};
 
 /// Far more than any token takes.
 const MAX_ANSWER_BYTES: usize = 1 << 20;

@@ -9,15 +9,18 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+const FAILED: &str = "a plugin did not compile; see the errors above. If they are about C, build through \
+                      scripts/cargo, which sets up a clang that compiles to WebAssembly.";
 
-/// Builds each crate that lies directly in one of `folders`, which are relative to the workspace.
+/// Builds each crate that lies directly in one of `folders`, which are relative to the workspace. One with a
+/// lock file is a workspace of its own.
 ///
 /// Writes `components.rs` to `OUT_DIR`: an expression of type `&[(&str, &[u8])]`, with each crate's
 /// folder name and its component.
 pub fn embed(folders: &[&str]) -> Result<()> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var_os("OUT_DIR").context("this is for build scripts")?);
-    for watched in folders.iter().chain(&["wit", "sdk-guest", "Cargo.toml", "Cargo.lock"]) {
+    for watched in folders.iter().chain(&["wit", "sdk-guest", "plugins/libraries", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", workspace.join(watched).display());
     }
     require_target()?;
@@ -32,7 +35,9 @@ pub fn embed(folders: &[&str]) -> Result<()> {
     crates.sort();
     // The outer cargo holds the lock on its own target folder.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR lies in a target folder")?.join("guests");
-    compile(&workspace, &target_dir, crates.iter().map(|(_, package)| package))?;
+    let (apart, members): (Vec<_>, Vec<_>) = crates.iter().partition(|(folder, _)| folder.join("Cargo.lock").exists());
+    compile(&workspace, &target_dir, members.iter().map(|(_, package)| package))?;
+    apart.iter().try_for_each(|(folder, package)| compile(folder, &target_dir, [package].into_iter()))?;
 
     let mut table = String::from("&[\n");
     for (folder, package) in &crates {
@@ -70,7 +75,7 @@ fn compile<'a>(workspace: &Path, target_dir: &Path, packages: impl Iterator<Item
         cargo.env_remove(inherited);
     }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "");
-    ensure!(cargo.stdout(Stdio::null()).status()?.success(), "a plugin did not compile; see the errors above");
+    ensure!(cargo.stdout(Stdio::null()).status()?.success(), "{FAILED}");
     Ok(())
 }
 

@@ -1,18 +1,22 @@
 //! Which files of a source make up a package, and how many there may be.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use pinion_runtime::{Inspection, MAX_PLUGIN_BYTES, Manifest, content_hash};
 
-use crate::Result;
 use crate::error::fail;
 use crate::lock::plugin_file;
+use crate::scripts::{self, Listed, PACKAGE_FILE, is_script};
 use crate::source::is_wasm;
+use crate::{Error, Result};
 
 const PLUGIN_FOLDERS: [&str; 2] = ["plugins", "extensions"];
-const RESOURCE_FOLDERS: [&str; 3] = ["skills", "prompts", "themes"];
+const RESOURCE_FOLDERS: [&str; 4] = ["skills", "prompts", "agents", "themes"];
 const LITTER: [&str; 2] = [".git", ".DS_Store"];
 const MAX_FILES: usize = 5000;
+/// With the dependencies of its extensions.
+const MAX_FILES_WITH_SCRIPTS: usize = 50_000;
 const MAX_TOTAL_BYTES: u64 = 256 << 20;
 
 /// A package in memory, so that what the user reviews is what is installed.
@@ -27,10 +31,15 @@ pub(crate) struct Contents {
     pub revision: Option<String>,
     /// Whether the source was one plugin's file, and no tree.
     pub is_one_file: bool,
+    /// The paths of its extensions.
+    pub scripts: Vec<String>,
+    /// An extension can read any file beside it.
+    keeps_all: bool,
     admitted_files: usize,
     admitted_bytes: u64,
 }
 
+#[derive(Clone)]
 pub(crate) struct File {
     pub bytes: Vec<u8>,
     pub is_executable: bool,
@@ -43,9 +52,8 @@ pub(crate) struct FoundPlugin {
     pub hash: String,
 }
 
-/// Whether anything in the folder at `path` can belong to a package.
-pub(crate) fn may_hold_files(path: &str) -> bool {
-    PLUGIN_FOLDERS.contains(&path) || is_resource(path)
+fn is_plugin(path: &str) -> bool {
+    is_wasm(path) && path.rsplit_once('/').is_none_or(|(folder, _)| PLUGIN_FOLDERS.contains(&folder))
 }
 
 fn is_resource(path: &str) -> bool {
@@ -60,25 +68,66 @@ impl Contents {
         Ok(contents)
     }
 
+    /// For a tree with these paths near its top.
+    pub fn for_tree<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let is_component = |path: &str| is_wasm(path) && !path.trim_start_matches("plugins/").contains('/');
+        let has = |is_it: &dyn Fn(&str) -> bool| paths.clone().any(is_it);
+        let keeps_all = has(&|path| path.starts_with("extensions/") && is_script(path))
+            || (has(&|path| [PACKAGE_FILE, "index.ts"].contains(&path)) && !has(&is_component));
+        Self { keeps_all, ..Self::default() }
+    }
+
+    /// Whether anything in the folder at `path` can belong to it.
+    pub fn may_hold_files(&self, path: &str) -> bool {
+        let is_litter = || path.split('/').any(|part| LITTER.contains(&part));
+        if self.keeps_all { !is_litter() } else { PLUGIN_FOLDERS.contains(&path) || is_resource(path) }
+    }
+
+    /// Finds its extensions, and copies the resources that `package.json` lists to where they are looked for.
+    pub fn read_listing(&mut self, source: &str) -> Result<()> {
+        let listed = self.files.get(PACKAGE_FILE).map(|file| Listed::parse(&file.bytes)).transpose();
+        let listed =
+            listed.map_err(|cause| Error::new(format!("The {PACKAGE_FILE} of {source} is wrong: {cause}.")))?;
+        let (listed, paths) = (listed.unwrap_or_default(), Vec::from_iter(self.files.keys().cloned()));
+        self.scripts = scripts::entries(&listed, &paths);
+        for (folder, list) in [("skills", &listed.skills), ("prompts", &listed.prompts), ("themes", &listed.themes)] {
+            for place in scripts::matching(list, &paths).into_iter().map(Path::new).filter(|it| !it.starts_with(folder))
+            {
+                let place = place.parent().filter(|_| place.ends_with("SKILL.md")).unwrap_or(place);
+                let is_whole = folder == "skills" || paths.iter().any(|path| Path::new(path) == place);
+                let base = place.parent().filter(|_| is_whole).unwrap_or(place);
+                for path in paths.iter().filter(|path| Path::new(path).starts_with(place)) {
+                    let inside = Path::new(path).strip_prefix(base).expect("the base is above the place");
+                    let copy = self.files[path].clone();
+                    self.files.entry(format!("{folder}/{}", inside.display())).or_insert(copy);
+                }
+            }
+        }
+        if self.scripts.is_empty() {
+            self.files
+                .retain(|path, _| !self.keeps_all || is_resource(path) || is_wasm(path) || !self.plugins.is_empty());
+        }
+        Ok(())
+    }
+
     /// Whether to read the entry at `path` of a tree and [`add`](Self::add) it. Only a plain file has a `size`.
     pub fn admit(&mut self, source: &str, path: &str, size: Option<u64>) -> Result<bool> {
-        let folder = path.rsplit_once('/').map(|(folder, _)| folder);
-        let is_in_plugin_folder = folder.is_some_and(|folder| PLUGIN_FOLDERS.contains(&folder));
-        let is_plugin = is_wasm(path) && (folder.is_none() || is_in_plugin_folder);
-        let is_script = is_in_plugin_folder && [".ts", ".js"].iter().any(|ending| path.ends_with(ending));
-        let is_wanted =
-            is_plugin || (folder.is_some() && is_resource(path)) || (size.is_none() && may_hold_files(path));
-        if !is_wanted && !is_script {
+        let is_wanted = match size {
+            _ if self.keeps_all => self.may_hold_files(path),
+            None if self.may_hold_files(path) => true,
+            _ => is_plugin(path) || (path.contains('/') && is_resource(path)),
+        };
+        if !is_wanted {
             return Ok(false);
         }
         self.admitted_files += 1;
-        if self.admitted_files > MAX_FILES {
-            fail!("{source} has more than {MAX_FILES} files to install, which is the limit. Split it.");
+        let most = if self.keeps_all { MAX_FILES_WITH_SCRIPTS } else { MAX_FILES };
+        if self.admitted_files > most {
+            fail!("{source} has more than {most} files to install, which is the limit. Split it.");
         }
         let is_odd =
             |part: &str| matches!(part, "" | "." | "..") || part.contains(|c: char| c.is_control() || c == '\u{fffd}');
         let reason = match size {
-            _ if is_script => "not a component",
             _ if path.split('/').any(is_odd) => "an unusable name",
             None => "a link, or no plain file",
             Some(size) if size > MAX_PLUGIN_BYTES => {
@@ -97,7 +146,8 @@ impl Contents {
     }
 
     pub fn add(&mut self, source: &str, path: &str, file: File) -> Result<()> {
-        if is_resource(path) {
+        // An extension can come with a core module of its own.
+        if !is_plugin(path) || (self.keeps_all && Inspection::of(path, &file.bytes).is_err()) {
             self.files.insert(path.into(), file);
             return Ok(());
         }

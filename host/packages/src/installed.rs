@@ -8,7 +8,7 @@ use pinion_runtime::{Capabilities, Fetch, Inspection, Manifest, content_hash, re
 use crate::index::{Entry, Index, Stamp};
 use crate::lock::{LockedPlugin, Package};
 use crate::records::Records;
-use crate::{Places, Scope, State, inert_line};
+use crate::{Places, Scope, State, inert_line, script_name};
 
 const CHANGED: &str = "it has changed since it was installed";
 
@@ -17,7 +17,9 @@ const CHANGED: &str = "it has changed since it was installed";
 pub struct Installed {
     /// In load order: the user's in the order of installing, then the project's.
     pub plugins: Vec<InstalledPlugin>,
-    /// The packages that hold `skills/`, `prompts/` or `themes/`. The project's come first.
+    /// The extensions, in the same order.
+    pub scripts: Vec<InstalledScript>,
+    /// The packages that hold `skills/`, `prompts/`, `agents/` or `themes/`. The project's come first.
     pub folders: Vec<PathBuf>,
     /// The built-in plugins that the user turned off.
     pub disabled_builtins: Vec<String>,
@@ -44,6 +46,19 @@ pub struct InstalledPlugin {
     pub is_linked: bool,
     /// A linked file may be half rewritten by the time of its first use.
     held: Option<Arc<Vec<u8>>>,
+}
+
+/// An extension.
+#[derive(Clone, Debug)]
+pub struct InstalledScript {
+    /// What it is to be called as a plugin.
+    pub name: String,
+    /// Its first module.
+    pub path: PathBuf,
+    /// Its own folder.
+    pub root: PathBuf,
+    /// Names its storage and the user's answers, as for a plugin.
+    pub origin: String,
 }
 
 /// Something that is left out.
@@ -76,6 +91,22 @@ impl Installed {
             } else if !package.resources.is_empty() {
                 let folders = if scope == Scope::Project { &mut installed.folders } else { &mut user_folders };
                 folders.push(package.folder(places));
+            }
+            for script in &package.extensions {
+                let folder = package.folder(places);
+                let root = folder.canonicalize().unwrap_or(folder);
+                let named_by = if package.extensions.len() == 1 {
+                    Path::new(&package.name).into()
+                } else {
+                    Path::new(&package.name).join(script)
+                };
+                let origin = format!("{} {script}", package.origin);
+                installed.scripts.push(InstalledScript {
+                    name: script_name(&named_by),
+                    path: root.join(script),
+                    root,
+                    origin,
+                });
             }
             for plugin in &package.plugins {
                 let index = index.get_or_insert_with(|| Index::read(places));

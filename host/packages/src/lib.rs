@@ -19,14 +19,16 @@ mod manager;
 mod offer;
 mod places;
 mod records;
+mod scripts;
 mod source;
 mod store;
 
 pub use error::{Error, Result, inert_line};
 pub use fetch::Progress;
-pub use installed::{Installed, InstalledPlugin, Refused};
+pub use installed::{Installed, InstalledPlugin, InstalledScript, Refused};
 pub use listing::{Listed, ListedPlugin, Listing};
 pub use manager::{Manager, Request};
 pub use offer::{Offer, OfferedPlugin};
 pub use places::{Places, Scope};
 pub use records::State;
+pub use scripts::{entries_in, is_script, script_name};

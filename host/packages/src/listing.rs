@@ -37,7 +37,7 @@ pub struct Listed {
     pub hash: Option<String>,
     /// Its plugins.
     pub plugins: Vec<ListedPlugin>,
-    /// Its skills, templates and themes, such as `skills/deploy`.
+    /// Its extensions, skills, templates and themes, such as `skills/deploy`.
     pub resources: Vec<String>,
 }
 
@@ -78,7 +78,7 @@ impl Listing {
             source: Some(package.source.clone()),
             revision: package.revision.clone(),
             hash: package.hash.clone(),
-            resources: package.resources.clone(),
+            resources: [&package.extensions[..], &package.resources].concat(),
             ..Listed::bare(&package.name, scope, records.state(scope, package))
         };
         for locked in &package.plugins {

@@ -59,6 +59,9 @@ pub(crate) struct Package {
     /// Such as `skills/deploy` and `prompts/review.md`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<String>,
+    /// The paths of its extensions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }

@@ -9,7 +9,9 @@ use crate::index::Index;
 use crate::lock::{Package, Pin};
 use crate::records::Records;
 use crate::source::Source;
-use crate::{Error, InstalledPlugin, Listing, Offer, Places, Progress, Result, Scope, clash, fetch, lock_file, store};
+use crate::{
+    Error, InstalledPlugin, Listing, Offer, Places, Progress, Result, Scope, clash, fetch, is_script, lock_file, store,
+};
 
 /// Installs, updates, removes, enables and disables packages.
 ///
@@ -63,7 +65,8 @@ impl Manager {
     /// For what the user names. A relative path starts at the workspace.
     pub fn request(&self, source: &str, scope: Scope, is_linked: bool) -> Result<Request> {
         let source = Source::parse(source, &self.places.workspace)?;
-        if is_linked && !matches!(&source, Source::Local(path) if !path.is_dir()) {
+        if is_linked && !matches!(&source, Source::Local(path) if !path.is_dir() && !is_script(&path.to_string_lossy()))
+        {
             fail!("{source} cannot be linked. Name a plugin's .wasm file on this machine.");
         }
         if scope == Scope::Project {

@@ -6,6 +6,7 @@ use crate::contents::{Contents, FoundPlugin};
 use crate::error::fail;
 use crate::lock::{LockedPlugin, MAX_NAME_CHARS, Package, is_name_char};
 use crate::records::Records;
+use crate::source::Source;
 use crate::{Request, Result, Scope, store};
 
 /// What installing would do. Its texts come from the package: show them through [`inert_line`](crate::inert_line).
@@ -20,6 +21,8 @@ pub struct Offer {
     pub plugins: Vec<OfferedPlugin>,
     /// Its skills, templates and themes, such as `skills/deploy`.
     pub resources: Vec<String>,
+    /// The paths of its extensions.
+    pub scripts: Vec<String>,
     /// The files that are left out, each with the reason.
     pub skipped: Vec<String>,
     /// Whether it is new, or has rights, plugins or resources that the user has not decided on.
@@ -67,12 +70,14 @@ impl Offer {
                     .iter()
                     .any(|plugin| locked(&previous, &plugin.manifest).is_none() || !plugin.newly_asked.0.is_empty())
                 || resources.iter().any(|resource| !known.resources.contains(resource))
+                || contents.scripts.iter().any(|script| !known.extensions.contains(script))
         });
         let is_intact = |known: &Package| store::holds(&known.folder(records.places), &contents);
         Ok(Self {
             is_up_to_date: is_same && !request.is_linked && previous.as_ref().is_some_and(is_intact),
             overrides_users: scope == Scope::Project && records.named(Scope::User, &name).is_some(),
             revision: contents.revision.clone(),
+            scripts: contents.scripts.clone(),
             skipped: contents.skipped.clone(),
             name,
             source,
@@ -128,6 +133,7 @@ impl Offer {
             linked: self.request.is_linked,
             plugins: plugins.collect(),
             resources: self.contents.resources(),
+            extensions: self.scripts.clone(),
             unknown: self.previous.as_ref().map(|previous| previous.unknown.clone()).unwrap_or_default(),
         }
     }
@@ -169,7 +175,13 @@ fn name_for(request: &Request, contents: &Contents) -> Result<String> {
         (Some(name), _) | (None, Some(name)) => Ok(name.clone()),
         (None, None) => {
             let origin = request.source.origin();
-            let last = origin.rsplit('/').next().unwrap_or_default().replace(|c| !is_name_char(c), "-");
+            let last = origin.rsplit('/').next().unwrap_or_default().trim_start_matches("npm:");
+            let is_file = matches!(&request.source, Source::Local(path) if path.is_file());
+            let last = last
+                .rsplit_once('.')
+                .filter(|_| is_file)
+                .map_or(last, |(stem, _)| stem)
+                .replace(|c| !is_name_char(c), "-");
             let name: String = last.trim_matches('-').chars().take(MAX_NAME_CHARS).collect();
             Ok(if name.is_empty() {
                 format!("package-{}", &blake3::hash(origin.as_bytes()).to_hex()[..8])

@@ -20,6 +20,10 @@ pub struct Places {
     pub workspace: PathBuf,
     /// `.pinion` or `.pi`, which need not exist. `None` leaves the project's packages out.
     pub project_folder: Option<PathBuf>,
+    /// The npm registry, if the environment names one.
+    pub npm_registry: Option<String>,
+    /// The user's `.npmrc`, which can name registries too.
+    pub npm_config: Option<PathBuf>,
 }
 
 /// Whose a package is.

@@ -50,12 +50,15 @@ pub(crate) fn write(places: &Places, folder: &Path, contents: &Contents) -> Resu
     let draft = scratch.path().join("new");
     let write = || -> io::Result<()> {
         for (path, file) in &contents.files {
-            let path = draft.join(path);
+            let (is_dependency, path) = (path.starts_with("node_modules/"), draft.join(path));
             fs::create_dir_all(path.parent().unwrap_or(&draft))?;
             let mode = if file.is_executable { 0o555 } else { 0o444 };
             let mut written = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
             written.write_all(&file.bytes)?;
-            written.sync_data()?;
+            // There can be thousands of those, and an update restores them.
+            if !is_dependency {
+                written.sync_data()?;
+            }
         }
         if folder.symlink_metadata().is_ok() {
             fs::rename(folder, scratch.path().join("damaged"))?;

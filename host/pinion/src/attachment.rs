@@ -1,23 +1,48 @@
-//! Turns a file that the user names into part of a prompt.
+//! Turns a file or an image from the user into part of a prompt.
 
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use base64::prelude::*;
 use pinion_agent::{Progress, Tool};
-use pinion_runtime::PluginTool;
-use pinion_types::{Content, ToolCall, text_of};
+use pinion_types::{Content, Image, ToolCall, text_of};
 use serde_json::json;
 
-use crate::Result;
 use crate::files::{problem, read_bytes, to_text};
+use crate::{Error, Result};
 
 /// Images are decoded and resized in a plugin, never in the host.
 const IMAGE_READER: &str = "read";
 
-pub(crate) async fn load(path: &Path, tools: &[Arc<PluginTool>]) -> Result<Vec<Content>> {
+/// A larger image may be more than a provider takes, so it is resized like a file.
+const MAX_UNREAD_IMAGE_BYTES: usize = 1 << 20;
+
+/// A file's text, as content for a prompt.
+pub fn quoted_file(name: &str, text: &str) -> Content {
+    Content::text(format!("<file name={name:?}>\n{}\n</file>\n", text.trim_end_matches('\n')))
+}
+
+/// An image stays in the history, so one that no model can take would fail every later request.
+pub(crate) async fn fit_to_send(image: Image, temp_dir: &Path, tools: &[Arc<dyn Tool>]) -> Result<Image> {
+    let unfit = |reason: &str| Error::Invalid(format!("An image of the prompt cannot be sent: {reason}."));
+    if !Image::TYPES.contains(&image.mime_type.as_str()) {
+        return Err(unfit(&format!("its type is none of {}", Image::TYPES.join(", "))));
+    }
+    let bytes = BASE64_STANDARD.decode(&image.data).ok().filter(|bytes| !bytes.is_empty());
+    let bytes = bytes.ok_or_else(|| unfit("its data is not plain base64"))?;
+    if bytes.len() <= MAX_UNREAD_IMAGE_BYTES {
+        return Ok(image);
+    }
+    let mut file = tempfile::NamedTempFile::new_in(temp_dir)?;
+    file.write_all(&bytes)?;
+    let mut read = load(file.path(), tools).await.unwrap_or_default();
+    Ok(if let Some(Content::Image(resized)) = read.pop() { resized } else { image })
+}
+
+pub(crate) async fn load(path: &Path, tools: &[Arc<dyn Tool>]) -> Result<Vec<Content>> {
     let bytes = read_bytes(path)?.ok_or_else(|| problem(path, "there is no such file."))?;
-    let quoted =
-        |text: &str| Content::text(format!("<file name={path:?}>\n{}\n</file>\n", text.trim_end_matches('\n')));
+    let quoted = |text: &str| quoted_file(&path.to_string_lossy(), text);
     let not_text = match to_text(path, &bytes) {
         Ok(text) => return Ok(vec![quoted(&text)]),
         Err(not_text) => not_text,

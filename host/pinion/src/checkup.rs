@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::models::VIRTUAL_API;
+use crate::models::{NATIVE_API, VIRTUAL_API};
 use crate::{AgentSession, Models, Notice, Options, Result, SessionChoice};
 
 /// One thing that was checked: what was found, or what is wrong.
@@ -30,7 +30,7 @@ pub async fn checkup(options: &Options) -> Result<Vec<Finding>> {
         let reachable = async {
             let (model, count) = provider?;
             loadout.registry.check_key(&model)?;
-            if model.api != VIRTUAL_API {
+            if ![VIRTUAL_API, NATIVE_API].contains(&&*model.api) {
                 let scheme = &loadout.plugins.adapter(&model.api)?.1.auth;
                 loadout.registry.connect(&model, scheme, &environment.http).await.map_err(|failure| failure.message)?;
             }

@@ -16,6 +16,17 @@ pub enum Error {
     /// An option asks for something that is not there.
     #[error("{0}")]
     Invalid(String),
+    /// A plugin's hook has forbidden it.
+    #[error("{0}")]
+    Blocked(String),
+    /// A budget that spans prompts is used up, so no run began.
+    #[error("{explanation}")]
+    OverBudget {
+        /// Which part of it.
+        limit: pinion_types::Limit,
+        /// The same as a sentence.
+        explanation: String,
+    },
     /// No provider has a key.
     #[error(
         "No model is set up yet. To get going, do one of these:\n\
@@ -57,6 +68,13 @@ pub enum Error {
     /// The workspace's files could not be saved or restored.
     #[error(transparent)]
     Snapshot(#[from] pinion_snapshot::Error),
+}
+
+impl Error {
+    /// The message as the end of a sentence.
+    pub(crate) fn clause(self) -> String {
+        self.to_string().trim_end_matches('.').into()
+    }
 }
 
 /// The agent loop reports its transcript's faults this way.

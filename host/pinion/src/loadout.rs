@@ -5,21 +5,25 @@ use std::sync::Arc;
 
 use pinion_agent::{Completion, Failure, FailureKind, ReplySender, Request};
 use pinion_packages::{Installed, Places};
-use pinion_runtime::{Environment, Plugin, Runtime, Tap};
+use pinion_runtime::{Additions, Environment, Group, Plugin, Tap};
 use pinion_sandbox::Policy;
+use pinion_types::Model;
 
 use crate::config::Config;
-use crate::models::{AUTH_FILE, CATALOG_FILE, MODELS_FILE, Registry};
-use crate::plugins::Plugins;
+use crate::models::{AUTH_FILE, CATALOG_FILE, MODELS_FILE, NATIVE_API, Registry, VIRTUAL_API};
 use crate::plugins::gather::{Candidate, gather, with_fate};
+use crate::plugins::{Plugins, scripts};
 use crate::resources::{Reader, Resources};
-use crate::{Error, Options, Result};
+use crate::{Engine, Error, NativeProvider, Options, Result};
 
 pub(crate) struct Loadout {
     pub config: Config,
     pub plugins: Plugins,
     pub registry: Registry,
     pub resources: Resources,
+    /// The scripts' groups whose providers and resources it has.
+    pub offered: Vec<Arc<Group>>,
+    native_providers: Vec<NativeProvider>,
     /// A plugin was refused or is disabled, which explains a name that the settings have and no plugin does.
     pub lacks_plugins: bool,
     /// What it was read from, or would have been.
@@ -27,7 +31,19 @@ pub(crate) struct Loadout {
 }
 
 impl Loadout {
-    /// Sends a request through the plugin that speaks its model's API.
+    /// Says so if nothing speaks the model's API.
+    pub fn check_adapter(&self, model: &Model) -> Result<()> {
+        if model.api == VIRTUAL_API || self.native_provider(model).is_some() {
+            return Ok(());
+        }
+        self.plugins.adapter(&model.api).map(drop).map_err(Error::Invalid)
+    }
+
+    fn native_provider(&self, model: &Model) -> Option<&NativeProvider> {
+        self.native_providers.iter().find(|native| model.api == NATIVE_API && native.name == model.provider)
+    }
+
+    /// Sends a request through whatever speaks its model's API.
     pub async fn complete(
         &self,
         environment: &Arc<Environment>,
@@ -35,6 +51,9 @@ impl Loadout {
         tap: Option<Arc<dyn Tap>>,
         reply: ReplySender,
     ) -> std::result::Result<Completion, Failure> {
+        if let Some(native) = self.native_provider(&request.model) {
+            return native.provider.complete(request, reply).await;
+        }
         let (plugin, entry) = self.plugins.adapter(&request.model.api).map_err(Failure::fatal)?;
         let (mut endpoint, model) = self.registry.connect(&request.model, &entry.auth, &environment.http).await?;
         if let Some(name) = self.registry.session_header(&model.provider) {
@@ -57,32 +76,36 @@ impl Loadout {
     }
 }
 
+pub(crate) fn needing_loading(mut groups: Vec<Arc<Group>>, plugins: &Plugins) -> Vec<Arc<Group>> {
+    groups.retain(|group| group.additions.need_loading() && plugins.scripts().any(|it| Arc::ptr_eq(it, &group.plugin)));
+    groups
+}
+
 /// A loadout whose plugins are found, and not yet checked against each other.
 pub(crate) struct Draft {
     config: Config,
     installed: Installed,
     pub candidates: Vec<Candidate>,
+    pub offered: Vec<Arc<Group>>,
 }
 
 pub(crate) fn installed(options: &Options, places: &Places) -> Installed {
     let mut installed = Installed::load(places);
     if !options.plugins.discover {
         installed.plugins.clear();
+        installed.scripts.clear();
         installed.refused.clear();
     }
+    installed.disabled_builtins.extend(options.disabled_builtins.iter().cloned());
     installed
 }
 
 impl Draft {
     /// `running` are the plugins that the session has now, if it has begun.
-    pub fn new(
-        options: &Options,
-        config: Config,
-        runtime: &Arc<Runtime>,
-        running: Option<&[Candidate]>,
-    ) -> Result<Self> {
+    pub fn new(options: &Options, config: Config, engine: &Engine, running: Option<&[Candidate]>) -> Result<Self> {
         let mut installed = installed(options, &options.places_for(config.agent_dir.clone(), config.workspace.clone()));
-        Ok(Self { candidates: gather(options, runtime, &mut installed, running)?, config, installed })
+        let candidates = gather(options, &config, engine, &mut installed, running)?;
+        Ok(Self { candidates, config, installed, offered: Vec::new() })
     }
 
     pub fn finish(
@@ -92,7 +115,7 @@ impl Draft {
         builtins: &[Arc<Plugin>],
         running: Option<&[Candidate]>,
     ) -> Result<Loadout> {
-        let Self { config, installed, candidates } = self;
+        let Self { config, installed, candidates, offered } = self;
         let named: Vec<_> = options.plugins.paths.iter().map(|path| options.resolve(path)).collect();
         let mut plugins = Plugins::new(builtins, &installed.disabled_builtins);
         let mut lacks_plugins = !installed.refused.is_empty() || !installed.disabled_builtins.is_empty();
@@ -108,13 +131,27 @@ impl Draft {
             options.warn(with_fate(&clash, kept));
             lacks_plugins = true;
         }
-        let registry = Registry::load(options, &config.agent_dir, &plugins.added)?;
+        let offered = needing_loading(offered, &plugins);
+        let registry = Registry::load(options, &config.agent_dir, &plugins.added, &offered)?;
+        let options = &mut options.clone();
+        for Additions { skills, prompts, .. } in offered.iter().map(|group| &group.additions) {
+            options.skills.paths.extend(skills.iter().filter(|path| path.exists()).cloned());
+            options.templates.paths.extend(prompts.iter().filter(|path| path.exists()).cloned());
+        }
         let resources = Resources::load(&Reader { options, policy }, &config, &installed.folders)?;
 
-        let given = options.skills.paths.iter().chain(&options.templates.paths).map(|path| options.resolve(path));
+        let given = [&options.skills, &options.templates, &options.agents]
+            .into_iter()
+            .flat_map(|kind| &kind.paths)
+            .map(|path| options.resolve(path));
         let models = [MODELS_FILE, AUTH_FILE, CATALOG_FILE].map(|name| config.agent_dir.join(name));
-        let sources =
-            config.sources().into_iter().chain(installed.watch).chain(named).chain(given).chain(models).collect();
-        Ok(Loadout { config, plugins, registry, resources, lacks_plugins, sources })
+        let lists = plugins.all().filter_map(|plugin| plugin.manifest().endpoints.as_deref());
+        let endpoints: Vec<_> = lists.flat_map(|list| crate::endpoints::sources(&config, list)).collect();
+        let modules = plugins.scripts().flat_map(|plugin| plugin.script()).flat_map(|script| script.files());
+        let scripts = config.layers.iter().flat_map(scripts::listed).chain(modules);
+        let sources = config.sources().into_iter().chain(installed.watch).chain(named).chain(given);
+        let sources = sources.chain(models).chain(endpoints).chain(scripts).collect();
+        let native_providers = options.native_providers.clone();
+        Ok(Loadout { config, plugins, registry, resources, offered, native_providers, lacks_plugins, sources })
     }
 }

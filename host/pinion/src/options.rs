@@ -5,12 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pinion_agent::{Hook, Tool};
 use pinion_packages::Places;
-use pinion_runtime::{Runtime, Ui};
+use pinion_runtime::Ui;
+use pinion_runtime::backend::Backend;
 use pinion_session::store::Store;
-use pinion_types::ThinkingLevel;
+use pinion_types::{Object, ThinkingLevel};
 
-use crate::{Error, Notice, NoticeSink, Result, SandboxMode};
+use crate::{Budget, Engine, Error, NativeProvider, Notice, NoticeSink, Result, SandboxMode, SuppliedResource};
 
 /// How a session is to be opened. What is left unset comes from the session, then from the settings.
 #[derive(Clone)]
@@ -21,6 +23,10 @@ pub struct Options {
     pub agent_dir: Option<PathBuf>,
     /// The environment that keys and folders are read from, and that commands get.
     pub variables: Variables,
+    /// Laid over the user's `settings.json`, in the same form.
+    pub settings: Object,
+    /// Shared with other sessions. By default the session has one of its own.
+    pub engine: Option<Engine>,
     /// Which session.
     pub session: SessionChoice,
     /// The lane to go on in, if not the main one. A new lane begins where the main one is.
@@ -41,12 +47,22 @@ pub struct Options {
     pub models: Option<Vec<String>>,
     /// A key for the chosen model's provider, in place of the configured one.
     pub api_key: Option<String>,
+    /// More providers.
+    pub native_providers: Vec<NativeProvider>,
+    /// When a run has to stop.
+    pub budget: Budget,
     /// How hard the model thinks.
     pub thinking: Option<ThinkingLevel>,
     /// The tools: names and `*` patterns, or only `+name` and `-name` to change the default set.
     pub tools: Option<Vec<String>>,
     /// Names and patterns to take out of that.
     pub exclude_tools: Vec<String>,
+    /// More tools, which no sandbox confines. One takes the place of a plugin's of the same name.
+    pub native_tools: Vec<Arc<dyn Tool>>,
+    /// These have their say after the plugins, also in the calls and requests of child agents.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// Where plugins' files and commands are, in place of this machine and its sandbox. No files are saved for a rewind.
+    pub backend: Option<Arc<dyn Backend>>,
     /// Takes the place of pinion's own prompt.
     pub system_prompt: Option<String>,
     /// Added to the end of the prompt.
@@ -57,14 +73,26 @@ pub struct Options {
     pub skills: ResourceChoice,
     /// Which prompt templates there are.
     pub templates: ResourceChoice,
+    /// Which named agents there are.
+    pub agents: ResourceChoice,
+    /// More of all those, and more instruction files.
+    pub resources: Vec<SuppliedResource>,
     /// How tools and commands are confined.
     pub sandbox: Option<SandboxMode>,
     /// Which plugins there are besides the built-ins: the installed ones, and these files.
     pub plugins: ResourceChoice,
-    /// What those files may do beyond what naming one grants, as `--grant` takes it.
+    /// The built-in plugins to leave out, by name.
+    pub disabled_builtins: Vec<String>,
+    /// More endpoints, by the name of their list. Those for `mcp` are entries as `mcpServers` has them, and their
+    /// values stand as they are. An entry of the same name in the user's file wins.
+    pub endpoints: BTreeMap<String, Object>,
+    /// What the named files may do beyond what naming one grants, as `--grant` takes it.
     pub grants: Vec<String>,
     /// The values of plugins' flags. A switch that is given is `true`.
     pub plugin_flags: BTreeMap<String, String>,
+    /// A folder with `extensions.md`, which the model is told to read before it extends pinion. The sandbox lets it
+    /// read the folder above too.
+    pub manual: Option<PathBuf>,
     /// Whether to reload plugins, resources and settings when their files change.
     pub watch: bool,
     /// Shows what plugins show, and asks what they ask.
@@ -119,6 +147,8 @@ impl Options {
             workspace: workspace.into(),
             agent_dir: None,
             variables: std::env::vars_os().collect(),
+            settings: Object::new(),
+            engine: None,
             session: SessionChoice::New,
             lane: None,
             name: None,
@@ -129,18 +159,28 @@ impl Options {
             model: None,
             models: None,
             api_key: None,
+            native_providers: Vec::new(),
+            budget: Budget::default(),
             thinking: None,
             tools: None,
             exclude_tools: Vec::new(),
+            native_tools: Vec::new(),
+            hooks: Vec::new(),
+            backend: None,
             system_prompt: None,
             append_system_prompt: Vec::new(),
             instruction_files: true,
             skills: ResourceChoice::default(),
             templates: ResourceChoice::default(),
+            agents: ResourceChoice::default(),
+            resources: Vec::new(),
             sandbox: None,
             plugins: ResourceChoice::default(),
+            disabled_builtins: Vec::new(),
+            endpoints: BTreeMap::new(),
             grants: Vec::new(),
             plugin_flags: BTreeMap::new(),
+            manual: None,
             watch: false,
             ui: None,
             notices: Arc::new(|_| {}),
@@ -165,7 +205,10 @@ impl Options {
     pub(crate) fn places_for(&self, agent_dir: PathBuf, workspace: PathBuf) -> Places {
         let project_folder =
             crate::config::project_folder(&workspace, &agent_dir).filter(|_| self.trust_project != Some(false));
-        Places { agent_dir, cache_dir: self.cache_dir(), workspace, project_folder }
+        let registry = ["npm_config_registry", "NPM_CONFIG_REGISTRY"].iter().find_map(|name| self.variables.text(name));
+        let (npm_registry, npm_config) =
+            (registry.map(Into::into), self.variables.home().map(|home| home.join(".npmrc")));
+        Places { agent_dir, cache_dir: self.cache_dir(), workspace, project_folder, npm_registry, npm_config }
     }
 
     /// The full path for one that the user gave.
@@ -183,11 +226,8 @@ impl Options {
         (self.notices)(Notice::Warning(text));
     }
 
-    pub(crate) fn runtime(&self) -> Arc<Runtime> {
-        Runtime::new(self.cache_dir().map(|dir| dir.join("components")))
-    }
-
-    pub(crate) fn cache_dir(&self) -> Option<PathBuf> {
+    /// Where compiled code is kept.
+    pub fn cache_dir(&self) -> Option<PathBuf> {
         let base = self.variables.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());
         Some(base.or_else(|| Some(self.variables.home()?.join(".cache")))?.join("pinion"))
     }

@@ -8,23 +8,30 @@ use pinion_types::Object;
 use serde_json::Value;
 
 use crate::config::{KEYBINDINGS_FILE, SETTINGS_FILE, Settings, edit};
+use crate::endpoints::USUAL_FILE;
 use crate::files::{JsonFile, problem};
 use crate::models::{AUTH_FILE, MODELS_FILE};
 use crate::{Error, Options, Result};
 
 /// Each with what one of its files is called.
-const COPIED: [(&str, &str); 9] = [
+const COPIED: [(&str, &str); 12] = [
     (MODELS_FILE, "models.json"),
+    (USUAL_FILE, "mcp.json"),
     (KEYBINDINGS_FILE, "keybindings.json"),
     ("AGENTS.md", "AGENTS.md"),
     ("SYSTEM.md", "SYSTEM.md"),
     ("APPEND_SYSTEM.md", "APPEND_SYSTEM.md"),
     ("skills", "skill file"),
     ("prompts", "prompt template"),
+    ("agents", "named agent"),
     ("themes", "theme"),
+    ("extensions", "extension file"),
     ("sessions", "session"),
 ];
-const PATH_LISTS: [&str; 3] = ["skills", "prompts", "themes"];
+/// The files whose entries are added to pinion's own, each with its list and what an entry is called.
+const MERGED: [(&str, &str, &str); 2] =
+    [(MODELS_FILE, "providers", "provider"), (USUAL_FILE, "mcpServers", "MCP server")];
+const PATH_LISTS: [&str; 4] = ["extensions", "skills", "prompts", "themes"];
 
 /// What an import did, in phrases for the user.
 #[derive(Debug, Default)]
@@ -62,8 +69,8 @@ pub fn import_from_pi(options: &Options, from: &Path) -> Result<Imported> {
     let count = done.keys(&from, &to);
     done.record(count, "API key");
     for (name, what) in COPIED {
-        if name == MODELS_FILE && to.join(name).exists() {
-            done.record(providers(&from.join(name), &to.join(name)), "provider");
+        if let Some((_, list, what)) = MERGED.iter().find(|(file, ..)| *file == name && to.join(name).exists()) {
+            done.record(merge(&from.join(name), &to.join(name), list), what);
             continue;
         }
         let count = done.copy(&from.join(name), &to.join(name));
@@ -73,8 +80,8 @@ pub fn import_from_pi(options: &Options, from: &Path) -> Result<Imported> {
             done.brought.push(name.into());
         }
     }
-    if from.join("extensions").read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        done.left.push("Extensions stay behind, since pinion loads only WebAssembly plugins.".into());
+    if from.join("mcp-auth.json").exists() {
+        done.left.push("The sign-ins for MCP servers stay pi's. Use `pinion mcp login`.".into());
     }
     Ok(done)
 }
@@ -93,6 +100,13 @@ impl Imported {
         for (key, mut value) in missing(&from.join(SETTINGS_FILE), &file)? {
             if key == "sessionDir" {
                 self.left.push(format!("sessionDir stays behind, or both agents would write to {value}."));
+                continue;
+            }
+            if key == "packages" {
+                let sources =
+                    value.as_array().into_iter().flatten().filter_map(|it| it.get("source").unwrap_or(it).as_str());
+                let advice = |source| format!("The package {source} stays behind. Review it with `pinion install`.");
+                self.left.extend(sources.map(advice));
                 continue;
             }
             let listed = value.as_array_mut().filter(|_| PATH_LISTS.contains(&&*key));
@@ -145,12 +159,11 @@ impl Imported {
     }
 }
 
-/// Adds those of one `models.json` that the other lacks.
-fn providers(from: &Path, to: &Path) -> Result<usize> {
+/// Adds the entries of one file's list that the other's lacks.
+fn merge(from: &Path, to: &Path, list: &str) -> Result<usize> {
     let (theirs, own): (Value, Value) = (JsonFile::read(from)?.parse()?, JsonFile::read(to)?.parse()?);
-    let new =
-        theirs["providers"].as_object().into_iter().flatten().filter(|(name, _)| own["providers"].get(name).is_none());
-    new.map(|(name, entry)| edit::set::<Value>(to, &["providers", name], Some(entry.clone())).map(|()| 1)).sum()
+    let new = theirs[list].as_object().into_iter().flatten().filter(|(name, _)| own[list].get(name).is_none());
+    new.map(|(name, entry)| edit::set::<Value>(to, &[list, name], Some(entry.clone())).map(|()| 1)).sum()
 }
 
 /// The fields of one file that the other lacks.

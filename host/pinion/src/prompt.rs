@@ -5,7 +5,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pinion_runtime::PluginTool;
+use pinion_agent::Tool;
+use pinion_runtime::Group;
+use pinion_runtime::access::AgentProfile;
 
 use crate::resources::{InstructionFile, Resources, Skill};
 
@@ -21,22 +23,26 @@ How to work:
 - Answer briefly. Name the files you changed, and say plainly what failed or is unchecked.";
 
 /// The prompt's parts, each with the name that system messages record it under.
-pub(crate) fn sections(resources: &Resources, workspace: &Path, tools: &[Arc<PluginTool>]) -> Vec<(String, String)> {
+pub(crate) fn sections(resources: &Resources, workspace: &Path, tools: &[Arc<dyn Tool>]) -> Vec<(String, String)> {
     let own = |text: String| if resources.system_prompt.is_none() { text } else { String::new() };
-    let summaries = tools.iter().map(|tool| tool.entry());
-    let summaries: String = summaries
-        .filter_map(|tool| Some(format!("\n- {}: {}", tool.definition.name, tool.summary.as_ref()?)))
-        .collect();
+    let summaries: String =
+        tools.iter().filter_map(|tool| Some(format!("\n- {}: {}", tool.definition().name, tool.summary()?))).collect();
     let sections = [
         ("preamble", resources.system_prompt.clone().unwrap_or(PREAMBLE.into())),
         ("tools", own(if summaries.is_empty() { summaries } else { format!("Tools:{summaries}") })),
         ("rules", own(if tools.is_empty() { String::new() } else { RULES.into() })),
+        ("manual", own(resources.manual.as_deref().filter(|_| !tools.is_empty()).map(manual).unwrap_or_default())),
         ("addendum", resources.appended_prompt.clone()),
         ("instructions", instructions(&resources.instruction_files)),
         ("skills", if tools.is_empty() { String::new() } else { skills(&resources.skills) }),
+        ("agents", if tools.iter().any(|tool| tool.delegates()) { agents(&resources.agents) } else { String::new() }),
         ("cwd", format!("Working directory: {}", workspace.display())),
     ];
     sections.into_iter().filter(|(_, text)| !text.trim().is_empty()).map(|(name, text)| (name.into(), text)).collect()
+}
+
+fn manual(folder: &Path) -> String {
+    format!("To give yourself a tool, a command or a hook, first read {}.", folder.join("extensions.md").display())
 }
 
 fn instructions(files: &[InstructionFile]) -> String {
@@ -56,4 +62,19 @@ fn skills(skills: &[Skill]) -> String {
         return list;
     }
     format!("Skills. When one fits the task, read its file first and follow it. Its paths start at its folder.{list}")
+}
+
+fn agents(agents: &[AgentProfile]) -> String {
+    let list: String = agents.iter().map(|agent| format!("\n- {}: {}", agent.name, agent.description)).collect();
+    if list.is_empty() { list } else { format!("Named agents that you can hand a task to:{list}") }
+}
+
+/// A line for each group of deferred tools, with the tools that reach them.
+pub(crate) fn groups<'a>(groups: impl Iterator<Item = (&'a Group, Vec<&'a str>)>) -> Option<(String, String)> {
+    let line = |(Group { name, description, .. }, finders): (&Group, Vec<&str>)| {
+        let colon = if description.is_empty() { "" } else { ": " };
+        format!("\n- {name} (through {}){colon}{description}", finders.join(" or "))
+    };
+    let list: String = groups.filter(|(_, finders)| !finders.is_empty()).map(line).collect();
+    (!list.is_empty()).then(|| ("groups".into(), format!("More tools, which you have to look up:{list}")))
 }

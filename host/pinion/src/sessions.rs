@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pinion_session::store::{self, JsonlStore, Listed, SqliteStore, Store};
-use pinion_session::{Body, Branch, Tree};
+use pinion_session::store::{self, JsonlStore, Listed, Log, SqliteStore, Store};
+use pinion_session::{Body, Branch, Header, Tree};
 use serde::Deserialize;
 
 use crate::config::Config;
 use crate::{Error, Options, Result};
 
 pub(crate) const DATABASE_FILE: &str = "sessions.db";
+/// The header of a child agent's session has this field.
+pub(crate) const CHILD_MARK: &str = "subagent";
 
 /// Where new sessions are saved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -54,6 +56,7 @@ pub struct Sessions {
     jsonl: Arc<dyn Store>,
     sqlite: Arc<dyn Store>,
     for_new: StoreKind,
+    lists_children: bool,
 }
 
 impl Sessions {
@@ -72,6 +75,7 @@ impl Sessions {
             jsonl: Arc::new(named.map_or_else(|| JsonlStore::by_workspace(folder.clone()), JsonlStore::flat)),
             sqlite: Arc::new(SqliteStore::new(folder.join(DATABASE_FILE))),
             for_new: config.settings.session_store,
+            lists_children: false,
             folder,
         }
     }
@@ -88,14 +92,34 @@ impl Sessions {
         self.store(kind_of(location))
     }
 
+    /// A path with no file is where a new one is saved.
+    pub(crate) fn open_or_begin(&self, reference: &str) -> Result<Box<dyn Log>> {
+        let location = self.find(reference)?;
+        if self.options.store.is_none() && is_free_path(&location) {
+            return Ok(JsonlStore::create_at(Path::new(&location), Header::new(&self.workspace)));
+        }
+        Ok(self.store_of(&location).open(&location)?)
+    }
+
+    /// Makes the lists hold child agents' sessions too. [`find`](Self::find) always looks at those.
+    pub fn with_children(self) -> Self {
+        Self { lists_children: true, ..self }
+    }
+
     /// This workspace's, the last used first.
     pub fn here(&self) -> Result<Vec<Listed>> {
-        self.list(Some(&self.workspace))
+        self.shown(Some(&self.workspace))
     }
 
     /// Every workspace's, the last used first.
     pub fn everywhere(&self) -> Result<Vec<Listed>> {
-        self.list(None)
+        self.shown(None)
+    }
+
+    fn shown(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
+        let mut sessions = self.list(workspace)?;
+        sessions.retain(|session| self.lists_children || !session.header.extra.contains_key(CHILD_MARK));
+        Ok(sessions)
     }
 
     fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
@@ -194,4 +218,11 @@ impl Sessions {
 
 fn kind_of(location: &str) -> StoreKind {
     SqliteStore::holding(location).map_or(StoreKind::Jsonl, |_| StoreKind::Sqlite)
+}
+
+fn is_free_path(location: &str) -> bool {
+    match Path::new(location).metadata() {
+        Ok(found) => found.is_file() && found.len() == 0,
+        Err(_) => SqliteStore::holding(location).is_none(),
+    }
 }

@@ -1,6 +1,8 @@
 //! Picks a session's tools by name.
 
-use globset::Glob;
+use globset::{Glob, GlobSet, GlobSetBuilder};
+
+use crate::Options;
 
 const DEFAULT_BUILTINS: [&str; 4] = ["read", "bash", "edit", "write"];
 
@@ -20,7 +22,7 @@ impl<'a> Selection<'a> {
 
     /// A list replaces all but `kept`, unless each of its items begins with `+` or `-` and so changes the set.
     pub fn apply(&mut self, list: &[String], kept: &[&str]) {
-        if items(list).next().is_none() || !items(list).all(|item| item.starts_with(['+', '-'])) {
+        if is_whole(list) {
             self.chosen.retain(|name| kept.contains(name));
         }
         for item in items(list) {
@@ -58,4 +60,43 @@ impl<'a> Selection<'a> {
 
 fn items(list: &[String]) -> impl Iterator<Item = &str> {
     list.iter().map(|item| item.trim()).filter(|item| !item.is_empty())
+}
+
+fn is_whole(list: &[String]) -> bool {
+    items(list).next().is_none() || !items(list).all(|item| item.starts_with(['+', '-']))
+}
+
+/// What the options mean for the tools that services offer, whose names nobody knows at the start.
+pub(crate) struct OfferRules<'a> {
+    /// The list, if it is all that the model is to be told of.
+    whole: Option<&'a [String]>,
+    named: GlobSet,
+    removed: GlobSet,
+}
+
+impl<'a> OfferRules<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        let listed = || items(options.tools.as_deref().unwrap_or_default());
+        let set = |items: &mut dyn Iterator<Item = &str>| {
+            let globs = items.filter_map(|item| Glob::new(item.trim_start_matches(['+', '-'])).ok());
+            globs.fold(&mut GlobSetBuilder::new(), GlobSetBuilder::add).build().unwrap_or_default()
+        };
+        Self {
+            whole: options.tools.as_deref().filter(|list| is_whole(list)),
+            named: set(&mut listed().filter(|item| !item.starts_with('-'))),
+            removed: set(&mut listed().filter(|item| item.starts_with('-')).chain(items(&options.exclude_tools))),
+        }
+    }
+
+    /// Whether a tool of `plugin` is deferred, or `None` if it is turned off. A whole list leaves a plugin's tools
+    /// within reach, unless it is empty or has a name that begins like `PLUGIN__`.
+    pub fn is_deferred(&self, plugin: &str, tool: &str, offered_deferred: bool) -> Option<bool> {
+        let is_plugins = |item: &str| item.strip_prefix(plugin).is_some_and(|rest| rest.starts_with("__"));
+        match (self.whole, self.named.is_match(tool)) {
+            _ if self.removed.is_match(tool) => None,
+            (None, is_named) => Some(offered_deferred && !is_named),
+            (Some(_), true) => Some(offered_deferred),
+            (Some(list), false) => (items(list).next().is_some() && !items(list).any(is_plugins)).then_some(true),
+        }
+    }
 }

@@ -1,19 +1,26 @@
 //! The session and the user, as the imports need them. Grants are checked before any of this is called.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use pinion_agent::{ModelAccess, async_trait};
-use pinion_types::{Model, ToolCall, ToolDefinition, ToolOutput, UserMessage};
+use pinion_agent::{ModelAccess, Tool, async_trait};
+use pinion_types::{CustomMessage, Model, ToolCall, ToolDefinition, ToolOutput, Usage, UserMessage};
 use serde_json::Value;
+use tokio::sync::watch;
 
-pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo};
+pub use crate::bindings::wit::model::{AgentProfile, Ending};
+pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo, Step};
+pub use crate::bindings::wit::types::LinesView;
 pub use crate::bindings::wit::ui::{
-    Dialog, Display, Form, Key, Notice as UiNotice, Size, Status, SurfaceEvent, Tone, Widget,
+    Dialog, Display, Form, Key, Notice as UiNotice, Size, Spinner, Status, SurfaceEvent, Tone, Widget,
 };
-use crate::{Plugin, PluginTool};
+use crate::{Group, Plugin, SandboxRequest, ToolEntry};
 
 /// Stands for the plugin in a dialog that is pinion's own. No plugin can have this name.
 pub const HOST_NAME: &str = "pinion";
+
+/// Why a front end takes no [`Step`].
+pub const NEEDS_TERMINAL: &str = "Only the terminal interface can do that for a plugin.";
 
 /// An error is a sentence for the plugin's author or its user.
 pub type Outcome<T> = Result<T, String>;
@@ -25,16 +32,27 @@ pub trait SessionAccess: Send + Sync {
     fn describe(&self) -> SessionInfo;
     /// With a `custom_type`, the data of only those entries. It fails past `max_bytes`.
     fn entries(&self, custom_type: Option<&str>, most: usize, max_bytes: usize) -> Outcome<Vec<String>>;
+    fn all_entries(&self, max_bytes: usize) -> Outcome<Vec<String>>;
+    fn system_prompt(&self) -> String;
+    fn commands(&self) -> Vec<Value>;
     fn append(&self, custom_type: String, data: Value) -> Outcome<()>;
     fn set_name(&self, name: &str) -> Outcome<()>;
     fn set_label(&self, entry: &str, label: Option<&str>) -> Outcome<()>;
     fn send(&self, message: UserMessage, delivery: Delivery) -> Outcome<()>;
+    fn post(&self, message: CustomMessage, delivery: Option<Delivery>) -> Outcome<()>;
+    fn broadcast(&self, from: &Plugin, channel: String, data: Value);
+    async fn take(&self, plugin: &str, step: Step) -> Outcome<Value>;
     fn abort(&self);
     /// Tells the model something with its next request, and starts no run for that.
     fn tell(&self, text: &str);
 
-    /// Each with whether it is hidden.
-    fn tools(&self) -> Vec<(Arc<PluginTool>, bool)>;
+    fn tools(&self) -> Vec<ListedTool>;
+    /// Each with whether it is spare.
+    fn built_ins(&self) -> Vec<(ToolEntry, bool)>;
+    /// The built-in tool that this plugin has replaced.
+    fn original(&self, plugin: &Plugin, tool: &str) -> Option<Arc<dyn Tool>>;
+    fn groups(&self) -> Vec<Arc<Group>>;
+    fn load_tools(&self, names: Vec<String>) -> Outcome<()>;
     async fn call_tool(&self, call: ToolCall) -> ToolOutput;
     fn add_tool(&self, plugin: &Plugin, definition: ToolDefinition) -> Outcome<()>;
     fn set_hidden(&self, plugin: &Plugin, tool: &str, hidden: bool);
@@ -44,6 +62,57 @@ pub trait SessionAccess: Send + Sync {
     fn select_model(&self, pattern: &str) -> Outcome<()>;
     /// What it spends is booked to the session.
     fn model_access(&self, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>>;
+    fn agents(&self) -> Vec<AgentProfile>;
+    /// The child is aborted once the receiver is dropped.
+    fn start_child(&self, assignment: Assignment) -> Outcome<watch::Receiver<ChildReport>>;
+}
+
+/// A tool that a session's plugins can call.
+pub struct ListedTool {
+    /// The tool.
+    pub tool: Arc<dyn Tool>,
+    /// A plugin has taken it from the model.
+    pub is_hidden: bool,
+    /// The model is not told of it until it is loaded.
+    pub is_deferred: bool,
+    /// Its group and its place there, if a service offers it.
+    pub offer: Option<(Arc<Group>, usize)>,
+}
+
+/// What a child agent is to do, with what the plugin may give it.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// What its session is called.
+    pub name: String,
+    /// Its prompt.
+    pub task: String,
+    /// Added to its system prompt.
+    pub instructions: String,
+    /// As `--model` takes it.
+    pub model: Option<String>,
+    /// Some of those that the parent's model is offered.
+    pub tools: Vec<String>,
+    /// The real path of its workspace, if that is not the parent's.
+    pub folder: Option<PathBuf>,
+}
+
+/// How far a child agent has got.
+#[derive(Clone, Debug, Default)]
+pub struct ChildReport {
+    /// Its session's id, once it has begun.
+    pub session: Option<String>,
+    /// `provider/id`.
+    pub model: String,
+    /// How many calls it has made.
+    pub calls: u32,
+    /// The last few of those.
+    pub last_calls: Vec<ToolCall>,
+    /// The last thing that it said.
+    pub text: String,
+    /// With that of its own children.
+    pub usage: Usage,
+    /// None while it works.
+    pub ending: Option<Ending>,
 }
 
 /// A front end's way to the user. All text comes from the plugin named, and is not to be trusted.
@@ -54,6 +123,29 @@ pub trait Ui: Send + Sync {
 
     /// `None` if the user cancels. The future is dropped when the time runs out or the call is aborted.
     async fn ask(&self, plugin: &str, dialog: Dialog) -> Option<String>;
+
+    /// Whether the user allows it. By default they are asked in a dialog of [`HOST_NAME`].
+    async fn consent(&self, request: &SandboxRequest) -> bool {
+        self.ask(HOST_NAME, request.dialog()).await.is_some_and(|answer| answer == "yes")
+    }
+
+    /// Whether this is pinion's own terminal interface.
+    fn is_terminal(&self) -> bool {
+        false
+    }
+
+    /// Its size, if it is.
+    fn terminal_size(&self) -> Option<Size> {
+        None
+    }
+
+    /// Takes a step that leaves the session, or that is the user's input.
+    async fn take(&self, _plugin: &str, _step: Step) -> Outcome<()> {
+        Err(NEEDS_TERMINAL.into())
+    }
+
+    /// Opens a page for signing in, if there is a browser. The user is shown the address either way.
+    fn visit(&self, _url: &str) {}
 
     /// `None` if this front end has no such thing. The plugin closes it by dropping it.
     fn open_surface(&self, _plugin: &str, _title: &str) -> Option<Arc<dyn Surface>> {

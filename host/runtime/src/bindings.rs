@@ -8,10 +8,12 @@ wasmtime::component::bindgen!({
     world: "imports",
     imports: { default: trappable },
     with: {
-        "pinion:plugin/fs.reader": crate::imports::fs::OpenFile,
-        "pinion:plugin/fs.temp-file": crate::imports::fs::OpenFile,
+        "pinion:plugin/fs.reader": crate::imports::fs::Reader,
+        "pinion:plugin/fs.temp-file": crate::imports::fs::TempFile,
         "pinion:plugin/http.body": crate::imports::http::Body,
         "pinion:plugin/http.endpoint": crate::imports::http::EndpointHandle,
+        "pinion:plugin/inbox.responder": crate::service::Responder,
+        "pinion:plugin/model.child": crate::imports::children::ChildHandle,
         "pinion:plugin/process.child": crate::imports::process::ChildHandle,
         "pinion:plugin/progress.progress": pinion_agent::Progress,
         "pinion:plugin/reply.reply": pinion_agent::ReplySender,
@@ -38,3 +40,5 @@ export_world!(provider, "provider-plugin");
 export_world!(compaction, "compaction-plugin");
 export_world!(hooks, "hooks-plugin");
 export_world!(commands, "commands-plugin");
+export_world!(service, "service-plugin");
+export_world!(translator, "translator-plugin");

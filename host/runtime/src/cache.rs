@@ -13,10 +13,15 @@ use wasmtime::component::Component;
 /// Each upgrade leaves entries behind. Removing one that is still wanted costs one compilation.
 const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-pub(crate) fn load_or_compile(engine: &Engine, dir: &Path, bytes: &[u8]) -> wasmtime::Result<Component> {
+pub(crate) fn load_or_compile(
+    engine: &Engine,
+    dir: &Path,
+    hash: blake3::Hash,
+    bytes: &[u8],
+) -> wasmtime::Result<Component> {
     let mut configuration = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut configuration);
-    let path = dir.join(format!("{}-{:016x}.cwasm", blake3::hash(bytes), configuration.finish()));
+    let path = dir.join(format!("{hash}-{:016x}.cwasm", configuration.finish()));
 
     #[expect(unsafe_code, reason = "loading compiled code")]
     // SAFETY: only `store` below writes here, since `Runtime::new` requires a folder that plugins and
@@ -37,7 +42,10 @@ fn store(dir: &Path, path: &Path, compiled: &[u8]) -> io::Result<()> {
     // Without this, a power cut could leave a name that points at half of the code.
     file.as_file().sync_data()?;
     file.persist(path)?;
+    remove_unused(dir)
+}
 
+pub(crate) fn remove_unused(dir: &Path) -> io::Result<()> {
     for entry in fs::read_dir(dir)?.flatten() {
         let metadata = entry.metadata()?;
         if metadata.accessed()?.max(metadata.modified()?).elapsed().is_ok_and(|unused| unused > KEEP_UNUSED) {

@@ -1,20 +1,35 @@
 //! The wasmtime engine and its linkers, made at first use.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use crate::bindings::Imports;
 use crate::cache;
 use crate::instance::Instance;
 use crate::limits::Ticker;
 
+/// How many calls into plugins can run at once for one session, with its lanes and its children.
+const CALLS_FOR_ONE: u32 = 256;
+/// Making room takes time for each, so a single session does not get this many.
+const CALLS_FOR_MANY: u32 = 4096;
+/// An interpreter in a guest has to reach its own limit on depth first. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 6 << 20;
+const HOST_STACK_BYTES: usize = 2 << 20;
+
+/// The code of a plugin, ready to be instantiated, or the end of a sentence on why not.
+pub(crate) type Linked = OnceLock<Result<InstancePre<Instance>, String>>;
+
 /// Compiles and links plugins. Making one costs nothing.
 pub struct Runtime {
     cache_dir: Option<PathBuf>,
+    calls: u32,
     started: OnceLock<Started>,
+    /// Sessions that load the same bytes share their code.
+    linked: Mutex<HashMap<blake3::Hash, Weak<Linked>>>,
 }
 
 pub(crate) struct Started {
@@ -28,17 +43,27 @@ impl Runtime {
     /// Compiled code is kept in `cache_dir`, and is run from there unchecked. So no plugin or confined
     /// command may be able to write there: list it as `protected` in every sandbox policy.
     pub fn new(cache_dir: Option<PathBuf>) -> Arc<Self> {
-        Arc::new(Self { cache_dir, started: OnceLock::new() })
+        Self::with_room(cache_dir, CALLS_FOR_ONE)
+    }
+
+    /// The same, with room for the calls of many sessions.
+    pub fn for_many(cache_dir: Option<PathBuf>) -> Arc<Self> {
+        Self::with_room(cache_dir, CALLS_FOR_MANY)
+    }
+
+    fn with_room(cache_dir: Option<PathBuf>, calls: u32) -> Arc<Self> {
+        Arc::new(Self { cache_dir, calls, started: OnceLock::new(), linked: Mutex::default() })
     }
 
     pub(crate) fn started(&self) -> &Started {
         self.started.get_or_init(|| {
             let mut config = Config::new();
             config.wasm_component_model_async(true).epoch_interruption(true);
+            config.max_wasm_stack(STACK_BYTES).async_stack_size(STACK_BYTES + HOST_STACK_BYTES);
             // These serve only debuggers and backtraces, and slow down loading.
             config.native_unwind_info(false).generate_address_map(false).wasm_backtrace_max_frames(None);
             // A limit on address space, or a processor with little of it, has no room for the pool.
-            let pooled = Engine::new(config.clone().allocation_strategy(pool()));
+            let pooled = Engine::new(config.clone().allocation_strategy(pool(self.calls)));
             let engine = pooled.or_else(|_| Engine::new(&config)).expect("the configuration is fixed, and valid");
             Started {
                 ticker: Ticker::new(&engine),
@@ -49,11 +74,21 @@ impl Runtime {
         })
     }
 
-    /// Blocks while it compiles.
-    pub(crate) fn link(&self, bytes: &[u8]) -> wasmtime::Result<InstancePre<Instance>> {
+    /// Blocks while it compiles. What it returns, after the hash of the bytes, is set.
+    pub(crate) fn link(&self, bytes: &[u8]) -> (blake3::Hash, Arc<Linked>) {
+        let (hash, mut all) = (blake3::hash(bytes), self.linked.lock().unwrap());
+        all.retain(|_, linked| linked.strong_count() > 0);
+        let linked = all.get(&hash).and_then(Weak::upgrade).unwrap_or_default();
+        all.insert(hash, Arc::downgrade(&linked));
+        drop(all);
+        linked.get_or_init(|| self.load(hash, bytes).map_err(|cause| format!("it cannot be loaded: {cause:#}")));
+        (hash, linked)
+    }
+
+    fn load(&self, hash: blake3::Hash, bytes: &[u8]) -> wasmtime::Result<InstancePre<Instance>> {
         let Started { engine, contract, contract_and_wasi, .. } = self.started();
         let component = match &self.cache_dir {
-            Some(dir) => cache::load_or_compile(engine, dir, bytes)?,
+            Some(dir) => cache::load_or_compile(engine, dir, hash, bytes)?,
             None => Component::from_binary(engine, bytes)?,
         };
         // No built-in imports WASI, and defining its functions would be a good part of start-up.
@@ -71,14 +106,16 @@ impl Runtime {
 }
 
 /// Each request copies the conversation into a fresh instance. Clearing its pages costs far less than getting new ones.
-fn pool() -> PoolingAllocationConfig {
-    const INSTANCES: u32 = 256;
+fn pool(instances: u32) -> PoolingAllocationConfig {
     const KEPT_BYTES: usize = 4 << 20;
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(INSTANCES).total_stacks(INSTANCES).total_memories(INSTANCES);
+    pool.total_component_instances(instances).total_stacks(instances).total_memories(instances);
     // A component from another toolchain is made of many modules, with large tables.
-    pool.total_core_instances(INSTANCES * 64).total_tables(INSTANCES * 4).table_elements(1 << 18);
+    pool.total_core_instances(instances * 64).total_tables(instances * 4).table_elements(1 << 18);
     pool.max_component_instance_size(16 << 20).max_core_instance_size(16 << 20).max_tables_per_module(4);
-    pool.max_unused_warm_slots(8).linear_memory_keep_resident(KEPT_BYTES);
+    // Every slot that was ever used would keep its pages, which many sessions cannot afford.
+    pool.max_unused_warm_slots(8).linear_memory_keep_resident(if instances == CALLS_FOR_ONE { KEPT_BYTES } else { 0 });
+    // Where the kernel can tell which pages were written, only those are cleared.
+    pool.pagemap_scan(Enabled::Auto);
     pool
 }

@@ -1,31 +1,43 @@
 //! What one session puts behind the imports.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use pinion_sandbox::{Launcher, Policy};
 use serde_json::Value;
 
-use crate::{HttpClient, Jobs, Limits, SessionAccess, Ui};
+use crate::backend::{Backend, Local};
+use crate::{Endpoints, HttpClient, Jobs, Limits, Services, SessionAccess, Ui};
 
 /// The world as one session's plugins find it, each within its own grants.
 #[derive(Clone)]
 pub struct Environment {
-    /// Which files can be read and written.
+    /// What may be touched on this machine, and reached from it.
     pub policy: Arc<Policy>,
-    /// Starts commands under the same policy.
-    pub launcher: Arc<Launcher>,
-    /// Starts those that the user lets out of the sandbox.
-    pub unconfined: Option<Arc<Launcher>>,
+    /// Holds the files and runs the commands.
+    pub backend: Arc<dyn Backend>,
+    /// Starts the commands that the user lets out of the sandbox. With none, the user is not asked to widen it either.
+    pub unconfined: Option<Arc<dyn Backend>>,
+    /// A real path that takes the place of the backend's workspace.
+    pub folder: Option<PathBuf>,
+    /// Hears all that a plugin reads of its commands' output.
+    pub output_tap: Option<OutputSink>,
     /// The commands that outlive a call.
     pub jobs: Arc<Jobs>,
+    /// The plugins that stay running.
+    pub services: Weak<Services>,
+    /// What the user has listed for plugins to open.
+    pub endpoints: Option<Arc<dyn Endpoints>>,
     /// Sends requests.
     pub http: Arc<HttpClient>,
     /// All settings. A plugin reads its own, and those that it is granted.
     pub settings: Arc<Value>,
     /// The values of plugins' flags.
     pub flags: BTreeMap<String, String>,
+    /// The environment variables that a script can be granted.
+    pub variables: Arc<BTreeMap<String, String>>,
     /// Where plugins store values. With none, they cannot.
     pub storage: Option<PathBuf>,
     /// What each call may use.
@@ -41,22 +53,40 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Files and commands, with no settings, storage, user or session.
-    pub fn new(policy: Arc<Policy>, launcher: Launcher) -> Self {
+    /// This machine's files and commands, with no settings, storage, user or session.
+    pub fn new(launcher: Launcher) -> Self {
         Self {
-            policy,
-            launcher: Arc::new(launcher),
+            policy: launcher.policy().clone(),
+            backend: Arc::new(Local::new(launcher)),
             unconfined: None,
+            folder: None,
+            output_tap: None,
             jobs: Arc::default(),
+            services: Weak::new(),
+            endpoints: None,
             http: Arc::new(HttpClient::new(None)),
             settings: Arc::default(),
             flags: BTreeMap::new(),
+            variables: Arc::default(),
             storage: None,
             limits: Limits::default(),
             notices: Arc::new(drop),
             denials: Arc::new(|_, _| {}),
             ui: None,
             session: None,
+        }
+    }
+
+    /// The folder that relative paths and commands start at.
+    pub fn workspace(&self) -> &Path {
+        self.folder.as_deref().unwrap_or_else(|| self.backend.workspace())
+    }
+
+    /// A plugin's path as the backend is to take it.
+    pub(crate) fn anchored<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        match self.folder.as_ref().filter(|_| !Path::new(path).starts_with("~")) {
+            Some(folder) => folder.join(path).to_string_lossy().into_owned().into(),
+            None => path.into(),
         }
     }
 }
@@ -77,3 +107,6 @@ pub type NoticeSink = Arc<dyn Fn(Notice) + Send + Sync>;
 
 /// Takes a plugin's name, and a sentence on what it was refused.
 pub type DenialSink = Arc<dyn Fn(&str, &str) + Send + Sync>;
+
+/// Takes a command's output as it comes.
+pub type OutputSink = Arc<dyn Fn(&[u8]) + Send + Sync>;

@@ -63,26 +63,29 @@ impl Grants<'_> {
         self.decide(right, |held| Capability::new(right, held).covers(&wanted), || action.into())
     }
 
-    fn covers(&self, place: &str, real: &Path) -> bool {
-        let policy = &self.environment.policy;
+    pub fn covers(&self, place: &str, real: &Path) -> bool {
+        let Environment { backend, .. } = self.environment;
+        let in_workspace = real.starts_with(self.environment.workspace());
         match place {
             "any" => true,
-            "workspace" => real.starts_with(policy.workspace()),
-            "temp" => policy.in_temp(real),
+            "workspace" => in_workspace,
+            "temp" => backend.is_temporary(real),
             // A project could make a relative path a link to anywhere.
-            path if !path.starts_with(['/', '~']) && !real.starts_with(policy.workspace()) => false,
-            path => policy.resolve(path).is_ok_and(|root| real.starts_with(root)),
+            path if !path.starts_with(['/', '~']) && !in_workspace => false,
+            path => backend.resolve(&self.environment.anchored(path)).is_ok_and(|root| real.starts_with(root)),
         }
     }
 
     fn decide(&self, right: Right, covers: impl Fn(&str) -> bool, action: impl Fn() -> String) -> Result<(), Error> {
         let asked = self.plugin.asked().values(right).find(|value| covers(value));
-        if asked.is_some() && self.plugin.granted().values(right).any(&covers) {
+        if asked.is_some() && self.plugin.holds(right, &covers) {
             return Ok(());
         }
         let remedy = match asked {
             None if right == Right::Setting => "Its manifest has to list that under settings.".into(),
+            None if right == Right::Endpoints => "Its manifest has to name a list under endpoints.".into(),
             None => format!("Its manifest has to ask for that under capabilities.{}.", right.name()),
+            Some(_) if self.plugin.script().is_some() => self.remedy_for_script(right.name()),
             Some(_) => format!("To allow it, the user can load or install the plugin with --grant {}.", right.name()),
         };
         Err(self.refuse(format!(
@@ -90,6 +93,14 @@ impl Grants<'_> {
             self.plugin.manifest().name,
             action()
         )))
+    }
+
+    pub fn remedy_for_script(&self, capability: &str) -> String {
+        let name = &self.plugin.manifest().name;
+        format!(
+            "To allow it, the user can put \"grants\": {{\"{name}\": [{capability:?}]}} in their settings.json, \
+             or load it with -e and --grant {capability}."
+        )
     }
 
     /// The user can look up each refusal, whatever the plugin makes of it.

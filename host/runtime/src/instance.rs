@@ -1,6 +1,7 @@
-//! One instance of a plugin, which lives for one call.
+//! One instance of a plugin, which lives for one call, or for one run of a service.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use pinion_agent::ModelAccess;
@@ -9,7 +10,8 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::grants::Grants;
-use crate::limits::{Dialogs, MAX_HANDLES, MemoryCap, Meter};
+use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
+use crate::service::Desk;
 use crate::{Environment, Nesting, Plugin};
 
 /// A plugin in one session: all that an import needs to decide and to act.
@@ -23,11 +25,18 @@ pub(crate) struct Caller {
     pub call_id: Option<String>,
     /// Nobody sees it run or can stop it, so it may not wait for ever.
     pub is_hook: bool,
+    /// Set if it runs as a service.
+    pub desk: Option<Arc<Desk>>,
 }
 
 impl Caller {
     pub fn new(plugin: &Arc<Plugin>, environment: &Arc<Environment>) -> Self {
-        Self { plugin: plugin.clone(), environment: environment.clone(), model: None, call_id: None, is_hook: false }
+        let (plugin, environment) = (plugin.clone(), environment.clone());
+        Self { plugin, environment, model: None, call_id: None, is_hook: false, desk: None }
+    }
+
+    fn max_handles(&self) -> usize {
+        if self.desk.is_some() { MAX_SERVICE_HANDLES } else { MAX_HANDLES }
     }
 
     pub fn grants(&self) -> Grants<'_> {
@@ -42,7 +51,7 @@ impl Caller {
         let failed = |reason: String| format!("The plugin {} failed: {reason}.", self.plugin.manifest().name);
         let linked = self.plugin.linked().await.map_err(|cause| failed(cause.to_string()))?;
         let started = self.plugin.runtime().started();
-        let _ticking = started.ticker.run();
+        let _ticking = self.desk.is_none().then(|| started.ticker.run());
         let mut store = Store::new(&started.engine, Instance::new(self.clone()));
         store.limiter(|instance| &mut instance.memory);
         store.set_epoch_deadline(1);
@@ -51,10 +60,14 @@ impl Caller {
         });
         let meter = store.data().meter.clone();
         let (limits, dialogs) = (self.environment.limits, store.data().dialogs.clone());
-        let outcome = tokio::select! {
-            biased;
-            outcome = meter.limit(limits, call(&mut store, linked)) => outcome,
-            overdue = dialogs.overdue(limits), if self.is_hook => Err(overdue),
+        let running = meter.limit(limits, call(&mut store, linked));
+        let outcome = match self.desk {
+            Some(_) => started.ticker.while_polled(running).await,
+            None => tokio::select! {
+                biased;
+                outcome = running => outcome,
+                overdue = dialogs.overdue(limits), if self.is_hook => Err(overdue),
+            },
         };
         outcome.map_err(|cause| {
             failed(match (cause.downcast_ref::<Trap>(), store.data_mut().last_error.take()) {
@@ -74,6 +87,7 @@ pub(crate) struct Instance {
     pub notices_sent: usize,
     pub questions_asked: usize,
     pub displays_shown: usize,
+    pub displays_since: Instant,
     pub bytes_appended: usize,
     pub nesting: Nesting,
     pub dialogs: Dialogs,
@@ -85,8 +99,9 @@ pub(crate) struct Instance {
 impl Instance {
     fn new(caller: Caller) -> Self {
         let mut table = ResourceTable::new();
-        table.set_max_capacity(MAX_HANDLES);
+        table.set_max_capacity(caller.max_handles());
         let memory = MemoryCap::new(caller.environment.limits);
+        let dialogs = caller.desk.as_ref().map(|desk| desk.dialogs.clone()).unwrap_or_default();
         Self {
             caller,
             table,
@@ -94,19 +109,28 @@ impl Instance {
             notices_sent: 0,
             questions_asked: 0,
             displays_shown: 0,
+            displays_since: Instant::now(),
             bytes_appended: 0,
             nesting: Nesting::current(),
-            dialogs: Dialogs::default(),
+            dialogs,
             meter: Meter::default(),
             memory,
             wasi: None,
         }
     }
 
+    /// A service's allowances begin again with each piece of mail.
+    pub fn renew(&mut self, nesting: Nesting) {
+        (self.notices_sent, self.questions_asked, self.displays_shown, self.bytes_appended) = (0, 0, 0, 0);
+        (self.last_error, self.nesting) = (None, nesting);
+    }
+
     /// Gives the guest a handle to `value`.
     pub fn hold<T: Send + 'static>(&mut self, value: T) -> wasmtime::Result<Resource<T>> {
         match self.table.push(value) {
-            Err(ResourceTableError::Full) => bail!("it held more than {MAX_HANDLES} files, commands or responses open"),
+            Err(ResourceTableError::Full) => {
+                bail!("it held more than {} files, commands or responses open", self.caller.max_handles())
+            }
             pushed => Ok(pushed?),
         }
     }

@@ -3,13 +3,16 @@
 //! A [`Plugin`] is its bytes and its manifest until it is first called. Then it is compiled, or loaded
 //! from the cache. Each call gets a fresh instance, so calls run in parallel, cancelling is dropping,
 //! and a trap spoils nothing but that call. The cost is an instantiation for each call.
+//! Only a plugin that is one of the [`Services`] keeps an instance.
 //!
 //! A [`Runtime`] can serve many sessions. What a plugin may touch in one of them is its [`Environment`].
 
 pub mod access;
+pub mod backend;
 mod bindings;
 mod cache;
 mod capability;
+mod endpoints;
 mod engine;
 mod environment;
 mod exports;
@@ -21,12 +24,16 @@ mod limits;
 mod manifest;
 mod nesting;
 mod plugin;
+mod sandbox_request;
+mod script;
 mod sections;
+mod service;
 
 pub use access::{SessionAccess, Ui};
 pub use capability::{Capabilities, Capability, Right};
+pub use endpoints::{Address, EndpointListing, Endpoints, ListedEndpoint};
 pub use engine::Runtime;
-pub use environment::{DenialSink, Environment, Notice, NoticeSink};
+pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};
 pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::PluginTool;
@@ -37,3 +44,6 @@ pub use limits::Limits;
 pub use manifest::{AuthScheme, CommandEntry, EVENTS, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry};
 pub use nesting::Nesting;
 pub use plugin::{Fetch, Plugin};
+pub use sandbox_request::{SandboxRequest, Wish};
+pub use script::{Script, ScriptPlaces};
+pub use service::{Additions, Group, Offered, OfferedProvider, Services};

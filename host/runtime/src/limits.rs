@@ -15,6 +15,8 @@ use wasmtime::{Engine, ResourceLimiter, bail};
 const TICK: Duration = Duration::from_millis(10);
 /// Open files, commands and responses of one instance.
 pub(crate) const MAX_HANDLES: usize = 128;
+/// A service also has one for each request that it holds.
+pub(crate) const MAX_SERVICE_HANDLES: usize = 4096;
 
 /// The `pluginLimits` settings. They hold for each call.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -124,10 +126,15 @@ pub(crate) struct Dialogs(watch::Sender<usize>);
 
 impl Dialogs {
     pub async fn during<T>(&self, dialog: impl Future<Output = T>) -> T {
+        struct Open<'a>(&'a watch::Sender<usize>);
+        impl Drop for Open<'_> {
+            fn drop(&mut self) {
+                self.0.send_modify(|open| *open -= 1);
+            }
+        }
         self.0.send_modify(|open| *open += 1);
-        let answer = dialog.await;
-        self.0.send_modify(|open| *open -= 1);
-        answer
+        let _open = Open(&self.0);
+        dialog.await
     }
 
     /// Returns once the limit has passed with no dialog.
@@ -158,6 +165,16 @@ impl Ticker {
         let running = self.running.clone();
         self.thread.unpark();
         running
+    }
+
+    /// Ticks only while `work` is polled, so that waiting for hours costs nothing.
+    pub async fn while_polled<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        std::future::poll_fn(|context| {
+            let _ticking = self.run();
+            work.as_mut().poll(context)
+        })
+        .await
     }
 }
 

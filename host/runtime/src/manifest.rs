@@ -23,6 +23,17 @@ pub struct Manifest {
     /// The settings that it reads besides its own, such as `shellPath`.
     #[serde(default)]
     pub settings: Vec<String>,
+    /// Whether it stays running, and takes its tools' calls and its commands from `inbox`.
+    #[serde(default)]
+    pub service: bool,
+    /// The list of endpoints that it opens.
+    pub endpoints: Option<String>,
+    /// The endings of the source files that it runs, each as a plugin of its own.
+    #[serde(default)]
+    pub runs: Vec<String>,
+    /// The endings of the files that its `translator` export takes.
+    #[serde(default)]
+    pub translates: Vec<String>,
     /// The tools behind its `tool` export.
     #[serde(default)]
     pub tools: Vec<ToolEntry>,
@@ -113,6 +124,12 @@ pub struct ToolEntry {
     pub summary: Option<String>,
     /// The argument that names a file. Calls on one file run one at a time, in call order.
     pub queue_by: Option<String>,
+    /// It starts child agents. So the system prompt lists the named agents, and the deepest child does not get it.
+    #[serde(default)]
+    pub delegates: bool,
+    /// It is off until the user names it, or a service's group needs it.
+    #[serde(default)]
+    pub on_demand: bool,
 }
 
 /// One model API of a plugin.
@@ -141,7 +158,7 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
 /// The events that `hooks` can list.
-pub const EVENTS: [&str; 32] = [
+pub const EVENTS: [&str; 33] = [
     "session_start",
     "session_shutdown",
     "session_info_changed",
@@ -174,6 +191,7 @@ pub const EVENTS: [&str; 32] = [
     "model_select",
     "thinking_level_select",
     "user_bash",
+    "broadcast",
 ];
 
 impl Manifest {
@@ -192,6 +210,7 @@ impl Manifest {
         check_names(manifest.providers.iter().map(|provider| &provider.api))?;
         check_names(manifest.strategies.iter().map(|strategy| &strategy.name))?;
         check_names(manifest.commands.iter().map(|command| &command.name))?;
+        check_names(&manifest.endpoints)?;
         check_names(manifest.flags.iter().map(|flag| &flag.name))?;
         manifest.tools.iter().try_for_each(|tool| check_tool(&tool.definition))?;
         manifest.asked().0.iter().try_for_each(check_capability)?;
@@ -203,11 +222,12 @@ impl Manifest {
         }
     }
 
-    /// All that it asks for: what it lists under `capabilities`, and what its hooks, providers and settings imply.
+    /// All that it asks for: what it lists under `capabilities`, and what its other fields imply.
     pub fn asked(&self) -> Capabilities {
         let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } =
             &self.capabilities;
         let apis = self.providers.iter().map(|provider| provider.api.clone()).collect();
+        let endpoints = Vec::from_iter(self.endpoints.clone());
         let lists = [
             (Right::Read, read),
             (Right::Write, write),
@@ -218,6 +238,7 @@ impl Manifest {
             (Right::Session, session),
             (Right::Setting, &self.settings),
             (Right::Provider, &apis),
+            (Right::Endpoints, &endpoints),
         ];
         let switches = [
             (Right::Hooks, !self.hooks.is_empty()),
@@ -235,18 +256,21 @@ impl Manifest {
 
     /// The interfaces that it has to export, which are also what kind of plugin it is.
     pub fn kinds(&self) -> Vec<&'static str> {
+        let exported = |count| if self.service { 0 } else { count };
         let counts = [
-            ("tool", self.tools.len()),
+            ("service", usize::from(self.service)),
+            ("tool", exported(self.tools.len())),
             ("provider", self.providers.len()),
             ("compaction", self.strategies.len()),
-            ("hooks", self.hooks.len()),
-            ("commands", self.commands.len()),
+            ("hooks", exported(self.hooks.len())),
+            ("translator", self.translates.len()),
+            ("commands", exported(self.commands.len())),
         ];
         counts.into_iter().filter(|(_, count)| *count > 0).map(|(kind, _)| kind).collect()
     }
 }
 
-fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
+pub(crate) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
     let (allowed, mut seen) = (|c: char| c.is_ascii_alphanumeric() || "_-".contains(c), HashSet::new());
     for name in names {
         if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) || name.starts_with('-') {
@@ -278,6 +302,7 @@ fn check_capability(capability: &Capability) -> Result<(), String> {
     let expected = match right {
         Right::Hooks | Right::Context | Right::Rewrite | Right::Prompt | Right::Model => return Ok(()),
         Right::Http if !capability.is_wide() && !is_origin() => "an origin such as https://example.com, or *",
+        Right::Replace if capability.is_wide() => "a built-in's name",
         Right::Session if value != "read" && value != "write" => "read or write",
         _ if value.is_empty() || value.len() > 1024 || value.contains(char::is_control) => "one line of text",
         _ => return Ok(()),

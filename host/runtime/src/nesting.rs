@@ -34,9 +34,19 @@ impl Nesting {
         NESTING.scope(Self { depth: self.depth + 1, ..self.clone() }, work)
     }
 
+    /// For a child agent, which has limits of its own on how much it does.
+    pub fn afresh<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        NESTING.scope(Self { depth: self.depth + 1, ..Self::default() }, work)
+    }
+
     /// For work that moves to another task.
     pub(crate) fn carry<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         NESTING.scope(self.clone(), work)
+    }
+
+    /// The same, for work that does not wait.
+    pub(crate) fn within<T>(&self, work: impl FnOnce() -> T) -> T {
+        NESTING.sync_scope(self.clone(), work)
     }
 
     /// Whether a plugin is waiting for the task.

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
+use crate::engine::Linked;
 use crate::instance::Instance;
-use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime};
+use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime, Script, ScriptPlaces};
 
 /// Gives a plugin's bytes when it is first used, or the end of a sentence on why not.
 pub type Fetch = Box<dyn Fn() -> Result<Cow<'static, [u8]>, String> + Send + Sync>;
@@ -19,9 +20,19 @@ pub struct Plugin {
     granted: Capabilities,
     /// Names its storage. Two plugins with one name and two origins must not share that.
     identity: String,
+    code: Arc<Code>,
+    script: Option<Script>,
+}
+
+/// A script shares that of the plugin which runs it.
+struct Code {
     fetch: Fetch,
     runtime: Arc<Runtime>,
-    linked: OnceCell<Result<InstancePre<Instance>, String>>,
+    linked: OnceCell<Result<(blake3::Hash, Arc<Linked>), String>>,
+}
+
+fn identity(name: &str, origin: &str) -> String {
+    format!("{name}-{}", &blake3::hash(origin.as_bytes()).to_hex()[..16])
 }
 
 impl Plugin {
@@ -46,16 +57,35 @@ impl Plugin {
         granted: Capabilities,
         fetch: Fetch,
     ) -> Arc<Self> {
-        let identity = format!("{}-{}", manifest.name, &blake3::hash(origin.as_bytes()).to_hex()[..16]);
-        Arc::new(Self {
-            asked: manifest.asked(),
-            manifest,
-            granted,
-            identity,
-            fetch,
-            runtime: runtime.clone(),
-            linked: OnceCell::new(),
-        })
+        let identity = identity(&manifest.name, origin);
+        let code = Arc::new(Code { fetch, runtime: runtime.clone(), linked: OnceCell::new() });
+        Arc::new(Self { asked: manifest.asked(), manifest, granted, identity, code, script: None })
+    }
+
+    /// The plugin that a source file becomes when this one runs it. An error is the end of a sentence.
+    pub fn running(
+        &self,
+        name: &str,
+        origin: &str,
+        places: ScriptPlaces,
+        translators: Vec<Arc<Self>>,
+        granted: Capabilities,
+    ) -> Result<Arc<Self>, String> {
+        let manifest = serde_json::json!({"name": name, "version": "", "service": true});
+        let (manifest, identity) = (Manifest::parse(manifest.to_string().as_bytes())?, identity(name, origin));
+        let script = Some(Script::new(places, translators, &identity));
+        let asked = Capabilities::for_any_script();
+        Ok(Arc::new(Self { manifest, asked, granted, identity, code: self.code.clone(), script }))
+    }
+
+    /// Set if it is a source file that another plugin runs.
+    pub fn script(&self) -> Option<&Script> {
+        self.script.as_ref()
+    }
+
+    /// Whether both have the same component.
+    pub fn shares_code_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.code, &other.code)
     }
 
     /// What the plugin says about itself.
@@ -73,10 +103,27 @@ impl Plugin {
         &self.granted
     }
 
+    /// That, and what the user has allowed a script when it asked.
+    pub fn held(&self) -> Capabilities {
+        let answered = self.script.iter().flat_map(|script| script.consent.granted().0);
+        self.granted.0.iter().cloned().chain(answered).collect()
+    }
+
+    /// What it has asked for and may not do in full.
+    pub fn withheld(&self) -> Capabilities {
+        self.script.as_ref().map_or_else(|| self.asked.beyond(&self.granted), |script| script.consent.refused())
+    }
+
+    /// Whether it holds a right of this kind for a value that `covers` accepts.
+    pub(crate) fn holds(&self, right: Right, covers: impl Fn(&str) -> bool) -> bool {
+        self.granted.values(right).any(&covers)
+            || self.script.as_ref().is_some_and(|script| script.consent.granted().values(right).any(covers))
+    }
+
     /// Whether it both asks for this and is allowed it.
     pub fn may(&self, right: Right, value: &str) -> bool {
         let wanted = Capability::new(right, value);
-        self.asked.covers(&wanted) && self.granted.covers(&wanted)
+        self.asked.covers(&wanted) && self.holds(right, |held| Capability::new(right, held).covers(&wanted))
     }
 
     /// Whether it may send requests to the origin of `url`.
@@ -84,12 +131,12 @@ impl Plugin {
         let reaches = |held: &Capabilities, url: &_| {
             held.values(Right::Http).any(|origin| crate::grants::is_origin_of(origin, url))
         };
-        reqwest::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.granted, &url))
+        reqwest::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.held(), &url))
     }
 
     /// Whether it has been called, and so compiled or loaded from the cache.
     pub fn is_compiled(&self) -> bool {
-        self.linked.initialized()
+        self.code.linked.initialized()
     }
 
     /// Compiles and links it now, so that a bad one is found before it takes another's place.
@@ -102,17 +149,21 @@ impl Plugin {
     }
 
     pub(crate) fn runtime(&self) -> &Runtime {
-        &self.runtime
+        &self.code.runtime
+    }
+
+    /// Known once it runs.
+    pub(crate) fn code_hash(&self) -> Option<blake3::Hash> {
+        Some(self.code.linked.get()?.as_ref().ok()?.0)
     }
 
     pub(crate) async fn linked(self: &Arc<Self>) -> wasmtime::Result<InstancePre<Instance>> {
         let link = async || {
-            let plugin = self.clone();
-            let link = move || {
-                plugin.runtime.link(&(plugin.fetch)()?).map_err(|cause| format!("it cannot be loaded: {cause:#}"))
-            };
+            let code = self.code.clone();
+            let link = move || Ok(code.runtime.link(&(code.fetch)()?));
             tokio::task::spawn_blocking(link).await.map_err(|panic| panic.to_string())?
         };
-        self.linked.get_or_init(link).await.clone().map_err(wasmtime::Error::msg)
+        let linked = self.code.linked.get_or_init(link).await.clone();
+        linked.and_then(|(_, linked)| linked.wait().clone()).map_err(wasmtime::Error::msg)
     }
 }

@@ -83,8 +83,17 @@ impl Child {
 
     /// Kills the command and all that it started, also after `setsid`, or what is left of them.
     pub fn kill(&self) {
+        self.order(wire::KILL);
+    }
+
+    /// Asks the command's process group to end.
+    pub fn terminate(&self) {
+        self.order(wire::TERMINATE);
+    }
+
+    fn order(&self, order: u8) {
         // This fails only if the supervisor is gone, and they with it.
-        let _ = rustix::net::send(self.channel.get_ref(), &[0], wire::SEND_FLAGS);
+        let _ = rustix::net::send(self.channel.get_ref(), &[order], wire::SEND_FLAGS);
     }
 
     async fn report(&mut self) -> Option<Report> {

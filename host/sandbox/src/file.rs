@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -71,6 +71,28 @@ impl WritablePath {
             Err(rustix::io::Errno::EXIST) => replace(&open_regular(&folder, name, OFlags::RDWR)?, data),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Adds to a regular file's end, and makes the file and its folders if needed.
+    pub fn append(&self, data: &[u8]) -> io::Result<()> {
+        let (folder, name) = nofollow::split(&self.real)?;
+        match nofollow::folder(folder).and_then(|folder| open_regular(&folder, name, OFlags::WRONLY | OFlags::APPEND)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => self.write(data),
+            opened => opened?.write_all(data),
+        }
+    }
+
+    /// Makes what is missing of a folder.
+    pub fn make_dir(&self) -> io::Result<()> {
+        nofollow::make_folder(&self.real, Permissions::from_raw_mode(0o777)).map(drop)
+    }
+
+    /// Deletes a file, a link or an empty folder.
+    pub fn remove(&self) -> io::Result<()> {
+        let (folder, name) = nofollow::split(&self.real)?;
+        let folder = nofollow::folder(folder)?;
+        let is_folder = FileType::from_raw_mode(statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode).is_dir();
+        Ok(unlinkat(&folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
     }
 }
 

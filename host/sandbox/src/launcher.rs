@@ -60,6 +60,11 @@ impl Launcher {
         Launcher { policy, env, warn, state: Mutex::default() }
     }
 
+    /// What its commands are held to.
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.policy
+    }
+
     /// A launcher for commands that the user has let out of the sandbox. They still end with it.
     pub fn unconfined(workspace: PathBuf, env: Vec<(OsString, OsString)>) -> io::Result<Launcher> {
         let policy = Policy::new(PolicyConfig { mode: Mode::Off, workspace, ..PolicyConfig::default() })?;

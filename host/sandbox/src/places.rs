@@ -66,8 +66,12 @@ const SECRETS: &[&str] = &[
     // Agents
     ".pinion/auth.json",
     ".pinion/models.json",
+    ".pinion/mcp.json",
+    ".pinion/endpoint-auth.json",
     ".pi/agent/auth.json",
     ".pi/agent/models.json",
+    ".pi/agent/mcp.json",
+    ".pi/agent/mcp-auth.json",
     ".codex/auth.json",
     ".claude/.credentials.json",
     ".claude.json",

@@ -2,8 +2,8 @@
 //!
 //! The control socket carries a [`Setup`] and its [`Greeting`]. After that it carries one byte per
 //! command, with descriptors attached: the command's own socket, its stdout, its stderr and
-//! perhaps its stdin. That socket carries a [`Request`] and the [`Report`]s on it. Any further byte
-//! from the host kills the command and all that it started; closing it does so only while the command runs.
+//! perhaps its stdin. That socket carries a [`Request`] and the [`Report`]s on it. A further byte
+//! from the host is an order. Closing it is the order to kill, but only while the command runs.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -20,6 +20,11 @@ use rustix::net::{
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
+
+/// The order to kill a command with all that it started.
+pub(crate) const KILL: u8 = 0;
+/// The order to send its process group SIGTERM.
+pub(crate) const TERMINATE: u8 = 1;
 
 /// The variable that makes the executable a supervisor.
 pub(crate) const MARKER: &str = "PINION_SANDBOX_SUPERVISOR";

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinion_types::{Message, ThinkingLevel, Usage, UserContent};
+use pinion_types::{Message, ThinkingLevel, Usage, UserContent, without_lone_surrogates};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -129,22 +129,4 @@ impl Entry {
     pub fn unix_ms(&self) -> u64 {
         self.timestamp.parse::<jiff::Timestamp>().map_or(0, |time| time.as_millisecond().max(0) as u64)
     }
-}
-
-/// JavaScript writes half of a surrogate pair where it cut a string inside an emoji. No Rust string holds one.
-fn without_lone_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
-    let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut at) = (std::borrow::Cow::Borrowed(json), 0);
-    while let Some(found) = json.as_bytes().get(at..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\')) {
-        at += found;
-        at += match (unit_at(at), unit_at(at + 6)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,
-            (Some(0xD800..0xE000), _) => {
-                mended.to_mut().replace_range(at..at + 6, "\\ufffd");
-                6
-            }
-            _ => 2,
-        };
-    }
-    mended
 }

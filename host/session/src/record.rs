@@ -1,5 +1,6 @@
 //! pinion's own entries. They are `custom` entries in the chain of parents, so pi steps over them.
 
+use pinion_types::Object;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -48,6 +49,20 @@ impl Record {
 }
 
 impl Tree {
+    /// An entry as other programs are shown it, with a parent that is no record. `None` for a record, and if it is damaged.
+    pub fn shown_entry(&mut self, node: NodeId) -> Result<Option<serde_json::Value>> {
+        if self.record(node).is_some() {
+            return Ok(None);
+        }
+        let mut fields: Option<Object> = serde_json::from_slice(&self.line(node)?).ok();
+        if fields.is_none() {
+            fields = self.entry(node)?.and_then(|entry| serde_json::from_str(&entry.to_json()).ok());
+        }
+        let parent = self.shown(self.parent(node)).map(|parent| self.id(parent));
+        fields.iter_mut().for_each(|fields| _ = fields.insert("parentId".into(), parent.into()));
+        Ok(fields.map(Into::into))
+    }
+
     /// What a `custom` entry holds. `None` if it is damaged, or holds something else.
     pub fn data<T: DeserializeOwned>(&mut self, node: NodeId) -> Result<Option<T>> {
         let Some(Body::Custom { data, .. }) = self.entry(node)?.map(|entry| entry.body) else { return Ok(None) };

@@ -47,6 +47,17 @@ pub enum Action {
     Delete,
 }
 
+impl Action {
+    /// As a verb.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Restore => "restore",
+            Self::Recreate => "recreate",
+            Self::Delete => "delete",
+        }
+    }
+}
+
 /// Something that a restore cannot take back.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skipped {

@@ -1,12 +1,13 @@
 //! The pieces that messages are made of.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Object, is_false};
 
 /// A piece of what a user or a tool says.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Content {
     /// Plain text.
@@ -38,7 +39,7 @@ pub fn text_of(content: &[Content]) -> String {
 }
 
 /// A picture.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
     /// Base64.
@@ -47,12 +48,17 @@ pub struct Image {
     pub mime_type: String,
 }
 
+impl Image {
+    /// Those that every model API takes.
+    pub const TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+}
+
 /// Content that a file may hold as a bare string. It is always written as a list.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "TextOrList")]
 pub struct UserContent(pub Vec<Content>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a string or a list of content blocks")]
 enum TextOrList {
     Text(String),
@@ -71,7 +77,7 @@ impl From<TextOrList> for UserContent {
 }
 
 /// A piece of a model's reply. A signature is whatever its adapter needs to send the block back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 #[expect(clippy::large_enum_variant, reason = "a reply has few blocks")]
 pub enum Block {
@@ -102,7 +108,7 @@ pub enum Block {
 }
 
 /// A model's request to run a tool.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolCall {
     /// Pairs the call with its result.

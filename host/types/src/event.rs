@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Message, ToolCall, ToolOutput, Usage};
+use crate::{Message, ThinkingLevel, ToolCall, ToolOutput, Usage};
 
 /// Something that happened in a run.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each variant's doc covers its fields")]
 pub enum Event {
@@ -16,8 +17,12 @@ pub enum Event {
     AgentStart,
     /// The attempt ended, having added `messages`.
     AgentEnd { messages: Vec<Arc<Message>>, will_retry: bool },
-    /// The run is over, and nothing more happens unasked.
-    AgentSettled { aborted: bool },
+    /// The run is over, and nothing more happens unasked. With a `limit`, it had more to do.
+    AgentSettled {
+        aborted: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        limit: Option<Limit>,
+    },
     /// A turn begins: one reply and its tool calls.
     TurnStart,
     /// The turn ended with this reply and these results.
@@ -87,12 +92,16 @@ pub enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<String>,
     },
+    /// The model is asked to think at another level.
+    ThinkingLevelChanged { level: ThinkingLevel },
+    /// A plugin has added this entry to the session.
+    EntryAppended { entry: Value },
     /// A plugin failed at a hook or a command. `extension_path` is its name.
     ExtensionError { extension_path: String, event: String, error: String },
 }
 
 /// Which call an event is about.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CallName {
     /// Its id.
@@ -114,8 +123,18 @@ impl From<&ToolCall> for CallName {
     }
 }
 
+/// What a run has used up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Limit {
+    /// The replies that it may ask for.
+    Turns,
+    /// The money that it may spend.
+    Cost,
+}
+
 /// Why the context is made smaller.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CompactionReason {
     /// The user asked.
@@ -127,7 +146,7 @@ pub enum CompactionReason {
 }
 
 /// What a compaction did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Compacted {
     /// What stands in for the messages before the cut. It is empty if there was no cut.
@@ -149,7 +168,7 @@ pub struct Compacted {
 }
 
 /// A change to the block at `content_index` of a streaming reply.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each kind of block has a start, deltas, and an end with the whole block")]
 pub enum ReplyUpdate {

@@ -5,6 +5,7 @@
 
 mod content;
 mod event;
+mod json;
 mod message;
 mod model;
 mod system;
@@ -13,7 +14,8 @@ mod tool;
 mod usage;
 
 pub use content::{Block, Content, Image, ToolCall, UserContent, text_of};
-pub use event::{CallName, Compacted, CompactionReason, Event, ReplyUpdate};
+pub use event::{CallName, Compacted, CompactionReason, Event, Limit, ReplyUpdate};
+pub use json::{parse_storable, without_lone_surrogates};
 pub use message::{
     AssistantMessage, BashExecution, BranchSummary, CompactionSummary, CustomMessage, Message, StopReason,
     ToolResultMessage, UserMessage,
@@ -34,21 +36,4 @@ pub fn now_ms() -> u64 {
 
 fn is_false(value: &bool) -> bool {
     !value
-}
-
-/// Parses JSON from a model or a plugin that is to be saved in a session.
-///
-/// A session wraps it in a few more levels, and has to stay within the depth that can be read back.
-pub fn parse_storable(json: &str) -> Result<serde_json::Value, String> {
-    use serde_json::Value;
-    const MAX_DEPTH: usize = 100;
-    fn depth(value: &Value) -> usize {
-        match value {
-            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-            Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-            _ => 0,
-        }
-    }
-    let value = serde_json::from_str(json).map_err(|cause| cause.to_string())?;
-    if depth(&value) > MAX_DEPTH { Err(format!("nested more than {MAX_DEPTH} levels deep")) } else { Ok(value) }
 }

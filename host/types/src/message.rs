@@ -1,12 +1,13 @@
 //! The messages of a conversation.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Block, Content, Object, SystemMessage, ThinkingLevel, ToolCall, Usage, UserContent, is_false, now_ms};
 
 /// One message. Models know the first four roles; the others reach them as user messages.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "role", rename_all = "camelCase")]
 pub enum Message {
     /// The prompt and the tool set, or a change to them.
@@ -48,7 +49,7 @@ impl Message {
 }
 
 /// What the user said.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct UserMessage {
     /// Text and images.
@@ -73,7 +74,19 @@ impl UserMessage {
 
     /// Whether it is such a message, and not one that the user typed.
     pub fn is_from_host(&self) -> bool {
-        self.extra.get("source").is_some_and(|source| source == "pinion")
+        self.extra.get("source").is_some_and(|source| source == "pinion") || self.extra.contains_key("customType")
+    }
+
+    /// The plugin's message that it stands for, if it was made from one.
+    pub fn as_custom(&self) -> Option<CustomMessage> {
+        self.extra.contains_key("customType").then(|| serde_json::from_value(json!(self)).ok())?
+    }
+}
+
+impl From<CustomMessage> for UserMessage {
+    fn from(CustomMessage { custom_type, content, display, details, .. }: CustomMessage) -> Self {
+        let fields = [("customType", custom_type.into()), ("display", display.into()), ("details", json!(details))];
+        Self { extra: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(), ..Self::new(content.0) }
     }
 }
 
@@ -84,7 +97,7 @@ impl From<&str> for UserMessage {
 }
 
 /// Why a reply ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum StopReason {
     /// It is still streaming.
@@ -105,7 +118,7 @@ pub enum StopReason {
 }
 
 /// A model's reply, whole or not.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AssistantMessage {
     /// Text, thinking and calls, in the order they came.
@@ -170,7 +183,7 @@ impl AssistantMessage {
 }
 
 /// The answer to one tool call.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ToolResultMessage {
     /// The call that it answers.
@@ -195,7 +208,7 @@ pub struct ToolResultMessage {
 }
 
 /// A command that the user ran.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BashExecution {
     /// The command line.
@@ -220,7 +233,7 @@ pub struct BashExecution {
 }
 
 /// Text from a plugin.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CustomMessage {
     /// The plugin's name for this kind of message.
@@ -237,7 +250,7 @@ pub struct CustomMessage {
 }
 
 /// What happened on a branch that was left.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BranchSummary {
     /// The summary.
@@ -249,7 +262,7 @@ pub struct BranchSummary {
 }
 
 /// What happened before a compaction's cut.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CompactionSummary {
     /// The summary.

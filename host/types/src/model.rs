@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Object, Prices, ThinkingLevel};
 
 /// A kind of input that a model accepts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum InputKind {
     /// Text.
@@ -17,7 +18,7 @@ pub enum InputKind {
 }
 
 /// A model at one provider. It holds no credential, so it can be shown and passed to plugins.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Model {
     /// The provider's name for it.
@@ -88,6 +89,11 @@ impl Model {
             Some(name) => name.is_some(),
             None => level < ThinkingLevel::Xhigh,
         }
+    }
+
+    /// Those that it can be asked for, from least to most.
+    pub fn thinking_levels(&self) -> Vec<ThinkingLevel> {
+        ThinkingLevel::ALL.into_iter().filter(|level| self.supports(*level)).collect()
     }
 
     /// `level` if it is supported, else the next one above that is, else the next below.

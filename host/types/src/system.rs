@@ -1,6 +1,7 @@
 //! The prompt and the tool set, recorded as a first declaration and then as changes.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Object, ToolDefinition, UserContent, now_ms, text_of};
@@ -8,11 +9,12 @@ use crate::{Object, ToolDefinition, UserContent, now_ms, text_of};
 const THIS_AGENT: &str = "pinion";
 
 /// Declares the prompt and the tool set, or changes them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SystemMessage {
     /// Instructions that belong to no section. Pinion writes none, since they could not be withdrawn.
     #[serde(serialize_with = "as_text")]
+    #[schemars(with = "String")]
     pub content: UserContent,
     /// Parts of the prompt by name. `None` removes one.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -45,7 +47,7 @@ impl SystemMessage {
 }
 
 /// Names a tool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolReference {
     /// The tool's name.
     pub name: String,

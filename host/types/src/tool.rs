@@ -1,12 +1,13 @@
 //! What a tool is to the model, and what it gives back.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Content;
 
 /// A tool as the model sees it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ToolDefinition {
     /// What the model calls it by.
@@ -18,7 +19,7 @@ pub struct ToolDefinition {
 }
 
 /// What a tool call gives back, in the end or so far.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ToolOutput {
     /// What the model reads.
     pub content: Vec<Content>,

@@ -1,9 +1,10 @@
 //! Token counts, and what they cost.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The tokens of one reply. The four kinds do not overlap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
     /// Input that no cache was involved in.
@@ -70,7 +71,7 @@ impl std::iter::Sum for Usage {
 }
 
 /// US dollars, for each kind of token.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the fields are those of Usage")]
 pub struct Cost {
@@ -82,7 +83,7 @@ pub struct Cost {
 }
 
 /// US dollars for a million tokens of each kind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the fields are those of Usage")]
 pub struct Rates {
@@ -93,7 +94,7 @@ pub struct Rates {
 }
 
 /// What a model charges.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prices {
     /// The rates below the first tier.
     #[serde(flatten)]
@@ -104,7 +105,7 @@ pub struct Prices {
 }
 
 /// Rates for prompts above a size.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PriceTier {
     /// The size, with cached tokens counted.

@@ -1,5 +1,6 @@
 //! Tools that the model can call.
 
+pub mod foreign;
 pub mod limits;
 pub mod paths;
 mod rows;
@@ -8,14 +9,22 @@ pub mod shell;
 use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::bindings::pinion::plugin::progress::Progress;
 use crate::bindings::pinion::plugin::types::ToolOutput;
-pub use crate::bindings::pinion::plugin::types::{CodeView, DiffView, TableView, View};
+pub use crate::bindings::pinion::plugin::types::{CodeView, DiffView, LinesView, TableView, View};
 use crate::bindings::tool::exports::pinion::plugin::tool as contract;
 use crate::export::{Exported, log_panics};
 use crate::{Content, Error, Image};
 pub use rows::Rows;
+
+const VALUE: &str = "value";
+
+/// Reads a call's `extra`.
+pub(crate) fn is_nested(extra: Option<&str>) -> bool {
+    extra.and_then(|json| serde_json::from_str::<Value>(json).ok()).is_some_and(|extra| !extra["parent"].is_null())
+}
 
 /// A tool. The type that implements it holds a call's arguments.
 pub trait Tool: DeserializeOwned {
@@ -29,13 +38,15 @@ pub struct Call {
     pub id: String,
     /// Which of the manifest's tools was called.
     pub name: String,
+    /// A plugin makes the call, and can use its result as data. See [`Output::with_value`].
+    pub is_nested: bool,
     progress: Option<Progress>,
 }
 
 impl Call {
     /// A call for a unit test. Its progress goes nowhere.
     pub fn for_test(name: &str) -> Self {
-        Self { id: "test".into(), name: name.into(), progress: None }
+        Self { id: "test".into(), name: name.into(), is_nested: false, progress: None }
     }
 
     /// Shows the output so far, in place of the last update. An aborted call's result is its last update.
@@ -51,7 +62,12 @@ pub struct Output(pub(crate) ToolOutput);
 impl Output {
     /// Text for the model.
     pub fn text(text: impl Into<String>) -> Self {
-        Self(ToolOutput { content: vec![Content::Text(text.into())], details: None, view: None, is_error: false })
+        Self::new(vec![Content::Text(text.into())])
+    }
+
+    /// Text and images for the model.
+    pub fn new(content: Vec<Content>) -> Self {
+        Self(ToolOutput { content, details: None, view: None, is_error: false })
     }
 
     /// Adds an image for the model.
@@ -61,9 +77,26 @@ impl Output {
     }
 
     /// Sets data for display, which the model never sees.
-    pub fn with_details(mut self, details: serde_json::Value) -> Self {
+    pub fn with_details(mut self, details: Value) -> Self {
         self.0.details = Some(details.to_string());
         self
+    }
+
+    /// Adds the result as data, for a plugin that has made the call.
+    pub fn with_value(self, value: Value) -> Self {
+        let mut details = self.details();
+        details.insert(VALUE.into(), value);
+        self.with_details(details.into())
+    }
+
+    /// The result as data, if the tool has given that.
+    pub fn value(&self) -> Option<Value> {
+        self.details().remove(VALUE)
+    }
+
+    /// The details, if they are an object.
+    pub fn details(&self) -> Map<String, Value> {
+        self.0.details.as_deref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
     /// Sets how the user is shown the result.
@@ -123,9 +156,10 @@ pub type Result<T> = std::result::Result<T, Failure>;
 impl<T: Tool> contract::Guest for Exported<T> {
     fn run(call: contract::Call, progress: Progress) -> ToolOutput {
         log_panics();
+        let is_nested = is_nested(call.extra.as_deref());
         let outcome = serde_json::from_str::<T>(&call.arguments)
             .map_err(|cause| Failure(format!("The arguments of {} are wrong: {cause}.", call.name)))
-            .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, progress: Some(progress) }));
+            .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, is_nested, progress: Some(progress) }));
         outcome.unwrap_or_else(|Failure(message)| Output::text(message).failed()).0
     }
 }

@@ -13,7 +13,7 @@ pub use puppet::{puppet, replaced};
 pub use reply::Reply;
 pub use rpc::Rpc;
 pub use screen::Screen;
-pub use server::{Received, Server};
+pub use server::{Received, Server, read_request};
 pub use wire::Api;
 pub use world::{KEY, World, json_lines, wait_for};
 

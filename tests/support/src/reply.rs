@@ -10,6 +10,7 @@ use serde_json::Value;
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[expect(missing_docs, reason = "tests/README.md describes them")]
 pub struct Reply {
+    pub when: String,
     pub text: String,
     pub thinking: String,
     pub calls: Vec<(String, Value)>,

@@ -1,32 +1,74 @@
-//! A client for `--mode rpc`.
+//! A client for `--mode rpc` and `--mode acp`.
 
-use std::io::{BufRead, BufReader, Lines, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::fmt::Display;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 
 use serde_json::{Value, json};
 
+use crate::world::PATIENCE;
+
 /// A running pinion, which is killed when this is dropped.
 pub struct Rpc {
-    agent: Child,
-    lines: Lines<BufReader<ChildStdout>>,
+    /// Its process.
+    pub agent: Child,
+    /// Every record that was read.
+    pub seen: Vec<Value>,
+    lines: Receiver<String>,
 }
 
 impl Rpc {
     /// Adds the mode to `command`, and starts it.
     pub fn start(command: &mut Command) -> Self {
-        let mut agent = command.args(["--mode", "rpc"]).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        Self { lines: BufReader::new(agent.stdout.take().unwrap()).lines(), agent }
+        Self::spawn(command.args(["--mode", "rpc"]).stderr(Stdio::inherit()))
     }
 
-    /// Writes one record.
-    pub fn send(&mut self, command: Value) {
-        writeln!(self.agent.stdin.as_mut().unwrap(), "{command}").unwrap();
+    /// Starts it as it is. Its output is read only as far as it is asked for.
+    pub fn spawn(command: &mut Command) -> Self {
+        let (mut agent, (sender, lines)) = (command.stdin(Stdio::piped()).spawn().unwrap(), mpsc::sync_channel(0));
+        let stdout = BufReader::new(agent.stdout.take().unwrap());
+        std::thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Self { agent, seen: Vec::new(), lines }
+    }
+
+    /// Writes one line.
+    pub fn send(&mut self, record: impl Display) {
+        self.agent.stdin.as_mut().unwrap().write_all(format!("{record}\n").as_bytes()).unwrap();
+    }
+
+    /// The next line, unparsed.
+    pub fn line(&mut self) -> Result<String, String> {
+        self.lines
+            .recv_timeout(PATIENCE)
+            .map_err(|cause| format!("{cause}; the last record was {:?}", self.seen.last()))
+    }
+
+    /// The place in [`seen`](Self::seen) of the first such record from `start` on.
+    pub fn find(&mut self, mut start: usize, is_it: impl Fn(&Value) -> bool) -> Result<usize, String> {
+        while !self.seen.get(start).is_some_and(&is_it) {
+            if start < self.seen.len() {
+                start += 1;
+            } else {
+                let line = self.line()?;
+                self.seen.push(serde_json::from_str(&line).unwrap_or_else(|_| panic!("this is no JSON: {line}")));
+            }
+        }
+        Ok(start)
     }
 
     /// The next record whose `field` has this value.
     pub fn next(&mut self, field: &str, value: &str) -> Value {
-        let mut records = self.lines.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        records.find(|record| record[field] == value).unwrap_or_else(|| panic!("no record had the {field} {value}"))
+        let found = self.find(self.seen.len(), |record| record[field] == value);
+        self.seen[found.unwrap_or_else(|problem| panic!("no record had the {field} {value}: {problem}"))].clone()
+    }
+
+    /// Ends the input, reads the rest, and returns the exit code.
+    pub fn hang_up(&mut self) -> Option<i32> {
+        self.agent.stdin = None;
+        _ = self.find(self.seen.len(), |_| false);
+        crate::wait_for("the exit", || self.agent.try_wait().unwrap().is_some());
+        self.agent.wait().unwrap().code()
     }
 
     /// Sends a command, and returns its response.

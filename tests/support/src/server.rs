@@ -16,6 +16,8 @@ use crate::{Api, Reply, history};
 /// A request, as the server got it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Received {
+    /// Such as `POST`.
+    pub method: String,
     /// With the query.
     pub path: String,
     /// Names are in lower case.
@@ -78,7 +80,14 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
             let mut state = state.lock().unwrap();
             state.received.push(request.clone());
             let refusal = |reason: &str| Reply::status(400, &json!({"error": {"message": reason}}).to_string());
-            let scripted = || state.script.pop_front().unwrap_or_else(|| refusal("the script has no more replies"));
+            let first_prompt =
+                request.items.iter().find(|item| item["kind"] == "user").and_then(|item| item["text"].as_str());
+            let place = state.script.iter().position(|reply| first_prompt.unwrap_or_default().starts_with(&reply.when));
+            let scripted = || {
+                place
+                    .and_then(|place| state.script.remove(place))
+                    .unwrap_or_else(|| refusal("the script has no more replies"))
+            };
             (request.objection.as_deref().map(refusal).unwrap_or_else(scripted), state.received.len())
         };
         reply.calls.iter_mut().for_each(|(_, arguments)| fill_in(arguments, &request));
@@ -110,7 +119,8 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     Ok(())
 }
 
-fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Received>> {
+/// `None` once the client has hung up.
+pub fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Received>> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
         if reader.read_until(b'\n', &mut head)? == 0 {
@@ -128,7 +138,8 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Received>> {
     let body = serde_json::from_str(&raw).unwrap_or_default();
     let items = history::items(&body);
     let objection = history::objection(&items);
-    Ok(Some(Received { path: parsed.path.unwrap_or_default().into(), headers, raw, body, items, objection }))
+    let [method, path] = [parsed.method, parsed.path].map(|part| part.unwrap_or_default().into());
+    Ok(Some(Received { method, path, headers, raw, body, items, objection }))
 }
 
 /// Puts what `REGEX` last matched in the conversation in place of each `{{find REGEX}}`.

@@ -14,6 +14,9 @@ use crate::{Api, Server};
 /// The scripted providers' key, which they read from `SCRIPTED_KEY`.
 pub const KEY: &str = "sk-scripted-5d1c7e9a40";
 
+/// It only keeps a broken test from hanging.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(240);
+
 /// Where a test runs pinion.
 pub struct World {
     /// `$HOME`.
@@ -119,11 +122,11 @@ pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
         .collect()
 }
 
-/// Polls until `condition` holds. The deadline only keeps a broken test from hanging.
+/// Polls until `condition` holds.
 pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(240), "gave up waiting for {what}");
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

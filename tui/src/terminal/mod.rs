@@ -123,6 +123,11 @@ impl Terminal {
         send(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)))
     }
 
+    /// Asks for a desktop notification. `text` must not begin with a digit, which some terminals take for a command.
+    pub fn alert(&self, text: &str) -> io::Result<()> {
+        send(&format!("\x1b]9;{}\x07", text.replace(char::is_control, " ")))
+    }
+
     /// Shows a frame. Inline, `settled` goes into the scrollback above it, and is never drawn again.
     pub fn draw(&mut self, settled: &[Row], canvas: &Canvas) -> io::Result<()> {
         let mut lines = self.lines_of(settled, canvas.area().width);

@@ -10,7 +10,7 @@ use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct InstallArgs {
-    /// A .wasm file, a folder, an HTTPS URL, git:HOST/PATH[@REF] or oci://REGISTRY/NAME[:TAG]
+    /// A .wasm file, a folder, an HTTPS URL, npm:NAME[@VERSION], git:HOST/PATH[@REF] or oci://REGISTRY/NAME[:TAG]
     #[arg(required_unless_present = "local")]
     source: Option<String>,
 

@@ -6,6 +6,8 @@ use crate::output::one_line;
 
 /// Rights are never cut short. All else is, so that it cannot push them off the screen.
 const MAX_TEXT_CHARS: usize = 300;
+pub const EXTENSIONS_CAN: &str = "An extension can read the workspace and the conversation, add tools, block calls, and \
+    change what the model sees. It has to ask you for anything else.";
 
 /// Each line is inert, whatever the package says.
 pub fn lines(offer: &Offer) -> Vec<String> {
@@ -18,8 +20,10 @@ pub fn lines(offer: &Offer) -> Vec<String> {
     for (label, folder) in [("Skills:", "skills/"), ("Templates:", "prompts/"), ("Themes:", "themes/")] {
         lines.extend(labelled(label, of_kind(folder)));
     }
+    lines.extend(labelled("Extensions:", offer.scripts.iter().map(String::as_str)));
     lines.extend(labelled("Left out:", offer.skipped.iter().map(String::as_str)));
     let warnings = [
+        (!offer.scripts.is_empty(), EXTENSIONS_CAN),
         (offer.overrides_users, "In this project it takes the place of your own package of that name."),
         (
             request.is_linked(),

@@ -11,7 +11,10 @@ use tokio::time::Instant;
 use super::actions::INTERRUPT;
 use super::footer::tokens;
 use super::look::Look;
+use super::plugin_ui::Exhibits;
 
+/// The label of a run, which a plugin can change.
+pub const WORKING: &str = "Working";
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const STEP: Duration = Duration::from_millis(100);
 
@@ -67,7 +70,7 @@ impl Activity {
     }
 
     /// With when it next changes.
-    pub fn row(&self, agent: &Agent, look: &Look) -> (Row, Option<Instant>) {
+    pub fn row(&self, agent: &Agent, look: &Look, exhibits: &Exhibits) -> (Row, Option<Instant>) {
         let (now, theme) = (Instant::now(), &look.theme);
         let Some(work) = self.works.iter().find_map(Weak::upgrade) else { return (Row::default(), None) };
         let (elapsed, written) = (now - work.since, agent.summary_tokens());
@@ -78,13 +81,17 @@ impl Activity {
             None if self.is_compacting => (format!("Compacting, {} tokens of summary", tokens(written)), Role::Text),
             None => (work.label.clone(), Role::Text),
         };
-        let step = (elapsed.as_millis() / STEP.as_millis()) as u32;
-        let runs = [
-            Run::new(format!("{} ", SPINNER[step as usize % SPINNER.len()]), theme.fg(Role::Accent)),
-            Run::new(label, theme.fg(role)),
-            Run::new(format!(" · {} · {} stops", span(elapsed), look.keymap.label(INTERRUPT)), theme.fg(Role::Muted)),
-        ];
-        (runs.into(), Some(work.since + STEP * (step + 1)))
+        let time = exhibits.spinner.as_ref().map_or(STEP, |(_, time)| *time);
+        let step = (elapsed.as_millis() / time.as_millis()) as usize;
+        let mark = match &exhibits.spinner {
+            Some((frames, _)) => frames.get(step % frames.len().max(1)).map(|it| it.runs.clone()).unwrap_or_default(),
+            None => vec![Run::new(SPINNER[step % SPINNER.len()].to_string(), theme.fg(Role::Accent))],
+        };
+        let message = exhibits.working_message.as_ref().filter(|_| label == WORKING);
+        let label = message.map_or_else(|| vec![Run::new(label, theme.fg(role))], |message| message.runs.clone());
+        let rest =
+            Run::new(format!(" · {} · {} stops", span(elapsed), look.keymap.label(INTERRUPT)), theme.fg(Role::Muted));
+        ([mark, vec![Run::raw(" ")], label, vec![rest]].concat().into(), Some(work.since + time * (step as u32 + 1)))
     }
 }
 

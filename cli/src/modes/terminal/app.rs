@@ -93,6 +93,7 @@ impl App {
         let options = Options { ui: Some(inbox.clone()), notices: inbox.notices(), ..options };
         let look = Look::load(&options, &wishes)?;
         let terminal = Terminal::open(look.abilities, look.is_fullscreen()).context("The terminal cannot be set up")?;
+        inbox.size.send_replace(terminal.size());
         look.problems.iter().for_each(|problem| inbox.note(Tone::Warning, problem));
         Ok(Rc::new(Self {
             shown: State { shows_thinking: look.shows_thinking(), ..State::default() }.into(),

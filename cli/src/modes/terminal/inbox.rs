@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use pinion::runtime::access::Tone;
 use pinion::types::Event;
 use pinion::{Notice, NoticeSink};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use super::app::App;
 use super::plugin_ui::{self, Request};
@@ -25,12 +25,14 @@ pub struct Inbox {
     waiting: Mutex<Option<Vec<Mail>>>,
     /// There is mail, or something else has changed that needs a frame.
     pub wake: Notify,
+    /// The terminal's columns and rows.
+    pub size: watch::Sender<(u16, u16)>,
     is_verbose: bool,
 }
 
 impl Inbox {
     pub fn new(is_verbose: bool) -> Self {
-        Self { waiting: Some(Vec::new()).into(), wake: Notify::new(), is_verbose }
+        Self { waiting: Some(Vec::new()).into(), wake: Notify::new(), size: watch::Sender::default(), is_verbose }
     }
 
     pub fn post(&self, mail: Mail) {

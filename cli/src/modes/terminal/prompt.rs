@@ -1,9 +1,11 @@
 //! What becomes of the editor's text: a prompt, a queued message, a command, or a line for the shell.
 
 use anyhow::{Result, bail};
+use pinion::ShellCommand;
 use pinion::agent::{Outcome, Progress};
-use pinion::types::{Image, StopReason, UserMessage, text_of};
+use pinion::types::{Image, UserMessage, text_of};
 
+use super::activity::WORKING;
 use super::app::{Chat, Turn};
 use super::commands::{self, Meaning};
 use super::inbox;
@@ -45,12 +47,19 @@ pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue
         put_back(chat, text);
         return Ok(());
     };
+    // Extensions say which commands they have once they have loaded.
+    if text.starts_with('/') && matches!(commands::meaning(&chat, text), Meaning::Mistake(_)) {
+        chat.unless_interrupted("Loading", chat.session.start()).await;
+    }
     match commands::meaning(&chat, text) {
         Meaning::Builtin(command, arguments) => commands::run(&chat, turn, command, &arguments).await,
         Meaning::Plugin => {
             drop(turn);
             let label = format!("Running {}", text.split_whitespace().next().unwrap_or_default());
-            Ok(chat.unless_interrupted(label, chat.session.interpret(text, images)).await.transpose().map(drop)?)
+            let ran = chat.unless_interrupted(label, chat.session.interpret(text, images)).await.transpose()?;
+            let Some(message) = ran.flatten() else { return Ok(()) };
+            let Some((turn, chat)) = chat.take_turn().await else { return Ok(()) };
+            hand_over(&chat, turn, text, message, queue).await
         }
         Meaning::Mistake(advice) => {
             // One word is typed again sooner than it is mended.
@@ -82,7 +91,7 @@ fn trimmed(text: &str) -> &str {
 }
 
 async fn send(chat: &Chat, turn: Turn<'_>, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
-    let message = match chat.unless_interrupted("Working", chat.session.interpret(trimmed(text), images)).await {
+    let message = match chat.unless_interrupted(WORKING, chat.session.interpret(trimmed(text), images)).await {
         Some(Ok(Some(message))) => message,
         Some(Ok(None)) => return Ok(()),
         unsent => {
@@ -90,6 +99,11 @@ async fn send(chat: &Chat, turn: Turn<'_>, text: &str, images: Vec<Image>, queue
             return Ok(unsent.transpose().map(drop)?);
         }
     };
+    hand_over(chat, turn, text, message, queue).await
+}
+
+/// `text` is what was typed for `message`.
+async fn hand_over(chat: &Chat, turn: Turn<'_>, text: &str, message: UserMessage, queue: Queue) -> Result<()> {
     let agent = chat.session.agent();
     if agent.is_busy() {
         let queued = if let Queue::Steering = queue { agent.steer(message) } else { agent.follow_up(message) };
@@ -104,20 +118,21 @@ async fn send(chat: &Chat, turn: Turn<'_>, text: &str, images: Vec<Image>, queue
 pub async fn see_through(chat: &Chat, run: impl Future<Output = pinion::Result<Option<Outcome>>>) -> Result<()> {
     let all = async {
         let mut outcome = run.await?;
-        let is_cut_short = |outcome: &Outcome| outcome.aborted || outcome.reply().stop_reason == StopReason::Error;
-        while !outcome.as_ref().is_some_and(is_cut_short) {
+        while !outcome.as_ref().is_some_and(Outcome::is_cut_short) {
             let (steering, follow_ups) = chat.session.agent().queued();
             if chat.session.agent().is_busy() || steering.iter().chain(&follow_ups).all(UserMessage::is_from_host) {
                 return Ok(true);
             }
             outcome = chat.session.resume().await?;
         }
-        if outcome.is_some_and(|outcome| !outcome.aborted) {
-            chat.tell("/continue tries again, and /model chooses another model.");
+        match outcome.filter(|outcome| !outcome.aborted).map(|outcome| outcome.limit) {
+            Some(Some(limit)) => chat.tell(format!("{} /continue goes on.", chat.options().budget.explain(limit))),
+            Some(None) => chat.tell("/continue tries again, and /model chooses another model."),
+            None => {}
         }
         pinion::Result::Ok(false)
     };
-    let finished = chat.during("Working", all).await;
+    let finished = chat.during(WORKING, all).await;
     if !matches!(finished, Ok(true)) && !chat.session.agent().is_busy() {
         take_back_queue(chat);
     }
@@ -167,7 +182,8 @@ async fn shell(chat: &Chat, line: &str, is_private: bool) -> Result<()> {
     let (mut updates, id) = (progress.updates(), call.id.clone());
     chat.add(Item::Call(call.into()));
     inbox::deliver(chat);
-    let running = chat.session.run_shell(line, is_private, progress, chat.interrupted.notified());
+    let command = ShellCommand { command: line.into(), exclude_from_context: is_private, progress, output: None };
+    let running = chat.session.run_shell(command, chat.interrupted.notified());
     let mut running = std::pin::pin!(chat.during("Running your command", running));
     let ran = loop {
         tokio::select! {

@@ -37,6 +37,7 @@ struct Dock {
 pub fn draw(app: &Rc<App>) -> io::Result<Option<Instant>> {
     let (look, state, terminal) = (app.look(), &mut *app.shown.borrow_mut(), &mut *app.terminal.borrow_mut());
     let (columns, rows) = terminal.size();
+    app.inbox.size.send_replace((columns, rows));
     let is_resized = app.size.send_if_modified(|size| std::mem::replace(size, (columns, rows)) != (columns, rows));
     let is_reflowed = state.transcript.set_format(Format::new(columns.into(), state, &look));
     if is_resized || is_reflowed {
@@ -167,7 +168,7 @@ impl Dock {
         look: &Look,
     ) {
         let (theme, keys) = (&look.theme, &look.keymap);
-        let (activity, next_change) = state.activity.row(session.agent(), look);
+        let (activity, next_change) = state.activity.row(session.agent(), look, &state.exhibits);
         let (mark, role, hint) = match (&state.search, state.viewport.matches()) {
             (Some(_), (_, 0)) => ("/ ", Role::BorderAccent, format!("no match · {} ends", keys.label(SEARCH_CLOSE))),
             (Some(_), (current, count)) => {

@@ -11,8 +11,8 @@ const MAX_QUOTED_CHARS: usize = 200;
 /// Mends what models often get slightly wrong. Otherwise says what is wrong, for the model.
 pub(crate) fn conform(tool: &ToolDefinition, arguments: &mut Value) -> Result<(), String> {
     let name = &tool.name;
-    let validator = jsonschema::validator_for(&tool.parameters)
-        .map_err(|cause| format!("The tool {name} cannot be used, because its schema is invalid: {cause}."))?;
+    // Servers have schemas that refer to the web, or use another dialect's patterns. They check for themselves.
+    let Ok(validator) = jsonschema::validator_for(&tool.parameters) else { return Ok(()) };
     if !validator.is_valid(arguments) {
         repair::repair(&tool.parameters, arguments);
     }

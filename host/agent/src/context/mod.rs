@@ -15,7 +15,7 @@ use pinion_types::{
     AssistantMessage, Block, Content, InputKind, Message, Model, ToolCall, ToolDefinition, ToolResultMessage,
     UserMessage,
 };
-pub(crate) use unfinished::{awaits_reply, interrupted, open_calls};
+pub(crate) use unfinished::{awaits_reply, ends_run, interrupted, open_calls};
 
 const IMAGE_PLACEHOLDER: &str = "[An image is left out here, because this model reads only text.]";
 

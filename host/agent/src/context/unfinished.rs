@@ -10,12 +10,23 @@ const INTERRUPTED: &str = "This call was interrupted, and its result is unknown.
 
 /// Whether the model has not had its last word.
 pub(crate) fn awaits_reply(history: &[Arc<Message>]) -> bool {
+    let ended = std::cell::Cell::new(0);
     let awaits = |message: &Arc<Message>| match &**message {
+        Message::ToolResult(_) if ends_run(message) => {
+            ended.set(ended.get() + 1);
+            None
+        }
         Message::User(_) | Message::ToolResult(_) => Some(true),
-        Message::Assistant(reply) if reply.is_complete() => Some(reply.calls().next().is_some()),
+        Message::Assistant(reply) if reply.is_complete() => Some(ended.get() < reply.calls().count()),
         _ => None,
     };
     history.iter().rev().find_map(awaits).unwrap_or(false)
+}
+
+/// Whether it is a result that asks for no further request.
+pub(crate) fn ends_run(message: &Message) -> bool {
+    let Message::ToolResult(result) = message else { return false };
+    result.details.as_ref().is_some_and(|details| details["terminate"] == true)
 }
 
 /// The last reply's calls that have no result, if only results have followed it.

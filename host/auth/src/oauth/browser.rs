@@ -1,7 +1,7 @@
 //! Signing in through a browser, which comes back to a port on this machine.
 
 use std::collections::HashMap;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::Url;
 
-use super::{Grant, OAuth, SignInUi, exchange, is_loopback, protected, text};
+use super::{Grant, OAuth, SignInUi, is_loopback, post_json, protected, text};
 
 const USUAL_REDIRECT: &str = "http://127.0.0.1:0/callback";
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -46,11 +46,11 @@ fn random() -> String {
 pub(super) async fn sign_in(
     oauth: &OAuth,
     url: &str,
+    (listener, mut redirect): (TcpListener, Url),
     http: &HttpClient,
     ui: &dyn SignInUi,
     installation: &str,
 ) -> Result<Grant, String> {
-    let (listener, mut redirect) = listen(oauth.redirect_uri.as_deref().unwrap_or(USUAL_REDIRECT)).await?;
     let (verifier, state, mut page) = (random(), random(), protected(url)?);
     let client = oauth.client_id.as_deref().unwrap_or_default();
     let mut add = |name: &str, value: &str| _ = page.query_pairs_mut().append_pair(name, value);
@@ -79,16 +79,21 @@ pub(super) async fn sign_in(
         }
         () = tokio::time::sleep(PATIENCE) => return Err("the browser did not come back within ten minutes".into()),
     };
+    if let Some(issuer) = &oauth.issuer
+        && query.get("iss").map_or(issuer.is_always_named, |named| *named != issuer.id)
+    {
+        return Err(format!("the browser came back with an answer that is not from {}", issuer.id));
+    }
     let Some(code) = query.get("code") else {
         return Err(format!("the server said: {}", query.get("error_description").unwrap_or(&query["error"])));
     };
     if oauth.gives_key {
-        let body = json!({"code": code, "code_verifier": verifier, "code_challenge_method": "S256"}).to_string();
-        let answer = exchange(http, &oauth.token_url, "application/json", body, &[code, &verifier]).await;
-        return Ok(Grant::Key(text(&answer.map_err(|refusal| refusal.reason)?, "key")?.into()));
+        let body = json!({"code": code, "code_verifier": verifier, "code_challenge_method": "S256"});
+        let answer = post_json(http, &oauth.token_url, &body, &[code, &verifier]).await?;
+        return Ok(Grant::Key(text(&answer, "key")?.into()));
     }
     // A server that registers each installation names the new client here.
-    let client = query.get("client_id").map_or(client, String::as_str);
+    let client = query.get("client_id").filter(|_| oauth.issuer.is_none()).map_or(client, String::as_str);
     let form = [
         ("grant_type", "authorization_code"),
         ("code", code),
@@ -99,12 +104,15 @@ pub(super) async fn sign_in(
     oauth.first_tokens(&answer, client).map(Grant::Tokens)
 }
 
-async fn listen(redirect: &str) -> Result<(TcpListener, Url), String> {
-    let parsed = Url::parse(redirect).ok().filter(is_loopback);
-    let mut url = parsed.ok_or("its redirectUri must start with http://127.0.0.1 or http://localhost")?;
+/// Also gives the address to come back to, with its port.
+pub(super) async fn listen(redirect: Option<&str>) -> Result<(TcpListener, Url), String> {
+    let parsed = Url::parse(redirect.unwrap_or(USUAL_REDIRECT)).ok().filter(is_loopback);
+    let mut url = parsed.ok_or("the address to come back to must start with http://127.0.0.1 or http://localhost")?;
     let port = url.port().unwrap_or(0);
     let busy = |cause| format!("port {port} cannot be used ({cause}). End any other sign-in that is waiting");
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(busy)?;
+    let address: IpAddr =
+        if url.host_str() == Some("[::1]") { Ipv6Addr::LOCALHOST.into() } else { Ipv4Addr::LOCALHOST.into() };
+    let listener = TcpListener::bind((address, port)).await.map_err(busy)?;
     _ = url.set_port(Some(listener.local_addr().map_err(busy)?.port()));
     Ok((listener, url))
 }

@@ -1,13 +1,17 @@
-//! OAuth 2 for a public client: a code with PKCE (RFC 7636), device codes (RFC 8628), and refreshing.
+//! OAuth 2: a code with PKCE (RFC 7636), device codes (RFC 8628), and refreshing.
 
 mod browser;
 mod device;
+mod discovery;
+mod resource;
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pinion_agent::async_trait;
 use pinion_runtime::HttpClient;
 use pinion_types::{Object, now_ms};
+pub use resource::{ResourceOAuth, ResourceSignIn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
@@ -18,6 +22,7 @@ use crate::{MAX_ANSWER_BYTES, PATIENCE};
 const MARGIN_MS: u64 = 120_000;
 /// The largest whole number that every JSON reader keeps.
 const NEVER: u64 = (1 << 53) - 1;
+const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 
 /// How to sign in at one provider: the `oauth` object of `models.json`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -37,6 +42,24 @@ pub struct OAuth {
     gives_key: bool,
     /// How the service differs for someone who has signed in.
     pub compat: Object,
+    #[serde(skip)]
+    client_secret: Option<ClientSecret>,
+    #[serde(skip)]
+    issuer: Option<Issuer>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum ClientSecret {
+    InHeader(String),
+    InForm(String),
+}
+
+/// Who the browser has to come back from (RFC 9207).
+#[derive(Clone, Debug)]
+struct Issuer {
+    id: String,
+    is_always_named: bool,
 }
 
 /// What a sign-in gives.
@@ -100,7 +123,10 @@ impl OAuth {
             (_, Some(url)) if prefers_device || self.authorize_url.is_none() => {
                 device::sign_in(self, url, http, ui).await.map(Grant::Tokens)
             }
-            (Some(url), _) => browser::sign_in(self, url, http, ui, installation).await,
+            (Some(url), _) => {
+                let callback = browser::listen(self.redirect_uri.as_deref()).await?;
+                browser::sign_in(self, url, callback, http, ui, installation).await
+            }
             _ => Err("its oauth in models.json has neither an authorizeUrl nor a deviceUrl".into()),
         }
     }
@@ -117,11 +143,21 @@ impl OAuth {
 
     async fn post(&self, http: &HttpClient, url: &str, client: &str, form: &[(&str, &str)]) -> Result<Value, Refusal> {
         let params = self.params.iter().map(|(name, value)| (&**name, &**value));
-        let pairs = form.iter().copied().chain([("client_id", client)]).chain(params);
-        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        let (mut form, mut headers) = (form.to_vec(), vec![("content-type", FORM_TYPE.into())]);
         let secrets = form.iter().filter(|(name, _)| !["grant_type", "scope", "redirect_uri"].contains(name));
-        let secrets: Vec<_> = secrets.map(|(_, value)| *value).collect();
-        exchange(http, url, "application/x-www-form-urlencoded", body, &secrets).await
+        let mut secrets: Vec<_> = secrets.map(|(_, value)| *value).collect();
+        match &self.client_secret {
+            None => form.push(("client_id", client)),
+            Some(ClientSecret::InForm(secret)) => form.extend([("client_id", client), ("client_secret", secret)]),
+            Some(ClientSecret::InHeader(secret)) => {
+                let parts =
+                    [client, secret].map(|part| String::from_iter(form_urlencoded::byte_serialize(part.as_bytes())));
+                headers.push(("authorization", format!("Basic {}", BASE64_STANDARD.encode(parts.join(":")))));
+            }
+        }
+        secrets.extend(self.client_secret.iter().map(|(ClientSecret::InForm(it) | ClientSecret::InHeader(it))| &**it));
+        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).extend_pairs(params).finish();
+        exchange(http, url, &headers, body, &secrets).await
     }
 
     fn first_tokens(&self, answer: &Value, client: &str) -> Result<Tokens, String> {
@@ -157,11 +193,23 @@ fn protected(url: &str) -> Result<Url, String> {
 }
 
 fn is_loopback(url: &Url) -> bool {
-    url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost"))
+    url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
-async fn exchange(http: &HttpClient, url: &str, kind: &str, body: String, secrets: &[&str]) -> Result<Value, Refusal> {
-    let request = http::Request::post(protected(url)?.as_str()).header("content-type", kind);
+async fn post_json(http: &HttpClient, url: &str, body: &Value, secrets: &[&str]) -> Result<Value, String> {
+    let headers = [("content-type", "application/json".into())];
+    exchange(http, url, &headers, body.to_string(), secrets).await.map_err(|refusal| refusal.reason)
+}
+
+async fn exchange(
+    http: &HttpClient,
+    url: &str,
+    headers: &[(&str, String)],
+    body: String,
+    secrets: &[&str],
+) -> Result<Value, Refusal> {
+    let request = http::Request::post(protected(url)?.as_str());
+    let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
     let request = request.header("accept", "application/json").body(body.into()).map_err(|cause| cause.to_string())?;
     let sent = http.fetch(request, MAX_ANSWER_BYTES, PATIENCE).await;
     let response = sent.map_err(|reason| Refusal { is_passing: true, ..reason.into() })?;

@@ -44,10 +44,11 @@ pub(super) async fn read(
     git.output(&["init", "--quiet", "--bare", "--template="], Stdio::null()).await?;
     let commit = git.fetch_commit(revision.or(repository.reference.as_deref()).unwrap_or("HEAD"), report).await?;
 
-    let (mut contents, mut wanted) = (Contents::default(), Vec::new());
     let tree = git.output(&["ls-tree", "-r", "-l", "-z", &commit], Stdio::null()).await?;
     let tree = String::from_utf8_lossy(&tree);
-    for (about, path) in tree.split('\0').filter_map(|entry| entry.split_once('\t')) {
+    let entries = tree.split('\0').filter_map(|entry| entry.split_once('\t'));
+    let (mut contents, mut wanted) = (Contents::for_tree(entries.clone().map(|(_, path)| path)), Vec::new());
+    for (about, path) in entries {
         let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { continue };
         if contents.admit(&label, path, size.parse().ok().filter(|_| mode.starts_with("100")))? {
             wanted.push((path, id, mode == "100755"));

@@ -3,6 +3,7 @@
 mod folder;
 mod git;
 mod http;
+mod npm;
 mod oci;
 
 use pinion_runtime::{MAX_PLUGIN_BYTES, read_plugin};
@@ -10,7 +11,7 @@ use pinion_runtime::{MAX_PLUGIN_BYTES, read_plugin};
 use crate::contents::Contents;
 use crate::error::fail;
 use crate::source::Source;
-use crate::{Places, Result, store};
+use crate::{Places, Result, is_script, store};
 
 /// How far a download has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,11 +32,13 @@ pub(crate) async fn fetch(
     report: Report<'_>,
 ) -> Result<Contents> {
     let label = source.to_string();
-    let contents = match source {
+    let mut contents = match source {
         Source::Local(path) if path.is_dir() => folder::read(path)?,
         Source::Local(path) if !path.exists() => {
             fail!("There is no file or folder {label}. Check the path; a repository is named git:host/path.")
         }
+        Source::Local(path) if is_script(&label) => folder::read_script(path)?,
+        Source::Npm(package) => npm::read(package, revision, places, report).await?,
         Source::Local(path) => Contents::of_one_file(&label, read_plugin(path)?)?,
         Source::Download(address) => {
             let client = http::Client::new(&address.full, &label)?;
@@ -45,11 +48,15 @@ pub(crate) async fn fetch(
         Source::Git(repository) => git::read(repository, revision, store::scratch(places)?.path(), report).await?,
         Source::Oci(image) => oci::read(image, revision, report).await?,
     };
+    contents.read_listing(&label)?;
+    if !contents.scripts.is_empty() {
+        npm::add_dependencies(&label, &mut contents, places, report).await?;
+    }
     if contents.files.is_empty() {
         let skipped = contents.skipped.first().map(|first| format!(" Left out: {first}.")).unwrap_or_default();
         fail!(
             "{label} holds nothing to install. A package has built .wasm components at its root, in plugins/ or in \
-             extensions/, or has skills/, prompts/ or themes/.{skipped}"
+             extensions/, or has extensions for pi, skills/, prompts/, agents/ or themes/.{skipped}"
         );
     }
     Ok(contents)

@@ -2,6 +2,7 @@
 
 mod address;
 mod image;
+mod npm;
 mod repository;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use address::{Address, is_loopback, is_protected};
 pub(crate) use image::Image;
+pub(crate) use npm::NpmPackage;
 pub(crate) use repository::Repository;
 use url::Url;
 
@@ -22,6 +24,7 @@ pub(crate) enum Source {
     Download(Address),
     Git(Repository),
     Oci(Image),
+    Npm(NpmPackage),
 }
 
 impl Source {
@@ -31,11 +34,8 @@ impl Source {
         if text.is_empty() || text.contains(char::is_control) {
             fail!("A source is one line that names a file, a folder or a URL.");
         }
-        if text.starts_with("npm:") {
-            fail!(
-                "npm packages are not supported, since a plugin is a WebAssembly component. \
-                 Name a .wasm file, a folder, an HTTPS URL, a git URL or an OCI reference."
-            );
+        if let Some(package) = text.strip_prefix("npm:") {
+            return NpmPackage::parse(package).map(Self::Npm);
         }
         if let Some(reference) = text.strip_prefix("oci://") {
             return Image::parse(reference).map(Self::Oci);
@@ -67,6 +67,7 @@ impl Source {
             Self::Download(address) => address.shown[..url::Position::AfterPath].into(),
             Self::Git(repository) => format!("git:{}", repository.identity),
             Self::Oci(image) => format!("oci://{}/{}", image.registry, image.name),
+            Self::Npm(package) => format!("npm:{}", package.name),
         }
     }
 
@@ -83,7 +84,7 @@ impl Source {
         match self {
             Self::Download(address) => address.has_credentials(),
             Self::Git(repository) => repository.full != repository.shown,
-            Self::Local(_) | Self::Oci(_) => false,
+            Self::Local(_) | Self::Oci(_) | Self::Npm(_) => false,
         }
     }
 }
@@ -95,6 +96,7 @@ impl fmt::Display for Source {
             Self::Download(address) => address.shown.fmt(f),
             Self::Git(repository) => repository.fmt(f),
             Self::Oci(image) => image.fmt(f),
+            Self::Npm(package) => package.fmt(f),
         }
     }
 }
@@ -129,6 +131,7 @@ mod tests {
             ("ssh://git:pw@h.test:22/tools", "git:ssh://git@h.test:22/tools", "git:h.test:22/tools"),
             ("file:///no/tools@main", "git:file:///no/tools@main", "git:/no/tools"),
             ("oci://r.test:5000/a/b", "oci://r.test:5000/a/b:latest", "oci://r.test:5000/a/b"),
+            ("npm:@a/b@^1.2", "npm:@a/b@^1.2", "npm:@a/b"),
             (&pinned, &pinned, "oci://r.test/a/b"),
         ];
         for (text, saved, origin) in cases {
@@ -141,7 +144,8 @@ mod tests {
     #[test]
     fn unsafe_and_unknown_forms_are_refused_without_their_credentials() {
         let cases = [
-            ("npm:@a/b@1", "not supported"),
+            ("npm:../a", "no npm package"),
+            ("npm:@a/b/c@1", "no npm package"),
             ("http://me:SECRET@h.test/a.wasm", "https"),
             ("http://localhost.h.test/a", "https"),
             ("git://h.test/a", "https"),

@@ -43,14 +43,7 @@ fn of_a_folder_only_plugins_and_resources_are_copied() {
     {
         rig.write(&format!("my kit/{path}"), plugin(name, "1"));
     }
-    let others = [
-        "skills/ship/SKILL.md",
-        "skills/ship/go.sh",
-        "skills/ship/.git/config",
-        "prompts/a.md",
-        "build.rs",
-        "extensions/pi.ts",
-    ];
+    let others = ["skills/ship/SKILL.md", "skills/ship/go.sh", "skills/ship/.git/config", "prompts/a.md", "build.rs"];
     others.iter().for_each(|path| rig.write(&format!("my kit/{path}"), "text"));
     fs::set_permissions(rig.path("my kit/skills/ship/go.sh"), fs::Permissions::from_mode(0o4755)).unwrap();
     rig.write("private/key.json", "secret");
@@ -59,7 +52,7 @@ fn of_a_folder_only_plugins_and_resources_are_copied() {
 
     let offer = rig.offer("my kit", User).unwrap();
     assert_eq!((&*offer.name, &offer.resources[..]), ("my-kit", &["prompts/a.md".into(), "skills/ship".into()][..]));
-    assert_says(&offer.skipped.join(" "), &["extensions/pi.ts (not a", "prompts/key.md (a link", "themes (a link"]);
+    assert_says(&offer.skipped.join(" "), &["prompts/key.md (a link", "themes (a link"]);
     rig.manager.install(&offer).unwrap();
     let stored = ["one.wasm", "prompts/a.md", "skills/ship/SKILL.md", "skills/ship/go.sh", "three.wasm", "two.wasm"];
     assert_eq!(rig.stored(), stored);

@@ -4,6 +4,7 @@ mod consent;
 mod downloads;
 mod loading;
 mod local;
+mod npm;
 mod projects;
 mod repositories;
 mod rig;

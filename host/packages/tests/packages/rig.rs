@@ -22,7 +22,14 @@ impl Rig {
         let workspace = real.join("work");
         fs::create_dir(&workspace).unwrap();
         let (cache_dir, project_folder) = (Some(real.join("cache")), Some(workspace.join(".pinion")));
-        let places = Places { agent_dir: real.join("agent"), cache_dir, workspace, project_folder };
+        let places = Places {
+            agent_dir: real.join("agent"),
+            cache_dir,
+            workspace,
+            project_folder,
+            npm_registry: None,
+            npm_config: None,
+        };
         let builtin =
             json!({"name": "shell", "version": "1", "tools": [tool("bash")], "strategies": [{"name": "summary"}]});
         let builtins = vec![Manifest::parse(builtin.to_string().as_bytes()).unwrap()];

@@ -1,9 +1,10 @@
 //! Changes one value in a JSON file of the user's, and leaves the rest as they wrote it.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::Duration;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
@@ -14,6 +15,8 @@ use crate::files::{JsonFile, problem, read_text};
 use crate::{Error, Result};
 
 const OWNER_ONLY: u32 = 0o600;
+/// Longer than a refresh may take.
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<()> {
     // Settings are often a link into a dotfiles repository, which has to stay one.
@@ -36,6 +39,21 @@ pub(crate) fn set_secret(path: &Path, key: &str, value: Option<Value>) -> Result
         file.set_len(text.len() as u64).and_then(|()| file.sync_all())
     };
     changed::<Value>(path, &[key], value)?.iter().try_for_each(write).map_err(|cause| unwritable(path, &cause))
+}
+
+/// The lock is on the file itself, which is never replaced and which commands cannot open.
+pub(crate) async fn lock_secret(path: &Path) -> Result<File> {
+    let failed = |cause: &dyn ToString| problem(path, format!("it cannot be locked: {}.", cause.to_string()));
+    let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+    let file = made.and_then(|()| open_secret(path)).map_err(|cause| failed(&cause))?;
+    let waiting = async {
+        // A file system without locks still has to hold keys.
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(LOCK_PATIENCE, waiting).await.map_err(|_| failed(&"another pinion holds it"))?;
+    Ok(file)
 }
 
 pub(crate) fn open_secret(path: &Path) -> io::Result<File> {

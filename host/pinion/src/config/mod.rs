@@ -1,7 +1,7 @@
 //! The settings that hold in one workspace: the user's, with a trusted project's on top.
 
 pub(crate) mod edit;
-mod pins;
+pub(crate) mod pins;
 mod project;
 mod settings;
 mod trust;
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use project::project_folder;
 use serde_json::Value;
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Settings, SubagentSettings};
 pub use trust::save_trust;
 
 use crate::files::{JsonFile, problem, read_text};
@@ -72,7 +72,7 @@ fn settings_text(folder: &Path) -> Result<String> {
 impl Config {
     /// The files and folders that it, and the resources, are read from.
     pub fn sources(&self) -> Vec<PathBuf> {
-        let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "themes"];
+        let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "agents", "themes"];
         let of_layer = |layer: &Layer| {
             let listed = layer
                 .settings
@@ -93,6 +93,17 @@ impl Config {
             .collect()
     }
 
+    pub fn warn_of_untrusted(&self, options: &Options) {
+        let names =
+            self.undecided.iter().map(|path| path.strip_prefix(&self.workspace).unwrap_or(path).to_string_lossy());
+        let names = names.collect::<Vec<_>>().join(", ");
+        if !names.is_empty() {
+            options.warn(format!(
+                "This project is not trusted yet, so these are left out: {names}. Use --approve, or run `pinion trust`."
+            ));
+        }
+    }
+
     pub fn load(options: &Options, workspace: &Path) -> Result<Self> {
         Self::read(options, workspace, None)
     }
@@ -107,6 +118,12 @@ impl Config {
         let workspace = real_workspace(workspace)?;
         let own_skills = home.iter().map(|home| home.join(project::SHARED_SKILLS)).collect();
         let mut layers = vec![Layer::new(agent_dir.clone(), settings_text(&agent_dir)?, own_skills, home.clone())?];
+        if !options.settings.is_empty() {
+            let mut all = layers[0].settings.all.clone();
+            merge(&mut all, options.settings.clone().into());
+            let unfit = |cause| Error::Invalid(format!("In the settings of the options, {cause}."));
+            layers[0].settings = Settings { all: all.clone(), ..serde_path_to_error::deserialize(all).map_err(unfit)? };
+        }
         let (mut all, mut sandbox) = (layers[0].settings.all.clone(), layers[0].settings.sandbox.clone());
 
         let project = project::Project::find(&workspace, &agent_dir, home.as_deref());
@@ -199,11 +216,6 @@ pub fn save_setting(options: &Options, scope: Scope, key: &[&str], value: Option
     else {
         return edit::set::<Settings>(&agent_dir.join(SETTINGS_FILE), key, value);
     };
-    let before = settings_text(&folder)?;
-    edit::set::<Settings>(&folder.join(SETTINGS_FILE), key, value)?;
-    // The user's own change needs no new trust, and does not stand for anyone else's.
-    if pins::pinned(&agent_dir, &workspace)? == Some(before) {
-        pins::pin(&agent_dir, &workspace, Some(settings_text(&folder)?))?;
-    }
-    Ok(())
+    let file = folder.join(SETTINGS_FILE);
+    pins::keeping(&agent_dir, &workspace, &file, || edit::set::<Settings>(&file, key, value))
 }

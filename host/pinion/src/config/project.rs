@@ -4,8 +4,17 @@ use std::path::{Path, PathBuf};
 
 pub(super) const SHARED_SKILLS: &str = ".agents/skills";
 const FOLDERS: [&str; 2] = [".pinion", ".pi"];
-const NEEDS_TRUST: [&str; 8] =
-    ["settings.json", "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "extensions", "themes", "mcp.json"];
+const NEEDS_TRUST: [&str; 9] = [
+    "settings.json",
+    "SYSTEM.md",
+    "APPEND_SYSTEM.md",
+    "skills",
+    "prompts",
+    "agents",
+    "extensions",
+    "themes",
+    crate::endpoints::USUAL_FILE,
+];
 
 pub(super) struct Project {
     /// It need not exist.

@@ -1,6 +1,7 @@
 //! `settings.json`.
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU8, NonZeroU32};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,9 +38,13 @@ pub(crate) struct Settings {
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
     pub themes: Vec<String>,
+    pub extensions: Vec<String>,
+    /// By an extension's name or path. Only the user's own count.
+    pub grants: BTreeMap<String, Vec<String>>,
     pub default_project_trust: DefaultTrust,
     pub sandbox: SandboxSettings,
     pub plugin_limits: Limits,
+    pub subagents: SubagentSettings,
     pub http_idle_timeout_ms: Option<IdleTimeout>,
     /// Every key, for plugins.
     #[serde(skip)]
@@ -52,6 +57,25 @@ pub(crate) struct RewindSettings {
     pub enabled: Option<bool>,
     #[serde(flatten)]
     pub limits: pinion_snapshot::Limits,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct SubagentSettings {
+    pub max_depth: usize,
+    /// Of one parent. More wait their turn.
+    pub max_running: NonZeroU8,
+    /// At every depth.
+    pub max_per_prompt: usize,
+    pub max_turns: NonZeroU32,
+    pub max_cost: f64,
+}
+
+impl Default for SubagentSettings {
+    fn default() -> Self {
+        let (max_running, max_turns) = const { (NonZeroU8::new(8).unwrap(), NonZeroU32::new(200).unwrap()) };
+        Self { max_depth: 2, max_running, max_per_prompt: 50, max_turns, max_cost: 10.0 }
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -38,6 +38,7 @@ pub fn save_trust(options: &Options, trusted: Option<bool>) -> Result<PathBuf> {
     let agent_dir = options.agent_dir()?;
     let folder = project_folder(&workspace, &agent_dir).filter(|_| trusted == Some(true));
     pins::pin(&agent_dir, &workspace, folder.as_deref().map(settings_text).transpose()?)?;
+    pins::pin_lists(&agent_dir, &workspace, folder.as_deref())?;
     let file = agent_dir.join(TRUST_FILE);
     edit::set::<Decisions>(&file, &[&workspace.to_string_lossy()], trusted.map(Into::into))?;
     Ok(workspace)

@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::{Glob, GlobSetBuilder};
+use pinion_runtime::backend::{Backend, Local};
 use pinion_runtime::{Environment, HttpClient};
 use pinion_sandbox::{Launcher, Policy, PolicyConfig};
 pub(crate) use settings::SandboxSettings;
+pub(crate) use variables::for_commands;
 
 use crate::config::Config;
+use crate::endpoints::{SIGN_INS_FILE, USUAL_FILE};
 use crate::models::{AUTH_FILE, MODELS_FILE, Registry};
 use crate::plugins::denials;
 use crate::{Error, Notice, Options, Result};
@@ -19,19 +22,36 @@ use crate::{Error, Notice, Options, Result};
 const STORAGE_FOLDER: &str = "plugin-state";
 const PATTERN_CHARS: [char; 4] = ['*', '?', '[', '{'];
 /// The model is told of skills' files, so `strict` has to let it read them.
-const READABLE_IN_AGENT_DIR: [&str; 2] = ["skills", "packages"];
+const READABLE_IN_AGENT_DIR: [&str; 3] = ["skills", "packages", "extensions"];
 
 pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
-    let Config { agent_dir, workspace, settings, layers, .. } = config;
-    let sandbox = &settings.sandbox;
+    policy_with(options, config, &sandbox_settings(options, config), Vec::new())
+}
+
+/// With the mode that holds for this run.
+pub(crate) fn sandbox_settings(options: &Options, config: &Config) -> SandboxSettings {
+    let sandbox = config.settings.sandbox.clone();
+    SandboxSettings { mode: options.sandbox.unwrap_or(sandbox.mode), ..sandbox }
+}
+
+/// `secrets` are hidden as well, unless `allowRead` names them.
+pub(crate) fn policy_with(
+    options: &Options,
+    config: &Config,
+    sandbox: &SandboxSettings,
+    secrets: Vec<PathBuf>,
+) -> Result<Policy> {
+    let Config { agent_dir, workspace, layers, .. } = config;
     sandbox.check_paths().map_err(Error::Invalid)?;
-    let own_secrets = [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER].map(|name| agent_dir.join(name));
+    let own_secrets =
+        [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER, USUAL_FILE, SIGN_INS_FILE].map(|name| agent_dir.join(name));
     let skills = layers[0].settings.skills.iter().map(|path| layers[0].resolve(path.trim_start_matches('+')));
     let skills = skills
         .chain(layers[0].shared_skills.clone())
         .chain(options.skills.paths.iter().map(|path| options.resolve(path)));
+    let engines_cache = options.engine.as_ref().and_then(|engine| engine.cache_dir.clone());
     let config = PolicyConfig {
-        mode: options.sandbox.unwrap_or(sandbox.mode),
+        mode: sandbox.mode,
         workspace: workspace.clone(),
         home: options.variables.home(),
         temp_dir: options.variables.path("TMPDIR").unwrap_or("/tmp".into()),
@@ -39,9 +59,13 @@ pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
         allow_write: sandbox.allow_write.clone(),
         allow_read: sandbox.allow_read.clone(),
         allow_sockets: sandbox.allow_sockets.clone(),
-        protected: [agent_dir.into()].into_iter().chain(options.cache_dir()).collect(),
+        protected: [agent_dir.into()].into_iter().chain(options.cache_dir()).chain(engines_cache).collect(),
         hidden: own_secrets.into_iter().chain(denied_paths(options, workspace, &sandbox.deny_read)?).collect(),
-        readable: skills.chain(READABLE_IN_AGENT_DIR.map(|name| agent_dir.join(name))).collect(),
+        readable: skills
+            .chain(READABLE_IN_AGENT_DIR.map(|name| agent_dir.join(name)))
+            .chain(options.manual.as_deref().and_then(Path::parent).map(Into::into))
+            .collect(),
+        secrets,
         ..PolicyConfig::default()
     };
     Policy::new(config.with_usual_places(|name| options.variables.get(name)))
@@ -73,23 +97,26 @@ fn denied_paths(options: &Options, workspace: &Path, entries: &[String]) -> Resu
 }
 
 pub(crate) fn environment(options: &Options, config: &Config, registry: &Registry, policy: Arc<Policy>) -> Environment {
-    let (confined, unconfined) = variables::for_commands(options, registry, &policy, &config.settings.sandbox.env);
-    let notices = options.notices.clone();
-    let launcher = Launcher::new(policy.clone(), confined, Arc::new(move |text| notices(Notice::Warning(text))));
+    let (confined, unconfined) = for_commands(options, registry, &policy, &config.settings.sandbox.env);
+    let (notices, variables) =
+        (options.notices.clone(), variables::for_scripts(registry, &policy, &confined, &unconfined));
+    let local = Environment::new(Launcher::new(policy, confined, Arc::new(move |text| notices(Notice::Warning(text)))));
+    let (can_ask, idle_timeout) =
+        (options.ui.is_some() && options.backend.is_none(), config.settings.http_idle_timeout());
+    let unconfined = can_ask.then(|| Launcher::unconfined(config.workspace.clone(), unconfined).ok()).flatten();
+    let shared_http = options.engine.as_ref().map(|engine| engine.http.sharing(idle_timeout));
     Environment {
-        unconfined: options
-            .ui
-            .as_ref()
-            .and_then(|_| Launcher::unconfined(config.workspace.clone(), unconfined).ok())
-            .map(Arc::new),
-        http: Arc::new(HttpClient::new(config.settings.http_idle_timeout())),
+        backend: options.backend.clone().unwrap_or_else(|| local.backend.clone()),
+        unconfined: unconfined.map(|launcher| Arc::new(Local::new(launcher)) as Arc<dyn Backend>),
+        http: Arc::new(shared_http.unwrap_or_else(|| HttpClient::new(idle_timeout))),
         settings: Arc::new(config.settings.all.clone()),
         flags: options.plugin_flags.clone(),
+        variables: Arc::new(variables),
         storage: Some(config.agent_dir.join(STORAGE_FOLDER)),
         limits: config.settings.plugin_limits,
         notices: options.notices.clone(),
         denials: denials::sink(options, config),
         ui: options.ui.clone(),
-        ..Environment::new(policy, launcher)
+        ..local
     }
 }

@@ -50,6 +50,20 @@ impl SandboxSettings {
         })
     }
 
+    /// Takes on what the user has set for one program. `given` is its JSON.
+    pub fn extend(&mut self, own: Self, given: &Value) {
+        if given.get("mode").is_some() {
+            self.mode = own.mode;
+        }
+        if given.get("network").is_some() {
+            self.network = own.network;
+        }
+        self.allow_write.extend(own.allow_write);
+        self.allow_read.extend(own.allow_read);
+        self.allow_sockets.extend(own.allow_sockets);
+        self.deny_read.extend(own.deny_read);
+    }
+
     /// Takes on what the project forbids. `given` is its JSON. Returns whether it asks for anything else.
     pub fn tighten(&mut self, project: &Self, given: &Value) -> bool {
         let network = self.network.intersect(&project.network);

@@ -32,7 +32,7 @@ const OTHER_SECRETS: [&str; 5] = ["MYSQL_PWD", "SSHPASS", "BW_SESSION", "DBUS_SE
 type List = Vec<(OsString, OsString)>;
 
 /// For commands in the sandbox, and for those that the user lets out. Neither has the models' keys.
-pub(super) fn for_commands(options: &Options, registry: &Registry, policy: &Policy, passed: &Passed) -> (List, List) {
+pub(crate) fn for_commands(options: &Options, registry: &Registry, policy: &Policy, passed: &Passed) -> (List, List) {
     let all = &options.variables.0;
     let mut unconfined: BTreeMap<_, _> = match policy.mode() {
         SandboxMode::Off => all.clone(),
@@ -66,6 +66,20 @@ pub(super) fn for_commands(options: &Options, registry: &Registry, policy: &Poli
         }
     }
     (confined.into_iter().collect(), unconfined.into_iter().collect())
+}
+
+/// What a script can ask for: all but the models' keys, and what the user passes to commands.
+pub(super) fn for_scripts(
+    registry: &Registry,
+    policy: &Policy,
+    confined: &List,
+    unconfined: &List,
+) -> BTreeMap<String, String> {
+    let all = match policy.mode() {
+        SandboxMode::Off => registry.variables_without_keys(),
+        _ => [&unconfined[..], confined].concat(),
+    };
+    all.into_iter().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 fn is_secret(name: &str, value: &str) -> bool {

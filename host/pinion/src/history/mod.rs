@@ -4,23 +4,28 @@ mod opening;
 mod transcript;
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub(crate) use opening::{Opened, check_name};
 use pinion_session::{Body, Branch, Kind, NodeId, Tree};
 use pinion_types::{Message, Model, ThinkingLevel, UserMessage};
 
+use crate::budget::Spent;
 use crate::{Error, Result};
 
 pub(crate) struct History {
     branch: Mutex<Branch>,
     /// The user has spoken since the workspace's files were last saved.
     pub awaits_snapshot: AtomicBool,
+    /// Since the budget was last renewed.
+    pub spent: Mutex<Spent>,
+    /// Of a child agent. All that is spent is booked there too.
+    pub parent: Option<Arc<Self>>,
 }
 
 impl History {
     pub fn new(branch: Branch) -> Self {
-        Self { branch: Mutex::new(branch), awaits_snapshot: true.into() }
+        Self { branch: Mutex::new(branch), awaits_snapshot: true.into(), spent: Mutex::default(), parent: None }
     }
 
     pub fn branch(&self) -> MutexGuard<'_, Branch> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use pinion_agent::{Note, Transcript};
 use pinion_sandbox::Policy;
-use pinion_session::store::{self, JsonlStore, Log, MemoryStore, Store};
+use pinion_session::store::{self, Log, MemoryStore, Store};
 use pinion_session::{Branch, Header, MAIN_LANE, Tree};
 
 use super::History;
@@ -67,13 +67,7 @@ fn open_log(options: &Options, sessions: &Sessions, workspace: &Path) -> Result<
             sessions.here()?.into_iter().find(|session| session.header.id == *id).map(|session| session.location),
             Some(id),
         ),
-        SessionChoice::Open(reference) => {
-            let location = sessions.find(reference)?;
-            if options.store.is_none() && is_free_path(&location) {
-                return Ok(JsonlStore::create_at(Path::new(&location), header(None)?));
-            }
-            (Some(location), None)
-        }
+        SessionChoice::Open(reference) => return sessions.open_or_begin(reference),
         SessionChoice::Fork { source, id } => {
             let (location, mut header) = (sessions.find(source)?, header(id.as_ref())?);
             let mut original = sessions.store_of(&location).read(&location)?;
@@ -86,13 +80,6 @@ fn open_log(options: &Options, sessions: &Sessions, workspace: &Path) -> Result<
         Some(location) => sessions.store_of(&location).open(&location)?,
         None => sessions.store_for_new().create(header(id)?)?,
     })
-}
-
-fn is_free_path(location: &str) -> bool {
-    match Path::new(location).metadata() {
-        Ok(found) => found.is_file() && found.len() == 0,
-        Err(_) => store::SqliteStore::holding(location).is_none(),
-    }
 }
 
 fn other_workspace(tree: &Tree, current: &Path) -> Result<Option<PathBuf>> {

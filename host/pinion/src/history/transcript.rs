@@ -10,6 +10,7 @@ use pinion_session::{Body, Branch, Compaction, Kind, Record, Replacement, Result
 use pinion_types::{Message, Model, Usage, text_of};
 
 use super::{History, prompt_at};
+use crate::sessions::CHILD_MARK;
 
 impl History {
     fn with<T>(&self, work: impl FnOnce(&mut Branch) -> Result<T>) -> io::Result<T> {
@@ -18,6 +19,13 @@ impl History {
 
     fn add(&self, body: Body) -> io::Result<()> {
         self.with(|branch| branch.append(body).map(drop))
+    }
+
+    fn count(&self, provider: &str, model: &str, usage: Usage) -> io::Result<()> {
+        self.spent.lock().unwrap().usage += usage;
+        let Some(parent) = self.parent.as_ref().filter(|_| usage.total_tokens > 0) else { return Ok(()) };
+        parent.add(Body::Usage { kind: CHILD_MARK.into(), provider: provider.into(), model: model.into(), usage })?;
+        parent.count(provider, model, usage)
     }
 }
 
@@ -28,7 +36,10 @@ impl Transcript for History {
 
     fn append(&self, message: Arc<Message>) -> io::Result<()> {
         self.awaits_snapshot.fetch_or(matches!(*message, Message::User(_)), Ordering::Relaxed);
-        self.add(Body::Message { message })
+        self.add(Body::Message { message: message.clone() })?;
+        let Message::Assistant(reply) = &*message else { return Ok(()) };
+        self.spent.lock().unwrap().turns += u32::from(reply.is_complete());
+        self.count(&reply.provider, &reply.model, reply.usage)
     }
 
     fn note(&self, note: &Note) -> io::Result<()> {
@@ -58,11 +69,15 @@ impl Transcript for History {
     }
 
     fn rewrite(&self, rewrite: Rewrite) -> io::Result<String> {
-        self.with(|branch| save_rewrite(branch, rewrite))
+        let usage = rewrite.usage.filter(|_| rewrite.cut.is_some()).unwrap_or_default();
+        let (provider, model) = self.model().map_err(io::Error::other)?.unwrap_or_default();
+        let first_kept = self.with(|branch| save_rewrite(branch, rewrite))?;
+        self.count(&provider, &model, usage).map(|()| first_kept)
     }
 
     fn book(&self, kind: &str, model: &Model, usage: Usage) -> io::Result<()> {
-        self.add(Body::Usage { kind: kind.into(), provider: model.provider.clone(), model: model.id.clone(), usage })
+        self.add(Body::Usage { kind: kind.into(), provider: model.provider.clone(), model: model.id.clone(), usage })?;
+        self.count(&model.provider, &model.id, usage)
     }
 }
 

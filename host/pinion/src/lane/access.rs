@@ -1,21 +1,26 @@
 //! A lane as the plugins' imports see it.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use pinion_agent::{ModelAccess, Setup, Tool, async_trait};
-use pinion_runtime::access::{Delivery, Outcome, SessionInfo};
-use pinion_runtime::{Plugin, PluginTool, SessionAccess};
+use pinion_runtime::access::{AgentProfile, Assignment, ChildReport, Delivery, ListedTool, Outcome, SessionInfo, Step};
+use pinion_runtime::{Group, Plugin, SessionAccess, ToolEntry};
 use pinion_session::{Body, Kind};
-use pinion_types::{Content, Event, Model, ToolCall, ToolDefinition, ToolOutput, UserMessage};
-use serde_json::Value;
+use pinion_types::{Content, CustomMessage, Event, Model, ToolCall, ToolDefinition, ToolOutput, UserMessage};
+use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::Lane;
 use crate::history::{self, one_line};
+use crate::{Command, CommandKind, SessionChoice};
 
 /// With no word from the user between them. Each one costs the user a request.
 const MAX_PROMPTS_IN_A_ROW: usize = 100;
 const MAX_ADDED_TOOLS: usize = 2000;
+/// Each is sent with every request.
+const MAX_LOADED_TOOLS: usize = 2000;
 
 fn said(cause: impl ToString) -> String {
     cause.to_string()
@@ -32,6 +37,15 @@ impl Lane {
         Ok(())
     }
 
+    pub(super) fn count_prompt(&self) -> Outcome<()> {
+        if self.plugin_prompts_in_a_row.fetch_add(1, Ordering::Relaxed) >= MAX_PROMPTS_IN_A_ROW {
+            return Err(format!(
+                "Plugins can send {MAX_PROMPTS_IN_A_ROW} prompts in a row. Then the user has to speak."
+            ));
+        }
+        Ok(())
+    }
+
     pub fn label(&self, id: &str, label: Option<&str>) -> crate::Result<()> {
         let mut branch = self.history().branch();
         history::find(&branch.tree(), id)?;
@@ -43,8 +57,16 @@ impl Lane {
 #[async_trait]
 impl SessionAccess for Lane {
     fn describe(&self) -> SessionInfo {
+        let (level, has_queued) = (self.agent.setup().thinking.level, self.agent.has_queued());
         let (context_tokens, branch) = (self.agent.context_tokens(), self.history().branch());
         let mut tree = branch.tree();
+        let extra = json!({
+            "header": tree.header(),
+            "file": (self.shared.options.session != SessionChoice::Unsaved).then(|| tree.location()),
+            "thinkingLevel": level,
+            "hasQueued": has_queued,
+            "isTrusted": self.gear().loadout.config.layers.len() > 1,
+        });
         SessionInfo {
             id: tree.header().id.clone(),
             name: tree.name().ok().flatten(),
@@ -52,7 +74,7 @@ impl SessionAccess for Lane {
             leaf: tree.shown(branch.leaf()).map(|leaf| tree.id(leaf).into()),
             is_running: self.agent.is_busy(),
             context_tokens,
-            extra: None,
+            extra: Some(extra.to_string()),
         }
     }
 
@@ -62,7 +84,7 @@ impl SessionAccess for Lane {
         while let Some(node) = tree.shown(next).filter(|_| found.len() < most) {
             next = tree.parent(node);
             let text = match custom_type {
-                None => String::from_utf8_lossy(&tree.line(node).map_err(said)?).into(),
+                None => json!(tree.shown_entry(node).map_err(said)?).to_string(),
                 Some(_) if tree.kind(node) != Kind::Custom => continue,
                 Some(wanted) => match tree.entry(node).map_err(said)?.map(|entry| entry.body) {
                     Some(Body::Custom { custom_type, data }) if custom_type == wanted => data.to_string(),
@@ -79,8 +101,43 @@ impl SessionAccess for Lane {
         Ok(found)
     }
 
+    fn all_entries(&self, max_bytes: usize) -> Outcome<Vec<String>> {
+        let branch = self.history().branch();
+        let (mut tree, mut found, mut bytes) = (branch.tree(), Vec::new(), 0);
+        for node in tree.nodes() {
+            let Some(text) = tree.shown_entry(node).map_err(said)?.as_ref().map(Value::to_string) else { continue };
+            bytes += text.len();
+            if bytes > max_bytes {
+                return Err(format!("The session's entries are over {} MiB.", max_bytes >> 20));
+            }
+            found.push(text);
+        }
+        Ok(found)
+    }
+
+    fn system_prompt(&self) -> String {
+        self.agent.setup().sections.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn commands(&self) -> Vec<Value> {
+        let listed = |Command { name, description, kind, path }| {
+            let source = match kind {
+                CommandKind::Plugin { .. } => "extension",
+                CommandKind::Template { .. } => "prompt",
+                CommandKind::Skill => "skill",
+            };
+            json!({"name": name, "description": description, "source": source, "path": path.as_deref().map(Path::to_string_lossy)})
+        };
+        Lane::commands(self).into_iter().map(listed).collect()
+    }
+
     fn append(&self, custom_type: String, data: Value) -> Outcome<()> {
-        self.history().branch().append(Body::Custom { custom_type, data }).map(drop).map_err(said)
+        let mut branch = self.history().branch();
+        let node = branch.append(Body::Custom { custom_type, data }).map_err(said)?;
+        let entry = branch.tree().shown_entry(node).map_err(said)?;
+        drop(branch);
+        entry.into_iter().for_each(|entry| self.agent.emit(Event::EntryAppended { entry }));
+        Ok(())
     }
 
     fn set_name(&self, name: &str) -> Outcome<()> {
@@ -95,16 +152,26 @@ impl SessionAccess for Lane {
         if message.content.0.iter().all(|piece| matches!(piece, Content::Text { text } if text.trim().is_empty())) {
             return Err("The prompt is empty.".into());
         }
-        if self.plugin_prompts_in_a_row.fetch_add(1, Ordering::Relaxed) >= MAX_PROMPTS_IN_A_ROW {
-            return Err(format!(
-                "Plugins can send {MAX_PROMPTS_IN_A_ROW} prompts in a row. Then the user has to speak."
-            ));
-        }
+        self.count_prompt()?;
         if delivery == Delivery::Steer { self.agent.steer(message) } else { self.agent.follow_up(message) }
             .map_err(said)?;
         self.has_plugin_prompt.store(true, Ordering::Relaxed);
         self.on_plugin_prompt.notify_one();
         Ok(())
+    }
+
+    fn post(&self, message: CustomMessage, delivery: Option<Delivery>) -> Outcome<()> {
+        self.deliver(message, delivery)
+    }
+
+    fn broadcast(&self, from: &Plugin, channel: String, data: Value) {
+        let name = &from.manifest().name;
+        let is_other = |plugin: &Arc<Plugin>| plugin.manifest().name != *name;
+        self.announce_to("broadcast", is_other, || json!({"channel": channel, "data": data, "from": name}));
+    }
+
+    async fn take(&self, plugin: &str, step: Step) -> Outcome<Value> {
+        self.take_step(plugin, step).await
     }
 
     fn abort(&self) {
@@ -117,13 +184,58 @@ impl SessionAccess for Lane {
         }
     }
 
-    fn tools(&self) -> Vec<(Arc<PluginTool>, bool)> {
-        let adjustments = self.adjustments();
-        self.gear().chosen_tools.iter().map(|tool| (tool.clone(), adjustments.hides(tool))).collect()
+    fn tools(&self) -> Vec<ListedTool> {
+        let (adjustments, gear) = (self.adjustments(), self.gear());
+        let deferred = gear.offers.tools.values().filter(|offer| offer.is_deferred).map(|offer| offer.tool());
+        let listed = |tool: &Arc<dyn Tool>| {
+            let (name, is_hidden) = (&tool.definition().name, adjustments.hides(&**tool));
+            let offer = gear.offers.tools.get(name);
+            let is_deferred = offer.is_some_and(|offer| offer.is_deferred) && !adjustments.loaded_tools.contains(name);
+            ListedTool {
+                tool: tool.clone(),
+                is_hidden,
+                is_deferred,
+                offer: offer.map(|it| (it.group.clone(), it.index)),
+            }
+        };
+        adjustments.tools_of(&gear).chain(deferred).map(listed).collect()
+    }
+
+    fn built_ins(&self) -> Vec<(ToolEntry, bool)> {
+        let gear = self.gear();
+        let is_spare =
+            |entry: &ToolEntry| gear.spare_tools.iter().any(|it| it.definition().name == entry.definition.name);
+        gear.loadout.plugins.builtin_tools().map(|entry| (entry.clone(), is_spare(entry))).collect()
+    }
+
+    fn original(&self, plugin: &Plugin, tool: &str) -> Option<Arc<dyn Tool>> {
+        let gear = self.gear();
+        let mut own = gear.replaced.iter().filter(|it| it.by.manifest().name == plugin.manifest().name);
+        own.find(|it| it.original.definition().name == tool).map(|it| it.original.clone())
+    }
+
+    fn groups(&self) -> Vec<Arc<Group>> {
+        self.gear().offers.groups.clone()
+    }
+
+    fn load_tools(&self, mut names: Vec<String>) -> Outcome<()> {
+        let (mut adjustments, gear) = (self.adjustments(), self.gear());
+        let is_spare = |name: &&String| gear.spare_tools.iter().any(|tool| tool.definition().name == **name);
+        adjustments.woken_tools.extend(names.iter().filter(is_spare).cloned());
+        names.retain(|name| gear.offers.tools.contains_key(name) && !adjustments.loaded_tools.contains(name));
+        if adjustments.loaded_tools.len() + names.len() > MAX_LOADED_TOOLS {
+            return Err(format!("A branch can have {MAX_LOADED_TOOLS} tools loaded."));
+        }
+        adjustments.loaded_tools.extend(names);
+        self.offer(adjustments);
+        Ok(())
     }
 
     async fn call_tool(&self, call: ToolCall) -> ToolOutput {
-        let tools = self.gear().chosen_tools.iter().map(|tool| tool.clone() as Arc<dyn Tool>).collect();
+        let gear = self.gear();
+        let chosen = || self.adjustments().tools_of(&gear).cloned().collect();
+        let tools = gear.offers.tools.get(&call.name).map_or_else(chosen, |it| vec![it.tool().clone()]);
+        drop(gear);
         self.agent.call(&call, tools).await
     }
 
@@ -164,10 +276,19 @@ impl SessionAccess for Lane {
     }
 
     fn model_access(&self, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>> {
+        self.check_money()?;
         let mut setup = self.agent.setup();
         if let Some((model, thinking)) = pattern.map(|pattern| self.find_model(pattern)).transpose().map_err(said)? {
             setup = Arc::new(Setup { model, thinking, ..Setup::clone(&setup) });
         }
         Ok(self.agent.model_access(setup))
+    }
+
+    fn agents(&self) -> Vec<AgentProfile> {
+        self.gear().loadout.resources.agents.clone()
+    }
+
+    fn start_child(&self, assignment: Assignment) -> Outcome<watch::Receiver<ChildReport>> {
+        self.me.upgrade().ok_or("The session has ended.")?.assign(assignment)
     }
 }

@@ -3,15 +3,21 @@
 use std::sync::{Arc, Weak};
 
 use pinion_agent::{Hook, Setup, Thinking, Verdict, async_trait};
-use pinion_runtime::{HookAnswer, HookEvent, Plugin, Right};
-use pinion_session::Body;
-use pinion_types::{Content, Event, Image, Message, Model, ToolCall, ToolOutput, UserContent, UserMessage, text_of};
+use pinion_runtime::{HookAnswer, HookEvent, Plugin, Right, SessionAccess};
+use pinion_types::{
+    Content, CustomMessage, Event, Image, Limit, Message, Model, ToolCall, ToolOutput, UserContent, UserMessage,
+    text_of,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Lane;
 use crate::Result;
+
+/// What a child agent does passes these, as if its topmost parent had done it. So a guard that keeps its state in the
+/// session holds for the child too.
+const HEARD_OF_CHILDREN: [&str; 4] = ["tool_call", "tool_result", "context", "before_provider_request"];
 
 /// The plugins that hear one event.
 pub(crate) struct Audience<'a> {
@@ -48,6 +54,8 @@ struct StartAnswer {
     system_prompt: Option<String>,
     append: Option<String>,
     message: Option<String>,
+    #[serde(default)]
+    messages: Vec<CustomMessage>,
 }
 
 #[derive(Deserialize)]
@@ -62,12 +70,13 @@ fn blocked_by(plugin: &Plugin, reason: &str) -> String {
 impl Lane {
     /// They have heard all earlier events by the time this returns.
     pub async fn audience(&self, name: &'static str) -> Audience<'_> {
-        let gear = self.gear();
-        let plugins: Vec<_> = gear.loadout.plugins.hearing(name).cloned().collect();
+        let lane = if HEARD_OF_CHILDREN.contains(&name) { self.root() } else { self };
+        let (gear, is_heard) = (lane.gear(), lane.parentage.is_none() || name == "route");
+        let plugins: Vec<_> = gear.hearing(name).filter(|_| is_heard).cloned().collect();
         if !plugins.is_empty() {
-            self.flush_events().await;
+            lane.flush_events().await;
         }
-        Audience { lane: self, name, plugins, gear }
+        Audience { lane, name, plugins, gear }
     }
 
     pub fn report(&self, plugin: &Plugin, event: &str, error: String) {
@@ -86,15 +95,26 @@ impl Lane {
         is_guard: bool,
         data: impl Fn() -> Value,
     ) -> std::result::Result<(), String> {
-        let audience = self.audience(name).await;
+        self.decide(name, is_guard, data).await.map(drop)
+    }
+
+    /// The same, with the answer of the first plugin that does the work itself.
+    pub async fn decide(
+        &self,
+        name: &'static str,
+        is_guard: bool,
+        data: impl Fn() -> Value,
+    ) -> std::result::Result<Option<Value>, String> {
+        let (audience, mut answer) = (self.audience(name).await, None);
         for plugin in &audience.plugins {
             match audience.ask(plugin, HookEvent::Named(name, &data())).await {
                 Ok(HookAnswer::Block(reason)) => return Err(blocked_by(plugin, &reason)),
                 Err(failure) if is_guard => return Err(format!("Blocked, because its guard failed. {failure}")),
+                Ok(HookAnswer::Data(data)) => _ = answer.get_or_insert(data),
                 _ => {}
             }
         }
-        Ok(())
+        Ok(answer)
     }
 
     /// `None` if a plugin has dealt with it.
@@ -123,10 +143,9 @@ impl Lane {
         self.restore_system_prompt();
         let audience = self.audience("before_agent_start").await;
         for plugin in &audience.plugins {
-            let so_far =
-                self.agent.setup().sections.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n\n");
-            let data = json!({"prompt": text_of(&prompt.content.0), "systemPrompt": so_far});
-            let Some(StartAnswer { system_prompt, append, message }) = audience.ask_for(plugin, &data).await else {
+            let data = json!({"prompt": text_of(&prompt.content.0), "systemPrompt": self.system_prompt()});
+            let Some(StartAnswer { system_prompt, append, message, messages }) = audience.ask_for(plugin, &data).await
+            else {
                 continue;
             };
             let (name, mut adjustments) = (&plugin.manifest().name, self.adjustments());
@@ -135,15 +154,13 @@ impl Lane {
             }
             adjustments.appended.extend(append.filter(|text| !text.trim().is_empty()).map(|text| (name.clone(), text)));
             self.offer(adjustments);
-            if let Some(text) = message.filter(|text| !text.trim().is_empty()) {
-                let content = UserContent(vec![Content::text(text)]);
-                self.history().branch().append(Body::CustomMessage {
-                    custom_type: name.clone(),
-                    content,
-                    display: true,
-                    details: None,
-                })?;
-            }
+            let plain = message.filter(|text| !text.trim().is_empty()).map(|text| CustomMessage {
+                custom_type: name.clone(),
+                content: UserContent(vec![Content::text(text)]),
+                display: true,
+                ..CustomMessage::default()
+            });
+            plain.into_iter().chain(messages).try_for_each(|message| self.add_message(message))?;
         }
         Ok(())
     }
@@ -161,6 +178,10 @@ impl Hook for PluginHooks {
 
     fn fail_over(&self, down: &[String], failure: &pinion_agent::Failure) -> bool {
         self.0.upgrade().is_some_and(|lane| lane.fail_over(down, failure))
+    }
+
+    fn limit(&self) -> Option<Limit> {
+        self.0.upgrade()?.limit()
     }
 
     async fn before_request(&self, messages: &mut Vec<Arc<Message>>) {
@@ -195,10 +216,12 @@ impl Hook for PluginHooks {
     }
 
     async fn before_write(&self) {
-        self.0
-            .upgrade()
-            .iter()
-            .for_each(|lane| _ = lane.unchecked_since.lock().unwrap().get_or_insert_with(std::time::SystemTime::now));
+        let Some(lane) = self.0.upgrade() else { return };
+        let root = lane.root();
+        root.unchecked_since.lock().unwrap().get_or_insert_with(std::time::SystemTime::now);
+        if let Some(saver) = &root.saver {
+            saver.save().await;
+        }
     }
 
     async fn after_call(&self, call: &ToolCall, output: &mut ToolOutput) {

@@ -1,24 +1,31 @@
 //! One running conversation: an agent, the plugins as they stand now, and what they have changed.
 
 mod access;
+mod children;
+mod compacting;
 mod gear;
 mod hooks;
+mod limits;
 mod observers;
+pub(crate) mod offers;
 mod requests;
+mod script_tools;
+mod steps;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, RwLock, Weak};
 use std::time::SystemTime;
 
+use children::{Children, Parentage};
+pub use gear::Overrides;
 use gear::{Adjustments, Gear};
 use observers::Observers;
-use pinion_agent::{Agent, Failure, Hook, Setup, Thinking};
-use pinion_types::{BashExecution, Model, ThinkingLevel};
+use pinion_agent::{Agent, Failure, Setup, Thinking};
+use pinion_types::{BashExecution, Event, Model, ThinkingLevel};
 use serde_json::json;
 use tokio::sync::{Notify, OnceCell};
 
 use crate::history::History;
-use crate::models::VIRTUAL_API;
 use crate::rewind::saving::Saver;
 use crate::shared::Shared;
 use crate::{Error, Result, Rewinder};
@@ -27,6 +34,11 @@ pub(crate) struct Lane {
     pub agent: Agent,
     pub rewinder: Rewinder,
     pub shared: Arc<Shared>,
+    pub children: Children,
+    pub overrides: Mutex<Overrides>,
+    /// Set if it is a child agent's.
+    parentage: Option<Parentage>,
+    saver: Option<Saver>,
     me: Weak<Self>,
     gear: RwLock<Arc<Gear>>,
     adjustments: Mutex<Adjustments>,
@@ -46,18 +58,37 @@ pub(crate) struct Lane {
 }
 
 impl Lane {
-    pub fn new(shared: Arc<Shared>, rewinder: Rewinder, model: Arc<Model>, level: ThinkingLevel) -> Result<Arc<Self>> {
+    pub fn new(
+        shared: Arc<Shared>,
+        rewinder: Rewinder,
+        model: Arc<Model>,
+        level: ThinkingLevel,
+        parentage: Option<Parentage>,
+    ) -> Result<Arc<Self>> {
         let session_id = rewinder.history.branch().tree().header().id.clone();
         let unwired = Arc::new(Failure::fatal("The session is not open yet."));
         let setup = Setup { session_id, thinking: Thinking { level, budget_tokens: 0 }, ..Setup::new(model, unwired) };
         let (agent, loadout) = (Agent::new(setup, rewinder.history.clone())?, shared.loadout());
+        let parent = parentage.as_ref().map(|parentage| &parentage.parent);
+        let adjustments = parent.map(|parent| parent.adjustments().handed_down()).unwrap_or_default();
+        let overrides = parent.map(|parent| *parent.overrides.lock().unwrap()).unwrap_or_default();
         let lane = Arc::new_cyclic(|me| Self {
-            gear: RwLock::new(Arc::new(Gear::new(&shared, loadout.clone(), me, &[]))),
+            gear: RwLock::new(Arc::new(Gear::new(
+                &shared,
+                loadout.clone(),
+                me,
+                &adjustments.added_tools,
+                parentage.as_ref(),
+            ))),
+            children: Children::new(&loadout.config.settings.subagents),
+            overrides: overrides.into(),
+            saver: (shared.takes_snapshots && parentage.is_none()).then(|| Saver::new(&shared.options, &rewinder)),
+            parentage,
             me: me.clone(),
             agent,
             rewinder,
             shared,
-            adjustments: Mutex::default(),
+            adjustments: adjustments.into(),
             observers: Observers::default(),
             started: OnceCell::new(),
             start_reason: OnceLock::new(),
@@ -76,17 +107,20 @@ impl Lane {
     }
 
     fn wire(&self) {
-        let saver = self.shared.takes_snapshots.then(|| Saver::new(&self.shared.options, &self.rewinder));
         self.agent.configure(|setup| {
             setup.provider = Arc::new(requests::Router(self.me.clone()));
             setup.hooks.push(Arc::new(hooks::PluginHooks(self.me.clone())));
-            setup.hooks.extend(saver.map(|saver| Arc::new(saver) as Arc<dyn Hook>));
+            setup.hooks.extend(self.shared.options.hooks.iter().cloned());
         });
         self.apply_settings();
-        self.offer(self.adjustments());
+        self.recall_loaded_tools();
         let me = self.me.clone();
         self.agent.subscribe(Arc::new(move |events| me.upgrade().iter().for_each(|lane| lane.observe(events))));
         self.shared.join(self.me.clone());
+        // A service may have offered more since the gear was made.
+        if self.shared.services.are_kept() {
+            self.refit();
+        }
     }
 
     pub fn history(&self) -> &History {
@@ -106,9 +140,7 @@ impl Lane {
         let loadout = &self.gear().loadout;
         let choice = loadout.registry.choose(None, pattern)?;
         loadout.registry.check_key(&choice.model).map_err(Error::Invalid)?;
-        if choice.model.api != VIRTUAL_API {
-            loadout.plugins.adapter(&choice.model.api).map_err(Error::Invalid)?;
-        }
+        loadout.check_adapter(&choice.model)?;
         let thinking = self.thinking(&choice.model, choice.thinking.unwrap_or(self.agent.setup().thinking.level));
         Ok((Arc::new(choice.model), thinking))
     }
@@ -124,6 +156,7 @@ impl Lane {
         self.history().record_choice(&model, thinking.level)?;
         self.agent.configure(|setup| (setup.model, setup.thinking) = (model.clone(), thinking));
         if thinking.level != before.thinking.level {
+            self.agent.emit(Event::ThinkingLevelChanged { level: thinking.level });
             self.announce(
                 "thinking_level_select",
                 || json!({"level": thinking.level, "previousLevel": before.thinking.level}),

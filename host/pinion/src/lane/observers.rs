@@ -59,7 +59,7 @@ fn name_of(event: &Event) -> Option<&'static str> {
 
 impl Lane {
     pub(super) fn observe(&self, events: &[Event]) {
-        if self.gear().loadout.plugins.has_hooks() {
+        if self.gear().has_hooks() {
             for (name, event) in events.iter().filter_map(|event| Some((name_of(event)?, event))) {
                 self.announce(name, || json!(event));
             }
@@ -72,9 +72,9 @@ impl Lane {
 
     pub fn announce_to(&self, name: &'static str, is_for: impl Fn(&Arc<Plugin>) -> bool, data: impl FnOnce() -> Value) {
         let (gear, cause) = (self.gear(), Nesting::current());
-        let plugins: Vec<_> = gear.loadout.plugins.hearing(name).filter(|plugin| is_for(plugin)).cloned().collect();
+        let plugins: Vec<_> = gear.hearing(name).filter(|plugin| is_for(plugin)).cloned().collect();
         // A hook can cause the event that it hears, so those have to run out.
-        if plugins.is_empty() || !cause.admit_event() {
+        if plugins.is_empty() || self.parentage.is_some() || !cause.admit_event() {
             return;
         }
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };

@@ -2,11 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
-use pinion_agent::compaction::{Compactor, Job, Plan};
-use pinion_agent::{
-    Completion, Failure, ModelAccess, Provider, ReplySender, Request, Setup, Thinking, Transcript, async_trait,
-};
-use pinion_runtime::{HookAnswer, HookEvent, PluginCompactor, Tap};
+use pinion_agent::{Completion, Failure, Provider, ReplySender, Request, Setup, Thinking, Transcript, async_trait};
+use pinion_runtime::{HookAnswer, HookEvent, Tap};
 use pinion_types::{Message, Model, ThinkingLevel, text_of};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -21,9 +18,7 @@ pub(super) struct Router(pub Weak<Lane>);
 impl Provider for Router {
     async fn complete(&self, request: Request, reply: ReplySender) -> Result<Completion, Failure> {
         let gear = self.0.upgrade().ok_or_else(|| Failure::fatal("The session has ended."))?.gear();
-        let plugins = &gear.loadout.plugins;
-        let mut listeners =
-            plugins.hearing("before_provider_request").chain(plugins.hearing("after_provider_response"));
+        let mut listeners = gear.hearing("before_provider_request").chain(gear.hearing("after_provider_response"));
         let tap = listeners.next().map(|_| Arc::new(Self(self.0.clone())) as _);
         gear.loadout.complete(&gear.environment, request, tap, reply).await
     }
@@ -135,22 +130,5 @@ impl Lane {
         }
         let (reason, tokens) = (reason.unwrap_or("continuation"), self.agent.context_tokens());
         json!({"reason": reason, "prompt": prompt, "previous": previous, "failed": failed, "contextTokens": tokens})
-    }
-}
-
-/// A strategy that hooks can keep from starting.
-pub(super) struct GatedCompactor {
-    pub strategy: Arc<PluginCompactor>,
-    pub lane: Weak<Lane>,
-}
-
-#[async_trait]
-impl Compactor for GatedCompactor {
-    async fn plan(&self, job: Job, model: Arc<dyn ModelAccess>) -> Result<Plan, String> {
-        if let Some(lane) = self.lane.upgrade() {
-            let data = || json!({"reason": job.reason, "instructions": job.instructions, "tokensBefore": lane.agent.context_tokens()});
-            lane.gate("session_before_compact", false, data).await?;
-        }
-        self.strategy.plan(job, model).await
     }
 }

@@ -35,6 +35,26 @@ impl Registry {
         })
     }
 
+    /// A provider's key or token, for a server that takes it. An error is the end of a sentence.
+    pub async fn bearer_token(&self, name: &str, http: &Arc<HttpClient>) -> Result<String, String> {
+        let provider = self.providers.get(name).ok_or(format!("there is no provider {name}"))?;
+        let variables = &*provider.access.variables(&self.variables);
+        let no_key = |cause| format!("the provider {name} has no key, because {cause}");
+        match (provider.access.credential(variables).map_err(no_key)?, provider.access.oauth()?) {
+            (
+                Credential::Given(key)
+                | Credential::Configured(key)
+                | Credential::Stored(key)
+                | Credential::Bearer(key),
+                _,
+            ) => key.resolve(variables).await.map_err(no_key),
+            (Credential::SignIn, Some(oauth)) => {
+                self.store.token(name, oauth, http).await.map_err(|it| no_key(it.reason))
+            }
+            _ => Err(format!("the provider {name} has no key that can be sent as a token")),
+        }
+    }
+
     pub fn session_header(&self, provider: &str) -> Option<&str> {
         self.providers.get(provider)?.access.session_header.as_deref()
     }

@@ -1,10 +1,12 @@
-//! The provider that a plugin's manifest adds.
+//! The providers that a plugin's manifest, or a script, adds.
 
 use indexmap::IndexMap;
-use pinion_runtime::{Plugin, Right};
+use pinion_runtime::{OfferedProvider, Plugin, Right};
+use pinion_types::Object;
 
 use super::config::ModelsFile;
 use super::provider::Provider;
+use super::secret::Secret;
 
 /// An error is a sentence.
 pub(super) fn add(
@@ -13,11 +15,37 @@ pub(super) fn add(
     configured: &ModelsFile,
 ) -> Result<(), String> {
     let (name, models) = (&plugin.manifest().name, &plugin.manifest().models);
-    if models.is_empty() {
-        return Ok(());
+    if !models.is_empty() {
+        providers.insert(name.clone(), provider(providers, plugin, name, models, configured)?);
     }
+    Ok(())
+}
+
+/// A script's provider can have a key and headers, which are the script's own to give.
+pub(super) fn add_offered(
+    providers: &mut IndexMap<String, Provider>,
+    plugin: &Plugin,
+    name: &str,
+    offered: &OfferedProvider,
+    configured: &ModelsFile,
+) -> Result<(), String> {
+    let mut provider = provider(providers, plugin, name, &offered.models, configured)?;
+    let access = &mut provider.access;
+    (access.api_key, access.auth_header) = (offered.api_key.as_deref().map(Secret::literal), offered.auth_header);
+    access.headers.extend(offered.headers.iter().map(|(name, value)| (name.clone(), Secret::literal(value))));
+    providers.insert(name.into(), provider);
+    Ok(())
+}
+
+fn provider(
+    providers: &IndexMap<String, Provider>,
+    plugin: &Plugin,
+    name: &str,
+    models: &[Object],
+    configured: &ModelsFile,
+) -> Result<Provider, String> {
     if providers.contains_key(name) {
-        return Err(format!("there is a built-in provider named {name}."));
+        return Err(format!("there already is a provider named {name}. Only models.json can change one."));
     }
     if configured.is_for_plugin(name) == Some(false) {
         return Err(format!(
@@ -28,7 +56,7 @@ pub(super) fn add(
     if models.iter().any(|model| model.contains_key("headers")) {
         return Err("only models.json can give a model headers.".into());
     }
-    let mut provider = Provider::with_models(name, models.clone()).map_err(|cause| format!("{cause}."))?;
+    let mut provider = Provider::with_models(name, models.into()).map_err(|cause| format!("{cause}."))?;
     for model in provider.own.values().filter(|model| !model.base_url.is_empty()) {
         if !plugin.may_reach(&model.base_url) {
             return Err(format!("it was not granted http for {}.", model.base_url));
@@ -39,6 +67,5 @@ pub(super) fn add(
         return Err(format!("it was not granted provider:{}.", entry.api));
     }
     provider.is_plugins = true;
-    providers.insert(name.clone(), provider);
-    Ok(())
+    Ok(provider)
 }

@@ -34,10 +34,11 @@ pub struct Models {
 impl Models {
     /// Reads the user's files. `options.api_key` counts for `options.provider`.
     pub fn open(options: &Options) -> Result<Self> {
-        let Loader { options, runtime, builtins, .. } = Loader::new(options);
+        let Loader { options, engine, .. } = Loader::new(options);
         let config = Config::load(&options, &options.workspace)?;
         let policy = Arc::new(confinement::policy(&options, &config)?);
-        let mut loadout = Draft::new(&options, config, &runtime, None)?.finish(&options, &policy, &builtins, None)?;
+        let mut loadout =
+            Draft::new(&options, config, &engine, None)?.finish(&options, &policy, &engine.builtins, None)?;
         if let Some((provider, key)) = options.provider.as_ref().zip(options.api_key.as_ref()) {
             loadout.registry.override_key(provider, key);
         }

@@ -17,6 +17,7 @@ mod select;
 mod store;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use accounts::Account;
@@ -24,6 +25,7 @@ pub(crate) use catalog::CATALOG_FILE;
 pub use catalog::refresh_catalog;
 use indexmap::IndexMap;
 pub use layer::Models;
+use pinion_runtime::Group;
 use pinion_types::Model;
 pub(crate) use select::Choice;
 
@@ -33,13 +35,16 @@ use crate::{Options, Result, Variables};
 use catalog::Catalog;
 use config::ModelsFile;
 use provider::Provider;
-use secret::Secret;
+pub(crate) use secret::Secret;
 use store::Store;
 
 pub(crate) const MODELS_FILE: &str = "models.json";
 pub(crate) const AUTH_FILE: &str = "auth.json";
 /// The API of a model whose plugin sends each request on to another model.
 pub(crate) const VIRTUAL_API: &str = "virtual";
+
+/// The API of a model whose provider the embedding program has supplied.
+pub(crate) const NATIVE_API: &str = "native";
 
 /// The built-in providers, with the user's `models.json` and `auth.json` on top.
 pub(crate) struct Registry {
@@ -75,7 +80,7 @@ impl Listing<'_> {
 }
 
 impl Registry {
-    pub fn load(options: &Options, agent_dir: &Path, plugins: &[Candidate]) -> Result<Self> {
+    pub fn load(options: &Options, agent_dir: &Path, plugins: &[Candidate], offered: &[Arc<Group>]) -> Result<Self> {
         let mut providers = IndexMap::new();
         for text in [pinion_catalog::PROVIDERS, include_str!("access.json")] {
             serde_json::from_str::<ModelsFile>(text).expect("a test reads these files").build_in(&mut providers);
@@ -88,11 +93,23 @@ impl Registry {
                 options.warn(format!("The models of {} are left out: {problem}", candidate.path.display()));
             }
         }
+        for group in offered {
+            for (name, entry) in &group.additions.providers {
+                if let Err(problem) = from_plugins::add_offered(&mut providers, &group.plugin, name, entry, &configured)
+                {
+                    options.warn(format!("The provider {name} of {} is left out: {problem}", group.name));
+                }
+            }
+        }
         configured.apply_to(&mut providers).map_err(|cause| problem(&models_file, cause))?;
         for (name, stored) in store.read()? {
             if let Some(provider) = providers.get_mut(&name).filter(|provider| !provider.is_plugins_alone()) {
                 provider.access.stored = stored;
             }
+        }
+        for native in options.native_providers.iter().rev() {
+            providers.shift_remove(&native.name);
+            providers.shift_insert(0, native.name.clone(), Provider::native(native));
         }
         Ok(Self {
             providers,

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::access::Access;
 use super::discovery::Discovery;
+use crate::NativeProvider;
 
 #[derive(Default)]
 pub(super) struct Provider {
@@ -32,6 +33,15 @@ pub(super) struct Provider {
 impl Provider {
     pub fn named(name: String) -> Self {
         Self { template: Model { provider: name, ..Model::default() }, ..Self::default() }
+    }
+
+    pub fn native(NativeProvider { name, models, .. }: &NativeProvider) -> Self {
+        let own = |model: &Model| {
+            let shown = if model.name.is_empty() { &model.id } else { &model.name };
+            Model { provider: name.clone(), api: super::NATIVE_API.into(), name: shown.clone(), ..model.clone() }
+        };
+        let (template, own) = (own(&Model::default()), models.iter().map(|model| (model.id.clone(), own(model))));
+        Self { template, own: own.collect(), is_configured: true, ..Self::default() }
     }
 
     #[expect(clippy::misnamed_getters, reason = "the template's own id would be a model's")]

@@ -12,13 +12,13 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Deserialize)]
 #[serde(from = "String")]
-pub(super) enum Secret {
+pub(crate) enum Secret {
     Template(Vec<Part>),
     Command(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Text(String),
     Variable(String),
 }

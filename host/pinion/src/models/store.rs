@@ -1,10 +1,8 @@
 //! `auth.json`: keys and sign-ins, by provider.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use pinion_auth::{Grant, OAuth, Refusal, Tokens};
 use pinion_runtime::HttpClient;
@@ -13,14 +11,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::secret::Secret;
-use crate::Result;
 use crate::config::edit;
 use crate::files::{JsonFile, problem};
+use crate::{Error, Result};
 
 /// A token that pinion did not get belongs to another client. To refresh it would also sign that one out.
 const OWNER: (&str, &str) = ("app", "pinion");
-/// Longer than a refresh may take.
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "an object such as {\"type\": \"api_key\", \"key\": \"…\"}")]
@@ -55,7 +51,7 @@ impl Store {
 
     /// Removes the entry if there is no grant. Its `env` outlasts a new one.
     pub async fn set(&self, provider: &str, grant: Option<Grant>) -> Result<()> {
-        let _lock = self.lock().await?;
+        let _lock = edit::lock_secret(&self.0).await?;
         self.write(provider, grant)
     }
 
@@ -91,7 +87,7 @@ impl Store {
     }
 
     async fn refresh(&self, provider: &str, oauth: &OAuth, http: &HttpClient) -> std::result::Result<String, Refusal> {
-        let _lock = self.lock().await.map_err(clause)?;
+        let _lock = edit::lock_secret(&self.0).await.map_err(Error::clause)?;
         // Another process may have done it meanwhile.
         let old = self.tokens(provider)?;
         if old.is_fresh() {
@@ -103,32 +99,13 @@ impl Store {
             refusal.reason = format!("its sign-in could not be renewed, because {}{remedy}", refusal.reason);
             refusal
         })?;
-        self.write(provider, Some(Grant::Tokens(new.clone()))).map_err(clause)?;
+        self.write(provider, Some(Grant::Tokens(new.clone()))).map_err(Error::clause)?;
         Ok(new.access)
     }
 
     fn tokens(&self, provider: &str) -> std::result::Result<Tokens, String> {
-        let stored = self.read().map_err(clause)?.remove(provider).filter(Stored::is_own_sign_in);
+        let stored = self.read().map_err(Error::clause)?.remove(provider).filter(Stored::is_own_sign_in);
         let tokens = stored.and_then(|stored| Tokens::deserialize(stored.rest).ok());
         tokens.ok_or_else(|| format!("its sign-in is gone. Run `pinion auth login {provider}`"))
     }
-
-    /// The lock is on the file itself, which is never replaced and which commands cannot open.
-    async fn lock(&self) -> Result<File> {
-        let failed = |cause: &dyn ToString| problem(&self.0, format!("it cannot be locked: {}.", cause.to_string()));
-        let made = self.0.parent().map_or(Ok(()), fs::create_dir_all);
-        let file = made.and_then(|()| edit::open_secret(&self.0)).map_err(|cause| failed(&cause))?;
-        let waiting = async {
-            // A file system without locks still has to hold keys.
-            while let Err(TryLockError::WouldBlock) = file.try_lock() {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        };
-        tokio::time::timeout(LOCK_PATIENCE, waiting).await.map_err(|_| failed(&"another pinion holds it"))?;
-        Ok(file)
-    }
-}
-
-fn clause(error: crate::Error) -> String {
-    error.to_string().trim_end_matches('.').into()
 }

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use pinion_packages::{Installed, InstalledPlugin};
 use pinion_runtime::{Capabilities, Inspection, Plugin, Runtime, content_hash, read_plugin};
 
-use crate::{Error, Options, Result};
+use super::scripts::{self, Found, Maker, Source};
+use crate::config::Config;
+use crate::loadout::Loadout;
+use crate::{Engine, Error, Options, Result};
 
 /// One version of a plugin.
 #[derive(Clone)]
@@ -14,7 +17,9 @@ pub(crate) struct Candidate {
     pub path: PathBuf,
     /// The same for every version of it.
     pub origin: String,
-    hash: String,
+    pub(super) hash: String,
+    /// What `--grant` gave a script.
+    pub(super) flagged: Capabilities,
     pub plugin: Arc<Plugin>,
 }
 
@@ -40,7 +45,7 @@ impl Candidate {
         };
         let plugin =
             Plugin::granted_only(runtime, &origin, manifest, granted, Box::new(move || Ok(bytes.clone().into())));
-        Ok(Self { path: path.into(), origin, hash, plugin })
+        Ok(Self { path: path.into(), origin, hash, flagged: Capabilities::default(), plugin })
     }
 
     fn installed(runtime: &Arc<Runtime>, installed: InstalledPlugin, earlier: Option<&Self>) -> Self {
@@ -50,7 +55,13 @@ impl Candidate {
         });
         same.cloned().unwrap_or_else(|| {
             let (fetch, InstalledPlugin { path, origin, hash, manifest, granted, .. }) = (installed.fetch(), installed);
-            Self { plugin: Plugin::granted_only(runtime, &origin, manifest, granted, fetch), path, origin, hash }
+            Self {
+                plugin: Plugin::granted_only(runtime, &origin, manifest, granted, fetch),
+                path,
+                origin,
+                hash,
+                flagged: Capabilities::default(),
+            }
         })
     }
 
@@ -67,12 +78,13 @@ impl Candidate {
 /// The candidates in load order. With nothing `running` yet, a named file that is no plugin is an error.
 pub(crate) fn gather(
     options: &Options,
-    runtime: &Arc<Runtime>,
+    config: &Config,
+    engine: &Engine,
     installed: &mut Installed,
     running: Option<&[Candidate]>,
 ) -> Result<Vec<Candidate>> {
     let earlier = |is_it: &dyn Fn(&Candidate) -> bool| running.into_iter().flatten().find(|candidate| is_it(candidate));
-    let mut found = Vec::new();
+    let (runtime, mut found) = (&engine.runtime, Vec::new());
     for plugin in std::mem::take(&mut installed.plugins) {
         let earlier =
             earlier(&|candidate| candidate.origin == plugin.origin && candidate.name() == plugin.manifest.name);
@@ -84,7 +96,9 @@ pub(crate) fn gather(
         found.extend(kept.cloned());
     }
     let mut named: Vec<Candidate> = Vec::new();
-    for path in options.plugins.paths.iter().map(|path| options.resolve(path)) {
+    let paths = options.plugins.paths.iter().map(|path| options.resolve(path));
+    let (sources, components): (Vec<_>, Vec<_>) = paths.partition(|path| scripts::names_scripts(path));
+    for path in components {
         let earlier = earlier(&|candidate| Path::new(&candidate.origin) == path);
         match Candidate::named(options, runtime, &path, earlier) {
             _ if named.iter().any(|candidate| candidate.path == path) => {}
@@ -98,7 +112,58 @@ pub(crate) fn gather(
     }
     // Naming a file is how its author tries a new version of what they have installed.
     found.retain(|candidate| named.iter().all(|named| named.name() != candidate.name()));
-    Ok(found.into_iter().chain(named).collect())
+    found.append(&mut named);
+
+    let is_on = |plugin: &&Arc<Plugin>| !installed.disabled_builtins.contains(&plugin.manifest().name);
+    let added = found.iter().map(|candidate| &candidate.plugin);
+    let components = engine.builtins.iter().filter(is_on).chain(added.clone()).cloned().collect();
+    let taken_names = engine.builtins.iter().chain(added).map(|plugin| plugin.manifest().name.clone()).collect();
+    let mut maker = Maker { options, config, components, taken_names };
+    for script in all_scripts(options, config, installed, &sources, running)? {
+        let (earlier, source) = (earlier(&|candidate| candidate.origin == script.script.origin), script.source);
+        if source == Source::Project && running.is_some() && earlier.is_none() {
+            let path = script.script.path.display();
+            options.warn(format!("{path} is new, and is not loaded. Read it, and then run /plugins load {path}"));
+            continue;
+        }
+        match maker.make(script, earlier) {
+            Ok(candidate) => found.push(candidate),
+            Err(error) if running.is_none() && source == Source::Named => return Err(error),
+            Err(error) => options.warn(error.to_string()),
+        }
+    }
+    Ok(found)
+}
+
+/// One that is found twice counts where it is found last.
+fn all_scripts(
+    options: &Options,
+    config: &Config,
+    installed: &mut Installed,
+    named: &[PathBuf],
+    running: Option<&[Candidate]>,
+) -> Result<Vec<Found>> {
+    let of_packages = installed.scripts.drain(..).map(|script| Found { script, source: Source::User });
+    let mut all: Vec<_> = of_packages.collect();
+    if options.plugins.discover {
+        all.extend(scripts::discover(config));
+    }
+    for path in named {
+        match scripts::named(path) {
+            Ok(found) => all.extend(found),
+            Err(error) if running.is_none() => return Err(error),
+            Err(error) => options.warn(error.to_string()),
+        }
+    }
+    let by_path: indexmap::IndexMap<_, _> = all.into_iter().map(|found| (found.script.path.clone(), found)).collect();
+    Ok(by_path.into_values().collect())
+}
+
+/// The scripts at a path that the user names in a running session.
+pub(crate) fn named_scripts(options: &Options, loadout: &Loadout, path: &Path) -> Result<Vec<Candidate>> {
+    let components = loadout.plugins.all().filter(|plugin| plugin.script().is_none()).cloned().collect();
+    let mut maker = Maker { options, config: &loadout.config, components, taken_names: Vec::new() };
+    scripts::named(path)?.into_iter().map(|found| maker.make(found, None)).collect()
 }
 
 pub(crate) fn with_fate(problem: &str, kept: Option<&Candidate>) -> String {

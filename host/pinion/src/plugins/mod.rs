@@ -2,13 +2,16 @@
 
 pub(crate) mod denials;
 pub(crate) mod gather;
+pub(crate) mod probe;
+pub(crate) mod scripts;
 pub(crate) mod standalone;
 
 use std::sync::{Arc, OnceLock};
 
 use gather::Candidate;
+use pinion_agent::Tool;
 use pinion_runtime::{
-    CommandEntry, Environment, Manifest, Plugin, PluginCompactor, PluginTool, ProviderEntry, Right, Runtime,
+    CommandEntry, Environment, Manifest, Plugin, PluginCompactor, ProviderEntry, Right, Runtime, ToolEntry,
 };
 
 const BUILTIN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
@@ -91,6 +94,19 @@ impl Plugins {
         self.builtins.iter().any(|plugin| plugin.manifest().tools.iter().any(|tool| tool.definition.name == name))
     }
 
+    pub fn builtin_tools(&self) -> impl Iterator<Item = &ToolEntry> {
+        self.builtins.iter().flat_map(|plugin| &plugin.manifest().tools)
+    }
+
+    pub fn scripts(&self) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.added.iter().map(|candidate| &candidate.plugin).filter(|plugin| plugin.script().is_some())
+    }
+
+    pub fn is_on_demand(&self, name: &str) -> bool {
+        let mut entries = self.all().flat_map(|plugin| &plugin.manifest().tools);
+        entries.rfind(|tool| tool.definition.name == name).is_some_and(|tool| tool.on_demand)
+    }
+
     pub fn is_tool_name_taken(&self, name: &str) -> bool {
         self.taken.contains_key(&("tool", name.into()))
     }
@@ -99,15 +115,11 @@ impl Plugins {
         *self.has_hooks.get_or_init(|| self.all().any(|plugin| !plugin.manifest().hooks.is_empty()))
     }
 
-    pub fn hearing(&self, event: &str) -> impl Iterator<Item = &Arc<Plugin>> {
-        self.has_hooks().then(|| self.all().filter(move |plugin| plugin.hears(event))).into_iter().flatten()
-    }
-
     /// A replacement stands where the built-in stood.
-    pub fn tools(&self, environment: &Arc<Environment>) -> Vec<Arc<PluginTool>> {
-        let tools = self.all().flat_map(|plugin| plugin.tools(environment));
+    pub fn tools(&self, environment: &Arc<Environment>, native: &[Arc<dyn Tool>]) -> Vec<Arc<dyn Tool>> {
+        let tools = self.all().flat_map(|plugin| plugin.tools(environment)).map(|tool| Arc::new(tool) as Arc<dyn Tool>);
         let by_name: indexmap::IndexMap<_, _> =
-            tools.map(|tool| (tool.entry().definition.name.clone(), Arc::new(tool))).collect();
+            tools.chain(native.iter().cloned()).map(|tool| (tool.definition().name.clone(), tool)).collect();
         by_name.into_values().collect()
     }
 

@@ -8,13 +8,14 @@ use globset::Glob;
 use super::Reader;
 use crate::config::{Config, Layer};
 use crate::files::problem;
-use crate::{ResourceChoice, Result};
+use crate::{ResourceChoice, ResourceKind, Result};
 
 pub(super) trait Resource: Sized {
     /// What messages call it.
     const KIND: &str;
     /// The folder for it in a package.
     const FOLDER: &str;
+    const SUPPLIED_AS: Option<ResourceKind> = None;
 
     /// The folders that are searched unasked, and the layer's list in the settings.
     fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]);
@@ -35,7 +36,8 @@ pub(super) fn load<T: Resource>(
         Ok(_) => Ok(vec![path]),
         Err(cause) => Err(problem(&path, format!("no {} can be read there: {cause}.", T::KIND))),
     };
-    let mut files = Vec::new();
+    let mut files: Vec<_> =
+        T::SUPPLIED_AS.into_iter().flat_map(|kind| reader.supplied(kind)).map(|one| one.path.clone()).collect();
     for path in &choice.paths {
         files.extend(files_at(reader.options.resolve(path))?);
     }
@@ -73,7 +75,8 @@ pub(super) fn load<T: Resource>(
 
 fn read_all<T: Resource>(reader: &Reader, files: Vec<PathBuf>) -> Vec<T> {
     let (mut found, mut real_paths, mut names) = (Vec::new(), HashSet::new(), HashSet::new());
-    for path in files.into_iter().filter(|path| real_paths.insert(path.canonicalize().ok())) {
+    for path in files.into_iter().filter(|path| real_paths.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
+    {
         let Some(resource) = reader.or_warn(reader.text(&path).and_then(|text| T::read(&path, &text))).flatten() else {
             continue;
         };

@@ -1,5 +1,6 @@
 //! The YAML between two `---` lines at the top of a Markdown file.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use yaml_rust2::scanner::{Scanner, TokenType};
@@ -12,6 +13,8 @@ const MAX_BYTES: usize = 64 << 10;
 /// Loading recurses, and copies what each alias names.
 const MAX_COLLECTIONS: usize = 200;
 const MAX_ALIASES: usize = 8;
+/// The limit of the Agent Skills specification. Every request holds each description.
+const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 pub(super) struct Document<'a> {
     fields: Yaml,
@@ -44,6 +47,21 @@ impl<'a> Document<'a> {
     /// `None` if it is missing or blank.
     pub fn text(&self, name: &str) -> Option<String> {
         as_text(self.field(name)?).filter(|text| !text.is_empty())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.field(name).is_some()
+    }
+
+    /// As one word.
+    pub fn name(&self, otherwise: Option<&OsStr>) -> String {
+        let name = self.text("name").unwrap_or_else(|| otherwise.unwrap_or_default().to_string_lossy().into());
+        name.split_whitespace().collect::<Vec<_>>().join("-")
+    }
+
+    /// As one line.
+    pub fn description(&self) -> Option<String> {
+        Some(crate::history::one_line(&self.text("description")?)?.chars().take(MAX_DESCRIPTION_CHARS).collect())
     }
 
     pub fn is_set(&self, name: &str) -> bool {

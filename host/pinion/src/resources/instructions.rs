@@ -14,7 +14,7 @@ pub(crate) struct InstructionFile {
     pub text: String,
 }
 
-/// The user's own file, and then those from the root down to the workspace.
+/// The user's own file, those from the root down to the workspace, and then the supplied ones.
 pub(super) fn find(reader: &Reader, agent_dir: &Path) -> Vec<InstructionFile> {
     let folders: Vec<_> = reader.policy.workspace().ancestors().chain([agent_dir]).collect();
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
@@ -27,5 +27,7 @@ pub(super) fn find(reader: &Reader, agent_dir: &Path) -> Vec<InstructionFile> {
             found.push(InstructionFile { path, text: text.trim().into() });
         }
     }
+    let supplied = reader.supplied(crate::ResourceKind::Instructions);
+    found.extend(supplied.map(|file| InstructionFile { path: file.path.clone(), text: file.text.trim().into() }));
     found
 }

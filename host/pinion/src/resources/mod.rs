@@ -1,5 +1,6 @@
-//! The text that users and projects add: instruction files, system prompts, skills and prompt templates.
+//! The text that users and projects add: instruction files, system prompts, skills, prompt templates and named agents.
 
+mod agents;
 mod arguments;
 mod discovery;
 mod front_matter;
@@ -11,6 +12,7 @@ mod themes;
 use std::path::{Path, PathBuf};
 
 pub(crate) use instructions::InstructionFile;
+use pinion_runtime::access::AgentProfile;
 use pinion_sandbox::Policy;
 pub(crate) use skills::Skill;
 use templates::Template;
@@ -19,15 +21,17 @@ pub(crate) use themes::load as load_themes;
 
 use crate::config::Config;
 use crate::files::{problem, read_text};
-use crate::{Options, Result};
+use crate::{Options, ResourceKind, Result, SuppliedResource};
 
 pub(crate) struct Resources {
     pub instruction_files: Vec<InstructionFile>,
     /// In place of pinion's own prompt.
     pub system_prompt: Option<String>,
     pub appended_prompt: String,
+    pub manual: Option<PathBuf>,
     pub skills: Vec<Skill>,
     pub templates: Vec<Template>,
+    pub agents: Vec<AgentProfile>,
 }
 
 /// Reads under the sandbox's policy, since a repository could link one of its files to one that holds a key.
@@ -37,7 +41,14 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn supplied(&self, kind: ResourceKind) -> impl Iterator<Item = &SuppliedResource> {
+        self.options.resources.iter().filter(move |resource| resource.kind == kind)
+    }
+
     fn text(&self, path: &Path) -> Result<String> {
+        if let Some(supplied) = self.options.resources.iter().find(|resource| resource.path == path) {
+            return Ok(supplied.text.clone());
+        }
         let real = path.canonicalize().map_err(|cause| problem(path, format!("it cannot be read: {cause}.")))?;
         if self.policy.is_secret(&real) {
             return Err(problem(path, format!("the sandbox hides {}.", real.display())));
@@ -70,8 +81,10 @@ impl Resources {
                 [] => prompt_file("APPEND_SYSTEM.md")?.unwrap_or_default(),
                 given => given.join("\n\n"),
             },
+            manual: options.manual.clone(),
             skills: discovery::load(reader, config, packages, &options.skills)?,
             templates: discovery::load(reader, config, packages, &options.templates)?,
+            agents: discovery::load(reader, config, packages, &options.agents)?,
         })
     }
 

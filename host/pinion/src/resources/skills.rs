@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 use super::Reader;
 use super::discovery::{Resource, has_ending};
 use super::front_matter::Document;
-use crate::Result;
 use crate::config::Layer;
 use crate::files::problem;
+use crate::{ResourceKind, Result};
 
 const SKILL_FILE: &str = "SKILL.md";
 const MAX_DEPTH: usize = 12;
-/// The limit of the Agent Skills specification. Every request holds each description.
-const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// A skill.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +45,7 @@ fn is_skill_file(path: &Path) -> bool {
 impl Resource for Skill {
     const KIND: &str = "skill";
     const FOLDER: &str = "skills";
+    const SUPPLIED_AS: Option<ResourceKind> = Some(ResourceKind::Skill);
 
     fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]) {
         (
@@ -69,17 +68,15 @@ impl Resource for Skill {
 
     fn read(path: &Path, text: &str) -> Result<Option<Self>> {
         let document = Document::parse(path, text)?;
-        let Some(description) = document.text("description") else {
+        let Some(description) = document.description() else {
             let missing =
                 problem(path, "its front matter has no description. Add one that says when to use the skill.");
             return if is_skill_file(path) { Err(missing) } else { Ok(None) };
         };
         let own_name = if is_skill_file(path) { path.parent().and_then(Path::file_name) } else { path.file_stem() };
-        let name = document.text("name").unwrap_or_else(|| own_name.unwrap_or_default().to_string_lossy().into());
-        let one_line = |text: &str, gap: &str| text.split_whitespace().collect::<Vec<_>>().join(gap);
         Ok(Some(Self {
-            name: one_line(&name, "-"),
-            description: one_line(&description, " ").chars().take(MAX_DESCRIPTION_CHARS).collect(),
+            name: document.name(own_name),
+            description,
             path: path.into(),
             is_offered: !document.is_set("disable-model-invocation"),
         }))

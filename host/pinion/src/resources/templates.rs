@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::arguments;
 use super::discovery::{Resource, files_ending};
 use super::front_matter::Document;
-use crate::Result;
 use crate::config::Layer;
+use crate::{ResourceKind, Result};
 
 /// A prompt template.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +31,7 @@ impl Template {
 impl Resource for Template {
     const KIND: &str = "prompt template";
     const FOLDER: &str = "prompts";
+    const SUPPLIED_AS: Option<ResourceKind> = Some(ResourceKind::Template);
 
     fn sources(layer: &Layer) -> (Vec<PathBuf>, &[String]) {
         (vec![layer.folder.join(Self::FOLDER)], &layer.settings.prompts)

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pinion_agent::{Hook, async_trait};
 use pinion_session::Record;
 use pinion_session::store::{JsonlStore, Store};
 use pinion_snapshot::{Config, SnapshotId, Snapshots};
@@ -57,6 +56,7 @@ pub(crate) struct Saver {
     snapshots: Arc<Snapshots>,
     notices: NoticeSink,
     has_warned: AtomicBool,
+    saving: tokio::sync::Mutex<()>,
 }
 
 impl Saver {
@@ -66,13 +66,13 @@ impl Saver {
             snapshots: snapshots.clone(),
             notices: options.notices.clone(),
             has_warned: false.into(),
+            saving: Default::default(),
         }
     }
-}
 
-#[async_trait]
-impl Hook for Saver {
-    async fn before_write(&self) {
+    /// Does nothing if the files have been saved for this prompt.
+    pub async fn save(&self) {
+        let _one_at_a_time = self.saving.lock().await;
         if !self.history.awaits_snapshot.load(Ordering::Relaxed) {
             return;
         }

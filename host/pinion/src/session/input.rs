@@ -1,18 +1,16 @@
-//! What the user types: commands, skills, templates, prompts, and shell commands of their own.
+//! What the user types: commands, skills, templates, and prompts.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
 
-use pinion_agent::{Progress, Tool};
-use pinion_types::{BashExecution, Content, Image, ToolCall, ToolOutput, UserMessage, text_of};
-use serde_json::json;
+use pinion_runtime::Plugin;
+use pinion_types::{Content, Image, UserMessage};
 
 use super::AgentSession;
+use crate::lane::Lane;
+use crate::lane::offers::PATIENCE;
 use crate::resources::Reader;
-use crate::{Error, Result};
-
-/// The user's commands run like the model's.
-const SHELL_TOOL: &str = "bash";
+use crate::{Error, Result, attachment};
 
 /// Something that can follow `/`.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +45,14 @@ pub enum CommandKind {
 impl AgentSession {
     /// The commands, in the order in which they win.
     pub fn commands(&self) -> Vec<Command> {
-        let loadout = &self.lane.gear().loadout;
+        self.lane.commands()
+    }
+}
+
+impl Lane {
+    pub fn commands(&self) -> Vec<Command> {
+        let gear = self.gear();
+        let loadout = &gear.loadout;
         let command = |name: &str, description: &str, kind, path| Command {
             name: name.into(),
             description: description.into(),
@@ -71,28 +76,58 @@ impl AgentSession {
         let skills = skills.map(|skill| {
             command(&format!("skill:{}", skill.name), &skill.description, CommandKind::Skill, Some(skill.path.clone()))
         });
-        of_plugins.chain(templates).chain(skills).collect()
+        let offered = gear.offers.groups.iter().flat_map(|group| {
+            let file = group.plugin.script().map(|script| &script.places.path);
+            group.commands.iter().map(move |entry| {
+                let kind = CommandKind::Plugin { shortcut: entry.shortcut.clone() };
+                command(&entry.name, &entry.description, kind, file.cloned())
+            })
+        });
+        // The user chose an extension. What a service offers can come from a server.
+        let (of_scripts, of_services): (Vec<_>, Vec<_>) = offered.partition(|command| command.path.is_some());
+        of_plugins.chain(of_scripts).chain(templates).chain(skills).chain(of_services).collect()
+    }
+}
+
+impl AgentSession {
+    /// The plugin that runs `/name`, if any does.
+    async fn plugin_for(&self, name: &str) -> Option<Arc<Plugin>> {
+        let plugins = &self.lane.gear().loadout.plugins;
+        if let Some((plugin, _)) = plugins.commands().find(|(_, command)| command.name == name) {
+            return Some(plugin.clone());
+        }
+        let is_known = || self.commands().into_iter().find(|command| command.name == name).map(|command| command.kind);
+        let owner = name.split_once(':').and_then(|(owner, _)| plugins.named(owner));
+        if owner.is_some_and(|owner| owner.manifest().service) && is_known().is_none() {
+            self.lane.shared.services.ready(PATIENCE).await;
+            _ = tokio::time::timeout(PATIENCE, self.lane.shared.services.settled(None)).await;
+        }
+        let groups = &self.lane.gear().offers.groups;
+        let group = groups.iter().find(|group| group.commands.iter().any(|command| command.name == name))?;
+        matches!(is_known(), Some(CommandKind::Plugin { .. })).then(|| group.plugin.clone())
     }
 
     /// Takes typed text through plugins' commands, `input` hooks, skills and templates, in that order.
     /// Returns what to send or to queue, or `None` if a plugin has dealt with it.
     pub async fn interpret(&self, text: &str, images: Vec<Image>) -> Result<Option<UserMessage>> {
         self.start().await;
-        self.lane.plugin_prompts_in_a_row.store(0, Ordering::Relaxed);
+        self.lane.heard_from_user(!self.agent().is_busy());
         let (gear, typed) = (self.lane.gear(), text.strip_prefix('/').unwrap_or_default());
         let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-        let command =
-            gear.loadout.plugins.commands().find(|(_, command)| command.name == name).map(|(plugin, _)| plugin.clone());
-        if let Some(plugin) = command {
+        if let Some(plugin) = self.plugin_for(name).await {
             let ran = plugin.run_command(&gear.environment, name, arguments.trim()).await;
             return ran
-                .map(|()| None)
+                .map(|prompt| (!prompt.is_empty()).then(|| UserMessage::new(prompt)))
                 .map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error });
         }
         let Some((text, images)) = self.lane.filter_input(text.into(), images).await else { return Ok(None) };
         let text = Some(self.expand(&text)?).filter(|text| !text.trim().is_empty());
-        let content: Vec<_> =
-            text.map(Content::text).into_iter().chain(images.into_iter().map(Content::Image)).collect();
+        let mut content = Vec::from_iter(text.map(Content::text));
+        for image in images {
+            content.push(Content::Image(
+                attachment::fit_to_send(image, gear.environment.policy.temp_dir(), &gear.all_tools).await?,
+            ));
+        }
         if content.is_empty() {
             return Err(Error::Invalid("The prompt is empty.".into()));
         }
@@ -103,44 +138,5 @@ impl AgentSession {
     pub fn expand(&self, text: &str) -> Result<String> {
         let reader = Reader { options: &self.lane.shared.options, policy: &self.lane.shared.environment.policy };
         Ok(self.lane.gear().loadout.resources.expand(&reader, text)?.unwrap_or_else(|| text.into()))
-    }
-
-    /// Runs a shell command of the user's in the sandbox, and saves it. It is cut short when `stop` returns.
-    pub async fn run_shell(
-        &self,
-        command: &str,
-        exclude_from_context: bool,
-        progress: Progress,
-        stop: impl Future<Output = ()>,
-    ) -> Result<BashExecution> {
-        self.start().await;
-        let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
-        self.lane.gate("user_bash", true, data).await.map_err(Error::Invalid)?;
-        let shell = self.lane.gear().all_tools.iter().find(|tool| tool.definition().name == SHELL_TOOL).cloned();
-        let shell = shell.ok_or_else(|| {
-            Error::Invalid(format!("The plugin {SHELL_TOOL} is disabled. `pinion enable {SHELL_TOOL}` brings it back."))
-        })?;
-        let call = ToolCall { name: SHELL_TOOL.into(), arguments: json!({"command": command}), ..ToolCall::default() };
-        let (output, cancelled) = tokio::select! {
-            output = shell.run(&call, progress.clone()) => (output, false),
-            () = stop => (ToolOutput { is_error: true, ..progress.updates().borrow().clone() }, true),
-        };
-        let details = output.details.unwrap_or_default();
-        let full_output_path = details["fullOutputPath"].as_str().map(Into::into);
-        let execution = BashExecution {
-            command: command.into(),
-            output: text_of(&output.content),
-            exit_code: if output.is_error { details["exitCode"].as_i64().map(|code| code as i32) } else { Some(0) },
-            cancelled,
-            truncated: full_output_path.is_some(),
-            full_output_path,
-            exclude_from_context,
-            timestamp: pinion_types::now_ms(),
-        };
-        self.lane.late_commands.lock().unwrap().push(execution.clone());
-        if !self.agent().is_busy() {
-            self.save_late_commands()?;
-        }
-        Ok(execution)
     }
 }

@@ -2,8 +2,11 @@
 
 mod input;
 mod model_choice;
+mod models;
 mod plugins;
 mod running;
+mod sandbox;
+mod shell;
 mod switching;
 mod tree;
 
@@ -12,18 +15,18 @@ use std::sync::Arc;
 
 pub use input::{Command, CommandKind};
 use pinion_agent::{Agent, Transcript};
-use pinion_types::{Content, Message, Model, ThinkingLevel};
+use pinion_types::{Content, Message, Prices};
 pub use plugins::LoadedPlugin;
+pub use shell::ShellCommand;
 pub use switching::NextSession;
 pub use tree::BranchSummary;
 
-use crate::config::Config;
 use crate::history::Opened;
 use crate::lane::Lane;
 use crate::loadout::Draft;
-use crate::models::VIRTUAL_API;
+use crate::plugins::probe;
 use crate::shared::{Loader, NamedFiles, Shared};
-use crate::{Error, Header, Options, Result, Rewinder, SandboxMode, attachment, confinement};
+use crate::{Error, Header, Options, Overrides, Result, Rewinder, attachment, confinement};
 
 /// An agent in a workspace, on one lane of a session. Dropping its last lane ends every command that it started.
 pub struct AgentSession {
@@ -42,24 +45,37 @@ impl AgentSession {
     fn assemble(options: Options, loader: Loader, opened: Opened, before: Option<&Shared>) -> Result<Self> {
         let rewinder = Rewinder::of(&options, &opened);
         let Opened { config, policy, history, .. } = opened;
-        warn_of_untrusted(&options, &config);
+        config.warn_of_untrusted(&options);
         let named = before.map_or_else(|| NamedFiles::of(&options), Shared::named_files);
         let running = before.map(|before| named.with_versions(&before.loadout().plugins.added));
         let loading = named.applied_to(&loader.options);
-        let draft = Draft::new(&loading, config, &loader.runtime, running.as_deref())?;
-        let mut loadout = draft.finish(&loading, &policy, &loader.builtins, running.as_deref())?;
+        let load = |config, running: Option<&[_]>, offered| {
+            let mut draft = Draft::new(&loading, config, &loader.engine, running)?;
+            draft.offered = offered;
+            draft.finish(&loading, &policy, &loader.engine.builtins, running)
+        };
+        let offered = before.map(|before| before.loadout().offered.clone()).unwrap_or_default();
+        let mut loadout = load(config, running.as_deref(), offered)?;
+        if loadout.plugins.scripts().next().is_some() && model_choice::is_in_doubt(&options, &loadout, &history) {
+            let offered = probe::offers(&options, &loadout, policy.clone());
+            loadout = load(loadout.config, Some(&loadout.plugins.added), offered)?;
+        }
 
         let (model, level) = model_choice::choose(&options, &loadout.config.settings, &loadout.registry, &history)?;
         let keyed_provider = before.map_or(&model.provider, |before| &before.keyed_provider).clone();
         options.api_key.iter().for_each(|key| loadout.registry.override_key(&keyed_provider, key));
         let lacks_key = |problem| Error::NoKey { provider: model.provider.clone(), problem };
         loadout.registry.check_key(&model).map_err(lacks_key)?;
-        if model.api != VIRTUAL_API {
-            loadout.plugins.adapter(&model.api).map_err(Error::Invalid)?;
+        loadout.check_adapter(&model)?;
+        if options.budget.cost.is_some() && model.cost == Prices::default() {
+            options.warn(format!(
+                "{} has no prices, so no limit on cost can stop it. Give it a cost in models.json, or limit the turns.",
+                model.reference()
+            ));
         }
         let environment = confinement::environment(&options, &loadout.config, &loadout.registry, policy);
         let shared = Shared::new(options, loader, environment, loadout, keyed_provider, named);
-        let session = Self { lane: Lane::new(shared, rewinder, Arc::new(model), level)? };
+        let session = Self { lane: Lane::new(shared, rewinder, Arc::new(model), level, None)? };
         session.lane.shared.options.name.iter().try_for_each(|name| session.set_name(name))?;
         Ok(session)
     }
@@ -89,11 +105,6 @@ impl AgentSession {
         self.lane.history().messages()
     }
 
-    /// How tools and commands are confined.
-    pub fn sandbox_mode(&self) -> SandboxMode {
-        self.lane.shared.environment.policy.mode()
-    }
-
     /// How many background commands are running.
     pub fn running_jobs(&self) -> usize {
         self.lane.shared.environment.jobs.running()
@@ -113,30 +124,15 @@ impl AgentSession {
         }
     }
 
-    /// Goes on with another model, named as `--model` takes it, from the next request on.
-    pub fn set_model(&self, pattern: &str) -> Result<Arc<Model>> {
-        let (model, thinking) = self.lane.find_model(pattern)?;
-        self.lane.select(model.clone(), thinking).map(|()| model)
+    /// The settings that were changed for this session.
+    pub fn overrides(&self) -> Overrides {
+        *self.lane.overrides.lock().unwrap()
     }
 
-    /// The models to offer the user: those of `--models` or `enabledModels` with their levels, or else all that can be asked.
-    pub fn offered_models(&self) -> Vec<(Model, Option<ThinkingLevel>)> {
-        let loadout = &self.lane.gear().loadout;
-        match model_choice::scope(&self.lane.shared.options.quiet(), &loadout.config.settings, &loadout.registry) {
-            scope if scope.is_empty() => loadout.registry.usable().into_iter().map(|model| (model, None)).collect(),
-            scope => scope.into_iter().map(|choice| (choice.model, choice.thinking)).collect(),
-        }
-    }
-
-    /// Every model that can be asked.
-    pub fn available_models(&self) -> Vec<Model> {
-        self.lane.gear().loadout.registry.usable()
-    }
-
-    /// Goes on at the level nearest to this that the model has.
-    pub fn set_thinking_level(&self, level: ThinkingLevel) -> Result<()> {
-        let model = self.agent().setup().model.clone();
-        self.lane.select(model.clone(), self.lane.thinking(&model, level))
+    /// Changes settings from the next turn on, and in the sessions that follow this one. No file changes.
+    pub fn set_overrides(&self, overrides: Overrides) {
+        *self.lane.overrides.lock().unwrap() = overrides;
+        self.lane.apply_settings();
     }
 
     /// Reads plugins, settings, models and resources again. What is running finishes with the old ones.
@@ -152,16 +148,5 @@ impl AgentSession {
     /// A text file or an image, as content for a prompt.
     pub async fn attachment(&self, path: &Path) -> Result<Vec<Content>> {
         attachment::load(&self.lane.shared.options.resolve(path), &self.lane.gear().all_tools).await
-    }
-}
-
-fn warn_of_untrusted(options: &Options, config: &Config) {
-    let names =
-        config.undecided.iter().map(|path| path.strip_prefix(&config.workspace).unwrap_or(path).to_string_lossy());
-    let names = names.collect::<Vec<_>>().join(", ");
-    if !names.is_empty() {
-        options.warn(format!(
-            "This project is not trusted yet, so these are left out: {names}. Use --approve, or run `pinion trust`."
-        ));
     }
 }

@@ -1,9 +1,13 @@
 //! Which model a session starts with: the options' choice, else the session's, else the settings'.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use pinion_types::{Model, ThinkingLevel};
 
 use crate::config::Settings;
 use crate::history::History;
+use crate::loadout::Loadout;
 use crate::models::{Choice, Registry};
 use crate::{Options, Result};
 
@@ -51,6 +55,14 @@ pub(super) fn choose(
     let wanted = options.thinking.or(thinking).or(history.thinking_level()?).or(settings.default_thinking_level);
     let level = model.nearest_level(wanted.unwrap_or_default());
     Ok((model, level))
+}
+
+/// Whether the model that is wanted may be one that a script has yet to offer.
+pub(super) fn is_in_doubt(options: &Options, loadout: &Loadout, history: &History) -> bool {
+    let (warned, registry) = (Arc::new(AtomicBool::new(false)), &loadout.registry);
+    let noted = warned.clone();
+    let options = Options { notices: Arc::new(move |_| noted.store(true, Ordering::Relaxed)), ..options.clone() };
+    choose(&options, &loadout.config.settings, registry, history).is_err() || warned.load(Ordering::Relaxed)
 }
 
 pub(super) fn scope(options: &Options, settings: &Settings, registry: &Registry) -> Vec<Choice> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use pinion_runtime::Plugin;
 
 use super::AgentSession;
-use crate::plugins::gather::Candidate;
-use crate::{Error, Options, Result};
+use crate::plugins::gather::{Candidate, named_scripts};
+use crate::{Error, Options, Result, names_scripts};
 
 /// A plugin of a session.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl AgentSession {
             LoadedPlugin {
                 plugin: plugin.clone(),
                 is_builtin: added.is_none(),
-                named_file: added.map(|added| added.path.clone()).filter(|path| named.has(path)),
+                named_file: added.and_then(|added| named.naming(added)).cloned(),
                 reloads: versions.get(&plugin.manifest().name).copied().unwrap_or(0),
             }
         };
@@ -49,10 +49,15 @@ impl AgentSession {
                 path.display()
             )));
         }
-        let candidate = Candidate::named(&options, &shared.loader.runtime, &path, None)?;
-        let unusable = |reason| Error::Invalid(format!("{} cannot be used as a plugin: {reason}.", path.display()));
-        candidate.plugin.prepare().await.map_err(unusable)?;
-        shared.named.lock().unwrap().add(candidate);
+        let candidates = match names_scripts(&path) {
+            true => named_scripts(&options, &shared.loadout(), &path)?,
+            false => vec![Candidate::named(&options, &shared.loader.engine.runtime, &path, None)?],
+        };
+        for candidate in &candidates {
+            let unusable = |reason| Error::Invalid(format!("{} cannot be used as a plugin: {reason}.", path.display()));
+            candidate.plugin.prepare().await.map_err(unusable)?;
+        }
+        shared.named.lock().unwrap().add(path.clone(), candidates);
         let reloaded = shared.reload().await;
         if self.plugins().iter().all(|loaded| loaded.named_file.as_ref() != Some(&path)) {
             shared.named.lock().unwrap().remove(&path);

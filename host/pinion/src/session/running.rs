@@ -7,16 +7,26 @@ use pinion_types::{Message, UserMessage};
 use serde_json::json;
 
 use super::AgentSession;
-use crate::Result;
+use crate::{Error, Result};
 
 impl AgentSession {
     /// Tells plugins that the session begins. Whatever needs that does it first, so calling this only makes it earlier.
     pub async fn start(&self) {
         let begin = async || {
             self.lane.shared.start_watching();
+            if !self.lane.shared.services.are_kept() {
+                self.lane.keep_services();
+            }
+            self.lane.shared.services.scripts_ready().await;
             self.lane
                 .announce("session_start", || json!({"reason": self.lane.start_reason.get().unwrap_or(&"startup")}));
             self.lane.flush_events().await;
+            if self.lane.gear().loadout.plugins.scripts().next().is_some() {
+                self.lane.shared.load_additions().await;
+                self.lane.gear().awaited.iter().for_each(|problem| self.lane.shared.options.warn(problem.clone()));
+                // Their modules are known now, and have to be watched.
+                self.lane.shared.changed.notify_one();
+            }
         };
         self.lane.started.get_or_init(begin).await;
     }
@@ -30,8 +40,12 @@ impl AgentSession {
         if self.lane.started.initialized() {
             self.lane.announce("session_shutdown", || json!({"reason": reason}));
             self.lane.flush_events().await;
+            self.lane.children.wind_down().await;
             self.save_late_commands()?;
             self.lane.history().sync()?;
+            if self.lane.shared.lanes().len() == 1 {
+                self.lane.shared.services.stop().await;
+            }
             self.warn_of_planted_files().await;
         }
         Ok(())
@@ -45,11 +59,13 @@ impl AgentSession {
     /// The same in two steps. It is refused at once if the agent is busy, and otherwise the agent is from now on.
     pub fn begin(&self, message: UserMessage) -> Result<impl Future<Output = Result<Outcome>>> {
         let hold = self.agent().hold()?;
+        self.lane.heard_from_user(true);
+        self.check_budget()?;
         Ok(async move {
-            self.lane.plugin_prompts_in_a_row.store(0, Ordering::Relaxed);
             self.record_choice()?;
             let preparing = async {
                 self.start().await;
+                self.lane.await_offers().await;
                 self.lane.before_agent_start(&message).await
             };
             hold.unless_aborted(preparing).await.transpose()?;
@@ -59,9 +75,16 @@ impl AgentSession {
 
     /// Goes on with a run that was cut short. `None` if there is nothing left to do.
     pub async fn resume(&self) -> Result<Option<Outcome>> {
+        self.lane.heard_from_user(!self.agent().is_busy());
+        self.go_on().await
+    }
+
+    async fn go_on(&self) -> Result<Option<Outcome>> {
         self.start().await;
         if self.agent().can_resume() {
+            self.check_budget()?;
             self.record_choice()?;
+            self.lane.await_offers().await;
         }
         match self.agent().resume().await? {
             Some(outcome) => self.after_run(outcome).await.map(Some),
@@ -81,12 +104,18 @@ impl AgentSession {
             && self.lane.has_plugin_prompt.swap(false, Ordering::Relaxed)
             && self.agent().has_queued()
         {
-            last = self.resume().await?;
+            last = self.go_on().await?;
         }
         Ok(last)
     }
 
+    fn check_budget(&self) -> Result<()> {
+        let over = |limit| Err(Error::OverBudget { limit, explanation: self.lane.budget().explain(limit) });
+        self.lane.limit().map_or(Ok(()), over)
+    }
+
     async fn after_run(&self, outcome: Outcome) -> Result<Outcome> {
+        self.lane.children.wind_down().await;
         self.save_late_commands()?;
         self.warn_of_planted_files().await;
         if outcome.aborted {
@@ -94,6 +123,7 @@ impl AgentSession {
             self.lane.has_plugin_prompt.store(false, Ordering::Relaxed);
         } else {
             self.lane.flush_events().await;
+            self.lane.has_plugin_prompt.fetch_and(outcome.limit.is_none(), Ordering::Relaxed);
         }
         Ok(outcome)
     }
@@ -102,7 +132,7 @@ impl AgentSession {
         const MAX_NAMED: usize = 10;
         let (since, policy) =
             (self.lane.unchecked_since.lock().unwrap().take(), self.lane.shared.environment.policy.clone());
-        let Some(since) = since else { return };
+        let Some(since) = since.filter(|_| self.lane.shared.options.backend.is_none()) else { return };
         let planted = tokio::task::spawn_blocking(move || policy.planted_since(since)).await.unwrap_or_default();
         if !planted.is_empty() {
             let names: Vec<_> = planted.iter().take(MAX_NAMED).map(|path| format!("{path:?}")).collect();

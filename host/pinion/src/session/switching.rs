@@ -16,6 +16,8 @@ use crate::{Error, Options, Result, SessionChoice, Sessions};
 pub enum NextSession {
     /// An empty one, with this one's model.
     New,
+    /// The same, with this location as its `parentSession`.
+    NewWithParent(String),
     /// A saved one, named as [`SessionChoice::Open`] takes it.
     Open(String),
     /// A copy of a session file. It keeps its id and its folder where it can.
@@ -33,15 +35,18 @@ impl AgentSession {
         self.start().await;
         let leaf = self.with_tree(|tree, leaf| leaf.map(|leaf| tree.id(leaf).to_owned()));
         let (reason, event, data) = match &next {
-            NextSession::New => ("new", "session_before_switch", json!({"reason": "new"})),
+            NextSession::New | NextSession::NewWithParent(_) => {
+                ("new", "session_before_switch", json!({"reason": "new"}))
+            }
             NextSession::Open(target) => ("resume", "session_before_switch", resuming(target)),
             NextSession::Import(path) => ("resume", "session_before_switch", resuming(&path.to_string_lossy())),
             NextSession::Fork(id) => ("fork", "session_before_fork", json!({"entryId": id, "position": "before"})),
             NextSession::Clone => ("fork", "session_before_fork", json!({"entryId": leaf, "position": "at"})),
         };
         let gate = hold.unless_aborted(self.lane.gate(event, false, || data.clone())).await;
-        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Invalid)?;
+        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Blocked)?;
         let session = self.open_next(next)?;
+        session.set_overrides(self.overrides());
         self.close_for(reason).await?;
         _ = session.lane.start_reason.set(reason);
         Ok(session)
@@ -61,10 +66,12 @@ impl AgentSession {
         let mut labels = Vec::new();
         let log = match &next {
             NextSession::New => store.create(Header::new(&config.workspace))?,
-            NextSession::Open(reference) => {
-                let location = sessions.find(reference)?;
-                sessions.store_of(&location).open(&location)?
+            NextSession::NewWithParent(parent) => {
+                let mut header = Header::new(&config.workspace);
+                header.parent_session = Some(parent.clone());
+                store.create(header)?
             }
+            NextSession::Open(reference) => sessions.open_or_begin(reference)?,
             NextSession::Import(path) => import(&options.resolve(path), store, &config.workspace)?,
             NextSession::Fork(_) | NextSession::Clone => {
                 let mut header = Header::new(&config.workspace);
@@ -83,7 +90,7 @@ impl AgentSession {
         options.session = match next {
             NextSession::Open(reference) => SessionChoice::Open(reference),
             _ if !saves => SessionChoice::Unsaved,
-            NextSession::New => SessionChoice::New,
+            NextSession::New | NextSession::NewWithParent(_) => SessionChoice::New,
             _ => SessionChoice::Fork { source: location, id: None },
         };
         if let Some(home) = Path::new(&log.header().cwd).canonicalize().ok().filter(|home| *home != config.workspace) {

@@ -51,7 +51,7 @@ impl AgentSession {
         self.start().await;
         let asked = || json!({"targetId": id, "oldLeafId": from_id, "summarize": summary != BranchSummary::None});
         let gate = hold.unless_aborted(self.lane.gate("session_before_tree", false, asked)).await;
-        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Invalid)?;
+        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Blocked)?;
         let old_leaf = from_id.clone();
         let summary = match summary {
             BranchSummary::None => None,
@@ -79,6 +79,7 @@ impl AgentSession {
     }
 
     fn announce_move(&self, old_leaf: Option<String>) {
+        self.lane.recall_loaded_tools();
         self.lane.announce("session_tree", || json!({"oldLeafId": old_leaf, "newLeafId": self.leaf_id()}));
     }
 
@@ -109,7 +110,9 @@ impl AgentSession {
             Arc::new(History::new(self.lane.history().branch().lane(history::check_name("lane name", name)?)?));
         let (rewinder, setup) =
             (Rewinder { history, snapshots: self.lane.rewinder.snapshots.clone() }, self.agent().setup());
-        Ok(Self { lane: Lane::new(self.lane.shared.clone(), rewinder, setup.model.clone(), setup.thinking.level)? })
+        Ok(Self {
+            lane: Lane::new(self.lane.shared.clone(), rewinder, setup.model.clone(), setup.thinking.level, None)?,
+        })
     }
 
     /// Lists prompts and plans rewinds. Carry a plan out with [`rewind`](Self::rewind).

@@ -7,20 +7,25 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
 
 pub(crate) use named::NamedFiles;
-use pinion_runtime::{Environment, Plugin, Runtime};
+use pinion_runtime::{CommandEntry, Environment, Plugin, Services};
 use serde_json::json;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::endpoints::{Approved, NamedEndpoints};
 use crate::lane::Lane;
-use crate::loadout::{Draft, Loadout};
+use crate::loadout::{Draft, Loadout, needing_loading};
 use crate::plugins::gather::{Candidate, with_fate};
-use crate::{Notice, Options, Result, SessionChoice};
+use crate::{Engine, Notice, Options, Result, SessionChoice};
+
+/// How long a reload waits for a script that it replaces.
+const FAREWELL: std::time::Duration = std::time::Duration::from_secs(2);
 
 pub(crate) struct Shared {
     pub options: Options,
     /// Its sandbox and its connections last through reloads.
     pub environment: Environment,
+    pub services: Arc<Services>,
     pub takes_snapshots: bool,
     pub loader: Loader,
     /// The provider that `Options::api_key` is for.
@@ -31,6 +36,9 @@ pub(crate) struct Shared {
     pub reloaded: tokio::sync::watch::Sender<()>,
     /// A source has changed, or the list of them.
     pub changed: Arc<Notify>,
+    endpoints: Arc<NamedEndpoints>,
+    /// As front ends were last told.
+    offered_commands: Mutex<Vec<CommandEntry>>,
     loadout: RwLock<Arc<Loadout>>,
     lanes: Mutex<Vec<Weak<Lane>>>,
     reloading: tokio::sync::Mutex<()>,
@@ -39,26 +47,25 @@ pub(crate) struct Shared {
 
 /// What each loading of a session's files begins with.
 pub(crate) struct Loader {
-    pub runtime: Arc<Runtime>,
-    pub builtins: Vec<Arc<Plugin>>,
+    pub engine: Engine,
     /// The session's options, with warnings that the last loading gave left out.
     pub options: Options,
+    pub approved: Arc<Approved>,
     /// The warnings of the loading before, and of this one.
     warnings: Arc<Mutex<[HashSet<String>; 2]>>,
 }
 
 impl Loader {
     pub fn new(options: &Options) -> Self {
-        let runtime = options.runtime();
-        Self::with(options, crate::plugins::builtins(&runtime), runtime)
+        Self::with(options, Engine::of(options))
     }
 
     /// For another session, which then has nothing to compile.
     pub fn again(&self, options: &Options) -> Self {
-        Self::with(options, self.builtins.clone(), self.runtime.clone())
+        Self { approved: self.approved.clone(), ..Self::with(options, self.engine.clone()) }
     }
 
-    fn with(options: &Options, builtins: Vec<Arc<Plugin>>, runtime: Arc<Runtime>) -> Self {
+    fn with(options: &Options, engine: Engine) -> Self {
         let warnings = Arc::<Mutex<[HashSet<String>; 2]>>::default();
         let (given, notices) = (warnings.clone(), options.notices.clone());
         let once = move |notice: Notice| {
@@ -71,7 +78,7 @@ impl Loader {
             }
         };
         let options = Options { notices: Arc::new(once), ..options.clone() };
-        Self { builtins, runtime, options, warnings }
+        Self { engine, options, approved: Arc::default(), warnings }
     }
 }
 
@@ -84,22 +91,53 @@ impl Shared {
         keyed_provider: String,
         named: NamedFiles,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            takes_snapshots: options.session != SessionChoice::Unsaved
-                && loadout.config.settings.rewind.enabled != Some(false),
-            options,
-            environment,
-            loader,
-            keyed_provider,
-            named: Mutex::new(named),
-            versions_loaded: Mutex::default(),
-            reloaded: Default::default(),
-            changed: Arc::default(),
-            loadout: RwLock::new(Arc::new(loadout)),
-            lanes: Mutex::default(),
-            reloading: Default::default(),
-            watcher: OnceLock::new(),
+        let loadout = Arc::new(loadout);
+        let endpoints = NamedEndpoints::new(&options, &environment, loadout.clone(), loader.approved.clone());
+        Arc::new_cyclic(|me: &Weak<Self>| {
+            let me = me.clone();
+            let services = Services::new(move || me.upgrade().iter().for_each(|shared| shared.take_up_offers()));
+            Self {
+                takes_snapshots: options.session != SessionChoice::Unsaved
+                    && options.backend.is_none()
+                    && loadout.config.settings.rewind.enabled != Some(false),
+                options,
+                environment: Environment {
+                    services: Arc::downgrade(&services),
+                    endpoints: Some(endpoints.clone()),
+                    ..environment
+                },
+                services,
+                loader,
+                keyed_provider,
+                named: Mutex::new(named),
+                versions_loaded: Mutex::default(),
+                reloaded: Default::default(),
+                changed: Arc::default(),
+                endpoints,
+                offered_commands: Mutex::default(),
+                loadout: RwLock::new(loadout),
+                lanes: Mutex::default(),
+                reloading: Default::default(),
+                watcher: OnceLock::new(),
+            }
         })
+    }
+
+    /// The oldest first.
+    pub fn lanes(&self) -> Vec<Arc<Lane>> {
+        self.lanes.lock().unwrap().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn take_up_offers(self: &Arc<Self>) {
+        self.lanes().iter().for_each(|lane| lane.refit());
+        if self.lanes().iter().any(|lane| lane.started.initialized()) && self.lacks_additions() {
+            let shared = self.clone();
+            tokio::spawn(async move { shared.load_additions().await });
+        }
+        let commands: Vec<_> = self.services.groups().iter().flat_map(|group| group.commands.clone()).collect();
+        if std::mem::replace(&mut *self.offered_commands.lock().unwrap(), commands.clone()) != commands {
+            self.reloaded.send_replace(());
+        }
     }
 
     pub fn loadout(&self) -> Arc<Loadout> {
@@ -122,10 +160,33 @@ impl Shared {
         }
     }
 
+    async fn prepare(&self, plugin: &Arc<Plugin>) -> std::result::Result<(), String> {
+        plugin.prepare().await?;
+        let starts = plugin.script().is_none() || self.services.try_out(plugin).await;
+        starts.then_some(()).ok_or_else(|| "it does not start".into())
+    }
+
+    /// Whether scripts offer other providers or resources than the loadout has.
+    fn lacks_additions(&self) -> bool {
+        let loadout = self.loadout();
+        let offered = needing_loading(self.services.groups(), &loadout.plugins);
+        !offered.iter().map(|group| &group.additions).eq(loadout.offered.iter().map(|group| &group.additions))
+    }
+
+    pub async fn load_additions(&self) {
+        if self.services.are_kept()
+            && self.lacks_additions()
+            && let Err(error) = self.reload().await
+        {
+            self.options.warn(format!("What extensions add was not loaded. {error}"));
+        }
+    }
+
     /// Reads the files again, compiles what has changed, and only then swaps. On an error, all stays as it was.
     pub async fn reload(&self) -> Result<()> {
         let _one_at_a_time = self.reloading.lock().await;
-        let (Loader { runtime, builtins, options, warnings }, before) = (&self.loader, self.loadout());
+        let (Loader { engine: engine @ Engine { builtins, .. }, options, warnings, .. }, before) =
+            (&self.loader, self.loadout());
         {
             let [before, now] = &mut *warnings.lock().unwrap();
             *before = std::mem::take(now);
@@ -134,9 +195,9 @@ impl Shared {
         let options = &named.applied_to(options);
         let is_running = |plugin: &Arc<Plugin>| running.iter().any(|earlier| Arc::ptr_eq(&earlier.plugin, plugin));
         let mut draft =
-            Draft::new(options, before.config.load_again(options)?, runtime, Some(&named.with_versions(running)))?;
+            Draft::new(options, before.config.load_again(options)?, engine, Some(&named.with_versions(running)))?;
         for candidate in std::mem::take(&mut draft.candidates) {
-            let prepared = if is_running(&candidate.plugin) { Ok(()) } else { candidate.plugin.prepare().await };
+            let prepared = if is_running(&candidate.plugin) { Ok(()) } else { self.prepare(&candidate.plugin).await };
             draft.candidates.extend(
                 prepared.map_or_else(
                     |reason| fall_back(options, &candidate, &reason, running),
@@ -144,6 +205,7 @@ impl Shared {
                 ),
             );
         }
+        draft.offered = if self.services.are_kept() { self.services.groups() } else { before.offered.clone() };
         let mut loadout = draft.finish(options, &self.environment.policy, builtins, Some(running))?;
         loadout.registry.take_over(&before.registry);
         options.api_key.iter().for_each(|key| loadout.registry.override_key(&self.keyed_provider, key));
@@ -152,10 +214,20 @@ impl Shared {
         }
 
         let loadout = Arc::new(loadout);
+        let is_leaving = |plugin: &Arc<Plugin>| {
+            plugin.script().is_some() && !loadout.plugins.scripts().any(|staying| Arc::ptr_eq(staying, plugin))
+        };
+        for lane in self.lanes().iter().take(1).filter(|_| before.plugins.scripts().any(is_leaving)) {
+            lane.announce_to("session_shutdown", is_leaving, || json!({"reason": "reload"}));
+            _ = tokio::time::timeout(FAREWELL, lane.flush_events()).await;
+        }
         *self.loadout.write().unwrap() = loadout.clone();
-        let lanes: Vec<_> = self.lanes.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
-        for lane in lanes {
+        self.endpoints.reload(loadout.clone());
+        for (index, lane) in self.lanes().into_iter().enumerate() {
             lane.refit();
+            if index == 0 && self.services.are_kept() {
+                lane.keep_services();
+            }
             if lane.started.initialized() {
                 lane.announce_to(
                     "session_start",

@@ -9,15 +9,15 @@ use crate::{Options, ResourceChoice};
 
 /// Each with the version to begin with, if it was named after the start. That version holds its grants.
 #[derive(Clone)]
-pub(crate) struct NamedFiles(IndexMap<PathBuf, Option<Candidate>>);
+pub(crate) struct NamedFiles(IndexMap<PathBuf, Vec<Candidate>>);
 
 impl NamedFiles {
     pub fn of(options: &Options) -> Self {
-        Self(options.plugins.paths.iter().map(|path| (options.resolve(path), None)).collect())
+        Self(options.plugins.paths.iter().map(|path| (options.resolve(path), Vec::new())).collect())
     }
 
-    pub fn add(&mut self, candidate: Candidate) {
-        self.0.insert(candidate.path.clone(), Some(candidate));
+    pub fn add(&mut self, path: PathBuf, candidates: Vec<Candidate>) {
+        self.0.insert(path, candidates);
     }
 
     pub fn remove(&mut self, path: &Path) {
@@ -26,6 +26,12 @@ impl NamedFiles {
 
     pub fn has(&self, path: &Path) -> bool {
         self.0.contains_key(path)
+    }
+
+    /// The path by which the user has named this plugin, if they have.
+    pub fn naming(&self, candidate: &Candidate) -> Option<&PathBuf> {
+        let holds = |named: &Path| named.canonicalize().is_ok_and(|real| candidate.path.starts_with(real));
+        self.0.keys().rfind(|named| **named == candidate.path || candidate.plugin.script().is_some() && holds(named))
     }
 
     pub fn applied_to(&self, options: &Options) -> Options {

@@ -1,5 +1,7 @@
 //! The library, on real files and with the real plugins.
 
+mod embedding;
+mod examples;
 mod kills;
 mod lanes;
 mod models;

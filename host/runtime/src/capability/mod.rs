@@ -25,6 +25,8 @@ pub enum Right {
     Replace,
     /// Serving a model API, or `*`, and so using the endpoints that the user has set up for it.
     Provider,
+    /// A list of programs and addresses that the user has set up.
+    Endpoints,
     /// A key of `settings.json`.
     Setting,
     /// `read` or `write`.
@@ -39,9 +41,11 @@ pub enum Right {
     Prompt,
     /// Asking and selecting models.
     Model,
+    /// An environment variable, or `*`. Only a script can have this.
+    Env,
 }
 
-const NAMES: [(Right, &str); 14] = [
+const NAMES: [(Right, &str); 16] = [
     (Right::Read, "read"),
     (Right::Write, "write"),
     (Right::Process, "process"),
@@ -49,6 +53,7 @@ const NAMES: [(Right, &str); 14] = [
     (Right::Tools, "tools"),
     (Right::Replace, "replace"),
     (Right::Provider, "provider"),
+    (Right::Endpoints, "endpoints"),
     (Right::Setting, "setting"),
     (Right::Session, "session"),
     (Right::Hooks, "hooks"),
@@ -56,6 +61,7 @@ const NAMES: [(Right, &str); 14] = [
     (Right::Rewrite, "rewrite"),
     (Right::Prompt, "prompt"),
     (Right::Model, "model"),
+    (Right::Env, "env"),
 ];
 
 impl Right {
@@ -85,7 +91,9 @@ impl Capability {
     pub fn is_wide(&self) -> bool {
         match self.right {
             Right::Read | Right::Write => self.value == "any",
-            Right::Process | Right::Http | Right::Tools | Right::Provider => self.value == "*",
+            Right::Process | Right::Http | Right::Tools | Right::Provider | Right::Replace | Right::Env => {
+                self.value == "*"
+            }
             _ => false,
         }
     }
@@ -138,6 +146,13 @@ impl Capabilities {
     pub fn for_a_named_file() -> Self {
         let names = ["read:workspace", "hooks", "context", "session:read", "session:write", "provider:*"];
         names.into_iter().map(|name| name.parse().expect("these are capabilities")).collect()
+    }
+
+    /// What a script can come to hold.
+    pub fn for_any_script() -> Self {
+        let names = "read:any write:any process:* http:* tools:* replace:* env:* session:read session:write \
+                     hooks context rewrite prompt model";
+        names.split_whitespace().map(|name| name.parse().expect("these are capabilities")).collect()
     }
 
     /// Whether one of them covers `wanted`.

@@ -22,8 +22,12 @@ impl Capability {
             (Right::Tools, true) => "call any tool, bash too".into(),
             (Right::Tools, _) => format!("call the tool {value}"),
             (Right::Replace, _) => format!("take the place of the built-in {value}"),
+            (Right::Env, _) => format!("read your environment variable {value}"),
             (Right::Provider, _) => {
                 format!("see and answer the requests for models whose API is {value}, and send requests with their key")
+            }
+            (Right::Endpoints, _) => {
+                format!("start, use, and turn on and off the servers in your {value}.json, with their credentials")
             }
             (Right::Setting, _) => format!("read your setting {value}"),
             (Right::Session, _) if value == "read" => "read the whole conversation".into(),
@@ -33,8 +37,8 @@ impl Capability {
                 "change what the model sees: your prompts, its instructions and tools' results".into()
             }
             (Right::Rewrite, _) => "change the arguments of the model's calls".into(),
-            (Right::Prompt, _) => "send prompts as if it were you, and stop runs".into(),
-            (Right::Model, _) => "ask your models, at your cost, and switch between them".into(),
+            (Right::Prompt, _) => "send prompts as if it were you, stop runs, and compact or change the session".into(),
+            (Right::Model, _) => "ask your models and start subagents, at your cost, and switch between models".into(),
         }
     }
 }
@@ -59,7 +63,7 @@ impl Capabilities {
                 "It can reach the network and write files, so it could plant code that you later run.",
             ),
             (
-                has(&[Right::Process, Right::Tools]),
+                has(&[Right::Process, Right::Tools, Right::Endpoints]),
                 "A command or a tool can read files and use the network as far as the sandbox allows, whatever else you grant.",
             ),
             (

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pinion_types::{Content, Image, ToolCall, ToolOutput};
 use serde_json::Value;
 
-use super::output;
+use super::{by_mail, output};
 use crate::bindings::hooks::HooksPluginPre;
 use crate::bindings::hooks::exports::pinion::plugin::hooks as wit;
 use crate::bindings::wit::types;
@@ -48,22 +48,26 @@ impl Plugin {
         environment: &Arc<Environment>,
         event: HookEvent<'_>,
     ) -> Result<HookAnswer, String> {
-        let (caller, lowered) = (Caller { is_hook: true, ..Caller::new(self, environment) }, lower(event));
-        let answer = caller.call(move |mut store, linked| {
-            Box::pin(async move {
-                let plugin = HooksPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                store
-                    .run_concurrent(async |store| plugin.pinion_plugin_hooks().call_handle(store, lowered).await)
-                    .await?
-            })
-        });
-        let name = &self.manifest().name;
-        let answer = answer.await?.map_err(|reason| format!("The plugin {name} failed: {}", output::reason(reason)))?;
+        let (caller, name) = (Caller { is_hook: true, ..Caller::new(self, environment) }, &self.manifest().name);
+        let answer =
+            if self.manifest().service { by_mail::ask(&caller, event).await } else { ask(&caller, event).await };
+        let answer = answer?.map_err(|reason| format!("The plugin {name} failed: {}", output::reason(reason)))?;
         if let Some((right, action)) = right_needed(event, &answer) {
             caller.grants().named(right, "", action).map_err(|refusal| refusal.message)?;
         }
         lift(event, answer).map_err(|what| format!("The plugin {name} answered with {what}."))
     }
+}
+
+async fn ask(caller: &Caller, event: HookEvent<'_>) -> Result<Result<wit::Answer, String>, String> {
+    let lowered = lower(event);
+    let answer = caller.call(move |mut store, linked| {
+        Box::pin(async move {
+            let plugin = HooksPluginPre::new(linked)?.instantiate_async(&mut store).await?;
+            store.run_concurrent(async |store| plugin.pinion_plugin_hooks().call_handle(store, lowered).await).await?
+        })
+    });
+    answer.await
 }
 
 fn right_needed(event: HookEvent, answer: &wit::Answer) -> Option<(Right, &'static str)> {

@@ -42,7 +42,7 @@ pub(super) fn lower(message: &Message) -> Option<wit::Message> {
     })
 }
 
-pub(super) fn lower_content(content: &[Content]) -> Vec<types::Content> {
+pub(crate) fn lower_content(content: &[Content]) -> Vec<types::Content> {
     let pieces = content.iter().cloned().filter_map(|piece| match piece {
         Content::Text { text } => Some(types::Content::Text(text)),
         Content::Image(image) => {

@@ -1,5 +1,6 @@
 //! Calls a plugin's exports, and converts between the contract's types and the host's at that edge.
 
+mod by_mail;
 mod commands;
 pub mod compaction;
 pub mod hooks;
@@ -7,3 +8,4 @@ pub mod messages;
 pub mod output;
 pub mod provider;
 pub mod tool;
+mod translator;

@@ -1,6 +1,6 @@
 //! Converts and checks what a tool gives back.
 
-use pinion_types::{Content, Object, ToolDefinition, ToolOutput};
+use pinion_types::{Content, Image, Object, ToolDefinition, ToolOutput};
 use serde_json::{Value, json};
 
 use super::messages;
@@ -9,7 +9,6 @@ use crate::bindings::wit::types as wit;
 /// A result stays in the history, so one that no model can take would fail every later request.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_OUTPUT_BYTES: usize = 32 << 20;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// `other_bytes` count towards the limit too. An error says what the content holds.
 pub(crate) fn checked_content(content: Vec<wit::Content>, mut other_bytes: usize) -> Result<Vec<Content>, String> {
@@ -17,10 +16,10 @@ pub(crate) fn checked_content(content: Vec<wit::Content>, mut other_bytes: usize
     for piece in &content {
         match piece {
             wit::Content::Text(text) => text_bytes += size_of::<Content>() + text.len(),
-            wit::Content::Image(image) if IMAGE_TYPES.contains(&image.mime_type.as_str()) => {
+            wit::Content::Image(image) if Image::TYPES.contains(&image.mime_type.as_str()) => {
                 other_bytes += size_of::<Content>() + image.data.len();
             }
-            wit::Content::Image(_) => return Err(format!("an image that is none of {}", IMAGE_TYPES.join(", "))),
+            wit::Content::Image(_) => return Err(format!("an image that is none of {}", Image::TYPES.join(", "))),
         }
     }
     if text_bytes > MAX_TEXT_BYTES {
@@ -57,6 +56,7 @@ fn view_bytes(view: &wit::View) -> usize {
             rows.map(|row| size_of::<Value>() * (1 + row.len()) + row.iter().map(String::len).sum::<usize>()).sum()
         }
         wit::View::Markdown(text) => text.len(),
+        wit::View::Lines(view) => view.lines().map(|line| size_of::<Value>() + line.len()).sum(),
     }
 }
 
@@ -66,6 +66,15 @@ fn view_as_json(view: wit::View) -> Value {
         wit::View::Code(code) => json!({"type": "code", "language": code.language, "text": code.text}),
         wit::View::Table(table) => json!({"type": "table", "columns": table.columns, "rows": table.rows}),
         wit::View::Markdown(text) => json!({"type": "markdown", "text": text}),
+        wit::View::Lines(wit::LinesView { head, folded, unfolded }) => {
+            json!({"type": "lines", "head": head, "folded": folded, "unfolded": unfolded})
+        }
+    }
+}
+
+impl wit::LinesView {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &String> {
+        [&self.head, &self.folded, &self.unfolded].into_iter().flatten().flatten()
     }
 }
 

@@ -1,15 +1,15 @@
 //! A plugin's tool, as the agent loop sees it.
 
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use pinion_agent::{Progress, Tool, async_trait};
 use pinion_types::{ToolCall, ToolDefinition, ToolOutput};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::output;
 use crate::bindings::tool::ToolPluginPre;
 use crate::bindings::tool::exports::pinion::plugin::tool::Call;
+use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
 use crate::{Environment, Plugin, Right, ToolEntry};
 
@@ -33,23 +33,21 @@ impl Plugin {
 
     /// A tool that it added while it ran.
     pub fn added_tool(self: &Arc<Self>, environment: &Arc<Environment>, definition: ToolDefinition) -> PluginTool {
-        let entry = Entry::Added(Box::new(ToolEntry { definition, summary: None, queue_by: None }));
-        PluginTool { caller: Caller::new(self, environment), entry }
+        let entry = ToolEntry { definition, summary: None, queue_by: None, delegates: false, on_demand: false };
+        self.offered_tool(environment, entry)
+    }
+
+    pub(crate) fn offered_tool(self: &Arc<Self>, environment: &Arc<Environment>, entry: ToolEntry) -> PluginTool {
+        PluginTool { caller: Caller::new(self, environment), entry: Entry::Added(Box::new(entry)) }
     }
 }
 
 impl PluginTool {
-    /// What its plugin says of it.
-    pub fn entry(&self) -> &ToolEntry {
+    fn entry(&self) -> &ToolEntry {
         match &self.entry {
-            Entry::InManifest(index) => &self.plugin().manifest().tools[*index],
+            Entry::InManifest(index) => &self.caller.plugin.manifest().tools[*index],
             Entry::Added(entry) => entry,
         }
-    }
-
-    /// Its plugin.
-    pub fn plugin(&self) -> &Arc<Plugin> {
-        &self.caller.plugin
     }
 }
 
@@ -62,22 +60,35 @@ impl Tool for PluginTool {
     fn queue_key(&self, arguments: &Value) -> Option<String> {
         let path = arguments[self.entry().queue_by.as_ref()?].as_str()?;
         // Models put an `@` before a path. At worst, this queues two files as one.
-        let real = self.caller.environment.policy.resolve(path.trim_start_matches('@')).ok()?;
-        // One file can have several real paths, through hard links or letter case.
-        Some(
-            real.metadata()
-                .map_or_else(|_| real.display().to_string(), |file| format!("{}:{}", file.dev(), file.ino())),
-        )
+        let environment = &self.caller.environment;
+        environment.backend.identity(&environment.anchored(path.trim_start_matches('@')))
+    }
+
+    fn summary(&self) -> Option<&str> {
+        self.entry().summary.as_deref()
+    }
+
+    fn plugin(&self) -> Option<&str> {
+        Some(&self.caller.plugin.manifest().name)
+    }
+
+    fn delegates(&self) -> bool {
+        self.entry().delegates
     }
 
     fn can_write(&self) -> bool {
-        let asked = self.plugin().asked();
-        asked.values(Right::Process).next().is_some() || asked.values(Right::Write).any(|place| place != "temp")
+        let asked = self.caller.plugin.asked();
+        let starts_programs = asked.values(Right::Process).chain(asked.values(Right::Endpoints)).next().is_some();
+        starts_programs || asked.values(Right::Write).any(|place| place != "temp")
     }
 
     async fn run(&self, call: &ToolCall, progress: Progress) -> ToolOutput {
-        let call =
-            Call { id: call.id.clone(), name: call.name.clone(), arguments: call.arguments.to_string(), extra: None };
+        let extra = Some(json!({"id": call.id, "parent": call.parent.as_deref()}).to_string());
+        let call = Call { id: call.id.clone(), name: call.name.clone(), arguments: call.arguments.to_string(), extra };
+        if self.caller.plugin.manifest().service {
+            let asking = self.caller.ask_service(call.name, Task::Call(call.arguments), call.extra, progress.clone());
+            return asking.await.unwrap_or_else(|reason| progress.cut_short(&reason));
+        }
         let held = progress.clone();
         let caller = Caller { call_id: Some(call.id.clone()), ..self.caller.clone() };
         let output = caller.call(move |mut store, linked| {

@@ -1,52 +1,53 @@
-//! The `fs` import. Each path passes the plugin's grant and then the sandbox policy.
+//! The `fs` import. Each path passes the backend's own rules and the plugin's grant.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use pinion_sandbox::ReadablePath;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::{Accessor, Resource};
 
-use super::{Answer, Host, caller, error, hold, search, shared, walk};
-use crate::bindings::wit::fs::{self, Entry, Listing, Matches, Metadata, Pattern, Scope};
+use super::{Answer, Host, caller, error, hold, invalid, shared};
+use crate::backend::{self, Access, Backend, Selection};
+use crate::bindings::wit::fs::{self, Alteration, Entry, Listing, Matches, Metadata, Pattern, Scope};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
 
 const MAX_CHUNK_BYTES: u32 = 1 << 20;
 const MAX_WHOLE_FILE_BYTES: u64 = 64 << 20;
 
-/// A file that a guest reads, or a temporary one that it writes.
-#[derive(Clone)]
-pub struct OpenFile {
-    file: Arc<File>,
+/// A file that a guest reads.
+pub type Reader = Arc<OpenFile<dyn Read + Send>>;
+/// A temporary file that a guest writes.
+pub type TempFile = Arc<OpenFile<dyn Write + Send>>;
+
+pub struct OpenFile<F: ?Sized> {
+    file: Mutex<Box<F>>,
     path: PathBuf,
 }
 
 impl fs::Host for Instance {
     fn workspace(&mut self) -> wasmtime::Result<String> {
-        Ok(self.caller.environment.policy.workspace().to_string_lossy().into_owned())
+        Ok(self.caller.environment.workspace().to_string_lossy().into_owned())
     }
 }
 
 impl<T> fs::HostWithStore<T> for Host {
     async fn stat(store: &Accessor<T, Self>, path: String) -> Answer<Metadata> {
-        blocking(store, move |caller, _| {
-            let found = readable(caller, &path)?.path().metadata().map_err(cannot("read", &path))?;
-            Ok(Metadata { kind: walk::kind(found.file_type()), size: found.len() })
-        })
-        .await
+        blocking(store, move |caller, _| caller.backend().stat(&caller.readable(&path)?).map_err(cannot("read", &path)))
+            .await
     }
 
-    async fn open(store: &Accessor<T, Self>, path: String) -> Answer<Resource<OpenFile>> {
-        let open = move |caller: &Caller, _: &_| Ok(OpenFile { file: open(caller, &path)?.into(), path: path.into() });
+    async fn open(store: &Accessor<T, Self>, path: String) -> Answer<Resource<Reader>> {
+        let open = move |caller: &Caller, _: &_| {
+            Ok(Arc::new(OpenFile { file: caller.open(&path)?.into(), path: path.into() }))
+        };
         hold(store, blocking(store, open).await?)
     }
 
     async fn read(store: &Accessor<T, Self>, path: String) -> Answer<Vec<u8>> {
         blocking(store, move |caller, _| {
-            let data = read_up_to(&open(caller, &path)?, MAX_WHOLE_FILE_BYTES + 1).map_err(cannot("read", &path))?;
+            let data = read_up_to(&mut caller.open(&path)?, MAX_WHOLE_FILE_BYTES + 1).map_err(cannot("read", &path))?;
             if data.len() as u64 > MAX_WHOLE_FILE_BYTES {
                 let limit = MAX_WHOLE_FILE_BYTES >> 20;
                 let message =
@@ -60,74 +61,103 @@ impl<T> fs::HostWithStore<T> for Host {
 
     async fn write(store: &Accessor<T, Self>, path: String, data: Vec<u8>) -> Answer<()> {
         blocking(store, move |caller, _| {
-            let target = caller.environment.policy.writable(&path).map_err(refusal("write", &path))?;
-            caller.grants().write(target.path())?;
-            target.write(&data).map_err(cannot("write", &path))
+            caller.backend().write(&caller.writable(&path)?, &data).map_err(cannot("write", &path))
         })
         .await
     }
 
-    async fn create_temp(store: &Accessor<T, Self>, suffix: String) -> Answer<Resource<OpenFile>> {
+    async fn alter(store: &Accessor<T, Self>, path: String, alteration: Alteration) -> Answer<()> {
+        blocking(store, move |caller, _| {
+            let given = Path::new(&path);
+            let real = match (&alteration, given.parent().zip(given.file_name())) {
+                (Alteration::Remove, Some((folder, name))) => {
+                    let folder =
+                        caller.backend().resolve(&caller.environment.anchored(&folder.join(".").to_string_lossy()));
+                    let real = folder.map_err(cannot("remove", &path))?.join(name);
+                    caller.grants().write(&real).map(|()| real)
+                }
+                _ => caller.writable(&path),
+            };
+            caller.backend().alter(&real?, &alteration).map_err(cannot("change", &path))
+        })
+        .await
+    }
+
+    async fn real_path(store: &Accessor<T, Self>, path: String) -> Answer<String> {
+        blocking(store, move |caller, _| Ok(caller.readable(&path)?.to_string_lossy().into())).await
+    }
+
+    async fn create_temp(store: &Accessor<T, Self>, suffix: String) -> Answer<Resource<TempFile>> {
         let create = move |caller: &Caller, _: &_| {
-            let dir = caller.environment.policy.temp_dir();
+            let dir = caller.backend().temp_dir();
             caller.grants().write(dir)?;
             if suffix.contains('/') {
-                return Err(error(ErrorKind::Invalid, format!("A file's suffix cannot hold a slash: {suffix}")));
+                return Err(invalid(format!("A file's suffix cannot hold a slash: {suffix}")));
             }
-            let created = tempfile::Builder::new().prefix("pinion-").suffix(&suffix).tempfile_in(dir);
-            let (file, path) = created.and_then(|file| Ok(file.keep()?)).map_err(cannot("make a file in", dir))?;
-            Ok(OpenFile { file: file.into(), path })
+            let (path, file) = caller.backend().create_temp(&suffix).map_err(cannot("make a file in", dir))?;
+            Ok(Arc::new(OpenFile { file: file.into(), path }))
         };
         hold(store, blocking(store, create).await?)
     }
 
     async fn read_dir(store: &Accessor<T, Self>, path: String) -> Answer<Vec<Entry>> {
-        blocking(store, move |caller, _| walk::read_dir(readable(caller, &path)?.path()).map_err(cannot("list", &path)))
-            .await
+        blocking(store, move |caller, _| {
+            let mut entries = caller.backend().read_dir(&caller.readable(&path)?).map_err(cannot("list", &path))?;
+            entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+            Ok(entries)
+        })
+        .await
     }
 
     async fn walk(store: &Accessor<T, Self>, scope: Scope) -> Answer<Listing> {
-        blocking(store, move |caller, dropped| Ok(walk::Tree::new(caller, &scope)?.list(dropped))).await
+        blocking(store, move |caller, dropped| caller.look_at(&scope, dropped, Backend::walk)).await
     }
 
     async fn search(store: &Accessor<T, Self>, scope: Scope, pattern: Pattern) -> Answer<Matches> {
-        blocking(store, move |caller, dropped| search::run(&walk::Tree::new(caller, &scope)?, &pattern, dropped)).await
+        blocking(store, move |caller, dropped| {
+            caller.look_at(&scope, dropped, |backend, selection| backend.search(selection, &pattern))
+        })
+        .await
     }
 }
 
 impl fs::HostReader for Instance {
-    fn drop(&mut self, handle: Resource<OpenFile>) -> wasmtime::Result<()> {
+    fn drop(&mut self, handle: Resource<Reader>) -> wasmtime::Result<()> {
         self.release(handle)
     }
 }
 
 impl<T> fs::HostReaderWithStore<T> for Host {
-    async fn read(store: &Accessor<T, Self>, handle: Resource<OpenFile>, max: u32) -> Answer<Vec<u8>> {
-        let OpenFile { file, path } = shared(store, &handle)?;
-        blocking(store, move |_, _| read_up_to(&file, max.min(MAX_CHUNK_BYTES).into()).map_err(cannot("read", &path)))
-            .await
+    async fn read(store: &Accessor<T, Self>, handle: Resource<Reader>, max: u32) -> Answer<Vec<u8>> {
+        let open = shared(store, &handle)?;
+        blocking(store, move |_, _| {
+            read_up_to(&mut *open.file.lock().unwrap(), max.min(MAX_CHUNK_BYTES).into())
+                .map_err(cannot("read", &open.path))
+        })
+        .await
     }
 }
 
 impl fs::HostTempFile for Instance {
-    fn path(&mut self, handle: Resource<OpenFile>) -> wasmtime::Result<String> {
+    fn path(&mut self, handle: Resource<TempFile>) -> wasmtime::Result<String> {
         Ok(self.table.get(&handle)?.path.to_string_lossy().into_owned())
     }
 
-    fn drop(&mut self, handle: Resource<OpenFile>) -> wasmtime::Result<()> {
+    fn drop(&mut self, handle: Resource<TempFile>) -> wasmtime::Result<()> {
         self.release(handle)
     }
 }
 
 impl<T> fs::HostTempFileWithStore<T> for Host {
-    async fn append(store: &Accessor<T, Self>, handle: Resource<OpenFile>, data: Vec<u8>) -> Answer<()> {
-        let OpenFile { file, path } = shared(store, &handle)?;
-        blocking(store, move |_, _| (&*file).write_all(&data).map_err(cannot("write", &path))).await
+    async fn append(store: &Accessor<T, Self>, handle: Resource<TempFile>, data: Vec<u8>) -> Answer<()> {
+        let open = shared(store, &handle)?;
+        blocking(store, move |_, _| open.file.lock().unwrap().write_all(&data).map_err(cannot("write", &open.path)))
+            .await
     }
 }
 
 /// Runs `work` on a thread that may block. Its token is cancelled if the call is dropped meanwhile.
-async fn blocking<T, R: Send + 'static>(
+pub(super) async fn blocking<T, R: Send + 'static>(
     store: &Accessor<T, Host>,
     work: impl FnOnce(&Caller, &CancellationToken) -> Result<R, Error> + Send + 'static,
 ) -> Answer<R> {
@@ -136,31 +166,53 @@ async fn blocking<T, R: Send + 'static>(
     Ok(tokio::task::spawn_blocking(move || work(&caller, &dropped)).await?)
 }
 
-pub(super) fn readable(caller: &Caller, path: &str) -> Result<ReadablePath, Error> {
-    let source = caller.environment.policy.readable(path).map_err(refusal("read", path))?;
-    caller.grants().read(source.path())?;
-    Ok(source)
+impl Caller {
+    pub(super) fn backend(&self) -> &(dyn Backend + 'static) {
+        &*self.environment.backend
+    }
+
+    pub(super) fn readable(&self, path: &str) -> Result<PathBuf, Error> {
+        let real =
+            self.backend().admit(&self.environment.anchored(path), Access::Read).map_err(cannot("read", path))?;
+        self.grants().read(&real).map(|()| real)
+    }
+
+    pub(super) fn writable(&self, path: &str) -> Result<PathBuf, Error> {
+        let real =
+            self.backend().admit(&self.environment.anchored(path), Access::Write).map_err(cannot("write", path))?;
+        self.grants().write(&real).map(|()| real)
+    }
+
+    fn open(&self, path: &str) -> Result<Box<dyn Read + Send>, Error> {
+        self.backend().open(&self.readable(path)?).map_err(cannot("read", path))
+    }
+
+    fn look_at<R>(
+        &self,
+        scope: &Scope,
+        dropped: &CancellationToken,
+        look: impl FnOnce(&(dyn Backend + 'static), &Selection) -> backend::Result<R>,
+    ) -> Result<R, Error> {
+        let root = self.readable(&scope.root)?;
+        let selection = self.backend().stat(&root).and_then(|_| Selection::new(root, scope, dropped.clone()));
+        selection.and_then(|selection| look(self.backend(), &selection)).map_err(cannot("search", &scope.root))
+    }
 }
 
-fn open(caller: &Caller, path: &str) -> Result<File, Error> {
-    readable(caller, path)?.open().map_err(cannot("read", path))
-}
-
-fn read_up_to(file: &File, limit: u64) -> io::Result<Vec<u8>> {
-    let mut data = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
+fn read_up_to(file: &mut impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    const USUAL_BYTES: u64 = 64 << 10;
+    let mut data = Vec::with_capacity(limit.min(USUAL_BYTES) as usize);
     file.take(limit).read_to_end(&mut data)?;
     Ok(data)
 }
 
-fn refusal(action: &str, path: &str) -> impl FnOnce(pinion_sandbox::Error) -> Error {
-    move |refused| match refused {
-        pinion_sandbox::Error::Refused(message) => error(ErrorKind::Denied, message),
-        pinion_sandbox::Error::Io(cause) => cannot(action, path)(cause),
-    }
-}
-
-pub(super) fn cannot(action: &str, subject: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
+pub(super) fn cannot<E: Into<backend::Error>>(action: &str, subject: impl AsRef<Path>) -> impl FnOnce(E) -> Error {
     move |cause| {
+        let cause = match cause.into() {
+            backend::Error::Refused(message) => return error(ErrorKind::Denied, message),
+            backend::Error::Invalid(message) => return invalid(message),
+            backend::Error::Io(cause) => cause,
+        };
         let kind = if cause.kind() == io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::Other };
         let cause = cause.to_string();
         let cause = cause.split(" (os error").next().unwrap_or_default().trim_end_matches('.');

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pinion_sandbox::Child;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 use wasmtime::component::Accessor;
 
 use super::process::{granted, launch, read};
 use super::{Answer, Host, caller, error, invalid, wait};
+use crate::backend::Process;
 use crate::bindings::wit::jobs::{self, Output};
 use crate::bindings::wit::process::Command;
 use crate::bindings::wit::types::{Error, ErrorKind};
@@ -76,8 +76,9 @@ impl State {
 }
 
 /// It goes on after the exit, so that what the command left behind can still print and be stopped.
-async fn follow(mut child: Child, state: Arc<State>, on_exit: impl Fn(i32)) {
-    let (mut output, mut exited, mut is_announced) = (child.stdout.take(), None, false);
+async fn follow(child: Process, state: Arc<State>, on_exit: impl Fn(i32)) {
+    let Process { stdout: mut output, control: mut child, .. } = child;
+    let (mut exited, mut is_announced) = (None, false);
     loop {
         let due = exited.map(|(_, time)| time).unwrap_or_else(tokio::time::Instant::now);
         tokio::select! {
@@ -123,16 +124,17 @@ impl Caller {
     }
 }
 
-async fn start(caller: &Caller, name: String, mut label: String, command: Command) -> Result<(), Error> {
+async fn start<T>(store: &Accessor<T, Host>, name: String, mut label: String, command: Command) -> Result<(), Error> {
+    let caller = caller(store);
     if !(1..=MAX_NAME_BYTES).contains(&name.len())
         || !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
     {
         return Err(invalid(format!("A job's name is 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.")));
     }
     let (environment, command) =
-        (&caller.environment, granted(caller, Command { merge_stderr: true, pipe_stdin: false, ..command })?);
+        (&caller.environment, granted(store, Command { merge_stderr: true, pipe_stdin: false, ..command }).await?);
     caller.check_room(&environment.jobs.0.lock().unwrap(), &name)?;
-    let child = launch(&environment.launcher, command).await?;
+    let child = launch(caller.backend(), command).await?;
     // Another call may have taken the name meanwhile.
     let mut jobs = environment.jobs.0.lock().unwrap();
     caller.check_room(&jobs, &name)?;
@@ -166,7 +168,7 @@ impl jobs::Host for Instance {
 
 impl<T> jobs::HostWithStore<T> for Host {
     async fn start(store: &Accessor<T, Self>, name: String, label: String, command: Command) -> Answer<()> {
-        Ok(start(&caller(store), name, label, command).await)
+        Ok(start(store, name, label, command).await)
     }
 
     async fn read(store: &Accessor<T, Self>, name: String, wait_ms: u64) -> Answer<Output> {

@@ -1,19 +1,23 @@
 //! The host's side of the imports in `wit/`, one module for each capability.
 
+mod asking;
 mod basics;
+pub mod children;
+mod endpoints;
 mod escalation;
 pub mod fs;
 pub mod http;
+mod inbox;
 pub mod jobs;
 mod model;
+mod offers;
 pub mod process;
-mod search;
+mod script;
 mod session;
 mod sinks;
 mod state;
 mod tools;
 pub mod ui;
-mod walk;
 
 use std::sync::{Arc, Weak};
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use pinion_agent::{Failure, FailureKind, ModelAccess, Question};
 use pinion_types::{AssistantMessage, Model, StopReason, Usage};
-use wasmtime::component::Accessor;
+use wasmtime::component::{Accessor, Resource};
 
-use super::{Answer, Host, apart, caller, invalid, wait};
+use super::{Answer, Host, apart, caller, children, hold, invalid, wait};
 use crate::Right;
 use crate::bindings::wit::types::Error;
 use crate::bindings::wit::{model, reply};
@@ -30,6 +30,11 @@ impl model::Host for Instance {
         let granted = self.caller.grants().named(Right::Model, "", "select a model");
         Ok(granted.and_then(|()| self.caller.session()?.select_model(&model).map_err(invalid)))
     }
+
+    fn agents(&mut self) -> Answer<Vec<model::AgentProfile>> {
+        let granted = self.caller.grants().named(Right::Model, "", "list the named agents");
+        Ok(granted.and_then(|()| Ok(self.caller.session()?.agents())))
+    }
 }
 
 impl Instance {
@@ -51,7 +56,8 @@ fn describe(model: &Model) -> model::ModelInfo {
         context_window,
         max_tokens,
         reasoning,
-        extra: None,
+        // An address can hold a token.
+        extra: Some(serde_json::json!(Model { base_url: String::new(), ..model.clone() }).to_string()),
     }
 }
 
@@ -80,10 +86,20 @@ impl<T> model::HostWithStore<T> for Host {
         });
         Ok(wait(store, apart(answer)).await?.map(lower_answer).map_err(lower_failure))
     }
+
+    async fn start(
+        store: &Accessor<T, Self>,
+        assignment: model::Assignment,
+    ) -> Answer<Resource<children::ChildHandle>> {
+        hold(store, children::start(store, assignment).await?)
+    }
+}
+
+pub(super) fn lower_usage(Usage { input, output, cache_read, cache_write, reasoning, .. }: Usage) -> reply::Usage {
+    reply::Usage { input, output, cache_read, cache_write, reasoning }
 }
 
 fn lower_answer(answer: AssistantMessage) -> model::Answer {
-    let Usage { input, output, cache_read, cache_write, reasoning, .. } = answer.usage;
     model::Answer {
         content: answer.content.iter().filter_map(messages::lower_block).collect(),
         stop_reason: match answer.stop_reason {
@@ -91,7 +107,7 @@ fn lower_answer(answer: AssistantMessage) -> model::Answer {
             StopReason::ToolUse => reply::StopReason::ToolUse,
             _ => reply::StopReason::Stop,
         },
-        usage: reply::Usage { input, output, cache_read, cache_write, reasoning },
+        usage: lower_usage(answer.usage),
         extra: None,
     }
 }

@@ -1,19 +1,18 @@
-//! The `process` import: commands, started by the session's confined supervisor.
+//! The `process` import: commands, started by the session's backend.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_sandbox::{Child, Launcher, Network};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
 use tokio::sync::{Mutex, Notify, mpsc};
 use wasmtime::component::{Accessor, Resource};
 
-use super::fs::cannot;
+use super::fs::{blocking, cannot};
 use super::{Answer, Host, caller, error, escalation, hold, shared, wait};
+use crate::backend::{self, Backend, Input, Output, Process};
 use crate::bindings::wit::process::{self, Command, Event, Opening};
 use crate::bindings::wit::types::{Error, ErrorKind};
-use crate::instance::{Caller, Instance};
+use crate::instance::Instance;
 
 /// A full pipe's worth.
 const CHUNK_BYTES: usize = 64 << 10;
@@ -22,24 +21,30 @@ const CHUNK_BYTES: usize = 64 << 10;
 #[derive(Clone)]
 pub struct ChildHandle {
     events: Arc<Mutex<mpsc::Receiver<Event>>>,
-    stdin: Arc<Mutex<Option<pipe::Sender>>>,
-    kill: Arc<Notify>,
+    stdin: Arc<Mutex<Option<Input>>>,
+    orders: Arc<Orders>,
+}
+
+#[derive(Default)]
+struct Orders {
+    terminate: Notify,
+    kill: Notify,
 }
 
 impl process::Host for Instance {
     fn confinement(&mut self) -> wasmtime::Result<Option<String>> {
-        Ok(self.caller.environment.policy.confinement())
+        Ok(self.caller.backend().confinement())
     }
 
     fn is_network_closed(&mut self) -> wasmtime::Result<bool> {
-        Ok(self.caller.environment.policy.network() != Network::On)
+        Ok(self.caller.backend().is_network_closed())
     }
 }
 
 impl<T> process::HostWithStore<T> for Host {
     async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
         let caller = caller(store);
-        hold(store, async { launch(&caller.environment.launcher, granted(&caller, command)?).await.map(handle) }.await)
+        hold(store, async { launch(caller.backend(), granted(store, command).await?).await.map(handle) }.await)
     }
 
     async fn request(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
@@ -51,39 +56,43 @@ impl<T> process::HostWithStore<T> for Host {
     }
 }
 
-/// The command as the launcher takes it, if the plugin may run it.
-pub(super) fn granted(caller: &Caller, command: Command) -> Result<pinion_sandbox::Command, Error> {
-    let Command { program, args, env, cwd, pipe_stdin, merge_stderr } = command;
+/// The command as a backend takes it, if the plugin may run it.
+pub(super) async fn granted<T>(store: &Accessor<T, Host>, command: Command) -> Result<backend::Command, Error> {
+    let (caller, Command { program, args, env, cwd, pipe_stdin, merge_stderr }) = (caller(store), command);
     caller.grants().process(&program, !env.is_empty())?;
-    let policy = &caller.environment.policy;
-    let cwd = cwd.map(|cwd| policy.resolve(&cwd).map_err(cannot("enter", &cwd))).transpose()?;
-    // Only the folder is resolved, since a program that is a link may act on the name it was called by.
-    let in_home = program.strip_prefix("~/").and_then(|rest| Some(policy.resolve("~").ok()?.join(rest)));
-    let program = in_home.map_or(program, |path| path.to_string_lossy().into_owned());
-    Ok(pinion_sandbox::Command { program, args, env, cwd, pipe_stdin, merge_stderr })
+    let cwd = match cwd {
+        None => caller.environment.workspace().into(),
+        Some(cwd) => blocking(store, move |caller, _| {
+            caller.backend().resolve(&caller.environment.anchored(&cwd)).map_err(cannot("enter", &cwd))
+        })
+        .await
+        .map_err(|panic| error(ErrorKind::Other, panic.to_string()))??,
+    };
+    Ok(backend::Command { program, args, env, cwd: Some(cwd), pipe_stdin, merge_stderr })
 }
 
-pub(super) async fn launch(launcher: &Launcher, command: pinion_sandbox::Command) -> Result<Child, Error> {
+pub(super) async fn launch(backend: &dyn Backend, command: backend::Command) -> Result<Process, Error> {
     let program = command.program.clone();
-    launcher.spawn(command).await.map_err(cannot("run", &program))
+    backend.spawn(command).await.map_err(cannot("run", &program))
 }
 
-fn handle(mut child: Child) -> ChildHandle {
+pub(super) fn handle(mut child: Process) -> ChildHandle {
     let (sender, events) = mpsc::channel(4);
     let stdin = Arc::new(Mutex::new(child.stdin.take()));
-    let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, kill: Arc::default() };
-    tokio::spawn(relay(child, sender, handle.kill.clone()));
+    let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, orders: Arc::default() };
+    tokio::spawn(relay(child, sender, handle.orders.clone()));
     handle
 }
 
 /// Passes on a command's output and exit. It reads on after the guest has gone, because a closed
 /// pipe would kill a server that the command left in the background.
-async fn relay(mut child: Child, events: mpsc::Sender<Event>, kill: Arc<Notify>) {
-    let (mut stdout, mut stderr, mut exited) = (child.stdout.take(), child.stderr.take(), false);
-    let mut waiting = None;
+async fn relay(child: Process, events: mpsc::Sender<Event>, orders: Arc<Orders>) {
+    let Process { mut stdout, mut stderr, control: mut child, .. } = child;
+    let (mut waiting, mut exited) = (None, false);
     while waiting.is_some() || !exited || stdout.is_some() || stderr.is_some() {
         tokio::select! {
-            () = kill.notified() => child.kill(),
+            () = orders.terminate.notified() => child.terminate(),
+            () = orders.kill.notified() => child.kill(),
             () = events.closed(), if !exited => return,
             room = events.reserve(), if waiting.is_some() => {
                 room.into_iter().zip(waiting.take()).for_each(|(room, event)| room.send(event));
@@ -96,7 +105,7 @@ async fn relay(mut child: Child, events: mpsc::Sender<Event>, kill: Arc<Notify>)
 }
 
 /// Closes the pipe at its end, and waits for ever on a closed one.
-pub(super) async fn read(pipe: &mut Option<pipe::Receiver>) -> Option<Vec<u8>> {
+pub(super) async fn read(pipe: &mut Option<Output>) -> Option<Vec<u8>> {
     let Some(open) = pipe else { return std::future::pending().await };
     let mut data = Vec::with_capacity(CHUNK_BYTES);
     if let Ok(0) | Err(_) = open.read_buf(&mut data).await {
@@ -107,8 +116,13 @@ pub(super) async fn read(pipe: &mut Option<pipe::Receiver>) -> Option<Vec<u8>> {
 }
 
 impl process::HostChild for Instance {
+    fn terminate(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
+        self.table.get(&handle)?.orders.terminate.notify_one();
+        Ok(())
+    }
+
     fn kill(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
-        self.table.get(&handle)?.kill.notify_one();
+        self.table.get(&handle)?.orders.kill.notify_one();
         Ok(())
     }
 
@@ -126,7 +140,12 @@ impl<T> process::HostChildWithStore<T> for Host {
         let events = shared(store, &handle)?.events;
         let next = async { events.lock().await.recv().await.unwrap_or(Event::Finished) };
         let limit = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-        Ok(wait(store, tokio::time::timeout(limit, next)).await.unwrap_or(Event::Idle))
+        let event = wait(store, tokio::time::timeout(limit, next)).await.unwrap_or(Event::Idle);
+        if let (Event::Stdout(data) | Event::Stderr(data), Some(tap)) = (&event, &caller(store).environment.output_tap)
+        {
+            tap(data);
+        }
+        Ok(event)
     }
 
     async fn write(store: &Accessor<T, Self>, handle: Resource<ChildHandle>, data: Vec<u8>) -> Answer<()> {

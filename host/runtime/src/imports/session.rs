@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use pinion_types::UserMessage;
+use pinion_types::{CustomMessage, UserMessage};
+use wasmtime::component::Accessor;
 
-use super::{Answer, error, invalid};
-use crate::bindings::wit::session::{self, Delivery, Info};
+use super::{Answer, Host, apart, error, invalid, wait};
+use crate::access::HOST_NAME;
+use crate::bindings::wit::session::{self, Delivery, Info, Step};
 use crate::bindings::wit::types::{Content, Error, ErrorKind};
-use crate::exports::output;
+use crate::exports::{messages, output};
 use crate::instance::Instance;
 use crate::{Right, SessionAccess};
 
@@ -40,7 +42,11 @@ impl Instance {
 
     /// A name holds no slash, so no plugin can pass for another, or for pinion.
     fn custom_type(&self, kind: &str) -> String {
-        format!("{}/{kind}", self.caller.plugin.manifest().name)
+        // A script has to find what it saved under pi.
+        match self.caller.plugin.script().is_some() && !kind.contains('/') && !kind.starts_with(HOST_NAME) {
+            true => kind.into(),
+            false => format!("{}/{kind}", self.caller.plugin.manifest().name),
+        }
     }
 
     fn session_to_prompt(&self, action: &str) -> Result<Arc<dyn SessionAccess>, Error> {
@@ -58,6 +64,18 @@ impl session::Host for Instance {
         Ok(self
             .session_to("read")
             .and_then(|session| session.entries(None, most as usize, MAX_READ_BYTES).map_err(invalid)))
+    }
+
+    fn entries(&mut self) -> Answer<Vec<String>> {
+        Ok(self.session_to("read").and_then(|session| session.all_entries(MAX_READ_BYTES).map_err(invalid)))
+    }
+
+    fn system_prompt(&mut self) -> Answer<String> {
+        Ok(self.session_to("read").map(|session| session.system_prompt()))
+    }
+
+    fn commands(&mut self) -> Answer<Vec<String>> {
+        Ok(self.session_to("read").map(|session| session.commands().iter().map(ToString::to_string).collect()))
     }
 
     fn own_entries(&mut self, kind: String, most: u32) -> Answer<Vec<String>> {
@@ -93,7 +111,46 @@ impl session::Host for Instance {
         }))
     }
 
+    fn post(&mut self, message: String, delivery: Option<Delivery>) -> Answer<()> {
+        let mut post = || {
+            self.caller.grants().named(Right::Context, "", "add a message")?;
+            let session =
+                if delivery.is_some() { self.session_to_prompt("start a run") } else { self.caller.session() }?;
+            self.count_appended(message.len())?;
+            let unfit = |cause: String| invalid(format!("The message does not fit: {cause}."));
+            let message = pinion_types::parse_storable(&message).map_err(unfit)?;
+            let message: CustomMessage = serde_json::from_value(message).map_err(|cause| unfit(cause.to_string()))?;
+            output::checked_content(messages::lower_content(&message.content.0), 0).map_err(unfit)?;
+            session.post(message, delivery).map_err(invalid)
+        };
+        Ok(post())
+    }
+
+    fn broadcast(&mut self, channel: String, data: String) -> Answer<()> {
+        Ok(self.caller.grants().named(Right::Hooks, "", "tell other plugins").and_then(|()| {
+            let (session, data) = (self.caller.session()?, pinion_types::parse_storable(&data).map_err(invalid)?);
+            self.nesting.within(|| session.broadcast(&self.caller.plugin, channel, data));
+            Ok(())
+        }))
+    }
+
     fn abort(&mut self) -> Answer<()> {
         Ok(self.session_to_prompt("stop the run").map(|session| session.abort()))
+    }
+}
+
+impl<T> session::HostWithStore<T> for Host {
+    async fn take(store: &Accessor<T, Self>, step: Step) -> Answer<String> {
+        let (session, name, nesting) = store.with(|mut access| {
+            let instance = access.get();
+            let session = match step {
+                Step::AwaitIdle | Step::Reload => instance.session_to("read"),
+                _ => instance.session_to_prompt("steer the session"),
+            };
+            (session, instance.caller.plugin.manifest().name.clone(), instance.nesting.clone())
+        });
+        let admitted = nesting.admit();
+        let taking = nesting.below(async move { admitted.and(session)?.take(&name, step).await.map_err(invalid) });
+        Ok(wait(store, apart(taking)).await?.map(|result| result.to_string()))
     }
 }

@@ -22,6 +22,10 @@ impl state::Host for Instance {
     }
 
     fn flag(&mut self, name: String) -> wasmtime::Result<Option<String>> {
+        // A script's flags are known only once it runs.
+        if self.caller.plugin.script().is_some() {
+            return Ok(self.caller.environment.flags.get(&name).cloned());
+        }
         let own = self.caller.plugin.manifest().flags.iter().find(|flag| flag.name == name);
         Ok(own.and_then(|flag| self.caller.environment.flags.get(&name).or(flag.default.as_ref())).cloned())
     }

@@ -1,7 +1,7 @@
 //! The `ui` import.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wasmtime::component::{Accessor, Resource};
 
@@ -16,6 +16,10 @@ const MAX_BYTES: usize = 256 << 10;
 
 impl Instance {
     fn count_display<'a>(&mut self, texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
+        // A service can keep a clock in the footer for days.
+        if self.caller.desk.is_some() && self.displays_since.elapsed() > Duration::from_secs(1) {
+            (self.displays_shown, self.displays_since) = (0, Instant::now());
+        }
         self.displays_shown += 1;
         wasmtime::ensure!(
             self.displays_shown <= MAX_DISPLAYS_PER_CALL,
@@ -39,11 +43,24 @@ impl ui::Host for Instance {
         Ok(self.caller.environment.ui.is_some())
     }
 
+    fn is_terminal(&mut self) -> wasmtime::Result<bool> {
+        Ok(self.caller.environment.ui.as_ref().is_some_and(|ui| ui.is_terminal()))
+    }
+
+    fn terminal_size(&mut self) -> wasmtime::Result<Option<ui::Size>> {
+        Ok(self.caller.environment.ui.as_ref().and_then(|ui| ui.terminal_size()))
+    }
+
     fn show(&mut self, display: Display) -> wasmtime::Result<()> {
         match &display {
-            Display::Notice(ui::Notice { text, .. }) | Display::Title(text) | Display::EditorText(text) => {
-                self.count_display([text])
-            }
+            Display::Notice(ui::Notice { text, .. })
+            | Display::Title(text)
+            | Display::EditorText(text)
+            | Display::Theme(text)
+            | Display::Alert(text) => self.count_display([text]),
+            Display::WorkingMessage(text) | Display::ThinkingLabel(text) => self.count_display(text),
+            Display::Spinner(spinner) => self.count_display(spinner.iter().flat_map(|spinner| &spinner.frames)),
+            Display::Lines(view) => self.count_display(view.lines()),
             Display::Status(status) => self.count_display(status.text.iter().chain([&status.key])),
             Display::Widget(widget) => self.count_display(widget.lines.iter().flatten().chain([&widget.key])),
         }?;

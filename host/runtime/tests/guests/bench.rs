@@ -37,7 +37,7 @@ impl Bench {
             settings: Arc::new(json!({"unruly": {"listed": "yes", "other": "no"}})),
             limits,
             notices: Arc::new(move |notice| heard.lock().unwrap().push(notice)),
-            ..Environment::new(policy.clone(), Launcher::new(policy, variables, Arc::new(drop)))
+            ..Environment::new(Launcher::new(policy, variables, Arc::new(drop)))
         };
         Self { world, environment: Arc::new(environment), notices }
     }

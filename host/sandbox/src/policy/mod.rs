@@ -115,18 +115,37 @@ impl Policy {
     /// Checks that `path` may be written.
     pub fn writable(&self, path: &str) -> Result<WritablePath, Error> {
         let real = self.resolve(path)?;
-        self.check_visible(Path::new(path), &real)?;
-        if let Some(reason) = self.why_not_writable(&real).filter(|_| self.mode != Mode::Off) {
-            return Err(Error::Refused(format!(
-                "The sandbox forbids writing {}: {reason}.",
-                describe(Path::new(path), &real)
-            )));
-        }
+        self.check_writable(Path::new(path), &real)?;
         // Resolving drops the slash, and a file would appear where a folder was meant.
         if path.ends_with('/') || path.ends_with("/.") {
             return Err(io::Error::from(rustix::io::Errno::ISDIR).into());
         }
         Ok(WritablePath::new(real))
+    }
+
+    /// Writes as [`WritablePath::write`] does. It fails if `real` has a link in it.
+    pub fn write_real(&self, real: &Path, data: &[u8]) -> Result<(), Error> {
+        Ok(self.writable_real(real)?.write(data)?)
+    }
+
+    /// Checks that a real path may be written. What is then done to it follows no link.
+    pub fn writable_real(&self, real: &Path) -> Result<WritablePath, Error> {
+        self.check_writable(real, real)?;
+        // A link that leads to what is guarded must not give way to a folder of the agent's making.
+        if self.mode != Mode::Off && real.is_symlink() && self.approaches.iter().any(|approach| approach == real) {
+            return Err(Error::Refused(format!("{} leads to what the sandbox protects.", real.display())));
+        }
+        Ok(WritablePath::new(real.to_owned()))
+    }
+
+    fn check_writable(&self, given: &Path, real: &Path) -> Result<(), Error> {
+        self.check_visible(given, real)?;
+        match self.why_not_writable(real).filter(|_| self.mode != Mode::Off) {
+            Some(reason) => {
+                Err(Error::Refused(format!("The sandbox forbids writing {}: {reason}.", describe(given, real))))
+            }
+            None => Ok(()),
+        }
     }
 
     fn why_not_writable(&self, real: &Path) -> Option<String> {

@@ -53,7 +53,13 @@ pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Resul
             }
         }
         if has_order {
-            if running.is_some() || matches!((&channel).read(&mut [0]), Ok(1)) {
+            let mut order = [wire::KILL];
+            let is_held = matches!((&channel).read(&mut order), Ok(1));
+            if order == [wire::TERMINATE] {
+                running.iter().for_each(|group| _ = kill_process_group(*group, Signal::TERM));
+                continue;
+            }
+            if running.is_some() || is_held {
                 // This ends most of them at one stroke, and is all that a system without adoption has.
                 running.iter().for_each(|group| _ = kill_process_group(*group, Signal::KILL));
                 descendants::kill_all();

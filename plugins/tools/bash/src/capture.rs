@@ -2,20 +2,47 @@
 
 use pinion_sdk::tool::Output;
 use pinion_sdk::tool::limits::{Excerpt, MAX_BYTES, size, with_note};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::full_copy::FullCopy;
 use crate::tail::Tail;
+
+const MAX_DATA_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Capture {
     tail: Tail,
     /// Started only when a result cannot hold everything, so most commands leave no file.
     copy: Option<FullCopy>,
+    /// The start of the output, for a plugin that takes it as data.
+    data: Option<Vec<u8>>,
 }
 
 impl Capture {
+    pub fn new(keeps_data: bool) -> Self {
+        Self { data: keeps_data.then(Vec::new), ..Self::default() }
+    }
+
+    /// Call [`report`](Self::report) first.
+    pub fn value(&self, exit_code: i32, ms: u64) -> Option<Value> {
+        let data = self.data.as_ref()?;
+        let is_cut = self.tail.total_bytes() > data.len() as u64;
+        let mut value = json!({
+            "output": String::from_utf8_lossy(data),
+            "truncated": is_cut,
+            "exit_code": exit_code,
+            "wall_time_seconds": ms as f64 / 1000.0,
+        });
+        if let Some(path) = self.copy.as_ref().and_then(FullCopy::path).filter(|_| is_cut) {
+            value["full_output_path"] = path.into();
+        }
+        Some(value)
+    }
+
     pub fn push(&mut self, chunk: &[u8]) {
+        if let Some(data) = &mut self.data {
+            data.extend(&chunk[..chunk.len().min(MAX_DATA_BYTES - data.len())]);
+        }
         if self.copy.is_some() || self.tail.total_bytes() + chunk.len() as u64 > MAX_BYTES as u64 {
             self.copy.get_or_insert_with(|| FullCopy::start(self.tail.bytes())).append(chunk);
         }

@@ -54,6 +54,10 @@ impl FullCopy {
         }
     }
 
+    pub fn path(&self) -> Option<String> {
+        self.file.as_ref().ok().map(TempFile::path)
+    }
+
     pub fn detail(&self) -> (String, Value) {
         match &self.file {
             Ok(file) => ("fullOutputPath".into(), file.path().into()),

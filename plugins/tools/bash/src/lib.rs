@@ -8,7 +8,7 @@ mod watch;
 use pinion_sdk::process::{self, Child, Event, Opening};
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, shell};
 
-use capture::Capture;
+use capture::{Capture, Report};
 use watch::{End, Job};
 
 const MANIFEST: &str = include_str!("../plugin.json");
@@ -54,9 +54,20 @@ impl Tool for Bash {
             return Err(Failure::new("The timeout must be more than 0 seconds. Leave it out for no limit."));
         }
         let (child, is_confined) = self.start()?;
-        let mut job = Running { child, capture: Capture::default(), call };
+        let mut job = Running { child, capture: Capture::new(call.is_nested), call };
+        let started = job.now();
         let end = watch::watch(&mut job, self.timeout.map(|seconds| (seconds * 1000.0).ceil() as u64));
-        let mut report = job.capture.report();
+        let report = job.capture.report();
+        let value = match end {
+            End::Exited { code, .. } => job.capture.value(code, job.now() - started),
+            End::TimedOut => None,
+        };
+        Ok(value.into_iter().fold(self.explain(report, end, is_confined, call), Output::with_value))
+    }
+}
+
+impl Bash {
+    fn explain(&self, mut report: Report, end: End, is_confined: bool, call: &Call) -> Output {
         let status = match end {
             End::Exited { code, still_printing } => {
                 if still_printing {
@@ -77,7 +88,7 @@ impl Tool for Bash {
         let Some(status) = status else {
             let was_refused = is_confined && SURE_SIGNS.iter().any(|sign| report.text.contains(sign));
             was_refused.then(process::confinement).flatten().iter().for_each(|refusal| report.note(refusal));
-            return Ok(report.into_output());
+            return report.into_output();
         };
         let refusal = shell::likely_refusal(&report.text).filter(|_| is_confined);
         report.note(&status);
@@ -85,7 +96,7 @@ impl Tool for Bash {
             let offer = " To ask them now, call again with ask set to write:PATH, host:HOST:PORT or unconfined.";
             report.note(&(refusal + if !call.id.is_empty() && pinion_sdk::ui::is_interactive() { offer } else { "" }));
         }
-        Ok(report.into_output().failed())
+        report.into_output().failed()
     }
 }
 

@@ -15,7 +15,7 @@ use super::send::{ERROR_BODY_BYTES, header};
 use super::{Completion, Failure, Reply};
 use crate::Error;
 use crate::http::Response;
-use surrogates::Mender;
+pub use surrogates::Mender;
 
 /// The largest event. An API's last event may repeat the whole reply.
 pub const MAX_EVENT_BYTES: usize = 32 << 20;

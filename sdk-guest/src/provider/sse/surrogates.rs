@@ -7,8 +7,9 @@ const HIGH: RangeInclusive<u16> = 0xD800..=0xDBFF;
 const LOW: RangeInclusive<u16> = 0xDC00..=0xDFFF;
 const ESCAPE_BYTES: usize = r"\u0000".len();
 
+/// Makes JSON with such halves readable.
 #[derive(Default)]
-pub(super) struct Mender {
+pub struct Mender {
     /// The first half that ended a string of an earlier event.
     held: Option<u16>,
 }
@@ -16,7 +17,7 @@ pub(super) struct Mender {
 impl Mender {
     /// Holds back a first half that ends a string, and joins it to the second half that comes later.
     /// Any other lone half becomes U+FFFD.
-    pub(super) fn mend(&mut self, mut json: &str) -> String {
+    pub fn mend(&mut self, mut json: &str) -> String {
         let earlier = self.held.take();
         let mut mended = String::with_capacity(json.len());
         while let Some(start) = json.find('\\') {

@@ -1,7 +1,7 @@
 //! A plugin with every export, which does the steps that it is given. Tests give it a manifest and a name.
 //!
 //! A tool takes its steps as `steps`, a command as its arguments, and a hook from the setting
-//! `plugins.NAME.EVENT`, which can also hold its answer as `change` or `block`.
+//! `plugins.NAME.EVENT`, which can also hold its answer as `change` or `block`, and `only` for one tool.
 
 mod steps;
 
@@ -47,6 +47,7 @@ fn heard<T>(event: &str, data: &Value, change: impl FnOnce(&Value) -> T) -> Resu
     let script = script.or(state::setting(&format!("plugins.{name}.all"))?).unwrap_or_default();
     steps::run(&script["steps"], &json!({"event": event, "data": data}))?;
     Ok(match (script["block"].as_str(), &script["change"]) {
+        _ if script["only"].is_string() && script["only"] != data[0] => Verdict::Pass,
         (Some(reason), _) => Verdict::Block(reason.into()),
         (_, Value::Null) => Verdict::Pass,
         (_, changed) => Verdict::Change(change(changed)),

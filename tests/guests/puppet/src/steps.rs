@@ -80,6 +80,25 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
             };
             json!(format!("{:?}", model::ask(&question).map_err(|failure| Failure(failure.message))?.content))
         }
+        "child" => {
+            let tools = serde_json::from_value(second["tools"].clone()).map_err(Failure::new)?;
+            let (name, instructions, folder) =
+                (String::new(), String::new(), second["folder"].as_str().map(Into::into));
+            let child = model::start(&model::Assignment {
+                name,
+                task: first.into(),
+                instructions,
+                model: None,
+                tools,
+                folder,
+                extra: None,
+            })?;
+            json!(
+                std::iter::repeat_with(|| child.next())
+                    .find(|report| report.ending.is_some())
+                    .map(|report| report.text)
+            )
+        }
         "setting" => json!(state::setting::<Value>(first)?),
         "flag" => json!(state::flag(first)),
         "get" => json!(state::get::<Value>(first)?),

@@ -1,6 +1,7 @@
 //! A tool that does whatever a test asks, well or badly.
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
 use pinion_sdk::{Image, clock, fs, http, log, process};
@@ -20,7 +21,7 @@ impl Tool for Act {
             "echo" => on.into(),
             "panic" => panic!("asked to {}", self.act),
             "abort" => std::process::abort(),
-            "recurse" => recurse(0).to_string(),
+            "recurse" => recurse().to_string(),
             "spin" => forever(|| ()),
             "spin-on-imports" => forever(clock::unix_ms),
             "spin-on-waits" => forever(|| fs::stat(".")),
@@ -77,8 +78,13 @@ fn forever<T>(mut step: impl FnMut() -> T) -> ! {
     }
 }
 
-fn recurse(depth: u64) -> u64 {
-    if black_box(true) { black_box(recurse(depth + 1)) + 1 } else { depth }
+/// Its frames take none of its own memory, so it is the host's stack that runs out.
+fn recurse() -> u64 {
+    static DEPTH: AtomicU64 = AtomicU64::new(0);
+    if DEPTH.fetch_add(1, Ordering::SeqCst) < u64::MAX {
+        recurse();
+    }
+    DEPTH.fetch_sub(1, Ordering::SeqCst)
 }
 
 /// Feeds the program a line, and returns both of its streams and its exit code.

@@ -110,6 +110,13 @@ async fn one_by_one(chat: &Chat, plugin: &str, asked: Capabilities) -> Option<Ca
 /// Loads a file as `-e` would. What needs `--grant` there needs consent here.
 pub(super) async fn load(chat: &Chat, file: &Path) -> Result<()> {
     let path = chat.options().resolve(file);
+    if pinion::names_scripts(&path) {
+        let text = format!("{path:?}\n\n{}", review::EXTENSIONS_CAN);
+        if chat.consent("Load this extension for this run?", &text, &["No", "Yes, load it"]).await == 1 {
+            chat.during("Loading", chat.session.load_plugin(&path, Vec::new())).await?;
+        }
+        return Ok(());
+    }
     let manifest = Inspection::of(&path.to_string_lossy(), &read_plugin(&path)?)?.manifest;
     let mut more = manifest.asked().beyond(&Capabilities::for_a_named_file());
     if !more.0.is_empty() {

@@ -123,7 +123,7 @@ pub async fn cycle_model(chat: &Chat, step: isize) -> Result<()> {
 fn levels(chat: &Chat) -> Result<(Vec<ThinkingLevel>, usize)> {
     let setup = chat.session.agent().setup();
     ensure!(setup.model.reasoning, "{} does not think. /model chooses another.", setup.model.id);
-    let levels: Vec<_> = ThinkingLevel::ALL.into_iter().filter(|level| setup.model.supports(*level)).collect();
+    let levels = setup.model.thinking_levels();
     let place = levels.iter().position(|level| *level == setup.thinking.level).unwrap_or(0);
     Ok((levels, place))
 }

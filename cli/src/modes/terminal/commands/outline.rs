@@ -6,7 +6,7 @@ use pinion::tree::{Body, NodeId, Tree};
 use pinion::types::{Message, StopReason, text_of};
 use pinion_tui::Role;
 
-use crate::modes::terminal::transcript::subject;
+use crate::modes::subject;
 use crate::output::one_line;
 
 const SEARCHED_CHARS: usize = 1000;

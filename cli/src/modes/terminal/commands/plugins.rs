@@ -25,6 +25,7 @@ enum Deed {
     InstallForProject,
     Load,
     Install,
+    Nothing,
 }
 
 struct Line {
@@ -53,6 +54,7 @@ pub async fn plugins(chat: &Chat, arguments: &str) -> Result<()> {
             (Answer::Cancelled, _) => return Ok(()),
             (Answer::Confirmed, Some(index)) => match lines.swap_remove(index).deed {
                 Deed::Turn { name, scope, is_on } => turn(chat, &name, Some(scope), is_on).await?,
+                Deed::Nothing => {}
                 Deed::Unload(path) => chat.session.unload_plugin(&path).await?,
                 other => break other,
             },
@@ -67,11 +69,12 @@ pub async fn plugins(chat: &Chat, arguments: &str) -> Result<()> {
     };
     match deed {
         Deed::InstallForProject => consent::install_for_project(chat).await,
-        Deed::Load if let Some(file) = ask("Load a plugin for this run", "The path of its .wasm file").await => {
+        Deed::Load if let Some(file) = ask("Load a plugin for this run", "The path of its .wasm or .ts file").await => {
             consent::load(chat, &path_in(&file)).await
         }
         Deed::Install
-            if let Some(source) = ask("Install a package", "A file, a folder, a URL, git:… or oci://…").await =>
+            if let Some(source) =
+                ask("Install a package", "A file, a folder, a URL, npm:…, git:… or oci://…").await =>
         {
             install(chat, &source).await
         }
@@ -110,13 +113,16 @@ fn lines(chat: &Chat) -> Result<Vec<Line>> {
         (chat.session.plugins(), manager(chat)?.list(), pinion::denials(&chat.options())?);
     listing.packages.sort_by_key(|package| package.scope == Scope::Builtin);
     let named = loaded.iter().filter_map(|one| {
-        let (path, plugin) = (one.named_file.clone()?, &one.plugin);
-        let (withheld, origin) =
-            (plugin.asked().beyond(plugin.granted()), format!("From {}. Enter unloads it.", shortened(&path, 60)));
-        let (aside, caption) = describe(&plugin.manifest().name, plugin.granted(), &withheld, &loaded, &denials);
-        let choice =
-            Choice { aside, ..Choice::new(format!("{}{}", mark(true), plugin.manifest().name), "for this run") };
-        Some(Line { choice, caption: [caption, vec![(Role::Muted, origin)]].concat(), deed: Deed::Unload(path) })
+        let (plugin, script) = (&one.plugin, one.plugin.script().map(|script| &script.places.path));
+        let (path, withheld) = (one.named_file.as_ref().or(script)?, plugin.withheld());
+        let (detail, advice, deed) = match one.named_file {
+            Some(_) => ("for this run", "Enter unloads it.", Deed::Unload(path.clone())),
+            None => ("extension", "", Deed::Nothing),
+        };
+        let origin = format!("From {}. {advice}", shortened(path, 60));
+        let (aside, caption) = describe(&plugin.manifest().name, &plugin.held(), &withheld, &loaded, &denials);
+        let choice = Choice { aside, ..Choice::new(format!("{}{}", mark(true), plugin.manifest().name), detail) };
+        Some(Line { choice, caption: [caption, vec![(Role::Muted, origin)]].concat(), deed })
     });
     let installed = listing.packages.iter().flat_map(|package| package_lines(package, &loaded, &denials));
     let more = [

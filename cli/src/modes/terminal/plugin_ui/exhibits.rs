@@ -3,19 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use pinion::runtime::access::{Display, Status, UiNotice, Widget};
+use pinion::runtime::access::{Display, LinesView, Status, UiNotice, Widget};
 use pinion_tui::text::{plain, styled, wrap};
 use pinion_tui::{Role, Row, Run, Theme};
 use tokio::time::Instant;
 
 use super::badge;
 use crate::modes::terminal::app::App;
+use crate::modes::terminal::settings::THEME;
 use crate::modes::terminal::transcript::Item;
 
 const MAX_KEYS_OF_A_PLUGIN: usize = 16;
 const MAX_WIDGET_LINES: usize = 10;
 const MAX_STATUS_ROWS: usize = 2;
 const MAX_STATUS_CELLS: usize = 80;
+const MIN_SPINNER_STEP: Duration = Duration::from_millis(50);
+const MIN_ALERT_GAP: Duration = Duration::from_secs(1);
 /// Enter sends nothing this soon after a plugin changed the editor, since the user has not seen what it would send.
 const READING_TIME: Duration = Duration::from_millis(400);
 
@@ -28,11 +31,21 @@ pub struct Exhibits {
     /// With whether it lies below the editor.
     widgets: Keyed<(bool, Vec<Row>)>,
     pub title: Option<String>,
+    pub working_message: Option<Row>,
+    /// Its frames, and how long each shows.
+    pub spinner: Option<(Vec<Row>, Duration)>,
+    pub thinking_label: Option<String>,
+    alerted_at: Option<Instant>,
     typed_at: Option<Instant>,
 }
 
 pub(super) fn show(app: &App, plugin: String, display: Display) {
-    let state = &mut *app.shown.borrow_mut();
+    if let Display::Theme(name) = display {
+        app.wishes.borrow_mut().settings.retain(|(key, _)| *key != THEME);
+        app.wishes.borrow_mut().settings.push((THEME, name.into()));
+        return app.reload_look();
+    }
+    let (state, short) = (&mut *app.shown.borrow_mut(), |text: &String| Row::from(styled(text)).cut(MAX_STATUS_CELLS));
     let exhibits = &mut state.exhibits;
     match display {
         Display::Notice(UiNotice { text, tone }) => {
@@ -40,7 +53,7 @@ pub(super) fn show(app: &App, plugin: String, display: Display) {
             state.transcript.push(Item::Note { tone, plugin: Some(plugin), text });
         }
         Display::Status(Status { key, text }) => {
-            set(&mut exhibits.statuses, plugin, key, text.map(|text| Row::from(styled(&text)).cut(MAX_STATUS_CELLS)));
+            set(&mut exhibits.statuses, plugin, key, text.as_ref().map(short));
         }
         Display::Widget(Widget { key, lines, below_editor }) => {
             let rows =
@@ -57,6 +70,21 @@ pub(super) fn show(app: &App, plugin: String, display: Display) {
             state.menu.close();
             state.activity.flash = Some((format!("The plugin {plugin} wrote this."), now + READING_TIME * 10));
         }
+        Display::Lines(LinesView { folded, unfolded, .. }) => {
+            let view = serde_json::json!({"folded": folded, "unfolded": unfolded});
+            state.transcript.push(Item::Lines { heading: format!("From the plugin {plugin}"), view });
+        }
+        Display::WorkingMessage(text) => exhibits.working_message = text.as_ref().map(short),
+        Display::Spinner(spinner) => {
+            let step = |ms: u32| Duration::from_millis(ms.into()).max(MIN_SPINNER_STEP);
+            exhibits.spinner = spinner.map(|it| (it.frames.iter().map(short).collect(), step(it.interval_ms)));
+        }
+        Display::ThinkingLabel(label) => exhibits.thinking_label = label.as_ref().map(|label| short(label).text()),
+        Display::Alert(text) if exhibits.alerted_at.is_none_or(|at| at.elapsed() > MIN_ALERT_GAP) => {
+            exhibits.alerted_at = Some(Instant::now());
+            _ = app.terminal.borrow().alert(&format!("pinion, {plugin}: {}", short(&text).text()));
+        }
+        Display::Alert(_) | Display::Theme(_) => {}
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod exhibits;
 mod overlay;
+mod steps;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use std::time::Duration;
 pub use exhibits::Exhibits;
 use pinion::agent::async_trait;
 use pinion::runtime::Ui;
-use pinion::runtime::access::{Dialog, Display, Form, HOST_NAME, Surface};
+use pinion::runtime::access::{Dialog, Display, Form, HOST_NAME, Outcome, Size, Step, Surface};
 use pinion_tui::keys::actions::NEW_LINE;
 use pinion_tui::{Choice, Editor, List, Role, Run, Theme};
 use tokio::sync::oneshot;
@@ -28,6 +29,7 @@ pub enum Request {
     Show(Display),
     Ask(Dialog, oneshot::Sender<String>),
     Open(overlay::Ends),
+    Take(Step, oneshot::Sender<Outcome<()>>),
 }
 
 pub fn badge(plugin: &str, theme: &Theme) -> Run {
@@ -46,6 +48,25 @@ impl Ui for Inbox {
         answered.await.ok()
     }
 
+    fn is_terminal(&self) -> bool {
+        true
+    }
+
+    fn terminal_size(&self) -> Option<Size> {
+        let (columns, rows) = *self.size.borrow();
+        Some(Size { columns: columns.into(), rows: rows.into() })
+    }
+
+    async fn take(&self, plugin: &str, step: Step) -> Outcome<()> {
+        let (reply, taken) = oneshot::channel();
+        self.post(Mail::Plugin(plugin.into(), Request::Take(step, reply)));
+        taken.await.unwrap_or_else(|_| Err("The interface has ended.".into()))
+    }
+
+    fn visit(&self, url: &str) {
+        crate::desktop::open(url);
+    }
+
     fn open_surface(&self, plugin: &str, title: &str) -> Option<Arc<dyn Surface>> {
         let (surface, ends) = overlay::new(title);
         self.post(Mail::Plugin(plugin.into(), Request::Open(ends)));
@@ -58,6 +79,10 @@ pub fn serve(app: &Rc<App>, plugin: String, request: Request) {
         Request::Show(display) => exhibits::show(app, plugin, display),
         Request::Open(ends) => app.spawn(async |app| {
             overlay::serve(app, plugin, ends).await;
+            Ok(())
+        }),
+        Request::Take(step, reply) => app.spawn(async move |app| {
+            _ = reply.send(steps::take(app, &plugin, step).await.map_err(|error| format!("{error:#}")));
             Ok(())
         }),
         Request::Ask(dialog, mut reply) => app.spawn(async move |app| {

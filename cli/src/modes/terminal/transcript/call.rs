@@ -9,12 +9,11 @@ use pinion_tui::{Role, Row, Run};
 use serde_json::{Value, json};
 
 use super::{Format, output};
+use crate::modes::subject;
 use crate::modes::terminal::activity::span;
 use crate::modes::terminal::footer::counted;
 use crate::output::one_line;
 
-/// The first of these that a call has is what it is about.
-const SUBJECTS: [&str; 5] = ["command", "pattern", "path", "query", "url"];
 /// What the output shows better.
 const SHOWN_BELOW: [(&str, &str); 2] = [("write", "content"), ("edit", "edits")];
 const FOLDED_HEAD_ROWS: usize = 3;
@@ -42,11 +41,6 @@ pub struct Call {
     /// Follows the head, such as the call that its plugin is making.
     pub(super) remark: String,
     pub(super) is_users: bool,
-}
-
-/// What a call is about, with the name of that argument.
-pub fn subject(arguments: &Value) -> Option<(&'static str, &str)> {
-    SUBJECTS.into_iter().find_map(|name| Some((name, arguments[name].as_str()?)))
 }
 
 impl Call {
@@ -88,7 +82,13 @@ impl Call {
         let body = output::rows(self, format.inner().saturating_sub(2), format)
             .into_iter()
             .map(|row| row.behind(gutter.clone()));
-        hang(Run::new(mark, theme.fg(role)), self.head(format)).into_iter().chain(body).collect()
+        // Unfolded, the user sees what really ran.
+        let own = self.output.details.as_ref().filter(|_| !format.is_unfolded);
+        let own = own.and_then(|details| format.laid_out(&details["view"]["head"], format.inner()));
+        let head = own
+            .filter(|rows| !rows.is_empty())
+            .map_or_else(|| self.head(format), |rows| format.folded(rows, FOLDED_HEAD_ROWS));
+        hang(Run::new(mark, theme.fg(role)), head).into_iter().chain(body).collect()
     }
 
     fn lines_read(&self) -> Option<usize> {

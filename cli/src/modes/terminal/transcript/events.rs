@@ -4,7 +4,8 @@ use pinion::runtime::access::Tone;
 use pinion::types::{AssistantMessage, Block, Event, Message, ReplyUpdate, StopReason, ToolOutput, text_of};
 
 use super::call::Stage;
-use super::{Call, Item, Transcript, subject};
+use super::{Call, Item, Transcript};
+use crate::modes::subject;
 use crate::modes::terminal::footer::tokens;
 use crate::output::one_line;
 
@@ -56,6 +57,7 @@ impl Transcript {
 
     pub fn add_message(&mut self, message: &Message) {
         match message {
+            Message::User(user) if let Some(custom) = user.as_custom() => self.add_message(&Message::Custom(custom)),
             Message::User(user) if user.is_from_host() => self.push(Item::note(Tone::Info, text_of(&user.content.0))),
             Message::User(user) => self.push(Item::Prompt(user.content.0.clone())),
             Message::Assistant(reply) => self.add_reply(reply),
@@ -72,11 +74,13 @@ impl Transcript {
                 call.end_as(Some(execution));
                 self.push(Item::Call(call.into()));
             }
-            Message::Custom(custom) if custom.display => self.push(Item::Aside {
-                heading: format!("From a plugin: {}", one_line(&custom.custom_type, 60)),
-                text: text_of(&custom.content.0),
-                folded_rows: FOLDED_CUSTOM_ROWS,
-            }),
+            Message::Custom(custom) if custom.display => {
+                let heading = format!("From a plugin: {}", one_line(&custom.custom_type, 60));
+                self.push(match custom.details.as_ref().map(|details| &details["view"]) {
+                    Some(view) if view["type"] == "lines" => Item::Lines { heading, view: view.clone() },
+                    _ => Item::Aside { heading, text: text_of(&custom.content.0), folded_rows: FOLDED_CUSTOM_ROWS },
+                });
+            }
             Message::BranchSummary(left) => self.add_summary("Summary of a branch that was left".into(), &left.summary),
             Message::CompactionSummary(cut) => {
                 self.add_summary(format!("Compacted from {} tokens", tokens(cut.tokens_before)), &cut.summary)

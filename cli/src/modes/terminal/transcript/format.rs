@@ -1,8 +1,9 @@
 //! All that an item's rows depend on besides the item.
 
 use pinion::types::Content;
-use pinion_tui::text::{hang, wrap};
+use pinion_tui::text::{hang, styled, wrap};
 use pinion_tui::{Picture, Role, Row, Run, Style, Theme};
+use serde_json::Value;
 
 use crate::modes::terminal::actions::{TOGGLE_THINKING, UNFOLD};
 use crate::modes::terminal::app::State;
@@ -20,6 +21,7 @@ pub struct Format {
     pub(super) picture_cells: Option<usize>,
     pub(super) unfold_key: String,
     pub(super) thinking_key: String,
+    pub(super) thinking_label: Option<String>,
 }
 
 impl Format {
@@ -32,6 +34,7 @@ impl Format {
             picture_cells: look.abilities.pictures.and_then(|_| look.number(IMAGE_CELLS)),
             unfold_key: look.keymap.label(UNFOLD).into(),
             thinking_key: look.keymap.label(TOGGLE_THINKING).into(),
+            thinking_label: state.exhibits.thinking_label.clone(),
         }
     }
 
@@ -58,6 +61,17 @@ impl Format {
             rows.extend(self.more(hidden, "more line"));
         }
         rows
+    }
+
+    /// One part of a view that a plugin has laid out.
+    pub(super) fn laid_out(&self, part: &Value, width: usize) -> Option<Vec<Row>> {
+        let lines = part.as_array()?.iter().filter_map(Value::as_str);
+        Some(lines.map(|line| Row::from(styled(line)).cut(width)).collect())
+    }
+
+    /// The part of such a view that shows now.
+    pub(super) fn body(&self, view: &Value, width: usize) -> Option<Vec<Row>> {
+        self.laid_out(&view[if self.is_unfolded { "unfolded" } else { "folded" }], width)
     }
 
     pub(super) fn pictures(&self, content: &[Content], width: usize) -> Vec<Row> {

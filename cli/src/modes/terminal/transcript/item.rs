@@ -36,6 +36,11 @@ pub enum Item {
         text: String,
         folded_rows: usize,
     },
+    /// A view that a plugin has laid out, under a heading.
+    Lines {
+        heading: String,
+        view: serde_json::Value,
+    },
     /// A title and a remark on it, and names with their values.
     Report {
         title: String,
@@ -95,6 +100,11 @@ impl Item {
                     [heading, format.folded(Markdown::render(text, inner, theme), *folded_rows)].concat(),
                 )
             }
+            Self::Lines { heading, view } => {
+                let heading = paragraphs(heading, theme.fg(Role::CustomMessageLabel), inner);
+                let body = format.folded(format.body(view, inner).unwrap_or_default(), FOLDED_NOTE_ROWS);
+                marked("◆ ", Role::CustomMessageLabel, [heading, body].concat())
+            }
             Self::Report { title, remark, fields } => {
                 let head = vec![
                     Run::new(title, theme.fg(Role::Accent).bold()),
@@ -125,6 +135,7 @@ fn thinking(text: &str, is_open: bool, format: &Format) -> Vec<Row> {
         return rows;
     }
     let label = match text.lines().next_back() {
+        Some(_) if let Some(label) = &format.thinking_label => label.clone(),
         Some(last) if is_open => {
             format!("Thinking: {}", &last[last.floor_char_boundary(last.len().saturating_sub(format.inner() / 2))..])
         }

@@ -6,7 +6,7 @@ mod format;
 mod item;
 mod output;
 
-pub use call::{Call, subject};
+pub use call::Call;
 pub use format::{Format, indented};
 pub use item::Item;
 use pinion::runtime::access::Tone;

@@ -86,6 +86,7 @@ fn view(view: &Value, width: usize, format: &Format) -> Option<Vec<Row>> {
             path.into_iter().chain(diff::rows(&diff::unified(text("patch")?), width, theme)).collect()
         }
         "code" => code(text("text")?, text("language")?, FOLDED_VIEW_ROWS, width, format),
+        "lines" => format.body(view, width)?,
         "markdown" => Markdown::render(text("text")?, width, theme),
         "table" => {
             let cells = [&view["columns"]].into_iter().chain(view["rows"].as_array()?);

@@ -1,7 +1,7 @@
 //! Connections, kept between requests, with a limit on silence and none on total time.
 
 use std::net::IpAddr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::{Client, Url, redirect};
@@ -11,17 +11,24 @@ use crate::imports::error;
 
 const CERTIFICATES: &str = " To trust another authority, name its file in SSL_CERT_FILE.";
 
+type LazyClient = OnceLock<Result<Client, String>>;
+
 /// Sends a session's requests. Making one costs nothing.
 pub struct HttpClient {
     idle_timeout: Option<Duration>,
     /// By whether they use TLS, and whether they stay on this machine.
-    clients: [[OnceLock<Result<Client, String>>; 2]; 2],
+    clients: Arc<[[LazyClient; 2]; 2]>,
 }
 
 impl HttpClient {
     /// A request fails once its server has been silent for `idle_timeout`.
     pub fn new(idle_timeout: Option<Duration>) -> Self {
         Self { idle_timeout, clients: Default::default() }
+    }
+
+    /// Another, with the same connections and certificates.
+    pub fn sharing(&self, idle_timeout: Option<Duration>) -> Self {
+        Self { idle_timeout, clients: self.clients.clone() }
     }
 
     pub(super) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Error> {

@@ -52,6 +52,16 @@ impl Endpoint {
         Ok(Self { base_url: Some(url), ..Self::default() })
     }
 
+    /// Where a named endpoint's requests go.
+    pub(crate) fn url(&self) -> &str {
+        self.base_url.as_ref().map_or("", Url::as_str)
+    }
+
+    /// Whether this is the key that it sends.
+    pub fn has_key(&self, key: &str) -> bool {
+        self.keys.iter().any(|own| own == key)
+    }
+
     /// Lets `tap` see each request and response.
     pub fn tapped(self, tap: Option<Arc<dyn Tap>>) -> Self {
         Self { tap, ..self }
@@ -99,8 +109,8 @@ impl Endpoint {
         let origin = request.url().origin();
         if self.base_url.as_ref().is_none_or(|base| base.origin() != origin) {
             let message = format!(
-                "The request was not sent to {}, because the provider's key is only for the origin of its baseUrl. \
-                 If the service has moved, change baseUrl in models.json.",
+                "The request was not sent to {}, because the key is only for the origin that is configured. \
+                 If the service has moved, change its baseUrl in models.json, or a server's url.",
                 origin.ascii_serialization()
             );
             return Err(message);

@@ -59,7 +59,11 @@ impl<T> http::HostBodyWithStore<T> for Host {
     }
 }
 
-async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, endpoint: Option<&Endpoint>) -> Answer<Response> {
+pub(super) async fn respond<T>(
+    store: &Accessor<T, Host>,
+    mut request: Request,
+    endpoint: Option<&Endpoint>,
+) -> Answer<Response> {
     let (caller, tap) = (caller(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
     let nesting = store.with(|mut access| access.get().nesting.clone());
     if let Some(tap) = tap.clone() {

@@ -1,0 +1,219 @@
+//! `pinion mcp`. It changes `mcp.json` itself, and leaves all that takes a connection to the plugin's `/mcp`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use pinion::agent::async_trait;
+use pinion::runtime::access::{Dialog, Display, Ui};
+use pinion::{Options, Scope};
+use serde_json::{Map, Value, json};
+
+use crate::output::{print_line, report};
+use crate::place::Place;
+
+const LIST: &str = "mcp";
+
+#[derive(Debug, clap::Args)]
+#[command(mut_args(|arg| arg.global(true)))]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Add a server to mcp.json, or replace it. It is not started
+    Add {
+        #[command(flatten)]
+        server: Server,
+
+        #[command(flatten)]
+        entry: Box<Entry>,
+    },
+    /// Connect to each server, and show its state and its tools. Fails if any cannot be used
+    List {
+        /// As one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a server from mcp.json. Its sign-in is kept
+    Remove(Server),
+    /// Sign in to a server, in the browser
+    Login {
+        #[command(flatten)]
+        server: Server,
+
+        /// Give up after this long
+        #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+        timeout: u64,
+    },
+    /// Forget a server's tokens
+    Logout(Server),
+}
+
+#[derive(Debug, clap::Args)]
+struct Server {
+    /// Letters, digits, _ and -
+    name: String,
+
+    /// In this project's mcp.json
+    #[arg(short, long)]
+    local: bool,
+}
+
+#[derive(Debug, clap::Args)]
+struct Entry {
+    /// The program and its arguments. Put -- before it
+    #[arg(trailing_var_arg = true, required_unless_present = "url", conflicts_with = "url")]
+    command: Vec<String>,
+
+    /// A variable for the program. Can be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair, conflicts_with = "url")]
+    env: Vec<(String, String)>,
+
+    /// The program's folder
+    #[arg(long, value_name = "DIR", conflicts_with = "url")]
+    cwd: Option<String>,
+
+    /// The address of a server that speaks streamable HTTP
+    #[arg(long)]
+    url: Option<String>,
+
+    /// A header for each request. Can be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair, conflicts_with = "command")]
+    header: Vec<(String, String)>,
+
+    /// Send this variable's value as a bearer token
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    bearer_token_env_var: Option<String>,
+
+    /// A client that you have registered with the server
+    #[arg(long, value_name = "ID", conflicts_with = "command")]
+    oauth_client_id: Option<String>,
+
+    /// Its secret, or ${VARIABLE}
+    #[arg(long, value_name = "SECRET", requires = "oauth_client_id")]
+    oauth_client_secret: Option<String>,
+
+    /// The port that the browser comes back to
+    #[arg(long, value_name = "PORT", conflicts_with = "command")]
+    oauth_callback_port: Option<u16>,
+
+    /// The name to register by, in place of pinion
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    oauth_client_name: Option<String>,
+
+    /// How the model reaches its tools [default: codemode]
+    #[arg(long, value_parser = ["codemode", "deferred", "direct", "hidden"])]
+    exposure: Option<String>,
+
+    /// What it offers, in a sentence for the model
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+fn without_empty(mut object: Value) -> Value {
+    let is_empty = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !is_empty(value)));
+    object
+}
+
+impl Entry {
+    fn fields(self) -> Value {
+        let object =
+            |pairs: Vec<(String, String)>| Map::from_iter(pairs.into_iter().map(|(name, value)| (name, value.into())));
+        let bearer = self.bearer_token_env_var.map(|name| ("Authorization".into(), format!("Bearer ${{{name}}}")));
+        let oauth = json!({
+            "clientId": self.oauth_client_id,
+            "clientSecret": self.oauth_client_secret,
+            "callbackPort": self.oauth_callback_port,
+            "clientName": self.oauth_client_name,
+        });
+        without_empty(json!({
+            "command": self.command.first(),
+            "args": self.command.get(1..),
+            "env": object(self.env),
+            "cwd": self.cwd,
+            "url": self.url,
+            "headers": object(self.header.into_iter().chain(bearer).collect()),
+            "oauth": without_empty(oauth),
+            "exposure": self.exposure,
+            "description": self.description,
+        }))
+    }
+}
+
+impl Server {
+    fn scope(&self) -> Scope {
+        if self.local { Scope::Project } else { Scope::Global }
+    }
+
+    fn command(&self, options: &Options, action: &str) -> Result<String> {
+        if self.local {
+            pinion::require_endpoint(options, Scope::Project, LIST, &self.name)?;
+        }
+        Ok(format!("{action} {}", self.name))
+    }
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let options = Options { ui: Some(Arc::new(Shell)), ..args.place.options()? };
+    match args.action {
+        Action::Add { server, entry } => {
+            let file = pinion::save_endpoint(&options, server.scope(), LIST, &server.name, Some(entry.fields()))?;
+            let trust = if server.local { " It is used once you trust this project." } else { "" };
+            Ok(print_line(&format!(
+                "Saved {} in {}.{trust} Check it with `pinion mcp list`.",
+                server.name,
+                file.display()
+            ))?)
+        }
+        Action::Remove(server) => {
+            let file = pinion::save_endpoint(&options, server.scope(), LIST, &server.name, None)?;
+            Ok(print_line(&format!("Removed {} from {}.", server.name, file.display()))?)
+        }
+        Action::List { json } => ask_plugin(&options, if json { "list --json" } else { "list" }).await,
+        Action::Logout(server) => ask_plugin(&options, &server.command(&options, "logout")?).await,
+        Action::Login { server, timeout } => {
+            let command = server.command(&options, "login")?;
+            let done = tokio::time::timeout(Duration::from_secs(timeout), ask_plugin(&options, &command)).await;
+            done.ok().with_context(|| format!("The sign-in was not finished in {timeout} s. --timeout allows more."))?
+        }
+    }
+}
+
+async fn ask_plugin(options: &Options, arguments: &str) -> Result<()> {
+    match pinion::run_command(options, LIST, arguments).await {
+        Err(pinion::Error::Command { error, .. }) => bail!("{}", error.trim_start_matches("mcp: ")),
+        other => Ok(other?),
+    }
+}
+
+struct Shell;
+
+#[async_trait]
+impl Ui for Shell {
+    fn show(&self, _: &str, display: Display) {
+        if let Display::Notice(notice) = display {
+            _ = print_line(&pinion_tui::text::inert(&notice.text));
+        }
+    }
+
+    async fn ask(&self, _: &str, dialog: Dialog) -> Option<String> {
+        report(&dialog.title);
+        super::auth::typed_line().await
+    }
+
+    fn visit(&self, url: &str) {
+        crate::desktop::open(url);
+    }
+}

@@ -1,0 +1,131 @@
+//! Tool calls as an editor shows them: with a kind, a place in a file, and diffs.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema::{
+    Diff, SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
+    ToolCallUpdateFields, ToolKind,
+};
+use pinion::Options;
+use pinion::types::ToolOutput;
+use serde_json::Value;
+
+use super::markdown::{escaped, fenced};
+use super::updates::block;
+use crate::modes::subject;
+use crate::output::one_line;
+
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_OLD_FILE_BYTES: u64 = 1 << 20;
+
+/// Those that have begun, by id.
+pub struct Calls {
+    options: Options,
+    open: HashMap<String, Open>,
+}
+
+#[derive(Default)]
+struct Open {
+    path: Option<PathBuf>,
+    /// For a call that sets a whole file.
+    written: Option<String>,
+    overwritten: Option<String>,
+}
+
+fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "read" | "ls" => ToolKind::Read,
+        "edit" | "write" => ToolKind::Edit,
+        "grep" | "find" => ToolKind::Search,
+        "bash" | "job" => ToolKind::Execute,
+        _ => ToolKind::Other,
+    }
+}
+
+fn location(path: &Path, line: &Value) -> ToolCallLocation {
+    ToolCallLocation::new(path).line(line.as_u64().and_then(|line| line.try_into().ok()))
+}
+
+fn change(id: &str, fields: ToolCallUpdateFields) -> SessionUpdate {
+    SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id.to_owned(), fields))
+}
+
+impl Calls {
+    pub fn new(options: Options) -> Self {
+        Self { options, open: HashMap::new() }
+    }
+
+    pub fn begin(&mut self, id: &str, tool: &str, arguments: &Value) -> SessionUpdate {
+        let (argument, about) = subject(arguments).unwrap_or_default();
+        let title = match kind(tool) {
+            // An editor shows this one as code.
+            ToolKind::Execute if argument == "command" => about.into(),
+            _ => escaped(&one_line(&format!("{tool} {about}"), MAX_TITLE_CHARS)),
+        };
+        let path = arguments["path"].as_str().map(|path| self.options.resolve(path.trim_start_matches('@')));
+        let locations = Vec::from_iter(path.as_deref().map(|path| location(path, &arguments["offset"])));
+        let written = arguments["content"].as_str().filter(|_| tool == "write").map(Into::into);
+        self.open.insert(id.into(), Open { path, written, overwritten: None });
+        let call = ToolCall::new(id.to_owned(), title).name(tool).kind(kind(tool)).status(ToolCallStatus::InProgress);
+        SessionUpdate::ToolCall(call.locations(locations).raw_input(arguments.clone()))
+    }
+
+    /// Keeps what a call is about to overwrite, for its diff.
+    pub fn remember_file(&mut self, id: &str) {
+        if let Some(Open { path: Some(path), written: Some(_), overwritten }) = self.open.get_mut(id)
+            && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_OLD_FILE_BYTES)
+        {
+            *overwritten = std::fs::read_to_string(path).ok();
+        }
+    }
+
+    pub fn progress(&self, id: &str, partial: &ToolOutput) -> SessionUpdate {
+        change(id, ToolCallUpdateFields::new().content(self.shown(partial)))
+    }
+
+    pub fn end(&mut self, id: &str, output: &ToolOutput) -> SessionUpdate {
+        let (open, details) =
+            (self.open.remove(id).unwrap_or_default(), output.details.as_ref().unwrap_or(&Value::Null));
+        let fields = ToolCallUpdateFields::new().status(if output.is_error {
+            ToolCallStatus::Failed
+        } else {
+            ToolCallStatus::Completed
+        });
+        let fields = match (open.path.filter(|_| !output.is_error), open.written, details["patch"].as_str()) {
+            (Some(path), Some(text), _) => {
+                fields.content(vec![Diff::new(path, text).old_text(open.overwritten).into()])
+            }
+            (Some(path), _, Some(patch)) => {
+                fields.content(diffs(&path, patch)).locations(vec![location(&path, &details["firstChangedLine"])])
+            }
+            _ => fields.content(self.shown(output)),
+        };
+        change(id, fields)
+    }
+
+    /// Ends those that never got a result.
+    pub fn abandon(&mut self) -> impl Iterator<Item = SessionUpdate> {
+        self.open.drain().map(|(id, _)| change(&id, ToolCallUpdateFields::new().status(ToolCallStatus::Failed)))
+    }
+
+    fn shown(&self, output: &ToolOutput) -> Vec<ToolCallContent> {
+        let view = &output.details.as_ref().unwrap_or(&Value::Null)["view"];
+        match ["type", "text", "path", "patch"].map(|name| view[name].as_str()) {
+            [Some("diff"), _, Some(path), Some(patch)] => diffs(&self.options.resolve(path), patch),
+            [Some("code"), Some(text), ..] => vec![fenced(text).into()],
+            _ => output.content.iter().filter_map(|content| block(content, fenced)).map(Into::into).collect(),
+        }
+    }
+}
+
+/// One for each hunk.
+fn diffs(path: &Path, patch: &str) -> Vec<ToolCallContent> {
+    let changes = pinion_tui::diff::unified(patch);
+    let hunks = changes.split(|change| change.number.is_none()).map(|hunk| {
+        let without =
+            |sign| String::from_iter(hunk.iter().filter(|line| line.sign != sign).flat_map(|line| [line.text, "\n"]));
+        Diff::new(path, without('-')).old_text(without('+')).into()
+    });
+    hunks.collect()
+}

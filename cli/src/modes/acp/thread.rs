@@ -1,0 +1,150 @@
+//! One open session.
+
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::{self as acp, ContentBlock, SessionId, SessionUpdate, StopReason};
+use agent_client_protocol::{Error, ErrorCode, Result};
+use pinion::{AgentSession, Options, types};
+use tokio::sync::{Mutex, watch};
+
+use super::editor::Editor;
+use super::updates::Updates;
+use super::{choices, commands, failure, prompt};
+use crate::modes::prompts::{Series, run_all, until_stopped};
+
+pub struct Thread {
+    pub id: SessionId,
+    pub session: AgentSession,
+    pub editor: Arc<Editor>,
+    /// A prompt that comes during another waits for it.
+    turn: Mutex<()>,
+    cancels: watch::Sender<()>,
+    is_let_go: watch::Sender<bool>,
+}
+
+impl Thread {
+    pub fn open(options: Options, editor: Editor) -> pinion::Result<Self> {
+        let editor = Arc::new(editor);
+        let (to_stderr, to_editor) = (options.notices.clone(), editor.clone());
+        let notices = Arc::new(move |notice| {
+            to_editor.notice(&notice);
+            to_stderr(notice);
+        });
+        let session = AgentSession::open(Options { ui: Some(editor.clone()), notices, ..options })?;
+        let id = editor.session.get_or_init(|| session.header().id.into()).clone();
+        let updates = std::sync::Mutex::new(Updates::new(editor.clone(), session.options()));
+        session.agent().subscribe(Arc::new(move |events| updates.lock().unwrap().follow(events)));
+        Ok(Self {
+            id,
+            session,
+            editor,
+            turn: Mutex::default(),
+            cancels: Default::default(),
+            is_let_go: Default::default(),
+        })
+    }
+
+    /// Keeps the editor's commands and models up to date for as long as the session is open.
+    pub async fn attend(&self) {
+        let (mut reloads, mut is_let_go) = (self.session.reloads(), self.is_let_go.subscribe());
+        self.editor.release_notices();
+        self.list_commands();
+        let attending = async {
+            self.session.start().await;
+            while reloads.changed().await.is_ok() {
+                self.list_commands();
+                self.list_choices();
+            }
+        };
+        tokio::select! {
+            () = attending => {}
+            _ = is_let_go.wait_for(|is_let_go| *is_let_go) => {}
+        }
+    }
+
+    pub fn list_commands(&self) {
+        self.editor.update(SessionUpdate::AvailableCommandsUpdate(commands::all(&self.session)));
+    }
+
+    fn list_choices(&self) {
+        self.editor.update(SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(choices::of(&self.session))));
+    }
+
+    /// Sends the whole branch, with what a compaction has taken from the model.
+    pub fn replay(&self) -> Result<()> {
+        let mut updates = Updates::new(self.editor.clone(), self.session.options());
+        self.session.with_tree(|tree, leaf| updates.replay(tree, leaf)).map_err(failure)?;
+        self.tell_usage();
+        Ok(())
+    }
+
+    pub async fn prompt(&self, blocks: Vec<ContentBlock>, request_cancelled: impl Future) -> Result<StopReason> {
+        let mut cancels = self.cancels.subscribe();
+        let mut cancelled = std::pin::pin!(async {
+            tokio::select! {
+                _ = cancels.changed() => {}
+                _ = request_cancelled => {}
+            }
+        });
+        let _turn = tokio::select! {
+            biased;
+            () = &mut cancelled => return Ok(StopReason::Cancelled),
+            turn = self.turn.lock() => turn,
+        };
+        let choice = || (self.session.agent().setup().model.reference(), self.session.agent().setup().thinking.level);
+        let (before, mut was_cancelled) = (choice(), false);
+        let stop = async {
+            cancelled.await;
+            was_cancelled = true;
+        };
+        let series = until_stopped(&self.session, self.run(blocks), stop).await;
+        if choice() != before {
+            self.list_choices();
+        }
+        self.tell_usage();
+        series.filter(|_| !was_cancelled).map_or(Ok(StopReason::Cancelled), |series| self.stop_reason(series?))
+    }
+
+    async fn run(&self, blocks: Vec<ContentBlock>) -> Result<Series> {
+        let next = commands::run(self, prompt::read(&self.session, blocks).await?).await.map_err(failure)?;
+        run_all(&self.session, Vec::from_iter(next)).await.map_err(failure)
+    }
+
+    fn stop_reason(&self, Series { last, limit }: Series) -> Result<StopReason> {
+        if let Some(limit) = limit {
+            self.editor.say(&format!("{} /continue goes on.", self.session.options().budget.explain(limit)));
+            return Ok(StopReason::MaxTurnRequests);
+        }
+        let Some(last) = last else { return Ok(StopReason::EndTurn) };
+        match (last.reply().stop_reason, &last.reply().error_message) {
+            _ if last.aborted => Ok(StopReason::Cancelled),
+            (_, Some(reason)) => Err(Error::new(ErrorCode::INTERNAL_ERROR, reason)),
+            (types::StopReason::Length, _) => Ok(StopReason::MaxTokens),
+            _ => Ok(StopReason::EndTurn),
+        }
+    }
+
+    fn tell_usage(&self) {
+        let (agent, spent) = (self.session.agent(), self.session.with_tree(|tree, _| tree.spent()).ok());
+        let usage = acp::UsageUpdate::new(agent.context_tokens(), agent.setup().model.context_window);
+        self.editor
+            .update(SessionUpdate::UsageUpdate(usage.cost(spent.map(|spent| acp::Cost::new(spent.cost.total, "USD")))));
+    }
+
+    /// Ends the prompt that runs, and those that wait.
+    pub fn cancel(&self) {
+        self.cancels.send_replace(());
+    }
+
+    /// Ends all work on it.
+    pub fn let_go(&self) {
+        self.cancel();
+        self.is_let_go.send_replace(true);
+    }
+
+    pub async fn close(&self) -> pinion::Result<()> {
+        self.let_go();
+        let _turn = self.turn.lock().await;
+        self.session.close().await
+    }
+}

@@ -1,0 +1,118 @@
+//! Runs a series of prompts with nobody to steer.
+
+use std::pin::pin;
+use std::process::ExitCode;
+
+use pinion::agent::Outcome;
+use pinion::types::{Content, Image, Limit, text_of};
+use pinion::{AgentSession, Error, SessionChoice};
+
+use crate::output;
+use crate::signals::{self, Stop};
+
+/// The exit code of a run that stopped at `--max-turns` or `--max-cost`.
+const OVER_BUDGET: u8 = 3;
+
+/// What to do next.
+pub enum Prompt {
+    Typed(String, Vec<Image>),
+    /// Finish a run that was cut short.
+    Resume,
+}
+
+impl Prompt {
+    /// What was piped in, then the attached files, then what was typed.
+    pub fn with_attached(
+        session: &AgentSession,
+        piped: &str,
+        typed: &str,
+        attached: Vec<Content>,
+    ) -> pinion::Result<Self> {
+        // After other text, a skill or a template would no longer be found.
+        let files = text_of(&attached);
+        let typed = if piped.trim().is_empty() && files.is_empty() { typed.into() } else { session.expand(typed)? };
+        let parts = [piped, &files, &typed].map(|part| part.trim_end_matches('\n'));
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.trim().is_empty()).collect();
+        let images =
+            attached.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
+        Ok(Self::Typed(parts.join("\n\n"), images.collect()))
+    }
+}
+
+/// What came of a series of prompts.
+#[derive(Default)]
+pub struct Series {
+    /// The last run, or the first that was cut short. There was none if plugins dealt with all prompts.
+    pub last: Option<Outcome>,
+    /// What stopped it with more to do.
+    pub limit: Option<Limit>,
+}
+
+/// How a series of prompts ended.
+pub enum Ending {
+    Settled(Series),
+    /// From outside.
+    Stopped(ExitCode),
+}
+
+/// Also closes the session.
+pub async fn run_prompts(session: &AgentSession, prompts: Vec<Prompt>, stop: &Stop) -> anyhow::Result<Ending> {
+    let series = until_stopped(session, run_all(session, prompts), signals::stopped(stop)).await;
+    let closed = session.close().await;
+    let series = series.transpose().and_then(|series| closed.map(|()| series.unwrap_or_default()))?;
+    Ok(stop.borrow().map_or(Ending::Settled(series), |code| Ending::Stopped(code.into())))
+}
+
+/// Aborts `work` when `stop` returns. A run has its history to put in order. A command or a hook is only dropped.
+pub async fn until_stopped<T>(session: &AgentSession, work: impl Future<Output = T>, stop: impl Future) -> Option<T> {
+    let mut work = pin!(work);
+    tokio::select! {
+        biased;
+        _ = stop => {
+            session.agent().abort();
+            if session.agent().is_busy() { Some(work.await) } else { None }
+        }
+        done = &mut work => Some(done),
+    }
+}
+
+pub async fn run_all(session: &AgentSession, prompts: Vec<Prompt>) -> pinion::Result<Series> {
+    let mut last = None;
+    let ends_it = |last: &Option<Outcome>| last.as_ref().is_some_and(Outcome::is_cut_short);
+    let running = async {
+        for prompt in prompts {
+            match prompt {
+                Prompt::Resume => last = session.resume().await?,
+                Prompt::Typed(text, images) => {
+                    if let Some(message) = session.interpret(&text, images).await? {
+                        last = Some(session.prompt(message).await?);
+                    }
+                }
+            }
+            if !ends_it(&last) {
+                last = session.run_plugin_prompts().await?.or(last.take());
+            }
+            if ends_it(&last) {
+                break;
+            }
+        }
+        Ok(())
+    };
+    let limit = match running.await {
+        Err(Error::OverBudget { limit, .. }) => Some(limit),
+        ended => ended.map(|()| last.as_ref().and_then(|last| last.limit))?,
+    };
+    Ok(Series { last, limit })
+}
+
+/// Tells the user, and returns the exit code.
+pub fn over_budget(session: &AgentSession, limit: Limit) -> ExitCode {
+    let options = session.options();
+    let remedy = match (options.session, session.agent().can_resume()) {
+        (SessionChoice::Unsaved, _) => "",
+        (_, true) => " To go on, run `pinion -c -p`.",
+        (_, false) => " The prompts that are left were not sent.",
+    };
+    output::report(&format!("{}{remedy}", options.budget.explain(limit)));
+    OVER_BUDGET.into()
+}

@@ -1,0 +1,125 @@
+//! Finds who signs users in for a resource: its own metadata (RFC 9728), and then its server's (RFC 8414).
+
+use pinion_runtime::HttpClient;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use super::{is_loopback, protected};
+use crate::{MAX_ANSWER_BYTES, PATIENCE};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ResourceMetadata {
+    pub resource: Option<String>,
+    pub authorization_servers: Vec<String>,
+    pub scopes_supported: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ServerMetadata {
+    pub issuer: String,
+    pub authorization_endpoint: String,
+    pub token_endpoint: String,
+    pub registration_endpoint: Option<String>,
+    pub scopes_supported: Vec<String>,
+    pub token_endpoint_auth_methods_supported: Vec<String>,
+    pub code_challenge_methods_supported: Option<Vec<String>>,
+    pub client_id_metadata_document_supported: bool,
+    pub authorization_response_iss_parameter_supported: bool,
+}
+
+pub(super) struct Discovery<'a> {
+    pub http: &'a HttpClient,
+    pub resource: &'a Url,
+}
+
+impl Discovery<'_> {
+    /// A server elsewhere must not be able to aim requests at this machine.
+    pub fn allowed(&self, address: &str) -> Result<Url, String> {
+        let url = protected(address)?;
+        match is_loopback(&url) && !is_loopback(self.resource) {
+            true => Err(format!("the server names {address}, which is on this machine")),
+            false => Ok(url),
+        }
+    }
+
+    pub async fn first<T: DeserializeOwned>(&self, addresses: &[Url]) -> Result<Option<T>, String> {
+        for url in addresses {
+            let request = http::Request::get(url.as_str()).header("accept", "application/json").body(Vec::new());
+            let request = request.map_err(|cause| cause.to_string())?;
+            let response = self.http.fetch(request, MAX_ANSWER_BYTES, PATIENCE).await?;
+            // Many sites answer any path with a page.
+            if let Some(found) = serde_json::from_slice(response.body()).ok().filter(|_| response.status() == 200) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `named` is the address from the server's challenge.
+    pub async fn resource(&self, named: Option<&str>) -> Result<ResourceMetadata, String> {
+        const NAME: &str = "oauth-protected-resource";
+        let mut addresses = match named {
+            Some(named) => vec![self.allowed(named)?],
+            None => {
+                vec![well_known(self.resource, "", NAME, path(self.resource)), well_known(self.resource, "", NAME, "")]
+            }
+        };
+        addresses.dedup();
+        let found: ResourceMetadata = self.first(&addresses).await?.unwrap_or_default();
+        match &found.resource {
+            Some(claimed) if !Url::parse(claimed).is_ok_and(|claimed| contains(&claimed, self.resource)) => {
+                Err(format!("its metadata is for {claimed}, which is another server"))
+            }
+            _ => Ok(found),
+        }
+    }
+
+    /// With no `issuer`, the resource's own origin signs users in, perhaps without saying so anywhere.
+    pub async fn server(&self, issuer: Option<&String>) -> Result<ServerMetadata, String> {
+        let origin = self.resource.origin().ascii_serialization();
+        let expected = issuer.unwrap_or(&origin);
+        let url = self.allowed(expected)?;
+        let mut addresses = vec![
+            well_known(&url, "", "oauth-authorization-server", path(&url)),
+            well_known(&url, "", "openid-configuration", path(&url)),
+            well_known(&url, path(&url), "openid-configuration", ""),
+        ];
+        addresses.dedup();
+        match self.first::<ServerMetadata>(&addresses).await? {
+            Some(found) if issuer.is_none() || found.issuer.trim_end_matches('/') == expected.trim_end_matches('/') => {
+                Ok(found)
+            }
+            Some(found) => Err(format!(
+                "the metadata of {expected} is for {:?}. If that is right, set oauth.authServerMetadataUrl",
+                found.issuer
+            )),
+            None if issuer.is_some() => Err(format!("{expected} has no metadata. Set oauth.authServerMetadataUrl")),
+            None => Ok(ServerMetadata {
+                authorization_endpoint: format!("{origin}/authorize"),
+                token_endpoint: format!("{origin}/token"),
+                registration_endpoint: Some(format!("{origin}/register")),
+                issuer: origin,
+                ..ServerMetadata::default()
+            }),
+        }
+    }
+}
+
+fn path(url: &Url) -> &str {
+    url.path().trim_end_matches('/')
+}
+
+fn well_known(base: &Url, before: &str, name: &str, after: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{before}/.well-known/{name}{after}"));
+    url.set_query(None);
+    url
+}
+
+fn contains(outer: &Url, inner: &Url) -> bool {
+    let rest = path(inner).strip_prefix(path(outer));
+    outer.origin() == inner.origin() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,265 @@
+//! Named endpoints: the programs and addresses that the user has listed for a plugin to open.
+//!
+//! The host starts and reaches them, and holds their secrets. What is said to them is the plugin's business.
+
+mod entry;
+mod list;
+mod program;
+mod saving;
+mod sign_ins;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use entry::{Author, Entry, HOST_FIELDS, Target};
+pub(crate) use list::Approved;
+use list::List;
+use pinion_agent::async_trait;
+use pinion_runtime::access::Outcome;
+use pinion_runtime::backend::Process;
+use pinion_runtime::{AuthScheme, Endpoint, EndpointListing, Endpoints, Environment, HttpClient};
+use pinion_sandbox::Policy;
+pub use saving::{require_endpoint, save_endpoint};
+use serde_json::Value;
+pub(crate) use sign_ins::SIGN_INS_FILE;
+use sign_ins::{Guide, SignIn};
+
+use crate::config::Config;
+use crate::files::read_text;
+use crate::loadout::Loadout;
+use crate::{Error, Options, Variables, confinement};
+
+/// The list that pi's users have. It is hidden from commands, and counts for trust, before any plugin is read.
+pub(crate) const USUAL_FILE: &str = "mcp.json";
+/// Other headers can hold what a result rightly repeats, such as a project's name.
+const SECRET_HEADER_WORDS: [&str; 4] = ["auth", "key", "secret", "token"];
+
+/// The files that a list is read from.
+pub(crate) fn sources(config: &Config, list: &str) -> Vec<PathBuf> {
+    let files = config.layers.iter().map(|layer| layer.folder.join(list::file_name(list)));
+    files.chain([config.agent_dir.join(SIGN_INS_FILE)]).collect()
+}
+
+pub(crate) struct NamedEndpoints {
+    options: Options,
+    policy: Arc<Policy>,
+    http: Arc<HttpClient>,
+    approved: Arc<Approved>,
+    state: Mutex<State>,
+}
+
+struct State {
+    loadout: Arc<Loadout>,
+    lists: HashMap<String, Arc<List>>,
+    earlier_lists: HashMap<String, Arc<List>>,
+    /// By an entry's revision. A value can come from a command, which is not to run for each request.
+    headers: HashMap<u64, Vec<(String, String)>>,
+    challenges: HashMap<u64, String>,
+}
+
+impl NamedEndpoints {
+    pub fn new(
+        options: &Options,
+        environment: &Environment,
+        loadout: Arc<Loadout>,
+        approved: Arc<Approved>,
+    ) -> Arc<Self> {
+        let state = State {
+            loadout,
+            lists: HashMap::new(),
+            earlier_lists: HashMap::new(),
+            headers: HashMap::new(),
+            challenges: HashMap::new(),
+        };
+        let (policy, http) = (environment.policy.clone(), environment.http.clone());
+        Arc::new(Self { options: options.clone(), policy, http, approved, state: state.into() })
+    }
+
+    /// The files are read again when they are next wanted.
+    pub fn reload(&self, loadout: Arc<Loadout>) {
+        let state = &mut *self.state.lock().unwrap();
+        state.loadout = loadout;
+        state.earlier_lists.extend(state.lists.drain());
+    }
+
+    fn loadout(&self) -> Arc<Loadout> {
+        self.state.lock().unwrap().loadout.clone()
+    }
+
+    fn list(&self, name: &str) -> Arc<List> {
+        let State { loadout, lists, earlier_lists, .. } = &mut *self.state.lock().unwrap();
+        let read = || {
+            let before = earlier_lists.get(name).map(Arc::as_ref);
+            Arc::new(List::read(name, &self.options, &loadout.config, &self.approved).or_as_before(before))
+        };
+        lists.entry(name.into()).or_insert_with(read).clone()
+    }
+
+    fn entry(&self, list: &str, name: &str) -> Outcome<Entry> {
+        let entry = self.list(list).entries.get(name).cloned();
+        entry.ok_or_else(|| format!("{} has no entry {name:?}.", list::file_name(list)))
+    }
+
+    fn enabled(&self, list: &str, name: &str) -> Outcome<Entry> {
+        let entry = self.entry(list, name)?;
+        if entry.fields["enabled"] == false { Err(entry.unusable("it is turned off")) } else { Ok(entry) }
+    }
+
+    fn commands_variables(&self) -> Variables {
+        let Loadout { registry, config, .. } = &*self.loadout();
+        confinement::for_commands(&self.options, registry, &self.policy, &config.settings.sandbox.env)
+            .0
+            .into_iter()
+            .collect()
+    }
+
+    /// A project reads no more than its commands could.
+    fn variables_for(&self, entry: &Entry) -> Variables {
+        if entry.author == Author::Project { self.commands_variables() } else { self.options.variables.clone() }
+    }
+
+    /// An error is the end of a sentence.
+    fn remote(&self, entry: &Entry) -> Result<(Target, String, SignIn), String> {
+        let target = entry.target()?;
+        let address = target.url.clone().ok_or("it has no url")?;
+        let url = url::Url::parse(&address).map_err(|cause| cause.to_string())?;
+        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        if entry.author == Author::Project && !self.policy.network().allows(host, port) {
+            return Err(format!(
+                "the sandbox does not allow {host}. Add it to sandbox.network, or the entry to your own file"
+            ));
+        }
+        let sign_in = SignIn::of(&self.loadout().config.agent_dir, &entry.name, &address);
+        Ok((target, address, sign_in))
+    }
+
+    async fn headers(&self, entry: &Entry, target: &Target) -> Result<Vec<(String, String)>, String> {
+        if let Some(known) = self.state.lock().unwrap().headers.get(&entry.revision()) {
+            return Ok(known.clone());
+        }
+        let (variables, mut headers) = (self.variables_for(entry), Vec::new());
+        for (name, value) in &target.headers {
+            let value = entry.resolve(value, &variables).await;
+            headers.push((
+                name.clone(),
+                value.map_err(|cause| format!("its header {name} has no value, because {cause}"))?,
+            ));
+        }
+        self.state.lock().unwrap().headers.insert(entry.revision(), headers.clone());
+        Ok(headers)
+    }
+
+    async fn endpoint(&self, entry: &Entry) -> Result<Endpoint, String> {
+        let (target, url, sign_in) = self.remote(entry)?;
+        let mut endpoint = Endpoint::new(&url)?;
+        for (name, value) in self.headers(entry, &target).await? {
+            endpoint.set_header(&name, &value)?;
+            // A server may quote a token, with or without its scheme.
+            if SECRET_HEADER_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word)) {
+                endpoint.set_key(&AuthScheme::None, value.split_once(' ').map_or(&value, |(_, token)| token))?;
+            }
+        }
+        let token = match (&target.auth, sign_in.read().map_err(Error::clause)?.filter(|_| target.takes_sign_in())) {
+            (Some(auth), _) => Some(self.loadout().registry.bearer_token(&auth.provider, &self.http).await?),
+            (None, Some(saved)) if saved.tokens.is_fresh() => Some(saved.tokens.access),
+            (None, Some(saved)) => sign_in.renew(saved.tokens.access, &self.http).await?,
+            (None, None) => None,
+        };
+        token.iter().try_for_each(|token| endpoint.set_key(&AuthScheme::Bearer, token))?;
+        Ok(endpoint)
+    }
+
+    async fn try_sign_in(&self, entry: &Entry, plugin: &str) -> Result<(), String> {
+        let (mut target, url, sign_in) = self.remote(entry)?;
+        if !target.takes_sign_in() {
+            return Err("it has a credential of its own, under headers or auth".into());
+        }
+        if let Some(secret) = &mut target.oauth.client_secret {
+            *secret = entry.resolve(secret, &self.variables_for(entry)).await?;
+        }
+        let challenge = self.state.lock().unwrap().challenges.get(&entry.revision()).cloned().unwrap_or_default();
+        let (earlier, guide) =
+            (sign_in.read().map_err(Error::clause)?, Guide { options: &self.options, plugin, endpoint: &entry.name });
+        let signed_in = target.oauth.sign_in(&self.http, &guide, &url, &challenge, earlier.as_ref()).await?;
+        sign_in.save(Some(&signed_in)).await.map_err(Error::clause)
+    }
+}
+
+#[async_trait]
+impl Endpoints for NamedEndpoints {
+    fn listing(&self, list: &str) -> EndpointListing {
+        let (list, loadout) = (self.list(list), self.loadout());
+        let listed = |entry: &Entry| {
+            entry.listed(|url| matches!(SignIn::of(&loadout.config.agent_dir, &entry.name, url).read(), Ok(Some(_))))
+        };
+        EndpointListing {
+            endpoints: list.entries.values().map(listed).collect(),
+            options: Value::from(list.options.clone()).to_string(),
+            problems: list.problems.clone(),
+        }
+    }
+
+    async fn spawn(&self, list: &str, name: &str) -> Outcome<Process> {
+        let entry = self.enabled(list, name)?;
+        let (readable, confined) = (self.variables_for(&entry), self.commands_variables());
+        let started = program::start(&self.options, &self.loadout(), &entry, &readable, &confined).await;
+        started.map_err(|cause| entry.unusable(&cause))
+    }
+
+    async fn connect(&self, list: &str, name: &str) -> Outcome<Arc<Endpoint>> {
+        let entry = self.enabled(list, name)?;
+        self.endpoint(&entry).await.map(Arc::new).map_err(|cause| entry.unusable(&cause))
+    }
+
+    async fn refused(&self, list: &str, name: &str, used: &Endpoint, status: u16, challenge: &str) -> bool {
+        let Ok(entry) = self.entry(list, name) else { return false };
+        let Ok((target, _, sign_in)) = self.remote(&entry) else { return false };
+        self.state.lock().unwrap().challenges.insert(entry.revision(), challenge.into());
+        if status != 401 {
+            return false;
+        }
+        if !target.takes_sign_in() {
+            let before = self.state.lock().unwrap().headers.remove(&entry.revision());
+            return self.headers(&entry, &target).await.is_ok_and(|now| Some(now) != before);
+        }
+        match sign_in.read().ok().flatten().map(|saved| saved.tokens) {
+            Some(saved) if used.has_key(&saved.access) => {
+                matches!(sign_in.renew(saved.access, &self.http).await, Ok(Some(_)))
+            }
+            other => other.is_some_and(|saved| saved.is_fresh()),
+        }
+    }
+
+    async fn sign_in(&self, list: &str, name: &str, plugin: &str) -> Outcome<()> {
+        let signed_in = self.try_sign_in(&self.entry(list, name)?, plugin).await;
+        signed_in.map_err(|cause| format!("Signing in to {name} failed: {cause}."))
+    }
+
+    async fn sign_out(&self, list: &str, name: &str) -> Outcome<()> {
+        let entry = self.entry(list, name)?;
+        let (_, _, sign_in) = self.remote(&entry).map_err(|cause| entry.unusable(&cause))?;
+        sign_in.save(None).await.map_err(|cause| cause.to_string())
+    }
+
+    fn configure(&self, list: &str, name: &str, field: &str, value: Value, for_project: bool) -> Outcome<()> {
+        let (entry, loadout) = (self.entry(list, name)?, self.loadout());
+        let Config { agent_dir, workspace, layers, .. } = &loadout.config;
+        let file = match (for_project, layers.get(1)) {
+            _ if HOST_FIELDS.contains(&field) => return Err(format!("Only the user can set {field}, in the file.")),
+            (true, Some(project)) => project.folder.join(list::file_name(list)),
+            (true, None) => return Err("This project is not trusted. Run `pinion trust` first.".into()),
+            (false, _) => {
+                entry.file.ok_or(format!("{name} is in no file. Change it in the program that has started pinion."))?
+            }
+        };
+        let before = read_text(&file).map_err(|cause| cause.to_string())?.unwrap_or_default();
+        let key = [&list::key(list), name, field];
+        saving::set(agent_dir, workspace, &file, &key, Some(value)).map_err(|cause| cause.to_string())?;
+        if let Some(approved) = self.approved.lock().unwrap().get_mut(&file).filter(|approved| **approved == before) {
+            *approved = read_text(&file).ok().flatten().unwrap_or_default();
+        }
+        self.state.lock().unwrap().lists.remove(list);
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! Finds the source files that are to run as plugins: pi's extensions.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_packages::{InstalledScript, entries_in, is_script, script_name};
+use pinion_runtime::{Capabilities, Plugin, ScriptPlaces};
+
+use super::gather::Candidate;
+use crate::config::{Config, Layer};
+use crate::{Error, Options, Result};
+
+pub(crate) const FOLDER: &str = "extensions";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    User,
+    Project,
+    Named,
+}
+
+pub(super) struct Found {
+    pub script: InstalledScript,
+    pub source: Source,
+}
+
+/// Whether `-e` means source files by this path, and no component.
+pub fn names_scripts(path: &Path) -> bool {
+    path.is_dir() || is_script(&path.to_string_lossy())
+}
+
+/// The paths that a layer lists, after its own folder.
+pub(crate) fn listed(layer: &Layer) -> Vec<PathBuf> {
+    let added = layer.settings.extensions.iter().filter(|entry| !entry.starts_with(['!', '-']));
+    [FOLDER].into_iter().chain(added.map(|entry| entry.trim_start_matches('+'))).map(|it| layer.resolve(it)).collect()
+}
+
+pub(super) fn discover(config: &Config) -> Vec<Found> {
+    let of_layer = |(layer, source): (&Layer, Source)| {
+        let excluded = layer.settings.extensions.iter().filter_map(|entry| entry.strip_prefix(['!', '-']));
+        let patterns = excluded.filter_map(|entry| globset::Glob::new(&layer.resolve(entry).to_string_lossy()).ok());
+        let patterns: Vec<_> = patterns.map(|pattern| pattern.compile_matcher()).collect();
+        let all = listed(layer).into_iter().flat_map(|path| entries_in(&path));
+        let kept = all.filter(|(path, root)| !patterns.iter().any(|it| it.is_match(path) || it.is_match(root)));
+        kept.filter_map(|(path, root)| found(&path, &root, source)).collect::<Vec<_>>()
+    };
+    config.layers.iter().zip([Source::User, Source::Project]).flat_map(of_layer).collect()
+}
+
+pub(super) fn named(path: &Path) -> Result<Vec<Found>> {
+    let all: Vec<_> = entries_in(path).iter().filter_map(|(path, root)| found(path, root, Source::Named)).collect();
+    let reason = if path.is_dir() { "it has no index.ts, and no other extension" } else { "there is no such file" };
+    if all.is_empty() {
+        Err(Error::Invalid(format!("{} cannot be loaded: {reason}.", path.display())))
+    } else {
+        Ok(all)
+    }
+}
+
+fn found(path: &Path, root: &Path, source: Source) -> Option<Found> {
+    let (real, root) = (path.canonicalize().ok()?, root.canonicalize().ok()?);
+    // A project's link must not make another folder its own.
+    let root = match real.parent().filter(|_| source != Source::Project) {
+        _ if real.starts_with(&root) => root,
+        Some(folder) => folder.into(),
+        None => return None,
+    };
+    let (name, origin) = (script_name(path), real.display().to_string());
+    Some(Found { script: InstalledScript { name, path: real, root, origin }, source })
+}
+
+/// Turns what was found into plugins.
+pub(super) struct Maker<'a> {
+    pub options: &'a Options,
+    pub config: &'a Config,
+    /// The components that are on, in load order.
+    pub components: Vec<Arc<Plugin>>,
+    pub taken_names: Vec<String>,
+}
+
+impl Maker<'_> {
+    /// `earlier` is the version that is running.
+    pub fn make(&mut self, Found { script, source }: Found, earlier: Option<&Candidate>) -> Result<Candidate> {
+        let InstalledScript { name, path, root, origin } = script;
+        let unusable = |reason: String| Error::Invalid(format!("{} cannot be loaded: {reason}.", path.display()));
+        let runs_it = |plugin: &&Arc<Plugin>| {
+            plugin.manifest().runs.iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending))
+        };
+        let runner = self.components.iter().rfind(runs_it);
+        let runner = runner.ok_or_else(|| unusable("no plugin runs it. Try `pinion enable extensions`".into()))?;
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let mut names = [name.clone()].into_iter().chain(numbered);
+        let name = names.find(|name| !self.taken_names.contains(name)).expect("numbers do not run out");
+        self.taken_names.push(name.clone());
+
+        let flagged = match earlier.map(|earlier| &earlier.flagged) {
+            Some(flagged) => flagged.clone(),
+            None if source == Source::Named => Capabilities::for_any_script()
+                .named(&self.options.grants)
+                .map_err(|cause| Error::Invalid(format!("In --grant, {cause}.")))?,
+            None => Capabilities::default(),
+        };
+        // A whole home, or the folder with the keys, is nobody's own folder.
+        let is_too_wide = |place: &PathBuf| place.canonicalize().is_ok_and(|real| real.starts_with(&root));
+        let guarded = [self.options.variables.home(), Some(self.config.agent_dir.clone())];
+        let root = if guarded.iter().flatten().any(is_too_wide) { path.clone() } else { root };
+        let granted = self.granted(&name, &path, &root, source, &flagged)?;
+
+        let (agent_dir, cache_dir) = (self.config.agent_dir.clone(), self.options.cache_dir());
+        let places = ScriptPlaces { path: path.clone(), root, agent_dir, cache_dir };
+        let is_same = |Candidate { plugin, .. }: &&Candidate| {
+            plugin.script().is_some_and(|script| script.places == places && !script.is_stale())
+                && (&plugin.manifest().name, plugin.granted()) == (&name, &granted)
+                && plugin.shares_code_with(runner)
+        };
+        if let Some(same) = earlier.filter(is_same) {
+            return Ok(same.clone());
+        }
+        let translators = self.components.iter().filter(|it| !it.manifest().translates.is_empty()).cloned().collect();
+        let plugin = runner.running(&name, &origin, places, translators, granted).map_err(unusable)?;
+        Ok(Candidate { path, origin, hash: String::new(), flagged, plugin })
+    }
+
+    fn granted(
+        &self,
+        name: &str,
+        path: &Path,
+        root: &Path,
+        source: Source,
+        more: &Capabilities,
+    ) -> Result<Capabilities> {
+        // A project can give its file any name.
+        let keys = [Some(&*path.to_string_lossy()), (source != Source::Project).then_some(name)]
+            .map(|it| it.map(String::from));
+        let listed = keys.iter().flatten().filter_map(|key| self.config.layers[0].settings.grants.get(key));
+        let words: Vec<_> = listed.flatten().cloned().chain([format!("read:{}", root.display())]).collect();
+        let possible = Capabilities::for_any_script();
+        let set = possible.named(&words).map_err(|cause| Error::Invalid(format!("In the setting grants, {cause}.")))?;
+        let usual = Capabilities::for_a_named_file().0.into_iter().filter(|it| possible.covers(it));
+        Ok(usual.chain(set.0).chain(more.0.iter().cloned()).collect())
+    }
+}

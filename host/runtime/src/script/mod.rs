@@ -1,0 +1,97 @@
+//! A source file that a plugin runs: where it lies, which modules it has loaded, and what the user has told it.
+
+mod cache;
+mod consent;
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub(crate) use cache::Cache;
+pub(crate) use consent::Consent;
+
+use crate::Plugin;
+
+const MAX_MODULE_BYTES: u64 = 32 << 20;
+const MAX_FOLLOWED_FILES: usize = 20_000;
+
+/// Where a script and its records are.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScriptPlaces {
+    /// The real path of its first module.
+    pub path: PathBuf,
+    /// The real path of the folder, or the one file, that is its own.
+    pub root: PathBuf,
+    /// Holds the user's answers.
+    pub agent_dir: PathBuf,
+    /// Code is run from there, so no plugin or confined command may be able to write it.
+    pub cache_dir: Option<PathBuf>,
+}
+
+/// One version of a script.
+pub struct Script {
+    /// Where it is.
+    pub places: ScriptPlaces,
+    pub(crate) translators: Vec<Arc<Plugin>>,
+    pub(crate) consent: Consent,
+    pub(crate) cache: Cache,
+    /// The files that it has asked for, with what was there.
+    followed: Mutex<BTreeMap<PathBuf, Option<blake3::Hash>>>,
+}
+
+impl Script {
+    pub(crate) fn new(places: ScriptPlaces, translators: Vec<Arc<Plugin>>, identity: &str) -> Self {
+        let consent = Consent::read(&places, identity);
+        let cache = Cache::new(places.cache_dir.as_ref().map(|dir| dir.join("scripts").join(identity)));
+        Self { places, translators, consent, cache, followed: Mutex::default() }
+    }
+
+    /// The files that it is made of, or would be if they were there.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.followed.lock().unwrap().keys().cloned().collect()
+    }
+
+    /// Whether one of those has changed.
+    pub fn is_stale(&self) -> bool {
+        let followed = self.followed.lock().unwrap().clone();
+        followed.iter().any(|(path, then)| read(path).ok().flatten().map(|bytes| blake3::hash(&bytes)) != *then)
+    }
+
+    /// `can_be_changed` says that the agent can write there.
+    pub(crate) fn load(&self, real: &Path, can_be_changed: bool) -> io::Result<Option<(String, blake3::Hash)>> {
+        let bytes = read(real)?;
+        let (hash, mut followed) = (bytes.as_deref().map(blake3::hash), self.followed.lock().unwrap());
+        let is_dependency = real.strip_prefix(&self.places.root).unwrap_or(real).iter().any(|it| it == "node_modules");
+        if !is_dependency && followed.len() < MAX_FOLLOWED_FILES && (hash.is_some() || !real.exists()) {
+            followed.entry(real.into()).or_insert(hash);
+        }
+        if can_be_changed {
+            self.consent.see(real, hash);
+        }
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
+        Ok(bytes.map(text).zip(hash))
+    }
+}
+
+fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let Some(size) = path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len()) else {
+        return Ok(None);
+    };
+    if size > MAX_MODULE_BYTES {
+        return Err(io::Error::other(format!("it is over the limit of {} MiB for a module", MAX_MODULE_BYTES >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    std::fs::File::open(path)?.take(MAX_MODULE_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes))
+}
+
+/// The file appears whole, in a folder that only the user can enter.
+fn replace(path: &Path, data: &[u8]) -> io::Result<()> {
+    use std::io::Write;
+    use std::os::unix::fs::DirBuilderExt;
+    let folder = path.parent().expect("it was joined to one");
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(data)?;
+    Ok(draft.persist(path).map(drop)?)
+}

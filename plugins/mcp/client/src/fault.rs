@@ -1,0 +1,78 @@
+//! Why a request got no result.
+
+use std::fmt;
+
+use pinion_sdk::{Error, ErrorKind};
+use serde_json::Value;
+
+const MAX_QUOTED_CHARS: usize = 2000;
+
+/// It is shown as the end of a sentence about the server.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// A JSON-RPC error.
+    Refused {
+        code: i64,
+        message: String,
+        data: Value,
+    },
+    /// An HTTP status with no JSON-RPC error.
+    Status(u16, String),
+    Unauthorized(u16),
+    /// The server has forgotten the session, and has done nothing.
+    Expired,
+    Silent {
+        ms: u64,
+    },
+    Unreachable(String),
+    /// Its entry has to change first.
+    Unusable(String),
+    Broken(String),
+}
+
+pub fn quote(text: &str) -> String {
+    text.trim().chars().take(MAX_QUOTED_CHARS).collect()
+}
+
+impl Fault {
+    pub fn refusal(error: &Value) -> Self {
+        let message = error["message"].as_str().map_or_else(|| quote(&error.to_string()), quote);
+        Self::Refused { code: error["code"].as_i64().unwrap_or_default(), message, data: error["data"].clone() }
+    }
+
+    pub fn has_code(&self, wanted: i64) -> bool {
+        matches!(self, Self::Refused { code, .. } if *code == wanted)
+    }
+
+    /// Whether to ask again soon may help.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Status(408 | 429 | 500.., _))
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(Error { kind, message }: Error) -> Self {
+        match kind {
+            ErrorKind::Invalid | ErrorKind::Denied | ErrorKind::NotFound => Self::Unusable(message),
+            _ => Self::Unreachable(message),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Refused { code, message, .. } => write!(f, "answered with the error {code}: {message}"),
+            Self::Status(status, text) if text.is_empty() => write!(f, "answered with the status {status}."),
+            Self::Status(status, text) => write!(f, "answered with the status {status}: {text}"),
+            Self::Unauthorized(status) => write!(f, "refused access, with the status {status}."),
+            Self::Expired => write!(f, "has ended the session."),
+            Self::Silent { ms } => {
+                write!(f, "gave no answer in {} s. To wait longer, set timeout in its entry.", *ms as f64 / 1000.0)
+            }
+            Self::Unreachable(cause) => write!(f, "cannot be reached. {cause}"),
+            Self::Unusable(cause) => write!(f, "is not available. {cause}"),
+            Self::Broken(clause) => write!(f, "{clause}"),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+// `ctx.sessionManager`: the session's entries, as pi has them.
+const { about, now, raw } = require("host");
+const { withStubs } = require("errors");
+
+const own = `${about.name}/`;
+const read = new Map();
+
+function asUnderPi(entry) {
+  if (entry.customType?.startsWith(own)) entry.customType = entry.customType.slice(own.length);
+  if (entry.message?.role !== "user" || entry.message.customType === undefined) return entry;
+  const { message, ...links } = entry;
+  const { customType, content, display, details } = message;
+  return { ...links, type: "custom_message", customType, content, display, details };
+}
+
+/** Each new entry moves the leaf, so they are read again only then. */
+function entries(ofBranch) {
+  const { leaf } = now("session");
+  if (read.get(ofBranch)?.leaf !== leaf) {
+    read.set(ofBranch, {
+      leaf,
+      all: JSON.parse(raw(["entries", ofBranch]))
+        .filter(Boolean)
+        .map(asUnderPi),
+    });
+  }
+  return read.get(ofBranch).all;
+}
+
+/** What `pick` makes of all entries, which is worked out once for each state of the session. */
+function derived(pick) {
+  const known = new WeakMap();
+  return () => known.get(entries(false)) ?? known.set(entries(false), pick(entries(false))).get(entries(false));
+}
+const byId = derived((all) => new Map(all.map((entry) => [entry.id, entry])));
+const labels = derived((all) => new Map(all.filter((it) => it.type === "label").map((it) => [it.targetId, it.label])));
+
+function getBranch(from) {
+  if (from === undefined) return [...entries(true)];
+  const [branch, all] = [[], byId()];
+  for (let entry = all.get(from); entry; entry = all.get(entry.parentId)) branch.push(entry);
+  return branch.reverse();
+}
+
+const file = () => now("session").more.file ?? undefined;
+
+const sessionManager = withStubs("ctx.sessionManager", {
+  getBranch,
+  getEntries: () => [...entries(false)],
+  getEntry: (id) => byId().get(id),
+  getChildren: (id) => entries(false).filter((entry) => entry.parentId === id),
+  getLabel: (id) => labels().get(id),
+  getLeafId: () => now("session").leaf,
+  getLeafEntry: () => entries(true).at(-1),
+  getHeader: () => now("session").more.header,
+  getCwd: () => about.cwd,
+  getSessionId: () => now("session").id,
+  getSessionName: () => now("session").name ?? undefined,
+  getSessionFile: file,
+  getSessionDir: () => file()?.replace(/\/[^/]*$/, "") ?? "",
+  isPersisted: () => file() !== undefined,
+  buildSessionContext: () => require("packages/coding-agent/conversation").buildSessionContext(entries(true)),
+});
+
+module.exports = { sessionManager };

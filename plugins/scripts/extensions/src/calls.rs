@@ -1,0 +1,173 @@
+//! What JavaScript asks for, and gets an answer to at once.
+
+use std::rc::Rc;
+
+use pinion_quickjs::Reply;
+use pinion_sdk::fs::{self, Alteration, FileKind};
+use pinion_sdk::log::{Level, log};
+use pinion_sdk::service::{self, Group, OfferedCommand, OfferedTool};
+use pinion_sdk::session::{self, Delivery};
+use pinion_sdk::{Error, ErrorKind, ToolDefinition, clock, model, random, script, state, tools, ui};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::json::{self, items, optional, parsed, text, texts};
+use crate::realm::Realm;
+use crate::waits::{self, Wait};
+
+/// An error's code in Node, and a sentence.
+pub struct Fault(pub &'static str, pub String);
+
+impl From<Error> for Fault {
+    fn from(Error { kind, message }: Error) -> Self {
+        let code = match kind {
+            ErrorKind::Denied => "EACCES",
+            ErrorKind::NotFound => "ENOENT",
+            ErrorKind::TimedOut => "ETIMEDOUT",
+            ErrorKind::Invalid => "EINVAL",
+            _ => "EIO",
+        };
+        Self(code, message)
+    }
+}
+
+fn unfit(cause: impl ToString) -> Fault {
+    Fault("EINVAL", format!("That argument does not fit: {}.", cause.to_string()))
+}
+
+/// `request` is a list of a name and its arguments. The reply is JSON, or bytes.
+pub fn answer(realm: &Rc<Realm>, request: &str, bytes: Vec<u8>) -> Result<Reply, Fault> {
+    let request: Value = serde_json::from_str(request).map_err(unfit)?;
+    let (name, first, second) = (request[0].as_str().unwrap_or_default(), &request[1], &request[2]);
+    let (word, id) = (first.as_str().unwrap_or_default(), first.as_u64().unwrap_or_default());
+    let value = match name {
+        "read" => return Ok(Reply::Bytes(fs::read(word)?)),
+        "encode" => return Ok(Reply::Bytes(word.into())),
+        "decode" => return Ok(Reply::Text(String::from_utf8_lossy(&bytes).into())),
+        "entries" => return Ok(Reply::Text(format!("[{}]", session::lines(*first == true)?.join(",")))),
+        "source" => return Ok(Reply::Text(realm.modules.take(word).map_err(unfit)?.text)),
+        "find" => json!(realm.watch.apart(|| realm.modules.find(&texts(first)))?),
+        "request" => json!(realm.watch.apart(|| script::request(word))?),
+        "variable" => json!(realm.watch.apart(|| script::variable(word))?),
+        "run" => {
+            let (ending, output) = realm.watch.apart(|| waits::run_to_end(first, &bytes))?;
+            return Ok(Reply::Bytes([ending.to_string().into_bytes(), vec![b'\n'], output].concat()));
+        }
+        "begin" => json!(realm.begin(id, Wait::deserialize(second).map_err(unfit)?, bytes)),
+        "end" => json!(realm.end(id)),
+        "signal" => json!(realm.handles.signal(id, *second == true)),
+        "draw" => json!(realm.handles.draw(id, &texts(second))),
+        "update" | "finish" => json!(realm.respond(id, json::output(second), name == "finish")),
+        "fail" => json!(realm.fail(word.into())),
+        "write" => json!(fs::write(word, &bytes)?),
+        "append" => json!(fs::alter(word, &Alteration::Append(bytes))?),
+        _ => with_json(name, first, second)?,
+    };
+    Ok(Reply::Text(value.to_string()))
+}
+
+fn with_json(name: &str, first: &Value, second: &Value) -> Result<Value, Fault> {
+    let word = first.as_str().unwrap_or_default();
+    let kind_of = |kind| match kind {
+        FileKind::File => "file",
+        FileKind::Directory => "directory",
+        FileKind::Other => "other",
+    };
+    let delivery = second.as_str().map(|how| if how == "followUp" { Delivery::FollowUp } else { Delivery::Steer });
+    let described = |model: model::ModelInfo| parsed(&model.extra.unwrap_or_default());
+    Ok(match name {
+        "about" => {
+            let script::Info { name, path, root, home, temp_dir, agent_dir, os, arch } =
+                script::describe().ok_or_else(|| unfit("no file is named"))?;
+            let mode = if ui::is_terminal() { "tui" } else if ui::is_interactive() { "rpc" } else { "print" };
+            json!({"name": name, "path": path, "root": root, "home": home, "tempDir": temp_dir, "agentDir": agent_dir,
+                "os": os, "arch": arch, "cwd": fs::workspace(), "mode": mode})
+        }
+        "variables" => json!(script::variables()),
+        "flag" => json!(state::flag(word)),
+        "random" => json!(random::next_u64() as u32),
+        "uptime" => json!(clock::monotonic_ms()),
+        "log" => json!(log(if *second == true { Level::Warning } else { Level::Debug }, word)),
+        "width" => json!(word.graphemes(true).map(cells).sum::<usize>()),
+        "graphemes" => Value::from_iter(word.graphemes(true).map(|it| json!([it, cells(it)]))),
+        "words" => Value::from_iter(word.split_word_bounds()),
+
+        "stat" => {
+            let found = fs::stat(word)?;
+            json!({"kind": kind_of(found.kind), "size": found.size, "mtimeMs": found.modified_ms})
+        }
+        "list" => Value::from_iter(fs::read_dir(word)?.into_iter().map(|it| json!({"name": it.path, "kind": kind_of(it.kind)}))),
+        "realPath" => json!(fs::real_path(word)?),
+        "makeDir" => json!(fs::alter(word, &Alteration::MakeDir)?),
+        "remove" => json!(fs::alter(word, &Alteration::Remove)?),
+
+        "publish" => json!(service::publish(&group(first))?),
+        "ready" => json!(service::ready()),
+        "show" => json!(ui::show(&json::display(word, second))),
+        "size" => json!(ui::terminal_size().map(|size| json!({"columns": size.columns, "rows": size.rows}))),
+
+        "session" => {
+            let info = session::describe()?;
+            json!({"id": info.id, "name": info.name, "leaf": info.leaf, "isRunning": info.is_running,
+                "tokens": info.context_tokens, "more": parsed(&info.extra.unwrap_or_default())})
+        }
+        "systemPrompt" => json!(session::system_prompt()?),
+        "commands" => Value::from_iter(session::commands()?.iter().map(|json| parsed(json))),
+        "appendEntry" => json!(session::append(word, second)?),
+        "setName" => json!(session::set_name(word)?),
+        "setLabel" => json!(session::set_label(word, second.as_str())?),
+        "send" => json!(session::send(&json::content(first), delivery.unwrap_or(Delivery::Steer))?),
+        "post" => json!(session::post(&first.to_string(), delivery)?),
+        "broadcast" => json!(session::broadcast(word, &second.to_string())?),
+        "abort" => json!(session::abort()?),
+
+        "model" => described(model::current()?),
+        "models" => Value::from_iter(model::available()?.into_iter().map(described)),
+        "select" => json!(model::select(word)?),
+        "tools" => Value::from_iter(tools::available()?.iter().map(|it| {
+            json!({"tool": json::of_definition(&it.definition), "isHidden": it.is_hidden, "isDeferred": it.is_deferred})
+        })),
+        "builtIns" => Value::from_iter(tools::built_ins()?.iter().map(|it| {
+            json!({"tool": json::of_definition(&it.definition), "summary": it.summary, "queueBy": it.queue_by, "isSpare": it.is_spare})
+        })),
+        "load" => json!(tools::load(&texts(first))?),
+        "hide" => json!(tools::set_hidden(word, *second == true)?),
+        _ => return Err(unfit(name)),
+    })
+}
+
+fn cells(grapheme: &str) -> usize {
+    if grapheme.starts_with(char::is_control) { 0 } else { grapheme.width().min(2) }
+}
+
+fn group(fields: &Value) -> Group {
+    let tool = |tool: &Value| OfferedTool {
+        definition: ToolDefinition {
+            name: text(&tool["name"]),
+            description: text(&tool["description"]),
+            parameters: tool["parameters"].to_string(),
+        },
+        is_deferred: tool["isDeferred"] == true,
+        summary: optional(&tool["summary"]),
+        queue_by: optional(&tool["queueBy"]),
+        extra: None,
+    };
+    let command = |command: &Value| OfferedCommand {
+        name: text(&command["name"]),
+        description: text(&command["description"]),
+        shortcut: optional(&command["shortcut"]),
+    };
+    Group {
+        name: text(&fields["name"]),
+        description: String::new(),
+        instructions: String::new(),
+        tools: items(&fields["tools"]).map(tool).collect(),
+        commands: items(&fields["commands"]).map(command).collect(),
+        needs: texts(&fields["needs"]),
+        hears: texts(&fields["hears"]),
+        additions: Some(fields["additions"].to_string()),
+        is_loading: false,
+    }
+}
