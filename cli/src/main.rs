@@ -1,19 +1,17 @@
 //! The `pinion` command. It parses arguments, and hands an `AgentSession` to a mode.
 
-mod args;
 mod commands;
 mod desktop;
+mod flags;
 mod input;
 mod manual;
 mod modes;
 mod output;
-mod place;
-mod plugin_flags;
 mod signals;
 
 use std::process::ExitCode;
 
-use args::{Args, Mode};
+use flags::{Args, Mode};
 use modes::Prompt;
 use pinion::AgentSession;
 

@@ -1,6 +1,7 @@
 //! Writes text that came from models, tools and plugins, so that a terminal takes it as text.
 
 use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
 use pinion_tui::text::inert;
 
@@ -44,4 +45,22 @@ pub fn tokens(count: u64) -> String {
         }
         None => count.to_string(),
     }
+}
+
+pub fn dollars(cost: f64) -> String {
+    format!("${cost:.*}", if cost > 0.0 && cost < 0.1 { 3 } else { 2 })
+}
+
+/// In whole seconds, or coarser.
+pub fn span(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// The same, with tenths below a minute.
+pub fn milliseconds(count: u64) -> String {
+    if count < 60_000 { format!("{:.1}s", count as f64 / 1000.0) } else { span(Duration::from_millis(count)) }
 }

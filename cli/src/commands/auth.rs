@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use pinion::agent::async_trait;
 use pinion::{Models, SignInUi};
 
+use crate::flags::Place;
 use crate::output::{print_line, report, table};
-use crate::place::Place;
 
 /// Far more than any key or address takes.
 const MAX_INPUT_BYTES: u64 = 64 << 10;

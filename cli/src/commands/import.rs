@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use pinion::Imported;
 
+use crate::flags::Place;
 use crate::output::print_line;
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

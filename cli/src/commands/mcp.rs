@@ -9,8 +9,8 @@ use pinion::runtime::access::{Dialog, Display, Ui};
 use pinion::{Options, Scope};
 use serde_json::{Map, Value, json};
 
+use crate::flags::Place;
 use crate::output::{print_line, report};
-use crate::place::Place;
 
 const LIST: &str = "mcp";
 

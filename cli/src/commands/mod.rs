@@ -3,6 +3,7 @@
 pub mod auth;
 mod demo;
 mod doctor;
+mod eval;
 pub mod export;
 pub mod import;
 pub mod list_models;
@@ -10,7 +11,10 @@ mod mcp;
 pub mod packages;
 mod plugin;
 pub mod rewind;
+mod serve;
+mod served;
 pub mod sessions;
+mod stats;
 pub mod trust;
 
 use std::process::ExitCode;
@@ -25,6 +29,14 @@ pub enum Command {
     Sessions(sessions::Args),
     /// Go back to before a prompt: the conversation, and the files with it
     Rewind(rewind::Args),
+    /// Host sessions that go on without a terminal
+    Serve(Box<serve::Args>),
+    #[command(flatten)]
+    Served(served::Command),
+    /// Show tokens, cache hits, cost and tool time by day, model and plugin
+    Stats(stats::Args),
+    /// Run a suite of tasks, to compare models, prompts, plugins or settings
+    Eval(Box<eval::Args>),
     /// Let this project's own settings, skills and prompts count from now on
     Trust(trust::Args),
     /// Copy settings, API keys, skills and sessions from pi. Nothing there is changed
@@ -47,6 +59,10 @@ impl Command {
             Self::Auth(args) => auth::run(args).await,
             Self::Sessions(args) => sessions::run(args),
             Self::Rewind(args) => rewind::run(args),
+            Self::Serve(args) => serve::run(*args).await,
+            Self::Served(command) => return command.run().await,
+            Self::Stats(args) => stats::run(&args),
+            Self::Eval(args) => return eval::run(*args).await,
             Self::Trust(args) => trust::run(args),
             Self::Import(args) => import::run(&args),
             Self::Packages(command) => command.run().await,

@@ -3,12 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, bail, ensure};
-use pinion::types::text_of;
-use pinion::{Options, RewindPlan, RewindPoint, RewindScope, Rewinder, SessionChoice};
+use pinion::{Options, RewindScope, Rewinder, SessionChoice};
+use pinion_rpc::answer::{RewindPoint, Rewound, RewoundFile};
 
 use super::local_time_ms;
+use crate::flags::Place;
 use crate::output::{one_line, print_line};
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("target"))]
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
         print_line("Undo the last rewind:")?;
         plan
     } else {
-        let points = rewinder.points()?;
+        let points: Vec<_> = rewinder.points()?.into_iter().map(RewindPoint::from).collect();
         ensure!(!points.is_empty(), "There is no prompt to go back to. `pinion sessions --all` lists the sessions.");
         let Some(wanted) = &args.prompt else { return list(&points) };
         let point = find_point(&points, wanted)?;
@@ -62,11 +62,11 @@ pub fn run(args: Args) -> Result<()> {
             (_, true) => RewindScope::Conversation,
             _ => RewindScope::Both,
         };
-        let plan = rewinder.plan(&point.id, scope)?;
+        let plan = rewinder.plan(&point.entry_id, scope)?;
         print_line(&format!("Go back to before: {}", title(point)))?;
         plan
     };
-    plan_lines(&plan).iter().try_for_each(|line| print_line(&format!("  {line}")))?;
+    plan_lines(&Rewound::from(&plan)).iter().try_for_each(|line| print_line(&format!("  {line}")))?;
     if !args.yes && !is_confirmed()? {
         bail!("Nothing was changed. To go ahead without being asked, add --yes.");
     }
@@ -82,33 +82,30 @@ pub fn find_point<'a>(points: &'a [RewindPoint], wanted: &str) -> Result<&'a Rew
 }
 
 pub fn title(point: &RewindPoint) -> String {
-    one_line(&text_of(&point.prompt.content.0), 70)
+    one_line(&point.text, 70)
 }
 
 fn list(points: &[RewindPoint]) -> Result<()> {
     for (number, point) in (1..).zip(points) {
-        let time = local_time_ms(point.prompt.timestamp);
+        let time = local_time_ms(point.timestamp);
         print_line(&format!("{number:3}  {time}  {}  {}", if point.has_snapshot { '*' } else { ' ' }, title(point)))?;
     }
     Ok(print_line("\n* Files were saved for this prompt. `pinion rewind NUMBER` shows what going back would change.")?)
 }
 
 /// What a rewind would do.
-pub fn plan_lines(plan: &RewindPlan) -> Vec<String> {
-    let name = |path: &std::path::Path| path.to_string_lossy().escape_debug().to_string();
-    let mut lines = match &plan.files {
-        None => vec!["The files stay as they are.".into()],
-        Some(files) if files.changes.is_empty() => vec!["No file needs to change.".into()],
-        Some(_) => Vec::new(),
+pub fn plan_lines(plan: &Rewound) -> Vec<String> {
+    let mut lines = match plan.covers_files {
+        false => vec!["The files stay as they are.".into()],
+        true if plan.files.iter().all(|file| file.reason.is_some()) => vec!["No file needs to change.".into()],
+        true => Vec::new(),
     };
-    for change in plan.files.iter().flat_map(|files| &files.changes) {
-        lines.push(format!("{:8}  {}", change.action.name(), name(&change.path)));
-    }
-    for skipped in plan.files.iter().flat_map(|files| &files.skipped) {
-        lines.push(format!("{:8}  {}: {}", "leave", name(&skipped.path), skipped.reason));
+    for RewoundFile { path, action, reason } in &plan.files {
+        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        lines.push(format!("{action:8}  {}{reason}", path.escape_debug()));
     }
     let conversation =
-        if plan.moves_conversation() { "moves too. What it leaves stays in the session" } else { "stays as it is" };
+        if plan.moves_conversation { "moves too. What it leaves stays in the session" } else { "stays as it is" };
     lines.push(format!("The conversation {conversation}."));
     lines
 }

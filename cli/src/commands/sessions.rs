@@ -7,8 +7,8 @@ use pinion::{Sessions, StoreKind};
 use serde_json::json;
 
 use super::local_time;
+use crate::flags::Place;
 use crate::output::{self, one_line, print_line};
-use crate::place::Place;
 
 /// The end of a random id. Its start is the time.
 const SHORT_ID_CHARS: usize = 8;

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use crate::flags::Place;
 use crate::output;
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -10,7 +10,7 @@ pub mod terminal;
 
 use std::io;
 
-pub use prompts::{Ending, Prompt, run_prompts};
+pub use prompts::{Ending, Prompt, run_all, run_prompts, until_stopped};
 use serde_json::Value;
 
 use crate::output;

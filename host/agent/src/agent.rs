@@ -4,6 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use pinion_trace::SpanKind;
 use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Limit, Message, UserMessage};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -12,7 +13,7 @@ use crate::calls::NestedQueues;
 use crate::listeners::Listeners;
 use crate::run::Run;
 use crate::run_state::RunState;
-use crate::{Listener, Note, Setup, Transcript, compaction, context};
+use crate::{Failure, Listener, Note, Setup, Transcript, compaction, context, spans};
 
 /// How a run ended.
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct Outcome {
     pub aborted: bool,
     /// What it had used up, if it stopped for that with more to do.
     pub limit: Option<Limit>,
+    /// Why its last request failed, after all retries.
+    pub failure: Option<Failure>,
 }
 
 impl Outcome {
@@ -152,15 +155,20 @@ impl Agent {
 
     async fn run(&self, hold: Hold<'_>, prompt: Option<UserMessage>) -> Result<Outcome, Error> {
         let mut run = Run::new(self, hold.cancel.clone());
-        let (reply, limit) = (run.until_settled(prompt).await, run.limit);
-        drop(run);
+        let mut span = spans::of_session(SpanKind::Run, "pinion", &self.setup());
+        let (reply, limit, failure) = (span.around(run.until_settled(prompt)).await, run.limit, run.failure.take());
+        failure.iter().for_each(|failure| spans::note_failure(&mut span, failure));
+        span.set(|| {
+            [("pinion.aborted", hold.cancel.is_cancelled().into()), ("pinion.limit", serde_json::json!(limit))]
+        });
+        drop((run, span));
         let reply =
             reply.and_then(|reply| self.settle(!context::awaits_reply(&self.transcript.messages())).map(|()| reply));
         let aborted = hold.cancel.is_cancelled();
         // A listener may prompt again as soon as it hears that the agent has settled.
         drop(hold);
         self.emit(Event::AgentSettled { aborted, limit });
-        Ok(Outcome { last: reply?, aborted, limit })
+        Ok(Outcome { last: reply?, aborted, limit, failure })
     }
 
     /// A run that left no note and ended with its answer is plainly over, and needs no record of that.

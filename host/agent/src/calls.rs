@@ -15,7 +15,7 @@ use pinion_types::{
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Agent, Note, Progress, Setup, Tool, Verdict, arguments};
+use crate::{Agent, Note, Progress, Setup, Tool, Verdict, arguments, spans};
 
 /// Each running call holds an instance, and maybe a process. Further calls wait their turn.
 const MAX_PARALLEL_CALLS: usize = 64;
@@ -176,6 +176,13 @@ impl Batch<'_> {
     }
 
     async fn execute(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
+        let mut span = spans::of_call(tool, call);
+        let output = span.around(self.run_past_hooks(tool, call)).await;
+        spans::note_output(&mut span, &output);
+        output
+    }
+
+    async fn run_past_hooks(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
         if self.cancel.is_cancelled() {
             return ToolOutput::error(ABORTED_BEFORE);
         }
@@ -219,7 +226,9 @@ impl Batch<'_> {
             is_error: output.is_error,
             duration_ms,
         });
+        let tool = self.setup.tools.iter().find(|tool| tool.definition().name == call.name);
         ToolResultMessage {
+            plugin: tool.and_then(|tool| tool.plugin()).filter(|plugin| *plugin != call.name).map(Into::into),
             tool_call_id: call.id.clone(),
             tool_name: call.name.clone(),
             content: UserContent(output.content),

@@ -25,6 +25,7 @@ mod retry;
 mod run;
 mod run_state;
 mod setup;
+mod spans;
 mod tool;
 mod transcript;
 

@@ -37,14 +37,15 @@ pub(crate) struct Asker {
 pub(crate) enum Purpose {
     /// A compaction, or a branch summary if there is no `reason`. Its cost is saved with its result.
     Summary { listeners: Listeners, reason: Option<CompactionReason>, written: Arc<AtomicUsize> },
-    /// Anything else. Each request is booked as it ends.
-    Other(Arc<dyn Transcript>),
+    /// Anything else. Each request is booked as it ends, as this kind of usage.
+    Other(Arc<dyn Transcript>, String),
 }
 
 impl Agent {
-    /// Asks the model of `setup`, and books the cost to this agent's transcript.
-    pub fn model_access(&self, setup: Arc<Setup>) -> Arc<dyn ModelAccess> {
-        Arc::new(Asker { setup, purpose: Purpose::Other(self.transcript.clone()), spent: Mutex::default() })
+    /// Asks the model of `setup` for a plugin, and books the cost to this agent's transcript.
+    pub fn model_access(&self, plugin: &str, setup: Arc<Setup>) -> Arc<dyn ModelAccess> {
+        let purpose = Purpose::Other(self.transcript.clone(), format!("plugin:{plugin}"));
+        Arc::new(Asker { setup, purpose, spent: Mutex::default() })
     }
 }
 
@@ -84,10 +85,10 @@ impl ModelAccess for Asker {
             // An abort drops this future.
             let (reply, failure) = reply::stream(&**provider, request.clone(), &CancellationToken::new(), count).await;
             *self.spent.lock().unwrap() += reply.usage;
-            if let Purpose::Other(transcript) = &self.purpose
+            if let Purpose::Other(transcript, kind) = &self.purpose
                 && reply.usage.total_tokens > 0
             {
-                transcript.book("plugin", model, reply.usage).map_err(|cause| Failure::fatal(cause.to_string()))?;
+                transcript.book(kind, model, reply.usage).map_err(|cause| Failure::fatal(cause.to_string()))?;
             }
             let Some((delay, failure)) =
                 failure.as_ref().and_then(|failure| Some((retry.delay(failure, retries)?, failure)))
@@ -106,7 +107,7 @@ impl ModelAccess for Asker {
             });
             tokio::time::sleep(delay).await;
             self.emit(|reason| Event::SummarizationRetryAttemptStart {
-                source: reason.map_or("branchSummary", |_| "compaction"),
+                source: reason.map_or("branchSummary", |_| "compaction").into(),
                 reason,
             });
         }

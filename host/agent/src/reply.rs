@@ -5,10 +5,22 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::assembly::Assembly;
-use crate::{Failure, FailureKind, Provider, Request};
+use crate::{Failure, FailureKind, Provider, Request, spans};
 
 /// Sends one request. `emit` hears the reply begin and grow. What came before a failure or an abort is kept.
 pub async fn stream(
+    provider: &dyn Provider,
+    request: Request,
+    cancel: &CancellationToken,
+    emit: impl Fn(&[Event]),
+) -> (AssistantMessage, Option<Failure>) {
+    let mut span = spans::of_request(&request);
+    let (reply, failure) = span.around(gather(provider, request, cancel, emit)).await;
+    spans::note_reply(&mut span, &reply, failure.as_ref());
+    (reply, failure)
+}
+
+async fn gather(
     provider: &dyn Provider,
     request: Request,
     cancel: &CancellationToken,

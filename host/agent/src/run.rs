@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pinion_trace::{Span, SpanKind};
 use pinion_types::{CompactionReason, Event, Limit, Message, UserMessage};
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +23,8 @@ pub(crate) struct Run<'a> {
     /// The models that still failed after their retries.
     down: Vec<String>,
     pub limit: Option<Limit>,
+    /// Why the last request failed.
+    pub failure: Option<Failure>,
 }
 
 struct TurnEnd {
@@ -42,6 +45,7 @@ impl<'a> Run<'a> {
             compacted_to: None,
             down: Vec::new(),
             limit: None,
+            failure: None,
         }
     }
 
@@ -68,6 +72,7 @@ impl<'a> Run<'a> {
                 _ => false,
             };
             if !goes_on {
+                self.failure.clone_from(&failure);
                 self.end_retries(Some(
                     failure.map_or_else(|| "The run was aborted.".into(), |failure| failure.message),
                 ));
@@ -79,7 +84,7 @@ impl<'a> Run<'a> {
     async fn attempt(&mut self, mut prompt: Option<UserMessage>) -> io::Result<TurnEnd> {
         self.take_queued(prompt.is_none() && !context::awaits_reply(&self.agent.transcript.messages()));
         loop {
-            let turn = self.turn(prompt.take()).await?;
+            let turn = Span::child(SpanKind::Turn, "").around(self.turn(prompt.take())).await?;
             if turn.failure.is_some() || self.cancel.is_cancelled() {
                 return Ok(turn);
             }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pinion_trace::Tracer;
 use pinion_types::{Instructions, Model};
 
 use crate::compaction::{CompactionPolicy, Compactor};
@@ -34,6 +35,8 @@ pub struct Setup {
     pub follow_up_mode: QueueMode,
     /// Passed to the provider as a cache key.
     pub session_id: String,
+    /// Where the spans of a run go.
+    pub tracer: Tracer,
 }
 
 impl Setup {
@@ -52,6 +55,7 @@ impl Setup {
             steering_mode: QueueMode::default(),
             follow_up_mode: QueueMode::default(),
             session_id: String::new(),
+            tracer: Tracer::default(),
         }
     }
 

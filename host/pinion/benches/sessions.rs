@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use pinion::types::Event;
 use pinion::{AgentSession, Engine, Options};
-use pinion_test_support::{Reply, World};
+use pinion_test_support::{Reply, World, megabytes};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -94,12 +94,6 @@ async fn converse(n: usize, options: Options, streaming: Arc<Semaphore>) {
         }
     }));
     session.prompt("Go on.".into()).await.unwrap();
-}
-
-fn megabytes(file: impl AsRef<Path>, field: &str) -> f64 {
-    let text = std::fs::read_to_string(file).unwrap_or_default();
-    let kilobytes = text.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok());
-    kilobytes.unwrap_or(0.0) * 1024.0 / 1e6
 }
 
 fn descendants(process: &str) -> f64 {

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pinion_runtime::{HttpClient, Plugin, Runtime};
+use pinion_trace::Tracer;
 
 use crate::Options;
+use crate::shared::Watching;
 
-/// Compiled plugins, and connections to providers. Give a clone to each session as [`Options::engine`].
+/// Compiled plugins, connections to providers, and the exporter of traces. Give a clone to each session as [`Options::engine`].
 ///
 /// It holds nothing of any session: no key, setting, file or message.
 #[derive(Clone)]
@@ -15,6 +17,8 @@ pub struct Engine {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) builtins: Arc<[Arc<Plugin>]>,
     pub(crate) http: Arc<HttpClient>,
+    pub(crate) tracer: Tracer,
+    pub(crate) watching: Arc<Watching>,
     /// Code is run from there, so every session's sandbox protects it.
     pub(crate) cache_dir: Option<PathBuf>,
 }
@@ -34,6 +38,6 @@ impl Engine {
         let cache_dir = options.cache_dir();
         let runtime = runtime(cache_dir.as_ref().map(|dir| dir.join("components")));
         let (builtins, http) = (crate::plugins::builtins(&runtime).into(), HttpClient::new(None).into());
-        Self { runtime, builtins, http, cache_dir }
+        Self { runtime, builtins, http, tracer: crate::otlp::tracer(options), watching: Arc::default(), cache_dir }
     }
 }

@@ -41,6 +41,11 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     read_bytes(path)?.map(|bytes| to_text(path, &bytes)).transpose()
 }
 
+/// Reads a JSON object of the user's, which can have comments and trailing commas. A missing file is an empty one.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    JsonFile::read(path)?.parse()
+}
+
 /// A JSON object, in which comments and trailing commas are allowed. A missing or blank file is an empty one.
 pub(crate) struct JsonFile<'a> {
     path: &'a Path,

@@ -10,6 +10,7 @@ use pinion_packages::Places;
 use pinion_runtime::Ui;
 use pinion_runtime::backend::Backend;
 use pinion_session::store::Store;
+use pinion_trace::Tracer;
 use pinion_types::{Object, ThinkingLevel};
 
 use crate::{Budget, Engine, Error, NativeProvider, Notice, NoticeSink, Result, SandboxMode, SuppliedResource};
@@ -79,6 +80,8 @@ pub struct Options {
     pub resources: Vec<SuppliedResource>,
     /// How tools and commands are confined.
     pub sandbox: Option<SandboxMode>,
+    /// Full paths that tools and commands cannot read, besides those of the settings.
+    pub hidden: Vec<PathBuf>,
     /// Which plugins there are besides the built-ins: the installed ones, and these files.
     pub plugins: ResourceChoice,
     /// The built-in plugins to leave out, by name.
@@ -97,6 +100,8 @@ pub struct Options {
     pub watch: bool,
     /// Shows what plugins show, and asks what they ask.
     pub ui: Option<Arc<dyn Ui>>,
+    /// Takes the spans of its runs, in place of the exporter that the `OTEL_*` variables set up.
+    pub tracer: Option<Tracer>,
     /// Takes warnings.
     pub notices: NoticeSink,
 }
@@ -175,6 +180,7 @@ impl Options {
             agents: ResourceChoice::default(),
             resources: Vec::new(),
             sandbox: None,
+            hidden: Vec::new(),
             plugins: ResourceChoice::default(),
             disabled_builtins: Vec::new(),
             endpoints: BTreeMap::new(),
@@ -183,6 +189,7 @@ impl Options {
             manual: None,
             watch: false,
             ui: None,
+            tracer: None,
             notices: Arc::new(|_| {}),
         }
     }
@@ -195,6 +202,11 @@ impl Options {
         dir.and_then(|dir| std::path::absolute(dir).ok()).ok_or_else(|| {
             Error::Invalid("There is no home folder. Set HOME, or name a folder with --agent-dir.".into())
         })
+    }
+
+    /// Where a server keeps its socket and its token. The sandbox hides it.
+    pub fn server_dir(&self) -> Result<PathBuf> {
+        Ok(self.agent_dir()?.join(crate::confinement::SERVER_FOLDER))
     }
 
     /// Where packages are installed, for the user and for the workspace.

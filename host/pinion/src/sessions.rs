@@ -106,6 +106,11 @@ impl Sessions {
         Self { lists_children: true, ..self }
     }
 
+    /// Whether it is a child agent's. What its requests cost is booked in its parent too.
+    pub fn is_child(session: &Listed) -> bool {
+        session.header.extra.contains_key(CHILD_MARK)
+    }
+
     /// This workspace's, the last used first.
     pub fn here(&self) -> Result<Vec<Listed>> {
         self.shown(Some(&self.workspace))
@@ -118,7 +123,7 @@ impl Sessions {
 
     fn shown(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
         let mut sessions = self.list(workspace)?;
-        sessions.retain(|session| self.lists_children || !session.header.extra.contains_key(CHILD_MARK));
+        sessions.retain(|session| self.lists_children || !Self::is_child(session));
         Ok(sessions)
     }
 

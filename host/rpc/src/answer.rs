@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pinion::agent::QueueMode;
+use pinion::agent::compaction::ContextPart;
 use pinion::runtime::SandboxRequest;
+use pinion::tree::Body;
 use pinion::types::{Compacted, Message, Model, Object, ThinkingLevel};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A command's name, with its data if it has any.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "command", content = "data", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Answer {
     Prompt {
@@ -26,6 +28,8 @@ pub enum Answer {
         disposition: Disposition,
     },
     Abort,
+    Interrupt,
+    Continue,
     ClearQueue {
         steering: Vec<String>,
         follow_up: Vec<String>,
@@ -34,7 +38,27 @@ pub enum Answer {
     SwitchSession(Switched),
     Fork(Switched),
     Clone(Switched),
+    ImportSession(Switched),
+    Navigate {
+        /// The text of the entry, if it is a prompt.
+        text: Option<String>,
+    },
+    SetLabel,
+    Refresh,
     GetState(State),
+    GetContext {
+        /// Each with an estimate of its tokens.
+        parts: Vec<(ContextPart, u64)>,
+    },
+    GetOutline(Outline),
+    GetEntry {
+        #[schemars(with = "Object")]
+        entry: Value,
+    },
+    /// A folder's ends in a slash.
+    GetPaths {
+        paths: Vec<String>,
+    },
     GetMessages {
         messages: Vec<Arc<Message>>,
     },
@@ -48,9 +72,8 @@ pub enum Answer {
         leaf_id: Option<String>,
     },
     GetTree {
-        /// It is written as text, since it is as deep as the conversation is long.
         #[schemars(with = "Vec<TreeNode>")]
-        tree: Box<RawValue>,
+        tree: JsonText,
         leaf_id: Option<String>,
     },
     GetLastAssistantText {
@@ -60,10 +83,16 @@ pub enum Answer {
         commands: Vec<SlashCommand>,
     },
     SetSessionName,
+    ClearSessionName,
     ExportHtml {
         path: PathBuf,
     },
     SetModel(Arc<Model>),
+    SelectModel(Arc<Model>),
+    GetScopedModels {
+        /// Each with the level that its pattern names.
+        models: Vec<(Model, Option<ThinkingLevel>)>,
+    },
     /// Null if there is no other model.
     CycleModel(Option<CycledModel>),
     GetAvailableModels {
@@ -91,6 +120,9 @@ pub enum Answer {
     GetPlugins {
         plugins: Vec<PluginInfo>,
     },
+    LoadPlugin,
+    UnloadPlugin,
+    Reload,
     GetSandbox {
         mode: String,
         description: Option<String>,
@@ -98,18 +130,62 @@ pub enum Answer {
     },
     AnswerSandboxRequest,
     WidenSandbox,
+    SendToSurface,
+    SetTerminalSize,
+}
+
+/// JSON that is as deep as a conversation is long, so no decoder is asked to follow it. Outside of JSON it is a string.
+#[derive(Clone, Debug)]
+pub struct JsonText(pub Box<RawValue>);
+
+impl Serialize for JsonText {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() { self.0.serialize(serializer) } else { self.0.get().serialize(serializer) }
+    }
+}
+
+impl<'de> Deserialize<'de> for JsonText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match Value::deserialize(deserializer)? {
+            Value::String(text) => text,
+            nested => nested.to_string(),
+        };
+        RawValue::from_string(text).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Outline {
+    /// In the order written.
+    pub entries: Vec<OutlineEntry>,
+    /// An index into those.
+    pub leaf: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OutlineEntry {
+    pub id: String,
+    /// The index of an earlier entry.
+    pub parent: Option<usize>,
+    pub label: Option<String>,
+    /// In milliseconds since 1970.
+    pub timestamp: u64,
+    #[schemars(with = "Object")]
+    pub body: Body,
 }
 
 /// A run that has `started` ends with `agent_settled`. What is `handled`, a plugin has dealt with.
-#[derive(Debug, Serialize, JsonSchema)]
+/// What is `repeated` was taken before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Disposition {
     Started,
     Queued,
     Handled,
+    Repeated,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Switched {
     /// A plugin has forbidden it, and the session is the same.
     pub cancelled: bool,
@@ -118,7 +194,20 @@ pub struct Switched {
     pub text: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+impl Switched {
+    /// As the answer to the command that asked for `next`.
+    pub fn answer_for(self, next: &pinion::NextSession) -> Answer {
+        match next {
+            pinion::NextSession::New | pinion::NextSession::NewWithParent(_) => Answer::NewSession(self),
+            pinion::NextSession::Open(_) => Answer::SwitchSession(self),
+            pinion::NextSession::Import(_) => Answer::ImportSession(self),
+            pinion::NextSession::Fork(_) => Answer::Fork(self),
+            pinion::NextSession::Clone => Answer::Clone(self),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Identity {
     /// Absent if nothing is saved.
@@ -127,7 +216,7 @@ pub struct Identity {
     pub session_id: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct State {
     pub model: Arc<Model>,
@@ -146,7 +235,7 @@ pub struct State {
 }
 
 /// The counts and the cost cover every branch. The tokens and the cost include those of subagents.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stats {
     #[serde(flatten)]
@@ -158,7 +247,7 @@ pub struct Stats {
     pub context_usage: ContextUsage,
 }
 
-#[derive(Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
     pub user_messages: usize,
@@ -168,7 +257,7 @@ pub struct Counts {
     pub total_messages: usize,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Tokens {
     pub input: u64,
@@ -178,7 +267,7 @@ pub struct Tokens {
     pub total: u64,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContextUsage {
     pub tokens: u64,
@@ -186,14 +275,14 @@ pub struct ContextUsage {
     pub percent: f64,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ForkMessage {
     pub entry_id: String,
     pub text: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TreeNode {
     pub entry: Object,
@@ -204,30 +293,39 @@ pub struct TreeNode {
     pub children: Vec<TreeNode>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SlashCommand {
     pub name: String,
     pub description: String,
-    #[schemars(extend("enum" = ["extension", "prompt", "skill"]))]
-    pub source: &'static str,
+    pub source: CommandSource,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub argument_hint: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortcut: Option<String>,
     pub source_info: SourceInfo,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CommandSource {
+    Extension,
+    Prompt,
+    Skill,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SourceInfo {
     pub path: String,
     #[schemars(extend("enum" = ["cli", "auto"]))]
-    pub source: &'static str,
+    pub source: String,
     #[schemars(extend("enum" = ["temporary", "user", "project"]))]
-    pub scope: &'static str,
+    pub scope: String,
     #[schemars(extend("enum" = ["top-level", "package"]))]
-    pub origin: &'static str,
+    pub origin: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CycledModel {
     pub model: Arc<Model>,
@@ -235,12 +333,12 @@ pub struct CycledModel {
     pub is_scoped: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CycledLevel {
     pub level: ThinkingLevel,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Ran {
     /// All that it printed, or if `truncated`, the end of that with a note.
@@ -255,7 +353,7 @@ pub struct Ran {
     pub full_output_error: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RewindPoint {
     pub entry_id: String,
@@ -265,31 +363,39 @@ pub struct RewindPoint {
     pub has_snapshot: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rewound {
     pub files: Vec<RewoundFile>,
+    /// The files are compared at all.
+    pub covers_files: bool,
     pub moves_conversation: bool,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RewoundFile {
     /// Below the workspace.
     pub path: String,
     #[schemars(extend("enum" = ["restore", "recreate", "delete", "leave"]))]
-    pub action: &'static str,
+    pub action: String,
     /// Why it is left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PluginInfo {
     pub name: String,
     pub version: String,
     pub description: String,
     pub is_builtin: bool,
+    /// Its file, if it is an extension or was named for this run.
+    pub file: Option<PathBuf>,
+    /// It was, so `unload_plugin` takes that file.
+    pub is_named: bool,
+    /// The model APIs that it speaks.
+    pub apis: Vec<String>,
     pub tools: Vec<String>,
     pub commands: Vec<String>,
     /// The capabilities that it asks for and may use.
@@ -301,7 +407,7 @@ pub struct PluginInfo {
     pub reloads: usize,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WaitingRequest {
     pub request_id: String,

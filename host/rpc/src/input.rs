@@ -1,15 +1,18 @@
 //! What a client sends.
 #![expect(missing_docs, reason = "each command's doc covers its fields")]
 
-use pinion::RewindScope;
 use pinion::agent::QueueMode;
 use pinion::types::{Image, ThinkingLevel};
+use pinion::{NextSession, RewindScope};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::answer::Rewound;
+use crate::{Refusal, Response, SurfaceInput};
+
 /// One line of `pinion --mode rpc`'s input.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Input {
     /// Repeated in the response. In an `extension_ui_response`, the id of the request.
     pub id: Option<Value>,
@@ -17,7 +20,22 @@ pub struct Input {
     pub command: Command,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+impl Input {
+    /// An error is the response to a record that is no command.
+    pub fn read(record: &Value) -> Result<Self, Response> {
+        let name = record["type"].as_str().unwrap_or("parse");
+        Self::deserialize(record).map_err(|cause| {
+            let problem = match cause.to_string() {
+                cause if cause.starts_with(&format!("unknown variant `{name}`")) => format!("Unknown command: {name}"),
+                cause => format!("That is no command: {cause}."),
+            };
+            Refusal::new(name, problem).answering(record.get("id").cloned())
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Command {
     /// Starts a run. During one, it needs a `streamingBehavior`.
@@ -32,7 +50,11 @@ pub enum Command {
     FollowUp(Typed),
     /// Stops the run, and is answered once the agent is idle. Queued messages stay queued.
     Abort,
-    /// Takes the queued messages back.
+    /// Stops all that the user may be waiting for: the run, `bash` commands, plugins' commands and their look at a prompt.
+    Interrupt,
+    /// Goes on with a run that was cut short. It is answered as that begins.
+    Continue,
+    /// Takes the queued messages back. Those of pinion and its plugins stay.
     ClearQueue,
     /// Goes on in an empty session.
     NewSession {
@@ -48,7 +70,35 @@ pub enum Command {
     },
     /// Goes on in a copy of the branch.
     Clone,
+    /// Goes on in a copy of a session file.
+    ImportSession {
+        path: String,
+    },
+    /// Goes on from this entry, or from just before it if it is a prompt.
+    Navigate {
+        entry_id: String,
+        summarize: Option<bool>,
+        custom_instructions: Option<String>,
+    },
+    /// With no label, it clears the entry's.
+    SetLabel {
+        entry_id: String,
+        label: Option<String>,
+    },
+    /// Is answered after all that has changed is sent. With `awaitStart`, that is once extensions have loaded.
+    Refresh {
+        await_start: Option<bool>,
+    },
     GetState,
+    /// What fills the context.
+    GetContext,
+    /// Every entry, with long texts cut short.
+    GetOutline,
+    GetEntry {
+        entry_id: String,
+    },
+    /// The workspace's files and folders that git does not ignore, the shallowest first.
+    GetPaths,
     /// The conversation as the model is sent it.
     GetMessages,
     GetSessionStats,
@@ -65,6 +115,7 @@ pub enum Command {
     SetSessionName {
         name: String,
     },
+    ClearSessionName,
     ExportHtml {
         output_path: Option<String>,
     },
@@ -72,7 +123,13 @@ pub enum Command {
         provider: String,
         model_id: String,
     },
+    /// The same for a pattern, as `--model` takes it.
+    SelectModel {
+        pattern: String,
+    },
     CycleModel,
+    /// Those that `cycle_model` goes through.
+    GetScopedModels,
     GetAvailableModels,
     SetThinkingLevel {
         level: ThinkingLevel,
@@ -97,27 +154,41 @@ pub enum Command {
     },
     /// Ends a wait for a retry, and the run with it.
     AbortRetry,
-    /// Runs a command in the sandbox. The model sees it with the next prompt.
+    /// Runs a command in the sandbox. The model sees it with the next prompt. With `quiet`, its output is not streamed.
     Bash {
         command: String,
         exclude_from_context: Option<bool>,
+        quiet: Option<bool>,
     },
     /// Stops every running `bash` command.
     AbortBash,
     /// The prompts of the branch.
     GetRewindPoints,
     /// Goes back to just before this prompt. With `dryRun`, it only says what would change.
+    /// With that answer as `expected`, it is refused if it would now do anything else.
     Rewind {
         entry_id: String,
         scope: Option<RewindScope>,
         dry_run: Option<bool>,
+        expected: Option<Rewound>,
     },
     /// Takes the last rewind back.
     UndoRewind {
         dry_run: Option<bool>,
+        expected: Option<Rewound>,
     },
     /// The loaded plugins, with their grants and what they were refused.
     GetPlugins,
+    /// Loads a file as `-e` would, with `grants` as `--grant` takes them.
+    LoadPlugin {
+        path: String,
+        grants: Option<Vec<String>>,
+    },
+    UnloadPlugin {
+        path: String,
+    },
+    /// Reads plugins, settings, models and resources again.
+    Reload,
     /// What the sandbox forbids, and the requests to widen it that wait for an answer.
     GetSandbox,
     /// Answers one of those requests.
@@ -132,16 +203,57 @@ pub enum Command {
     },
     /// Answers a dialog. It gets no response.
     ExtensionUiResponse(DialogAnswer),
+    /// Passes something on to a plugin's surface.
+    SendToSurface {
+        surface_id: String,
+        input: SurfaceInput,
+    },
+    /// What plugins are told of the terminal.
+    SetTerminalSize {
+        columns: u32,
+        rows: u32,
+    },
+}
+
+impl Command {
+    /// Its `type`.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// A prompt, which waits for the end of any run that is going on.
+    pub fn prompt(message: impl Into<String>) -> Self {
+        let typed = Typed { message: message.into(), ..Typed::default() };
+        Self::Prompt { typed, streaming_behavior: Some(Queue::FollowUp) }
+    }
+
+    /// The session that it goes on in, if it leaves this one.
+    pub fn next_session(&self) -> Option<NextSession> {
+        Some(match self {
+            Self::NewSession { parent_session } => {
+                parent_session.clone().map_or(NextSession::New, NextSession::NewWithParent)
+            }
+            Self::SwitchSession { session_path } => NextSession::Open(session_path.clone()),
+            Self::Fork { entry_id } => NextSession::Fork(entry_id.clone()),
+            Self::Clone => NextSession::Clone,
+            Self::ImportSession { path } => NextSession::Import(path.into()),
+            _ => return None,
+        })
+    }
 }
 
 /// What a user would type.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Typed {
     pub message: String,
     pub images: Option<Vec<Image>>,
+    /// A name that no other message has. It is saved with the message, and the response waits for that.
+    pub key: Option<String>,
+    /// It may have been sent before. If the session has its `key`, nothing is done.
+    pub resent: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Queue {
     Steer,
@@ -149,7 +261,7 @@ pub enum Queue {
 }
 
 /// A `confirm` takes `confirmed`, and the other dialogs take `value`.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DialogAnswer {
     pub value: Option<String>,
     pub confirmed: Option<bool>,

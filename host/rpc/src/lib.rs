@@ -1,18 +1,26 @@
-//! pi's RPC protocol, over an [`AgentSession`](pinion::AgentSession). It knows no transport and no framing.
+//! pi's RPC protocol and pinion's additions to it, over an [`AgentSession`](pinion::AgentSession). It knows no transport
+//! and no framing.
 //!
-//! The types here are the protocol: its JSON Schemas are generated from them.
+//! The types here are the protocol: its JSON Schemas are generated from them. The terminal interface is a client too,
+//! so it is the same whether its session is in its own process or in a server.
 
 pub mod answer;
 mod dialogs;
 mod driver;
+mod front;
 mod input;
 mod output;
-mod serve;
+mod status;
+mod surfaces;
+mod ui;
 
+pub use driver::prompt_with_id;
+pub use front::{Audience, Ending, Front, serve};
 pub use input::{Command, DialogAnswer, Input, Queue, Typed};
-pub use output::{Record, Response, Sink, UiMethod, UiRequest};
+pub use output::{Cause, CutShort, HistoryChange, Record, Refusal, Response, Sink};
 use schemars::generate::SchemaSettings;
-pub use serve::serve;
+pub use status::{Offers, Status};
+pub use ui::{Placement, Spinner, Step, SurfaceInput, Tone, UiMethod, UiRequest};
 
 /// The JSON Schema of what a client sends.
 pub fn input_schema() -> serde_json::Value {

@@ -1,13 +1,15 @@
 //! What a client is sent.
 #![expect(missing_docs, reason = "each record's doc covers its fields")]
 
-use pinion::runtime::SandboxRequest;
-use pinion::types::Event;
+use std::sync::Arc;
+
+use pinion::types::{BashExecution, Event, Message, ToolOutput};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::answer::Answer;
+use crate::{Offers, Status, UiRequest};
 
 /// Takes all that a client is sent, in order. The session waits for it, so nothing is lost or piles up.
 pub trait Sink: Send + Sync {
@@ -17,9 +19,9 @@ pub trait Sink: Send + Sync {
     fn record(&self, record: Record);
 }
 
-/// One line of `pinion --mode rpc`'s output.
-#[derive(Debug, Serialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "snake_case")]
+/// One line of `pinion --mode rpc`'s output. Those from `status` to `shell_end` come only from a server.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Record {
     /// Each command gets one.
     Response(Response),
@@ -33,100 +35,119 @@ pub enum Record {
     },
     /// A run that was accepted could not go on, or could not be saved.
     Error { error: String },
+    /// It has changed.
+    Status(Arc<Status>),
+    /// The session's files were read again.
+    Offers(Arc<Offers>),
+    /// The conversation is now this, and not what the events so far add up to.
+    History { change: HistoryChange, messages: Vec<Arc<Message>> },
+    /// A run has ended with more to do. `continue` goes on with it.
+    CutShort(CutShort),
+    /// Any client's `bash` command begins.
+    ShellStart { shell_id: u64, command: String, exclude_from_context: bool },
+    /// The end of its output so far.
+    ShellUpdate { shell_id: u64, output: ToolOutput },
+    /// With no `execution`, it did not run.
+    ShellEnd { shell_id: u64, execution: Option<BashExecution> },
     #[serde(untagged)]
     Event(Event),
+    /// From a later pinion.
+    #[serde(untagged)]
+    #[schemars(skip)]
+    Unknown(Value),
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum HistoryChange {
+    /// It is another session's.
+    Opened,
+    /// The session goes on from another entry.
+    Moved,
+    Compacted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "reason", rename_all = "lowercase")]
+pub enum CutShort {
+    Aborted,
+    /// Its last request failed.
+    Failed,
+    Limit {
+        explanation: String,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Response {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Value>,
     pub success: bool,
     #[serde(flatten)]
-    result: Verdict,
+    verdict: Verdict,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+/// A refusal is tried first, since it would also read as an answer that has no data.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 enum Verdict {
+    Failed(Box<Refusal>),
     Done(Box<Answer>),
-    /// The `command` is `parse` for a line that is none.
-    Failed {
-        command: String,
-        error: String,
-    },
 }
 
-impl Record {
-    pub(crate) fn success(id: Option<Value>, answer: Answer) -> Self {
-        Self::Response(Response { id, success: true, result: Verdict::Done(answer.into()) })
-    }
-
-    pub(crate) fn failure(id: Option<Value>, command: &str, error: String) -> Self {
-        Self::Response(Response { id, success: false, result: Verdict::Failed { command: command.into(), error } })
+impl Response {
+    pub fn into_result(self) -> Result<Answer, Refusal> {
+        match self.verdict {
+            Verdict::Done(answer) => Ok(*answer),
+            Verdict::Failed(refusal) => Err(*refusal),
+        }
     }
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct UiRequest {
-    pub id: String,
-    /// Who asks. It is `pinion` for a request to widen the sandbox, and absent for pinion's own notices.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub plugin: Option<String>,
-    #[serde(flatten)]
-    pub method: UiMethod,
-    /// A dialog ends by itself after this many milliseconds.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout: Option<u64>,
+impl Answer {
+    /// As the response to the command with this id.
+    pub fn answering(self, id: Option<Value>) -> Response {
+        Response { id, success: true, verdict: Verdict::Done(self.into()) }
+    }
 }
 
-/// The first four are dialogs, which wait for an `extension_ui_response`.
-#[derive(Debug, Serialize, JsonSchema)]
-#[serde(tag = "method", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum UiMethod {
-    Select {
-        title: String,
-        options: Vec<String>,
-    },
-    /// With `sandbox`, a yes widens the sandbox or lets a command out of it.
-    Confirm {
-        title: String,
-        message: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        sandbox: Option<SandboxRequest>,
-    },
-    Input {
-        title: String,
-        placeholder: String,
-    },
-    Editor {
-        title: String,
-        prefill: String,
-    },
-    Notify {
-        message: String,
-        #[schemars(extend("enum" = ["info", "warning", "error"]))]
-        notify_type: &'static str,
-    },
-    /// With no text, it clears the status.
-    SetStatus {
-        status_key: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        status_text: Option<String>,
-    },
-    /// With no lines, it clears the widget.
-    SetWidget {
-        widget_key: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        widget_lines: Option<Vec<String>>,
-        #[schemars(extend("enum" = ["aboveEditor", "belowEditor"]))]
-        widget_placement: &'static str,
-    },
-    SetTitle {
-        title: String,
-    },
-    #[serde(rename = "set_editor_text")]
-    SetEditorText {
-        text: String,
-    },
+/// Why a command was not carried out.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{error}")]
+pub struct Refusal {
+    /// It is `parse` for a line that is no command.
+    pub command: String,
+    pub error: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+}
+
+/// The failures that a client may want to tell from the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// The user wanted it so.
+    Aborted,
+    /// No summary could be made.
+    Compaction,
+}
+
+impl Refusal {
+    pub fn new(command: &str, error: impl Into<String>) -> Self {
+        Self { command: command.into(), error: error.into(), cause: None }
+    }
+
+    pub fn of(command: &str, error: &pinion::Error) -> Self {
+        let cause = match error {
+            pinion::Error::Agent(pinion::agent::Error::Aborted) => Some(Cause::Aborted),
+            pinion::Error::Agent(pinion::agent::Error::Compaction(_)) => Some(Cause::Compaction),
+            _ => None,
+        };
+        Self { cause, ..Self::new(command, error.to_string()) }
+    }
+
+    /// As the response to the command with this id.
+    pub fn answering(self, id: Option<Value>) -> Response {
+        Response { id, success: false, verdict: Verdict::Failed(self.into()) }
+    }
 }

@@ -61,7 +61,7 @@ pub trait SessionAccess: Send + Sync {
     fn available_models(&self) -> Vec<Model>;
     fn select_model(&self, pattern: &str) -> Outcome<()>;
     /// What it spends is booked to the session.
-    fn model_access(&self, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>>;
+    fn model_access(&self, plugin: &str, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>>;
     fn agents(&self) -> Vec<AgentProfile>;
     /// The child is aborted once the receiver is dropped.
     fn start_child(&self, assignment: Assignment) -> Outcome<watch::Receiver<ChildReport>>;

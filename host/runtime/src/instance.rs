@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use pinion_agent::ModelAccess;
+use pinion_trace::{Span, SpanKind};
 use wasmtime::component::{InstancePre, Resource, ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -43,8 +44,25 @@ impl Caller {
         Grants { plugin: &self.plugin, environment: &self.environment }
     }
 
+    /// Gives `work` a span of its own.
+    pub async fn traced<T>(&self, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+        let manifest = self.plugin.manifest();
+        let mut span = Span::child(SpanKind::PluginCall, &manifest.name);
+        span.set(|| {
+            [("pinion.plugin.name", (*manifest.name).into()), ("pinion.plugin.version", (*manifest.version).into())]
+        });
+        span.around(Box::pin(work)).await.inspect_err(|reason| span.fail("plugin_error", reason))
+    }
+
     /// Runs `call` on a fresh store, within the limits. An error is a sentence that names the plugin.
     pub async fn call<T>(
+        &self,
+        call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>>,
+    ) -> Result<T, String> {
+        self.traced(self.call_within_limits(call)).await
+    }
+
+    async fn call_within_limits<T>(
         &self,
         call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>>,
     ) -> Result<T, String> {

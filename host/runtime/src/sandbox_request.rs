@@ -1,12 +1,12 @@
 //! A request to widen the sandbox or to leave it, and how the user is asked.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::access::{Dialog, Form};
 
 /// A plugin wants more than the sandbox allows.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SandboxRequest {
     /// The plugin.
@@ -20,7 +20,7 @@ pub struct SandboxRequest {
 }
 
 /// What a plugin wants of the sandbox.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each variant's doc covers its fields")]
 pub enum Wish {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Message, ThinkingLevel, ToolCall, ToolOutput, Usage};
 
 /// Something that happened in a run.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each variant's doc covers its fields")]
 pub enum Event {
@@ -81,7 +81,7 @@ pub enum Event {
     SummarizationRetryScheduled { attempt: u32, max_attempts: u32, delay_ms: u64, error_message: String },
     /// It is being sent again. `source` is `compaction`, which has a `reason`, or `branchSummary`.
     SummarizationRetryAttemptStart {
-        source: &'static str,
+        source: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<CompactionReason>,
     },
@@ -101,7 +101,7 @@ pub enum Event {
 }
 
 /// Which call an event is about.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CallName {
     /// Its id.
@@ -124,7 +124,7 @@ impl From<&ToolCall> for CallName {
 }
 
 /// What a run has used up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Limit {
     /// The replies that it may ask for.
@@ -134,7 +134,7 @@ pub enum Limit {
 }
 
 /// Why the context is made smaller.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CompactionReason {
     /// The user asked.
@@ -146,7 +146,7 @@ pub enum CompactionReason {
 }
 
 /// What a compaction did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Compacted {
     /// What stands in for the messages before the cut. It is empty if there was no cut.
@@ -168,7 +168,7 @@ pub struct Compacted {
 }
 
 /// A change to the block at `content_index` of a streaming reply.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each kind of block has a start, deltas, and an end with the whole block")]
 pub enum ReplyUpdate {

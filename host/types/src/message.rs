@@ -190,6 +190,9 @@ pub struct ToolResultMessage {
     pub tool_call_id: String,
     /// The tool that was called.
     pub tool_name: String,
+    /// The plugin that ran it, if that has another name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<String>,
     /// What the model reads.
     pub content: UserContent,
     /// For display. The model never sees it.

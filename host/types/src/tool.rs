@@ -19,7 +19,7 @@ pub struct ToolDefinition {
 }
 
 /// What a tool call gives back, in the end or so far.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolOutput {
     /// What the model reads.
     pub content: Vec<Content>,

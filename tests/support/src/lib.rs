@@ -1,6 +1,7 @@
 //! What the tests share: a scripted model, a throwaway home, and misbehaving guests.
 
 mod history;
+mod memory;
 mod puppet;
 mod reply;
 mod rpc;
@@ -9,6 +10,7 @@ mod server;
 mod wire;
 mod world;
 
+pub use memory::megabytes;
 pub use puppet::{puppet, replaced};
 pub use reply::Reply;
 pub use rpc::Rpc;

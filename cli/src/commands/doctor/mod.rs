@@ -6,8 +6,8 @@ mod trials;
 use anyhow::{Result, ensure};
 use pinion::Finding;
 
+use crate::flags::Place;
 use crate::output::print_line;
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

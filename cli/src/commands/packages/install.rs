@@ -5,8 +5,8 @@ use pinion::packages::{self, Manager, Offer, Request, Scope, inert_line};
 
 use super::consent::Terms;
 use super::{manager, progress};
+use crate::flags::Place;
 use crate::output::{print_line, report};
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct InstallArgs {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use pinion::packages::{Listed, ListedPlugin, Scope, State, inert_line};
 
+use crate::flags::Place;
 use crate::output::{one_line, print_line, report};
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -9,8 +9,8 @@ pub mod review;
 use anyhow::Result;
 use pinion::packages::{Manager, Scope};
 
+use crate::flags::Place;
 use crate::output::print_line;
-use crate::place::Place;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

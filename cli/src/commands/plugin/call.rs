@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use pinion::Options;
 use pinion::types::Content;
 
+use crate::flags::Place;
 use crate::output;
-use crate::place::Place;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::commands::local_time_ms;
+use crate::flags::Place;
 use crate::output;
-use crate::place::Place;
 
 const MAX_LINE_CHARS: usize = 2000;
 

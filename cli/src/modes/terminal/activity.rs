@@ -3,7 +3,6 @@
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use pinion::agent::Agent;
 use pinion::types::Event;
 use pinion_tui::{Role, Row, Run};
 use tokio::time::Instant;
@@ -12,6 +11,7 @@ use super::actions::INTERRUPT;
 use super::footer::tokens;
 use super::look::Look;
 use super::plugin_ui::Exhibits;
+use crate::output::span;
 
 /// The label of a run, which a plugin can change.
 pub const WORKING: &str = "Working";
@@ -27,6 +27,10 @@ pub struct Work {
 pub struct Activity {
     /// Each lasts as long as its flow holds it.
     works: Vec<Weak<Work>>,
+    /// Held while the session is busy, whoever made it so.
+    run: Option<Rc<Work>>,
+    /// Held while the server cannot be reached.
+    offline: Option<Rc<Work>>,
     /// Which retry of how many, and when.
     retry: Option<(u32, u32, Instant)>,
     is_compacting: bool,
@@ -40,6 +44,21 @@ impl Activity {
         self.works.retain(|work| work.strong_count() > 0);
         self.works.push(Rc::downgrade(&work));
         work
+    }
+
+    pub fn set_running(&mut self, is_running: bool) {
+        // A run goes on from the wait for its prompt to be taken.
+        let waiting = || self.works.iter().filter_map(Weak::upgrade).find(|work| work.label == WORKING);
+        let going_on = self.run.clone().or_else(waiting);
+        self.run = is_running.then(|| going_on.unwrap_or_else(|| self.begin(WORKING.into())));
+    }
+
+    pub fn set_offline(&mut self, is_offline: bool) {
+        self.offline = is_offline.then(|| self.begin("Reconnecting".into()));
+    }
+
+    pub fn forget_run(&mut self) {
+        (self.retry, self.is_compacting) = (None, false);
     }
 
     pub fn has_work(&self) -> bool {
@@ -70,15 +89,18 @@ impl Activity {
     }
 
     /// With when it next changes.
-    pub fn row(&self, agent: &Agent, look: &Look, exhibits: &Exhibits) -> (Row, Option<Instant>) {
+    pub fn row(&self, summary_tokens: u64, look: &Look, exhibits: &Exhibits) -> (Row, Option<Instant>) {
         let (now, theme) = (Instant::now(), &look.theme);
-        let Some(work) = self.works.iter().find_map(Weak::upgrade) else { return (Row::default(), None) };
-        let (elapsed, written) = (now - work.since, agent.summary_tokens());
+        let work = self.offline.clone().or_else(|| self.works.iter().find_map(Weak::upgrade));
+        let Some(work) = work else { return (Row::default(), None) };
+        let elapsed = now - work.since;
         let (label, role) = match self.retry.filter(|(.., at)| *at > now) {
             Some((attempt, most, at)) => {
                 (format!("Retry {attempt} of {most} in {}", span(at - now + Duration::from_millis(999))), Role::Warning)
             }
-            None if self.is_compacting => (format!("Compacting, {} tokens of summary", tokens(written)), Role::Text),
+            None if self.is_compacting => {
+                (format!("Compacting, {} tokens of summary", tokens(summary_tokens)), Role::Text)
+            }
             None => (work.label.clone(), Role::Text),
         };
         let time = exhibits.spinner.as_ref().map_or(STEP, |(_, time)| *time);
@@ -92,14 +114,5 @@ impl Activity {
         let rest =
             Run::new(format!(" · {} · {} stops", span(elapsed), look.keymap.label(INTERRUPT)), theme.fg(Role::Muted));
         ([mark, vec![Run::raw(" ")], label, vec![rest]].concat().into(), Some(work.since + time * (step as u32 + 1)))
-    }
-}
-
-/// In whole seconds, or coarser.
-pub fn span(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
     }
 }

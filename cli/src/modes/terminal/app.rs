@@ -1,15 +1,17 @@
 //! What the loop and the flows share.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use pinion::runtime::access::Tone;
+use anyhow::{Context, Result, ensure};
+use pinion::Options;
 use pinion::types::{Model, ThinkingLevel};
-use pinion::{AgentSession, Options};
+use pinion_rpc::answer::Answer;
+use pinion_rpc::{Command, Offers, Refusal, Status, Tone};
 use pinion_tui::{Editor, Terminal, Viewport};
 use tokio::sync::{Mutex, MutexGuard, Notify, watch};
 use tokio::task::spawn_local;
@@ -17,8 +19,8 @@ use tokio::time::Instant;
 
 use super::activity::Activity;
 use super::dialog::Stack;
-use super::footer::Facts;
-use super::inbox::{Inbox, Mail};
+use super::inbox::{self, Inbox, Mail};
+use super::link::Link;
 use super::look::{Look, Wishes};
 use super::menu::Menu;
 use super::opening::Start;
@@ -37,8 +39,12 @@ pub struct State {
     pub search: Option<Editor>,
     pub activity: Activity,
     pub exhibits: Exhibits,
-    /// `None` once they may have changed.
-    pub facts: Option<Facts>,
+    /// Plugins' open dialogs and surfaces, by id, each with a surface's lines. Taking one out closes it.
+    pub asked: HashMap<String, watch::Sender<Vec<String>>>,
+    /// When the conversation is next shown anew, the notes from this item on stay.
+    pub kept_notes: Option<usize>,
+    /// This user has queued a message or stopped the run, so the queue is theirs to take back.
+    pub owns_queue: bool,
     /// The models that `/scoped-models` chose for this run.
     pub scope: Option<Vec<(Model, Option<ThinkingLevel>)>>,
     pub is_unfolded: bool,
@@ -61,7 +67,9 @@ pub struct App {
     pub wishes: RefCell<Wishes>,
     pub look: RefCell<Rc<Look>>,
     pub options: RefCell<Options>,
-    pub session: watch::Sender<Option<Arc<AgentSession>>>,
+    pub link: OnceCell<Rc<Link>>,
+    pub status: watch::Sender<Arc<Status>>,
+    pub offers: RefCell<Arc<Offers>>,
     /// Esc was pressed.
     pub interrupted: Notify,
     turn: Mutex<()>,
@@ -75,8 +83,19 @@ pub type Turn<'a> = MutexGuard<'a, ()>;
 #[derive(Clone)]
 pub struct Chat {
     pub app: Rc<App>,
-    pub session: Arc<AgentSession>,
+    pub link: Rc<Link>,
 }
+
+/// The parts of the answer to a command. It returns from the function if the command fails.
+macro_rules! answer {
+    ($asking:expr, $pattern:pat => $parts:expr) => {
+        match $asking.await? {
+            $pattern => $parts,
+            _ => anyhow::bail!("The session's answer is to another command."),
+        }
+    };
+}
+pub(super) use answer;
 
 impl std::ops::Deref for Chat {
     type Target = Rc<App>;
@@ -89,11 +108,10 @@ impl std::ops::Deref for Chat {
 impl App {
     /// Takes the terminal.
     pub fn open(options: Options, start: &Start) -> Result<Rc<Self>> {
-        let (inbox, wishes) = (Arc::new(Inbox::new(start.is_verbose)), Wishes::new(start));
-        let options = Options { ui: Some(inbox.clone()), notices: inbox.notices(), ..options };
+        let (inbox, wishes) = (Arc::<Inbox>::default(), Wishes::new(start));
+        let options = Options { notices: inbox.notices(), ..options };
         let look = Look::load(&options, &wishes)?;
         let terminal = Terminal::open(look.abilities, look.is_fullscreen()).context("The terminal cannot be set up")?;
-        inbox.size.send_replace(terminal.size());
         look.problems.iter().for_each(|problem| inbox.note(Tone::Warning, problem));
         Ok(Rc::new(Self {
             shown: State { shows_thinking: look.shows_thinking(), ..State::default() }.into(),
@@ -105,7 +123,9 @@ impl App {
             wishes: wishes.into(),
             look: Rc::new(look).into(),
             options: options.into(),
-            session: watch::Sender::new(None),
+            link: OnceCell::new(),
+            status: Default::default(),
+            offers: RefCell::default(),
             interrupted: Notify::new(),
             turn: Mutex::new(()),
             ending: None.into(),
@@ -128,7 +148,15 @@ impl App {
 
     /// `None` until a session is open.
     pub fn chat(self: &Rc<Self>) -> Option<Chat> {
-        Some(Chat { app: self.clone(), session: self.session.borrow().clone()? })
+        Some(Chat { app: self.clone(), link: self.link.get()?.clone() })
+    }
+
+    pub fn status(&self) -> Arc<Status> {
+        self.status.borrow().clone()
+    }
+
+    pub fn offers(&self) -> Arc<Offers> {
+        self.offers.borrow().clone()
     }
 
     /// Adds to the transcript, after all that the session has sent so far.
@@ -155,12 +183,19 @@ impl App {
         self.inbox.wake.notify_one();
     }
 
+    pub fn has_ended(&self) -> bool {
+        let ending = self.ending.take();
+        let has_ended = ending.is_some();
+        self.ending.set(ending);
+        has_ended
+    }
+
     /// Starts a flow. Its error goes to the transcript.
     pub fn spawn(self: &Rc<Self>, flow: impl AsyncFnOnce(&Rc<Self>) -> Result<()> + 'static) {
         let app = self.clone();
         spawn_local(async move {
             flow(&app).await.unwrap_or_else(|error| app.fail(error));
-            app.state().facts = None;
+            app.inbox.wake.notify_one();
         });
     }
 
@@ -186,18 +221,48 @@ impl Chat {
         self.app.spawn(async move |_| flow(&chat).await);
     }
 
-    /// Also returns the session that is open by then. `None` if Esc comes first.
-    pub async fn take_turn(&self) -> Option<(Turn<'_>, Self)> {
-        self.unless_interrupted("Waiting for the last command", self.app.turn.lock()).await.zip(self.app.chat())
+    /// `None` if Esc comes first.
+    pub async fn take_turn(&self) -> Option<Turn<'_>> {
+        self.unless_interrupted("Waiting for the last command", self.app.turn.lock()).await
     }
 
-    /// Does slow work on the session in another thread, so that the screen stays alive.
-    pub async fn aside<T: Send + 'static>(
-        &self,
-        label: &str,
-        work: impl FnOnce(&AgentSession) -> pinion::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let session = self.session.clone();
-        Ok(self.during(label, tokio::task::spawn_blocking(move || work(&session))).await??)
+    /// Sends a command at once. By the time its answer comes, all that it has changed is taken in.
+    pub fn command(&self, command: Command) -> impl Future<Output = Result<Answer, Refusal>> + use<> {
+        let (app, answer) = (self.app.clone(), self.link.send(command));
+        async move {
+            let answer = answer.await;
+            inbox::deliver(&app);
+            answer
+        }
+    }
+
+    /// For a command whose outcome does not matter.
+    pub fn mention(&self, command: Command) {
+        drop(self.link.send(command));
+    }
+
+    /// The same as [`command`](Self::command), and shows that it goes on.
+    pub async fn work(&self, label: impl Into<String>, command: Command) -> Result<Answer, Refusal> {
+        self.during(label, self.command(command)).await
+    }
+
+    /// Stops all that the user may be waiting for.
+    pub fn interrupt(&self) -> impl Future + use<> {
+        self.interrupted.notify_waiters();
+        self.command(Command::Interrupt)
+    }
+
+    /// Returns once the status is as wanted.
+    pub async fn until(&self, is_wanted: impl Fn(&Status) -> bool) {
+        _ = self.status.subscribe().wait_for(|status| is_wanted(status)).await;
+    }
+
+    /// For what reads or changes the files in the agent directory.
+    pub fn ensure_near(&self, what: &str) -> Result<()> {
+        ensure!(
+            self.link.is_near(),
+            "{what} needs the server's own files. Attach from there: ssh -t HOST pinion attach"
+        );
+        Ok(())
     }
 }

@@ -3,43 +3,43 @@
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-use pinion::runtime::access::Tone;
 use pinion::types::Event;
 use pinion::{Notice, NoticeSink};
-use tokio::sync::{Notify, watch};
+use pinion_rpc::{Record, Tone};
+use pinion_serve::Update;
+use tokio::sync::Notify;
 
 use super::app::App;
-use super::plugin_ui::{self, Request};
+use super::records;
 use super::transcript::Item;
 use crate::output;
 
 pub enum Mail {
     Events(Vec<Event>),
+    Record(Box<Record>),
+    Update(Update),
     Item(Item),
-    /// From the plugin with this name.
-    Plugin(String, Request),
 }
 
+#[derive(Default)]
 pub struct Inbox {
-    /// `None` once the interface has ended.
-    waiting: Mutex<Option<Vec<Mail>>>,
+    waiting: Mutex<Waiting>,
     /// There is mail, or something else has changed that needs a frame.
     pub wake: Notify,
-    /// The terminal's columns and rows.
-    pub size: watch::Sender<(u16, u16)>,
-    is_verbose: bool,
+}
+
+#[derive(Default)]
+struct Waiting {
+    mail: Vec<Mail>,
+    has_ended: bool,
 }
 
 impl Inbox {
-    pub fn new(is_verbose: bool) -> Self {
-        Self { waiting: Some(Vec::new()).into(), wake: Notify::new(), size: watch::Sender::default(), is_verbose }
-    }
-
     pub fn post(&self, mail: Mail) {
         match (&mut *self.waiting.lock().unwrap(), mail) {
-            (Some(waiting), mail) => waiting.push(mail),
-            (None, Mail::Item(Item::Note { text, .. })) => output::report(&text),
-            (None, _) => {}
+            (Waiting { has_ended: false, mail: waiting }, mail) => waiting.push(mail),
+            (_, Mail::Item(Item::Note { text, .. })) => output::report(&text),
+            _ => {}
         }
         self.wake.notify_one();
     }
@@ -48,38 +48,42 @@ impl Inbox {
         self.post(Mail::Item(Item::note(tone, text)));
     }
 
+    /// For what the interface itself reads of the user's files.
     pub fn notices(self: &Arc<Self>) -> NoticeSink {
         let inbox = self.clone();
         Arc::new(move |notice| match notice {
-            Notice::Debug(_) if !inbox.is_verbose => {}
-            Notice::Info(text) | Notice::Debug(text) => inbox.note(Tone::Info, &text),
+            Notice::Debug(_) => {}
+            Notice::Info(text) => inbox.note(Tone::Info, &text),
             Notice::Warning(text) => inbox.note(Tone::Warning, &text),
         })
     }
 
-    /// From now on, notes go to stderr and nobody answers a plugin.
+    /// From now on, notes go to stderr.
     pub fn close(&self) {
-        self.waiting.lock().unwrap().take();
+        self.waiting.lock().unwrap().has_ended = true;
     }
 }
 
 /// Takes in all that waits.
 pub fn deliver(app: &Rc<App>) {
-    let waiting = app.inbox.waiting.lock().unwrap().as_mut().map(std::mem::take);
-    for mail in waiting.into_iter().flatten() {
+    let Some(chat) = app.chat() else { return deliver_notes(app) };
+    let waiting = std::mem::take(&mut app.inbox.waiting.lock().unwrap().mail);
+    for mail in waiting {
         match mail {
-            Mail::Events(events) => events.into_iter().for_each(|event| hear(app, event)),
+            Mail::Events(events) => events.into_iter().for_each(|event| records::hear(app, event)),
+            Mail::Record(record) => records::take_in(&chat, *record),
+            Mail::Update(update) => records::follow(&chat, update),
             Mail::Item(item) => app.shown.borrow_mut().transcript.push(item),
-            Mail::Plugin(plugin, request) => plugin_ui::serve(app, plugin, request),
         }
     }
 }
 
-fn hear(app: &App, event: Event) {
-    let mut state = app.shown.borrow_mut();
-    if !matches!(event, Event::MessageUpdate { .. } | Event::ToolExecutionUpdate { .. }) {
-        state.facts = None;
+/// The rest waits until a session is open.
+fn deliver_notes(app: &App) {
+    let mail = &mut app.inbox.waiting.lock().unwrap().mail;
+    for note in mail.extract_if(.., |mail| matches!(mail, Mail::Item(_))) {
+        if let Mail::Item(item) = note {
+            app.shown.borrow_mut().transcript.push(item);
+        }
     }
-    state.activity.hear(&event);
-    state.transcript.hear(event);
 }

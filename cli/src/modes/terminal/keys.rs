@@ -4,7 +4,8 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
-use pinion::CommandKind;
+use pinion_rpc::answer::SlashCommand;
+use pinion_rpc::{Command, Queue};
 use pinion_tui::keys::actions::*;
 use pinion_tui::keys::{Action, Key};
 use pinion_tui::{Editor, Input, Mouse};
@@ -13,9 +14,8 @@ use tokio::time::Instant;
 use super::actions::*;
 use super::app::{App, Chat, State};
 use super::menu::{self, Taken};
-use super::prompt::{self, Queue};
 use super::settings::{COPY_ON_SELECT, DOUBLE_ESCAPE, WHEEL_ROWS};
-use super::{commands, outside};
+use super::{commands, outside, prompt};
 
 const TWICE_WITHIN: Duration = Duration::from_millis(700);
 const USUAL_WHEEL_ROWS: usize = 3;
@@ -30,7 +30,8 @@ pub fn route(app: &Rc<App>, input: Input) {
             _ => {}
         },
         Input::Mouse(mouse, column, row) => point(app, mouse, (column, row)),
-        Input::Focused => app.state().facts = None,
+        // The git branch may be another by now.
+        Input::Focused => app.chat().iter().for_each(|chat| chat.mention(Command::Refresh { await_start: None })),
         Input::Background(appearance) => {
             let before = app.wishes.borrow_mut().appearance.replace(appearance);
             if before != Some(appearance) {
@@ -68,7 +69,7 @@ fn press(chat: &Chat, key: &Key) {
     }
     match menu::press(chat, key) {
         Taken::Yes => return,
-        Taken::AndSubmit => return prompt::submit(chat, Queue::Steering),
+        Taken::AndSubmit => return prompt::submit(chat, Queue::Steer),
         Taken::No => {}
     }
     let scrolling = if look.is_fullscreen() { SCROLLING } else { &[] };
@@ -112,11 +113,10 @@ fn search(chat: &Chat, key: &Key) -> bool {
 
 /// A plugin gets only keys that mean nothing else.
 fn run_shortcut(chat: &Chat, key: &Key) {
-    let is_bound = |command: &pinion::Command| match &command.kind {
-        CommandKind::Plugin { shortcut: Some(name) } => Key::named(name).is_some_and(|bound| bound.name == key.name),
-        _ => false,
+    let is_bound = |command: &&SlashCommand| {
+        command.shortcut.as_deref().and_then(Key::named).is_some_and(|it| it.name == key.name)
     };
-    if let Some(command) = chat.session.commands().into_iter().find(is_bound) {
+    if let Some(command) = chat.offers().commands.iter().find(is_bound) {
         prompt::run_command(chat, &command.name);
     }
 }
@@ -125,7 +125,7 @@ fn act(chat: &Chat, action: &Action, is_twice: bool) {
     let look = chat.look();
     match action {
         SUBMIT if chat.state().editor.continue_line() => {}
-        SUBMIT => prompt::submit(chat, Queue::Steering),
+        SUBMIT => prompt::submit(chat, Queue::Steer),
         FOLLOW_UP => prompt::submit(chat, Queue::FollowUp),
         DEQUEUE => prompt::take_back_queue(chat),
         COMPLETE => menu::complete_path(chat),
@@ -174,7 +174,7 @@ fn clear(chat: &Chat, is_twice: bool) {
 
 fn interrupt(chat: &Chat, is_twice: bool) {
     let mut state = chat.state();
-    let is_working = chat.session.agent().is_busy() || state.activity.has_work();
+    let is_working = state.activity.has_work() || state.transcript.runs_users_command();
     let opens = is_twice && state.editor.text().is_empty();
     if is_working || state.viewport.is_scrolled() {
         // It does not count as the first of two.
@@ -182,8 +182,8 @@ fn interrupt(chat: &Chat, is_twice: bool) {
     }
     state.viewport.deselect();
     if is_working {
-        chat.session.agent().abort();
-        chat.interrupted.notify_waiters();
+        state.owns_queue = true;
+        drop(chat.interrupt());
     } else if state.viewport.is_scrolled() {
         state.viewport.follow();
     } else if let Some(name) = Some(chat.look().word(DOUBLE_ESCAPE)).filter(|name| opens && name != "none") {

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use pinion::runtime::access::Tone;
 use pinion::{Notice, Options, Preferences, ResourceChoice};
+use pinion_rpc::Tone;
 use pinion_tui::keys::Keymap;
 use pinion_tui::{Abilities, Appearance, PictureProtocol, Theme};
 use serde_json::Value;

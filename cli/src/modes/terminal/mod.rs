@@ -2,6 +2,8 @@
 //!
 //! One loop reads keys, takes in what the session and plugins have sent, and draws. All else is a flow: a task on the
 //! same thread that awaits the session or a dialog, and changes the state that the next frame shows.
+//!
+//! It knows the session only through RPC's commands and records, so it is the same for one that is served.
 
 mod actions;
 mod activity;
@@ -9,8 +11,10 @@ mod app;
 mod commands;
 mod dialog;
 mod footer;
+mod greeting;
 mod inbox;
 mod keys;
+mod link;
 mod look;
 mod menu;
 mod opening;
@@ -18,6 +22,7 @@ mod outside;
 mod pace;
 mod plugin_ui;
 mod prompt;
+mod records;
 mod screen;
 mod settings;
 mod transcript;
@@ -31,7 +36,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use app::App;
-pub use opening::Start;
+pub use opening::{Served, Start};
 use outside::Presence;
 use pace::Pace;
 use pinion::Options;
@@ -47,6 +52,7 @@ const INTERRUPT_EXIT: u8 = 130;
 const QUIT_EXIT: u8 = 131;
 /// A run stops within moments, and has its history to put in order then.
 const STOP_WAIT: Duration = Duration::from_secs(1);
+const ATTACH_WAIT: Duration = Duration::from_secs(1);
 
 /// Whether a person is at both ends.
 pub fn is_attended() -> bool {
@@ -63,13 +69,17 @@ pub async fn run(options: Options, start: Start) -> Result<ExitCode> {
         opening::begin(&app, start);
         // What was typed ahead needs a session to land in.
         tokio::task::yield_now().await;
+        let mut status = app.status.subscribe();
+        if app.chat().is_none() && app.dialogs.is_empty() && !app.has_ended() {
+            _ = timeout(ATTACH_WAIT, status.changed()).await;
+        }
         let ending = serve(&app, &stop, &mut interrupts).await;
         stop_work(&app).await;
         // A terminal that is gone cannot be told anything.
         _ = screen::take_leave(&app);
         if let Some(chat) = app.chat() {
             tokio::select! {
-                closed = chat.session.close() => closed?,
+                closed = chat.link.close() => closed?,
                 _ = interrupts.recv() => {}
             }
         }
@@ -126,12 +136,12 @@ async fn serve(app: &Rc<App>, stop: &signals::Stop, interrupts: &mut tokio::sign
 }
 
 async fn stop_work(app: &Rc<App>) {
-    app.interrupted.notify_waiters();
-    if let Some(chat) = app.chat() {
-        chat.session.agent().abort();
+    if let Some(chat) = app.chat().filter(|chat| !chat.link.is_served()) {
         let stopped = async {
-            while chat.session.agent().is_busy() || app.state().activity.has_work() {
+            _ = chat.interrupt().await;
+            while app.state().activity.has_work() {
                 tokio::time::sleep(Duration::from_millis(2)).await;
+                inbox::deliver(app);
             }
         };
         _ = timeout(STOP_WAIT, stopped).await;

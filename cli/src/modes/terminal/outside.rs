@@ -59,7 +59,7 @@ pub fn retake(app: &App) {
     if app.presence.get() == Presence::Here {
         let entered = app.terminal.borrow_mut().enter(app.look().is_fullscreen());
         entered.unwrap_or_else(|cause| app.end(Err(cause).context("The terminal cannot be set up")));
-        app.state().facts = None;
+        app.inbox.wake.notify_one();
     }
 }
 
@@ -100,6 +100,7 @@ pub async fn paste(chat: &Chat) -> Result<()> {
     match chat.unless_interrupted("Reading the clipboard", desktop::paste()).await.transpose()? {
         Some(Clip::Text(text)) => keys::paste(chat, &text.replace("\r\n", "\n")),
         Some(Clip::Png(bytes)) => {
+            chat.ensure_near("Pasting an image")?;
             let (mut file, path) =
                 tempfile::Builder::new().prefix("pinion-clipboard-").suffix(".png").tempfile()?.keep()?;
             file.write_all(&bytes)?;

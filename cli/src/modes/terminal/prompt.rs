@@ -1,26 +1,18 @@
 //! What becomes of the editor's text: a prompt, a queued message, a command, or a line for the shell.
 
 use anyhow::{Result, bail};
-use pinion::ShellCommand;
-use pinion::agent::{Outcome, Progress};
-use pinion::types::{Image, UserMessage, text_of};
+use pinion::types::Image;
+use pinion_rpc::answer::{Answer, Disposition};
+use pinion_rpc::{Cause, Command, Queue, Refusal, Typed};
 
 use super::activity::WORKING;
-use super::app::{Chat, Turn};
+use super::app::{Chat, answer};
 use super::commands::{self, Meaning};
-use super::inbox;
-use super::transcript::{Call, Item};
 
 /// What a command and a line for the shell begin with.
 const MARKS: [char; 2] = ['/', '!'];
 
-/// Where a prompt waits if the agent is busy.
-#[derive(Clone, Copy)]
-pub enum Queue {
-    Steering,
-    FollowUp,
-}
-
+/// `queue` is where a prompt waits if the agent is busy.
 pub fn submit(chat: &Chat, queue: Queue) {
     let mut state = chat.state();
     let mut text = state.editor.expanded();
@@ -41,34 +33,33 @@ pub fn submit(chat: &Chat, queue: Queue) {
     });
 }
 
-/// Runs a command or sends a prompt. Returns once what it began has ended, or once it is queued.
+/// Runs a command, or sends a prompt and returns once that is taken.
 pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
-    let Some((turn, chat)) = chat.take_turn().await else {
+    let Some(turn) = chat.take_turn().await else {
         put_back(chat, text);
         return Ok(());
     };
     // Extensions say which commands they have once they have loaded.
-    if text.starts_with('/') && matches!(commands::meaning(&chat, text), Meaning::Mistake(_)) {
-        chat.unless_interrupted("Loading", chat.session.start()).await;
+    if text.starts_with('/') && matches!(commands::meaning(chat, text), Meaning::Mistake(_)) {
+        chat.unless_interrupted("Loading", chat.command(Command::Refresh { await_start: Some(true) })).await;
     }
-    match commands::meaning(&chat, text) {
-        Meaning::Builtin(command, arguments) => commands::run(&chat, turn, command, &arguments).await,
+    match commands::meaning(chat, text) {
+        Meaning::Builtin(command, arguments) => commands::run(chat, turn, command, &arguments).await,
         Meaning::Plugin => {
             drop(turn);
             let label = format!("Running {}", text.split_whitespace().next().unwrap_or_default());
-            let ran = chat.unless_interrupted(label, chat.session.interpret(text, images)).await.transpose()?;
-            let Some(message) = ran.flatten() else { return Ok(()) };
-            let Some((turn, chat)) = chat.take_turn().await else { return Ok(()) };
-            hand_over(&chat, turn, text, message, queue).await
+            unless_aborted(send(chat, &label, text, images, queue).await)
         }
         Meaning::Mistake(advice) => {
             // One word is typed again sooner than it is mended.
             if text.trim_end().contains(char::is_whitespace) {
-                put_back(&chat, text);
+                put_back(chat, text);
             }
             bail!(advice)
         }
-        Meaning::Other => send(&chat, turn, text, images, queue).await,
+        Meaning::Other => unless_aborted(
+            send(chat, WORKING, trimmed(text), images, queue).await.inspect_err(|_| put_back(chat, text)),
+        ),
     }
 }
 
@@ -76,7 +67,7 @@ pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue
 pub fn run_command(chat: &Chat, name: &str) {
     let text = format!("/{name}");
     chat.state().typed_at = None;
-    chat.spawn(async move |chat| carry_out(chat, &text, Vec::new(), Queue::Steering).await);
+    chat.spawn(async move |chat| carry_out(chat, &text, Vec::new(), Queue::Steer).await);
 }
 
 /// Without the blanks around it, but for those that indent its first line or say that it is no command.
@@ -90,76 +81,38 @@ fn trimmed(text: &str) -> &str {
     }
 }
 
-async fn send(chat: &Chat, turn: Turn<'_>, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
-    let message = match chat.unless_interrupted(WORKING, chat.session.interpret(trimmed(text), images)).await {
-        Some(Ok(Some(message))) => message,
-        Some(Ok(None)) => return Ok(()),
-        unsent => {
-            put_back(chat, text);
-            return Ok(unsent.transpose().map(drop)?);
-        }
-    };
-    hand_over(chat, turn, text, message, queue).await
+async fn send(chat: &Chat, label: &str, text: &str, images: Vec<Image>, queue: Queue) -> Result<(), Refusal> {
+    let typed = Typed { message: text.into(), images: Some(images), ..Typed::default() };
+    let answer = chat.work(label, Command::Prompt { typed, streaming_behavior: Some(queue) }).await?;
+    chat.state().owns_queue |= matches!(answer, Answer::Prompt { disposition: Disposition::Queued });
+    Ok(())
 }
 
-/// `text` is what was typed for `message`.
-async fn hand_over(chat: &Chat, turn: Turn<'_>, text: &str, message: UserMessage, queue: Queue) -> Result<()> {
-    let agent = chat.session.agent();
-    if agent.is_busy() {
-        let queued = if let Queue::Steering = queue { agent.steer(message) } else { agent.follow_up(message) };
-        return Ok(queued.inspect_err(|_| put_back(chat, text))?);
-    }
-    let running = chat.session.begin(message)?;
-    drop(turn);
-    see_through(chat, async { running.await.map(Some) }).await
+/// The user knows that they have stopped it.
+fn unless_aborted(done: Result<(), Refusal>) -> Result<()> {
+    done.or_else(|refusal| if refusal.cause == Some(Cause::Aborted) { Ok(()) } else { Err(refusal.into()) })
 }
 
-/// Awaits a run, and then deals with what was queued too late for it.
-pub async fn see_through(chat: &Chat, run: impl Future<Output = pinion::Result<Option<Outcome>>>) -> Result<()> {
-    let all = async {
-        let mut outcome = run.await?;
-        while !outcome.as_ref().is_some_and(Outcome::is_cut_short) {
-            let (steering, follow_ups) = chat.session.agent().queued();
-            if chat.session.agent().is_busy() || steering.iter().chain(&follow_ups).all(UserMessage::is_from_host) {
-                return Ok(true);
-            }
-            outcome = chat.session.resume().await?;
-        }
-        match outcome.filter(|outcome| !outcome.aborted).map(|outcome| outcome.limit) {
-            Some(Some(limit)) => chat.tell(format!("{} /continue goes on.", chat.options().budget.explain(limit))),
-            Some(None) => chat.tell("/continue tries again, and /model chooses another model."),
-            None => {}
-        }
-        pinion::Result::Ok(false)
-    };
-    let finished = chat.during(WORKING, all).await;
-    if !matches!(finished, Ok(true)) && !chat.session.agent().is_busy() {
+/// After work that held the agent and failed, what was typed meanwhile goes back to the editor.
+pub fn after_holding(chat: &Chat, done: Result<Answer, Refusal>) -> Result<()> {
+    unless_aborted(done.map(drop).inspect_err(|_| take_back_own_queue(chat)))
+}
+
+/// What another client has queued is left for that one to take.
+pub fn take_back_own_queue(chat: &Chat) {
+    let is_own = std::mem::take(&mut chat.state().owns_queue) || !chat.link.is_served();
+    if is_own && !chat.status().is_busy {
         take_back_queue(chat);
-    }
-    Ok(finished.map(drop)?)
-}
-
-/// After work that held the agent, sends what was typed meanwhile. If it failed, that goes back to the editor.
-pub async fn after_holding<T>(chat: &Chat, done: Result<T, impl Into<pinion::Error>>) -> Result<()> {
-    match done.map_err(Into::into) {
-        Ok(_) => see_through(chat, async { Ok(None) }).await,
-        Err(error) => {
-            take_back_queue(chat);
-            let is_wanted = matches!(error, pinion::Error::Agent(pinion::agent::Error::Aborted));
-            if is_wanted { Ok(()) } else { Err(error.into()) }
-        }
     }
 }
 
 pub fn take_back_queue(chat: &Chat) {
-    let agent = chat.session.agent();
-    let taken = agent.clear_queues().and_then(|(steering, follow_ups)| {
-        let (told, typed): (Vec<_>, Vec<_>) =
-            steering.into_iter().chain(follow_ups).partition(UserMessage::is_from_host);
-        put_back(chat, &typed.iter().map(|message| text_of(&message.content.0)).collect::<Vec<_>>().join("\n\n"));
-        told.into_iter().try_for_each(|message| agent.steer(message))
+    let clearing = chat.command(Command::ClearQueue);
+    chat.spawn(async |chat| {
+        let texts = answer!(clearing, Answer::ClearQueue { steering, follow_up } => [steering, follow_up].concat());
+        put_back(chat, &texts.join("\n\n"));
+        Ok(())
     });
-    taken.unwrap_or_else(|error| chat.fail(error));
 }
 
 /// Puts text into the editor, before whatever is there.
@@ -177,23 +130,14 @@ async fn shell(chat: &Chat, line: &str, is_private: bool) -> Result<()> {
         chat.flash("Put a shell command after the !");
         return Ok(());
     }
-    let Some(chat) = &chat.take_turn().await.map(|(_, chat)| chat) else { return Ok(()) };
-    let (progress, call) = (Progress::default(), Call::of_user(line, is_private));
-    let (mut updates, id) = (progress.updates(), call.id.clone());
-    chat.add(Item::Call(call.into()));
-    inbox::deliver(chat);
-    let command = ShellCommand { command: line.into(), exclude_from_context: is_private, progress, output: None };
-    let running = chat.session.run_shell(command, chat.interrupted.notified());
-    let mut running = std::pin::pin!(chat.during("Running your command", running));
-    let ran = loop {
-        tokio::select! {
-            ran = &mut running => break ran,
-            Ok(()) = updates.changed() => {
-                let output = updates.borrow().clone();
-                chat.state().transcript.change_call(&id, |call| call.output = output);
-            }
-        }
+    let Some(turn) = chat.take_turn().await else { return Ok(()) };
+    let running =
+        chat.command(Command::Bash { command: line.into(), exclude_from_context: Some(is_private), quiet: Some(true) });
+    let seeing_through = async {
+        // What is typed next has to find it running.
+        chat.command(Command::Refresh { await_start: None }).await?;
+        drop(turn);
+        running.await
     };
-    chat.state().transcript.change_call(&id, |call| call.end_as(ran.as_ref().ok()));
-    Ok(ran.map(drop)?)
+    Ok(chat.during("Running your command", seeing_through).await.map(drop)?)
 }

@@ -3,20 +3,21 @@
 use std::io;
 use std::rc::Rc;
 
-use pinion::AgentSession;
 use pinion::types::ThinkingLevel;
+use pinion_rpc::Status;
 use pinion_tui::keys::actions::{BOTTOM, SEARCH_CLOSE, SEARCH_NEXT};
 use pinion_tui::text::hang;
 use pinion_tui::{Canvas, Frame, Rect, Role, Row, Run, Style};
 use tokio::time::Instant;
 
 use super::actions::DEQUEUE;
-use super::app::{App, State};
-use super::footer::{Facts, counted};
+use super::app::{App, Chat, State};
+use super::footer::{self, counted};
 use super::look::Look;
 use super::outside::Presence;
 use super::settings::{EXIT_OUTPUT, MENU_ROWS};
 use super::transcript::Format;
+use crate::output::one_line;
 
 const MAX_QUEUED_ROWS: usize = 4;
 /// Laying out more would hold up the exit, and the session has it all.
@@ -37,7 +38,6 @@ struct Dock {
 pub fn draw(app: &Rc<App>) -> io::Result<Option<Instant>> {
     let (look, state, terminal) = (app.look(), &mut *app.shown.borrow_mut(), &mut *app.terminal.borrow_mut());
     let (columns, rows) = terminal.size();
-    app.inbox.size.send_replace((columns, rows));
     let is_resized = app.size.send_if_modified(|size| std::mem::replace(size, (columns, rows)) != (columns, rows));
     let is_reflowed = state.transcript.set_format(Format::new(columns.into(), state, &look));
     if is_resized || is_reflowed {
@@ -51,7 +51,8 @@ pub fn draw(app: &Rc<App>) -> io::Result<Option<Instant>> {
         state.viewport.search(&mut state.transcript, search.text());
     }
     let chat = app.chat();
-    let mut dock = dock(app, state, chat.as_ref().map(|chat| &*chat.session), (columns.into(), rows.into()));
+    chat.iter().filter(|_| is_resized).for_each(Chat::mention_size);
+    let mut dock = dock(app, state, chat.as_ref(), (columns.into(), rows.into()));
     dock.fit(rows.into());
     let room = rows - dock.rows.len() as u16;
     let (settled, mut canvas) = if terminal.is_fullscreen() {
@@ -70,7 +71,7 @@ pub fn draw(app: &Rc<App>) -> io::Result<Option<Instant>> {
         (settled, canvas)
     };
     dock.draw(&mut canvas);
-    terminal.set_title(&title(state))?;
+    terminal.set_title(&title(state, &app.status()))?;
     terminal.draw(&settled, &canvas).map(|()| dock.next_change)
 }
 
@@ -88,37 +89,44 @@ pub fn take_leave(app: &Rc<App>) -> io::Result<()> {
     terminal.leave();
     state.transcript.set_format(Format::new(terminal.size().0.into(), state, &look));
     state.transcript.close_all();
-    let session = app.chat().map(|chat| chat.session);
+    let chat = app.chat();
     let mut rows = match terminal.is_fullscreen() {
         false => {
             let (settled, live) = state.transcript.unprinted(MAX_FAREWELL_ROWS);
             [settled, live].concat()
         }
-        true if session.is_none() || look.word(EXIT_OUTPUT) == "transcript" && state.transcript.has_prompt() => {
+        true if chat.is_none() || look.word(EXIT_OUTPUT) == "transcript" && state.transcript.has_prompt() => {
             state.transcript.tail(MAX_FAREWELL_ROWS)
         }
         true => Vec::new(),
     };
-    if let Some(session) = session.filter(|session| session.with_tree(|tree, _| tree.is_saved())) {
-        let hint = format!("To go on: pinion --session {}", super::commands::reference(&session));
+    if let Some(chat) = chat.filter(|chat| chat.status().is_saved) {
+        let (lead, command) = match (chat.link.is_served(), chat.status().is_running) {
+            (true, true) => ("The run goes on. To come back", "attach"),
+            (true, false) => ("To go on", "attach"),
+            (false, _) => ("To go on", "--session"),
+        };
+        let hint = format!("{lead}: pinion {command} {}", super::commands::reference(&chat));
         rows.push(Row::default());
         rows.extend(pinion_tui::text::paragraphs(&hint, look.theme.fg(Role::Muted), terminal.size().0.into()));
     }
     terminal.print(&rows)
 }
 
-fn title(state: &State) -> String {
-    let own = state.facts.as_ref().map(|facts| {
-        facts.name.clone().unwrap_or_else(|| facts.folder.file_name().unwrap_or_default().to_string_lossy().into())
-    });
+fn title(state: &State, status: &Status) -> String {
+    let own = status
+        .name
+        .clone()
+        .or_else(|| Some(std::path::Path::new(&status.workspace).file_name()?.to_string_lossy().into()));
     state.exhibits.title.clone().or(own).map_or("pinion".into(), |title| format!("pinion - {title}"))
 }
 
-fn dock(app: &App, state: &mut State, session: Option<&AgentSession>, (width, height): (usize, usize)) -> Dock {
+fn dock(app: &App, state: &mut State, chat: Option<&Chat>, (width, height): (usize, usize)) -> Dock {
     let (look, mut dock, mut footer) = (app.look(), Dock::default(), Vec::new());
-    if let Some(session) = session {
+    let status = app.status();
+    if let Some(chat) = chat {
         let room = width.saturating_sub(2);
-        footer = state.facts.get_or_insert_with(|| Facts::of(session)).rows(session, room, &look.theme);
+        footer = footer::rows(&status, chat.link.is_served(), room, &look.theme);
         footer.extend(state.exhibits.status_rows(room, &look.theme));
     }
     let flash;
@@ -127,16 +135,16 @@ fn dock(app: &App, state: &mut State, session: Option<&AgentSession>, (width, he
         dock.rows = vec![Row::default(); shown.rows.len() + 2];
         dock.cursor = shown.cursor.map(|(column, row)| (column + 2, row + 1));
         dock.dialog = Some((Frame { hint: flash.unwrap_or(shown.frame.hint), ..shown.frame }, shown.rows));
-    } else if let Some(session) = session {
+    } else if chat.is_some() {
         let menu_rows = look.number(MENU_ROWS).unwrap_or_default().min(height / 3);
         let mut menu = state.menu.rows(&state.editor, width, menu_rows, &look.theme);
         dock.rows.extend(state.exhibits.widget_rows(false, width, height / 4, &look.theme));
-        dock.rows.extend(queued_rows(state, width, &look));
+        dock.rows.extend(queued_rows(&status, width, &look));
         // On the side where it leaves the editor in its place.
         if look.is_fullscreen() {
             dock.rows.append(&mut menu);
         }
-        dock.add_editor(state, session, flash, (width, height), &look);
+        dock.add_editor(state, &status, flash, (width, height), &look);
         dock.rows.append(&mut menu);
         dock.rows.extend(state.exhibits.widget_rows(true, width, height / 4, &look.theme));
     }
@@ -144,10 +152,13 @@ fn dock(app: &App, state: &mut State, session: Option<&AgentSession>, (width, he
     dock
 }
 
-fn queued_rows(state: &State, width: usize, look: &Look) -> Vec<Row> {
-    let (queued, theme) = (state.facts.as_ref().map_or(&[][..], |facts| &facts.queued), &look.theme);
-    let row = |(queue, text): &(&str, String)| {
-        Row::from([Run::new(format!("  {queue:5}  "), theme.fg(Role::Accent)), Run::new(text, theme.fg(Role::Muted))])
+fn queued_rows(status: &Status, width: usize, look: &Look) -> Vec<Row> {
+    let (steering, follow_ups) =
+        (status.steering.iter().map(|it| ("steer", it)), status.follow_up.iter().map(|it| ("then", it)));
+    let (queued, theme): (Vec<_>, _) = (steering.chain(follow_ups).collect(), &look.theme);
+    let row = |(queue, text): &(&str, &String)| {
+        let text = Run::new(one_line(text, usize::MAX), theme.fg(Role::Muted));
+        Row::from([Run::new(format!("  {queue:5}  "), theme.fg(Role::Accent)), text])
     };
     let mut rows: Vec<_> = queued.iter().take(MAX_QUEUED_ROWS).map(|message| row(message).cut(width)).collect();
     if let Some(last) = rows.pop() {
@@ -162,13 +173,13 @@ impl Dock {
     fn add_editor(
         &mut self,
         state: &mut State,
-        session: &AgentSession,
+        status: &Status,
         flash: Option<Row>,
         (width, height): (usize, usize),
         look: &Look,
     ) {
         let (theme, keys) = (&look.theme, &look.keymap);
-        let (activity, next_change) = state.activity.row(session.agent(), look, &state.exhibits);
+        let (activity, next_change) = state.activity.row(status.summary_tokens, look, &state.exhibits);
         let (mark, role, hint) = match (&state.search, state.viewport.matches()) {
             (Some(_), (_, 0)) => ("/ ", Role::BorderAccent, format!("no match · {} ends", keys.label(SEARCH_CLOSE))),
             (Some(_), (current, count)) => {
@@ -177,7 +188,7 @@ impl Dock {
             }
             _ if state.editor.text().starts_with("!!") => ("❯ ", Role::BashMode, "shell, kept from the model".into()),
             _ if state.editor.text().starts_with('!') => ("❯ ", Role::BashMode, "shell".into()),
-            _ => ("❯ ", thinking_role(session.agent().setup().thinking.level), String::new()),
+            _ => ("❯ ", thinking_role(status.thinking_level), String::new()),
         };
         let editor = state.search.as_mut().unwrap_or(&mut state.editor);
         let (rows, (column, row)) = editor.rows(width.saturating_sub(2), (height * 3 / 10).max(3), theme);

@@ -39,7 +39,8 @@ fn definition_bytes(tool: &ToolDefinition) -> usize {
 }
 
 /// A kind of thing in the context.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(tag = "kind", content = "name", rename_all = "lowercase")]
 pub enum ContextPart {
     /// This section of the system prompt.
     Section(String),

@@ -3,13 +3,15 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
+use pinion_trace::SpanKind;
 use pinion_types::{Compacted, CompactionReason, Event, Instructions, Message, Usage};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::estimate::instruction_tokens;
 use super::{Checkpoint, Compactor, Item, Job, Plan, check, context_tokens, items};
 use crate::model_access::{Asker, Purpose};
-use crate::{Agent, Error, Hold, Past, Rewrite, Setup};
+use crate::{Agent, Error, Hold, Past, Rewrite, Setup, spans};
 
 pub(crate) async fn perform(
     agent: &Agent,
@@ -19,7 +21,19 @@ pub(crate) async fn perform(
     instructions: Option<String>,
 ) -> Result<Compacted, Error> {
     agent.emit(Event::CompactionStart { reason });
-    let outcome = compact(agent, setup, cancel, reason, instructions).await;
+    let mut span = spans::of_session(SpanKind::Compaction, "", setup);
+    let outcome = span.around(compact(agent, setup, cancel, reason, instructions)).await;
+    span.set(|| {
+        let sizes = outcome.as_ref().ok().map(|done| (done.tokens_before, done.estimated_tokens_after)).unzip();
+        [
+            ("pinion.compaction.reason", json!(reason)),
+            ("pinion.compaction.tokens_before", json!(sizes.0)),
+            ("pinion.compaction.tokens_after", json!(sizes.1)),
+        ]
+    });
+    if let Err(Error::Compaction(reason)) = &outcome {
+        span.fail("compaction_error", reason);
+    }
     let aborted = matches!(outcome, Err(Error::Aborted));
     agent.emit(Event::CompactionEnd {
         reason,

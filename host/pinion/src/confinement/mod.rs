@@ -20,6 +20,7 @@ use crate::plugins::denials;
 use crate::{Error, Notice, Options, Result};
 
 const STORAGE_FOLDER: &str = "plugin-state";
+pub(crate) const SERVER_FOLDER: &str = "server";
 const PATTERN_CHARS: [char; 4] = ['*', '?', '[', '{'];
 /// The model is told of skills' files, so `strict` has to let it read them.
 const READABLE_IN_AGENT_DIR: [&str; 3] = ["skills", "packages", "extensions"];
@@ -43,8 +44,9 @@ pub(crate) fn policy_with(
 ) -> Result<Policy> {
     let Config { agent_dir, workspace, layers, .. } = config;
     sandbox.check_paths().map_err(Error::Invalid)?;
-    let own_secrets =
-        [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER, USUAL_FILE, SIGN_INS_FILE].map(|name| agent_dir.join(name));
+    let own_secrets = [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER, SERVER_FOLDER, USUAL_FILE, SIGN_INS_FILE]
+        .map(|name| agent_dir.join(name));
+    let denied = denied_paths(options, workspace, &sandbox.deny_read)?;
     let skills = layers[0].settings.skills.iter().map(|path| layers[0].resolve(path.trim_start_matches('+')));
     let skills = skills
         .chain(layers[0].shared_skills.clone())
@@ -60,7 +62,7 @@ pub(crate) fn policy_with(
         allow_read: sandbox.allow_read.clone(),
         allow_sockets: sandbox.allow_sockets.clone(),
         protected: [agent_dir.into()].into_iter().chain(options.cache_dir()).chain(engines_cache).collect(),
-        hidden: own_secrets.into_iter().chain(denied_paths(options, workspace, &sandbox.deny_read)?).collect(),
+        hidden: own_secrets.into_iter().chain(options.hidden.clone()).chain(denied).collect(),
         readable: skills
             .chain(READABLE_IN_AGENT_DIR.map(|name| agent_dir.join(name)))
             .chain(options.manual.as_deref().and_then(Path::parent).map(Into::into))
@@ -119,4 +121,13 @@ pub(crate) fn environment(options: &Options, config: &Config, registry: &Registr
         ui: options.ui.clone(),
         ..local
     }
+}
+
+/// Starts commands as a session with these options would confine them. It needs no model.
+pub fn launcher(options: &Options) -> Result<Launcher> {
+    let crate::Models { loadout, environment, .. } = crate::Models::open(&options.quiet())?;
+    let policy = environment.policy.clone();
+    let (confined, _) = for_commands(options, &loadout.registry, &policy, &loadout.config.settings.sandbox.env);
+    let notices = options.notices.clone();
+    Ok(Launcher::new(policy, confined, Arc::new(move |text| notices(Notice::Warning(text)))))
 }

@@ -91,6 +91,7 @@ fn is_secret(name: &str, value: &str) -> bool {
     !is_needed
         && (name.split('_').any(is_secret_word)
             || OTHER_SECRETS.contains(&name)
+            || name.starts_with("OTEL_") && name.ends_with("_HEADERS")
             || user_part.is_some_and(|(user, _)| user.contains(':') || value.starts_with("http"))
             || value.to_ascii_lowercase().contains("password="))
 }

@@ -275,13 +275,13 @@ impl SessionAccess for Lane {
         self.find_model(pattern).and_then(|(model, thinking)| self.select(model, thinking)).map_err(said)
     }
 
-    fn model_access(&self, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>> {
+    fn model_access(&self, plugin: &str, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>> {
         self.check_money()?;
         let mut setup = self.agent.setup();
         if let Some((model, thinking)) = pattern.map(|pattern| self.find_model(pattern)).transpose().map_err(said)? {
             setup = Arc::new(Setup { model, thinking, ..Setup::clone(&setup) });
         }
-        Ok(self.agent.model_access(setup))
+        Ok(self.agent.model_access(plugin, setup))
     }
 
     fn agents(&self) -> Vec<AgentProfile> {

@@ -90,7 +90,7 @@ impl Lane {
             watch::channel(ChildReport { model: model.reference(), ..ChildReport::default() });
         followed.mark_changed();
         let (parent, to_end) = (self.clone(), reports.clone());
-        let task = tokio::spawn(Nesting::current().afresh(async move {
+        let task = tokio::spawn(pinion_trace::carried(Nesting::current().afresh(async move {
             let place = tokio::select! {
                 biased;
                 () = to_end.closed() => return,
@@ -101,7 +101,7 @@ impl Lane {
                 report.ending = Some(ending.unwrap_or_else(|cause| Ending::Failed(cause.to_string())))
             });
             drop(place);
-        }));
+        })));
         let mut tasks = self.children.tasks.lock().unwrap();
         tasks.retain(|(_, task)| !task.is_finished());
         tasks.push((reports, task));

@@ -108,6 +108,7 @@ impl Lane {
 
     fn wire(&self) {
         self.agent.configure(|setup| {
+            setup.tracer = self.shared.tracer().clone();
             setup.provider = Arc::new(requests::Router(self.me.clone()));
             setup.hooks.push(Arc::new(hooks::PluginHooks(self.me.clone())));
             setup.hooks.extend(self.shared.options.hooks.iter().cloned());

@@ -34,7 +34,7 @@ pub struct RewindPoint {
 }
 
 /// What to take back.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RewindScope {
     /// The files and the conversation.

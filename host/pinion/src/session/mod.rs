@@ -97,7 +97,12 @@ impl AgentSession {
 
     /// The options that it was opened with, and the folder that it really works in.
     pub fn options(&self) -> Options {
-        Options { workspace: self.lane.gear().loadout.config.workspace.clone(), ..self.lane.shared.options.clone() }
+        Options { workspace: self.workspace(), ..self.lane.shared.options.clone() }
+    }
+
+    /// The real path of the folder that it works in.
+    pub fn workspace(&self) -> PathBuf {
+        self.lane.gear().loadout.config.workspace.clone()
     }
 
     /// The conversation as the model is sent it.

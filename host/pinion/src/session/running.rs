@@ -31,7 +31,7 @@ impl AgentSession {
         self.lane.started.get_or_init(begin).await;
     }
 
-    /// Tells plugins that the session ends, and syncs it.
+    /// Tells plugins that the session ends, syncs it, and sends its last spans.
     pub async fn close(&self) -> Result<()> {
         self.close_for("quit").await
     }
@@ -48,6 +48,7 @@ impl AgentSession {
             }
             self.warn_of_planted_files().await;
         }
+        self.lane.shared.tracer().flush().await;
         Ok(())
     }
 
@@ -95,6 +96,12 @@ impl AgentSession {
     /// Returns when a plugin may have sent a prompt. Then call [`run_plugin_prompts`](Self::run_plugin_prompts).
     pub async fn plugin_prompted(&self) {
         self.lane.on_plugin_prompt.notified().await;
+    }
+
+    /// Whether a plugin has sent a prompt that no run has taken.
+    pub fn has_plugin_prompts(&self) -> bool {
+        let has_queued = self.agent().has_queued();
+        self.lane.has_plugin_prompt.fetch_and(has_queued, Ordering::Relaxed) && has_queued
     }
 
     /// Runs the prompts that plugins have sent to an idle agent. Returns how the last run ended, if there was one.

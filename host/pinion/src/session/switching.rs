@@ -28,32 +28,51 @@ pub enum NextSession {
     Clone,
 }
 
+impl NextSession {
+    /// As plugins are told it.
+    fn reason(&self) -> &'static str {
+        match self {
+            Self::New | Self::NewWithParent(_) => "new",
+            Self::Open(_) | Self::Import(_) => "resume",
+            Self::Fork(_) | Self::Clone => "fork",
+        }
+    }
+}
+
 impl AgentSession {
     /// Opens another session, and closes this one. On an error, this one goes on as it was.
     pub async fn switch(&self, next: NextSession) -> Result<Self> {
         let hold = self.agent().hold()?;
+        hold.unless_aborted(self.ask_to_leave(&next)).await.ok_or(pinion_agent::Error::Aborted)??;
+        let (reason, session) = (next.reason(), self.open_beside(next, |options| options)?);
+        self.close_for(reason).await?;
+        Ok(session)
+    }
+
+    /// Lets plugins forbid that the user goes on in `next`. [`switch`](Self::switch) does this itself.
+    pub async fn ask_to_leave(&self, next: &NextSession) -> Result<()> {
         self.start().await;
         let leaf = self.with_tree(|tree, leaf| leaf.map(|leaf| tree.id(leaf).to_owned()));
-        let (reason, event, data) = match &next {
-            NextSession::New | NextSession::NewWithParent(_) => {
-                ("new", "session_before_switch", json!({"reason": "new"}))
-            }
-            NextSession::Open(target) => ("resume", "session_before_switch", resuming(target)),
-            NextSession::Import(path) => ("resume", "session_before_switch", resuming(&path.to_string_lossy())),
-            NextSession::Fork(id) => ("fork", "session_before_fork", json!({"entryId": id, "position": "before"})),
-            NextSession::Clone => ("fork", "session_before_fork", json!({"entryId": leaf, "position": "at"})),
+        let (event, data) = match next {
+            NextSession::New | NextSession::NewWithParent(_) => ("session_before_switch", json!({"reason": "new"})),
+            NextSession::Open(target) => ("session_before_switch", resuming(target)),
+            NextSession::Import(path) => ("session_before_switch", resuming(&path.to_string_lossy())),
+            NextSession::Fork(id) => ("session_before_fork", json!({"entryId": id, "position": "before"})),
+            NextSession::Clone => ("session_before_fork", json!({"entryId": leaf, "position": "at"})),
         };
-        let gate = hold.unless_aborted(self.lane.gate(event, false, || data.clone())).await;
-        gate.ok_or(pinion_agent::Error::Aborted)?.map_err(Error::Blocked)?;
-        let session = self.open_next(next)?;
+        self.lane.gate(event, false, || data.clone()).await.map_err(Error::Blocked)
+    }
+
+    /// Opens another session, while this one goes on. It gets what `adapt` makes of this one's options.
+    pub fn open_beside(&self, next: NextSession, adapt: impl FnOnce(Options) -> Options) -> Result<Self> {
+        let (reason, session) = (next.reason(), self.open_next(next, adapt(Options { name: None, ..self.options() }))?);
         session.set_overrides(self.overrides());
-        self.close_for(reason).await?;
         _ = session.lane.start_reason.set(reason);
         Ok(session)
     }
 
-    fn open_next(&self, next: NextSession) -> Result<Self> {
-        let (mut options, setup) = (Options { name: None, ..self.options() }, self.agent().setup());
+    fn open_next(&self, next: NextSession, mut options: Options) -> Result<Self> {
+        let setup = self.agent().setup();
         let mut config = self.lane.gear().loadout.config.load_again(&options.quiet())?;
         let (sessions, memory) = (Sessions::with(&options, &config), MemoryStore::default());
         let saves = self.lane.shared.options.session != SessionChoice::Unsaved;

@@ -2,6 +2,7 @@
 
 mod named;
 mod watch;
+mod watching;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
@@ -11,6 +12,7 @@ use pinion_runtime::{CommandEntry, Environment, Plugin, Services};
 use serde_json::json;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
+pub(crate) use watching::Watching;
 
 use crate::endpoints::{Approved, NamedEndpoints};
 use crate::lane::Lane;
@@ -121,6 +123,10 @@ impl Shared {
                 watcher: OnceLock::new(),
             }
         })
+    }
+
+    pub fn tracer(&self) -> &pinion_trace::Tracer {
+        self.options.tracer.as_ref().unwrap_or(&self.loader.engine.tracer)
     }
 
     /// The oldest first.

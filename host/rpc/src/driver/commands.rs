@@ -3,12 +3,14 @@
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use pinion::{AgentSession, Error, NextSession, Overrides, Result};
+use pinion::runtime::access::Size;
+use pinion::types::text_of;
+use pinion::{AgentSession, BranchSummary, Error, Overrides, Result};
 use serde_json::Value;
 
-use super::{Driver, entries, listings, models, prompting, rewind, state};
+use super::{Driver, entries, listings, models, paths, prompting, state};
 use crate::answer::Answer;
-use crate::{Command, DialogAnswer, Queue};
+use crate::{Command, DialogAnswer, HistoryChange, Queue};
 
 impl Driver {
     /// `None` if the command has had its response, or gets none.
@@ -36,27 +38,33 @@ impl Driver {
                 self.shells_aborted.send_replace(());
                 Answer::AbortBash
             }
-
-            Command::NewSession { parent_session } => Answer::NewSession(
-                self.switch(parent_session.map_or(NextSession::New, NextSession::NewWithParent)).await?,
-            ),
-            Command::SwitchSession { session_path } => {
-                Answer::SwitchSession(self.switch(NextSession::Open(session_path)).await?)
+            Command::Interrupt => {
+                self.interrupted.send_replace(());
+                self.stop_work();
+                Answer::Interrupt
             }
-            Command::Fork { entry_id } => Answer::Fork(self.switch(NextSession::Fork(entry_id)).await?),
-            Command::Clone => Answer::Clone(self.switch(NextSession::Clone).await?),
+            Command::SendToSurface { surface_id, input } => {
+                self.dialogs.send_to_surface(surface_id, input);
+                Answer::SendToSurface
+            }
+            Command::SetTerminalSize { columns, rows } => {
+                *self.dialogs.terminal_size.lock().unwrap() = Some(Size { columns, rows });
+                Answer::SetTerminalSize
+            }
+
+            command if let Some(next) = command.next_session() => self.switch(next.clone()).await?.answer_for(&next),
+            Command::Prompt { typed, streaming_behavior } => return self.prompt(id, typed, streaming_behavior).await,
 
             command => {
                 let (shells_aborted, _turn) = (self.shells_aborted.subscribe(), self.turns.read().await);
                 let session = &*self.session();
                 match command {
-                    Command::Prompt { typed, streaming_behavior } => {
-                        return self.prompt(session, id, typed, streaming_behavior).await;
+                    Command::Continue => return self.go_on(session, id).await.map(|()| None),
+                    Command::Bash { command, exclude_from_context, quiet } => {
+                        let streamed_as = (quiet != Some(true)).then(|| id.clone());
+                        let is_private = exclude_from_context == Some(true);
+                        Answer::Bash(self.run_shell(session, streamed_as, command, is_private, shells_aborted).await?)
                     }
-                    Command::Bash { command, exclude_from_context } => Answer::Bash(
-                        self.run_shell(session, id, command, exclude_from_context == Some(true), shells_aborted)
-                            .await?,
-                    ),
                     command => self.answer(session, command).await?,
                 }
             }
@@ -81,18 +89,51 @@ impl Driver {
             }
             Command::Compact { custom_instructions } => {
                 self.unless_ending(self.abort()).await?;
-                Answer::Compact(agent.compact(custom_instructions).await?)
+                Answer::Compact(self.holding(agent.compact(custom_instructions)).await?)
             }
+            Command::Navigate { entry_id, summarize, custom_instructions: instructions } => {
+                let summary =
+                    if summarize == Some(true) { BranchSummary::Written { instructions } } else { BranchSummary::None };
+                let prompt = self.holding(session.navigate(&entry_id, summary)).await?;
+                self.publish_history(HistoryChange::Moved);
+                Answer::Navigate { text: prompt.map(|prompt| text_of(&prompt.content.0)) }
+            }
+            Command::SetLabel { entry_id, label } => {
+                session.set_label(&entry_id, label.as_deref()).map(|()| Answer::SetLabel)?
+            }
+            Command::Refresh { await_start: Some(true) } => {
+                self.unless_ending(session.start()).await.map(|()| Answer::Refresh)?
+            }
+            Command::Refresh { .. } => Answer::Refresh,
 
-            Command::GetState => Answer::GetState(state::state(session, self.is_compacting.load(Ordering::Relaxed))?),
+            Command::GetState => {
+                Answer::GetState(state::state(session, self.heard.is_compacting.load(Ordering::Relaxed))?)
+            }
             Command::GetMessages => Answer::GetMessages { messages: session.messages() },
             Command::GetSessionStats => Answer::GetSessionStats(state::stats(session)?),
             Command::GetLastAssistantText => Answer::GetLastAssistantText { text: state::last_text(session) },
             Command::GetForkMessages => Answer::GetForkMessages { messages: entries::prompts(session)? },
             Command::GetEntries { since } => entries::list(session, since.as_deref())?,
+            Command::GetOutline => Answer::GetOutline(entries::outline(session)?),
+            Command::GetEntry { entry_id } => Answer::GetEntry { entry: entries::with_id(session, &entry_id)? },
+            Command::GetContext => Answer::GetContext { parts: agent.context_parts() },
+            Command::GetPaths => {
+                let workspace = session.workspace();
+                let listed = tokio::task::spawn_blocking(move || paths::all_in(&workspace)).await;
+                Answer::GetPaths { paths: listed.unwrap_or_default() }
+            }
             Command::GetTree => entries::tree(session)?,
             Command::GetCommands => Answer::GetCommands { commands: listings::commands(session)? },
             Command::GetPlugins => Answer::GetPlugins { plugins: listings::plugins(session)? },
+            Command::LoadPlugin { path, grants } => {
+                let loading = session.load_plugin(Path::new(&path), grants.unwrap_or_default());
+                self.unless_ending(loading).await?.map(|()| Answer::LoadPlugin)?
+            }
+            Command::UnloadPlugin { path } => {
+                self.unless_ending(session.unload_plugin(Path::new(&path))).await?.map(|()| Answer::UnloadPlugin)?
+            }
+            Command::Reload => self.unless_ending(session.reload()).await?.map(|()| Answer::Reload)?,
+            Command::ClearSessionName => session.set_name("").map(|()| Answer::ClearSessionName)?,
             Command::SetSessionName { name } if name.trim().is_empty() => {
                 return Err(Error::Invalid("The name is empty.".into()));
             }
@@ -102,6 +143,8 @@ impl Driver {
             }
 
             Command::SetModel { provider, model_id } => Answer::SetModel(models::set(session, &provider, &model_id)?),
+            Command::SelectModel { pattern } => Answer::SelectModel(session.set_model(&pattern)?),
+            Command::GetScopedModels => Answer::GetScopedModels { models: session.offered_models() },
             Command::CycleModel => Answer::CycleModel(models::cycle(session)?),
             Command::GetAvailableModels => Answer::GetAvailableModels { models: session.available_models() },
             Command::SetThinkingLevel { level } => {
@@ -125,14 +168,15 @@ impl Driver {
                 overriding(Overrides { auto_retry: Some(enabled), ..overrides }, Answer::SetAutoRetry)
             }
 
-            Command::GetRewindPoints => Answer::GetRewindPoints { points: rewind::points(session)? },
-            Command::Rewind { entry_id, scope, dry_run } => Answer::Rewind(rewind::carry_out(
-                session,
-                &session.rewinder().plan(&entry_id, scope.unwrap_or_default())?,
-                dry_run,
-            )?),
-            Command::UndoRewind { dry_run } => {
-                Answer::UndoRewind(rewind::carry_out(session, &session.rewinder().plan_undo()?, dry_run)?)
+            Command::GetRewindPoints => {
+                Answer::GetRewindPoints { points: session.rewinder().points()?.into_iter().map(Into::into).collect() }
+            }
+            Command::Rewind { entry_id, scope, dry_run, expected } => {
+                let plan = session.rewinder().plan(&entry_id, scope.unwrap_or_default())?;
+                Answer::Rewind(self.rewind(&plan, dry_run, expected)?)
+            }
+            Command::UndoRewind { dry_run, expected } => {
+                Answer::UndoRewind(self.rewind(&session.rewinder().plan_undo()?, dry_run, expected)?)
             }
 
             Command::GetSandbox => Answer::GetSandbox {

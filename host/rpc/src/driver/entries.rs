@@ -8,7 +8,9 @@ use pinion::{AgentSession, Error, Result};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::answer::{Answer, ForkMessage, TreeNode};
+use crate::answer::{Answer, ForkMessage, JsonText, Outline, OutlineEntry, TreeNode};
+
+const OUTLINED_BYTES: usize = 1000;
 
 /// On every branch, each with its entry's id.
 pub(super) fn each_message(session: &AgentSession, mut visit: impl FnMut(String, &Message)) -> Result<()> {
@@ -37,7 +39,8 @@ pub(super) fn prompts(session: &AgentSession) -> Result<Vec<ForkMessage>> {
     Ok(prompts)
 }
 
-pub(super) fn prompt_with_id(session: &AgentSession, id: &str) -> Result<String> {
+/// The text of the prompt with this entry id, which a fork begins before.
+pub fn prompt_with_id(session: &AgentSession, id: &str) -> Result<String> {
     let entry = session.with_tree(|tree, _| tree.find(id).map(|node| tree.entry(node)).transpose())?;
     match &entry.flatten().map(|entry| entry.body) {
         Some(Body::Message { message }) if let Message::User(user) = &**message => Ok(text_of(&user.content.0)),
@@ -47,9 +50,44 @@ pub(super) fn prompt_with_id(session: &AgentSession, id: &str) -> Result<String>
     }
 }
 
+fn unknown(id: &str) -> Error {
+    Error::Invalid(format!("The session has no entry with the id {id:?}."))
+}
+
+pub(super) fn with_id(session: &AgentSession, id: &str) -> Result<Value> {
+    let entry = session.with_tree(|tree, _| tree.find(id).map(|node| tree.shown_entry(node)).transpose())?;
+    entry.flatten().ok_or_else(|| unknown(id))
+}
+
+pub(super) fn outline(session: &AgentSession) -> Result<Outline> {
+    session.with_tree(|tree, leaf| {
+        let (mut labels, mut entries, mut places) = (tree.labels()?, Vec::new(), HashMap::<NodeId, usize>::new());
+        for node in tree.nodes() {
+            let Some(mut fields) = tree.shown_entry(node)? else { continue };
+            abridge(&mut fields);
+            let Ok(entry) = serde_json::from_value::<Entry>(fields) else { continue };
+            let parent = tree.ancestry(tree.parent(node)).find_map(|above| places.get(&above).copied());
+            places.insert(node, entries.len());
+            let (label, timestamp) = (labels.remove(&node), entry.unix_ms());
+            entries.push(OutlineEntry { id: entry.id, parent, label, timestamp, body: entry.body });
+        }
+        Ok(Outline { entries, leaf: tree.ancestry(leaf).find_map(|node| places.get(&node).copied()) })
+    })
+}
+
+fn abridge(value: &mut Value) {
+    match value {
+        Value::String(text) if text.len() > OUTLINED_BYTES => {
+            *text = text[..text.floor_char_boundary(OUTLINED_BYTES)].into();
+        }
+        Value::Array(items) => items.iter_mut().for_each(abridge),
+        Value::Object(fields) => fields.values_mut().for_each(abridge),
+        _ => {}
+    }
+}
+
 pub(super) fn list(session: &AgentSession, since: Option<&str>) -> Result<Answer> {
     session.with_tree(|tree, leaf| {
-        let unknown = |id| Error::Invalid(format!("The session has no entry with the id {id:?}."));
         let since = since.map(|id| tree.find(id).ok_or_else(|| unknown(id))).transpose()?;
         let mut entries = Vec::new();
         for node in tree.nodes().filter(|node| Some(*node) > since) {
@@ -62,7 +100,7 @@ pub(super) fn list(session: &AgentSession, since: Option<&str>) -> Result<Answer
 pub(super) fn tree(session: &AgentSession) -> Result<Answer> {
     session.with_tree(|tree, leaf| {
         let text = RawValue::from_string(nested(tree)?).expect("it is made of JSON");
-        Ok(Answer::GetTree { tree: text, leaf_id: leaf.map(|leaf| tree.id(leaf).into()) })
+        Ok(Answer::GetTree { tree: JsonText(text), leaf_id: leaf.map(|leaf| tree.id(leaf).into()) })
     })
 }
 

@@ -3,34 +3,42 @@
 use pinion::runtime::Capabilities;
 use pinion::{AgentSession, CommandKind, LoadedPlugin, Result};
 
-use crate::answer::{PluginInfo, SlashCommand, SourceInfo};
+use crate::answer::{CommandSource, PluginInfo, SlashCommand, SourceInfo};
 
 pub(super) fn commands(session: &AgentSession) -> Result<Vec<SlashCommand>> {
     let options = session.options();
     let (agent_dir, given) = (options.agent_dir()?, [&options.plugins, &options.skills, &options.templates]);
     let given: Vec<_> = given.iter().flat_map(|kind| &kind.paths).map(|path| options.resolve(path)).collect();
     let describe = |command: pinion::Command| {
-        let (source, shortcut) = match command.kind {
-            CommandKind::Plugin { shortcut } => ("extension", shortcut),
-            CommandKind::Template { .. } => ("prompt", None),
-            CommandKind::Skill => ("skill", None),
+        let (source, shortcut, argument_hint) = match command.kind {
+            CommandKind::Plugin { shortcut } => (CommandSource::Extension, shortcut, None),
+            CommandKind::Template { argument_hint } => (CommandSource::Prompt, None, argument_hint),
+            CommandKind::Skill => (CommandSource::Skill, None, None),
         };
         let path = command.path.unwrap_or_default();
         let is_given = given.iter().any(|root| path.starts_with(root));
         let is_projects = path.starts_with(&options.workspace) && !path.starts_with(&agent_dir);
         let source_info = SourceInfo {
-            source: if is_given { "cli" } else { "auto" },
+            source: if is_given { "cli" } else { "auto" }.into(),
             scope: if is_given {
                 "temporary"
             } else if is_projects {
                 "project"
             } else {
                 "user"
-            },
-            origin: if path.starts_with(agent_dir.join("packages")) { "package" } else { "top-level" },
+            }
+            .into(),
+            origin: if path.starts_with(agent_dir.join("packages")) { "package" } else { "top-level" }.into(),
             path: path.to_string_lossy().into(),
         };
-        SlashCommand { name: command.name, description: command.description, source, shortcut, source_info }
+        SlashCommand {
+            name: command.name,
+            description: command.description,
+            source,
+            argument_hint,
+            shortcut,
+            source_info,
+        }
     };
     Ok(session.commands().into_iter().map(describe).collect())
 }
@@ -40,7 +48,7 @@ pub(super) fn plugins(session: &AgentSession) -> Result<Vec<PluginInfo>> {
     let mut denials = pinion::denials(&options)?;
     denials.retain(|denial| options.workspace == *denial.workspace);
     let names = |capabilities: Capabilities| capabilities.0.iter().map(ToString::to_string).collect();
-    let describe = |LoadedPlugin { plugin, is_builtin, reloads, .. }| {
+    let describe = |LoadedPlugin { plugin, is_builtin, named_file, reloads }| {
         let (manifest, asked, granted) = (plugin.manifest(), plugin.asked(), plugin.held());
         let usable = asked.0.iter().chain(&granted.0).filter(|one| asked.covers(one) && granted.covers(one));
         let own_denials = denials.iter().filter(|denial| denial.plugin == manifest.name);
@@ -49,6 +57,9 @@ pub(super) fn plugins(session: &AgentSession) -> Result<Vec<PluginInfo>> {
             version: manifest.version.clone(),
             description: manifest.description.clone(),
             is_builtin,
+            is_named: named_file.is_some(),
+            file: named_file.or_else(|| Some(plugin.script()?.places.path.clone())),
+            apis: manifest.providers.iter().map(|entry| entry.api.clone()).collect(),
             tools: manifest.tools.iter().map(|tool| tool.definition.name.clone()).collect(),
             commands: manifest.commands.iter().map(|command| command.name.clone()).collect(),
             granted: names(usable.cloned().collect()),

@@ -2,82 +2,110 @@
 
 mod commands;
 mod entries;
+mod git_branch;
 mod listings;
 mod models;
+mod paths;
 mod prompting;
+mod publishing;
+mod receipts;
 mod rewind;
 mod shell;
 mod state;
 mod switching;
 
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
-use pinion::types::Event;
-use pinion::{AgentSession, Error, Options, Result};
-use tokio::sync::{RwLock, watch};
+pub use entries::prompt_with_id;
+use pinion::types::{Event, Message};
+use pinion::{AgentSession, Error, Result};
+use serde_json::Value;
+use tokio::sync::{Notify, RwLock, watch};
 
+use crate::answer::Answer;
 use crate::dialogs::Dialogs;
-use crate::{Input, Record, Sink};
+use crate::{HistoryChange, Input, Record, Refusal};
 
 pub(crate) struct Driver {
     pub dialogs: Arc<Dialogs>,
-    sink: Arc<dyn Sink>,
-    session: Mutex<Arc<AgentSession>>,
+    session: RefCell<Arc<AgentSession>>,
     /// A change of session writes, so it waits for the commands before it, and those after it wait for it.
     turns: RwLock<()>,
     /// Keeps messages in order while hooks look at them.
     intake: tokio::sync::Mutex<()>,
-    is_compacting: Arc<AtomicBool>,
+    heard: Arc<Heard>,
+    published: RefCell<publishing::Published>,
+    receipts: receipts::Receipts,
+    /// How many runs are awaited.
+    runs: Cell<usize>,
+    shells_begun: Cell<u64>,
     /// A prompt was queued behind something that may not take it, such as a compaction.
-    owes_run: AtomicBool,
+    owes_run: Cell<bool>,
     shells_aborted: watch::Sender<()>,
+    interrupted: watch::Sender<()>,
     is_ending: watch::Sender<bool>,
 }
 
+/// What the session's events have said, from whichever thread.
+#[derive(Default)]
+struct Heard {
+    is_compacting: AtomicBool,
+    /// The status may have changed.
+    stale: Notify,
+    prompt_saved: Notify,
+}
+
 impl Driver {
-    pub fn open(options: Options, sink: Arc<dyn Sink>) -> Result<Self> {
-        let dialogs = Arc::new(Dialogs::new(sink.clone()));
-        let (elsewhere, to_client) = (options.notices.clone(), dialogs.clone());
-        let notices = Arc::new(move |notice| {
-            to_client.pass_on(&notice);
-            elsewhere(notice);
-        });
-        let session = AgentSession::open(Options { ui: Some(dialogs.clone()), notices, ..options })?;
+    pub fn new(session: Arc<AgentSession>, dialogs: Arc<Dialogs>) -> Self {
         let driver = Self {
             dialogs,
-            sink,
-            session: Mutex::new(Arc::new(session)),
+            session: session.into(),
             turns: RwLock::default(),
             intake: Default::default(),
-            is_compacting: Arc::default(),
+            heard: Arc::default(),
+            published: RefCell::default(),
+            receipts: Default::default(),
+            runs: 0.into(),
+            shells_begun: 0.into(),
             owes_run: false.into(),
             shells_aborted: Default::default(),
+            interrupted: Default::default(),
             is_ending: Default::default(),
         };
-        driver.listen();
-        Ok(driver)
+        driver.adopt();
+        driver
     }
 
     pub fn session(&self) -> Arc<AgentSession> {
-        self.session.lock().unwrap().clone()
+        self.session.borrow().clone()
     }
 
-    fn listen(&self) {
-        let (sink, is_compacting) = (self.sink.clone(), self.is_compacting.clone());
-        self.session().agent().subscribe(Arc::new(move |events| {
+    fn adopt(&self) {
+        let (session, dialogs, heard) = (self.session(), self.dialogs.clone(), self.heard.clone());
+        let compacted = Arc::downgrade(&session);
+        session.agent().subscribe(Arc::new(move |events| {
+            dialogs.sink.events(events);
             for event in events {
-                if let Event::CompactionStart { .. } | Event::CompactionEnd { .. } = event {
-                    is_compacting.store(matches!(event, Event::CompactionStart { .. }), Ordering::Relaxed);
+                heard.note(event);
+                if let Event::CompactionEnd { result: Some(_), .. } = event
+                    && let Some(session) = compacted.upgrade().filter(|_| dialogs.has_screens())
+                {
+                    dialogs
+                        .sink
+                        .record(Record::History { change: HistoryChange::Compacted, messages: session.messages() });
                 }
             }
-            sink.events(events);
         }));
+        self.published.take();
+        self.publish_history(HistoryChange::Opened);
     }
 
     pub async fn start(&self) {
         let _turn = self.turns.read().await;
         _ = self.unless_ending(self.session().start()).await;
+        self.heard.stale.notify_one();
     }
 
     /// Makes every command end soon.
@@ -88,7 +116,7 @@ impl Driver {
     }
 
     fn stop_work(&self) {
-        self.owes_run.store(false, Ordering::Relaxed);
+        self.owes_run.set(false);
         self.shells_aborted.send_replace(());
         self.session().agent().abort();
     }
@@ -103,12 +131,43 @@ impl Driver {
         }
     }
 
-    pub async fn handle(&self, name: String, Input { id, command }: Input) {
+    pub async fn handle(&self, Input { id, command }: Input) {
+        let name = command.name();
         match self.carry_out(&id, command).await {
             Ok(None) => {}
-            Ok(Some(answer)) => self.sink.record(Record::success(id, answer)),
-            Err(error) => self.sink.record(Record::failure(id, &name, error.to_string())),
+            Ok(Some(answer)) => self.respond(&id, answer),
+            Err(error) => {
+                self.publish();
+                self.dialogs.sink.record(Record::Response(Refusal::of(name, &error).answering(id)));
+            }
         }
         self.run_what_waits().await;
+    }
+
+    /// A client that has its response has also been told what the command changed.
+    fn respond(&self, id: &Option<Value>, answer: Answer) {
+        self.publish();
+        self.dialogs.sink.record(Record::Response(answer.answering(id.clone())));
+    }
+
+    fn tell_screens(&self, record: impl FnOnce() -> Record) {
+        if self.dialogs.has_screens() {
+            self.dialogs.sink.record(record());
+        }
+    }
+}
+
+impl Heard {
+    fn note(&self, event: &Event) {
+        match event {
+            Event::MessageUpdate { .. } | Event::ToolExecutionUpdate { .. } => return,
+            Event::CompactionStart { .. } => self.is_compacting.store(true, Ordering::Relaxed),
+            Event::CompactionEnd { .. } => self.is_compacting.store(false, Ordering::Relaxed),
+            Event::MessageEnd { message } if matches!(**message, Message::User(_)) => {
+                self.prompt_saved.notify_waiters()
+            }
+            _ => {}
+        }
+        self.stale.notify_one();
     }
 }

@@ -3,31 +3,54 @@
 use std::path::Path;
 
 use pinion::types::text_of;
-use pinion::{AgentSession, Result, RewindPlan};
+use pinion::{Error, Result, RewindPlan};
 
+use super::Driver;
+use crate::HistoryChange;
 use crate::answer::{RewindPoint, Rewound, RewoundFile};
 
-pub(super) fn points(session: &AgentSession) -> Result<Vec<RewindPoint>> {
-    let describe = |pinion::RewindPoint { id, prompt, has_snapshot }| RewindPoint {
-        entry_id: id,
-        text: text_of(&prompt.content.0),
-        timestamp: prompt.timestamp,
-        has_snapshot,
-    };
-    Ok(session.rewinder().points()?.into_iter().map(describe).collect())
+impl From<pinion::RewindPoint> for RewindPoint {
+    fn from(pinion::RewindPoint { id, prompt, has_snapshot }: pinion::RewindPoint) -> Self {
+        Self { entry_id: id, text: text_of(&prompt.content.0), timestamp: prompt.timestamp, has_snapshot }
+    }
 }
 
-pub(super) fn carry_out(session: &AgentSession, plan: &RewindPlan, dry_run: Option<bool>) -> Result<Rewound> {
-    if dry_run != Some(true) {
-        session.rewind(plan)?;
+impl From<&RewindPlan> for Rewound {
+    fn from(plan: &RewindPlan) -> Self {
+        let file = |path: &Path, action: &str, reason| RewoundFile {
+            path: path.to_string_lossy().into(),
+            action: action.into(),
+            reason,
+        };
+        let changes = plan.files.iter().flat_map(|files| &files.changes);
+        let skipped = plan.files.iter().flat_map(|files| &files.skipped);
+        let changed = changes.map(|change| file(&change.path, change.action.name(), None));
+        let left = skipped.map(|left| file(&left.path, "leave", Some(left.reason.to_string())));
+        Self {
+            files: changed.chain(left).collect(),
+            covers_files: plan.files.is_some(),
+            moves_conversation: plan.moves_conversation(),
+        }
     }
-    let file = |path: &Path, action, reason| RewoundFile { path: path.to_string_lossy().into(), action, reason };
-    let changed =
-        plan.files.iter().flat_map(|files| &files.changes).map(|change| file(&change.path, change.action.name(), None));
-    let left = plan
-        .files
-        .iter()
-        .flat_map(|files| &files.skipped)
-        .map(|left| file(&left.path, "leave", Some(left.reason.to_string())));
-    Ok(Rewound { files: changed.chain(left).collect(), moves_conversation: plan.moves_conversation() })
+}
+
+impl Driver {
+    pub(super) fn rewind(
+        &self,
+        plan: &RewindPlan,
+        dry_run: Option<bool>,
+        expected: Option<Rewound>,
+    ) -> Result<Rewound> {
+        let rewound = Rewound::from(plan);
+        if expected.is_some_and(|expected| expected != rewound) {
+            return Err(Error::Invalid(
+                "Other files have changed since this rewind was planned. Plan it again.".into(),
+            ));
+        }
+        if dry_run != Some(true) {
+            self.session().rewind(plan)?;
+            self.publish_history(HistoryChange::Moved);
+        }
+        Ok(rewound)
+    }
 }

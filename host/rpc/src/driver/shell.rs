@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use pinion::agent::Progress;
 use pinion::{AgentSession, Result, ShellCommand};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -35,22 +36,37 @@ impl Printed {
 }
 
 impl Driver {
+    /// `streamed_as` is the id that its output goes out under, if that is wanted.
     pub(super) async fn run_shell(
         &self,
         session: &AgentSession,
-        id: &Option<Value>,
+        streamed_as: Option<Option<Value>>,
         command: String,
         exclude_from_context: bool,
         mut aborted: watch::Receiver<()>,
     ) -> Result<Ran> {
-        let printed = Arc::<Mutex<Printed>>::default();
-        let (heard, sink, id) = (printed.clone(), self.sink.clone(), id.clone());
+        let (printed, progress) = (Arc::<Mutex<Printed>>::default(), Progress::default());
+        let (heard, sink, mut updates) = (printed.clone(), self.dialogs.sink.clone(), progress.updates());
         let output = Arc::new(move |chunk: &[u8]| {
             let delta = heard.lock().unwrap().add(chunk);
-            sink.record(Record::BashExecutionUpdate { id: id.clone(), delta });
+            if let Some(id) = streamed_as.clone() {
+                sink.record(Record::BashExecutionUpdate { id, delta });
+            }
         });
-        let command = ShellCommand { command, exclude_from_context, output: Some(output), ..ShellCommand::default() };
-        let ran = session.run_shell(command, async { _ = aborted.changed().await }).await?;
+        let shell_id = self.shells_begun.replace(self.shells_begun.get() + 1);
+        self.tell_screens(|| Record::ShellStart { shell_id, command: command.clone(), exclude_from_context });
+        let command = ShellCommand { command, exclude_from_context, progress, output: Some(output) };
+        let mut running = std::pin::pin!(session.run_shell(command, async { _ = aborted.changed().await }));
+        let ran = loop {
+            tokio::select! {
+                ran = &mut running => break ran,
+                Ok(()) = updates.changed() => {
+                    self.tell_screens(|| Record::ShellUpdate { shell_id, output: updates.borrow().clone() });
+                }
+            }
+        };
+        self.tell_screens(|| Record::ShellEnd { shell_id, execution: ran.as_ref().ok().cloned() });
+        let ran = ran?;
         // The saved text has notes for the model. A client wants only what was printed, if the command got to run.
         let is_whole = !ran.truncated && (ran.exit_code.is_some() || ran.cancelled);
         let is_lost = ran.truncated && ran.full_output_path.is_none();

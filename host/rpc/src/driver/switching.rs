@@ -24,14 +24,14 @@ impl Driver {
             _ => None,
         };
         match self.unless_ending(session.switch(next)).await? {
-            Ok(next) => *self.session.lock().unwrap() = Arc::new(next),
+            Ok(next) => *self.session.borrow_mut() = Arc::new(next),
             Err(Error::Blocked(reason)) => {
                 self.dialogs.pass_on(&Notice::Warning(reason));
                 return Ok(Switched { cancelled: true, text: None });
             }
             Err(error) => return Err(error),
         }
-        self.listen();
+        self.adopt();
         drop(session);
         self.unless_ending(self.session().start()).await?;
         Ok(Switched { cancelled: false, text })

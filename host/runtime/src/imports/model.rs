@@ -65,7 +65,7 @@ fn access(caller: &Caller, pattern: Option<&str>) -> Result<Arc<dyn ModelAccess>
     caller.grants().named(Right::Model, "", "ask a model")?;
     match caller.model.clone().filter(|_| pattern.is_none()) {
         Some(own) => Ok(own),
-        None => caller.session()?.model_access(pattern).map_err(invalid),
+        None => caller.session()?.model_access(&caller.plugin.manifest().name, pattern).map_err(invalid),
     }
 }
 

@@ -178,6 +178,6 @@ impl Caller {
             }
         };
         drop(services);
-        asking.await
+        self.traced(asking).await
     }
 }

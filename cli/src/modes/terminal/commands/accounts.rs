@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use pinion::agent::async_trait;
 use pinion::{Account, Models, Options, SignInUi};
+use pinion_rpc::Command;
 use pinion_tui::{Choice, Editor, List, Role};
 use tokio::sync::{Mutex, mpsc, watch};
 
@@ -165,6 +166,7 @@ async fn sign_in(app: &Rc<App>, models: &Models, provider: &str, is_elsewhere: b
 }
 
 pub async fn login(chat: &Chat, provider: &str) -> Result<()> {
+    chat.ensure_near("/login")?;
     let provider = if provider.is_empty() {
         pick_provider(chat, (Role::Text, String::new()), None).await?
     } else {
@@ -173,13 +175,14 @@ pub async fn login(chat: &Chat, provider: &str) -> Result<()> {
     if let Some(provider) = provider
         && let Some(provider) = log_in_to(chat, provider).await?
     {
-        chat.session.reload().await?;
+        chat.command(Command::Reload).await?;
         chat.tell(format!("Saved for {provider}. /model {provider} lists its models."));
     }
     Ok(())
 }
 
 pub async fn logout(chat: &Chat, provider: &str) -> Result<()> {
+    chat.ensure_near("/logout")?;
     let (models, mut provider) = (open_models(chat)?, provider.to_owned());
     if provider.is_empty() {
         let stored: Vec<_> = models.accounts().into_iter().filter(|account| account.is_stored).collect();
@@ -194,5 +197,5 @@ pub async fn logout(chat: &Chat, provider: &str) -> Result<()> {
         provider = stored[index].provider.clone();
     }
     chat.tell(crate::commands::auth::sign_out(&models, &provider).await?);
-    Ok(chat.session.reload().await?)
+    Ok(chat.command(Command::Reload).await.map(drop)?)
 }

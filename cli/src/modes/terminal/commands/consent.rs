@@ -1,10 +1,9 @@
 //! Asking the user for trust, and for what a plugin may do.
 
-use std::path::Path;
-
 use anyhow::Result;
 use pinion::packages::{Manager, Offer, Request, State, inert_line};
 use pinion::runtime::{Capabilities, Inspection, read_plugin};
+use pinion_rpc::Command;
 
 use crate::commands::packages::{install, review};
 use crate::modes::terminal::app::Chat;
@@ -13,6 +12,7 @@ use crate::modes::terminal::footer::shortened;
 pub const TRUST_MEANS: &str = "A trusted project can set the model, the tools and the shell, and instruct the model. It cannot loosen the sandbox.";
 
 pub async fn trust(chat: &Chat, _: &str) -> Result<()> {
+    chat.ensure_near("/trust")?;
     let options = chat.options();
     let text = format!("{}\n{TRUST_MEANS}", shortened(&options.workspace, usize::MAX));
     let answer = chat
@@ -22,7 +22,7 @@ pub async fn trust(chat: &Chat, _: &str) -> Result<()> {
         return Ok(());
     };
     let saved = crate::commands::trust::save(&options, decision)?;
-    chat.session.reload().await?;
+    chat.command(Command::Reload).await?;
     let later = if options.trust_project.is_some() {
         "That counts from the next start."
     } else {
@@ -37,7 +37,7 @@ pub(super) fn manager(chat: &Chat) -> Result<Manager> {
 }
 
 pub async fn offer_project_packages(chat: &Chat) -> Result<()> {
-    if !chat.options().places()?.project_folder.is_some_and(|folder| folder.is_dir()) {
+    if !chat.link.is_near() || !chat.options().places()?.project_folder.is_some_and(|folder| folder.is_dir()) {
         return Ok(());
     }
     let waiting = manager(chat)?.list().packages.into_iter().filter(|package| package.state == State::NeedsConsent);
@@ -74,7 +74,7 @@ pub(super) async fn install(chat: &Chat, manager: &Manager, request: Request) ->
     }
     manager.install(&offer)?;
     chat.tell(install::outcome(&offer, false));
-    Ok(chat.during("Loading", chat.session.reload()).await?)
+    Ok(chat.work("Loading", Command::Reload).await.map(drop)?)
 }
 
 /// Leaves in `offer` what the user grants.
@@ -108,12 +108,13 @@ async fn one_by_one(chat: &Chat, plugin: &str, asked: Capabilities) -> Option<Ca
 }
 
 /// Loads a file as `-e` would. What needs `--grant` there needs consent here.
-pub(super) async fn load(chat: &Chat, file: &Path) -> Result<()> {
+pub(super) async fn load(chat: &Chat, file: &str) -> Result<()> {
     let path = chat.options().resolve(file);
+    let loading = |grants| Command::LoadPlugin { path: path.to_string_lossy().into(), grants };
     if pinion::names_scripts(&path) {
         let text = format!("{path:?}\n\n{}", review::EXTENSIONS_CAN);
         if chat.consent("Load this extension for this run?", &text, &["No", "Yes, load it"]).await == 1 {
-            chat.during("Loading", chat.session.load_plugin(&path, Vec::new())).await?;
+            chat.work("Loading", loading(None)).await?;
         }
         return Ok(());
     }
@@ -139,6 +140,6 @@ pub(super) async fn load(chat: &Chat, file: &Path) -> Result<()> {
         let Some(granted) = granted else { return Ok(()) };
         more = granted;
     }
-    let loading = chat.session.load_plugin(&path, more.0.iter().map(ToString::to_string).collect());
-    Ok(chat.during(format!("Compiling {}", manifest.name), loading).await?)
+    let grants = more.0.iter().map(ToString::to_string).collect();
+    Ok(chat.work(format!("Compiling {}", manifest.name), loading(Some(grants))).await.map(drop)?)
 }

@@ -30,7 +30,7 @@ fn saved_prompts(options: &Options) -> pinion::Result<Vec<String>> {
 
 pub async fn search_history(chat: &Chat) -> Result<()> {
     let (mut prompts, options) = (chat.state().editor.history().collect::<Vec<_>>(), chat.options());
-    let (mut older, mut has_all) = (tokio::task::spawn_blocking(move || saved_prompts(&options)), false);
+    let (mut older, mut has_all) = (tokio::task::spawn_blocking(move || saved_prompts(&options)), !chat.link.is_near());
     let choices = |prompts: &mut Vec<String>| {
         let mut seen = HashSet::new();
         prompts.retain(|prompt| seen.insert(prompt.clone()));

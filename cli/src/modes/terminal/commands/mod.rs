@@ -14,7 +14,7 @@ mod scope;
 mod session;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub use accounts::{log_in_to, pick_provider};
 use anyhow::{Result, ensure};
@@ -22,7 +22,8 @@ pub use consent::{TRUST_MEANS, offer_project_packages};
 use futures::future::{FutureExt, LocalBoxFuture};
 pub use history::search_history;
 pub use models::{cycle_model, cycle_thinking, model_choice, save_default_model};
-use pinion::CommandKind;
+use pinion_rpc::Command;
+use pinion_rpc::answer::CommandSource;
 pub use resume::pick_session;
 pub use session::reference;
 
@@ -46,6 +47,8 @@ pub struct Builtin {
 enum Time {
     Any,
     Idle,
+    /// As `Idle`, unless the session is served. There it goes on without this client.
+    Leaving,
     /// As `Idle`, and it keeps the agent busy, so what is typed meanwhile is queued there.
     Long,
 }
@@ -66,20 +69,20 @@ const BUILTINS: &[Builtin] = builtins! {
     "model" "[name]" Any models::model, "Choose the model";
     "thinking" "[level]" Any models::thinking, "Choose how hard it thinks";
     "scoped-models" "" Any scope::scoped_models, "Choose the models to go through by key";
-    "new" "" Idle session::new, "Begin another session";
-    "resume" "[id]" Idle resume::resume, "Go on with an earlier session";
+    "new" "" Leaving session::new, "Begin another session";
+    "resume" "[id]" Leaving resume::resume, "Go on with an earlier session";
     "tree" "" Long tree::tree, "Go to any point of this session";
     "rewind" "[number|undo]" Idle rewind::rewind, "Go back to before a prompt, with the files";
-    "fork" "" Idle session::fork, "Begin a session from an earlier prompt";
-    "clone" "" Idle session::clone, "Go on in a copy of this branch";
-    "compact" "[what matters]" Long session::compact, "Make the context smaller";
-    "continue" "" Long session::go_on, "Go on with a run that failed or was stopped";
+    "fork" "" Leaving session::fork, "Begin a session from an earlier prompt";
+    "clone" "" Leaving session::clone, "Go on in a copy of this branch";
+    "compact" "[what matters]" Idle session::compact, "Make the context smaller";
+    "continue" "" Idle session::go_on, "Go on with a run that failed or was stopped";
     "context" "" Any reports::context, "Show what fills the context";
     "session" "" Any reports::session, "Show this session's file, size and cost";
     "name" "[name]" Any session::name, "Name this session";
     "copy" "" Any session::copy, "Copy the last reply";
     "export" "[file]" Any session::export, "Write this session as HTML, or as .jsonl";
-    "import" "FILE" Idle session::import, "Go on in a copy of a session file";
+    "import" "FILE" Leaving session::import, "Go on in a copy of a session file";
     "plugins" "[load FILE]" Any plugins::plugins, "See what plugins may do, and manage them";
     "login" "[provider]" Any accounts::login, "Sign in, save a key or add a server";
     "logout" "[provider]" Any accounts::logout, "Remove a saved key or sign-in";
@@ -113,15 +116,15 @@ pub fn offered(chat: &Chat) -> Vec<Offered> {
         purpose: builtin.purpose.into(),
     };
     let mut offered: Vec<_> = BUILTINS.iter().map(own).collect();
-    for command in chat.session.commands().into_iter().filter(|command| builtin(&command.name).is_none()) {
-        let (kind, arguments) = match command.kind {
-            CommandKind::Plugin { .. } => ("[plugin] ", None),
-            CommandKind::Template { argument_hint } => ("[template] ", argument_hint),
-            CommandKind::Skill if chat.look().is_on(SKILL_COMMANDS) => ("", None),
-            CommandKind::Skill => continue,
+    for command in chat.offers().commands.iter().filter(|command| builtin(&command.name).is_none()) {
+        let kind = match command.source {
+            CommandSource::Extension => "[plugin] ",
+            CommandSource::Prompt => "[template] ",
+            CommandSource::Skill if chat.look().is_on(SKILL_COMMANDS) => "",
+            CommandSource::Skill => continue,
         };
-        let purpose = format!("{kind}{}", command.description);
-        offered.push(Offered { name: command.name, arguments: arguments.unwrap_or_default(), purpose });
+        let (name, arguments) = (command.name.clone(), command.argument_hint.clone().unwrap_or_default());
+        offered.push(Offered { name, arguments, purpose: format!("{kind}{}", command.description) });
     }
     offered
 }
@@ -136,9 +139,9 @@ pub fn meaning(chat: &Chat, text: &str) -> Meaning {
     if let Some(builtin) = builtin(name) {
         return Meaning::Builtin(builtin, arguments.trim().into());
     }
-    let others = chat.session.commands();
-    match others.iter().find(|command| command.name == name).map(|command| &command.kind) {
-        Some(CommandKind::Plugin { .. }) => Meaning::Plugin,
+    let others = &chat.offers().commands;
+    match others.iter().find(|command| command.name == name).map(|command| command.source) {
+        Some(CommandSource::Extension) => Meaning::Plugin,
         Some(_) => Meaning::Other,
         // A path or a comment, at the start of a prompt.
         None if name.contains(['/', '*']) || !arguments.trim().is_empty() && Path::new("/").join(name).exists() => {
@@ -165,12 +168,16 @@ pub fn meaning(chat: &Chat, text: &str) -> Meaning {
 
 pub async fn run(chat: &Chat, turn: Turn<'_>, command: &Builtin, arguments: &str) -> Result<()> {
     let (name, look) = (command.name, chat.look());
+    let can_overlap = command.time == Time::Any || command.time == Time::Leaving && chat.link.is_served();
     let ensure_idle = |is_busy: bool, who| {
-        let key = look.keymap.label(INTERRUPT);
-        ensure!(command.time == Time::Any || !is_busy, "/{name} has to wait for {who}. {key} stops it.");
+        ensure!(can_overlap || !is_busy, "/{name} has to wait for {who}. {} stops it.", look.keymap.label(INTERRUPT));
         Ok(())
     };
-    ensure_idle(chat.session.agent().is_busy(), "the agent")?;
+    // The status can be a moment old.
+    if !can_overlap && chat.status().is_busy {
+        chat.command(Command::Refresh { await_start: None }).await?;
+    }
+    ensure_idle(chat.status().is_busy, "the agent")?;
     ensure_idle(chat.state().transcript.runs_users_command(), "your shell command")?;
     ensure!(arguments.is_empty() || !command.arguments.is_empty(), "/{name} takes nothing after it.");
     let _kept = Some(turn).filter(|_| command.time != Time::Long);
@@ -178,8 +185,8 @@ pub async fn run(chat: &Chat, turn: Turn<'_>, command: &Builtin, arguments: &str
 }
 
 /// A path as it is typed, completed or dropped into the terminal.
-fn path_in(arguments: &str) -> PathBuf {
+fn path_in(arguments: &str) -> String {
     let typed = arguments.trim().trim_start_matches('@');
     let quoted = shlex::split(typed).filter(|words| words.len() == 1);
-    quoted.map_or_else(|| typed.into(), |words| words.concat().into())
+    quoted.map_or_else(|| typed.into(), |words| words.concat())
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pinion::tree::{Body, NodeId, Tree};
+use pinion::tree::Body;
 use pinion::types::{Message, StopReason, text_of};
+use pinion_rpc::answer::{Outline, OutlineEntry};
 use pinion_tui::Role;
 
 use crate::modes::subject;
@@ -42,19 +43,19 @@ pub struct Line {
     pub has_children: bool,
 }
 
-/// Each entry, in the order written, and the index of the leaf.
-pub fn points(tree: &mut Tree, leaf: Option<NodeId>) -> pinion::Result<(Vec<Point>, Option<usize>)> {
-    let (mut labels, active): (_, HashSet<_>) = (tree.labels()?, tree.ancestry(leaf).collect());
-    let (mut points, mut places, mut subjects) = (Vec::new(), HashMap::<NodeId, usize>::new(), HashMap::new());
-    for node in tree.nodes().filter(|node| tree.record(*node).is_none()).collect::<Vec<_>>() {
-        let Some(entry) = tree.entry(node)? else { continue };
-        let ((class, speaker, role, text), label) = (describe(&entry.body, &mut subjects), labels.remove(&node));
-        let parent = tree.ancestry(tree.parent(node)).find_map(|above| places.get(&above).copied());
-        places.insert(node, points.len());
-        let (text, unix_ms, is_active) = (one_line(&text, SEARCHED_CHARS), entry.unix_ms(), active.contains(&node));
-        points.push(Point { id: entry.id, parent, class, speaker: (speaker, role), text, label, unix_ms, is_active });
+/// One for each entry, in the same order.
+pub fn points(Outline { entries, leaf }: Outline) -> Vec<Point> {
+    let mut subjects = HashMap::new();
+    let point = |(index, OutlineEntry { id, parent, label, timestamp: unix_ms, body })| {
+        let (class, speaker, role, text) = describe(&body, &mut subjects);
+        let (text, parent) = (one_line(&text, SEARCHED_CHARS), parent.filter(|parent| *parent < index));
+        Point { id, parent, class, speaker: (speaker, role), text, label, unix_ms, is_active: false }
+    };
+    let (mut points, mut next): (Vec<_>, _) = (entries.into_iter().enumerate().map(point).collect(), leaf);
+    while let Some(point) = next.and_then(|index| points.get_mut(index)) {
+        (point.is_active, next) = (true, point.parent);
     }
-    Ok((points, tree.ancestry(leaf).find_map(|node| places.get(&node).copied())))
+    points
 }
 
 /// `subjects` carries what each call was about to its result.

@@ -1,7 +1,8 @@
 //! `/settings` and `/hotkeys`.
 
 use anyhow::Result;
-use pinion::{CommandKind, Scope};
+use pinion::Scope;
+use pinion_rpc::Command;
 use pinion_tui::{Choice, List, Role};
 use serde_json::Value;
 
@@ -12,7 +13,8 @@ use crate::modes::terminal::look::BUILTIN_THEMES;
 use crate::modes::terminal::settings::{OF_AGENT, OF_INTERFACE, THEME};
 
 pub async fn settings(chat: &Chat, _: &str) -> Result<()> {
-    let all = [OF_INTERFACE, OF_AGENT].concat();
+    // A far session reads the settings of its own machine.
+    let all = [OF_INTERFACE, if chat.link.is_near() { OF_AGENT } else { &[] }].concat();
     let choices = || {
         let look = chat.look();
         let others = all.iter().map(|setting| Choice::new(setting.key, look.word(setting)));
@@ -48,7 +50,7 @@ async fn save(chat: &Chat, key: &str, value: Value) -> Result<()> {
     if *path.iter().fold(chat.look().preferences.settings(), |level, name| &level[name]) != value {
         chat.tell(format!("Saved, but this project's own settings set {key} too, and they win here."));
     }
-    Ok(chat.session.reload().await?)
+    Ok(chat.command(Command::Reload).await.map(drop)?)
 }
 
 /// The selected theme is shown at once.
@@ -89,10 +91,10 @@ pub async fn hotkeys(chat: &Chat, _: &str) -> Result<()> {
         );
         listed.push((look.keymap.label(action).to_owned(), action.purpose.to_owned(), group, about));
     }
-    for command in chat.session.commands() {
-        if let CommandKind::Plugin { shortcut: Some(key) } = command.kind {
-            listed.push((key, format!("As /{}", command.name), "plugin", command.description));
-        }
+    for command in &chat.offers().commands {
+        let shortcut = command.shortcut.clone();
+        listed
+            .extend(shortcut.map(|key| (key, format!("As /{}", command.name), "plugin", command.description.clone())));
     }
     let choice = |(key, purpose, group, about): &(String, String, &str, String)| Choice {
         aside: group.to_string(),

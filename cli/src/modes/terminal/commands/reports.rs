@@ -2,41 +2,41 @@
 
 use anyhow::Result;
 use pinion::agent::compaction::ContextPart;
-use pinion::tree::Overview;
+use pinion_rpc::Command;
+use pinion_rpc::answer::{Answer, Stats};
 
-use crate::modes::terminal::app::Chat;
-use crate::modes::terminal::footer::{counted, dollars, shortened, tokens};
+use crate::modes::terminal::app::{Chat, answer};
+use crate::modes::terminal::footer::{counted, shortened, tokens};
 use crate::modes::terminal::transcript::Item;
+use crate::output::dollars;
 
 const BAR_CELLS: u64 = 24;
 
 pub async fn session(chat: &Chat, _: &str) -> Result<()> {
-    let read = |session: &pinion::AgentSession| {
-        Ok(session.with_tree(|tree, _| Overview::of(tree).map(|overview| (overview, tree.is_saved())))?)
-    };
-    let (Overview { name, messages, usage, .. }, is_saved) = chat.aside("Reading the session", read).await?;
-    let (header, setup) = (chat.session.header(), chat.session.agent().setup());
-    let [input, output, read, written] = [usage.input, usage.output, usage.cache_read, usage.cache_write].map(tokens);
+    let Stats { counts, tokens: spent, cost, .. } =
+        answer!(chat.work("Reading the session", Command::GetSessionStats), Answer::GetSessionStats(stats) => stats);
+    let (status, messages) = (chat.status(), counts.user_messages + counts.assistant_messages + counts.tool_results);
+    let [input, output, read, written] = [spent.input, spent.output, spent.cache_read, spent.cache_write].map(tokens);
     let fields = [
-        ("Id", Some(header.id)),
+        ("Id", Some(status.session_id.clone())),
         (
             "Saved",
-            Some(if is_saved { shortened(chat.session.location().as_ref(), usize::MAX) } else { "not yet".into() }),
+            Some(if status.is_saved { shortened(status.location.as_ref(), usize::MAX) } else { "not yet".into() }),
         ),
-        ("Copy of", header.parent_session),
-        ("Model", Some(format!("{}, thinking {}", setup.model.reference(), setup.thinking.level))),
+        ("Copy of", status.parent_session.clone()),
+        ("Model", Some(format!("{}, thinking {}", status.model.reference(), status.thinking_level))),
         ("Size", Some(format!("{} on all branches", counted(messages, "message")))),
         ("Tokens", Some(format!("{input} in, {output} out, {read} read from the cache, {written} written to it"))),
-        ("Cost", Some(dollars(usage.cost.total))),
+        ("Cost", Some(dollars(cost))),
     ];
     let fields = fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect();
-    chat.add(Item::Report { title: "Session".into(), remark: name.unwrap_or_default(), fields });
+    chat.add(Item::Report { title: "Session".into(), remark: status.name.clone().unwrap_or_default(), fields });
     Ok(())
 }
 
 pub async fn context(chat: &Chat, _: &str) -> Result<()> {
-    let (agent, window) = (chat.session.agent(), chat.session.agent().setup().model.context_window);
-    let (mut parts, used) = (agent.context_parts(), agent.context_tokens());
+    let mut parts = answer!(chat.command(Command::GetContext), Answer::GetContext { parts } => parts);
+    let (used, window) = (chat.status().context_tokens, chat.status().model.context_window);
     parts.retain(|(_, count)| *count > 0);
     parts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let largest = parts.first().map_or(1, |(_, count)| *count);

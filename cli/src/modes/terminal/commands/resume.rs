@@ -6,7 +6,8 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 use pinion::tree::Overview;
 use pinion::tree::store::Listed;
-use pinion::{NextSession, Options, Sessions};
+use pinion::{Options, Sessions};
+use pinion_rpc::Command;
 use pinion_tui::keys::actions::COMPLETE;
 use pinion_tui::{Choice, List, Role};
 use tokio::sync::mpsc;
@@ -38,14 +39,15 @@ struct View {
 }
 
 pub async fn resume(chat: &Chat, wanted: &str) -> Result<()> {
-    let current = chat.session.location();
-    let location = if wanted.is_empty() {
+    let current = chat.status().location.clone();
+    let session = if wanted.is_empty() {
+        chat.ensure_near("/resume with no id")?;
         pick_session(chat, Some(&current)).await?
     } else {
-        Some(Sessions::new(&chat.options())?.find(wanted)?)
+        Some(wanted.into())
     };
-    if let Some(location) = location.filter(|location| *location != current) {
-        switch(chat, NextSession::Open(location)).await?;
+    if let Some(session_path) = session.filter(|session| *session != current) {
+        switch(chat, Command::SwitchSession { session_path }).await?;
     }
     Ok(())
 }
@@ -169,7 +171,7 @@ async fn rename(app: &Rc<App>, saved: &mut Saved, current: Option<&str>) -> Resu
         return Ok(());
     };
     match app.chat().filter(|_| current == Some(&saved.listed.location)) {
-        Some(chat) => chat.session.set_name(&name)?,
+        Some(chat) => super::session::set_name(&chat, &name).await?,
         None => Sessions::new(&app.options())?.rename(&saved.listed.location, &name)?,
     }
     saved.name = Some(name.trim().to_owned()).filter(|name| !name.is_empty());

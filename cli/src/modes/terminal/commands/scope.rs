@@ -5,7 +5,7 @@ use pinion::Scope;
 use pinion::types::{Model, ThinkingLevel};
 use pinion_tui::List;
 
-use super::models::{LISTING, in_scope, mark, model_choice};
+use super::models::{available, in_scope, mark, model_choice};
 use crate::modes::terminal::actions::*;
 use crate::modes::terminal::app::Chat;
 use crate::modes::terminal::dialog::{Answer, Panel};
@@ -18,8 +18,7 @@ struct Candidate {
 }
 
 pub async fn scoped_models(chat: &Chat, _: &str) -> Result<()> {
-    let (mut rest, scope) =
-        (chat.aside(LISTING, |session| Ok(session.available_models())).await?, in_scope(chat).await?);
+    let (mut rest, scope) = (available(chat).await?, in_scope(chat).await?);
     let is_limited = scope.len() < rest.len();
     rest.retain(|model| scope.iter().all(|(scoped, _)| scoped.reference() != model.reference()));
     let scoped = scope.into_iter().map(|(model, level)| Candidate { model, level, is_taken: is_limited });
@@ -63,6 +62,7 @@ pub async fn scoped_models(chat: &Chat, _: &str) -> Result<()> {
 }
 
 fn save(chat: &Chat, all: &[Candidate]) -> Result<()> {
+    chat.ensure_near("Saving the scope")?;
     let pattern =
         |one: &Candidate| one.level.map_or(one.model.reference(), |level| format!("{}:{level}", one.model.reference()));
     let patterns: Vec<_> = all.iter().filter(|one| one.is_taken).map(pattern).collect();

@@ -3,18 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
-use pinion::BranchSummary;
-use pinion::types::text_of;
+use pinion::tree::Entry;
+use pinion_rpc::Command;
+use pinion_rpc::answer::Answer as Reply;
 use pinion_tui::keys::Action;
-use pinion_tui::{Choice, Document, Editor, List, Role, Row, Run, Style, Theme};
+use pinion_tui::{Choice, Editor, List, Role, Row, Run, Style, Theme};
 
 use super::outline::{self, Class, Line, Point};
 use crate::modes::terminal::actions::*;
-use crate::modes::terminal::app::Chat;
+use crate::modes::terminal::app::{Chat, answer};
 use crate::modes::terminal::dialog::{Answer, Panel};
-use crate::modes::terminal::opening::show_history;
+use crate::modes::terminal::opening::move_on;
 use crate::modes::terminal::settings::{FILTERS, SKIP_SUMMARY, TREE_FILTER};
-use crate::modes::terminal::{inbox, outside, prompt};
+use crate::modes::terminal::{outside, prompt};
 
 /// In the order of [`FILTERS`].
 const FILTER_KEYS: [&Action; 5] = [FILTER_DEFAULT, FILTER_NO_TOOLS, FILTER_USER, FILTER_LABELED, FILTER_ALL];
@@ -33,7 +34,8 @@ pub async fn tree(chat: &Chat, _: &str) -> Result<()> {
     let panel = Panel::new("Session tree").searching(List::in_order(Vec::new()), "").confirming("goes there");
     let mut dialog =
         chat.show(panel.with_key(EDIT_LABEL, "labels").with_key(NEXT_FILTER, "filters").with_key(FOLD_OR_UP, "folds"));
-    let (points, leaf) = chat.aside("Reading the session", |session| session.with_tree(outline::points)).await?;
+    let read = answer!(chat.work("Reading the session", Command::GetOutline), Reply::GetOutline(read) => read);
+    let (leaf, points) = (read.leaf.filter(|leaf| *leaf < read.entries.len()), outline::points(read));
     ensure!(
         points.iter().any(|point| point.class != Class::Bookkeeping),
         "There is nowhere to go yet. Send a prompt first."
@@ -59,13 +61,13 @@ pub async fn tree(chat: &Chat, _: &str) -> Result<()> {
                     chat.flash("The session is there already.");
                     return Ok(());
                 }
-                if let Some(summary) = ask_for_summary(chat).await {
+                if let Some((summarize, instructions)) = ask_for_summary(chat).await {
                     drop(dialog);
-                    return go_to(chat, &point.id, summary).await;
+                    return go_to(chat, &point.id, summarize, instructions).await;
                 }
             }
             (Answer::Action(EDIT_LABEL), Some((_, index))) => label(chat, &mut view.points[index]).await?,
-            (Answer::Action(COPY), Some((_, index))) => copy(chat, &view.points[index].id)?,
+            (Answer::Action(COPY), Some((_, index))) => copy(chat, &view.points[index].id).await?,
             (Answer::Action(action @ (FOLD_OR_UP | UNFOLD_OR_DOWN)), Some((place, _))) => {
                 wanted = Some(view.fold_or_jump(place, action == FOLD_OR_UP))
             }
@@ -140,50 +142,36 @@ async fn label(chat: &Chat, point: &mut Point) -> Result<()> {
         chat.ask(Panel::new("Label").editing(point.label.as_deref().unwrap_or_default(), "No label")).await
     {
         point.label = Some(label.trim().to_owned()).filter(|label| !label.is_empty());
-        chat.session.set_label(&point.id, point.label.as_deref())?;
+        chat.command(Command::SetLabel { entry_id: point.id.clone(), label: point.label.clone() }).await?;
     }
     Ok(())
 }
 
-fn copy(chat: &Chat, id: &str) -> Result<()> {
-    let entry = chat.session.with_tree(|tree, _| tree.find(id).map(|node| tree.entry(node)).transpose())?;
-    entry
-        .flatten()
-        .into_iter()
-        .for_each(|entry| outside::copy(chat, outline::describe(&entry.body, &mut HashMap::new()).3));
+async fn copy(chat: &Chat, id: &str) -> Result<()> {
+    let entry = answer!(chat.command(Command::GetEntry { entry_id: id.into() }), Reply::GetEntry { entry } => entry);
+    outside::copy(chat, outline::describe(&serde_json::from_value::<Entry>(entry)?.body, &mut HashMap::new()).3);
     Ok(())
 }
 
-/// `None` goes back to the tree.
-async fn ask_for_summary(chat: &Chat) -> Option<BranchSummary> {
+/// Whether to write one, and what matters in it. `None` goes back to the tree.
+async fn ask_for_summary(chat: &Chat) -> Option<(bool, Option<String>)> {
     if chat.look().is_on(SKIP_SUMMARY) {
-        return Some(BranchSummary::None);
+        return Some((false, None));
     }
     let choices =
         ["No summary", "Summarise it", "Summarise it, and say what matters"].map(|label| Choice::new(label, ""));
-    Some(
-        match chat.choose(Panel::new("Tell the model of the branch that you leave?").choosing(choices.into())).await? {
-            0 => BranchSummary::None,
-            1 => BranchSummary::Written { instructions: None },
-            _ => BranchSummary::Written {
-                instructions: Some(chat.ask(Panel::new("What matters?").typing(Editor::default(), "")).await?),
-            },
-        },
-    )
+    match chat.choose(Panel::new("Tell the model of the branch that you leave?").choosing(choices.into())).await? {
+        2 => Some((true, Some(chat.ask(Panel::new("What matters?").typing(Editor::default(), "")).await?))),
+        choice => Some((choice == 1, None)),
+    }
 }
 
-async fn go_to(chat: &Chat, id: &str, summary: BranchSummary) -> Result<()> {
-    inbox::deliver(chat);
-    let (since, label) = (
-        chat.state().transcript.items(),
-        if summary == BranchSummary::None { "Going there" } else { "Summarising the branch" },
-    );
-    let moved = chat.during(label, chat.session.navigate(id, summary)).await;
-    if let Ok(prompt) = &moved {
-        inbox::deliver(chat);
-        show_history(chat, since);
+async fn go_to(chat: &Chat, id: &str, summarize: bool, custom_instructions: Option<String>) -> Result<()> {
+    let command = Command::Navigate { entry_id: id.into(), summarize: Some(summarize), custom_instructions };
+    let moved = move_on(chat, if summarize { "Summarising the branch" } else { "Going there" }, command).await;
+    if let Ok(Reply::Navigate { text }) = &moved {
         chat.tell("The session goes on from here.");
-        prompt.iter().for_each(|prompt| prompt::put_back(chat, &text_of(&prompt.content.0)));
+        prompt::put_back(chat, text.as_deref().unwrap_or_default());
     }
-    prompt::after_holding(chat, moved).await
+    prompt::after_holding(chat, moved)
 }

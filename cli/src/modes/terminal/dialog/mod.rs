@@ -30,6 +30,10 @@ struct Slot {
 pub struct Stack(RefCell<Vec<Rc<Slot>>>);
 
 impl Stack {
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
     /// Gives the input back if no dialog is open.
     pub fn take(&self, input: Input) -> Option<Input> {
         match self.0.borrow().last() {

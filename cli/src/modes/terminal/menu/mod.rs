@@ -4,11 +4,13 @@ mod files;
 
 use std::rc::Rc;
 
+use pinion_rpc::Command;
+use pinion_rpc::answer::Answer;
 use pinion_tui::keys::Key;
 use pinion_tui::keys::actions::{CANCEL, COMPLETE, CONFIRM};
 use pinion_tui::{Choice, Editor, List, Row, Theme, fuzzy};
 
-use super::app::{Chat, State};
+use super::app::{Chat, State, answer};
 use super::commands;
 
 const MAX_PATHS: usize = 200;
@@ -94,8 +96,7 @@ pub fn update(chat: &Chat) {
     drop(state);
     if kind == Some(Kind::Mention) && was != Some((Kind::Mention, start)) {
         chat.spawn(async |chat| {
-            let folder = chat.options().workspace;
-            let paths = tokio::task::spawn_blocking(move || files::all_in(&folder)).await?;
+            let paths = answer!(chat.command(Command::GetPaths), Answer::GetPaths { paths } => paths);
             chat.state().menu.paths = paths.into();
             fill(chat);
             Ok(())
@@ -124,12 +125,8 @@ fn fill(chat: &Chat) {
         ranked.into_iter().map(|index| choice(&offered[index])).collect()
     } else {
         let (mark, typed) = (if kind == Kind::Mention { "@" } else { "" }, word.trim_start_matches(['@', '"']));
-        let paths = if kind == Kind::Path
-            || typed.starts_with(['/', '~'])
-            || typed.starts_with("../")
-            || typed.starts_with("./")
-        {
-            files::going_on_from(&chat.options(), typed)
+        let paths = if kind == Kind::Path || ["/", "~", "./", "../"].iter().any(|start| typed.starts_with(start)) {
+            if chat.link.is_near() { files::going_on_from(&chat.options(), typed) } else { Vec::new() }
         } else {
             let ranked = fuzzy::rank(typed, menu.paths.iter().map(String::as_str));
             ranked.into_iter().take(MAX_PATHS).map(|index| menu.paths[index].clone()).collect()

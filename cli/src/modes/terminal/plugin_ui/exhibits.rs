@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use pinion::runtime::access::{Display, LinesView, Status, UiNotice, Widget};
+use pinion_rpc::{Placement, UiMethod};
 use pinion_tui::text::{plain, styled, wrap};
 use pinion_tui::{Role, Row, Run, Theme};
 use tokio::time::Instant;
@@ -39,52 +39,56 @@ pub struct Exhibits {
     typed_at: Option<Instant>,
 }
 
-pub(super) fn show(app: &App, plugin: String, display: Display) {
-    if let Display::Theme(name) = display {
+pub(super) fn show(app: &App, plugin: Option<String>, method: UiMethod) {
+    if let UiMethod::SetTheme { name } = method {
         app.wishes.borrow_mut().settings.retain(|(key, _)| *key != THEME);
         app.wishes.borrow_mut().settings.push((THEME, name.into()));
         return app.reload_look();
     }
     let (state, short) = (&mut *app.shown.borrow_mut(), |text: &String| Row::from(styled(text)).cut(MAX_STATUS_CELLS));
     let exhibits = &mut state.exhibits;
-    match display {
-        Display::Notice(UiNotice { text, tone }) => {
-            let text = text.lines().map(plain).collect::<Vec<_>>().join("\n");
-            state.transcript.push(Item::Note { tone, plugin: Some(plugin), text });
-        }
-        Display::Status(Status { key, text }) => {
+    if let UiMethod::Notify { message, notify_type: tone } = method {
+        let text = message.lines().map(plain).collect::<Vec<_>>().join("\n");
+        return state.transcript.push(Item::Note { tone, plugin, text });
+    }
+    let Some(plugin) = plugin else { return };
+    match method {
+        UiMethod::SetStatus { status_key: key, status_text: text } => {
             set(&mut exhibits.statuses, plugin, key, text.as_ref().map(short));
         }
-        Display::Widget(Widget { key, lines, below_editor }) => {
+        UiMethod::SetWidget { widget_key: key, widget_lines: lines, widget_placement } => {
+            let below_editor = widget_placement == Placement::BelowEditor;
             let rows =
                 |lines: Vec<String>| lines.iter().take(MAX_WIDGET_LINES).map(|line| styled(line).into()).collect();
             set(&mut exhibits.widgets, plugin, key, lines.map(|lines| (below_editor, rows(lines))));
         }
-        Display::Title(title) => {
+        UiMethod::SetTitle { title } => {
             exhibits.title = Some(format!("{plugin}: {}", plain(&title))).filter(|_| !title.is_empty())
         }
-        Display::EditorText(text) => {
+        UiMethod::SetEditorText { text } => {
             let now = Instant::now();
             exhibits.typed_at = Some(now);
             state.editor.set_text(&text);
             state.menu.close();
             state.activity.flash = Some((format!("The plugin {plugin} wrote this."), now + READING_TIME * 10));
         }
-        Display::Lines(LinesView { folded, unfolded, .. }) => {
+        UiMethod::AddLines { folded, unfolded } => {
             let view = serde_json::json!({"folded": folded, "unfolded": unfolded});
             state.transcript.push(Item::Lines { heading: format!("From the plugin {plugin}"), view });
         }
-        Display::WorkingMessage(text) => exhibits.working_message = text.as_ref().map(short),
-        Display::Spinner(spinner) => {
+        UiMethod::SetWorkingMessage { text } => exhibits.working_message = text.as_ref().map(short),
+        UiMethod::SetSpinner { spinner } => {
             let step = |ms: u32| Duration::from_millis(ms.into()).max(MIN_SPINNER_STEP);
             exhibits.spinner = spinner.map(|it| (it.frames.iter().map(short).collect(), step(it.interval_ms)));
         }
-        Display::ThinkingLabel(label) => exhibits.thinking_label = label.as_ref().map(|label| short(label).text()),
-        Display::Alert(text) if exhibits.alerted_at.is_none_or(|at| at.elapsed() > MIN_ALERT_GAP) => {
+        UiMethod::SetThinkingLabel { text: label } => {
+            exhibits.thinking_label = label.as_ref().map(|label| short(label).text())
+        }
+        UiMethod::Alert { text } if exhibits.alerted_at.is_none_or(|at| at.elapsed() > MIN_ALERT_GAP) => {
             exhibits.alerted_at = Some(Instant::now());
             _ = app.terminal.borrow().alert(&format!("pinion, {plugin}: {}", short(&text).text()));
         }
-        Display::Alert(_) | Display::Theme(_) => {}
+        _ => {}
     }
 }
 

@@ -4,99 +4,71 @@ mod exhibits;
 mod overlay;
 mod steps;
 
-use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
 pub use exhibits::Exhibits;
-use pinion::agent::async_trait;
-use pinion::runtime::Ui;
-use pinion::runtime::access::{Dialog, Display, Form, HOST_NAME, Outcome, Size, Step, Surface};
+use pinion::runtime::access::HOST_NAME;
+use pinion_rpc::{DialogAnswer, UiMethod, UiRequest};
 use pinion_tui::keys::actions::NEW_LINE;
 use pinion_tui::{Choice, Editor, List, Role, Run, Theme};
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::activity::span;
-use super::app::App;
+use super::app::{App, Chat};
 use super::dialog::{Owner, Panel};
-use super::inbox::{Inbox, Mail};
+use crate::output::span;
 
 /// A longer list gets a filter.
 const MAX_PLAIN_CHOICES: usize = 10;
-
-pub enum Request {
-    Show(Display),
-    Ask(Dialog, oneshot::Sender<String>),
-    Open(overlay::Ends),
-    Take(Step, oneshot::Sender<Outcome<()>>),
-}
 
 pub fn badge(plugin: &str, theme: &Theme) -> Run {
     Run::new(format!("[plugin {plugin}]"), theme.fg(Role::CustomMessageLabel))
 }
 
-#[async_trait]
-impl Ui for Inbox {
-    fn show(&self, plugin: &str, display: Display) {
-        self.post(Mail::Plugin(plugin.into(), Request::Show(display)));
-    }
-
-    async fn ask(&self, plugin: &str, dialog: Dialog) -> Option<String> {
-        let (reply, answered) = oneshot::channel();
-        self.post(Mail::Plugin(plugin.into(), Request::Ask(dialog, reply)));
-        answered.await.ok()
-    }
-
-    fn is_terminal(&self) -> bool {
-        true
-    }
-
-    fn terminal_size(&self) -> Option<Size> {
-        let (columns, rows) = *self.size.borrow();
-        Some(Size { columns: columns.into(), rows: rows.into() })
-    }
-
-    async fn take(&self, plugin: &str, step: Step) -> Outcome<()> {
-        let (reply, taken) = oneshot::channel();
-        self.post(Mail::Plugin(plugin.into(), Request::Take(step, reply)));
-        taken.await.unwrap_or_else(|_| Err("The interface has ended.".into()))
-    }
-
-    fn visit(&self, url: &str) {
-        crate::desktop::open(url);
-    }
-
-    fn open_surface(&self, plugin: &str, title: &str) -> Option<Arc<dyn Surface>> {
-        let (surface, ends) = overlay::new(title);
-        self.post(Mail::Plugin(plugin.into(), Request::Open(ends)));
-        Some(Arc::new(surface))
+pub fn serve(chat: &Chat, UiRequest { id, plugin, method, timeout }: UiRequest) {
+    match (method, plugin) {
+        (UiMethod::Close, _) => _ = chat.state().asked.remove(&id),
+        (UiMethod::DrawSurface { lines }, _) => _ = chat.state().asked.get(&id).map(|open| open.send_replace(lines)),
+        // Another machine does not get to open pages here. The address is shown either way.
+        (UiMethod::Visit { url }, _) if chat.link.is_near() => crate::desktop::open(&url),
+        (UiMethod::Take { step }, Some(plugin)) if !chat.link.is_served() => chat.spawn(async move |chat| {
+            let value = steps::take(chat, &plugin, step).await.err().map(|error| format!("{error:#}"));
+            chat.link.answer(&id, DialogAnswer { value, ..DialogAnswer::default() });
+            Ok(())
+        }),
+        (method, Some(plugin)) if method.is_question() => {
+            let (open, lines) = watch::channel(Vec::new());
+            chat.state().asked.insert(id.clone(), open);
+            chat.spawn(async move |chat| {
+                match method {
+                    UiMethod::OpenSurface { title } => overlay::serve(chat, &id, plugin, title, lines).await,
+                    method => converse(chat, &id, plugin, method, timeout, lines).await,
+                }
+                Ok(())
+            });
+        }
+        (method, plugin) => exhibits::show(chat, plugin, method),
     }
 }
 
-pub fn serve(app: &Rc<App>, plugin: String, request: Request) {
-    match request {
-        Request::Show(display) => exhibits::show(app, plugin, display),
-        Request::Open(ends) => app.spawn(async |app| {
-            overlay::serve(app, plugin, ends).await;
-            Ok(())
-        }),
-        Request::Take(step, reply) => app.spawn(async move |app| {
-            _ = reply.send(steps::take(app, &plugin, step).await.map_err(|error| format!("{error:#}")));
-            Ok(())
-        }),
-        Request::Ask(dialog, mut reply) => app.spawn(async move |app| {
-            tokio::select! {
-                biased;
-                () = reply.closed() => {}
-                answer = ask(app, plugin, dialog) => match answer {
-                    Some(answer) => _ = reply.send(answer),
-                    None => leave_room_to_stop(app),
-                },
-            }
-            Ok(())
-        }),
+/// `open` closes if the plugin stops waiting, or another client answers.
+async fn converse(
+    chat: &Chat,
+    id: &str,
+    plugin: String,
+    method: UiMethod,
+    timeout: Option<u64>,
+    mut open: watch::Receiver<Vec<String>>,
+) {
+    let answer = tokio::select! {
+        biased;
+        _ = open.wait_for(|_| false) => return,
+        answer = ask(chat, plugin, method, timeout) => answer,
+    };
+    if answer.is_none() {
+        leave_room_to_stop(chat);
     }
+    chat.link.answer(id, answer.unwrap_or(DialogAnswer { cancelled: Some(true), ..DialogAnswer::default() }));
 }
 
 /// A plugin that asks again at once has to wait, so that a second Esc reaches the editor and stops it.
@@ -104,37 +76,40 @@ fn leave_room_to_stop(app: &App) {
     app.state().typed_at = Some(Instant::now());
 }
 
-async fn ask(app: &Rc<App>, plugin: String, Dialog { title, form, timeout_ms }: Dialog) -> Option<String> {
-    app.await_pause().await;
-    if let (HOST_NAME, Form::Confirm(request)) = (&*plugin, &form) {
-        return Some(["no", "yes"][app.consent(&title, request, &["No", "Yes, allow it"]).await].into());
+async fn ask(chat: &Chat, plugin: String, method: UiMethod, timeout_ms: Option<u64>) -> Option<DialogAnswer> {
+    chat.await_pause().await;
+    let confirmed = |is_yes| Some(DialogAnswer { confirmed: Some(is_yes), ..DialogAnswer::default() });
+    if let (HOST_NAME, UiMethod::Confirm { title, message, .. }) = (&*plugin, &method) {
+        return confirmed(chat.consent(title, message, &["No", "Yes, allow it"]).await == 1);
     }
-    // A border holds one short line.
-    let (heading, rest) = if title.contains('\n') || title.len() > 50 { ("", &*title) } else { (&*title, "") };
     let limit =
         timeout_ms.map(|ms| format!("It closes after {}.", span(Duration::from_millis(ms)))).unwrap_or_default();
-    let panel = Panel::new(heading).of(Owner::Plugin(plugin)).saying(Role::Text, rest).saying(Role::Muted, limit);
+    let panel = |title: String| {
+        // A border holds one short line.
+        let (heading, rest) = if title.contains('\n') || title.len() > 50 { ("", &*title) } else { (&*title, "") };
+        Panel::new(heading).of(Owner::Plugin(plugin)).saying(Role::Text, rest).saying(Role::Muted, limit)
+    };
     let choices = |labels: &[String]| labels.iter().map(|label| Choice::new(label, "")).collect();
-    match form {
-        Form::Select(options) => {
-            let is_long = options.len() > MAX_PLAIN_CHOICES;
-            let panel = if is_long {
-                panel.searching(List::new(choices(&options)), "")
-            } else {
-                panel.choosing(choices(&options))
+    let value = match method {
+        UiMethod::Select { title, options } => {
+            let panel = match options.len() > MAX_PLAIN_CHOICES {
+                true => panel(title).searching(List::new(choices(&options)), ""),
+                false => panel(title).choosing(choices(&options)),
             };
-            options.into_iter().nth(app.choose(panel).await?)
+            options.into_iter().nth(chat.choose(panel).await?)?
         }
-        Form::Confirm(message) => {
-            let panel = panel.saying(Role::Text, message).choosing(choices(&["Yes".into(), "No".into()]));
-            Some(["yes", "no"][app.choose(panel).await?].into())
+        UiMethod::Confirm { title, message, .. } => {
+            let panel = panel(title).saying(Role::Text, message).choosing(choices(&["Yes".into(), "No".into()]));
+            return confirmed(chat.choose(panel).await? == 0);
         }
-        Form::Input(placeholder) => app.ask(panel.editing("", placeholder)).await,
-        Form::Editor(text) => {
+        UiMethod::Input { title, placeholder } => chat.ask(panel(title).editing("", placeholder)).await?,
+        UiMethod::Editor { title, prefill } => {
             let mut editor = Editor::default();
-            editor.set_text(&text);
-            let new_line = format!("{} begins a new line", app.look().keymap.label(NEW_LINE));
-            app.ask(panel.typing(editor, new_line)).await
+            editor.set_text(&prefill);
+            let new_line = format!("{} begins a new line", chat.look().keymap.label(NEW_LINE));
+            chat.ask(panel(title).typing(editor, new_line)).await?
         }
-    }
+        _ => return None,
+    };
+    Some(DialogAnswer { value: Some(value), ..DialogAnswer::default() })
 }

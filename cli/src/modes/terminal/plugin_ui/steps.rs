@@ -1,38 +1,36 @@
 //! What a plugin does with the interface in the user's place.
 
 use std::process::ExitCode;
-use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
-use pinion::NextSession;
-use pinion::runtime::access::Step;
+use anyhow::{Context, Result, ensure};
+use pinion_rpc::{Command, Queue, Step};
 
-use crate::modes::terminal::app::App;
+use crate::modes::terminal::app::Chat;
 use crate::modes::terminal::commands::{self, Meaning};
 use crate::modes::terminal::opening::switch;
-use crate::modes::terminal::prompt::{self, Queue};
+use crate::modes::terminal::prompt;
 
-pub(super) async fn take(app: &Rc<App>, plugin: &str, step: Step) -> Result<()> {
-    let chat = app.chat().context("No session is open.")?;
-    let next = match step {
-        Step::NewSession => NextSession::New,
-        Step::Fork(id) => NextSession::Fork(id),
-        Step::Open(session) => NextSession::Open(session),
+pub(super) async fn take(chat: &Chat, plugin: &str, step: Step) -> Result<()> {
+    match step {
         Step::Quit => {
-            chat.session.agent().idle().await;
-            app.end(Ok(ExitCode::SUCCESS));
-            return Ok(());
+            chat.command(Command::Refresh { await_start: None }).await?;
+            chat.until(|status| !status.is_busy).await;
+            chat.end(Ok(ExitCode::SUCCESS));
         }
         Step::Enter(text) => {
             // Some of those write files, or change trust.
-            let is_own = matches!(commands::meaning(&chat, &text), Meaning::Builtin(..));
+            let is_own = matches!(commands::meaning(chat, &text), Meaning::Builtin(..));
             ensure!(!is_own, "Only the user can run pinion's own commands.");
             chat.spawn(async move |chat| prompt::carry_out(chat, &text, Vec::new(), Queue::FollowUp).await);
-            return Ok(());
         }
-        Step::AwaitIdle | Step::Reload | Step::Compact(_) => bail!("The session does that itself."),
-    };
-    let (_turn, chat) = chat.take_turn().await.context("The user has stopped that.")?;
-    switch(&chat, next).await?.tell(format!("The plugin {plugin} has changed the session."));
+        Step::Leave(command) => {
+            let _turn = chat.take_turn().await.context("The user has stopped that.")?;
+            chat.command(Command::Refresh { await_start: None }).await?;
+            // A change of session waits for the run, and that for its hooks.
+            ensure!(!chat.status().is_busy && !chat.status().is_running, pinion::agent::Error::Busy);
+            switch(chat, *command).await?;
+            chat.tell(format!("The plugin {plugin} has changed the session."));
+        }
+    }
     Ok(())
 }

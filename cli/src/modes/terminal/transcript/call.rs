@@ -1,6 +1,5 @@
 //! A tool call, or a shell command of the user's.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use pinion::types::{BashExecution, Content, ToolOutput};
@@ -10,9 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Format, output};
 use crate::modes::subject;
-use crate::modes::terminal::activity::span;
 use crate::modes::terminal::footer::counted;
-use crate::output::one_line;
+use crate::output::{one_line, span};
 
 /// What the output shows better.
 const SHOWN_BELOW: [(&str, &str); 2] = [("write", "content"), ("edit", "edits")];
@@ -45,15 +43,18 @@ pub struct Call {
 
 impl Call {
     pub fn of_user(command: &str, is_private: bool) -> Self {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
         Self {
-            id: format!("\0{}", COUNT.fetch_add(1, Ordering::Relaxed)),
             name: if is_private { "!!" } else { "!" }.into(),
             arguments: json!({"command": command}),
             stage: Stage::Running,
             is_users: true,
             ..Self::default()
         }
+    }
+
+    /// No model's call has such an id.
+    pub fn shell_id(number: u64) -> String {
+        format!("\0{number}")
     }
 
     /// Ends a command of the user's.

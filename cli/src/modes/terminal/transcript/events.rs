@@ -1,7 +1,7 @@
 //! Turns messages, and the events of a run, into items.
 
-use pinion::runtime::access::Tone;
 use pinion::types::{AssistantMessage, Block, Event, Message, ReplyUpdate, StopReason, ToolOutput, text_of};
+use pinion_rpc::Tone;
 
 use super::call::Stage;
 use super::{Call, Item, Transcript};

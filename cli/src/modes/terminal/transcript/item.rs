@@ -1,7 +1,7 @@
 //! The things that a transcript holds, and how each looks.
 
-use pinion::runtime::access::Tone;
 use pinion::types::{Content, text_of};
+use pinion_rpc::Tone;
 use pinion_tui::text::{hang, paragraphs, width, wrap};
 use pinion_tui::{Markdown, Role, Row, Run};
 

@@ -9,7 +9,7 @@ mod output;
 pub use call::Call;
 pub use format::{Format, indented};
 pub use item::Item;
-use pinion::runtime::access::Tone;
+use pinion_rpc::Tone;
 use pinion_tui::{Document, Markdown, Row, Run};
 
 enum Layout {

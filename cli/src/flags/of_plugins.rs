@@ -7,7 +7,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 use pinion::runtime::FlagEntry;
 
-use crate::args::Args;
+use super::Args;
 
 /// Exits on `--help`, and on a mistake.
 pub fn parse(arguments: Vec<OsString>) -> (Args, BTreeMap<String, String>) {

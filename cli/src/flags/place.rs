@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::Context;
 use pinion::{Notice, Options};
 
-use crate::output;
+use super::AgentFlags;
+use crate::{manual, output};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Folders and trust")]
@@ -43,6 +44,13 @@ impl Place {
             _ => return 0,
         };
         count + Self::leading(arguments.get(count..).unwrap_or_default())
+    }
+
+    /// For a command that runs the agent.
+    pub fn agent_options(&self, flags: &AgentFlags) -> anyhow::Result<Options> {
+        let usual = self.options()?;
+        let folder = usual.workspace.clone();
+        Ok(flags.apply(Options { manual: manual::unpacked(&usual), watch: true, ..usual }, &folder)?)
     }
 
     pub fn options(&self) -> anyhow::Result<Options> {

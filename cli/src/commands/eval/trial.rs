@@ -1,0 +1,93 @@
+//! One variant's one try at one case.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use pinion::agent::FailureKind;
+use pinion::types::{Limit, Message};
+use pinion::{AgentSession, Options, SessionChoice};
+
+use super::check;
+use super::results::{Key, Outcome, Verdict};
+use super::scratch::Scratch;
+use super::suite::Case;
+use super::variants::Variant;
+use crate::modes::{Prompt, run_all, until_stopped};
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub run: Duration,
+    pub check: Duration,
+}
+
+pub struct Trial {
+    pub case: Arc<Case>,
+    pub variant: Arc<Variant>,
+    pub repeat: u32,
+    pub limits: Limits,
+}
+
+impl Trial {
+    pub fn key(&self) -> Key {
+        let made_of = format!("{} {} {:?}", self.case.hash, self.variant.hash, (self.limits.run, self.limits.check));
+        let fingerprint = blake3::hash(made_of.as_bytes()).to_hex()[..16].into();
+        Key { case: self.case.name.clone(), variant: self.variant.name.clone(), repeat: self.repeat, fingerprint }
+    }
+
+    /// Its session is saved below `results`.
+    pub async fn run(self, scratch: &Scratch, slot: usize, hidden: Vec<PathBuf>, results: &Path) -> Outcome {
+        let mut outcome = Outcome { key: self.key(), model: self.variant.model.clone(), ..Outcome::default() };
+        let mut options = self.variant.options.clone();
+        options.hidden.extend(hidden.into_iter().chain(scratch.others(slot)));
+        let whole = async {
+            options.workspace = check::set_up(&self.case, scratch, slot)?;
+            if let Some(outage) = self.let_agent_work(options.clone(), results, &mut outcome).await? {
+                return Ok((Verdict::Outage, outage));
+            }
+            let checked = check::run(&self.case, &options, self.limits.check).await?;
+            anyhow::Ok((if checked.has_passed { Verdict::Pass } else { Verdict::Fail }, checked.output))
+        };
+        let (verdict, detail) = whole.await.unwrap_or_else(|error| (Verdict::Error, format!("{error:#}")));
+        Outcome { verdict, detail, ..outcome }
+    }
+
+    /// Returns what the provider said, if it is the provider that has failed.
+    async fn let_agent_work(
+        &self,
+        mut options: Options,
+        results: &Path,
+        outcome: &mut Outcome,
+    ) -> Result<Option<String>> {
+        let (file, page) = (outcome.key.session_file("jsonl"), outcome.key.session_file("html"));
+        // It is from a try that had no verdict.
+        _ = std::fs::remove_file(results.join(&file));
+        std::fs::create_dir_all(results.join("sessions"))?;
+        options.session = SessionChoice::Open(results.join(&file).to_string_lossy().into());
+        options.session_dir = Some(results.join("subagents"));
+        options.name = Some(format!("{}, {}, try {}", self.case.name, self.variant.name, self.repeat));
+        options.settings.insert("rewind".into(), serde_json::json!({"enabled": false}));
+        let (session, began) = (AgentSession::open(options)?, Instant::now());
+        let prompts = vec![Prompt::Typed(self.case.prompt.clone(), Vec::new())];
+        let series = until_stopped(&session, run_all(&session, prompts), tokio::time::sleep(self.limits.run)).await;
+        outcome.duration_ms = began.elapsed().as_millis() as u64;
+        session.close().await?;
+        let series = series.transpose()?.unwrap_or_default();
+
+        outcome.usage = session.with_tree(|tree, _| tree.spent())?;
+        if session.with_tree(|tree, _| tree.is_saved()) {
+            session.export(Some(&results.join(&page)))?;
+            (outcome.session, outcome.page) = (Some(file), Some(page));
+        }
+        let is_out_of_time = began.elapsed() >= self.limits.run && series.last.as_ref().is_none_or(|last| last.aborted);
+        let limit = series.limit.map(|limit| if limit == Limit::Turns { "turns" } else { "cost" });
+        outcome.limit = limit.or(is_out_of_time.then_some("time")).map(Into::into);
+        // A context that overflows is the variant's own fault.
+        let failure = series.last.and_then(|last| last.failure).filter(|failure| failure.kind != FailureKind::Overflow);
+        let has_spoken =
+            session.messages().iter().any(|it| matches!(&**it, Message::Assistant(reply) if !reply.content.is_empty()));
+        let silence = (is_out_of_time && !has_spoken).then(|| "The model said nothing in all of the time.".into());
+        Ok(failure.map(|failure| failure.message).or(silence))
+    }
+}

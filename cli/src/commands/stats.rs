@@ -1,0 +1,141 @@
+//! `pinion stats`.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan, Zoned};
+use pinion::Sessions;
+use pinion::tree::{Expense, Purpose};
+use pinion::types::Usage;
+use serde_json::json;
+
+use crate::flags::Place;
+use crate::output::{self, dollars, print_line, tokens};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Only these tables
+    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, default_value = "day,model,plugin")]
+    by: Vec<Grouping>,
+
+    /// How many days to cover, today included
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(i32).range(1..=100_000))]
+    days: i32,
+
+    /// Only this folder's sessions
+    #[arg(long)]
+    here: bool,
+
+    /// One JSON object for each row
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Grouping {
+    Day,
+    Model,
+    Plugin,
+}
+
+#[derive(Default)]
+struct Tally {
+    requests: u64,
+    usage: Usage,
+    calls: u64,
+    call_ms: u64,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (sessions, zone) = (Sessions::new(&args.place.options()?)?.with_children(), TimeZone::system());
+    let first_day = Zoned::now().date().saturating_sub((args.days - 1).days());
+    let day_of = |time: Timestamp| time.to_zoned(zone.clone()).date();
+    let (mut tables, mut total, mut seen) =
+        (Vec::from_iter(args.by.iter().map(|by| (*by, BTreeMap::new()))), Tally::default(), HashSet::new());
+    let listed = if args.here { sessions.here()? } else { sessions.everywhere()? };
+    for session in
+        listed.iter().filter(|it| Timestamp::try_from(it.modified).is_ok_and(|time| day_of(time) >= first_day))
+    {
+        let expenses = sessions.read(&session.location).and_then(|mut tree| Ok(tree.expenses()?));
+        for expense in
+            expenses.inspect_err(|error| output::report(&format!("{error} It is not counted."))).unwrap_or_default()
+        {
+            let is_in_parent = Sessions::is_child(session) && !matches!(expense.purpose, Purpose::Call { .. });
+            let day = expense.timestamp.parse().map(day_of).ok().filter(|day| *day >= first_day && !is_in_parent);
+            // A fork holds copies of entries that were paid for once.
+            let Some(day) = day.filter(|_| seen.insert((expense.entry_id.clone(), expense.timestamp.clone()))) else {
+                continue;
+            };
+            total.add(&expense);
+            tables
+                .iter_mut()
+                .for_each(|(by, rows)| Tally::add(rows.entry(by.key(day, &expense)).or_default(), &expense));
+        }
+    }
+    if seen.is_empty() {
+        output::report(&format!("No session was used since {first_day}. --days looks further back."));
+        return Ok(());
+    }
+    for (index, (by, rows)) in tables.into_iter().enumerate() {
+        let name = format!("{by:?}").to_lowercase();
+        if args.json {
+            rows.iter().try_for_each(|(key, tally)| print_line(&tally.json(&name, key)))?;
+            continue;
+        }
+        let head = [&*name.to_uppercase(), "REQUESTS", "INPUT", "OUTPUT", "CACHE HITS", "COST", "CALLS", "TOOL TIME"]
+            .map(String::from);
+        let rows = rows.iter().map(|(key, tally)| tally.cells(key)).chain([total.cells("total")]);
+        (index > 0).then(|| print_line("")).transpose()?;
+        output::table([head].into_iter().chain(rows).collect())?;
+    }
+    Ok(())
+}
+
+impl Grouping {
+    fn key(self, day: Date, expense: &Expense) -> String {
+        match (self, &expense.purpose) {
+            (Self::Day, _) => day.to_string(),
+            (Self::Model, _) => expense.model.clone(),
+            (Self::Plugin, Purpose::Call { plugin, .. }) => plugin.clone(),
+            (Self::Plugin, Purpose::Reply) => "(conversation)".into(),
+            (Self::Plugin, Purpose::Request(kind)) if kind == "subagent" => kind.clone(),
+            (Self::Plugin, Purpose::Request(kind)) => {
+                kind.strip_prefix("plugin:").map_or(format!("({kind})"), Into::into)
+            }
+        }
+    }
+}
+
+impl Tally {
+    fn add(&mut self, expense: &Expense) {
+        self.usage += expense.usage;
+        match expense.purpose {
+            Purpose::Call { duration_ms, .. } => {
+                (self.calls, self.call_ms) = (self.calls + 1, self.call_ms.saturating_add(duration_ms))
+            }
+            _ => self.requests += 1,
+        }
+    }
+
+    /// The part of all input that came from the provider's cache.
+    fn hit_rate(&self) -> Option<f64> {
+        Some(self.usage.prompt_tokens()).filter(|all| *all > 0).map(|all| self.usage.cache_read as f64 / all as f64)
+    }
+
+    fn cells(&self, key: &str) -> [String; 8] {
+        let hits = self.hit_rate().map_or("-".into(), |rate| format!("{:.0}%", rate * 100.0));
+        let (input, written) = (tokens(self.usage.prompt_tokens()), tokens(self.usage.output));
+        let (cost, time) = (dollars(self.usage.cost.total), output::milliseconds(self.call_ms));
+        [key.into(), self.requests.to_string(), input, written, hits, cost, self.calls.to_string(), time]
+    }
+
+    fn json(&self, by: &str, key: &str) -> String {
+        let Self { requests, usage, calls, call_ms } = self;
+        json!({"by": by, "key": key, "requests": requests, "usage": usage, "cacheHitRate": self.hit_rate(), "toolCalls": calls, "toolMs": call_ms}).to_string()
+    }
+}

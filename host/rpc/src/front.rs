@@ -1,0 +1,128 @@
+//! Takes a client's commands until they end, with many under way at once.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{FutureExt, LocalBoxFuture};
+use futures::stream::{FuturesUnordered, Stream, StreamExt};
+use pinion::{AgentSession, Options};
+use serde_json::Value;
+
+use crate::dialogs::Dialogs;
+use crate::driver::Driver;
+use crate::{Command, Input, Record, Refusal, Response, Sink};
+
+/// Each holds its record, and maybe a process.
+const MAX_PENDING: usize = 1024;
+/// What has begun gets this long after the end of the input.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// Who is at the other end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// A program that may have been written for pi. It is sent none of the records that only a screen needs.
+    Program,
+    /// The terminal interface, with the session to itself.
+    Terminal,
+    /// Any number of terminals and programs, which come and go.
+    Attached,
+}
+
+/// What becomes of the work that is under way at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It is aborted, as if by the user.
+    Abort,
+    /// It is dropped as a crash would drop it, so that the run can be picked up later.
+    Suspend,
+}
+
+/// Stands between a session and its clients. It is made first, since opening a session can warn.
+pub struct Front(Arc<Dialogs>);
+
+impl Front {
+    /// One that sends all records to `sink`.
+    pub fn new(sink: Arc<dyn Sink>, audience: Audience) -> Self {
+        Self(Arc::new(Dialogs::new(sink, audience)))
+    }
+
+    /// Makes a session's dialogs and notices come here. The notices also go where they went before.
+    pub fn equip(&self, options: Options) -> Options {
+        let (elsewhere, dialogs) = (options.notices.clone(), self.0.clone());
+        let notices = Arc::new(move |notice| {
+            dialogs.pass_on(&notice);
+            elsewhere(notice);
+        });
+        Options { ui: Some(self.0.clone()), notices, ..options }
+    }
+
+    /// Carries out `input` on a session with [equipped](Self::equip) options. An error in it is sent as it is.
+    ///
+    /// When `stop` returns, and soon after the input ends, the session is closed.
+    pub async fn drive(
+        self,
+        session: Arc<AgentSession>,
+        input: impl Stream<Item = Result<Input, Response>>,
+        stop: impl Future<Output = Ending>,
+    ) -> pinion::Result<()> {
+        let driver = Driver::new(session, self.0);
+        let (mut input, mut stop, mut grace) = (pin!(input), pin!(stop), pin!(tokio::time::sleep(Duration::MAX)));
+        let (mut pending, mut is_open) = (FuturesUnordered::<LocalBoxFuture<()>>::new(), true);
+        let mut publishing = pin!(driver.keep_publishing());
+        pending.push(driver.start().boxed_local());
+        while is_open || !pending.is_empty() {
+            tokio::select! {
+                // Each command is begun before the next is read, so that they take effect in order.
+                biased;
+                ending = &mut stop => {
+                    if ending == Ending::Suspend {
+                        pending.clear();
+                    }
+                    break;
+                }
+                Some(()) = pending.next() => {}
+                () = &mut grace => break,
+                () = &mut publishing => {}
+                () = driver.plugin_prompted() => pending.push(driver.run_what_waits().boxed_local()),
+                next = input.next(), if is_open => match next.map(|input| admit(input?, pending.len())) {
+                    Some(Ok(input)) => pending.push(driver.handle(input).boxed_local()),
+                    Some(Err(refusal)) => driver.dialogs.sink.record(Record::Response(refusal)),
+                    None => {
+                        is_open = false;
+                        driver.dialogs.close();
+                        grace.as_mut().reset(tokio::time::Instant::now() + GRACE);
+                    }
+                },
+            }
+        }
+        driver.shut_down();
+        while pending.next().await.is_some() {}
+        driver.session().close().await
+    }
+}
+
+/// Opens a session and serves one program. `input` holds each record, or why a line is none.
+pub async fn serve(
+    options: Options,
+    input: impl Stream<Item = Result<Value, String>>,
+    sink: Arc<dyn Sink>,
+    stop: impl Future<Output = ()>,
+) -> pinion::Result<()> {
+    let front = Front::new(sink, Audience::Program);
+    let session = Arc::new(AgentSession::open(front.equip(options))?);
+    let input =
+        input.map(|record| Input::read(&record.map_err(|problem| Refusal::new("parse", problem).answering(None))?));
+    front.drive(session, input, stop.map(|()| Ending::Abort)).await
+}
+
+fn admit(input: Input, pending: usize) -> Result<Input, Response> {
+    use Command::{Abort, AbortBash, AnswerSandboxRequest, ExtensionUiResponse, Interrupt};
+    let ends_others =
+        matches!(input.command, Abort | AbortBash | Interrupt | AnswerSandboxRequest { .. } | ExtensionUiResponse(_));
+    if pending >= MAX_PENDING * if ends_others { 2 } else { 1 } {
+        let problem = format!("{MAX_PENDING} commands are under way. Wait for their responses.");
+        return Err(Refusal::new(input.command.name(), problem).answering(input.id));
+    }
+    Ok(input)
+}

@@ -1,0 +1,188 @@
+//! Reads what one client sends, and has it carried out. Whatever is wrong with it ends only this connection.
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::sync::Arc;
+
+use pinion::NextSession;
+use pinion_rpc::answer::Switched;
+use pinion_rpc::{Command, Input, Refusal, Response};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::io::ReadHalf;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::timeout;
+
+use super::outbox::{self, Out};
+use super::room::{Room, Seat};
+use super::rooms::Rooms;
+use crate::Error;
+use crate::protocol::{Frame, Request, VERSION};
+use crate::transport::{PATIENCE, Stream};
+use crate::wire::{Frames, MAX_HELLO_BYTES, MAX_REQUEST_BYTES};
+
+/// Past this, the client is not read from until it has taken an answer.
+const MAX_UNANSWERED: usize = 64;
+
+struct Connection<'a> {
+    rooms: &'a Rooms,
+    frames: Frames<ReadHalf<Stream>>,
+    /// Read while the client went to another session, and meant for that.
+    held: VecDeque<Value>,
+    outbox: mpsc::UnboundedSender<Out>,
+    unanswered: Arc<Semaphore>,
+    room: Option<Arc<Room>>,
+}
+
+pub(super) async fn serve(rooms: &Rooms, token: blake3::Hash, stream: Stream) {
+    let ((reader, writer), (outbox, outgoing)) = (tokio::io::split(stream), mpsc::unbounded_channel());
+    let (frames, unanswered) = (Frames::new(reader, MAX_HELLO_BYTES), Arc::new(Semaphore::new(MAX_UNANSWERED)));
+    let mut connection = Connection { rooms, frames, held: VecDeque::new(), outbox, unanswered, room: None };
+    let reading = async move {
+        if let Err(error) = connection.converse(token).await {
+            connection.answer(Frame::Refused { id: None, error }, None);
+        }
+        drop(connection);
+        // For what is still to be written, unless the client has stopped reading.
+        tokio::time::sleep(PATIENCE).await;
+    };
+    tokio::select! {
+        () = reading => {}
+        _ = outbox::write_all(writer, outgoing) => {}
+    }
+}
+
+impl Connection<'_> {
+    /// An error is a sentence for the client.
+    async fn converse(&mut self, token: blake3::Hash) -> Result<(), String> {
+        match timeout(PATIENCE, self.frames.next()).await.map_err(|_| "No hello came.")?? {
+            // Hashes are compared in constant time.
+            Some(Request::Hello { token: given, .. })
+                if given.as_ref().is_none_or(|given| blake3::hash(given.as_bytes()) != token) =>
+            {
+                return Err(
+                    "That is not this server's token. It is in the file server/token of its agent directory.".into()
+                );
+            }
+            Some(Request::Hello { version: VERSION, .. }) => self.answer(Frame::Welcome { version: VERSION }, None),
+            Some(Request::Hello { version, .. }) => {
+                return Err(format!(
+                    "The server speaks version {VERSION} of the protocol, and the client {version}. Update the older one."
+                ));
+            }
+            Some(_) => return Err("The first frame has to be a hello.".into()),
+            None => return Ok(()),
+        }
+        self.frames.allow(MAX_REQUEST_BYTES);
+        loop {
+            let permit = self.unanswered.clone().acquire_owned().await.ok();
+            let record = match self.held.pop_front() {
+                Some(record) => record,
+                None => match self.frames.next::<Value>().await? {
+                    Some(record) => record,
+                    None => return Ok(()),
+                },
+            };
+            if record["type"].as_str().is_some_and(|name| Request::TYPES.contains(&name)) {
+                let request = Request::deserialize(&record).map_err(|cause| format!("That is no request: {cause}."))?;
+                let frame = self.grant(request).await?;
+                self.answer(frame, permit);
+                continue;
+            }
+            match (Input::read(&record), self.room.clone()) {
+                (Err(response), _) => self.answer(Frame::Response(response), permit),
+                (Ok(Input { id, command }), None) => {
+                    let refusal = Refusal::new(command.name(), "Attach to a session first.");
+                    self.answer(Frame::Response(refusal.answering(id)), permit);
+                }
+                (Ok(input), Some(room)) => match input.command.next_session() {
+                    Some(next) => {
+                        let response = self.leave(&room, input, next).await?;
+                        self.answer(Frame::Response(response), permit);
+                    }
+                    None => submit(&room, &self.outbox, input, permit).await,
+                },
+            }
+        }
+    }
+
+    fn answer(&self, frame: Frame, permit: Option<OwnedSemaphorePermit>) {
+        _ = self.outbox.send(Out::Answer(frame, permit));
+    }
+
+    fn follow(&mut self, seat: Seat) {
+        self.room = Some(seat.room.clone());
+        _ = self.outbox.send(Out::Follow(seat));
+    }
+
+    async fn grant(&mut self, request: Request) -> Result<Frame, String> {
+        let (id, done) = match request {
+            Request::Hello { .. } => return Err("A connection has only one hello.".into()),
+            Request::ListSessions { id } => return Ok(Frame::Sessions { id, sessions: self.rooms.summaries().await }),
+            Request::StopSession { id, session } => (id, self.rooms.stop(&session).await),
+            Request::Attach { id, target, resume } => {
+                (id, self.rooms.enter(target, resume).await.map(|seat| self.follow(seat)))
+            }
+        };
+        Ok(done.map_or_else(|error| Frame::Refused { id: Some(id), error: error.to_string() }, |()| Frame::Done { id }))
+    }
+
+    /// Only this client goes on in the next session. A plugin may ask it something first.
+    async fn leave(
+        &mut self,
+        room: &Room,
+        Input { id, command }: Input,
+        next: NextSession,
+    ) -> Result<Response, String> {
+        let Some(session) = room.session() else {
+            return Ok(Refusal::new(command.name(), "The session is not loaded. Attach to it again.").answering(id));
+        };
+        let text = match &next {
+            NextSession::Fork(entry) => match pinion_rpc::prompt_with_id(&session, entry) {
+                Ok(text) => Some(text),
+                Err(error) => return Ok(Refusal::of(command.name(), &error).answering(id)),
+            },
+            _ => None,
+        };
+        // The answer to a dialog must get through while the plugin waits for it.
+        let asked = {
+            let mut asking = pin!(session.ask_to_leave(&next));
+            loop {
+                let record = tokio::select! {
+                    biased;
+                    asked = &mut asking => break asked,
+                    record = self.frames.next::<Value>(), if self.held.len() < MAX_UNANSWERED => record?,
+                };
+                let record = record.ok_or("The client has gone.")?;
+                match Input::read(&record) {
+                    Ok(input @ Input { command: Command::ExtensionUiResponse(_), .. }) => {
+                        submit(room, &self.outbox, input, None).await
+                    }
+                    _ => self.held.push_back(record),
+                }
+            }
+        };
+        let tell = session.options().notices;
+        let entered = match asked {
+            Ok(()) => self.rooms.enter_beside(session, next.clone()).await,
+            Err(error) => Err(error.into()),
+        };
+        let switched = match entered {
+            Ok(seat) => {
+                self.follow(seat);
+                Switched { cancelled: false, text }
+            }
+            Err(Error::Session(pinion::Error::Blocked(reason))) => {
+                tell(pinion::Notice::Warning(reason));
+                Switched { cancelled: true, text: None }
+            }
+            Err(error) => return Ok(Refusal::new(command.name(), error.to_string()).answering(id)),
+        };
+        Ok(switched.answer_for(&next).answering(id))
+    }
+}
+
+async fn submit(room: &Room, outbox: &mpsc::UnboundedSender<Out>, input: Input, permit: Option<OwnedSemaphorePermit>) {
+    let outbox = outbox.clone();
+    room.submit(input, Box::new(move |response| _ = outbox.send(Out::Answer(Frame::Response(response), permit)))).await;
+}

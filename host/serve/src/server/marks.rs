@@ -1,0 +1,37 @@
+//! A file for each session that is running, so that the next server knows which runs were interrupted.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::Target;
+
+const FOLDER: &str = "running";
+
+pub(super) struct Mark {
+    path: PathBuf,
+    pub target: Target,
+}
+
+impl Mark {
+    pub fn new(home: &Path, target: Target) -> Self {
+        let name = blake3::hash(target.session.as_deref().unwrap_or_default().as_bytes()).to_hex();
+        Self { path: home.join(FOLDER).join(format!("{}.json", &name[..32])), target }
+    }
+
+    pub fn all_in(home: &Path) -> Vec<Self> {
+        let paths = home.join(FOLDER).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let read = |path: PathBuf| Some(Self { target: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path });
+        paths.filter(|path| path.extension().is_some_and(|ending| ending == "json")).filter_map(read).collect()
+    }
+
+    pub fn set(&self) -> io::Result<()> {
+        let draft = self.path.with_extension("draft");
+        self.path.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(&draft, serde_json::to_vec(&self.target)?)?;
+        fs::rename(draft, &self.path)
+    }
+
+    pub fn clear(&self) {
+        _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,81 @@
+//! The terminal interface on a served session.
+
+use pinion_test_support::{Reply, Screen, World, puppet};
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::rig::{PINION, Served, await_file, gated, prompts_saved, world};
+
+fn attach(world: &World, args: &[&str]) -> Screen {
+    let mut command = world.command(PINION);
+    command.arg("attach").args(args);
+    let screen = Screen::start(command);
+    see(&screen, "attached");
+    screen
+}
+
+fn see(screen: &Screen, text: &str) {
+    screen.wait(text, |screen| screen.text().contains(text)).unwrap_or_else(|problem| panic!("{problem}"));
+}
+
+#[test]
+fn a_run_outlives_a_killed_terminal_and_two_others_watch_and_steer_it() {
+    let world = world();
+    world.server.script([gated(), Reply::say("finished as told")]);
+    let _served = Served::start(&world, &[]);
+    let first = attach(&world, &[]);
+    first.write("begin\r");
+    see(&first, "│ waiting");
+    drop(first);
+
+    let (mut steering, watching) =
+        (attach(&world, &[]), attach(&world, &["--via", &format!("{PINION} serve --stdio")]));
+    ["begin", "│ waiting", "Working"].iter().for_each(|text| see(&watching, text));
+    steering.write("and be brief\r");
+    see(&watching, "steer  and be brief");
+    steering.write("\x04");
+    assert!(
+        steering.end().unwrap().success()
+            && steering.history().contains("The run goes on. To come back: pinion attach")
+    );
+    world.write("go", "");
+    see(&watching, "finished as told");
+    assert_eq!(prompts_saved(&world), ["begin", "and be brief"]);
+    watching.write("/login\r");
+    see(&watching, "needs the server's own files");
+}
+
+#[test]
+fn the_terminal_waits_for_the_next_server() {
+    let world = world();
+    world.server.script([gated(), Reply::say("picked up")]);
+    let (served, screen) = (Served::start(&world, &[]), attach(&world, &[]));
+    screen.write("begin\r");
+    await_file(&world, "started");
+    served.end(Signal::KILL);
+    see(&screen, "Reconnecting");
+    let _next = Served::start(&world, &[]);
+    see(&screen, "picked up");
+    assert_eq!(screen.text().matches("begin").count(), 1, "{}", screen.text());
+}
+
+#[test]
+fn dialogs_and_surfaces_wait_for_whoever_attaches() {
+    let world = world();
+    world.write("p.wasm", puppet(&json!({})));
+    let (_served, first) = (Served::start(&world, &["-e", "p.wasm"]), attach(&world, &[]));
+    first.write(&format!(
+        "/p {}\r",
+        json!([["status", "on duty"], ["choose", "Which?"], ["surface", "Board", "a line"]])
+    ));
+    see(&first, "blue");
+    let second = attach(&world, &[]);
+    ["p: on duty", "blue"].iter().for_each(|text| see(&second, text));
+    second.write("\r");
+    see(&first, "a line");
+    drop((first, second));
+    let third = attach(&world, &[]);
+    see(&third, "a line");
+    third.write("x\r");
+    see(&third, "red|");
+}
