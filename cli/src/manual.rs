@@ -18,11 +18,20 @@ const PAGES: &[(&str, &str)] = pages! {
         "types.wit" "ui.wit" "worlds.wit";
 };
 
+/// The FNV-1a hash of the pages, which is worked out at build time so that starting reads none of them.
+const MARK: u64 = {
+    let (mut hash, mut page, mut at) = (0xcbf2_9ce4_8422_2325_u64, 0, 0);
+    while page < PAGES.len() {
+        hash = (hash ^ PAGES[page].1.as_bytes()[at] as u64).wrapping_mul(0x100_0000_01b3);
+        (page, at) = if at + 1 < PAGES[page].1.len() { (page, at + 1) } else { (page + 1, 0) };
+    }
+    hash
+};
+
 /// The folder of the pages. It is the same for every version, since its path is in the system prompt.
 pub fn unpacked(options: &Options) -> Option<PathBuf> {
     let folder = options.cache_dir()?.join("manual");
-    let bytes: usize = PAGES.iter().map(|(_, text)| text.len()).sum();
-    let mark = folder.join(format!("{}-{bytes}", env!("CARGO_PKG_VERSION")));
+    let mark = folder.join(format!("{MARK:016x}"));
     (mark.exists() || write(&folder, &mark).is_ok()).then(|| folder.join("docs"))
 }
 

@@ -63,7 +63,7 @@ pub mod fs {
 /// Commands, inside the OS sandbox.
 pub mod process {
     pub use crate::bindings::pinion::plugin::process::{
-        Child, Command, Event, Opening, confinement, is_network_closed, request, spawn, spawn_unconfined,
+        Child, Command, Event, Opening, confinement, is_network_closed, spawn, spawn_unconfined, widen_sandbox,
     };
 }
 
@@ -89,7 +89,7 @@ pub mod messages {
 pub mod model {
     pub use crate::bindings::pinion::plugin::model::{
         AgentProfile, Answer, Assignment, Child, Ending, ModelInfo, Question, Report, agents, ask, available, current,
-        select, start,
+        select, start_child,
     };
     pub use crate::bindings::pinion::plugin::reply::{Failure, FailureKind, StopReason, Usage};
 }

@@ -9,7 +9,7 @@ use crate::bindings::concurrent::pinion::plugin::inbox::{self, Responder};
 pub use crate::bindings::pinion::plugin::offers::{Group, OfferedCommand, OfferedTool, publish, ready, withdraw};
 use crate::bindings::service::exports::pinion::plugin::service as contract;
 use crate::export::{Exported, log_panics};
-use crate::tool::{Failure, Output, Result, is_nested};
+use crate::tool::{Failure, Output, Result};
 
 /// Serves one session.
 pub trait Service {
@@ -57,10 +57,8 @@ impl Request {
 pub async fn next() -> Option<Mail> {
     Some(match inbox::next().await? {
         inbox::Mail::Reloaded => Mail::Reloaded,
-        inbox::Mail::Request(inbox::TaskRequest { name, task, extra, responder }) => {
-            let fields: serde_json::Value = serde_json::from_str(extra.as_deref().unwrap_or("{}")).unwrap_or_default();
-            let id = fields["id"].as_str().map(Into::into);
-            Mail::Request(Request { name, task, is_nested: is_nested(extra.as_deref()), id, responder })
+        inbox::Mail::Request(inbox::TaskRequest { name, task, id, parent, responder, .. }) => {
+            Mail::Request(Request { name, task, is_nested: parent.is_some(), id, responder })
         }
     })
 }

@@ -9,9 +9,9 @@ pub use crate::bindings::pinion::plugin::session::{
 };
 use crate::{Error, invalid};
 
-/// The last `most` entries on the way to the leaf, the oldest first, as the session file holds them.
-pub fn branch(most: u32) -> Result<Vec<serde_json::Value>, Error> {
-    parse(host::branch(most)?)
+/// The last `limit` entries on the way to the leaf, the oldest first, as the session file holds them.
+pub fn branch(limit: u32) -> Result<Vec<serde_json::Value>, Error> {
+    parse(host::branch(limit)?)
 }
 
 /// That branch, or else the entries of all branches, each as JSON text.
@@ -24,9 +24,9 @@ pub fn append(kind: &str, data: &impl Serialize) -> Result<(), Error> {
     host::append(kind, &serde_json::to_string(data).map_err(|cause| invalid(cause.to_string()))?)
 }
 
-/// The last `most` that [`append`] saved on the way to the leaf, the oldest first.
-pub fn own_entries<T: DeserializeOwned>(kind: &str, most: u32) -> Result<Vec<T>, Error> {
-    parse(host::own_entries(kind, most)?)
+/// The last `limit` that [`append`] saved on the way to the leaf, the oldest first.
+pub fn own_entries<T: DeserializeOwned>(kind: &str, limit: u32) -> Result<Vec<T>, Error> {
+    parse(host::own_entries(kind, limit)?)
 }
 
 fn parse<T: DeserializeOwned>(entries: Vec<String>) -> Result<Vec<T>, Error> {

@@ -10,6 +10,7 @@ pub mod list_models;
 mod mcp;
 pub mod packages;
 mod plugin;
+mod reference;
 pub mod rewind;
 mod serve;
 mod served;
@@ -51,6 +52,13 @@ pub enum Command {
     Doctor(doctor::Args),
     /// Watch a replay fix a sample project in a temp folder. Needs no model
     Demo,
+    /// Print the completions for a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
 }
 
 impl Command {
@@ -72,6 +80,8 @@ impl Command {
                 Err(error) => Err(error),
             },
             Self::Doctor(args) => doctor::run(args).await,
+            Self::Completions { shell } => reference::completions(shell),
+            Self::Man => reference::man_page(),
             Self::Demo => return demo::run().await,
         };
         exit_code(done)

@@ -12,14 +12,34 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const FAILED: &str = "a plugin did not compile; see the errors above. If they are about C, build through \
                       scripts/cargo, which sets up a clang that compiles to WebAssembly.";
 
+/// A plugin that was built.
+pub struct Component {
+    /// That of its crate's folder.
+    pub name: String,
+    /// Its file in `OUT_DIR`.
+    pub path: PathBuf,
+    /// What that holds.
+    pub bytes: Vec<u8>,
+}
+
+/// The build script's own folder.
+pub fn out_dir() -> Result<PathBuf> {
+    Ok(env::var_os("OUT_DIR").context("this is for build scripts")?.into())
+}
+
+fn workspace() -> Result<PathBuf> {
+    Ok(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?)
+}
+
+/// The outer cargo holds the lock on its own target folder.
+fn target_dir() -> Result<PathBuf> {
+    Ok(out_dir()?.ancestors().nth(4).context("OUT_DIR lies in a target folder")?.join("guests"))
+}
+
 /// Builds each crate that lies directly in one of `folders`, which are relative to the workspace. One with a
 /// lock file is a workspace of its own.
-///
-/// Writes `components.rs` to `OUT_DIR`: an expression of type `&[(&str, &[u8])]`, with each crate's
-/// folder name and its component.
-pub fn embed(folders: &[&str]) -> Result<()> {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
-    let out = PathBuf::from(env::var_os("OUT_DIR").context("this is for build scripts")?);
+pub fn build(folders: &[&str]) -> Result<Vec<Component>> {
+    let (workspace, out, target_dir) = (workspace()?, out_dir()?, target_dir()?);
     for watched in folders.iter().chain(&["wit", "sdk-guest", "plugins/libraries", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", workspace.join(watched).display());
     }
@@ -33,21 +53,36 @@ pub fn embed(folders: &[&str]) -> Result<()> {
         }
     }
     crates.sort();
-    // The outer cargo holds the lock on its own target folder.
-    let target_dir = out.ancestors().nth(4).context("OUT_DIR lies in a target folder")?.join("guests");
     let (apart, members): (Vec<_>, Vec<_>) = crates.iter().partition(|(folder, _)| folder.join("Cargo.lock").exists());
     compile(&workspace, &target_dir, members.iter().map(|(_, package)| package))?;
     apart.iter().try_for_each(|(folder, package)| compile(folder, &target_dir, [package].into_iter()))?;
 
-    let mut table = String::from("&[\n");
-    for (folder, package) in &crates {
+    let componentize = |(folder, package): &(PathBuf, String)| {
         let module = fs::read(target_dir.join(TARGET).join("guest").join(package.replace('-', "_") + ".wasm"))?;
-        let component = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
+        let bytes = wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?;
         let path = out.join(format!("{package}.wasm"));
-        write_if_changed(&path, &component)?;
-        table += &format!("    ({:?}, include_bytes!({path:?})),\n", folder.file_name().unwrap_or_default());
+        fs::write(&path, &bytes)?;
+        Ok(Component { name: folder.file_name().unwrap_or_default().to_string_lossy().into(), path, bytes })
+    };
+    crates.iter().map(componentize).collect()
+}
+
+/// Writes each one's native code beside its file, with `.compiled` after the name.
+pub fn precompile<'a>(components: impl Iterator<Item = &'a Component>) -> Result<()> {
+    let files: Vec<_> = components.map(|component| &component.path).collect();
+    if files.is_empty() {
+        return Ok(());
     }
-    write_if_changed(&out.join("components.rs"), (table + "]\n").as_bytes())
+    println!("cargo::rerun-if-changed={}", workspace()?.join("host/compiler").display());
+    let mut cargo = nested_cargo(&workspace()?, "run", &target_dir()?);
+    cargo
+        .args(["--package", "pinion-compiler", "--target", &env::var("HOST")?, "--", &env::var("TARGET")?])
+        .args(files);
+    ensure!(
+        cargo.status()?.success(),
+        "the built-in plugins could not be compiled to native code; see the errors above"
+    );
+    Ok(())
 }
 
 fn package_name(folder: &Path) -> Option<String> {
@@ -67,21 +102,19 @@ fn require_target() -> Result<()> {
 }
 
 fn compile<'a>(workspace: &Path, target_dir: &Path, packages: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut cargo = nested_cargo(workspace, "build", target_dir);
+    cargo.args(["--profile", "guest", "--target", TARGET]).args(packages.flat_map(|package| ["--package", package]));
+    ensure!(cargo.status()?.success(), "{FAILED}");
+    Ok(())
+}
+
+fn nested_cargo(workspace: &Path, command: &str, target_dir: &Path) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.current_dir(workspace).args(["build", "--profile", "guest", "--target", TARGET, "--target-dir"]);
-    cargo.arg(target_dir).args(packages.flat_map(|package| ["--package", package]));
+    cargo.current_dir(workspace).args([command, "--target-dir"]).arg(target_dir).stdout(Stdio::null());
     // The outer build's flags are for the host, and its wrapper may be clippy.
     for inherited in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
         cargo.env_remove(inherited);
     }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "");
-    ensure!(cargo.stdout(Stdio::null()).status()?.success(), "{FAILED}");
-    Ok(())
-}
-
-fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
-    if fs::read(path).ok().as_deref() != Some(content) {
-        fs::write(path, content)?;
-    }
-    Ok(())
+    cargo
 }

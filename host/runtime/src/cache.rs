@@ -1,5 +1,6 @@
 //! Compiled components on disk, by content and engine configuration.
 
+use std::borrow::Cow;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
@@ -13,25 +14,35 @@ use wasmtime::component::Component;
 /// Each upgrade leaves entries behind. Removing one that is still wanted costs one compilation.
 const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-pub(crate) fn load_or_compile(
-    engine: &Engine,
-    dir: &Path,
-    hash: blake3::Hash,
-    bytes: &[u8],
-) -> wasmtime::Result<Component> {
+/// A component. Its bytes are not looked at if the cache has its code.
+pub(crate) struct Source {
+    pub hash: blake3::Hash,
+    pub bytes: Cow<'static, [u8]>,
+    /// From the build of this program, or empty.
+    pub precompiled: &'static [u8],
+}
+
+pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Source) -> wasmtime::Result<Component> {
     let mut configuration = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut configuration);
-    let path = dir.join(format!("{hash}-{:016x}.cwasm", configuration.finish()));
+    let place = dir.map(|dir| dir.join(format!("{}-{:016x}.cwasm", source.hash, configuration.finish())));
 
     #[expect(unsafe_code, reason = "loading compiled code")]
     // SAFETY: only `store` below writes here, since `Runtime::new` requires a folder that plugins and
     // confined commands cannot write. It renames whole files into place, so a mapped one never changes.
-    if let Ok(component) = unsafe { Component::deserialize_file(engine, &path) } {
+    if let Some(Ok(component)) = place.as_ref().map(|path| unsafe { Component::deserialize_file(engine, path) }) {
         return Ok(component);
     }
-    let component = Component::from_binary(engine, bytes)?;
-    // A cache that cannot be written costs only time.
-    _ = store(dir, &path, &component.serialize()?);
+    #[expect(unsafe_code, reason = "loading compiled code")]
+    // SAFETY: it is what `Embedded::new` was promised to be given.
+    let load = |code: Vec<u8>| Some((unsafe { Component::deserialize(engine, &code) }.ok()?, Some(code)));
+    let precompiled = pinion_compiler::unpack(source.precompiled).and_then(load);
+    let (component, code) =
+        precompiled.map_or_else(|| Component::from_binary(engine, &source.bytes).map(|it| (it, None)), Ok)?;
+    if let Some((dir, path)) = dir.zip(place) {
+        // A cache that cannot be written costs only time.
+        _ = store(dir, &path, &code.map_or_else(|| component.serialize(), Ok)?);
+    }
     Ok(component)
 }
 

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+use wasmtime::component::{HasSelf, InstancePre, Linker};
+use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
 
 use crate::bindings::Imports;
-use crate::cache;
+use crate::cache::{self, Source};
 use crate::instance::Instance;
 use crate::limits::Ticker;
 
@@ -57,11 +57,8 @@ impl Runtime {
 
     pub(crate) fn started(&self) -> &Started {
         self.started.get_or_init(|| {
-            let mut config = Config::new();
-            config.wasm_component_model_async(true).epoch_interruption(true);
+            let mut config = pinion_compiler::config();
             config.max_wasm_stack(STACK_BYTES).async_stack_size(STACK_BYTES + HOST_STACK_BYTES);
-            // These serve only debuggers and backtraces, and slow down loading.
-            config.native_unwind_info(false).generate_address_map(false).wasm_backtrace_max_frames(None);
             // A limit on address space, or a processor with little of it, has no room for the pool.
             let pooled = Engine::new(config.clone().allocation_strategy(pool(self.calls)));
             let engine = pooled.or_else(|_| Engine::new(&config)).expect("the configuration is fixed, and valid");
@@ -74,23 +71,20 @@ impl Runtime {
         })
     }
 
-    /// Blocks while it compiles. What it returns, after the hash of the bytes, is set.
-    pub(crate) fn link(&self, bytes: &[u8]) -> (blake3::Hash, Arc<Linked>) {
-        let (hash, mut all) = (blake3::hash(bytes), self.linked.lock().unwrap());
+    /// Blocks while it compiles. What it returns is set.
+    pub(crate) fn link(&self, source: &Source) -> Arc<Linked> {
+        let (hash, mut all) = (source.hash, self.linked.lock().unwrap());
         all.retain(|_, linked| linked.strong_count() > 0);
         let linked = all.get(&hash).and_then(Weak::upgrade).unwrap_or_default();
         all.insert(hash, Arc::downgrade(&linked));
         drop(all);
-        linked.get_or_init(|| self.load(hash, bytes).map_err(|cause| format!("it cannot be loaded: {cause:#}")));
-        (hash, linked)
+        linked.get_or_init(|| self.load(source).map_err(|cause| format!("it cannot be loaded: {cause:#}")));
+        linked
     }
 
-    fn load(&self, hash: blake3::Hash, bytes: &[u8]) -> wasmtime::Result<InstancePre<Instance>> {
+    fn load(&self, source: &Source) -> wasmtime::Result<InstancePre<Instance>> {
         let Started { engine, contract, contract_and_wasi, .. } = self.started();
-        let component = match &self.cache_dir {
-            Some(dir) => cache::load_or_compile(engine, dir, hash, bytes)?,
-            None => Component::from_binary(engine, bytes)?,
-        };
+        let component = cache::load_or_compile(engine, self.cache_dir.as_deref(), source)?;
         // No built-in imports WASI, and defining its functions would be a good part of start-up.
         let wants_wasi = component.component_type().imports(engine).any(|(name, _)| name.starts_with("wasi:"));
         let linker = if wants_wasi { contract_and_wasi } else { contract }.get_or_init(|| {

@@ -12,6 +12,7 @@ pub mod backend;
 mod bindings;
 mod cache;
 mod capability;
+mod embedded;
 mod endpoints;
 mod engine;
 mod environment;
@@ -31,6 +32,7 @@ mod service;
 
 pub use access::{SessionAccess, Ui};
 pub use capability::{Capabilities, Capability, Right};
+pub use embedded::Embedded;
 pub use endpoints::{Address, EndpointListing, Endpoints, ListedEndpoint};
 pub use engine::Runtime;
 pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};

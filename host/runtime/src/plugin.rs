@@ -6,12 +6,15 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
+use crate::cache::Source;
 use crate::engine::Linked;
 use crate::instance::Instance;
 use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime, Script, ScriptPlaces};
 
 /// Gives a plugin's bytes when it is first used, or the end of a sentence on why not.
 pub type Fetch = Box<dyn Fn() -> Result<Cow<'static, [u8]>, String> + Send + Sync>;
+
+type FetchSource = Box<dyn Fn() -> Result<Source, String> + Send + Sync>;
 
 /// A component, with what it asks for and what it may do.
 pub struct Plugin {
@@ -26,7 +29,7 @@ pub struct Plugin {
 
 /// A script shares that of the plugin which runs it.
 struct Code {
-    fetch: Fetch,
+    fetch: FetchSource,
     runtime: Arc<Runtime>,
     linked: OnceCell<Result<(blake3::Hash, Arc<Linked>), String>>,
 }
@@ -56,6 +59,17 @@ impl Plugin {
         manifest: Manifest,
         granted: Capabilities,
         fetch: Fetch,
+    ) -> Arc<Self> {
+        let source = move || fetch().map(|bytes| Source { hash: blake3::hash(&bytes), bytes, precompiled: &[] });
+        Self::from_source(runtime, origin, granted, manifest, Box::new(source))
+    }
+
+    pub(crate) fn from_source(
+        runtime: &Arc<Runtime>,
+        origin: &str,
+        granted: Capabilities,
+        manifest: Manifest,
+        fetch: FetchSource,
     ) -> Arc<Self> {
         let identity = identity(&manifest.name, origin);
         let code = Arc::new(Code { fetch, runtime: runtime.clone(), linked: OnceCell::new() });
@@ -160,7 +174,7 @@ impl Plugin {
     pub(crate) async fn linked(self: &Arc<Self>) -> wasmtime::Result<InstancePre<Instance>> {
         let link = async || {
             let code = self.code.clone();
-            let link = move || Ok(code.runtime.link(&(code.fetch)()?));
+            let link = move || (code.fetch)().map(|source| (source.hash, code.runtime.link(&source)));
             tokio::task::spawn_blocking(link).await.map_err(|panic| panic.to_string())?
         };
         let linked = self.code.linked.get_or_init(link).await.clone();

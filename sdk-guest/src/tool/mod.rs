@@ -21,11 +21,6 @@ pub use rows::Rows;
 
 const VALUE: &str = "value";
 
-/// Reads a call's `extra`.
-pub(crate) fn is_nested(extra: Option<&str>) -> bool {
-    extra.and_then(|json| serde_json::from_str::<Value>(json).ok()).is_some_and(|extra| !extra["parent"].is_null())
-}
-
 /// A tool. The type that implements it holds a call's arguments.
 pub trait Tool: DeserializeOwned {
     /// Runs one call. The model reads an error as a failed result.
@@ -156,7 +151,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 impl<T: Tool> contract::Guest for Exported<T> {
     fn run(call: contract::Call, progress: Progress) -> ToolOutput {
         log_panics();
-        let is_nested = is_nested(call.extra.as_deref());
+        let is_nested = call.parent.is_some();
         let outcome = serde_json::from_str::<T>(&call.arguments)
             .map_err(|cause| Failure(format!("The arguments of {} are wrong: {cause}.", call.name)))
             .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, is_nested, progress: Some(progress) }));

@@ -35,16 +35,8 @@ struct Case {
 pub fn check(cases: &str, decode: impl Fn(&Request, Body, &mut Reply) -> Result<Completion, Failure>) {
     for case in toml::from_str::<Cases>(cases).unwrap_or_else(|error| panic!("{error}")).case {
         let binary = BASE64_STANDARD.decode(case.base64.replace(char::is_whitespace, "")).expect("base64");
-        let (body, request) = ([case.body.as_bytes(), &binary].concat(), request(&case));
-        let run = |chunks: &mut dyn Iterator<Item = &[u8]>| {
-            let (mut reply, mut chunks) = (Reply::default(), chunks.filter(|chunk| !chunk.is_empty()));
-            let outcome = decode(&request, &mut || Ok(chunks.next().unwrap_or_default().into()), &mut reply);
-            let ending = match outcome {
-                Ok(done) => format!("done {}", variant(done.stop_reason)),
-                Err(failure) => format!("failure {} {}", variant(failure.kind), failure.message),
-            };
-            reply.pending().iter().map(line).chain([ending]).collect::<Vec<_>>()
-        };
+        let (body, request) = ([case.body.as_bytes(), &binary].concat(), request(case.compat.clone()));
+        let run = |chunks: &mut dyn Iterator<Item = &[u8]>| events(&request, chunks, &decode);
         let content = |events: &[String]| -> Vec<String> {
             events.iter().filter(|line| line.starts_with("start") || line.starts_with("delta")).cloned().collect()
         };
@@ -61,7 +53,29 @@ pub fn check(cases: &str, decode: impl Fn(&Request, Body, &mut Reply) -> Result<
     }
 }
 
-fn request(case: &Case) -> Request {
+/// Panics unless any bytes at all give the same events, whole and in small pieces.
+pub fn check_any(body: &[u8], decode: impl Fn(&Request, Body, &mut Reply) -> Result<Completion, Failure>) {
+    let request = request(Default::default());
+    let [whole, cut] = [usize::MAX, 1 + body.len() % 7].map(|size| events(&request, &mut body.chunks(size), &decode));
+    // A failure can quote what has come so far.
+    assert_eq!(whole.split_last().map(|(_, before)| before), cut.split_last().map(|(_, before)| before));
+    assert_eq!(whole.last().map(|ending| &ending[..4]), cut.last().map(|ending| &ending[..4]));
+}
+
+fn events(
+    request: &Request,
+    chunks: &mut dyn Iterator<Item = &[u8]>,
+    decode: impl Fn(&Request, Body, &mut Reply) -> Result<Completion, Failure>,
+) -> Vec<String> {
+    let (mut reply, mut chunks) = (Reply::default(), chunks.filter(|chunk| !chunk.is_empty()));
+    let ending = match decode(request, &mut || Ok(chunks.next().unwrap_or_default().into()), &mut reply) {
+        Ok(done) => format!("done {}", variant(done.stop_reason)),
+        Err(failure) => format!("failure {} {}", variant(failure.kind), failure.message),
+    };
+    reply.pending().iter().map(line).chain([ending]).collect()
+}
+
+fn request(compat: serde_json::Map<String, Value>) -> Request {
     Request {
         model: Model {
             provider: "p".into(),
@@ -71,7 +85,7 @@ fn request(case: &Case) -> Request {
             reasoning: true,
             context_window: 128_000,
             max_tokens: 16_384,
-            compat: Value::from(case.compat.clone()).to_string(),
+            compat: Value::from(compat).to_string(),
             sampling_params: "{}".into(),
             extra: None,
         },

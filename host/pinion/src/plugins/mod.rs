@@ -11,17 +11,16 @@ use std::sync::{Arc, OnceLock};
 use gather::Candidate;
 use pinion_agent::Tool;
 use pinion_runtime::{
-    CommandEntry, Environment, Manifest, Plugin, PluginCompactor, ProviderEntry, Right, Runtime, ToolEntry,
+    CommandEntry, Embedded, Environment, Manifest, Plugin, PluginCompactor, ProviderEntry, Right, Runtime, ToolEntry,
 };
 
-const BUILTIN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+#[expect(unsafe_code, reason = "loading compiled code")]
+// SAFETY: the build script has made each entry's code from that entry's component, with the same compiler.
+static BUILTIN: &[Embedded] = unsafe { include!(concat!(env!("OUT_DIR"), "/builtins.rs")) };
 
-/// Reads the built-ins' manifests with the loader that any plugin takes. Nothing is compiled.
+/// Nothing is compiled.
 pub(crate) fn builtins(runtime: &Arc<Runtime>) -> Vec<Arc<Plugin>> {
-    BUILTIN
-        .iter()
-        .map(|(name, bytes)| Plugin::new(runtime, name, *bytes).expect("every test loads the built-ins"))
-        .collect()
+    BUILTIN.iter().map(|builtin| builtin.plugin(runtime).expect("every test loads the built-ins")).collect()
 }
 
 /// What the built-in plugins say about themselves.
@@ -150,5 +149,16 @@ impl Plugins {
                 known.join(", ")
             )
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_built_in_passes_the_loader_that_any_plugin_takes() {
+        for (builtin, manifest) in super::BUILTIN.iter().zip(super::builtin_manifests()) {
+            let inspected = pinion_runtime::Inspection::of(&manifest.name, builtin.bytes()).unwrap().manifest;
+            assert_eq!((&inspected.name, inspected.asked()), (&manifest.name, manifest.asked()));
+        }
     }
 }

@@ -39,7 +39,7 @@ pub(super) async fn ask(caller: &Caller, event: HookEvent<'_>) -> Result<Result<
         }
         HookEvent::Named(name, data) => (name, data.to_string()),
     };
-    let output = caller.ask_service(name.into(), Task::Event(data), None, Default::default()).await?;
+    let output = caller.ask_service(name.into(), Task::Event(data), Default::default(), Default::default()).await?;
     if output.is_error {
         return Ok(Err(text_of(&output.content)));
     }

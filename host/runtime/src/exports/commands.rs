@@ -23,7 +23,12 @@ impl Plugin {
         let caller = Caller::new(self, environment);
         let failed = |reason| format!("{}: {}", self.manifest().name, output::reason(reason));
         if self.manifest().service {
-            let output = caller.ask_service(name.into(), Task::Command(arguments.into()), None, Progress::default());
+            let output = caller.ask_service(
+                name.into(),
+                Task::Command(arguments.into()),
+                Default::default(),
+                Progress::default(),
+            );
             let output = output.await?;
             if output.is_error {
                 return Err(failed(text_of(&output.content)));

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use pinion_agent::{Progress, Tool, async_trait};
 use pinion_types::{ToolCall, ToolDefinition, ToolOutput};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::output;
 use crate::bindings::tool::ToolPluginPre;
 use crate::bindings::tool::exports::pinion::plugin::tool::Call;
 use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
+use crate::service::CallIds;
 use crate::{Environment, Plugin, Right, ToolEntry};
 
 /// One tool of a plugin, in one session.
@@ -83,10 +84,11 @@ impl Tool for PluginTool {
     }
 
     async fn run(&self, call: &ToolCall, progress: Progress) -> ToolOutput {
-        let extra = Some(json!({"id": call.id, "parent": call.parent.as_deref()}).to_string());
-        let call = Call { id: call.id.clone(), name: call.name.clone(), arguments: call.arguments.to_string(), extra };
+        let (id, name, arguments) = (call.id.clone(), call.name.clone(), call.arguments.to_string());
+        let call = Call { id, name, arguments, parent: call.parent.as_deref().map(Into::into), extra: None };
         if self.caller.plugin.manifest().service {
-            let asking = self.caller.ask_service(call.name, Task::Call(call.arguments), call.extra, progress.clone());
+            let ids = CallIds { id: Some(call.id), parent: call.parent };
+            let asking = self.caller.ask_service(call.name, Task::Call(call.arguments), ids, progress.clone());
             return asking.await.unwrap_or_else(|reason| progress.cut_short(&reason));
         }
         let held = progress.clone();

@@ -19,12 +19,13 @@ impl<T> inbox::HostWithStore<T> for Host {
         let Some(letter) = wait(store, desk.next()).await else { return Ok(None) };
         store.with(|mut access| {
             let instance = access.get();
-            let Letter::Request { name, task, extra, responder, nesting } = letter else {
+            let Letter::Request { name, task, ids, responder, nesting } = letter else {
                 instance.renew(Nesting::default());
                 return Ok(Some(Mail::Reloaded));
             };
             instance.renew(nesting);
-            Ok(Some(Mail::Request(TaskRequest { name, task, extra, responder: instance.hold(responder)? })))
+            let (id, parent, responder) = (ids.id, ids.parent, instance.hold(responder)?);
+            Ok(Some(Mail::Request(TaskRequest { name, task, id, parent, extra: None, responder })))
         })
     }
 }

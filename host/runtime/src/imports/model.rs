@@ -87,7 +87,7 @@ impl<T> model::HostWithStore<T> for Host {
         Ok(wait(store, apart(answer)).await?.map(lower_answer).map_err(lower_failure))
     }
 
-    async fn start(
+    async fn start_child(
         store: &Accessor<T, Self>,
         assignment: model::Assignment,
     ) -> Answer<Resource<children::ChildHandle>> {

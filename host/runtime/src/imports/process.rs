@@ -47,7 +47,7 @@ impl<T> process::HostWithStore<T> for Host {
         hold(store, async { launch(caller.backend(), granted(store, command).await?).await.map(handle) }.await)
     }
 
-    async fn request(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
+    async fn widen_sandbox(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
         Ok(escalation::open(store, opening).await)
     }
 

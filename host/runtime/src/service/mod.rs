@@ -13,7 +13,7 @@ use pinion_agent::{Progress, Tool};
 use pinion_types::ToolOutput;
 pub use run::Responder;
 use run::Run;
-pub(crate) use run::{Desk, Letter};
+pub(crate) use run::{CallIds, Desk, Letter};
 
 use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
@@ -153,7 +153,7 @@ impl Caller {
         &self,
         name: String,
         task: Task,
-        extra: Option<String>,
+        ids: CallIds,
         progress: Progress,
     ) -> Result<ToolOutput, String> {
         let plugin = &self.plugin.manifest().name;
@@ -168,7 +168,7 @@ impl Caller {
                 runs.len() - 1
             });
             let overdue = runs[index].overdue(self.environment.limits);
-            let (is_hook, answer) = (self.is_hook, runs[index].ask(name, task, extra, progress));
+            let (is_hook, answer) = (self.is_hook, runs[index].ask(name, task, ids, progress));
             async move {
                 tokio::select! {
                     biased;

@@ -22,8 +22,15 @@ pub(super) const GRACE: Duration = Duration::from_secs(2);
 /// How long a script has to get ready, unless it is asking the user.
 const LOADING_MS: u64 = 30_000;
 
+/// Both are none unless the task is a call.
+#[derive(Default)]
+pub(crate) struct CallIds {
+    pub id: Option<String>,
+    pub parent: Option<String>,
+}
+
 pub(crate) enum Letter {
-    Request { name: String, task: Task, extra: Option<String>, responder: Responder, nesting: Nesting },
+    Request { name: String, task: Task, ids: CallIds, responder: Responder, nesting: Nesting },
     Reloaded,
 }
 
@@ -125,12 +132,12 @@ impl Run {
         &self,
         name: String,
         task: Task,
-        extra: Option<String>,
+        ids: CallIds,
         progress: Progress,
     ) -> impl Future<Output = Result<ToolOutput, String>> + use<> {
         let ((result, mut answer), held, mut end) = (mpsc::channel(1), self.letters.clone(), self.end.clone());
         let (responder, nesting) = (Responder { progress, result }, Nesting::current());
-        self.post(Letter::Request { name, task, extra, responder, nesting });
+        self.post(Letter::Request { name, task, ids, responder, nesting });
         async move {
             let _held = held;
             let ended = async { end.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone()) };

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pinion_runtime::{Limits, Plugin, Runtime};
+use pinion_runtime::{Embedded, Inspection, Limits, Plugin, Runtime};
 use pinion_test_support::{guest, puppet, replaced};
 use serde_json::json;
 
@@ -58,5 +58,18 @@ async fn a_plugin_is_compiled_at_first_use_and_then_comes_from_the_cache() {
 #[tokio::test]
 async fn a_cache_that_cannot_be_written_stops_nothing() {
     let plugin = Plugin::new(&Runtime::new(Some("/dev/null/cache".into())), "unruly", guest("unruly-tool")).unwrap();
+    expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
+}
+
+#[tokio::test]
+#[expect(unsafe_code, reason = "loading compiled code")]
+async fn code_that_was_compiled_ahead_runs_and_the_component_is_not_read() {
+    let bytes = guest("unruly-tool");
+    let manifest = Inspection::of("unruly", bytes).unwrap().manifest_text.into_bytes().leak();
+    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
+    let code = pinion_compiler::precompile(&format!("{}-{system}", std::env::consts::ARCH), bytes).unwrap().leak();
+    // SAFETY: the code was made just above.
+    let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], b"nothing that compiles", code) };
+    let plugin = embedded.plugin(&Runtime::new(None)).unwrap();
     expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
 }

@@ -38,8 +38,8 @@ impl Bash {
         match ask.map(|ask| ask.split_once(':').unwrap_or((ask, ""))) {
             None => {}
             Some(("unconfined", "")) => return Ok((shell::start(&self.command, process::spawn_unconfined)?, false)),
-            Some(("write", path)) => process::request(&Opening::Write(path.trim().into()))?,
-            Some(("host", host)) => process::request(&Opening::Host(host.trim().into()))?,
+            Some(("write", path)) => process::widen_sandbox(&Opening::Write(path.trim().into()))?,
+            Some(("host", host)) => process::widen_sandbox(&Opening::Host(host.trim().into()))?,
             Some(_) => {
                 return Err(Failure::new("Leave ask out, or set it to unconfined, write:PATH or host:HOST:PORT."));
             }

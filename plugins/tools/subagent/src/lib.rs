@@ -77,7 +77,7 @@ fn profile(name: &str) -> Result<AgentProfile> {
 }
 
 fn follow(call: &Call, assignment: Assignment, worktree: Option<&Worktree>) -> Result<Report> {
-    let child = model::start(&assignment)?;
+    let child = model::start_child(&assignment)?;
     loop {
         let report = child.next();
         if report.ending.is_some() {

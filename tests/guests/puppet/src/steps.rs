@@ -84,7 +84,7 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
             let tools = serde_json::from_value(second["tools"].clone()).map_err(Failure::new)?;
             let (name, instructions, folder) =
                 (String::new(), String::new(), second["folder"].as_str().map(Into::into));
-            let child = model::start(&model::Assignment {
+            let child = model::start_child(&model::Assignment {
                 name,
                 task: first.into(),
                 instructions,

@@ -1,0 +1,112 @@
+"""A throwaway home with an agent in it, and what a run of that agent costs."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from model import Model, Reply, call
+
+Figures = dict[str, float]
+
+
+def until(condition: Callable[[], object], pause: float = 0.002) -> None:
+    deadline = time.monotonic() + 600
+    while not condition():
+        assert time.monotonic() < deadline, "the agent is stuck"
+        time.sleep(pause)
+
+
+def family(pid: int) -> list[int]:
+    """A process and its living descendants."""
+    try:
+        children = [int(it) for file in Path(f"/proc/{pid}/task").glob("*/children") for it in file.read_text().split()]
+    except OSError:
+        children = []
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def megabytes(pid: int, field: str) -> float:
+    """A field of /proc's status, summed over the family."""
+    total = 0
+    for member in family(pid):
+        try:
+            total += int(Path(f"/proc/{member}/status").read_text().split(f"{field}:")[1].split()[0])
+        except (OSError, IndexError):
+            continue
+    return total / 1024
+
+
+class World:
+    """For pinion, and any agent with pi's command line."""
+
+    def __init__(self, binary: Path) -> None:
+        # Not in /tmp, where a confined command may write.
+        self.root = Path(tempfile.mkdtemp(prefix="bench-", dir="/var/tmp"))
+        self.binary, self.home, self.model, self.pid = binary, self.root / "home", Model(), 0
+        self.agent_dir, self.work = self.home / "agent", self.home / "project"
+        self.work.mkdir(parents=True)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+        self.env |= {"PI_OFFLINE": "1", "BENCH_KEY": "sk-bench-7f3a9c1e5b"}
+        self.set_window(200_000)
+        self.write(self.agent_dir / "settings.json", "{}")
+
+    def close(self) -> None:
+        self.model.shutdown()
+        self.model.server_close()
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def write(self, path: Path | str, text: str) -> Path:
+        path = self.work / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def set_window(self, tokens: int) -> None:
+        model = {"id": "m", "contextWindow": tokens, "maxTokens": 8000}
+        provider = {"api": "openai-responses", "baseUrl": self.model.url, "apiKey": "$BENCH_KEY", "models": [model]}
+        self.write(self.agent_dir / "models.json", json.dumps({"providers": {"local": provider}}))
+
+    def interactive(self) -> list[str]:
+        return [str(self.binary), "--agent-dir", str(self.agent_dir), "--model", "local/m"]
+
+    def command(self, flags: list[str]) -> list[str]:
+        return [*self.interactive(), *flags, "--mode", "json", "go"]
+
+    def shell(self, line: str) -> Reply:
+        return call("bash", command=line)
+
+    def measure(self, script: list[Reply], *flags: str) -> Figures:
+        """Runs to the end of the script and one closing reply. Memory is read at that last request."""
+        memory: list[float] = []
+        self.model.times.clear()
+        self.model.script[:] = [*script, Reply("done", before=lambda: memory.append(megabytes(self.pid, "VmHWM")))]
+        command, log, began = self.command(list(flags)), self.root / "log", time.monotonic()
+        with log.open("wb") as out:
+            child = subprocess.Popen(
+                command, cwd=self.work, env=self.env, stdin=subprocess.DEVNULL, stdout=out, stderr=out
+            )
+            self.pid = child.pid
+            _, status, usage = os.wait4(child.pid, 0)
+        wall, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
+        assert status == 0 and memory, log.read_text(errors="replace")[-600:]
+        return {"wall ms": wall * 1000, "CPU ms": cpu * 1000, "peak MB": memory[0]}
+
+    def was_sent(self, text: str) -> bool:
+        return text.encode() in self.model.last_request
+
+
+class Codex(World):
+    def command(self, flags: list[str]) -> list[str]:
+        config = f"""model = "m"\nmodel_provider = "local"\ncheck_for_update_on_startup = false
+            [analytics]\nenabled = false\n[features]\nplugins = false\napps = false
+            [model_providers.local]\nname = "local"\nbase_url = "{self.model.url}"\nenv_key = "BENCH_KEY"\n"""
+        self.write(self.home / ".codex/config.toml", config)
+        return [str(self.binary), "exec", "--json", "--skip-git-repo-check", "--sandbox", "workspace-write", "go"]
+
+    def shell(self, line: str) -> Reply:
+        return call("exec_command", cmd=line, login=False)

@@ -1,0 +1,12 @@
+//! OpenAI's Responses stream.
+#![no_main]
+#![allow(dead_code, reason = "it takes in whole modules, and uses their parser")]
+
+#[path = "../../plugins/providers/openai-responses/src/items.rs"]
+mod items;
+#[path = "../../plugins/providers/openai-responses/src/stream.rs"]
+mod stream;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| pinion_test_streams::check_any(bytes, |request, body, reply| {
+    pinion_sdk::provider::sse::read_from(200, "text/event-stream", body, stream::Stream::new(request), reply)
+}));
