@@ -1,6 +1,7 @@
-//! Gathers the files that `pinion plugin new` writes: the templates, the contract and the Rust SDK.
+//! Gathers the files that `pinion plugin new` writes: the templates, the contract and the Rust SDK. Tunes the link.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -14,6 +15,9 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
     for watched in ["cli/templates", "wit", "sdk-guest", "Cargo.toml"] {
         println!("cargo::rerun-if-changed={}", root.join(watched).display());
+    }
+    if can_pack_relocations() {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
     let read_toml = |path: &str| anyhow::Ok(fs::read_to_string(root.join(path))?.parse::<Table>()?);
     let workspace = &read_toml("Cargo.toml")?["workspace"];
@@ -29,6 +33,13 @@ fn main() -> Result<()> {
     write_table(&out.join("rust_sdk.rs"), sdk)?;
     write_table(&out.join("contract.rs"), files_below(&root.join("wit"), "wit".as_ref())?)?;
     write_table(&out.join("templates.rs"), files_below(&root.join("cli/templates"), "".as_ref())?)
+}
+
+/// That saves a megabyte, which every start would read. The binary then needs glibc 2.36.
+fn can_pack_relocations() -> bool {
+    let printed = Command::new("getconf").arg("GNU_LIBC_VERSION").output().map(|it| it.stdout).unwrap_or_default();
+    let minor = String::from_utf8_lossy(&printed).trim().split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+    env::var("HOST") == env::var("TARGET") && minor >= Some(36)
 }
 
 /// A member's manifest with the workspace's values in place of `workspace = true`, and nothing for development.

@@ -14,6 +14,7 @@ mod reasoning;
 mod stream;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| pinion_test_streams::check_any(bytes, |request, body, reply| {
-    let (_, compat) = dialect::of(&pinion_sdk::provider::Model { api: "openai-completions".into(), ..request.model.clone() })?;
+    let (_, compat) =
+        dialect::of(&pinion_sdk::provider::Model { api: "openai-completions".into(), ..request.model.clone() })?;
     pinion_sdk::provider::sse::read_from(200, "text/event-stream", body, stream::Stream::new(request, &compat), reply)
 }));

@@ -19,7 +19,8 @@ mod rewrite;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut parts = bytes.split(|byte| *byte == 0);
-    let (file, mut text) = (parts.next().unwrap_or_default(), || Some(String::from_utf8_lossy(parts.next()?).into_owned()));
+    let (file, mut text) =
+        (parts.next().unwrap_or_default(), || Some(String::from_utf8_lossy(parts.next()?).into_owned()));
     match plan::plan(file, std::iter::from_fn(|| text().zip(text()))) {
         Ok(splices) => {
             let edited = plan::splice(file, &splices);

@@ -12,13 +12,13 @@ pub fn config() -> Config {
     config
 }
 
-/// Compiles for any processor of the `target` triple, and deflates the code.
-pub fn precompile(target: &str, component: &[u8]) -> wasmtime::Result<Vec<u8>> {
-    let compiled = Engine::new(config().target(target)?)?.precompile_component(component)?;
-    Ok(miniz_oxide::deflate::compress_to_vec(&compiled, 9))
+/// Compresses a component. With a `target` triple, it is first compiled for any processor of that kind.
+pub fn pack(component: &[u8], target: Option<&str>) -> wasmtime::Result<Vec<u8>> {
+    let code = target.map(|target| Engine::new(config().target(target)?)?.precompile_component(component));
+    Ok(zstd::bulk::compress(code.transpose()?.as_deref().unwrap_or(component), 19)?)
 }
 
-/// The code in what [`precompile`] made.
-pub fn unpack(deflated: &[u8]) -> Option<Vec<u8>> {
-    miniz_oxide::inflate::decompress_to_vec(deflated).ok()
+/// The code or the component in what [`pack`] made.
+pub fn unpack(packed: &[u8]) -> std::io::Result<Vec<u8>> {
+    zstd::decode_all(packed)
 }

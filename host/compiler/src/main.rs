@@ -1,10 +1,6 @@
-//! `precompile TARGET FILE…` writes `FILE.compiled` for each component. A release build runs it.
+//! `pack FILE [TARGET]` writes `FILE.packed`. A release build runs it for each built-in plugin.
 
 fn main() -> wasmtime::Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let target = arguments.next().unwrap_or_default();
-    for file in arguments {
-        std::fs::write(format!("{file}.compiled"), pinion_compiler::precompile(&target, &std::fs::read(&file)?)?)?;
-    }
-    Ok(())
+    let (file, target) = (std::env::args().nth(1).unwrap_or_default(), std::env::args().nth(2));
+    Ok(std::fs::write(format!("{file}.packed"), pinion_compiler::pack(&std::fs::read(&file)?, target.as_deref())?)?)
 }

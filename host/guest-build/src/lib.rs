@@ -67,22 +67,15 @@ pub fn build(folders: &[&str]) -> Result<Vec<Component>> {
     crates.iter().map(componentize).collect()
 }
 
-/// Writes each one's native code beside its file, with `.compiled` after the name.
-pub fn precompile<'a>(components: impl Iterator<Item = &'a Component>) -> Result<()> {
-    let files: Vec<_> = components.map(|component| &component.path).collect();
-    if files.is_empty() {
-        return Ok(());
-    }
+/// Compresses a component, or its native code, and returns the path of the result.
+pub fn pack(component: &Component, as_native_code: bool) -> Result<PathBuf> {
     println!("cargo::rerun-if-changed={}", workspace()?.join("host/compiler").display());
     let mut cargo = nested_cargo(&workspace()?, "run", &target_dir()?);
-    cargo
-        .args(["--package", "pinion-compiler", "--target", &env::var("HOST")?, "--", &env::var("TARGET")?])
-        .args(files);
-    ensure!(
-        cargo.status()?.success(),
-        "the built-in plugins could not be compiled to native code; see the errors above"
-    );
-    Ok(())
+    cargo.args(["--quiet", "--package", "pinion-compiler", "--target", &env::var("HOST")?, "--"]);
+    cargo.arg(&component.path).args(as_native_code.then_some(env::var("TARGET")?));
+    let name = &component.name;
+    ensure!(cargo.status()?.success(), "the plugin {name} could not be packed; see the errors above");
+    Ok(component.path.with_added_extension("packed"))
 }
 
 fn package_name(folder: &Path) -> Option<String> {

@@ -52,7 +52,7 @@ fn read<T: Versioned>(path: &Path, found: io::Result<fs::Metadata>, max_bytes: u
         Ok(found) if found.len() > max_bytes => return Err(broken(&format!("it is over {} KiB", max_bytes >> 10))),
         found => found.and_then(|_| fs::read(path)).map_err(|cause| broken(&cause))?,
     };
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let json = crate::scripts::without_bom(&bytes);
     let parsed = serde_json::from_slice::<T>(json);
     let version = match &parsed {
         Ok(lock) => Some(lock.version()),

@@ -37,6 +37,7 @@ impl Engine {
     fn on(options: &Options, runtime: fn(Option<PathBuf>) -> Arc<Runtime>) -> Self {
         let cache_dir = options.cache_dir();
         let runtime = runtime(cache_dir.as_ref().map(|dir| dir.join("components")));
+        runtime.warm_up();
         let (builtins, http) = (crate::plugins::builtins(&runtime).into(), HttpClient::new(None).into());
         Self { runtime, builtins, http, tracer: crate::otlp::tracer(options), watching: Arc::default(), cache_dir }
     }

@@ -17,9 +17,13 @@ const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// A component. Its bytes are not looked at if the cache has its code.
 pub(crate) struct Source {
     pub hash: blake3::Hash,
-    pub bytes: Cow<'static, [u8]>,
-    /// From the build of this program, or empty.
-    pub precompiled: &'static [u8],
+    pub content: Content,
+}
+
+pub(crate) enum Content {
+    Component(Cow<'static, [u8]>),
+    /// From the build of this program.
+    Packed(&'static [u8]),
 }
 
 pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Source) -> wasmtime::Result<Component> {
@@ -33,12 +37,17 @@ pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Sour
     if let Some(Ok(component)) = place.as_ref().map(|path| unsafe { Component::deserialize_file(engine, path) }) {
         return Ok(component);
     }
-    #[expect(unsafe_code, reason = "loading compiled code")]
-    // SAFETY: it is what `Embedded::new` was promised to be given.
-    let load = |code: Vec<u8>| Some((unsafe { Component::deserialize(engine, &code) }.ok()?, Some(code)));
-    let precompiled = pinion_compiler::unpack(source.precompiled).and_then(load);
-    let (component, code) =
-        precompiled.map_or_else(|| Component::from_binary(engine, &source.bytes).map(|it| (it, None)), Ok)?;
+    let (component, code) = match &source.content {
+        Content::Component(bytes) => (Component::from_binary(engine, bytes)?, None),
+        Content::Packed(packed) => match pinion_compiler::unpack(packed)? {
+            #[expect(unsafe_code, reason = "loading compiled code")]
+            // SAFETY: it is what `Embedded::new` was promised to be given.
+            code if Engine::detect_precompiled(&code).is_some() => {
+                (unsafe { Component::deserialize(engine, &code) }?, Some(code))
+            }
+            bytes => (Component::from_binary(engine, &bytes)?, None),
+        },
+    };
     if let Some((dir, path)) = dir.zip(place) {
         // A cache that cannot be written costs only time.
         _ = store(dir, &path, &code.map_or_else(|| component.serialize(), Ok)?);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cache::Source;
+use crate::cache::{Content, Source};
 use crate::{Manifest, Plugin, Runtime};
 
 /// Starting with these reads no page of any component, and a first run compiles none that has its code.
@@ -11,36 +11,48 @@ pub struct Embedded {
     name: &'static str,
     manifest: &'static [u8],
     hash: [u8; 32],
-    bytes: &'static [u8],
-    precompiled: &'static [u8],
+    content: EmbeddedContent,
+}
+
+/// The form that a plugin is embedded in.
+#[derive(Clone, Copy)]
+pub enum EmbeddedContent {
+    /// As any plugin's file has it.
+    Component(&'static [u8]),
+    /// What `pinion_compiler::pack` made of that.
+    Packed(&'static [u8]),
 }
 
 impl Embedded {
-    /// `manifest` is that of the component `bytes`, and `hash` is their BLAKE3.
+    /// `manifest` is that of the component, and `hash` is the component's BLAKE3.
     ///
     /// # Safety
-    /// `precompiled` is run unchecked. It has to be empty, or what `pinion_compiler::precompile` made of `bytes`.
+    /// Packed code is run unchecked, so it has to come from `pinion_compiler::pack`.
     #[expect(unsafe_code, reason = "loading compiled code")]
     pub const unsafe fn new(
         name: &'static str,
         manifest: &'static [u8],
         hash: [u8; 32],
-        bytes: &'static [u8],
-        precompiled: &'static [u8],
+        content: EmbeddedContent,
     ) -> Self {
-        Self { name, manifest, hash, bytes, precompiled }
+        Self { name, manifest, hash, content }
     }
 
-    /// The component, as any plugin's file has it.
-    pub fn bytes(&self) -> &'static [u8] {
-        self.bytes
+    /// What is embedded.
+    pub fn content(&self) -> EmbeddedContent {
+        self.content
     }
 
     /// It is granted all that it asks for. An error is the end of a sentence.
     pub fn plugin(self, runtime: &Arc<Runtime>) -> Result<Arc<Plugin>, String> {
         let manifest = Manifest::parse(self.manifest)?;
-        let source =
-            move || Ok(Source { hash: self.hash.into(), bytes: self.bytes.into(), precompiled: self.precompiled });
+        let source = move || {
+            let content = match self.content {
+                EmbeddedContent::Component(bytes) => Content::Component(bytes.into()),
+                EmbeddedContent::Packed(packed) => Content::Packed(packed),
+            };
+            Ok(Source { hash: self.hash.into(), content })
+        };
         Ok(Plugin::from_source(runtime, self.name, manifest.asked(), manifest, Box::new(source)))
     }
 }

@@ -55,6 +55,12 @@ impl Runtime {
         Arc::new(Self { cache_dir, calls, started: OnceLock::new(), linked: Mutex::default() })
     }
 
+    /// Gets ready for the first call on another thread, while the caller reads its settings.
+    pub fn warm_up(self: &Arc<Self>) {
+        let runtime = self.clone();
+        _ = std::thread::Builder::new().spawn(move || _ = runtime.started().linker(false));
+    }
+
     pub(crate) fn started(&self) -> &Started {
         self.started.get_or_init(|| {
             let mut config = pinion_compiler::config();
@@ -83,19 +89,24 @@ impl Runtime {
     }
 
     fn load(&self, source: &Source) -> wasmtime::Result<InstancePre<Instance>> {
-        let Started { engine, contract, contract_and_wasi, .. } = self.started();
+        let started @ Started { engine, .. } = self.started();
         let component = cache::load_or_compile(engine, self.cache_dir.as_deref(), source)?;
         // No built-in imports WASI, and defining its functions would be a good part of start-up.
         let wants_wasi = component.component_type().imports(engine).any(|(name, _)| name.starts_with("wasi:"));
-        let linker = if wants_wasi { contract_and_wasi } else { contract }.get_or_init(|| {
-            let mut linker = Linker::new(engine);
+        started.linker(wants_wasi).instantiate_pre(&component)
+    }
+}
+
+impl Started {
+    fn linker(&self, with_wasi: bool) -> &Linker<Instance> {
+        if with_wasi { &self.contract_and_wasi } else { &self.contract }.get_or_init(|| {
+            let mut linker = Linker::new(&self.engine);
             Imports::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance).expect("the linker is empty");
-            if wants_wasi {
+            if with_wasi {
                 wasmtime_wasi::p2::add_to_linker_async(&mut linker).expect("WASI's names are its own");
             }
             linker
-        });
-        linker.instantiate_pre(&component)
+        })
     }
 }
 

@@ -25,6 +25,7 @@ mod limits;
 mod manifest;
 mod nesting;
 mod plugin;
+mod private_file;
 mod sandbox_request;
 mod script;
 mod sections;
@@ -32,7 +33,7 @@ mod service;
 
 pub use access::{SessionAccess, Ui};
 pub use capability::{Capabilities, Capability, Right};
-pub use embedded::Embedded;
+pub use embedded::{Embedded, EmbeddedContent};
 pub use endpoints::{Address, EndpointListing, Endpoints, ListedEndpoint};
 pub use engine::Runtime;
 pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};

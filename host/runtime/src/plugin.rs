@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
-use crate::cache::Source;
+use crate::cache::{Content, Source};
 use crate::engine::Linked;
 use crate::instance::Instance;
 use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime, Script, ScriptPlaces};
@@ -60,7 +60,8 @@ impl Plugin {
         granted: Capabilities,
         fetch: Fetch,
     ) -> Arc<Self> {
-        let source = move || fetch().map(|bytes| Source { hash: blake3::hash(&bytes), bytes, precompiled: &[] });
+        let source =
+            move || fetch().map(|bytes| Source { hash: blake3::hash(&bytes), content: Content::Component(bytes) });
         Self::from_source(runtime, origin, granted, manifest, Box::new(source))
     }
 

@@ -23,22 +23,28 @@ pub(crate) fn absolute(path: &str, base: &Path, home: Option<&Path>) -> io::Resu
 
 /// Resolves an absolute path to one with no links, `.` or `..` in it.
 pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
-    trace(path, |_| {})
+    real_below(Path::new("/"), path, is_link)
 }
 
-/// Like [`real`], and shows `visit` each folder entry that the answer depends on.
-pub(crate) fn trace(path: &Path, visit: impl FnMut(&Path)) -> io::Result<PathBuf> {
-    trace_from(Path::new("/"), path, visit)
+pub(crate) fn is_link(entry: &Path) -> io::Result<bool> {
+    match entry.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        found => Ok(found?.is_symlink()),
+    }
 }
 
-/// The same for a path below the real folder `base`, which is not looked at again.
-pub(crate) fn trace_from(base: &Path, path: &Path, mut visit: impl FnMut(&Path)) -> io::Result<PathBuf> {
+/// The same for a path below the real folder `base`. `is_link` is asked about each entry that the answer depends on.
+pub(crate) fn real_below(
+    base: &Path,
+    path: &Path,
+    mut is_link: impl FnMut(&Path) -> io::Result<bool>,
+) -> io::Result<PathBuf> {
     let mut real = base.to_owned();
     let mut pending: Vec<OsString> = names(path).rev().collect();
     let mut links = 0;
     while let Some(name) = pending.pop() {
         if name.is_empty() || name == "." {
-            if real.metadata().is_ok_and(|found| !found.is_dir()) {
+            if real.as_os_str() != "/" && real.metadata().is_ok_and(|found| !found.is_dir()) {
                 return Err(Errno::NOTDIR.into());
             }
             continue;
@@ -50,22 +56,17 @@ pub(crate) fn trace_from(base: &Path, path: &Path, mut visit: impl FnMut(&Path))
             continue;
         }
         real.push(name);
-        visit(&real);
-        match real.symlink_metadata() {
-            Ok(found) if found.is_symlink() => {
-                links += 1;
-                if links > MAX_LINKS {
-                    return Err(Errno::LOOP.into());
-                }
-                let target = fs::read_link(&real)?;
-                real.pop();
-                if target.is_absolute() {
-                    real = PathBuf::from("/");
-                }
-                pending.extend(names(&target).rev());
+        if is_link(&real)? {
+            links += 1;
+            if links > MAX_LINKS {
+                return Err(Errno::LOOP.into());
             }
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => {}
+            let target = fs::read_link(&real)?;
+            real.pop();
+            if target.is_absolute() {
+                real = PathBuf::from("/");
+            }
+            pending.extend(names(&target).rev());
         }
     }
     Ok(real)

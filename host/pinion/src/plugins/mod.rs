@@ -11,11 +11,12 @@ use std::sync::{Arc, OnceLock};
 use gather::Candidate;
 use pinion_agent::Tool;
 use pinion_runtime::{
-    CommandEntry, Embedded, Environment, Manifest, Plugin, PluginCompactor, ProviderEntry, Right, Runtime, ToolEntry,
+    CommandEntry, Embedded, EmbeddedContent, Environment, Manifest, Plugin, PluginCompactor, ProviderEntry, Right,
+    Runtime, ToolEntry,
 };
 
 #[expect(unsafe_code, reason = "loading compiled code")]
-// SAFETY: the build script has made each entry's code from that entry's component, with the same compiler.
+// SAFETY: the build script has packed each entry from that entry's component, with the same compiler.
 static BUILTIN: &[Embedded] = unsafe { include!(concat!(env!("OUT_DIR"), "/builtins.rs")) };
 
 /// Nothing is compiled.
@@ -152,12 +153,13 @@ impl Plugins {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, debug_assertions))]
 mod tests {
     #[test]
     fn each_built_in_passes_the_loader_that_any_plugin_takes() {
         for (builtin, manifest) in super::BUILTIN.iter().zip(super::builtin_manifests()) {
-            let inspected = pinion_runtime::Inspection::of(&manifest.name, builtin.bytes()).unwrap().manifest;
+            let super::EmbeddedContent::Component(bytes) = builtin.content() else { panic!("it is packed") };
+            let inspected = pinion_runtime::Inspection::of(&manifest.name, bytes).unwrap().manifest;
             assert_eq!((&inspected.name, inspected.asked()), (&manifest.name, manifest.asked()));
         }
     }

@@ -13,6 +13,8 @@ use super::{Backend, Error, FileKind, Line, Matches, Pattern, Result, Selection,
 
 /// The rest of a file is skipped at a line longer than this.
 const MAX_LINE_BYTES: usize = 64 << 20;
+/// In a file that is read at once, lines are counted only up to a match. It is as far as a slice is checked for NUL.
+const SMALL_FILE_BYTES: usize = 64 << 10;
 const MAX_RESULT_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
@@ -53,10 +55,15 @@ impl<'a> Search<'a> {
         let mut searcher = SearcherBuilder::new();
         searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
         let mut searcher = searcher.before_context(context).after_context(context).build();
-        move |name, file| {
+        let mut start = Vec::with_capacity(SMALL_FILE_BYTES);
+        move |name, mut file| {
             let mut collector = Collector { search: self, name, found: Found::default() };
+            start.clear();
             // A read error loses only the rest of this file.
-            _ = searcher.search_reader(&matcher, file, &mut collector);
+            _ = match file.by_ref().take(SMALL_FILE_BYTES as u64).read_to_end(&mut start) {
+                Ok(SMALL_FILE_BYTES) => searcher.search_reader(&matcher, start.as_slice().chain(file), &mut collector),
+                _ => searcher.search_slice(&matcher, &start, &mut collector),
+            };
             let mut found = self.found.lock().unwrap();
             collector.found.lines.into_iter().for_each(|line| found.push(line));
             !found.is_over(self.selection.limit)

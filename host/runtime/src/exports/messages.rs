@@ -54,14 +54,23 @@ pub(crate) fn lower_content(content: &[Content]) -> Vec<types::Content> {
 }
 
 pub(crate) fn lower_block(block: &Block) -> Option<wit::Block> {
-    Some(match block.clone() {
-        Block::Text { text, signature } => wit::Block::Text(wit::TextBlock { text, signature }),
-        Block::Thinking { thinking, signature, redacted } => {
-            wit::Block::Thinking(wit::ThinkingBlock { text: thinking, signature, redacted })
+    Some(match block {
+        Block::Text { text, signature } => {
+            wit::Block::Text(wit::TextBlock { text: text.clone(), signature: signature.clone() })
         }
+        Block::Thinking { thinking, signature, redacted } => wit::Block::Thinking(wit::ThinkingBlock {
+            text: thinking.clone(),
+            signature: signature.clone(),
+            redacted: *redacted,
+        }),
         Block::ToolCall(ToolCall { id, name, arguments, signature, .. }) => {
             let arguments = arguments.as_object().map_or_else(|| "{}".into(), json);
-            wit::Block::ToolCall(wit::ToolCall { id, name, arguments, signature })
+            wit::Block::ToolCall(wit::ToolCall {
+                id: id.clone(),
+                name: name.clone(),
+                arguments,
+                signature: signature.clone(),
+            })
         }
         Block::Unknown => return None,
     })

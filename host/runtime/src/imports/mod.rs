@@ -76,5 +76,5 @@ async fn wait<T, R>(store: &Accessor<T, Host>, outside: impl Future<Output = R>)
 
 /// Runs `work` as a task of its own, which ends if this is dropped. wasmtime lets no task enter a second store.
 fn apart<R: Send + 'static>(work: impl Future<Output = R> + Send + 'static) -> tokio_util::task::AbortOnDropHandle<R> {
-    tokio_util::task::AbortOnDropHandle::new(tokio::spawn(work))
+    tokio_util::task::AbortOnDropHandle::new(tokio::spawn(pinion_trace::carried(work)))
 }

@@ -1,7 +1,7 @@
 //! A plugin's settings, its flags, and its own storage: one JSON file that all its sessions share.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use super::{Answer, error, invalid};
 use crate::bindings::wit::state;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
+use crate::private_file;
 
 const MAX_STORED_BYTES: usize = 1 << 20;
 
@@ -77,10 +78,5 @@ fn store(path: &Path, key: String, value: Option<String>) -> Result<(), Error> {
     if text.len() > MAX_STORED_BYTES {
         return Err(too_large());
     }
-    let replace = || {
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(text.as_bytes())?;
-        draft.persist(path).map(drop).map_err(io::Error::from)
-    };
-    replace().map_err(failed(path))
+    private_file::replace(path, text.as_bytes()).map_err(failed(path))
 }

@@ -68,6 +68,6 @@ impl Consent {
     }
 
     fn save(&self, record: &Record) -> io::Result<()> {
-        super::replace(&self.file, &serde_json::to_vec_pretty(record)?)
+        crate::private_file::replace(&self.file, &serde_json::to_vec_pretty(record)?)
     }
 }

@@ -84,14 +84,3 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::with_capacity(size as usize);
     std::fs::File::open(path)?.take(MAX_MODULE_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes))
 }
-
-/// The file appears whole, in a folder that only the user can enter.
-fn replace(path: &Path, data: &[u8]) -> io::Result<()> {
-    use std::io::Write;
-    use std::os::unix::fs::DirBuilderExt;
-    let folder = path.parent().expect("it was joined to one");
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(data)?;
-    Ok(draft.persist(path).map(drop)?)
-}

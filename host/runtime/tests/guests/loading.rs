@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pinion_runtime::{Embedded, Inspection, Limits, Plugin, Runtime};
+use pinion_runtime::{Embedded, EmbeddedContent, Inspection, Limits, Plugin, Runtime};
 use pinion_test_support::{guest, puppet, replaced};
 use serde_json::json;
 
@@ -63,13 +63,15 @@ async fn a_cache_that_cannot_be_written_stops_nothing() {
 
 #[tokio::test]
 #[expect(unsafe_code, reason = "loading compiled code")]
-async fn code_that_was_compiled_ahead_runs_and_the_component_is_not_read() {
+async fn a_packed_plugin_runs_whether_or_not_it_was_compiled_ahead() {
     let bytes = guest("unruly-tool");
-    let manifest = Inspection::of("unruly", bytes).unwrap().manifest_text.into_bytes().leak();
+    let manifest = &*Inspection::of("unruly", bytes).unwrap().manifest_text.into_bytes().leak();
     let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
-    let code = pinion_compiler::precompile(&format!("{}-{system}", std::env::consts::ARCH), bytes).unwrap().leak();
-    // SAFETY: the code was made just above.
-    let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], b"nothing that compiles", code) };
-    let plugin = embedded.plugin(&Runtime::new(None)).unwrap();
-    expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
+    for target in [None, Some(format!("{}-{system}", std::env::consts::ARCH))] {
+        let packed = pinion_compiler::pack(bytes, target.as_deref()).unwrap().leak();
+        // SAFETY: it was packed just above.
+        let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], EmbeddedContent::Packed(packed)) };
+        let plugin = embedded.plugin(&Runtime::new(None)).unwrap();
+        expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
+    }
 }

@@ -1,5 +1,8 @@
 //! What a policy is made from, and how its paths become rules.
 
+use std::cell::RefCell;
+use std::collections::hash_map::{Entry, HashMap};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::RwLock;
@@ -52,16 +55,26 @@ struct Resolver {
     /// As it is named, and its real path.
     home: Option<(PathBuf, PathBuf)>,
     approaches: Vec<PathBuf>,
+    /// Whether each entry that was looked at is a link. Hundreds of paths share a few folders.
+    seen: RefCell<HashMap<OsString, bool>>,
 }
 
 impl Resolver {
-    fn trace(&self, path: &Path, visit: impl FnMut(&Path)) -> PathBuf {
+    fn trace(&self, path: &Path, mut visit: impl FnMut(&Path)) -> PathBuf {
         let path = self.workspace.join(path);
         // Most of these are in the home folder, and this runs at every start.
         let in_home =
             self.home.as_ref().and_then(|(named, real)| Some((real.as_path(), path.strip_prefix(named).ok()?)));
         let (base, rest) = in_home.unwrap_or((Path::new("/"), &path));
-        resolve::trace_from(base, rest, visit).unwrap_or(path)
+        let mut seen = self.seen.borrow_mut();
+        let is_link = |entry: &Path| {
+            visit(entry);
+            Ok(match seen.entry(entry.into()) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(resolve::is_link(entry)?),
+            })
+        };
+        resolve::real_below(base, rest, is_link).unwrap_or(path)
     }
 
     fn real(&self, path: &Path) -> PathBuf {
@@ -92,7 +105,8 @@ impl Policy {
     pub fn new(config: PolicyConfig) -> io::Result<Policy> {
         let (mode, workspace) = (config.mode, &config.workspace);
         let workspace = workspace.canonicalize().context(format_args!("the workspace {}", workspace.display()))?;
-        let mut paths = Resolver { workspace: workspace.clone(), home: None, approaches: Vec::new() };
+        let mut paths =
+            Resolver { workspace: workspace.clone(), home: None, approaches: Vec::new(), seen: RefCell::default() };
         paths.home = config.home.as_ref().map(|home| (home.clone(), paths.pinned(home)));
         let real_home = paths.home.as_ref().map(|(_, real)| real.clone());
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
+use tokio::time::Instant;
 
 use super::client::Silence;
 use super::scrub::Scrubber;
@@ -13,6 +14,12 @@ use crate::bindings::wit::types::Error;
 const CHUNKS_AHEAD: usize = 256;
 /// A guest stops at its API's last event. Reading the few bytes after it keeps the connection for the next request.
 const LINGER: Duration = Duration::from_millis(50);
+/// A long reply that trickles in is read at most this often, which is still faster than a screen is drawn.
+const PACE: Duration = Duration::from_millis(12);
+/// The end of a short reply should not wait.
+const UNPACED_READS: usize = 100;
+/// Nor should a download, or a server that is faster than any model.
+const TRICKLE_BYTES: usize = 8 << 10;
 
 type Chunk = Result<Vec<u8>, Error>;
 
@@ -24,6 +31,8 @@ struct Unread {
     /// Kept until the data before it has been read.
     error: Option<Error>,
     scrubber: Scrubber,
+    reads: usize,
+    next_read: Option<Instant>,
 }
 
 impl Body {
@@ -39,13 +48,17 @@ impl Body {
                 () = abandoned => {}
             }
         });
-        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber })))
+        Self::of(chunks, scrubber)
     }
 
     pub fn whole(data: Vec<u8>) -> Self {
         let (sender, chunks) = mpsc::channel(1);
         _ = sender.try_send(Ok(data));
-        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber: Scrubber::default() })))
+        Self::of(chunks, Scrubber::default())
+    }
+
+    fn of(chunks: mpsc::Receiver<Chunk>, scrubber: Scrubber) -> Self {
+        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber, reads: 0, next_read: None })))
     }
 
     /// All that has come since the last read. Empty at the end.
@@ -53,6 +66,9 @@ impl Body {
         let mut unread = self.0.lock().await;
         loop {
             let (mut chunks, mut data) = (Vec::new(), Vec::new());
+            if let Some(time) = unread.next_read {
+                tokio::time::sleep_until(time).await;
+            }
             unread.chunks.recv_many(&mut chunks, CHUNKS_AHEAD).await;
             for chunk in chunks {
                 match chunk {
@@ -60,6 +76,9 @@ impl Body {
                     Err(error) => unread.error = Some(error),
                 }
             }
+            unread.reads += 1;
+            let is_trickle = unread.reads > UNPACED_READS && data.len() < TRICKLE_BYTES;
+            unread.next_read = is_trickle.then(|| Instant::now() + PACE);
             let (is_end, data) = (data.is_empty(), unread.scrubber.take(data));
             if is_end || !data.is_empty() {
                 return unread.error.clone().filter(|_| data.is_empty()).map_or(Ok(data), Err);
