@@ -1,7 +1,8 @@
 //! 200 sessions that all stream, each with two clients: how late events come, and what the server takes in memory.
 //! `cargo bench -p pinion-serve --bench clients`
 //!
-//! The server is a second process. The model writes the time into each piece of text, so a delay covers all of the way:
+//! The server is a second process: the binary `$PINION`, or else this one.
+//! The model writes the time into each piece of text, so a delay covers all of the way:
 //! HTTP, the provider plugin, the loop, the journal, the socket and the client's decoding. It needs Linux.
 
 use std::process::Stdio;
@@ -49,8 +50,9 @@ async fn measure(sessions: usize) -> anyhow::Result<String> {
     let (world, clock) = (World::new(env!("CARGO_TARGET_TMPDIR")), Instant::now());
     let deltas = if sessions == 1 { DELTAS / 10 } else { DELTAS };
     world.configure(&json!({}), &json!({"baseUrl": start_model(sessions, deltas, clock)?}), &json!({}));
-    let mut inside = world.command(&std::env::current_exe()?.to_string_lossy());
-    let mut server = inside.env(INSIDE, "1").stderr(Stdio::inherit()).spawn()?;
+    let program = std::env::var_os("PINION").map_or_else(std::env::current_exe, std::path::absolute)?;
+    let mut serve = world.command(&program.to_string_lossy());
+    let mut server = serve.args(["serve", "--model", "chat/m"]).env(INSIDE, "1").stderr(Stdio::inherit()).spawn()?;
     let folder = world.agent_dir.join("server");
     wait_for("the server", || folder.join("socket").exists());
 
