@@ -41,8 +41,8 @@ pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Sour
         Content::Component(bytes) => (Component::from_binary(engine, bytes)?, None),
         Content::Packed(packed) => match pinion_compiler::unpack(packed)? {
             #[expect(unsafe_code, reason = "loading compiled code")]
-            // SAFETY: it is what `Embedded::new` was promised to be given.
             code if Engine::detect_precompiled(&code).is_some() => {
+                // SAFETY: it is what `Embedded::new` was promised to be given.
                 (unsafe { Component::deserialize(engine, &code) }?, Some(code))
             }
             bytes => (Component::from_binary(engine, &bytes)?, None),
