@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use flags::{Args, Mode};
 use modes::Prompt;
-use pinion::AgentSession;
+use pinion::{AgentSession, Engine};
 
 fn main() -> ExitCode {
     let args = Args::from_process();
@@ -58,6 +58,9 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut options = args.options()?;
     options.budget.spans_prompts = true;
+    // The kernel frees the pool of instances sooner than dropping it would.
+    options.engine = Some(Engine::for_one(&options));
+    std::mem::forget(options.engine.clone());
     let session = AgentSession::open(options)?;
     let mut prompts = input::prompts(&session, &args.messages).await?;
     if prompts.is_empty() {

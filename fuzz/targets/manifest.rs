@@ -2,9 +2,6 @@
 #![no_main]
 #![allow(dead_code, reason = "it takes in whole modules, and uses their parser")]
 
-// The manifest takes only `Url` from it.
-extern crate url as reqwest;
-
 #[path = "../../host/runtime/src/capability/mod.rs"]
 mod capability;
 #[path = "../../host/runtime/src/inspection.rs"]

@@ -21,12 +21,13 @@ fn main() -> Result<()> {
         let (manifest, hash) =
             (manifest.with_context(|| format!("{name} has no manifest"))?.escape_ascii(), blake3::hash(bytes));
         // Packing takes a second build of wasmtime, which a debug build is spared.
-        let content = match env::var("PROFILE")?.as_str() {
-            "release" => format!("Packed(include_bytes!({:?}))", pack(component, !NOT_PRECOMPILED.contains(&&**name))?),
-            _ => format!("Component(include_bytes!({path:?}))"),
+        let (file, form) = match env::var("PROFILE")?.as_str() {
+            "release" => (pack(component, !NOT_PRECOMPILED.contains(&&**name))?, "Packed"),
+            _ => (path.clone(), "Component"),
         };
+        let hash = hash.as_bytes();
         table +=
-            &format!("Embedded::new({name:?}, b\"{manifest}\", {:?}, EmbeddedContent::{content}),\n", hash.as_bytes());
+            &format!("Embedded::new({name:?}, b\"{manifest}\", {hash:?}, include_bytes!({file:?}), Form::{form}),\n");
     }
     Ok(fs::write(out_dir()?.join("builtins.rs"), format!("&[\n{table}]\n"))?)
 }

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Sign in to a provider, save a key, or see what each has
     Auth(auth::Args),

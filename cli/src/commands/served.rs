@@ -19,6 +19,7 @@ use crate::output::{self, one_line, print_line};
 const COMEBACK_WAIT: std::time::Duration = std::time::Duration::from_secs(30);
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open a served session in the terminal. Leaving it leaves the run going
     Attach(Attach),

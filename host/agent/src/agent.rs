@@ -9,6 +9,7 @@ use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Limit, 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::arguments::Validators;
 use crate::calls::NestedQueues;
 use crate::listeners::Listeners;
 use crate::run::Run;
@@ -64,6 +65,7 @@ pub struct Agent {
     pub(crate) summary_bytes: Arc<AtomicUsize>,
     pub(crate) retry_aborted: Notify,
     pub(crate) nested_queues: NestedQueues,
+    pub(crate) validators: Validators,
     idle: Notify,
     setup: Mutex<Arc<Setup>>,
     state: Mutex<RunState>,
@@ -80,6 +82,7 @@ impl Agent {
             summary_bytes: Arc::default(),
             nested_queues: NestedQueues::default(),
             retry_aborted: Notify::new(),
+            validators: Validators::default(),
             idle: Notify::new(),
             setup: Mutex::new(Arc::new(setup)),
             running: Mutex::default(),

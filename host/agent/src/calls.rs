@@ -157,14 +157,14 @@ impl Batch<'_> {
             return Err(arguments::explain_malformed(&call.name, text));
         }
         let mut call = call.clone();
-        arguments::conform(tool.definition(), &mut call.arguments)?;
+        arguments::conform(&self.agent.validators, tool.definition(), &mut call.arguments)?;
         for hook in &self.setup.hooks {
             match hook.before_call(&call).await {
                 Verdict::Allow => {}
                 Verdict::Block(reason) => return Err(reason),
                 Verdict::Rewrite(rewritten) => {
                     call.arguments = rewritten;
-                    arguments::conform(tool.definition(), &mut call.arguments)
+                    arguments::conform(&self.agent.validators, tool.definition(), &mut call.arguments)
                         .map_err(|problem| format!("A hook rewrote this call. {problem}"))?;
                 }
             }

@@ -29,15 +29,19 @@ impl Engine {
         Self::on(options, Runtime::for_many)
     }
 
+    /// An engine with room for one session, with its lanes and its children. It starts sooner.
+    pub fn for_one(options: &Options) -> Self {
+        Self::on(options, Runtime::new)
+    }
+
     /// The one that `options` name, or else one for a single session.
     pub(crate) fn of(options: &Options) -> Self {
-        options.engine.clone().unwrap_or_else(|| Self::on(options, Runtime::new))
+        options.engine.clone().unwrap_or_else(|| Self::for_one(options))
     }
 
     fn on(options: &Options, runtime: fn(Option<PathBuf>) -> Arc<Runtime>) -> Self {
         let cache_dir = options.cache_dir();
         let runtime = runtime(cache_dir.as_ref().map(|dir| dir.join("components")));
-        runtime.warm_up();
         let (builtins, http) = (crate::plugins::builtins(&runtime).into(), HttpClient::new(None).into());
         Self { runtime, builtins, http, tracer: crate::otlp::tracer(options), watching: Arc::default(), cache_dir }
     }

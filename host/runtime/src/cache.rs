@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
+
+use crate::private_file;
 
 /// Each upgrade leaves entries behind. Removing one that is still wanted costs one compilation.
 const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -17,13 +18,17 @@ const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// A component. Its bytes are not looked at if the cache has its code.
 pub(crate) struct Source {
     pub hash: blake3::Hash,
-    pub content: Content,
+    pub bytes: Cow<'static, [u8]>,
+    pub form: Form,
 }
 
-pub(crate) enum Content {
-    Component(Cow<'static, [u8]>),
-    /// From the build of this program.
-    Packed(&'static [u8]),
+/// What a plugin's bytes are.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// As any plugin's file has it.
+    Component,
+    /// What `pinion_compiler::pack` made of that, in the build of this program.
+    Packed,
 }
 
 pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Source) -> wasmtime::Result<Component> {
@@ -37,9 +42,9 @@ pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Sour
     if let Some(Ok(component)) = place.as_ref().map(|path| unsafe { Component::deserialize_file(engine, path) }) {
         return Ok(component);
     }
-    let (component, code) = match &source.content {
-        Content::Component(bytes) => (Component::from_binary(engine, bytes)?, None),
-        Content::Packed(packed) => match pinion_compiler::unpack(packed)? {
+    let (component, code) = match source.form {
+        Form::Component => (Component::from_binary(engine, &source.bytes)?, None),
+        Form::Packed => match pinion_compiler::unpack(&source.bytes)? {
             #[expect(unsafe_code, reason = "loading compiled code")]
             code if Engine::detect_precompiled(&code).is_some() => {
                 // SAFETY: it is what `Embedded::new` was promised to be given.
@@ -56,9 +61,7 @@ pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Sour
 }
 
 fn store(dir: &Path, path: &Path, compiled: &[u8]) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(compiled)?;
+    let file = private_file::draft(path, compiled)?;
     // Without this, a power cut could leave a name that points at half of the code.
     file.as_file().sync_data()?;
     file.persist(path)?;

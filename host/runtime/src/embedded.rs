@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cache::{Content, Source};
+use crate::cache::{Form, Source};
 use crate::{Manifest, Plugin, Runtime};
 
 /// Starting with these reads no page of any component, and a first run compiles none that has its code.
@@ -11,16 +11,8 @@ pub struct Embedded {
     name: &'static str,
     manifest: &'static [u8],
     hash: [u8; 32],
-    content: EmbeddedContent,
-}
-
-/// The form that a plugin is embedded in.
-#[derive(Clone, Copy)]
-pub enum EmbeddedContent {
-    /// As any plugin's file has it.
-    Component(&'static [u8]),
-    /// What `pinion_compiler::pack` made of that.
-    Packed(&'static [u8]),
+    bytes: &'static [u8],
+    form: Form,
 }
 
 impl Embedded {
@@ -33,26 +25,16 @@ impl Embedded {
         name: &'static str,
         manifest: &'static [u8],
         hash: [u8; 32],
-        content: EmbeddedContent,
+        bytes: &'static [u8],
+        form: Form,
     ) -> Self {
-        Self { name, manifest, hash, content }
-    }
-
-    /// What is embedded.
-    pub fn content(&self) -> EmbeddedContent {
-        self.content
+        Self { name, manifest, hash, bytes, form }
     }
 
     /// It is granted all that it asks for. An error is the end of a sentence.
     pub fn plugin(self, runtime: &Arc<Runtime>) -> Result<Arc<Plugin>, String> {
         let manifest = Manifest::parse(self.manifest)?;
-        let source = move || {
-            let content = match self.content {
-                EmbeddedContent::Component(bytes) => Content::Component(bytes.into()),
-                EmbeddedContent::Packed(packed) => Content::Packed(packed),
-            };
-            Ok(Source { hash: self.hash.into(), content })
-        };
+        let source = move || Ok(Source { hash: self.hash.into(), bytes: self.bytes.into(), form: self.form });
         Ok(Plugin::from_source(runtime, self.name, manifest.asked(), manifest, Box::new(source)))
     }
 }

@@ -57,8 +57,10 @@ impl Runtime {
 
     /// Gets ready for the first call on another thread, while the caller reads its settings.
     pub fn warm_up(self: &Arc<Self>) {
-        let runtime = self.clone();
-        _ = std::thread::Builder::new().spawn(move || _ = runtime.started().linker(false));
+        if self.started.get().is_none() {
+            let runtime = self.clone();
+            _ = std::thread::Builder::new().spawn(move || _ = runtime.started().linker(false));
+        }
     }
 
     pub(crate) fn started(&self) -> &Started {

@@ -32,8 +32,9 @@ mod sections;
 mod service;
 
 pub use access::{SessionAccess, Ui};
+pub use cache::Form;
 pub use capability::{Capabilities, Capability, Right};
-pub use embedded::{Embedded, EmbeddedContent};
+pub use embedded::Embedded;
 pub use endpoints::{Address, EndpointListing, Endpoints, ListedEndpoint};
 pub use engine::Runtime;
 pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};

@@ -296,9 +296,8 @@ pub(crate) fn check_tool(tool: &ToolDefinition) -> Result<(), String> {
 /// The user decides by these words, so they have to mean what they seem to.
 fn check_capability(capability: &Capability) -> Result<(), String> {
     let Capability { right, value } = capability;
-    let is_origin = || {
-        reqwest::Url::parse(value).is_ok_and(|url| url.origin().ascii_serialization() == value.trim_end_matches('/'))
-    };
+    let is_origin =
+        || url::Url::parse(value).is_ok_and(|url| url.origin().ascii_serialization() == value.trim_end_matches('/'));
     let expected = match right {
         Right::Hooks | Right::Context | Right::Rewrite | Right::Prompt | Right::Model => return Ok(()),
         Right::Http if !capability.is_wide() && !is_origin() => "an origin such as https://example.com, or *",

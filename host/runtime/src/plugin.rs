@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
-use crate::cache::{Content, Source};
+use crate::cache::{Form, Source};
 use crate::engine::Linked;
 use crate::instance::Instance;
 use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime, Script, ScriptPlaces};
@@ -60,8 +60,7 @@ impl Plugin {
         granted: Capabilities,
         fetch: Fetch,
     ) -> Arc<Self> {
-        let source =
-            move || fetch().map(|bytes| Source { hash: blake3::hash(&bytes), content: Content::Component(bytes) });
+        let source = move || fetch().map(|bytes| Source { hash: blake3::hash(&bytes), bytes, form: Form::Component });
         Self::from_source(runtime, origin, granted, manifest, Box::new(source))
     }
 
@@ -146,7 +145,7 @@ impl Plugin {
         let reaches = |held: &Capabilities, url: &_| {
             held.values(Right::Http).any(|origin| crate::grants::is_origin_of(origin, url))
         };
-        reqwest::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.held(), &url))
+        url::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.held(), &url))
     }
 
     /// Whether it has been called, and so compiled or loaded from the cache.

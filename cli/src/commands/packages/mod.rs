@@ -13,6 +13,7 @@ use crate::flags::Place;
 use crate::output::print_line;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Install plugins, skills and templates from a file, a folder, a URL, git or an OCI registry
     Install(install::InstallArgs),

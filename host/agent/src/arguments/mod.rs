@@ -2,17 +2,36 @@
 
 mod repair;
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use jsonschema::Validator;
 use pinion_types::ToolDefinition;
 use serde_json::Value;
 
 const MAX_PROBLEMS: usize = 8;
 const MAX_QUOTED_CHARS: usize = 200;
 
+/// Each tool's schema, and what it was compiled to at the tool's last call.
+#[derive(Default)]
+pub(crate) struct Validators(Mutex<HashMap<String, (Value, Arc<Validator>)>>);
+
+impl Validators {
+    fn of(&self, tool: &ToolDefinition) -> Option<Arc<Validator>> {
+        let mut known = self.0.lock().unwrap();
+        if known.get(&tool.name).is_none_or(|(schema, _)| *schema != tool.parameters) {
+            let validator = jsonschema::validator_for(&tool.parameters).ok()?;
+            known.insert(tool.name.clone(), (tool.parameters.clone(), validator.into()));
+        }
+        Some(known[&tool.name].1.clone())
+    }
+}
+
 /// Mends what models often get slightly wrong. Otherwise says what is wrong, for the model.
-pub(crate) fn conform(tool: &ToolDefinition, arguments: &mut Value) -> Result<(), String> {
+pub(crate) fn conform(validators: &Validators, tool: &ToolDefinition, arguments: &mut Value) -> Result<(), String> {
     let name = &tool.name;
     // Servers have schemas that refer to the web, or use another dialect's patterns. They check for themselves.
-    let Ok(validator) = jsonschema::validator_for(&tool.parameters) else { return Ok(()) };
+    let Some(validator) = validators.of(tool) else { return Ok(()) };
     if !validator.is_valid(arguments) {
         repair::repair(&tool.parameters, arguments);
     }

@@ -88,13 +88,13 @@ fn hidden_registries(options: &Options, policy: &Policy) -> Vec<(OsString, OsStr
     let file = policy.resolve("~/.npmrc").ok().filter(|file| policy.hides(file));
     let text = file.and_then(|file| read_text(&file).ok().flatten()).unwrap_or_default();
     let as_variable = |(key, value): (&str, &str)| {
-        let mut url = url::Url::parse(value.trim().trim_matches('"')).ok()?;
+        let mut url = url::Url::parse(value).ok()?;
         _ = (url.set_username(""), url.set_password(None));
-        let name = format!("npm_config_{}", key.trim());
+        let name = format!("npm_config_{key}");
         let is_set = options.variables.get(&name.to_uppercase()).is_some();
-        (name.ends_with("registry") && !key.contains(['#', ';']) && !is_set).then(|| (name.into(), url.as_str().into()))
+        (name.ends_with("registry") && !is_set).then(|| (name.into(), url.as_str().into()))
     };
-    text.lines().filter_map(|line| line.split_once('=')).filter_map(as_variable).collect()
+    pinion_packages::npm_settings(&text).filter_map(as_variable).collect()
 }
 
 fn policy(

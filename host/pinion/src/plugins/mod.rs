@@ -11,8 +11,8 @@ use std::sync::{Arc, OnceLock};
 use gather::Candidate;
 use pinion_agent::Tool;
 use pinion_runtime::{
-    CommandEntry, Embedded, EmbeddedContent, Environment, Manifest, Plugin, PluginCompactor, ProviderEntry, Right,
-    Runtime, ToolEntry,
+    CommandEntry, Embedded, Environment, Form, Manifest, Plugin, PluginCompactor, ProviderEntry, Right, Runtime,
+    ToolEntry,
 };
 
 #[expect(unsafe_code, reason = "loading compiled code")]
@@ -153,14 +153,20 @@ impl Plugins {
     }
 }
 
-#[cfg(all(test, debug_assertions))]
+#[cfg(test)]
 mod tests {
+    use std::fs;
+
+    use pinion_runtime::Inspection;
+
     #[test]
     fn each_built_in_passes_the_loader_that_any_plugin_takes() {
-        for (builtin, manifest) in super::BUILTIN.iter().zip(super::builtin_manifests()) {
-            let super::EmbeddedContent::Component(bytes) = builtin.content() else { panic!("it is packed") };
-            let inspected = pinion_runtime::Inspection::of(&manifest.name, bytes).unwrap().manifest;
-            assert_eq!((&inspected.name, inspected.asked()), (&manifest.name, manifest.asked()));
+        let files = fs::read_dir(env!("OUT_DIR")).unwrap().map(|entry| entry.unwrap().path());
+        let components = files.filter(|file| file.extension() == Some("wasm".as_ref()));
+        let loaded: Vec<_> = components.map(|file| Inspection::of("it", &fs::read(file).unwrap()).unwrap()).collect();
+        for manifest in super::builtin_manifests() {
+            let same = loaded.iter().find(|it| it.manifest.name == manifest.name);
+            assert_eq!(same.map(|it| it.manifest.asked()), Some(manifest.asked()), "{}", manifest.name);
         }
     }
 }

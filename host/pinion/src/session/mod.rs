@@ -37,6 +37,7 @@ impl AgentSession {
     /// Reads the user's files and opens the session. It compiles nothing and starts nothing.
     pub fn open(options: Options) -> Result<Self> {
         let loader = Loader::new(&options);
+        loader.engine.runtime.warm_up();
         let opened = Opened::new(&loader.options)?;
         Self::assemble(options, loader, opened, None)
     }

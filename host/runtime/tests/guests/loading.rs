@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pinion_runtime::{Embedded, EmbeddedContent, Inspection, Limits, Plugin, Runtime};
+use pinion_runtime::{Embedded, Form, Inspection, Limits, Plugin, Runtime};
 use pinion_test_support::{guest, puppet, replaced};
 use serde_json::json;
 
@@ -70,7 +70,7 @@ async fn a_packed_plugin_runs_whether_or_not_it_was_compiled_ahead() {
     for target in [None, Some(format!("{}-{system}", std::env::consts::ARCH))] {
         let packed = pinion_compiler::pack(bytes, target.as_deref()).unwrap().leak();
         // SAFETY: it was packed just above.
-        let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], EmbeddedContent::Packed(packed)) };
+        let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], packed, Form::Packed) };
         let plugin = embedded.plugin(&Runtime::new(None)).unwrap();
         expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
     }

@@ -173,7 +173,8 @@ impl Policy {
         };
         let sockets = paths.named(&config.allow_sockets);
         let mut approaches = paths.approaches;
-        approaches.sort();
+        // As bytes, which is faster, and still puts a folder before what is in it.
+        approaches.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
         approaches.dedup();
         let (rules, network, home) = (RwLock::new(rules), RwLock::new(network), config.home);
         Ok(Policy {

@@ -59,8 +59,7 @@ impl Listing {
 impl Registries {
     pub fn of(places: &Places) -> Self {
         let text = places.npm_config.as_ref().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
-        let lines = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once('='));
-        let pairs = lines.map(|(key, value)| (key.trim().into(), value.trim().trim_matches('"').into()));
+        let pairs = crate::npm_settings(&text).map(|(key, value)| (key.into(), value.into()));
         Self(pairs.chain(places.npm_registry.clone().map(|url| ("registry".into(), url))).collect())
     }
 
