@@ -79,7 +79,7 @@ fn describe(event: &Event) -> Option<String> {
             _ => None,
         },
         Event::ToolExecutionStart { call, args } => {
-            Some(format!("  {} {}", call.tool_name, args.as_object()?.values().next()?.as_str()?))
+            Some(format!("  {} {}", call.tool_name, pinion::types::subject(args)?.1))
         }
         Event::ToolExecutionEnd { result, .. } => {
             let diff = result.details.as_ref().and_then(|details| details["diff"].as_str());

@@ -100,7 +100,7 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
         });
         return Ok(Some(object.to_string()));
     }
-    let (id, cost) = (one_line(short_id(&header.id), usize::MAX), format!("${:.2}", usage.cost.total));
+    let (id, cost) = (one_line(short_id(&header.id), usize::MAX), crate::output::dollars(usage.cost.total));
     let title = one_line(&name.unwrap_or(first_prompt), 60);
     let mut line = format!("{id:8}  {}  {messages:4} messages  {cost:>6}  {title}", local_time(modified));
     let details = [

@@ -11,15 +11,8 @@ pub mod terminal;
 use std::io;
 
 pub use prompts::{Ending, Prompt, run_all, run_prompts, until_stopped};
-use serde_json::Value;
 
 use crate::output;
-
-/// What a call is about, with the name of that argument.
-pub fn subject(arguments: &Value) -> Option<(&'static str, &str)> {
-    const FIRST_OF: [&str; 6] = ["command", "pattern", "path", "query", "url", "task"];
-    FIRST_OF.into_iter().find_map(|name| Some((name, arguments[name].as_str()?)))
-}
 
 /// The exit code for output that could not be written. A reader that has seen enough, such as `head`, is no error.
 pub fn output_failed(cause: &io::Error) -> u8 {

@@ -10,11 +10,10 @@ use crate::text::one_line;
 
 const DIFF_LINES: usize = 40;
 
-/// What a call is about. A path, a command or a query is nearly always its first string that has one line.
+/// What a call is about. For a tool with arguments of its own, that is nearly always its first string.
 pub fn subject(call: &ToolCall) -> String {
-    let strings =
-        || call.arguments.as_object().into_iter().flat_map(|fields| fields.values()).filter_map(Value::as_str);
-    strings().find(|text| !text.contains('\n')).or_else(|| strings().next()).map(one_line).unwrap_or_default()
+    let first = || call.arguments.as_object()?.values().find_map(Value::as_str);
+    pinion_types::subject(&call.arguments).map(|(_, about)| about).or_else(first).map(one_line).unwrap_or_default()
 }
 
 pub fn call(call: &ToolCall) -> Markup {

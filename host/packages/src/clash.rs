@@ -17,7 +17,7 @@ type Claim<'a> = (&'static str, &'a str);
 pub(crate) fn check(name: &str, plugins: &[FoundPlugin], builtins: &[Manifest], records: &Records) -> Result<()> {
     for (position, FoundPlugin { label, manifest, .. }) in plugins.iter().enumerate() {
         for other in &plugins[..position] {
-            if let Some((kind, name)) = shared(manifest, claims(&other.manifest)).next() {
+            if let Some((kind, name)) = shared(manifest, other.manifest.claims()).next() {
                 fail!("{label} cannot be installed, since {} also has the {kind} {name}; rename one.", other.label);
             }
         }
@@ -36,7 +36,7 @@ pub(crate) fn check(name: &str, plugins: &[FoundPlugin], builtins: &[Manifest], 
         for locked in &package.plugins {
             let opened = InstalledPlugin::open(records.places, scope, package, locked, &mut index);
             let taken =
-                opened.as_ref().map_or(vec![("plugin", &*locked.name)], |other| claims(&other.manifest).collect());
+                opened.as_ref().map_or(vec![("plugin", &*locked.name)], |other| other.manifest.claims().collect());
             for FoundPlugin { label, manifest, .. } in plugins {
                 if let Some((kind, name)) = shared(manifest, taken.iter().copied()).next() {
                     let (owner, flag) = (&package.name, if scope == Scope::Project { " -l" } else { "" });
@@ -64,18 +64,10 @@ pub(crate) fn check_grants(offer: &Offer, builtins: &[Manifest]) -> Result<()> {
 
 /// A built-in's name that the plugin takes, and that `rights` do not let it replace.
 fn builtin_beyond<'a>(manifest: &Manifest, rights: &Capabilities, builtins: &'a [Manifest]) -> Option<Claim<'a>> {
-    let mut taken = shared(manifest, builtins.iter().flat_map(claims));
+    let mut taken = shared(manifest, builtins.iter().flat_map(Manifest::claims));
     taken.find(|(_, name)| !rights.covers(&Capability::new(Right::Replace, *name)))
 }
 
 fn shared<'a>(manifest: &Manifest, taken: impl Iterator<Item = Claim<'a>>) -> impl Iterator<Item = Claim<'a>> {
-    taken.filter(|taken| claims(manifest).any(|(kind, name)| kind == taken.0 && name.eq_ignore_ascii_case(taken.1)))
-}
-
-fn claims(manifest: &Manifest) -> impl Iterator<Item = Claim<'_>> {
-    std::iter::once(("plugin", &*manifest.name))
-        .chain(manifest.tools.iter().map(|tool| ("tool", &*tool.definition.name)))
-        .chain(manifest.commands.iter().map(|command| ("command", &*command.name)))
-        .chain(manifest.providers.iter().map(|provider| ("API", &*provider.api)))
-        .chain(manifest.strategies.iter().map(|strategy| ("strategy", &*strategy.name)))
+    taken.filter(|taken| manifest.claims().any(|(kind, name)| kind == taken.0 && name.eq_ignore_ascii_case(taken.1)))
 }

@@ -44,6 +44,7 @@ mod sessions;
 mod shared;
 mod supplied;
 mod tool_selection;
+mod variables;
 
 pub use attachment::quoted_file;
 pub use budget::Budget;
@@ -56,7 +57,7 @@ pub use error::Error;
 pub use files::{read_json, read_text};
 pub use lane::Overrides;
 pub use models::{Account, Models, refresh_catalog};
-pub use options::{Options, ResourceChoice, SessionChoice, Variables};
+pub use options::{Options, ResourceChoice, SessionChoice};
 pub use pi_import::{Imported, import_from_pi, pi_directory};
 pub use pinion_agent as agent;
 pub use pinion_auth::SignInUi;
@@ -80,6 +81,7 @@ pub use rewind::{RewindPlan, RewindPoint, RewindScope, Rewinder};
 pub use session::{AgentSession, BranchSummary, Command, CommandKind, LoadedPlugin, NextSession, ShellCommand};
 pub use sessions::{Sessions, StoreKind};
 pub use supplied::{NativeProvider, ResourceKind, SuppliedResource};
+pub use variables::Variables;
 
 /// The result of work on a session.
 pub type Result<T> = std::result::Result<T, Error>;

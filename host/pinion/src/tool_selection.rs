@@ -1,6 +1,6 @@
 //! Picks a session's tools by name.
 
-use globset::{Glob, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::Options;
 
@@ -45,7 +45,7 @@ impl<'a> Selection<'a> {
 
     fn matching(&mut self, item: &str) -> Vec<&'a str> {
         let available = self.available.iter().copied();
-        let pattern = Some(item).filter(|item| item.contains('*')).and_then(|item| Glob::new(item).ok());
+        let pattern = Some(item).filter(|item| item.contains('*')).and_then(glob);
         if let Some(matcher) = pattern.map(|pattern| pattern.compile_matcher()) {
             return available.filter(|name| matcher.is_match(name)).collect();
         }
@@ -56,6 +56,10 @@ impl<'a> Selection<'a> {
         self.unknown.extend(found.is_none().then(|| item.into()));
         Vec::from_iter(found)
     }
+}
+
+fn glob(pattern: &str) -> Option<Glob> {
+    GlobBuilder::new(pattern).case_insensitive(true).build().ok()
 }
 
 fn items(list: &[String]) -> impl Iterator<Item = &str> {
@@ -78,7 +82,7 @@ impl<'a> OfferRules<'a> {
     pub fn new(options: &'a Options) -> Self {
         let listed = || items(options.tools.as_deref().unwrap_or_default());
         let set = |items: &mut dyn Iterator<Item = &str>| {
-            let globs = items.filter_map(|item| Glob::new(item.trim_start_matches(['+', '-'])).ok());
+            let globs = items.filter_map(|item| glob(item.trim_start_matches(['+', '-'])));
             globs.fold(&mut GlobSetBuilder::new(), GlobSetBuilder::add).build().unwrap_or_default()
         };
         Self {

@@ -41,7 +41,7 @@ pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};
 pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::PluginTool;
-pub use imports::http::{Endpoint, HttpClient, Signer, Tap};
+pub use imports::http::{Endpoint, HttpClient, Signer, Tap, is_loopback};
 pub use imports::jobs::Jobs;
 pub use inspection::{Inspection, LoadError, MAX_PLUGIN_BYTES, content_hash, read_plugin};
 pub use limits::Limits;

@@ -222,6 +222,17 @@ impl Manifest {
         }
     }
 
+    /// The names that no other plugin may have, each after its kind.
+    pub fn claims(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        std::iter::once(("plugin", &*self.name))
+            .chain(self.tools.iter().map(|tool| ("tool", &*tool.definition.name)))
+            .chain(self.providers.iter().map(|provider| ("API", &*provider.api)))
+            .chain(self.strategies.iter().map(|strategy| ("strategy", &*strategy.name)))
+            .chain(self.commands.iter().map(|command| ("command", &*command.name)))
+            .chain(self.commands.iter().filter_map(|command| Some(("shortcut", command.shortcut.as_deref()?))))
+            .chain(self.flags.iter().map(|flag| ("flag", &*flag.name)))
+    }
+
     /// All that it asks for: what it lists under `capabilities`, and what its other fields imply.
     pub fn asked(&self) -> Capabilities {
         let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } =

@@ -68,6 +68,7 @@ const SECRETS: &[&str] = &[
     ".pinion/models.json",
     ".pinion/mcp.json",
     ".pinion/endpoint-auth.json",
+    ".pinion/endpoints",
     ".pi/agent/auth.json",
     ".pi/agent/models.json",
     ".pi/agent/mcp.json",

@@ -23,7 +23,7 @@ pub use message::{
 pub use model::{InputKind, Model};
 pub use system::{Instructions, SystemMessage, ToolReference};
 pub use thinking::ThinkingLevel;
-pub use tool::{ToolDefinition, ToolOutput};
+pub use tool::{ToolDefinition, ToolOutput, subject};
 pub use usage::{Cost, PriceTier, Prices, Rates, Usage};
 
 /// A JSON object.

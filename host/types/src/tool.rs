@@ -42,3 +42,9 @@ impl ToolOutput {
         Self { is_error: true, ..Self::text(text) }
     }
 }
+
+/// What a call is about, with the name of that argument.
+pub fn subject(arguments: &Value) -> Option<(&'static str, &str)> {
+    const FIRST_OF: [&str; 6] = ["command", "pattern", "path", "query", "url", "task"];
+    FIRST_OF.into_iter().find_map(|name| Some((name, arguments[name].as_str()?)))
+}

@@ -8,12 +8,11 @@ use agent_client_protocol::v1::schema::{
     ToolCallUpdateFields, ToolKind,
 };
 use pinion::Options;
-use pinion::types::ToolOutput;
+use pinion::types::{ToolOutput, subject};
 use serde_json::Value;
 
 use super::markdown::{escaped, fenced};
 use super::updates::block;
-use crate::modes::subject;
 use crate::output::one_line;
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -63,12 +62,18 @@ impl Calls {
             ToolKind::Execute if argument == "command" => about.into(),
             _ => escaped(&one_line(&format!("{tool} {about}"), MAX_TITLE_CHARS)),
         };
-        let path = arguments["path"].as_str().map(|path| self.options.resolve(path.trim_start_matches('@')));
+        let path = arguments["path"].as_str().map(|path| self.meant(path));
         let locations = Vec::from_iter(path.as_deref().map(|path| location(path, &arguments["offset"])));
         let written = arguments["content"].as_str().filter(|_| tool == "write").map(Into::into);
         self.open.insert(id.into(), Open { path, written, overwritten: None });
         let call = ToolCall::new(id.to_owned(), title).name(tool).kind(kind(tool)).status(ToolCallStatus::InProgress);
         SessionUpdate::ToolCall(call.locations(locations).raw_input(arguments.clone()))
+    }
+
+    /// The tools drop a leading `@`, unless it is part of a real name.
+    fn meant(&self, path: &str) -> PathBuf {
+        let is_real = || self.options.resolve(path.split('/').next().unwrap_or(path)).exists();
+        self.options.resolve(path.strip_prefix('@').filter(|_| !is_real()).unwrap_or(path))
     }
 
     /// Keeps what a call is about to overwrite, for its diff.

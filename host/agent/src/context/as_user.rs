@@ -27,7 +27,7 @@ fn describe(run: &BashExecution) -> String {
         Some(code) if code != 0 => text += &format!("\n[It exited with code {code}.]"),
         _ => {}
     }
-    if let Some(path) = run.full_output_path.as_ref().filter(|_| run.truncated) {
+    if let Some(path) = run.full_output_path.as_ref().filter(|path| run.truncated && !run.output.contains(*path)) {
         text += &format!("\n[That is only the end. All of the output is in {path}]");
     }
     text

@@ -20,6 +20,28 @@ const USUAL_TOKEN_URL: &str = "https://oauth2.googleapis.com/token";
 pub struct Google(Mutex<Option<Credential>>);
 
 impl Google {
+    /// Names the project that pays.
+    pub const PAYER_HEADER: &str = "x-goog-user-project";
+
+    /// Google's own address names a project and a place, unless a key stands for them. A gateway's stays as it is.
+    pub fn address<'a>(base_url: &str, variable: impl Fn(&str) -> Option<&'a str>) -> Result<String, String> {
+        let parts = base_url.strip_prefix("https://").and_then(|url| url.split_once(".googleapis.com/"));
+        let Some((service, version)) = parts.filter(|(_, version)| !version.contains('/')) else {
+            return Ok(base_url.into());
+        };
+        let name = |name| {
+            let is_plain = |value: &&str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c));
+            variable(name).filter(is_plain).ok_or(format!("{name} has to be set to a name"))
+        };
+        let (project, place) = (name("GOOGLE_CLOUD_PROJECT")?, name("GOOGLE_CLOUD_LOCATION")?);
+        let host = match place {
+            "us" | "eu" => format!("{service}.{place}.rep"),
+            _ if place == "global" || service.starts_with(place) => service.into(),
+            _ => format!("{place}-{service}"),
+        };
+        Ok(format!("https://{host}.googleapis.com/{version}/projects/{project}/locations/{place}"))
+    }
+
     /// Where the credentials are, if there are any. `variable` reads the environment.
     pub fn file<'a>(variable: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> {
         let folder = || variable("CLOUDSDK_CONFIG").map(PathBuf::from);
@@ -54,5 +76,21 @@ impl Google {
         let token =
             held.as_ref().and_then(|held| held.token.as_ref()).ok_or_else(|| format!("{path} gave no token"))?;
         Ok((token.access_token.clone(), file["quota_project_id"].as_str().map(Into::into)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn googles_address_gains_the_project_and_the_place() {
+        for (url, place, expected) in [
+            ("https://ai.googleapis.com/v1", "global", "https://ai.googleapis.com/v1/projects/p/locations/global"),
+            ("https://ai.googleapis.com/v1", "us-e5", "https://us-e5-ai.googleapis.com/v1/projects/p/locations/us-e5"),
+            ("https://ai.googleapis.com/v1", "eu", "https://ai.eu.rep.googleapis.com/v1/projects/p/locations/eu"),
+            ("https://gateway.example.com/v1", "eu", "https://gateway.example.com/v1"),
+        ] {
+            let variable = |name: &str| Some(if name == "GOOGLE_CLOUD_PROJECT" { "p" } else { place });
+            assert_eq!(super::Google::address(url, variable).unwrap(), expected);
+        }
     }
 }

@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use url::Url;
 
-use super::{Grant, OAuth, SignInUi, is_loopback, post_json, protected, text};
+use super::{Grant, OAuth, SignInUi, is_plain_loopback, post_json, protected, text};
 
 const USUAL_REDIRECT: &str = "http://127.0.0.1:0/callback";
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -106,7 +106,7 @@ pub(super) async fn sign_in(
 
 /// Also gives the address to come back to, with its port.
 pub(super) async fn listen(redirect: Option<&str>) -> Result<(TcpListener, Url), String> {
-    let parsed = Url::parse(redirect.unwrap_or(USUAL_REDIRECT)).ok().filter(is_loopback);
+    let parsed = Url::parse(redirect.unwrap_or(USUAL_REDIRECT)).ok().filter(is_plain_loopback);
     let mut url = parsed.ok_or("the address to come back to must start with http://127.0.0.1 or http://localhost")?;
     let port = url.port().unwrap_or(0);
     let busy = |cause| format!("port {port} cannot be used ({cause}). End any other sign-in that is waiting");

@@ -1,11 +1,11 @@
 //! Finds who signs users in for a resource: its own metadata (RFC 9728), and then its server's (RFC 8414).
 
-use pinion_runtime::HttpClient;
+use pinion_runtime::{HttpClient, is_loopback};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::{is_loopback, protected};
+use super::protected;
 use crate::{MAX_ANSWER_BYTES, PATIENCE};
 
 #[derive(Default, Deserialize)]
@@ -122,4 +122,16 @@ fn well_known(base: &Url, before: &str, name: &str, after: &str) -> Url {
 fn contains(outer: &Url, inner: &Url) -> bool {
     let rest = path(inner).strip_prefix(path(outer));
     outer.origin() == inner.origin() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_server_on_this_machine_may_name_this_machine() {
+        let http = &pinion_runtime::HttpClient::new(None);
+        for address in ["http://localhost/a", "https://localhost:8443/a", "https://127.0.0.2/a", "https://[::1]/a"] {
+            let allows = |by: &str| super::Discovery { http, resource: &by.parse().unwrap() }.allowed(address).is_ok();
+            assert!(!allows("https://example.com") && allows("https://localhost"), "{address}");
+        }
+    }
 }

@@ -188,12 +188,12 @@ impl From<String> for Refusal {
 
 /// Codes and tokens travel only where nobody on the network can read them.
 fn protected(url: &str) -> Result<Url, String> {
-    let parsed = Url::parse(url).ok().filter(|url| url.scheme() == "https" || is_loopback(url));
+    let parsed = Url::parse(url).ok().filter(|url| url.scheme() == "https" || is_plain_loopback(url));
     parsed.ok_or_else(|| format!("{url:?} is no address that starts with https://"))
 }
 
-fn is_loopback(url: &Url) -> bool {
-    url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
+fn is_plain_loopback(url: &Url) -> bool {
+    url.scheme() == "http" && pinion_runtime::is_loopback(url)
 }
 
 async fn post_json(http: &HttpClient, url: &str, body: &Value, secrets: &[&str]) -> Result<Value, String> {

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use pinion_runtime::is_loopback;
 use reqwest::{RequestBuilder, Response, StatusCode, redirect};
 use url::Url;
 
 use super::{Progress, Report};
 use crate::error::fail;
-use crate::source::{is_loopback, is_protected};
+use crate::source::is_protected;
 use crate::{Error, Result};
 
 const MAX_REDIRECTS: usize = 10;

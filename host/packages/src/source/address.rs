@@ -1,6 +1,7 @@
 //! A URL, with and without its credentials.
 
-use url::{Host, Url};
+use pinion_runtime::is_loopback;
+use url::Url;
 
 use crate::Result;
 use crate::error::fail;
@@ -42,15 +43,6 @@ pub(crate) fn is_protected(url: &Url) -> bool {
     match url.scheme() {
         "https" | "ssh" | "file" => true,
         "http" | "git" => is_loopback(url),
-        _ => false,
-    }
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host_str().map(Host::parse) {
-        Some(Ok(Host::Domain(name))) => name == "localhost",
-        Some(Ok(Host::Ipv4(address))) => address.is_loopback(),
-        Some(Ok(Host::Ipv6(address))) => address.is_loopback(),
         _ => false,
     }
 }

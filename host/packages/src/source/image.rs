@@ -1,10 +1,10 @@
 //! A reference to an artifact in an OCI registry.
 
+use pinion_runtime::is_loopback;
 use std::fmt;
 
 use url::Url;
 
-use super::is_loopback;
 use crate::{Error, Result};
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ mod repository;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub(crate) use address::{Address, is_loopback, is_protected};
+pub(crate) use address::{Address, is_protected};
 pub(crate) use image::Image;
 pub(crate) use npm::NpmPackage;
 pub(crate) use repository::Repository;

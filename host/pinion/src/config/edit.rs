@@ -11,7 +11,7 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::files::{JsonFile, problem, read_text};
+use crate::files::{JsonFile, problem, read_bytes};
 use crate::{Error, Result};
 
 const OWNER_ONLY: u32 = 0o600;
@@ -67,9 +67,12 @@ fn unwritable(path: &Path, cause: &io::Error) -> Error {
 /// The new text, if it differs. It has to read as a `T`.
 fn changed<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<Option<String>> {
     let (name, parents) = key.split_last().ok_or_else(|| problem(path, "no setting was named."))?;
-    let text = read_text(path)?.unwrap_or_default();
-    JsonFile::from_text(path, text.clone())?.parse::<Value>()?;
-    let root = CstRootNode::parse(&text, &ParseOptions::default()).map_err(|cause| problem(path, cause))?;
+    JsonFile::read(path)?.parse::<Value>()?;
+    // As it is, so that its line ends and its byte order mark stay.
+    let saved = String::from_utf8(read_bytes(path)?.unwrap_or_default())
+        .map_err(|_| problem(path, "a part of it is not UTF-8, and would be lost. Save it again as UTF-8."))?;
+    let (mark, text) = saved.split_at(saved.len() - saved.trim_start_matches('\u{feff}').len());
+    let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|cause| problem(path, cause))?;
     let object = parents.iter().fold(root.object_value_or_set(), |object, name| object.object_value_or_set(name));
     match (object.get(name), value.map(input)) {
         (Some(old), Some(value)) => old.set_value(value),
@@ -81,7 +84,7 @@ fn changed<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>)
     let refused =
         |cause| problem(path, format!("{} was not saved. With it, the file would be wrong: {cause}", key.join(".")));
     JsonFile::from_text(path, text.clone())?.parse::<T>().map_err(refused)?;
-    Ok(Some(text))
+    Ok(Some(format!("{mark}{text}")))
 }
 
 fn lock(folder: &Path) -> io::Result<File> {
@@ -113,5 +116,25 @@ fn input(value: Value) -> CstInputValue {
         Value::Object(fields) => {
             CstInputValue::Object(fields.into_iter().map(|(name, value)| (name, input(value))).collect())
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    #[test]
+    fn saving_keeps_the_bytes_around_a_change_or_refuses() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("settings.json");
+        let saved = |before: &[u8]| {
+            fs::write(&file, before).unwrap();
+            let outcome = super::set::<serde_json::Value>(&file, &["b"], Some(2.into()));
+            (outcome.map_err(|error| error.to_string()), fs::read(&file).unwrap())
+        };
+        let after = "\u{feff}{\r\n  // é\r\n  \"a\": 1,\r\n  \"b\": 2\r\n}\r\n";
+        assert_eq!(saved(after.replace(",\r\n  \"b\": 2", "").as_bytes()), (Ok(()), after.into()));
+        let (outcome, after) = saved(b"{} // \xe9");
+        assert!(outcome.unwrap_err().contains("not UTF-8") && after == b"{} // \xe9");
     }
 }

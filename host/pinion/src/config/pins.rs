@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::edit;
 use crate::Result;
-use crate::endpoints::USUAL_FILE;
+use crate::endpoints::{USUAL_FILE, file_name};
 use crate::files::{JsonFile, read_text};
 
 pub(super) const PINS_FILE: &str = "trusted-settings.json";
@@ -28,7 +28,8 @@ pub(super) fn pin(agent_dir: &Path, key: &Path, text: Option<String>) -> Result<
 pub(super) fn pin_lists(agent_dir: &Path, workspace: &Path, folder: Option<&Path>) -> Result<()> {
     let is_list = |key: &PathBuf| key.parent() == Some(workspace) && !key.is_dir();
     for key in all(agent_dir)?.into_keys().filter(is_list).chain([workspace.join(USUAL_FILE)]) {
-        let text = folder.zip(key.file_name()).map(|(folder, name)| read_text(&folder.join(name))).transpose()?;
+        let name = file_name(&key.file_stem().unwrap_or_default().to_string_lossy());
+        let text = folder.map(|folder| read_text(&folder.join(name))).transpose()?;
         pin(agent_dir, &key, text.map(Option::unwrap_or_default))?;
     }
     Ok(())

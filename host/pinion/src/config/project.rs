@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) const SHARED_SKILLS: &str = ".agents/skills";
 const FOLDERS: [&str; 2] = [".pinion", ".pi"];
-const NEEDS_TRUST: [&str; 9] = [
+const NEEDS_TRUST: [&str; 10] = [
     "settings.json",
     "SYSTEM.md",
     "APPEND_SYSTEM.md",
@@ -14,6 +14,7 @@ const NEEDS_TRUST: [&str; 9] = [
     "extensions",
     "themes",
     crate::endpoints::USUAL_FILE,
+    crate::endpoints::LISTS_FOLDER,
 ];
 
 pub(super) struct Project {

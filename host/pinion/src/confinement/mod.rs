@@ -14,7 +14,7 @@ pub(crate) use settings::SandboxSettings;
 pub(crate) use variables::for_commands;
 
 use crate::config::Config;
-use crate::endpoints::{SIGN_INS_FILE, USUAL_FILE};
+use crate::endpoints::{LISTS_FOLDER, SIGN_INS_FILE, USUAL_FILE};
 use crate::models::{AUTH_FILE, MODELS_FILE, Registry};
 use crate::plugins::denials;
 use crate::{Error, Notice, Options, Result};
@@ -44,7 +44,7 @@ pub(crate) fn policy_with(
 ) -> Result<Policy> {
     let Config { agent_dir, workspace, layers, .. } = config;
     sandbox.check_paths().map_err(Error::Invalid)?;
-    let own_secrets = [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER, SERVER_FOLDER, USUAL_FILE, SIGN_INS_FILE]
+    let own_secrets = [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER, SERVER_FOLDER, USUAL_FILE, LISTS_FOLDER, SIGN_INS_FILE]
         .map(|name| agent_dir.join(name));
     let denied = denied_paths(options, workspace, &sandbox.deny_read)?;
     let skills = layers[0].settings.skills.iter().map(|path| layers[0].resolve(path.trim_start_matches('+')));

@@ -83,8 +83,7 @@ impl Entry {
             .url
             .as_deref()
             .map(|url| Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")));
-        let is_protected =
-            |url: &Url| url.scheme() == "https" || matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let is_protected = |url: &Url| url.scheme() == "https" || pinion_runtime::is_loopback(url);
         let problem = match (&target.command, url) {
             (None, None) => "it needs a command or a url",
             (Some(_), Some(_)) => "it has both a command and a url. Remove one",

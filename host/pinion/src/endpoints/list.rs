@@ -9,6 +9,7 @@ use pinion_types::Object;
 use serde_json::Value;
 
 use super::entry::{Author, Entry, HOST_FIELDS};
+use super::{LISTS_FOLDER, USUAL_FILE};
 use crate::config::{Config, pins};
 use crate::files::{JsonFile, problem, read_text};
 use crate::{Options, Result};
@@ -28,8 +29,9 @@ pub(super) struct List {
     is_broken: bool,
 }
 
-pub(super) fn file_name(list: &str) -> String {
-    format!("{list}.json")
+/// A plugin names the list and is shown its other fields, so the name must not lead to a file such as `auth.json`.
+pub(crate) fn file_name(list: &str) -> String {
+    Some(format!("{list}.json")).filter(|name| name == USUAL_FILE).unwrap_or(format!("{LISTS_FOLDER}/{list}.json"))
 }
 
 pub(super) fn key(list: &str) -> String {

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex};
 use entry::{Author, Entry, HOST_FIELDS, Target};
 pub(crate) use list::Approved;
 use list::List;
+pub(crate) use list::file_name;
 use pinion_agent::async_trait;
 use pinion_runtime::access::Outcome;
 use pinion_runtime::backend::Process;
@@ -32,12 +33,14 @@ use crate::{Error, Options, Variables, confinement};
 
 /// The list that pi's users have. It is hidden from commands, and counts for trust, before any plugin is read.
 pub(crate) const USUAL_FILE: &str = "mcp.json";
+/// Has all other lists, and is treated the same.
+pub(crate) const LISTS_FOLDER: &str = "endpoints";
 /// Other headers can hold what a result rightly repeats, such as a project's name.
 const SECRET_HEADER_WORDS: [&str; 4] = ["auth", "key", "secret", "token"];
 
 /// The files that a list is read from.
 pub(crate) fn sources(config: &Config, list: &str) -> Vec<PathBuf> {
-    let files = config.layers.iter().map(|layer| layer.folder.join(list::file_name(list)));
+    let files = config.layers.iter().map(|layer| layer.folder.join(file_name(list)));
     files.chain([config.agent_dir.join(SIGN_INS_FILE)]).collect()
 }
 
@@ -98,7 +101,7 @@ impl NamedEndpoints {
 
     fn entry(&self, list: &str, name: &str) -> Outcome<Entry> {
         let entry = self.list(list).entries.get(name).cloned();
-        entry.ok_or_else(|| format!("{} has no entry {name:?}.", list::file_name(list)))
+        entry.ok_or_else(|| format!("{} has no entry {name:?}.", file_name(list)))
     }
 
     fn enabled(&self, list: &str, name: &str) -> Outcome<Entry> {
@@ -247,7 +250,7 @@ impl Endpoints for NamedEndpoints {
         let Config { agent_dir, workspace, layers, .. } = &loadout.config;
         let file = match (for_project, layers.get(1)) {
             _ if HOST_FIELDS.contains(&field) => return Err(format!("Only the user can set {field}, in the file.")),
-            (true, Some(project)) => project.folder.join(list::file_name(list)),
+            (true, Some(project)) => project.folder.join(file_name(list)),
             (true, None) => return Err("This project is not trusted. Run `pinion trust` first.".into()),
             (false, _) => {
                 entry.file.ok_or(format!("{name} is in no file. Change it in the program that has started pinion."))?

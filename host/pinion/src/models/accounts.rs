@@ -88,7 +88,7 @@ impl Models {
             (None, Some(url)) => edit::set::<Value>(
                 file,
                 &["providers", name],
-                Some(json!({"api": "openai-completions", "baseUrl": url})),
+                Some(json!({"api": super::config::USUAL_API, "baseUrl": url})),
             ),
             (None, None) => {
                 Err(Error::Invalid(format!("The provider {name} is not built in, so it needs an address.")))

@@ -11,7 +11,7 @@ use super::provider::{Provider, patched};
 use super::secret::Secret;
 
 /// What nearly every local server and gateway speaks.
-const USUAL_API: &str = "openai-completions";
+pub(super) const USUAL_API: &str = "openai-completions";
 const USUAL_PATH: &str = "/v1";
 
 #[derive(Deserialize)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pinion_agent::{Failure, FailureKind};
-use pinion_auth::{Aws, Machine, Refusal};
+use pinion_auth::{Aws, Google, Machine, Refusal};
 use pinion_runtime::{AuthScheme, Endpoint, HttpClient};
 use pinion_types::Model;
 
@@ -11,7 +11,6 @@ use super::Registry;
 use super::access::{Cloud, Credential};
 use super::provider::Provider;
 use super::secret::Secret;
-use crate::Variables;
 
 impl Registry {
     /// Also gives the model as its adapter is to see it.
@@ -81,7 +80,7 @@ impl Registry {
         };
         model.base_url = model.base_url.replace("{region}", &region);
         if matches!(credential, Credential::Cloud { cloud: Cloud::Google, .. }) {
-            model.base_url = in_project(&model.base_url, variables)?;
+            model.base_url = Google::address(&model.base_url, |name| variables.text(name))?;
         }
 
         let in_file = |cause| format!("{cause}. See {}", self.models_file.display());
@@ -100,7 +99,7 @@ impl Registry {
             }
             Credential::Cloud { cloud: Cloud::Google, .. } => {
                 let (token, payer) = access.held.google.token(&machine()).await?;
-                payer.iter().try_for_each(|project| endpoint.set_header("x-goog-user-project", project))?;
+                payer.iter().try_for_each(|project| endpoint.set_header(Google::PAYER_HEADER, project))?;
                 Some((&AuthScheme::Bearer, token))
             }
             Credential::Cloud { cloud: Cloud::Aws(service), .. } => {
@@ -127,47 +126,5 @@ impl Registry {
             endpoint.set_header(name, &value).map_err(in_file)?;
         }
         Ok((endpoint, model))
-    }
-}
-
-/// Google's own address names a project and a place, unless a key stands for them. A gateway's stays as it is.
-fn in_project(base_url: &str, variables: &Variables) -> Result<String, String> {
-    let Some((service, version)) = base_url.strip_prefix("https://").and_then(|url| url.split_once(".googleapis.com/"))
-    else {
-        return Ok(base_url.into());
-    };
-    if version.contains('/') {
-        return Ok(base_url.into());
-    }
-    let name = |variable| {
-        let is_plain = |value: &&str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c));
-        variables.text(variable).filter(is_plain).ok_or(format!("{variable} has to be set to a name"))
-    };
-    let (project, place) = (name("GOOGLE_CLOUD_PROJECT")?, name("GOOGLE_CLOUD_LOCATION")?);
-    let host = match place {
-        "us" | "eu" => format!("{service}.{place}.rep"),
-        _ if place == "global" || service.starts_with(place) => service.into(),
-        _ => format!("{place}-{service}"),
-    };
-    Ok(format!("https://{host}.googleapis.com/{version}/projects/{project}/locations/{place}"))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn googles_address_gains_the_project_and_the_place() {
-        for (url, place, expected) in [
-            ("https://ai.googleapis.com/v1", "global", "https://ai.googleapis.com/v1/projects/p/locations/global"),
-            (
-                "https://ai.googleapis.com/v1",
-                "us-east5",
-                "https://us-east5-ai.googleapis.com/v1/projects/p/locations/us-east5",
-            ),
-            ("https://ai.googleapis.com/v1", "eu", "https://ai.eu.rep.googleapis.com/v1/projects/p/locations/eu"),
-            ("https://gateway.example.com/v1", "eu", "https://gateway.example.com/v1"),
-        ] {
-            let variables = [("GOOGLE_CLOUD_PROJECT", "p"), ("GOOGLE_CLOUD_LOCATION", place)].into_iter().collect();
-            assert_eq!(super::in_project(url, &variables).unwrap(), expected);
-        }
     }
 }

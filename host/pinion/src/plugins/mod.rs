@@ -38,24 +38,13 @@ pub(crate) struct Plugins {
     has_hooks: OnceLock<bool>,
 }
 
-fn names(manifest: &Manifest) -> impl Iterator<Item = (&'static str, &String)> {
-    [("plugin", &manifest.name)]
-        .into_iter()
-        .chain(manifest.tools.iter().map(|tool| ("tool", &tool.definition.name)))
-        .chain(manifest.providers.iter().map(|provider| ("API", &provider.api)))
-        .chain(manifest.strategies.iter().map(|strategy| ("strategy", &strategy.name)))
-        .chain(manifest.commands.iter().map(|command| ("command", &command.name)))
-        .chain(manifest.commands.iter().filter_map(|command| Some(("shortcut", command.shortcut.as_ref()?))))
-        .chain(manifest.flags.iter().map(|flag| ("flag", &flag.name)))
-}
-
 impl Plugins {
     /// A built-in that is disabled keeps its names, so that nothing slips into its place.
     pub fn new(builtins: &[Arc<Plugin>], disabled: &[String]) -> Self {
         let taken = builtins
             .iter()
-            .flat_map(|plugin| names(plugin.manifest()))
-            .map(|(kind, name)| ((kind, name.clone()), None));
+            .flat_map(|plugin| plugin.manifest().claims())
+            .map(|(kind, name)| ((kind, name.into()), None));
         let builtins = builtins.iter().filter(|plugin| !disabled.contains(&plugin.manifest().name));
         Self { builtins: builtins.cloned().collect(), taken: taken.collect(), ..Self::default() }
     }
@@ -63,8 +52,8 @@ impl Plugins {
     /// An error is a sentence that names the file.
     pub fn add(&mut self, candidate: &Candidate) -> Result<(), String> {
         let (plugin, file) = (&candidate.plugin, candidate.path.display().to_string());
-        for (kind, name) in names(plugin.manifest()) {
-            let clash = match self.taken.get(&(kind, name.clone())) {
+        for (kind, name) in plugin.manifest().claims() {
+            let clash = match self.taken.get(&(kind, name.into())) {
                 Some(Some(other)) => format!("{other} has a {kind} named {name} too; remove or disable one of them"),
                 Some(None) if !plugin.may(Right::Replace, name) => {
                     format!(
@@ -75,7 +64,7 @@ impl Plugins {
             };
             return Err(format!("{file} cannot be loaded as a plugin: {clash}."));
         }
-        self.taken.extend(names(plugin.manifest()).map(|(kind, name)| ((kind, name.clone()), Some(file.clone()))));
+        self.taken.extend(plugin.manifest().claims().map(|(kind, name)| ((kind, name.into()), Some(file.clone()))));
         self.builtins.retain(|builtin| builtin.manifest().name != plugin.manifest().name);
         self.added.push(candidate.clone());
         Ok(())

@@ -33,11 +33,15 @@ impl AgentSession {
         self.start().await;
         let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
         let answer = self.lane.decide("user_bash", true, data).await.map_err(Error::Blocked)?;
+        let answer = answer.map(answered);
+        if let Some((answer, sink)) = answer.as_ref().zip(output.as_ref()) {
+            sink(text_of(&answer.content).as_bytes());
+        }
         let shell = self.shell(output)?;
         let call = ToolCall { name: SHELL_TOOL.into(), arguments: json!({"command": command}), ..ToolCall::default() };
         let (output, cancelled) = tokio::select! {
             biased;
-            Some(output) = async { answer.map(answered) } => (output, false),
+            Some(output) = async { answer } => (output, false),
             output = shell.run(&call, progress.clone()) => (output, false),
             () = stop => (ToolOutput { is_error: true, ..progress.updates().borrow().clone() }, true),
         };

@@ -27,7 +27,7 @@ impl Capability {
                 format!("see and answer the requests for models whose API is {value}, and send requests with their key")
             }
             (Right::Endpoints, _) => {
-                format!("start, use, and turn on and off the servers in your {value}.json, with their credentials")
+                format!("start, use, and turn on and off the servers in your {value} list, with their credentials")
             }
             (Right::Setting, _) => format!("read your setting {value}"),
             (Right::Session, _) if value == "read" => "read the whole conversation".into(),

@@ -91,7 +91,10 @@ impl Bash {
             return report.into_output();
         };
         let refusal = shell::likely_refusal(&report.text).filter(|_| is_confined);
-        report.note(&status);
+        // A command of the user's own has no id, and is saved with its code.
+        if !call.id.is_empty() || !report.details.contains_key("exitCode") {
+            report.note(&status);
+        }
         if let Some(refusal) = refusal {
             let offer = " To ask them now, call again with ask set to write:PATH, host:HOST:PORT or unconfined.";
             report.note(&(refusal + if !call.id.is_empty() && pinion_sdk::ui::is_interactive() { offer } else { "" }));

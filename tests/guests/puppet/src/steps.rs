@@ -46,6 +46,7 @@ fn step(step: &Value, event: &Value) -> Result<Value> {
             http::send(&http::Request { method: "GET".into(), url: first.into(), headers: vec![], body: vec![] })?
                 .status
         ),
+        "endpoints" => json!(pinion_sdk::concurrent::endpoints::all()?.options),
         "record" => json!(session::append("heard", event)?),
         "append" => json!(session::append(first, second)?),
         "own" => json!(session::own_entries::<Value>(first, u32::MAX)?),

@@ -3,11 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use pinion::tree::Body;
-use pinion::types::{Message, StopReason, text_of};
+use pinion::types::{Message, StopReason, subject, text_of};
 use pinion_rpc::answer::{Outline, OutlineEntry};
 use pinion_tui::Role;
 
-use crate::modes::subject;
 use crate::output::one_line;
 
 const SEARCHED_CHARS: usize = 1000;

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use pinion::types::{BashExecution, Content, ToolOutput};
+use pinion::types::{BashExecution, Content, ToolOutput, subject};
 use pinion_tui::text::{hang, paragraphs, wrap};
 use pinion_tui::{Role, Row, Run};
 use serde_json::{Value, json};
 
 use super::{Format, output};
-use crate::modes::subject;
 use crate::modes::terminal::footer::counted;
 use crate::output::{one_line, span};
 
@@ -63,7 +62,11 @@ impl Call {
         if let Some(execution) = execution {
             self.output =
                 ToolOutput { is_error: execution.exit_code != Some(0), ..ToolOutput::text(&execution.output) };
-            self.remark = if execution.cancelled { "stopped" } else { "" }.into();
+            self.remark = match execution.exit_code {
+                _ if execution.cancelled => "stopped".into(),
+                Some(code) if code != 0 => format!("exit code {code}"),
+                _ => String::new(),
+            };
         }
     }
 
@@ -107,8 +110,9 @@ impl Call {
             vec![Run::new(&self.name, theme.fg(if self.is_users { Role::BashMode } else { Role::ToolTitle }).bold())];
         runs.extend(lines.next().map(|first| Run::new(format!(" {first}"), theme.fg(Role::Text))));
 
+        let shows_all = format.is_unfolded && (self.output.is_error || self.stage == Stage::NeverRun);
         let is_extra = |(name, value): &(&String, &Value)| {
-            *name != main && !value.is_null() && !SHOWN_BELOW.contains(&(&self.name, name))
+            *name != main && !value.is_null() && (shows_all || !SHOWN_BELOW.contains(&(&self.name, name)))
         };
         let mut below: Vec<_> =
             lines.flat_map(|line| wrap(vec![Run::new(line, theme.fg(Role::Text))], format.inner())).collect();

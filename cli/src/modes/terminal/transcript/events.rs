@@ -1,11 +1,10 @@
 //! Turns messages, and the events of a run, into items.
 
-use pinion::types::{AssistantMessage, Block, Event, Message, ReplyUpdate, StopReason, ToolOutput, text_of};
+use pinion::types::{AssistantMessage, Block, Event, Message, ReplyUpdate, StopReason, ToolOutput, subject, text_of};
 use pinion_rpc::Tone;
 
 use super::call::Stage;
 use super::{Call, Item, Transcript};
-use crate::modes::subject;
 use crate::modes::terminal::footer::tokens;
 use crate::output::one_line;
 

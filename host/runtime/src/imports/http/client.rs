@@ -62,7 +62,7 @@ impl HttpClient {
     }
 
     fn client(&self, url: &Url) -> Result<&Client, String> {
-        let (tls, local) = (url.scheme() == "https", is_local(url));
+        let (tls, local) = (url.scheme() == "https", is_loopback(url));
         let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
         client.as_ref().map_err(Clone::clone)
     }
@@ -118,7 +118,8 @@ fn build(tls: bool, local: bool) -> Result<Client, String> {
         .map_err(|cause| format!("HTTP cannot be set up: {}. Check SSL_CERT_FILE and SSL_CERT_DIR", root(&cause)))
 }
 
-fn is_local(url: &Url) -> bool {
+/// Whether its host is this machine.
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -8,7 +8,7 @@ mod scrub;
 use std::sync::Arc;
 
 pub use body::Body;
-pub use client::HttpClient;
+pub use client::{HttpClient, is_loopback};
 pub use endpoint::{Endpoint, Signer, Tap};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
