@@ -109,9 +109,13 @@ fn every_rust_template_passes_its_test_and_works() {
         let name = format!("my-{kind}");
         let project = world.path(&name);
         pinion(&world, &["plugin", "new", &name, "--kind", kind], 0);
+        // The SDK is the same in each, and slow to compile.
+        edit(&project.join("Cargo.toml"), r#"path = "sdk""#, r#"path = "../my-tool/sdk""#);
         let printed = build(&project, 0);
         assert!(!printed.contains("warning"), "{printed}");
-        assert_has(&finish(toolchain(env!("CARGO"), &project).args(["test", "--release"]), 0), "1 passed");
+        let unoptimised = ["--config", "profile.release.opt-level=0", "--config", "profile.release.lto=false"];
+        let mut test = toolchain(env!("CARGO"), &project);
+        assert_has(&finish(test.args(["test", "--release"]).args(unoptimised), 0), "1 passed");
         assert_works(&world, &name, kind);
     }
 

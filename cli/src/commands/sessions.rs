@@ -52,13 +52,17 @@ pub fn run(args: Args) -> Result<()> {
         None if args.all => sessions.everywhere()?,
         None => sessions.here()?,
     };
-    let (mut shown, mut failed) = (0, 0);
+    let (mut shown, mut failed, mut printed) = (0, 0, Ok(()));
     for session in listed {
         match line_for(&args, &sessions, session) {
             Ok(None) => {}
             Ok(Some(line)) => {
-                print_line(&line)?;
+                printed = printed.and_then(|()| print_line(&line));
                 shown += 1;
+                // A move is finished, whether or not anyone reads on.
+                if printed.is_err() && args.move_to.is_none() {
+                    break;
+                }
             }
             Err(error) => {
                 output::report(&error.to_string());
@@ -67,6 +71,7 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     anyhow::ensure!(failed == 0, "{failed} session(s) were skipped.");
+    printed?;
     if shown == 0 {
         let hint = if args.all { "" } else { " --all looks in every folder." };
         output::report(&format!("No session was found.{hint}"));

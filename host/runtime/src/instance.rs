@@ -55,11 +55,12 @@ impl Caller {
     }
 
     /// Runs `call` on a fresh store, within the limits. An error is a sentence that names the plugin.
-    pub async fn call<T>(
-        &self,
-        call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>>,
-    ) -> Result<T, String> {
-        self.traced(self.call_within_limits(call)).await
+    pub fn call<'a, T: Send + 'a>(
+        &'a self,
+        call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>> + Send + 'a,
+    ) -> BoxFuture<'a, Result<T, String>> {
+        // Boxed, or rustc proves wasmtime's types to be `Send` again for every caller, which takes seconds each.
+        Box::pin(self.traced(self.call_within_limits(call)))
     }
 
     async fn call_within_limits<T>(

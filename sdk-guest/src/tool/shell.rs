@@ -67,7 +67,10 @@ pub fn start<T>(script: &str, start: impl Fn(&Command) -> std::result::Result<T,
 pub fn likely_refusal(output: &str) -> Option<String> {
     let output = output.to_ascii_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
-    (shows(&SIGNS_OF_REFUSAL) || (shows(&SIGNS_OF_NO_NETWORK) && process::is_network_closed()))
-        .then(process::confinement)
-        .flatten()
+    (shows(&SIGNS_OF_REFUSAL) || (shows(&SIGNS_OF_NO_NETWORK) && process::is_network_closed())).then(refusal).flatten()
+}
+
+/// Blames the sandbox, and says what it forbids. `None` if it is off.
+pub fn refusal() -> Option<String> {
+    process::confinement().map(|limits| format!("The sandbox is the likely cause. {limits}"))
 }

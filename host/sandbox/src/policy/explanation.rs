@@ -1,4 +1,4 @@
-//! The policy in words, for a model whose command has failed.
+//! The policy in words.
 
 use super::Policy;
 use crate::error::TURN_OFF;
@@ -22,7 +22,7 @@ impl Policy {
             }
         };
         Some(format!(
-            "The sandbox is the likely cause. Commands can {files}. They have no access to secrets, secret variables, root \
+            "Commands can {files}. They have no access to secrets, secret variables, root \
              privileges, outside sockets such as Docker's or an SSH agent's{network}. They cannot change git's hooks, or its \
              config beyond branches, network remotes and the user's name. The user can run the command outside pinion, allow more \
              under `sandbox` in settings.json (allowWrite, allowRead, allowSockets, env, network), or {TURN_OFF}."

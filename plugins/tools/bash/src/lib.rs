@@ -87,7 +87,7 @@ impl Bash {
         });
         let Some(status) = status else {
             let was_refused = is_confined && SURE_SIGNS.iter().any(|sign| report.text.contains(sign));
-            was_refused.then(process::confinement).flatten().iter().for_each(|refusal| report.note(refusal));
+            was_refused.then(shell::refusal).flatten().iter().for_each(|refusal| report.note(refusal));
             return report.into_output();
         };
         let refusal = shell::likely_refusal(&report.text).filter(|_| is_confined);

@@ -42,7 +42,7 @@ pub async fn new(chat: &Chat, _: &str) -> Result<()> {
 }
 
 pub async fn clone(chat: &Chat, _: &str) -> Result<()> {
-    ensure!(has_message(chat, |message| matches!(message, Message::User(_))).await?, "There is nothing to copy yet.");
+    ensure!(has_message(chat, |it| !matches!(it, Message::System(_))).await?, "There is nothing to copy yet.");
     switch(chat, Command::Clone).await?;
     chat.tell("This is a copy. The original stays as it was.");
     Ok(())
