@@ -170,7 +170,7 @@ pub async fn run(args: Args) -> Result<()> {
     match args.action {
         Action::Add { server, entry } => {
             let file = pinion::save_endpoint(&options, server.scope(), LIST, &server.name, Some(entry.fields()))?;
-            let trust = if server.local { " It is used once you trust this project." } else { "" };
+            let trust = if server.local { " It is used only if this project is trusted." } else { "" };
             Ok(print_line(&format!(
                 "Saved {} in {}.{trust} Check it with `pinion mcp list`.",
                 server.name,
