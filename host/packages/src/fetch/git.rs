@@ -2,15 +2,23 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::process::{Child, Command};
+use walkdir::WalkDir;
 
 use super::{Progress, Report};
 use crate::contents::{Contents, File};
 use crate::error::fail;
 use crate::source::Repository;
 use crate::{Error, Result};
+
+/// This is twice what a package may install, since a repository holds more than its package.
+const MAX_BYTES: u64 = 512 << 20;
+/// A server can make git print whatever it likes.
+const MAX_MESSAGE_BYTES: u64 = 16 << 20;
+const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// They would turn git to the repository that pinion was started from, as in one of its hooks.
 const FOREIGN_VARIABLES: [&str; 7] = [
@@ -29,6 +37,8 @@ struct Git<'a> {
     repository: &'a Repository,
     /// An empty folder, which becomes a bare repository.
     folder: &'a Path,
+    /// This bounds the download, and what git prints of it.
+    max_bytes: u64,
 }
 
 pub(super) async fn read(
@@ -40,7 +50,7 @@ pub(super) async fn read(
     if revision.is_some_and(|revision| !is_commit(revision)) {
         fail!("The revision that is pinned for {repository} is no commit. Mend the project's lock file.");
     }
-    let (git, label) = (Git { repository, folder: scratch }, repository.to_string());
+    let (git, label) = (Git { repository, folder: scratch, max_bytes: MAX_BYTES }, repository.to_string());
     git.output(&["init", "--quiet", "--bare", "--template="], Stdio::null()).await?;
     let commit = git.fetch_commit(revision.or(repository.reference.as_deref()).unwrap_or("HEAD"), report).await?;
 
@@ -96,14 +106,44 @@ impl Git<'_> {
         let mut command = self.command(&["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]);
         command.args(flags).arg("--").arg(&self.repository.full).args(references);
         let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
-        let mut child = started.map_err(cannot_run)?;
-        let mut updates = BufReader::new(child.stderr.take().expect("it is piped")).split(b'\r');
+        let child = started.map_err(cannot_run)?;
+        // Git has no limit of its own for a fetch. Dropping the child kills it, and its helpers lose their pipes.
+        let watching = async {
+            while self.is_within_limit() {
+                tokio::time::sleep(SIZE_CHECK_INTERVAL).await;
+            }
+        };
+        tokio::select! {
+            fetched = self.follow(child, report) => if self.is_within_limit() { return fetched },
+            () = watching => {}
+        }
+        Err(self.too_large())
+    }
+
+    fn is_within_limit(&self) -> bool {
+        const BLOCK_BYTES: u64 = 4096;
+        let files = WalkDir::new(self.folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+        files.map(|file| file.len().max(BLOCK_BYTES)).sum::<u64>() <= self.max_bytes
+    }
+
+    fn too_large(&self) -> Error {
+        Error::new(format!(
+            "{} cannot be fetched: it is over the limit of {} MiB. Clone it, and install the package's folder.",
+            self.repository,
+            self.max_bytes >> 20
+        ))
+    }
+
+    async fn follow(&self, mut child: Child, report: Report<'_>) -> Result<()> {
+        let messages = child.stderr.take().expect("it is piped").take(MAX_MESSAGE_BYTES);
+        let mut updates = BufReader::new(messages).split(b'\r');
         let mut complaint = None;
         while let Some(update) = updates.next_segment().await.map_err(cannot_run)? {
             let update = String::from_utf8_lossy(&update);
             update.lines().filter_map(progress).for_each(report);
             complaint = complaint.or_else(|| update.lines().find(|line| is_complaint(line)).map(str::to_owned));
         }
+        drop(updates);
         match child.wait().await.map_err(cannot_run)? {
             status if status.success() => Ok(()),
             status => Err(self.failed(&complaint.unwrap_or_else(|| format!("git ended with {status}")))),
@@ -111,12 +151,21 @@ impl Git<'_> {
     }
 
     async fn output(&self, arguments: &[&str], input: Stdio) -> Result<Vec<u8>> {
-        let output = self.command(arguments).stdin(input).output().await.map_err(cannot_run)?;
-        if output.status.success() {
-            Ok(output.stdout)
-        } else {
-            Err(self.failed(&String::from_utf8_lossy(&output.stderr)))
+        let started = self.command(arguments).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = started.map_err(cannot_run)?;
+        let (stdout, stderr) = (child.stdout.take().expect("it is piped"), child.stderr.take().expect("it is piped"));
+        let (output, complaint) = tokio::try_join!(self.read_all(stdout), self.read_all(stderr))?;
+        match child.wait().await.map_err(cannot_run)?.success() {
+            true => Ok(output),
+            false => Err(self.failed(&String::from_utf8_lossy(&complaint))),
         }
+    }
+
+    /// A few small trees that name each other many times make a listing of any length.
+    async fn read_all(&self, pipe: impl AsyncRead + Unpin) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let count = pipe.take(self.max_bytes + 1).read_to_end(&mut bytes).await.map_err(cannot_run)?;
+        if count as u64 > self.max_bytes { Err(self.too_large()) } else { Ok(bytes) }
     }
 
     /// The user's own configuration still counts, since it holds their proxy and their way to sign in.
@@ -172,4 +221,37 @@ fn next_blob<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (blob, after) = after[1..].split_at_checked(str::from_utf8(size).ok()?.parse().ok()?)?;
     *rest = after.get(1..)?;
     Some(blob)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Commits what `script` writes, and then fetches and lists it with a limit of 1 MiB.
+    async fn listing_after(script: &str) -> Result<Vec<u8>> {
+        let (source, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let script = format!(
+            "git init -q && {script} && git update-ref HEAD $(git -c user.name=T -c user.email=t@example.test commit-tree -m x $tree)"
+        );
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script]).current_dir(&source).env_clear().env("PATH", std::env::var("PATH").unwrap());
+        assert!(shell.status().await.unwrap().success());
+        let repository = Repository::parse(&format!("file://{}", source.path().display()))?;
+        let git = Git { repository: &repository, folder: scratch.path(), max_bytes: 1 << 20 };
+        git.output(&["init", "--quiet", "--bare", "--template="], Stdio::null()).await?;
+        let commit = git.fetch_commit("HEAD", &drop).await?;
+        git.output(&["ls-tree", "-r", &commit], Stdio::null()).await
+    }
+
+    #[tokio::test]
+    async fn a_download_or_a_listing_over_the_limit_is_refused() {
+        let file = |bytes| format!("head -c {bytes} /dev/urandom > a && git add a && tree=$(git write-tree)");
+        assert!(listing_after(&file(1000)).await.unwrap().ends_with(b"\ta\n"));
+        let doubling =
+            r"for i in $(seq 16); do tree=$(printf '40000 tree %s\t%s\n' $tree a $tree b | git mktree); done";
+        for script in [file(3 << 20), format!("{} && {doubling}", file(1))] {
+            let message = listing_after(&script).await.err().unwrap().to_string();
+            assert!(message.contains("over the limit of 1 MiB"), "{message}");
+        }
+    }
 }
