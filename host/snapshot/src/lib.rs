@@ -23,6 +23,7 @@ mod save;
 mod scan;
 mod snapshots;
 mod store;
+mod sync;
 mod tree;
 
 pub use config::{Config, Limits};

@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use tempfile::NamedTempFile;
 
@@ -19,11 +20,13 @@ const CHUNK_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Objects {
     folder: PathBuf,
+    /// These include those that were there already, which a process that was killed may have left unsynced.
+    unsynced: Mutex<HashSet<Digest>>,
 }
 
 impl Objects {
     pub(crate) fn new(folder: PathBuf) -> Objects {
-        Objects { folder }
+        Objects { folder, unsynced: Mutex::default() }
     }
 
     /// Sixteen subfolders let threads write side by side.
@@ -87,7 +90,14 @@ impl Objects {
                 })
                 .in_store(&self.folder)?;
         }
+        self.unsynced.lock().unwrap().insert(digest);
         Ok(digest)
+    }
+
+    /// The files that were stored since the last call, and the folders that name them.
+    pub(crate) fn take_unsynced(&self) -> HashSet<PathBuf> {
+        let files = std::mem::take(&mut *self.unsynced.lock().unwrap()).into_iter().map(|digest| self.path(digest));
+        files.flat_map(|file| file.ancestors().take(3).map(PathBuf::from).collect::<Vec<_>>()).collect()
     }
 
     pub(crate) fn open(&self, digest: Digest) -> Result<File, Error> {

@@ -18,7 +18,7 @@ use std::time::SystemTime;
 use crate::error::Context;
 use crate::id::Digest;
 use crate::objects::Objects;
-use crate::{Config, Error, SnapshotId};
+use crate::{Config, Error, SnapshotId, sync};
 
 /// Part of each folder's name, so that two formats never meet.
 const FORMAT: &str = "pinion snapshot store 1";
@@ -77,10 +77,18 @@ impl Store {
         if exists { Ok(()) } else { Err(Error::Pruned) }
     }
 
-    /// Makes a snapshot of a root whose objects are all stored.
+    /// Makes a snapshot of a root whose objects are all stored, and syncs it.
     pub(crate) fn record(&self, root: Digest) -> Result<SnapshotId, Error> {
         let name = root.to_string();
         touch(&self.snapshots_folder().join(&name)).in_store(&self.folder)?;
+        let (objects, latest) = (self.objects.take_unsynced(), self.latest());
+        // The latest snapshot was synced before it became that, and so were the objects that the scan took from it.
+        if latest != Some(root) || !objects.is_empty() {
+            // The store's own folders may be new as well.
+            let around = if latest.is_none() { 4 } else { 1 };
+            let folders: Vec<_> = self.snapshots_folder().ancestors().take(around).map(PathBuf::from).collect();
+            sync::all(&Vec::from_iter(folders.into_iter().chain(objects))).in_store(&self.folder)?;
+        }
         // A torn write names no snapshot, and so only costs the cache.
         let latest = open_or_create(&self.folder.join("latest"));
         latest.and_then(|mut file| file.write_all(name.as_bytes())).in_store(&self.folder)?;
@@ -104,4 +112,29 @@ pub(crate) fn touch(path: &Path) -> io::Result<()> {
 
 fn open_or_create(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_fails_unless_each_of_its_objects_can_be_synced() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = Config {
+            store: folder.path().join("store"),
+            workspace: folder.path().join("work"),
+            home: None,
+            excluded: std::sync::Arc::new(|_| false),
+            limits: Default::default(),
+        };
+        let store = Store::open(&config).unwrap();
+        let put = |content: &str| store.objects.put_stream(content.as_bytes(), 0).unwrap().unwrap();
+        let first = store.record(put("first")).unwrap().root;
+
+        let (lost, second) = (put("lost").to_string(), put("second"));
+        fs::remove_file(store.folder.join("objects").join(&lost[..1]).join(&lost)).unwrap();
+        assert!(matches!(store.record(second), Err(Error::Store(..))));
+        assert!(store.latest() == Some(first));
+    }
 }

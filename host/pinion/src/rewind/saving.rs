@@ -81,7 +81,11 @@ impl Saver {
         let taken = taken.unwrap_or_else(|panic| Err(panic.to_string()));
         self.history.awaits_snapshot.store(false, Ordering::Relaxed);
         let record = Record::Snapshot.holding(&SnapshotRecord { snapshot: taken.clone().ok() });
-        let recorded = self.history.branch().append(record).map_err(|cause| cause.to_string());
+        // A rewind finds the snapshot by this entry, so that has to be on the disk too.
+        let recorded = {
+            let mut branch = self.history.branch();
+            branch.append(record).and_then(|_| branch.tree().sync()).map_err(|cause| cause.to_string())
+        };
         // The work matters more than the way back from it.
         if let Err(cause) = taken.and(recorded)
             && !self.has_warned.swap(true, Ordering::Relaxed)
