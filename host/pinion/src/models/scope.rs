@@ -24,7 +24,7 @@ impl Registry {
     }
 
     fn single(&self, pattern: &str) -> Vec<Choice> {
-        let choice = self.choose(None, pattern).ok();
+        let choice = self.best_match(None, pattern).ok();
         Vec::from_iter(choice.filter(|choice| !choice.is_unlisted && self.check_key(&choice.model).is_ok()))
     }
 
@@ -37,6 +37,6 @@ impl Registry {
             let is_named = !provider.is_plugins_alone() || text.starts_with(&format!("{}/", provider.id()));
             is_named && (glob.is_match(id) || glob.is_match(format!("{}/{id}", provider.id())))
         });
-        listings.filter_map(|listing| Some(Choice { model: listing.model()?, thinking, is_unlisted: false })).collect()
+        listings.filter_map(|listing| Some(Choice::of(listing.model()?, thinking))).collect()
     }
 }

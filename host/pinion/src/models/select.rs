@@ -3,7 +3,7 @@
 use pinion_types::{Model, ThinkingLevel};
 
 use super::provider::Provider;
-use super::{Listing, Registry};
+use super::{Listing, Registry, Source};
 use crate::{Error, Result};
 
 const MAX_MODELS_NAMED: usize = 20;
@@ -14,6 +14,24 @@ pub(crate) struct Choice {
     pub thinking: Option<ThinkingLevel>,
     /// The provider lists models, and this is none of them.
     pub is_unlisted: bool,
+    /// The other models that the pattern fits as well, each with its provider.
+    pub rivals: Vec<(String, String)>,
+}
+
+impl Choice {
+    pub fn of(model: Model, thinking: Option<ThinkingLevel>) -> Self {
+        Self { model, thinking, is_unlisted: false, rivals: Vec::new() }
+    }
+
+    /// A sentence that lists the matches, if there is more than one.
+    pub fn ambiguity(&self, pattern: &str) -> Option<String> {
+        let rivals = self.rivals.iter().map(|(provider, id)| format!("{provider}/{id}"));
+        let named: Vec<_> = [self.model.reference()].into_iter().chain(rivals).take(MAX_MODELS_NAMED).collect();
+        let (count, more) =
+            (self.rivals.len() + 1, if self.rivals.len() >= MAX_MODELS_NAMED { " and more" } else { "" });
+        (count > 1)
+            .then(|| format!("{pattern:?} matches {count} models: {}{more}. Name one of them.", named.join(", ")))
+    }
 }
 
 impl Registry {
@@ -50,6 +68,12 @@ impl Registry {
 
     /// `pattern` is `provider/id`, an id, or part of an id or name, with `:level` after it if wanted.
     pub fn choose(&self, provider: Option<&str>, pattern: &str) -> Result<Choice> {
+        let choice = self.best_match(provider, pattern)?;
+        choice.ambiguity(pattern).map_or(Ok(choice), |matches| Err(Error::Invalid(matches)))
+    }
+
+    /// The same, but of several that fit equally well it takes the first.
+    pub fn best_match(&self, provider: Option<&str>, pattern: &str) -> Result<Choice> {
         let given = provider.map(|name| self.provider_named(name)).transpose()?;
         let prefixed = pattern.split_once('/').and_then(|(name, id)| Some((self.provider_named(name).ok()?, id)));
         let (within, wanted) = match (given, prefixed) {
@@ -67,18 +91,20 @@ impl Registry {
         let can_be_asked = within.is_some_and(|provider| self.check_key(&provider.template).is_ok());
         // An id may begin with a provider's name, as a gateway's do.
         let ready = || self.matching(anywhere().filter(|provider| self.is_ready(provider)), pattern);
-        let unready =
-            || self.matching(anywhere().filter(|provider| within.is_none() && provider.discovery.is_none()), pattern);
+        let unready = || {
+            let providers = anywhere().filter(|provider| within.is_none() && provider.discovery.is_none());
+            let mut choice = self.matching(providers, pattern)?;
+            // None of these providers can be asked, and the user needs to hear that first.
+            choice.rivals.retain(|(provider, _)| *provider == choice.model.provider);
+            Some(choice)
+        };
         if let Some(choice) = if can_be_asked { named } else { ready().or(named).or_else(unready) } {
             return Ok(choice);
         }
         let (id, thinking) = split_level(wanted);
         let provider = within.filter(|_| !id.is_empty()).ok_or_else(|| self.no_match(pattern))?;
-        Ok(Choice {
-            model: self.unlisted(provider, id),
-            thinking,
-            is_unlisted: self.listings(provider).next().is_some(),
-        })
+        let is_unlisted = self.listings(provider).next().is_some();
+        Ok(Choice { is_unlisted, ..Choice::of(self.unlisted(provider, id), thinking) })
     }
 
     /// A key given on the command line must not go to a provider that was only guessed.
@@ -106,11 +132,16 @@ impl Registry {
         let listings: Vec<_> = providers.into_iter().flat_map(|provider| self.listings(provider)).collect();
         [(pattern, None), split_level(pattern)].into_iter().find_map(|(text, thinking)| {
             let text = text.to_lowercase();
-            let (_, best) = listings
+            let (fit, best) = listings
                 .iter()
                 .filter_map(|listing| Some((listing.fit(&text)?, listing)))
                 .min_by_key(|(fit, _)| *fit)?;
-            Some(Choice { model: best.model()?, thinking, is_unlisted: false })
+            let equals = listings.iter().filter(|other| !std::ptr::eq(*other, best) && other.fit(&text) == Some(fit));
+            let rivals: Vec<_> = equals.collect();
+            let is_clear = rivals.iter().all(|other| other.is_version_of(best));
+            let rivals =
+                rivals.iter().filter(|_| !is_clear).map(|it| (it.provider.id().into(), it.id.into())).collect();
+            Some(Choice { rivals, ..Choice::of(best.model()?, thinking) })
         })
     }
 
@@ -140,6 +171,15 @@ impl Registry {
 }
 
 impl Listing<'_> {
+    /// Whether the ids differ only in numbers. The catalog lists the newest first, and other lists have no such order.
+    fn is_version_of(&self, other: &Self) -> bool {
+        let is_word = |part: &&str| !part.bytes().all(|byte| byte.is_ascii_digit());
+        let [own, others] = [self.id, other.id].map(|id| id.split(['-', '.']).filter(is_word));
+        matches!((&self.source, &other.source), (Source::Catalog(_), Source::Catalog(_)))
+            && self.provider.id() == other.provider.id()
+            && own.eq(others)
+    }
+
     /// Less is better: the very id, that id at a gateway, and then an id with no date in it.
     fn fit(&self, text: &str) -> Option<[bool; 3]> {
         let id = self.id.to_lowercase();

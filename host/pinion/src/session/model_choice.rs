@@ -17,7 +17,7 @@ pub(super) fn choose(
     registry: &Registry,
     history: &History,
 ) -> Result<(Model, ThinkingLevel)> {
-    let plain = |model| Choice { model, thinking: None, is_unlisted: false };
+    let plain = |model| Choice::of(model, None);
     let choice = match (&options.model, &options.provider) {
         (Some(pattern), provider) => {
             let choice = registry.choose(provider.as_deref(), pattern)?;
@@ -45,7 +45,7 @@ pub(super) fn choose(
             }
         }
     };
-    let Choice { model, thinking, is_unlisted } = choice;
+    let Choice { model, thinking, is_unlisted, .. } = choice;
     if is_unlisted {
         options.warn(format!(
             "{} is not a listed model, so its limits and prices are guesses. Add it to models.json.",
@@ -72,16 +72,21 @@ pub(super) fn scope(options: &Options, settings: &Settings, registry: &Registry)
 
 /// Within a scope, the default model if it is there, and else the first.
 fn by_settings(options: &Options, settings: &Settings, registry: &Registry) -> Result<Choice> {
-    let (mut scope, default) = (scope(options, settings, registry), by_default(settings, registry));
+    let (mut scope, default) = (scope(options, settings, registry), by_default(options, settings, registry));
     let named = default.as_ref().ok().filter(|_| settings.default_model.is_some());
     let place = scope.iter().position(|choice| named.is_some_and(|named| named.model == choice.model));
     if scope.is_empty() { default } else { Ok(scope.swap_remove(place.unwrap_or(0))) }
 }
 
-fn by_default(settings: &Settings, registry: &Registry) -> Result<Choice> {
+fn by_default(options: &Options, settings: &Settings, registry: &Registry) -> Result<Choice> {
     let provider = settings.default_provider.as_deref();
     match &settings.default_model {
-        Some(pattern) => registry.choose(provider, pattern),
-        None => Ok(Choice { model: registry.first_usable(provider)?, thinking: None, is_unlisted: false }),
+        // A saved setting must not keep pinion from starting on the day that a second provider is set up.
+        Some(pattern) => registry.best_match(provider, pattern).inspect(|choice| {
+            if let Some(matches) = choice.ambiguity(pattern) {
+                options.warn(format!("In the setting defaultModel, {matches} Until then, the first counts."));
+            }
+        }),
+        None => Ok(Choice::of(registry.first_usable(provider)?, None)),
     }
 }
