@@ -12,7 +12,6 @@ use super::prompts::over_budget;
 use super::{Ending, Prompt, output_failed, run_prompts};
 use crate::signals;
 
-/// A failed request is an event here, and the exit code is still 0, as programs written for pi expect.
 pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
     if let Err(cause) = writeln!(io::stdout(), "{}", session.header().to_json()) {
         return Ok(output_failed(&cause).into());
@@ -24,7 +23,10 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
     let ending = run_prompts(session, prompts, &stop).await;
     printer.release();
     Ok(match ending? {
-        Ending::Settled(series) => series.limit.map_or(ExitCode::SUCCESS, |limit| over_budget(session, limit)),
+        Ending::Settled(series) => {
+            series.check_request()?;
+            series.limit.map_or(ExitCode::SUCCESS, |limit| over_budget(session, limit))
+        }
         Ending::Stopped(code) => code,
     })
 }

@@ -15,14 +15,13 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
     session
         .agent()
         .subscribe(Arc::new(|events| events.iter().filter_map(remark).for_each(|remark| output::report(&remark))));
-    let Series { last, limit } = match run_prompts(session, prompts, &signals::listen()?).await? {
+    let series = match run_prompts(session, prompts, &signals::listen()?).await? {
         Ending::Settled(series) => series,
         Ending::Stopped(code) => return Ok(code),
     };
+    series.check_request()?;
+    let Series { last, limit } = series;
     let reply = last.map(|last| last.reply().clone()).unwrap_or_default();
-    if let Some(reason) = &reply.error_message {
-        bail!("{reason}");
-    }
     let text = reply.text();
     if !text.is_empty()
         && let Err(cause) = output::print_line(&text)

@@ -48,6 +48,14 @@ pub struct Series {
     pub limit: Option<Limit>,
 }
 
+impl Series {
+    /// Fails with the reason if the last request did.
+    pub fn check_request(&self) -> anyhow::Result<()> {
+        let reason = self.last.as_ref().and_then(|last| last.reply().error_message.clone());
+        reason.map_or(Ok(()), |reason| Err(anyhow::Error::msg(reason)))
+    }
+}
+
 /// How a series of prompts ended.
 pub enum Ending {
     Settled(Series),
