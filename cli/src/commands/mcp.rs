@@ -40,6 +40,10 @@ enum Action {
         #[arg(long)]
         json: bool,
     },
+    /// Show how a server describes its tools, with the changes that wait for your consent
+    Tools(Server),
+    /// Agree to a server's changed descriptions and new tools, which are left out until then
+    Accept(Server),
     /// Remove a server from mcp.json. Its sign-in is kept
     Remove(Server),
     /// Sign in to a server, in the browser
@@ -182,6 +186,8 @@ pub async fn run(args: Args) -> Result<()> {
             Ok(print_line(&format!("Removed {} from {}.", server.name, file.display()))?)
         }
         Action::List { json } => ask_plugin(&options, if json { "list --json" } else { "list" }).await,
+        Action::Tools(server) => ask_plugin(&options, &server.command(&options, "tools")?).await,
+        Action::Accept(server) => ask_plugin(&options, &server.command(&options, "accept")?).await,
         Action::Logout(server) => ask_plugin(&options, &server.command(&options, "logout")?).await,
         Action::Login { server, timeout } => {
             let command = server.command(&options, "login")?;

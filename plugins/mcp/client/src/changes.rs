@@ -1,12 +1,12 @@
-//! Tells the user when a server describes its tools otherwise than it last did. The model acts on those words.
+//! Holds back what a server describes otherwise than the user has agreed to. The model acts on those words.
 
 use std::collections::BTreeMap;
 
 use pinion_sdk::concurrent::endpoints::{Address, Endpoint};
-use pinion_sdk::{state, tools, ui};
+use pinion_sdk::{ErrorKind, state, tools, ui};
 use serde::{Deserialize, Serialize};
 
-use crate::listing::Listing;
+use crate::listing::{Listing, Tool};
 use crate::names::hash;
 
 /// Too long to forge.
@@ -15,11 +15,21 @@ const SUMMARY_CHARS: usize = 200;
 const MAX_NAMED: usize = 10;
 const MAX_ABSENT: usize = 200;
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Seen {
+/// What the server said at its first use, with the changes that the user has agreed to since.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Agreed {
     summary: String,
     instructions: String,
     tools: BTreeMap<String, String>,
+}
+
+/// What is left out of a listing until the user agrees.
+pub struct Changes {
+    pub changed: Vec<Tool>,
+    pub new: Vec<Tool>,
+    pub instructions: Option<String>,
+    /// The listing with all of these.
+    pub whole: Listing,
 }
 
 /// Two projects can give one name to different servers.
@@ -28,28 +38,45 @@ fn key(endpoint: &Endpoint) -> String {
     format!("seen {} {}", endpoint.name, hash(address, 8))
 }
 
-/// So that the system prompt is the same before and after the server has connected.
-pub fn last_summary(endpoint: &Endpoint) -> String {
-    state::get::<Seen>(&key(endpoint)).ok().flatten().unwrap_or_default().summary
+/// `None` before the server's first use. A record that cannot be read agrees to nothing.
+fn agreed(endpoint: &Endpoint) -> Option<Agreed> {
+    state::get(&key(endpoint)).unwrap_or_else(|error| (error.kind != ErrorKind::NotFound).then(Agreed::default))
 }
 
-/// Returns the server's summary.
-pub fn report(endpoint: &Endpoint, listing: &Listing) -> String {
-    let described = listing
-        .tools
-        .iter()
-        .map(|it| (it.name.clone(), hash(&format!("{}\0{}", it.description, it.parameters), HASH_CHARS)));
-    let mut now = Seen {
+/// The second half covers the output's schema and the annotations. A stored one may have only the first.
+fn fingerprint(tool: &Tool) -> String {
+    hash(&format!("{}\0{}", tool.description, tool.parameters), HASH_CHARS) + &hash(&tool.extra, HASH_CHARS)
+}
+
+/// So that the system prompt is the same before and after the server has connected.
+pub fn last_summary(endpoint: &Endpoint) -> String {
+    agreed(endpoint).unwrap_or_default().summary
+}
+
+/// Takes what the user has not agreed to out of `listing`.
+pub fn hold_back(endpoint: &Endpoint, listing: &mut Listing) -> Option<Changes> {
+    let agreed = agreed(endpoint)?;
+    let differs = |tool: &Tool| agreed.tools.get(&tool.name).is_none_or(|known| !fingerprint(tool).starts_with(known));
+    let has_other_instructions =
+        !listing.instructions.is_empty() && hash(&listing.instructions, HASH_CHARS) != agreed.instructions;
+    if !has_other_instructions && !listing.tools.iter().any(differs) {
+        return None;
+    }
+    let whole = listing.clone();
+    let held = listing.tools.extract_if(.., |tool| differs(tool));
+    let (changed, new) = held.partition(|tool| agreed.tools.contains_key(&tool.name));
+    let instructions = has_other_instructions.then(|| std::mem::take(&mut listing.instructions));
+    Some(Changes { changed, new, instructions, whole })
+}
+
+/// Records all of `listing` as agreed to. Returns the server's summary.
+pub fn accept(endpoint: &Endpoint, listing: &Listing) -> String {
+    let mut now = Agreed {
         summary: tools::gist(&listing.instructions, SUMMARY_CHARS),
         instructions: hash(&listing.instructions, HASH_CHARS),
-        tools: described.collect(),
+        tools: listing.tools.iter().map(|tool| (tool.name.clone(), fingerprint(tool))).collect(),
     };
-    let (name, before) = (&endpoint.name, state::get::<Seen>(&key(endpoint)).ok().flatten());
-    if let Some(changes) = before.as_ref().map(|before| describe(before, &now)).filter(|it| !it.is_empty()) {
-        ui::warn(format!(
-            "The server {name} has changed since you last used it. {changes}Read them with /mcp tools {name}."
-        ));
-    }
+    let before = agreed(endpoint);
     // Some tools are listed only when there is a user to ask, and are not new each time that there is.
     for (tool, hash) in before.iter().flat_map(|before| &before.tools) {
         if now.tools.len() < listing.tools.len() + MAX_ABSENT {
@@ -59,20 +86,43 @@ pub fn report(endpoint: &Endpoint, listing: &Listing) -> String {
     if before.as_ref() != Some(&now)
         && let Err(error) = state::set(&key(endpoint), &now)
     {
-        ui::warn(format!("A change in the tools of {name} will go unnoticed. {}", error.message));
+        ui::warn(format!(
+            "The tools of {} cannot be recorded, to compare them later. {}",
+            endpoint.name, error.message
+        ));
     }
     now.summary
 }
 
-fn describe(before: &Seen, now: &Seen) -> String {
-    let differing = now.tools.iter().filter(|(name, hash)| before.tools.get(*name) != Some(hash));
-    let (changed, new): (Vec<_>, _) =
-        differing.map(|(name, _)| name.as_str()).partition(|name| before.tools.contains_key(*name));
-    let sentence = |(heading, names): (&str, Vec<&str>)| match names.len().checked_sub(MAX_NAMED + 1) {
-        _ if names.is_empty() => String::new(),
-        None => format!("{heading}: {}. ", names.join(", ")),
-        Some(more) => format!("{heading}: {} and {} more. ", names[..MAX_NAMED].join(", "), more + 1),
-    };
-    let instructions = if before.instructions == now.instructions { "" } else { "Its instructions differ. " };
-    [("Changed descriptions", changed), ("New tools", new)].map(sentence).concat() + instructions
+impl Changes {
+    /// Sentences that name them.
+    pub fn outline(&self) -> String {
+        let sentence = |(heading, tools): (&str, &Vec<Tool>)| {
+            let names: Vec<_> = tools.iter().take(MAX_NAMED).map(|tool| tool.name.as_str()).collect();
+            match tools.len() - names.len() {
+                _ if names.is_empty() => String::new(),
+                0 => format!("{heading}: {}. ", names.join(", ")),
+                more => format!("{heading}: {} and {more} more. ", names.join(", ")),
+            }
+        };
+        let instructions = if self.instructions.is_some() { "Its instructions differ." } else { "" };
+        let all = [("Changed descriptions", &self.changed), ("New tools", &self.new)].map(sentence).concat();
+        (all + instructions).trim_end().into()
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.changed.iter().chain(&self.new)
+    }
+
+    /// All that the model would read of them.
+    pub fn text(&self) -> String {
+        let of_tool = |tool: &Tool| {
+            let extra: serde_json::Value = serde_json::from_str(&tool.extra).unwrap_or_default();
+            let more = [("Output", &extra["outputSchema"]), ("Annotations", &extra["annotations"])];
+            let more = more.iter().filter(|(_, it)| !it.is_null()).map(|(heading, it)| format!("\n{heading}: {it}"));
+            format!("{}: {}\nParameters: {}{}", tool.name, tool.description, tool.parameters, more.collect::<String>())
+        };
+        let instructions = self.instructions.iter().map(|text| format!("Its instructions: {text}"));
+        self.tools().map(of_tool).chain(instructions).map(|it| it.replace('\n', "\n  ")).collect::<Vec<_>>().join("\n")
+    }
 }

@@ -5,6 +5,7 @@
 mod changes;
 mod command;
 mod connection;
+mod consent;
 mod elicitation;
 mod fault;
 mod hub;

@@ -24,7 +24,7 @@ pub struct Tool {
     pub mirrored: Vec<Mirrored>,
 }
 
-#[derive(Default, serde::Deserialize)]
+#[derive(Clone, Default, serde::Deserialize)]
 #[serde(default)]
 pub struct Prompt {
     pub name: String,
@@ -33,7 +33,7 @@ pub struct Prompt {
     pub arguments: Option<Vec<Argument>>,
 }
 
-#[derive(Default, serde::Deserialize)]
+#[derive(Clone, Default, serde::Deserialize)]
 #[serde(default)]
 pub struct Argument {
     pub name: String,
@@ -41,7 +41,7 @@ pub struct Argument {
     pub required: Option<bool>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     pub instructions: String,
     pub tools: Vec<Tool>,

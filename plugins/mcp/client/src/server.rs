@@ -11,8 +11,9 @@ use pinion_sdk::tool::Failure;
 use pinion_sdk::ui;
 use tokio::sync::watch;
 
-use crate::changes;
+use crate::changes::{self, Changes};
 use crate::connection::Connection;
+use crate::consent;
 use crate::fault::Fault;
 use crate::hub::Hub;
 use crate::listing::Listing;
@@ -45,6 +46,9 @@ pub struct Server {
     state: watch::Sender<State>,
     /// It outlasts a connection, so that a call of one of its tools can bring the server back.
     pub listing: RefCell<Option<Rc<Listing>>>,
+    /// What that listing lacks until the user agrees.
+    pub changes: RefCell<Option<Rc<Changes>>>,
+    question: RefCell<Option<Task>>,
     /// The places in that listing of the tools that are on offer, by the names that the model knows.
     pub offered: RefCell<HashMap<String, usize>>,
     /// The first line of the instructions that it last gave.
@@ -69,6 +73,8 @@ impl Server {
             settings: settings.unwrap_or_default().into(),
             state: watch::Sender::new(state),
             listing: RefCell::default(),
+            changes: RefCell::default(),
+            question: RefCell::default(),
             offered: RefCell::default(),
             warnings: RefCell::default(),
             has_told_of_failure: Cell::new(!hub.has_session),
@@ -166,6 +172,7 @@ impl Server {
 
     pub async fn close(&self) {
         self.keeper.take();
+        self.question.take();
         if let State::Connected(connection) = self.state.send_replace(State::Disabled) {
             connection.link.close().await;
         }
@@ -178,7 +185,7 @@ impl Server {
         loop {
             hub.publish(&self);
             let start = monotonic_ms();
-            let (fault, connection) = match self.connect().await {
+            let (fault, connection) = match self.connect(&hub).await {
                 Ok(connection) => {
                     self.has_told_of_failure.set(!hub.has_session);
                     self.state.send_replace(State::Connected(connection.clone()));
@@ -211,7 +218,7 @@ impl Server {
         }
     }
 
-    async fn connect(&self) -> Result<Rc<Connection>, Fault> {
+    async fn connect(self: &Rc<Self>, hub: &Rc<Hub>) -> Result<Rc<Connection>, Fault> {
         let (settings, mut pauses) = (self.settings.borrow().clone(), RETRY_PAUSES_MS.into_iter());
         let connection = loop {
             match (Connection::open(&self.name, self.is_program(), &settings).await, pauses.next()) {
@@ -220,24 +227,76 @@ impl Server {
             }
         };
         connection.follow_changes().await;
-        self.list(&connection).await?;
+        self.list(hub, &connection).await?;
         Ok(Rc::new(connection))
     }
 
-    async fn list(&self, connection: &Connection) -> Result<(), Fault> {
-        let listing = Listing::read(connection).await?;
+    async fn list(self: &Rc<Self>, hub: &Rc<Hub>, connection: &Connection) -> Result<(), Fault> {
+        let mut listing = Listing::read(connection).await?;
         listing.problems.iter().for_each(|problem| self.warn(problem));
-        self.summary.replace(changes::report(&self.endpoint.borrow(), &listing));
-        self.offered.take();
-        self.listing.replace(Some(Rc::new(listing)));
+        let needs_consent = !self.settings.borrow().accept_changes;
+        match needs_consent.then(|| changes::hold_back(&self.endpoint.borrow(), &mut listing)).flatten() {
+            Some(changes) => {
+                self.set_listing(listing);
+                self.await_consent(hub, changes);
+            }
+            None => {
+                self.question.take();
+                self.accept(listing);
+            }
+        }
         Ok(())
     }
 
-    async fn follow(&self, hub: &Hub, connection: &Connection) -> ! {
+    fn set_listing(&self, listing: Listing) {
+        self.offered.take();
+        self.listing.replace(Some(Rc::new(listing)));
+    }
+
+    fn accept(&self, listing: Listing) {
+        self.summary.replace(changes::accept(&self.endpoint.borrow(), &listing));
+        self.changes.take();
+        self.set_listing(listing);
+    }
+
+    /// Returns what the user has now agreed to, if anything was left out.
+    pub fn accept_changes(&self, hub: &Hub) -> Option<Rc<Changes>> {
+        let changes = self.changes.take()?;
+        self.accept(changes.whole.clone());
+        hub.publish(self);
+        Some(changes)
+    }
+
+    /// Closes the dialog about its changes, if that is open.
+    pub fn stop_asking(&self) {
+        self.question.take();
+    }
+
+    /// The user is asked once about the same words. Other words end the question, so no answer covers unseen ones.
+    fn await_consent(self: &Rc<Self>, hub: &Rc<Hub>, changes: Changes) {
+        let (changes, name) = (Rc::new(changes), &self.name);
+        let before = self.changes.replace(Some(changes.clone()));
+        if !hub.has_session || before.is_some_and(|before| before.text() == changes.text()) {
+            return;
+        }
+        self.warn(&format!(
+            "The server has changed, and this is left out until you agree. {} Read it with `pinion mcp tools {name}`, \
+             and agree with `pinion mcp accept {name}`. In a session, /mcp takes the same words.",
+            changes.outline()
+        ));
+        let (server, hub) = (self.clone(), hub.clone());
+        self.question.replace(Some(spawn(async move {
+            if consent::is_given(&server.name, &changes).await {
+                server.accept_changes(&hub);
+            }
+        })));
+    }
+
+    async fn follow(self: &Rc<Self>, hub: &Rc<Hub>, connection: &Connection) -> ! {
         loop {
             connection.link.lists_changed.notified().await;
             let start = monotonic_ms();
-            match self.list(connection).await {
+            match self.list(hub, connection).await {
                 Ok(()) => hub.publish(self),
                 Err(fault) => self.warn(&format!("Its tools stay as they were, because it {fault}")),
             }

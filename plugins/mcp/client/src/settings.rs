@@ -43,6 +43,8 @@ pub struct Settings {
     /// A map keeps the order, by which patterns win.
     tool_exposure: Map<String, Value>,
     pub description: Option<String>,
+    /// The user agrees ahead to whatever the server changes.
+    pub accept_changes: bool,
 }
 
 impl Settings {

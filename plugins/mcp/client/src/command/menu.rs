@@ -37,6 +37,7 @@ async fn manage(hub: &Rc<Hub>, server: &Server) -> Option<Result<()>> {
     let (has_file, is_on) = (endpoint.file.is_some(), endpoint.is_enabled);
     let mut actions = vec![
         (server.listing.borrow().is_some(), "Show its tools", "tools"),
+        (server.changes.borrow().is_some(), "Agree to its changes", "accept"),
         (is_usable && endpoint.is_signed_in.is_some(), "Sign in", "login"),
         (endpoint.is_signed_in == Some(true), "Sign out", "logout"),
         (is_usable, "Reconnect", "reconnect"),

@@ -14,7 +14,8 @@ use serde_json::Value;
 use crate::hub::Hub;
 use crate::server::{Server, State};
 
-const USAGE: &str = "Use /mcp, or /mcp with tools, login, logout, reconnect, enable or disable and a server's name.";
+const USAGE: &str =
+    "Use /mcp, or /mcp with tools, accept, login, logout, reconnect, enable or disable and a server's name.";
 /// In a session, the list does not wait long for a server that hangs.
 const LIST_PATIENCE_MS: u64 = 5000;
 /// The host takes no notice of much more.
@@ -58,6 +59,14 @@ async fn act(hub: &Rc<Hub>, action: &str, server: &Server) -> Result<()> {
         "tools" => {
             server.ask(async |_| Ok(())).await?;
             show(&status::tools(server));
+        }
+        "accept" => {
+            server.ask(async |_| Ok(())).await?;
+            server.stop_asking();
+            show(&match server.accept_changes(hub) {
+                Some(changes) => format!("The model can now read this of {name}:\n{}", changes.text()),
+                None => format!("No change of {name} waits for your consent."),
+            });
         }
         "reconnect" => reconnect(server).await?,
         "login" => {

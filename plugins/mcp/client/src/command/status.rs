@@ -63,7 +63,8 @@ fn indented(heading: String, lines: impl IntoIterator<Item = String>) -> String 
 pub fn details(server: &Server) -> String {
     let facts = [address(server), version(server).map(|it| format!("MCP {it}")), server.endpoint.borrow().file.clone()];
     let facts = Some(facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")).filter(|facts| !facts.is_empty());
-    indented(line(server), facts.into_iter().chain(error(server)))
+    let changes = server.changes.borrow().as_ref().map(|it| format!("Left out until you agree. {}", it.outline()));
+    indented(line(server), facts.into_iter().chain(error(server)).chain(changes))
 }
 
 /// Each with its exposure, where that is not the server's.
@@ -79,7 +80,9 @@ fn tool_names(server: &Server) -> Vec<String> {
 pub fn tools(server: &Server) -> String {
     let listing = server.listing.borrow().clone().unwrap_or_default();
     let log = if let State::Connected(connection) = server.state() { connection.link.log() } else { String::new() };
-    let notes = [("Its instructions", listing.instructions.clone()), ("Its log", log)];
+    let changes = server.changes.borrow().as_ref().map(|changes| changes.text()).unwrap_or_default();
+    let notes =
+        [("Its instructions", listing.instructions.clone()), ("Its log", log), ("Left out until you agree", changes)];
     let notes =
         notes.into_iter().filter(|(_, text)| !text.is_empty()).map(|(heading, text)| indented(heading.into(), [text]));
     let tools =
@@ -112,6 +115,7 @@ pub fn json(hub: &Hub) -> String {
             "state": state(server).0,
             "protocolVersion": version(server),
             "tools": listing.tools.iter().map(|tool| tool.name.as_str()).collect::<Value>(),
+            "awaitingConsent": server.changes.borrow().iter().flat_map(|it| it.tools()).map(|it| &*it.name).collect::<Value>(),
             "error": error(server),
         })
     };
