@@ -90,6 +90,38 @@ fn the_next_server_picks_up_a_run_and_its_queue_and_repeats_no_call() {
 }
 
 #[test]
+fn a_restart_renews_no_limit_even_if_the_next_server_has_none() {
+    // Each reply costs $0.10, so both limits allow three.
+    for limit in [["--max-cost", "0.25"], ["--max-turns", "3"]] {
+        let world = world();
+        world.configure(&json!({}), &json!({}), &json!({"cost": {"input": 1000, "output": 0}}));
+        let steps = ["touch one; sleep 600", "touch two; sleep 600", "true"];
+        world.server.script([Reply::say("earlier")].into_iter().chain(steps.map(bash)).chain([Reply::say("too much")]));
+        let (mut served, watcher) = (Served::start(&world, &limit), Watcher::local(&world));
+        watcher.prompt("this has an allowance of its own");
+        watcher.hears("agent_settled");
+        watcher.prompt("go");
+        drop(watcher);
+        for (file, flags) in [("one", &limit[..]), ("two", &[])] {
+            await_file(&world, file);
+            served.end(Signal::KILL);
+            served = Served::start(&world, flags);
+        }
+        wait_for("the mark to go", || world.agent_dir.join("server/running").read_dir().unwrap().next().is_none());
+        assert_eq!(world.server.received().len(), 4, "{limit:?}");
+    }
+}
+
+#[test]
+fn send_agrees_to_no_run_without_a_guard() {
+    let world = world();
+    world.write("~/.pinion/extensions/guard.ts", "throw new Error('guard broke');");
+    let _served = Served::start(&world, &[]);
+    assert!(crate::rig::pinion(&world, &["send", "go"], 1).1.contains("may be a guard"));
+    assert!(world.server.received().is_empty());
+}
+
+#[test]
 fn a_run_that_the_user_has_stopped_is_not_picked_up() {
     let world = world();
     world.server.script([gated(), Reply::say("unwanted")]);

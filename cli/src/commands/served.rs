@@ -106,15 +106,26 @@ async fn attach(args: Attach) -> Result<ExitCode> {
     terminal::run(Options { workspace, ..options }, start).await
 }
 
+/// The dialog's id.
+fn question_on_guards(record: &Record) -> Option<String> {
+    let Record::ExtensionUiRequest(request) = record else { return None };
+    let is_it = matches!(&request.method, UiMethod::Confirm { title, .. } if title == pinion::UNGUARDED_QUESTION);
+    is_it.then(|| request.id.clone())
+}
+
 async fn send(args: Send) -> Result<()> {
     let (options, id, lost) = (args.place.options()?, Arc::new(OnceLock::new()), Arc::new(Notify::new()));
     let (client, heard_id, heard_loss) = (args.server.connect(&options).await?, id.clone(), lost.clone());
+    let (asked, mut unguarded) = tokio::sync::mpsc::unbounded_channel::<String>();
     let listener = move |update| match update {
         Update::Snapshot(snapshot) => {
             _ = heard_id.set(snapshot.status.session_id.clone());
             snapshot.ongoing.iter().for_each(pass_on);
         }
-        Update::Change { records, .. } => records.iter().for_each(pass_on),
+        Update::Change { records, .. } => {
+            records.iter().for_each(pass_on);
+            records.iter().filter_map(question_on_guards).for_each(|dialog| _ = asked.send(dialog));
+        }
         Update::Disconnected(_) => heard_loss.notify_one(),
         Update::Reconnected | Update::Detached(_) => {}
     };
@@ -125,7 +136,15 @@ async fn send(args: Send) -> Result<()> {
         lost.notified().await;
         tokio::time::sleep(COMEBACK_WAIT).await;
     };
+    // Nobody is here to agree to a run without a guard.
+    let refusing = async {
+        while let Some(dialog) = unguarded.recv().await {
+            client.answer(&dialog, pinion_rpc::DialogAnswer { confirmed: Some(false), ..Default::default() });
+        }
+        std::future::pending().await
+    };
     let answer = tokio::select! {
+        never = refusing => never,
         answer = client.send(pinion_rpc::Command::Prompt { typed, streaming_behavior: Some(queue) }) => answer?,
         () = given_up => anyhow::bail!("The server has gone, and it is not known whether it took the prompt."),
     };

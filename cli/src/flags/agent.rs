@@ -88,8 +88,8 @@ pub struct AgentFlags {
     #[arg(short, long, value_name = "FILE", help_heading = "Plugins")]
     extension: Vec<PathBuf>,
 
-    /// What those files may do besides hooks and reading the workspace: all, kinds such as http,write, or single
-    /// rights such as http:https://example.com
+    /// What those files may do besides hooks, reading the workspace, and steering the agent with a warning: all,
+    /// kinds such as http,write, or single rights such as http:https://example.com
     #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "extension", help_heading = "Plugins")]
     grant: Vec<String>,
 

@@ -68,17 +68,29 @@ pub struct Refused {
     pub plugin: Option<String>,
     /// One sentence, with the remedy.
     pub message: String,
+    /// Whether the user may rely on it to restrain the agent.
+    pub may_guard: bool,
 }
 
 impl Installed {
     /// Whatever is broken is refused, and the rest is loaded.
     pub fn load(places: &Places) -> Self {
         let records = Records::read(places);
-        let problems = records.user_problem.iter().chain(&records.project_problem).map(ToString::to_string);
-        let messages = problems.chain(missing_consent(&records));
+        let guards_in = |state| {
+            let mut packages = records.packages(Scope::Project).iter();
+            packages.any(|package| records.state(Scope::Project, package) == state && package.may_guard())
+        };
+        // Nothing tells what the user's damaged file listed. A project's damaged file lists nothing.
+        let problems = [
+            (records.user_problem.as_ref().map(ToString::to_string), true),
+            (records.project_problem.as_ref().map(ToString::to_string), guards_in(State::Unlisted)),
+            (missing_consent(&records), guards_in(State::NeedsConsent)),
+        ];
+        let refusal =
+            |(message, may_guard): (Option<_>, _)| Some(Refused { plugin: None, message: message?, may_guard });
         let mut installed = Self {
             disabled_builtins: records.lock.disabled_builtins.clone(),
-            refused: messages.map(|message| Refused { plugin: None, message }).collect(),
+            refused: problems.into_iter().filter_map(refusal).collect(),
             watch: [places.user_lock()].into_iter().chain(records.project_file.clone()).collect(),
             ..Self::default()
         };
@@ -172,11 +184,11 @@ impl InstalledPlugin {
                 Scope::Project => "run `pinion install -l` to restore it".into(),
                 _ => format!("run `pinion update {name}` to restore it"),
             };
-            let (plugin, path) = (&plugin.name, path.display());
+            let (may_guard, plugin, path) = (plugin.granted.may_guard(), &plugin.name, path.display());
             let message = format!(
                 "The plugin {plugin} ({path}) is refused: {reason}; {restore}, or run `pinion remove{flag} {name}`."
             );
-            Refused { plugin: Some(plugin.clone()), message: inert_line(&message) }
+            Refused { plugin: Some(plugin.clone()), message: inert_line(&message), may_guard }
         })?;
         let (origin, granted) = (package.origin.clone(), plugin.granted.clone());
         Ok(Self { path, origin, hash, manifest, granted, is_linked: package.linked, held })

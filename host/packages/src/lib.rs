@@ -33,4 +33,4 @@ pub use npmrc::npm_settings;
 pub use offer::{Offer, OfferedPlugin};
 pub use places::{Places, Scope};
 pub use records::State;
-pub use scripts::{entries_in, is_script, script_name};
+pub use scripts::{entries_in, is_script, script_name, unreadable_in};

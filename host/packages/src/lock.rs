@@ -164,6 +164,10 @@ impl Package {
         if self.linked { self.source.clone().into() } else { self.folder(places).join(plugin_file(&plugin.name)) }
     }
 
+    pub fn may_guard(&self) -> bool {
+        !self.extensions.is_empty() || self.plugins.iter().any(|plugin| plugin.granted.may_guard())
+    }
+
     pub fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }

@@ -112,6 +112,31 @@ pub fn entries_in(path: &Path) -> Vec<(PathBuf, PathBuf)> {
     inside.iter().flat_map(|path| if path.is_dir() { of_package(path) } else { entries_in(path) }).collect()
 }
 
+/// The places at a path where [`entries_in`] may have missed an extension, each with the end of a sentence on why.
+pub fn unreadable_in(path: &Path) -> Vec<(PathBuf, String)> {
+    let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let places = [path.to_owned()].into_iter().chain(inside.filter(|path| !is_foreign(path)));
+    let mut found: Vec<_> = places.filter_map(|place| Some((place.clone(), fault_of(&place)?))).collect();
+    found.sort();
+    found
+}
+
+fn fault_of(place: &Path) -> Option<String> {
+    if let Err(cause) = place.metadata().and_then(|found| found.is_dir().then(|| place.read_dir()).transpose()) {
+        return Some(format!("it cannot be read: {cause}"));
+    }
+    let file = place.join(PACKAGE_FILE);
+    let json = file.symlink_metadata().is_ok().then(|| std::fs::read(&file))?;
+    match json.and_then(|json| Ok(Listed::parse(&json)?)) {
+        Err(cause) => Some(format!("its {PACKAGE_FILE} cannot be read: {cause}")),
+        Ok(listed) => {
+            let is_absent = |entry: &&String| !entry.contains(['*', '?', '[', '{', '!']) && !place.join(entry).exists();
+            let absent = listed.extensions.iter().flatten().find(is_absent)?;
+            Some(format!("its {PACKAGE_FILE} lists {absent:?}, which is not there"))
+        }
+    }
+}
+
 fn is_foreign(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == "node_modules" || name.as_encoded_bytes().starts_with(b"."))
 }

@@ -19,6 +19,19 @@ pub enum Error {
     /// A plugin's hook has forbidden it.
     #[error("{0}")]
     Blocked(String),
+    /// A plugin that may be a guard is not running, and no user has agreed to go on without it.
+    #[error(
+        "The agent does not run while a plugin that may be a guard is not loaded. {} Mend or remove it, or start \
+         pinion without it: --no-extensions leaves out all that are installed.",
+        problems.join(" ")
+    )]
+    Unguarded {
+        /// What is wrong with each.
+        problems: Vec<String>,
+    },
+    /// A session would go on in a folder that only its own file names.
+    #[error(transparent)]
+    UnknownFolder(#[from] crate::UnknownFolder),
     /// A budget that spans prompts is used up, so no run began.
     #[error("{explanation}")]
     OverBudget {

@@ -11,7 +11,8 @@ use pinion_types::Model;
 
 use crate::config::Config;
 use crate::models::{AUTH_FILE, CATALOG_FILE, MODELS_FILE, NATIVE_API, Registry, VIRTUAL_API};
-use crate::plugins::gather::{Candidate, gather, with_fate};
+use crate::plugins::gather::{Candidate, gather};
+use crate::plugins::left_out::LeftOut;
 use crate::plugins::{Plugins, scripts};
 use crate::resources::{Reader, Resources};
 use crate::{Engine, Error, NativeProvider, Options, Result};
@@ -26,6 +27,7 @@ pub(crate) struct Loadout {
     native_providers: Vec<NativeProvider>,
     /// A plugin was refused or is disabled, which explains a name that the settings have and no plugin does.
     pub lacks_plugins: bool,
+    pub left_out: LeftOut,
     /// What it was read from, or would have been.
     pub sources: Vec<PathBuf>,
 }
@@ -86,6 +88,7 @@ pub(crate) struct Draft {
     config: Config,
     installed: Installed,
     pub candidates: Vec<Candidate>,
+    pub left_out: LeftOut,
     pub offered: Vec<Arc<Group>>,
 }
 
@@ -104,8 +107,9 @@ impl Draft {
     /// `running` are the plugins that the session has now, if it has begun.
     pub fn new(options: &Options, config: Config, engine: &Engine, running: Option<&[Candidate]>) -> Result<Self> {
         let mut installed = installed(options, &options.places_for(config.agent_dir.clone(), config.workspace.clone()));
-        let candidates = gather(options, &config, engine, &mut installed, running)?;
-        Ok(Self { candidates, config, installed, offered: Vec::new() })
+        let mut left_out = LeftOut::default();
+        let candidates = gather(options, &config, engine, &mut installed, running, &mut left_out)?;
+        Ok(Self { candidates, left_out, config, installed, offered: Vec::new() })
     }
 
     pub fn finish(
@@ -115,7 +119,7 @@ impl Draft {
         builtins: &[Arc<Plugin>],
         running: Option<&[Candidate]>,
     ) -> Result<Loadout> {
-        let Self { config, installed, candidates, offered } = self;
+        let Self { config, installed, candidates, mut left_out, offered } = self;
         let named: Vec<_> = options.plugins.paths.iter().map(|path| options.resolve(path)).collect();
         let mut plugins = Plugins::new(builtins, &installed.disabled_builtins);
         let mut lacks_plugins = !installed.refused.is_empty() || !installed.disabled_builtins.is_empty();
@@ -128,7 +132,7 @@ impl Draft {
                 .into_iter()
                 .flatten()
                 .find(|earlier| candidate.is_version_of(earlier) && plugins.add(earlier).is_ok());
-            options.warn(with_fate(&clash, kept));
+            left_out.note(options, &clash, candidate.may_guard(), kept);
             lacks_plugins = true;
         }
         let offered = needing_loading(offered, &plugins);
@@ -152,6 +156,16 @@ impl Draft {
         let sources = config.sources().into_iter().chain(installed.watch).chain(named).chain(given);
         let sources = sources.chain(models).chain(endpoints).chain(scripts).collect();
         let native_providers = options.native_providers.clone();
-        Ok(Loadout { config, plugins, registry, resources, offered, native_providers, lacks_plugins, sources })
+        Ok(Loadout {
+            config,
+            plugins,
+            registry,
+            resources,
+            offered,
+            native_providers,
+            lacks_plugins,
+            left_out,
+            sources,
+        })
     }
 }

@@ -8,8 +8,10 @@ use pinion_session::{Body, Branch, Header, Tree};
 use serde::Deserialize;
 
 use crate::config::Config;
-use crate::{Error, Options, Result};
+use crate::{Error, Options, Result, session_folder};
 
+/// Sessions are in this folder of the agent directory, unless the user names another.
+pub(crate) const FOLDER: &str = "sessions";
 pub(crate) const DATABASE_FILE: &str = "sessions.db";
 /// The header of a child agent's session has this field.
 pub(crate) const CHILD_MARK: &str = "subagent";
@@ -68,7 +70,7 @@ impl Sessions {
     pub(crate) fn with(options: &Options, config: &Config) -> Self {
         let named = options.session_dir.clone().or_else(|| options.variables.path("PINION_SESSION_DIR"));
         let named = named.or_else(|| config.settings.session_dir.clone()).map(|folder| options.resolve(folder));
-        let folder = named.clone().unwrap_or_else(|| config.agent_dir.join("sessions"));
+        let folder = named.clone().unwrap_or_else(|| config.agent_dir.join(FOLDER));
         Self {
             options: options.clone(),
             workspace: config.workspace.clone(),
@@ -213,7 +215,16 @@ impl Sessions {
         // As its writer, so that nothing is added behind the copy's back.
         let mut original = from.open(location)?;
         let header = original.header().clone();
+        // The copy's place would vouch for whatever folder the header names.
+        let other = session_folder::other_folder(&header, &self.workspace);
+        let is_known = other.as_ref().map_or(Ok(()), |folder| session_folder::check(&self.options, location, folder));
+        if self.folder == self.options.agent_dir()?.join(FOLDER) {
+            is_known.clone()?;
+        }
         let moved = store::copy(&mut *original, self.store(kind), header)?.location().to_owned();
+        if is_known.is_ok() {
+            session_folder::remember(&self.options, &moved, other.as_ref().unwrap_or(&self.workspace))?;
+        }
         self.store(kind).set_modified(&moved, self.describe(location)?.modified)?;
         drop(original);
         from.remove(location)?;

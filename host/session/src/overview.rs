@@ -3,7 +3,7 @@
 use pinion_types::{Message, Usage, text_of};
 
 use crate::glance::{Spend, role_of};
-use crate::{Body, Entry, Kind, Result, Tree};
+use crate::{Body, Entry, Kind, NodeId, Result, Tree};
 
 /// A session at a glance. It covers the whole tree, with the branches that were left.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,12 +58,18 @@ impl Tree {
     /// All that was spent, on every branch. Each entry is read only the first time.
     pub fn spent(&mut self) -> Result<Usage> {
         for node in self.nodes().skip(self.spent.0) {
-            let kind = self.kind(node);
-            let spend = if Spend::is_possible_in(kind) { Spend::of(kind, &self.line(node)?) } else { None };
-            self.spent.1 += spend.map(|spend| spend.usage).unwrap_or_default();
+            let usage = self.spent_in(node)?;
+            self.spent.1 += usage;
             self.spent.0 += 1;
         }
         Ok(self.spent.1)
+    }
+
+    /// What one entry has cost.
+    pub fn spent_in(&mut self, node: NodeId) -> Result<Usage> {
+        let kind = self.kind(node);
+        let spend = if Spend::is_possible_in(kind) { Spend::of(kind, &self.line(node)?) } else { None };
+        Ok(spend.map(|spend| spend.usage).unwrap_or_default())
     }
 }
 

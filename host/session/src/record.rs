@@ -21,16 +21,19 @@ pub enum Record {
     Snapshot,
     /// The files and the leaf were taken back.
     Rewind,
+    /// What is spent from here on counts against a new allowance of turns and cost.
+    Allowance,
     /// From a later pinion.
     Other,
 }
 
-const NAMES: [(Record, &str); 5] = [
+const NAMES: [(Record, &str); 6] = [
     (Record::Lane, "lane"),
     (Record::Leaf, "leaf"),
     (Record::Run, "run"),
     (Record::Snapshot, "snapshot"),
     (Record::Rewind, "rewind"),
+    (Record::Allowance, "allowance"),
 ];
 
 impl Record {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use pinion::{AgentSession, Error, Notice, Options, ResourceChoice, SessionChoice};
+use pinion::{AgentSession, Error, Notice, Options, ResourceChoice, SessionChoice, UnknownFolder};
 use pinion_rpc::answer::Answer;
 use pinion_rpc::{Audience, Command, Front, Queue, Tone};
 use pinion_serve::{Client, Target};
@@ -97,6 +97,13 @@ async fn open(app: &Rc<App>, start: &Start) -> Result<Option<Arc<AgentSession>>>
     loop {
         let lack = match AgentSession::open(front.equip(Options { notices: notices.clone(), ..app.options() })) {
             Err(lack @ (Error::NoModel { .. } | Error::NoKey { .. })) => lack,
+            Err(Error::UnknownFolder(unknown)) => {
+                if app.consent(UnknownFolder::QUESTION, &unknown.explanation(), &["No", "Yes, allow it"]).await == 0 {
+                    return Err(unknown.into());
+                }
+                unknown.allow(&app.options())?;
+                continue;
+            }
             opened => {
                 let session = Arc::new(opened?);
                 _ = app.link.set(Link::own(front, post, session.clone())?.into());

@@ -10,7 +10,7 @@ use pinion_session::{Branch, Header, MAIN_LANE, Tree};
 
 use super::History;
 use crate::config::Config;
-use crate::{Error, Options, Result, SessionChoice, Sessions, confinement};
+use crate::{Error, Options, Result, SessionChoice, Sessions, confinement, session_folder};
 
 const MAX_ID_BYTES: usize = 128;
 
@@ -32,11 +32,15 @@ impl Opened {
         let sessions = Sessions::with(options, &config);
         let tree = Tree::load(log.map_or_else(|| open_log(options, &sessions, &config.workspace), Ok)?)?;
         if let Some(home) = other_workspace(&tree, &config.workspace)? {
+            session_folder::check(options, tree.location(), &home)?;
             options.warn(format!(
                 "This session goes on in its own folder, {}. To bring it here, use --fork.",
                 home.display()
             ));
             config = Config::load(options, &home)?;
+        } else if options.session != SessionChoice::Unsaved && options.store.is_none() {
+            // Without the note, the user is only asked when they open the session from another folder.
+            _ = session_folder::remember(options, tree.location(), &config.workspace);
         }
         let branch = Branch::open(Arc::new(Mutex::new(tree)), lane)?;
         let tree = branch.tree();

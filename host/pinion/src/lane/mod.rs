@@ -27,7 +27,7 @@ use tokio::sync::{Notify, OnceCell};
 
 use crate::history::History;
 use crate::rewind::saving::Saver;
-use crate::shared::Shared;
+use crate::shared::{GuardCheck, Shared};
 use crate::{Error, Result, Rewinder};
 
 pub(crate) struct Lane {
@@ -51,6 +51,8 @@ pub(crate) struct Lane {
     pub has_plugin_prompt: AtomicBool,
     pub on_plugin_prompt: Notify,
     pub plugin_prompts_in_a_row: AtomicUsize,
+    /// The next run that is resumed goes on with what is left of its allowance.
+    pub keeps_allowance: AtomicBool,
     /// The user's commands that ended during a run. They are saved after it, so that its requests stay in order.
     pub late_commands: Mutex<Vec<BashExecution>>,
     /// When the first call that can write began, of those since the workspace was last checked.
@@ -95,6 +97,7 @@ impl Lane {
             has_plugin_prompt: false.into(),
             on_plugin_prompt: Notify::new(),
             plugin_prompts_in_a_row: 0.into(),
+            keeps_allowance: false.into(),
             late_commands: Mutex::default(),
             unchecked_since: Mutex::default(),
         });
@@ -110,6 +113,7 @@ impl Lane {
         self.agent.configure(|setup| {
             setup.tracer = self.shared.tracer().clone();
             setup.provider = Arc::new(requests::Router(self.me.clone()));
+            setup.hooks.push(Arc::new(GuardCheck(Arc::downgrade(&self.shared))));
             setup.hooks.push(Arc::new(hooks::PluginHooks(self.me.clone())));
             setup.hooks.extend(self.shared.options.hooks.iter().cloned());
         });

@@ -17,7 +17,10 @@ pub(super) struct Router(pub Weak<Lane>);
 #[async_trait]
 impl Provider for Router {
     async fn complete(&self, request: Request, reply: ReplySender) -> Result<Completion, Failure> {
-        let gear = self.0.upgrade().ok_or_else(|| Failure::fatal("The session has ended."))?.gear();
+        let lane = self.0.upgrade().ok_or_else(|| Failure::fatal("The session has ended."))?;
+        lane.shared.check_guards().await.map_err(|error| Failure::fatal(error.to_string()))?;
+        let gear = lane.gear();
+        drop(lane);
         let mut listeners = gear.hearing("before_provider_request").chain(gear.hearing("after_provider_response"));
         let tap = listeners.next().map(|_| Arc::new(Self(self.0.clone())) as _);
         gear.loadout.complete(&gear.environment, request, tap, reply).await

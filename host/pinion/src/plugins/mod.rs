@@ -2,6 +2,7 @@
 
 pub(crate) mod denials;
 pub(crate) mod gather;
+pub(crate) mod left_out;
 pub(crate) mod probe;
 pub(crate) mod scripts;
 pub(crate) mod standalone;

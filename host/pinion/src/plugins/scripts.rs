@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pinion_packages::{InstalledScript, entries_in, is_script, script_name};
+use pinion_packages::{InstalledScript, entries_in, is_script, script_name, unreadable_in};
 use pinion_runtime::{Capabilities, Plugin, ScriptPlaces};
 
 use super::gather::Candidate;
@@ -35,11 +35,30 @@ pub(crate) fn listed(layer: &Layer) -> Vec<PathBuf> {
     [FOLDER].into_iter().chain(added.map(|entry| entry.trim_start_matches('+'))).map(|it| layer.resolve(it)).collect()
 }
 
+fn excluded(layer: &Layer) -> Vec<globset::GlobMatcher> {
+    let entries = layer.settings.extensions.iter().filter_map(|entry| entry.strip_prefix(['!', '-']));
+    let patterns = entries.filter_map(|entry| globset::Glob::new(&layer.resolve(entry).to_string_lossy()).ok());
+    patterns.map(|pattern| pattern.compile_matcher()).collect()
+}
+
+/// A sentence for each place where [`discover`] may have missed an extension.
+pub(super) fn unreadable(config: &Config) -> Vec<String> {
+    let of_layer = |layer: &Layer| {
+        // The layer's own folder need not exist, and pi's lists also hold patterns and the names of its built-ins.
+        let is_optional = |path: &Path| path == layer.resolve(FOLDER) || path.to_string_lossy().contains(['*', ':']);
+        let wanted = listed(layer).into_iter().filter(|path| !is_optional(path) || path.symlink_metadata().is_ok());
+        let (mut places, patterns) =
+            (wanted.flat_map(|path| unreadable_in(&path)).collect::<Vec<_>>(), excluded(layer));
+        places.retain(|(place, _)| !patterns.iter().any(|it| it.is_match(place)));
+        places
+    };
+    let places = config.layers.iter().flat_map(of_layer);
+    places.map(|(place, reason)| format!("{} cannot be loaded: {reason}.", place.display())).collect()
+}
+
 pub(super) fn discover(config: &Config) -> Vec<Found> {
     let of_layer = |(layer, source): (&Layer, Source)| {
-        let excluded = layer.settings.extensions.iter().filter_map(|entry| entry.strip_prefix(['!', '-']));
-        let patterns = excluded.filter_map(|entry| globset::Glob::new(&layer.resolve(entry).to_string_lossy()).ok());
-        let patterns: Vec<_> = patterns.map(|pattern| pattern.compile_matcher()).collect();
+        let patterns = excluded(layer);
         let all = listed(layer).into_iter().flat_map(|path| entries_in(&path));
         let kept = all.filter(|(path, root)| !patterns.iter().any(|it| it.is_match(path) || it.is_match(root)));
         kept.filter_map(|(path, root)| found(&path, &root, source)).collect::<Vec<_>>()

@@ -120,6 +120,7 @@ impl AgentSession {
                 .map(|prompt| (!prompt.is_empty()).then(|| UserMessage::new(prompt)))
                 .map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error });
         }
+        self.lane.shared.check_guards().await?;
         let Some((text, images)) = self.lane.filter_input(text.into(), images).await else { return Ok(None) };
         let text = Some(self.expand(&text)?).filter(|text| !text.trim().is_empty());
         let mut content = Vec::from_iter(text.map(Content::text));

@@ -61,6 +61,8 @@ impl AgentSession {
         let reloaded = shared.reload().await;
         if self.plugins().iter().all(|loaded| loaded.named_file.as_ref() != Some(&path)) {
             shared.named.lock().unwrap().remove(&path);
+            // The file is no longer asked for, so it must not count as a guard that is missing.
+            _ = shared.reload().await;
         }
         shared.changed.notify_one();
         reloaded

@@ -64,8 +64,10 @@ impl AgentSession {
         self.check_budget()?;
         Ok(async move {
             self.record_choice()?;
+            self.lane.record_allowance()?;
             let preparing = async {
                 self.start().await;
+                self.lane.shared.check_guards().await?;
                 self.lane.await_offers().await;
                 self.lane.before_agent_start(&message).await
             };
@@ -76,8 +78,15 @@ impl AgentSession {
 
     /// Goes on with a run that was cut short. `None` if there is nothing left to do.
     pub async fn resume(&self) -> Result<Option<Outcome>> {
-        self.lane.heard_from_user(!self.agent().is_busy());
+        let keeps_allowance = self.lane.keeps_allowance.swap(false, Ordering::Relaxed);
+        self.lane.heard_from_user(!keeps_allowance && !self.agent().is_busy());
         self.go_on().await
+    }
+
+    /// Makes the next [`resume`](Self::resume) count what the run had spent before the session was opened again.
+    /// It is for a run that goes on with no word from the user.
+    pub fn keep_allowance(&self) -> Result<()> {
+        self.lane.recall_allowance()
     }
 
     async fn go_on(&self) -> Result<Option<Outcome>> {
@@ -85,6 +94,7 @@ impl AgentSession {
         if self.agent().can_resume() {
             self.check_budget()?;
             self.record_choice()?;
+            self.lane.record_allowance()?;
             self.lane.await_offers().await;
         }
         match self.agent().resume().await? {

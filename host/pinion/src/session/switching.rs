@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::AgentSession;
 use crate::config::Config;
+use crate::confirm::confirm;
 use crate::history::{self, Opened};
-use crate::{Error, Options, Result, SessionChoice, Sessions};
+use crate::{Error, Options, Result, SessionChoice, Sessions, UnknownFolder, session_folder};
 
 /// A session to go on in.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +21,7 @@ pub enum NextSession {
     NewWithParent(String),
     /// A saved one, named as [`SessionChoice::Open`] takes it.
     Open(String),
-    /// A copy of a session file. It keeps its id and its folder where it can.
+    /// A copy of a session file. It keeps its id where it can, and its folder if that is known or the user agrees.
     Import(PathBuf),
     /// A copy of the branch up to just before the entry with this id.
     Fork(String),
@@ -49,7 +50,8 @@ impl AgentSession {
         Ok(session)
     }
 
-    /// Lets plugins forbid that the user goes on in `next`. [`switch`](Self::switch) does this itself.
+    /// Lets plugins forbid that the user goes on in `next`, and asks the user about a folder that only its file names.
+    /// [`switch`](Self::switch) does this itself.
     pub async fn ask_to_leave(&self, next: &NextSession) -> Result<()> {
         self.start().await;
         let leaf = self.with_tree(|tree, leaf| leaf.map(|leaf| tree.id(leaf).to_owned()));
@@ -60,7 +62,14 @@ impl AgentSession {
             NextSession::Fork(id) => ("session_before_fork", json!({"entryId": id, "position": "before"})),
             NextSession::Clone => ("session_before_fork", json!({"entryId": leaf, "position": "at"})),
         };
-        self.lane.gate(event, false, || data.clone()).await.map_err(Error::Blocked)
+        self.lane.gate(event, false, || data.clone()).await.map_err(Error::Blocked)?;
+        let options = self.options();
+        if let Some(unknown) = unknown_folder(&options, next)
+            && confirm(&options, UnknownFolder::QUESTION, unknown.explanation()).await
+        {
+            unknown.allow(&options)?;
+        }
+        Ok(())
     }
 
     /// Opens another session, while this one goes on. It gets what `adapt` makes of this one's options.
@@ -91,7 +100,7 @@ impl AgentSession {
                 store.create(header)?
             }
             NextSession::Open(reference) => sessions.open_or_begin(reference)?,
-            NextSession::Import(path) => import(&options.resolve(path), store, &config.workspace)?,
+            NextSession::Import(path) => import(&options, &options.resolve(path), store, &config.workspace)?,
             NextSession::Fork(_) | NextSession::Clone => {
                 let mut header = Header::new(&config.workspace);
                 header.parent_session = saves.then(|| location.clone());
@@ -106,13 +115,18 @@ impl AgentSession {
                 store.import(header, &mut history::lines_to(&mut tree, leaf))?
             }
         };
+        let is_import = matches!(next, NextSession::Import(_));
         options.session = match next {
             NextSession::Open(reference) => SessionChoice::Open(reference),
             _ if !saves => SessionChoice::Unsaved,
             NextSession::New | NextSession::NewWithParent(_) => SessionChoice::New,
             _ => SessionChoice::Fork { source: location, id: None },
         };
-        if let Some(home) = Path::new(&log.header().cwd).canonicalize().ok().filter(|home| *home != config.workspace) {
+        if let Some(home) = session_folder::other_folder(log.header(), &config.workspace) {
+            // An imported session has another folder only if its original was checked.
+            if !is_import {
+                session_folder::check(&options, log.location(), &home)?;
+            }
             // The user's word on trust was about the folder that is left.
             (options.workspace, options.trust_project) = (home, options.trust_project.filter(|trusts| !trusts));
             config = Config::load(&options, &options.workspace)?;
@@ -132,11 +146,34 @@ fn resuming(target: &str) -> serde_json::Value {
     json!({"reason": "resume", "targetSessionFile": target})
 }
 
-fn import(path: &Path, store: &dyn Store, workspace: &Path) -> Result<Box<dyn Log>> {
+/// A session that cannot be read has none. Opening it tells why.
+fn unknown_folder(options: &Options, next: &NextSession) -> Option<UnknownFolder> {
+    let log = match next {
+        NextSession::Open(reference) => {
+            let sessions = Sessions::new(&options.quiet()).ok()?;
+            let location = sessions.find(reference).ok()?;
+            sessions.store_of(&location).read(&location).ok()?
+        }
+        NextSession::Import(path) => {
+            JsonlStore::flat(PathBuf::new()).read(&options.resolve(path).to_string_lossy()).ok()?
+        }
+        _ => return None,
+    };
+    session_folder::check(options, log.location(), &session_folder::other_folder(log.header(), &options.workspace)?)
+        .err()
+}
+
+fn import(options: &Options, path: &Path, store: &dyn Store, workspace: &Path) -> Result<Box<dyn Log>> {
     let mut original = JsonlStore::flat(PathBuf::new()).read(&path.to_string_lossy())?;
     let (mut header, fresh) = (original.header().clone(), Header::new(workspace));
-    if !Path::new(&header.cwd).is_dir() {
-        header.cwd = fresh.cwd;
+    let other = session_folder::other_folder(&header, workspace).filter(|folder| folder.is_dir());
+    match other.map(|folder| session_folder::check(options, original.location(), &folder)) {
+        Some(Ok(())) => {}
+        Some(Err(UnknownFolder { folder, .. })) => {
+            options.warn(format!("The copy goes on in this folder, and not in {folder:?}, which its file names."));
+            header.cwd = fresh.cwd;
+        }
+        None => header.cwd = fresh.cwd,
     }
     match store::copy(&mut *original, store, header.clone()) {
         Err(pinion_session::Error::Exists { .. }) => {

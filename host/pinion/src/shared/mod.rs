@@ -1,5 +1,6 @@
 //! What the lanes of a session have in common.
 
+mod guards;
 mod named;
 mod reload;
 mod watch;
@@ -8,6 +9,8 @@ mod watching;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
 
+pub(crate) use guards::GuardCheck;
+pub use guards::UNGUARDED_QUESTION;
 pub(crate) use named::NamedFiles;
 use pinion_runtime::{CommandEntry, Environment, Services};
 use tokio::sync::Notify;
@@ -40,6 +43,8 @@ pub(crate) struct Shared {
     loadout: RwLock<Arc<Loadout>>,
     lanes: Mutex<Vec<Weak<Lane>>>,
     reloading: tokio::sync::Mutex<()>,
+    /// The problems of the guards that the user has agreed to do without.
+    waived_guards: tokio::sync::Mutex<HashSet<String>>,
     watcher: OnceLock<AbortOnDropHandle<()>>,
 }
 
@@ -116,6 +121,7 @@ impl Shared {
                 loadout: RwLock::new(loadout),
                 lanes: Mutex::default(),
                 reloading: Default::default(),
+                waived_guards: Default::default(),
                 watcher: OnceLock::new(),
             }
         })

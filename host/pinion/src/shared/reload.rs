@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::{Loader, Shared};
 use crate::loadout::{Draft, needing_loading};
-use crate::plugins::gather::{Candidate, with_fate};
-use crate::{Engine, Notice, Options, Result};
+use crate::plugins::gather::Candidate;
+use crate::{Engine, Notice, Result};
 
 /// How long a reload waits for a script that it replaces.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -53,12 +53,14 @@ impl Shared {
             Draft::new(options, before.config.load_again(options)?, engine, Some(&named.with_versions(running)))?;
         for candidate in std::mem::take(&mut draft.candidates) {
             let prepared = if is_running(&candidate.plugin) { Ok(()) } else { self.prepare(&candidate.plugin).await };
-            draft.candidates.extend(
-                prepared.map_or_else(
-                    |reason| fall_back(options, &candidate, &reason, running),
-                    |()| Some(candidate.clone()),
-                ),
-            );
+            let Err(reason) = prepared else {
+                draft.candidates.push(candidate);
+                continue;
+            };
+            let kept = running.iter().find(|earlier| candidate.is_version_of(earlier));
+            let problem = format!("{} cannot be used as a plugin: {reason}.", candidate.path.display());
+            draft.left_out.note(options, &problem, candidate.may_guard(), kept);
+            draft.candidates.extend(kept.cloned());
         }
         draft.offered = if self.services.are_kept() { self.services.groups() } else { before.offered.clone() };
         let mut loadout = draft.finish(options, &self.environment.policy, builtins, Some(running))?;
@@ -104,10 +106,4 @@ impl Shared {
         self.reloaded.send_replace(());
         Ok(())
     }
-}
-
-fn fall_back(options: &Options, bad: &Candidate, reason: &str, running: &[Candidate]) -> Option<Candidate> {
-    let kept = running.iter().find(|earlier| bad.is_version_of(earlier));
-    options.warn(with_fate(&format!("{} cannot be used as a plugin: {reason}.", bad.path.display()), kept));
-    kept.cloned()
 }

@@ -98,6 +98,11 @@ impl Capability {
         }
     }
 
+    /// Whether it lets a plugin decide what the agent does.
+    pub fn steers(&self) -> bool {
+        matches!(self.right, Right::Context | Right::Rewrite | Right::Prompt | Right::Replace | Right::Provider)
+    }
+
     /// Whether whoever has this needs no more to have `other`.
     pub fn covers(&self, other: &Self) -> bool {
         self.right == other.right && (self.is_wide() || self.value == other.value)
@@ -153,6 +158,17 @@ impl Capabilities {
         let names = "read:any write:any process:* http:* tools:* replace:* env:* session:read session:write \
                      hooks context rewrite prompt model";
         names.split_whitespace().map(|name| name.parse().expect("these are capabilities")).collect()
+    }
+
+    /// Whether a plugin with these may restrain the agent: by a hook, or by standing in for a built-in.
+    pub fn may_guard(&self) -> bool {
+        self.0.iter().any(|held| matches!(held.right, Right::Hooks | Right::Replace))
+    }
+
+    /// Those that can steer the agent, and that naming a file grants with no `--grant`.
+    pub fn steering_by_default(&self) -> Self {
+        let by_default = Self::for_a_named_file();
+        self.0.iter().filter(|asked| asked.steers() && by_default.covers(asked)).cloned().collect()
     }
 
     /// Whether one of them covers `wanted`.

@@ -67,7 +67,7 @@ impl Capabilities {
                 "A command or a tool can read files and use the network as far as the sandbox allows, whatever else you grant.",
             ),
             (
-                has(&[Right::Context, Right::Rewrite, Right::Prompt, Right::Replace, Right::Provider]),
+                self.0.iter().any(Capability::steers),
                 "It can steer the agent, so its real limit is the sandbox that the agent's commands run in.",
             ),
         ];

@@ -13,6 +13,8 @@ pub(crate) struct Standing {
     pub is_script: bool,
     pub is_linked: bool,
     pub is_ready: bool,
+    /// Why it ended before it was ready.
+    pub failure: Option<String>,
     pub groups: Vec<Arc<Group>>,
 }
 
@@ -63,6 +65,10 @@ impl Board {
 
     pub fn groups(&self) -> Vec<Arc<Group>> {
         self.standings.lock().unwrap().values().flat_map(|standing| standing.groups.clone()).collect()
+    }
+
+    pub fn failure(&self, id: u64) -> Option<String> {
+        self.standings.lock().unwrap().get(&id)?.failure.clone()
     }
 
     /// Waits until this one is ready, or gone.

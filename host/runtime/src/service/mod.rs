@@ -96,6 +96,11 @@ impl Services {
         self.board.until(|standing| standing.is_ready || !standing.is_script).await;
     }
 
+    /// A sentence that names the plugin, if it has failed before it was ready.
+    pub fn failure_to_start(&self, plugin: &Arc<Plugin>) -> Option<String> {
+        self.state.lock().unwrap().runs.iter().find(|run| Arc::ptr_eq(&run.plugin, plugin))?.failure_to_start()
+    }
+
     /// Whether `keep` has been called since they were last stopped.
     pub fn are_kept(&self) -> bool {
         self.state.lock().unwrap().home.is_some()

@@ -96,9 +96,10 @@ impl Run {
                 (caller.environment.notices)(Notice::Warning(reason.clone()));
             }
             let ended = || format!("The plugin {} has ended.", caller.plugin.manifest().name);
-            ending.send_replace(Some(outcome.err().unwrap_or_else(ended)));
+            ending.send_replace(Some(outcome.clone().err().unwrap_or_else(ended)));
             // Its tools stay, since a call of one is what starts it again.
             desk.change(|standing| {
+                standing.failure = outcome.err().filter(|_| !standing.is_ready);
                 (standing.is_linked, standing.is_ready) = (true, true);
                 standing.groups.retain(|group: &Arc<Group>| !group.is_loading);
             });
@@ -116,6 +117,10 @@ impl Run {
 
     pub fn has_ended(&self) -> bool {
         self.end.borrow().is_some()
+    }
+
+    pub fn failure_to_start(&self) -> Option<String> {
+        self.board.failure(self.id)
     }
 
     /// Returns once a hook has taken too long.

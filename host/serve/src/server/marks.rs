@@ -3,31 +3,45 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use pinion::Budget;
+use serde::{Deserialize, Serialize};
+
 use crate::Target;
 
 const FOLDER: &str = "running";
 
 pub(super) struct Mark {
     path: PathBuf,
+    pub run: Run,
+}
+
+/// The limits are kept too, since the next server may be started with none.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Run {
+    #[serde(flatten)]
     pub target: Target,
+    pub max_turns: Option<u32>,
+    pub max_cost: Option<f64>,
 }
 
 impl Mark {
-    pub fn new(home: &Path, target: Target) -> Self {
+    pub fn new(home: &Path, target: Target, budget: Budget) -> Self {
         let name = blake3::hash(target.session.as_deref().unwrap_or_default().as_bytes()).to_hex();
-        Self { path: home.join(FOLDER).join(format!("{}.json", &name[..32])), target }
+        let run = Run { target, max_turns: budget.turns, max_cost: budget.cost };
+        Self { path: home.join(FOLDER).join(format!("{}.json", &name[..32])), run }
     }
 
     pub fn all_in(home: &Path) -> Vec<Self> {
         let paths = home.join(FOLDER).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let read = |path: PathBuf| Some(Self { target: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path });
+        let read = |path: PathBuf| Some(Self { run: serde_json::from_slice(&fs::read(&path).ok()?).ok()?, path });
         paths.filter(|path| path.extension().is_some_and(|ending| ending == "json")).filter_map(read).collect()
     }
 
     pub fn set(&self) -> io::Result<()> {
         let draft = self.path.with_extension("draft");
         self.path.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(&draft, serde_json::to_vec(&self.target)?)?;
+        fs::write(&draft, serde_json::to_vec(&self.run)?)?;
         fs::rename(draft, &self.path)
     }
 

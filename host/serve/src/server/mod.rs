@@ -13,8 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use marks::Mark;
-use pinion::{Notice, Options};
+use marks::{Mark, Run};
+use pinion::{Budget, Notice, Options};
 use pinion_rpc::{Command, Input};
 use rooms::Rooms;
 use tokio::task::JoinSet;
@@ -109,13 +109,19 @@ impl Server {
     }
 
     async fn pick_up(&self, mark: Mark) {
-        let location = mark.target.session.clone().unwrap_or_default();
-        match self.rooms.enter(mark.target.clone(), None).await {
-            Ok(seat) if seat.room.session().is_some_and(|session| session.agent().can_resume()) => {
+        let (Run { target, max_turns, max_cost }, own) = (&mark.run, self.rooms.options.budget);
+        let budget = Budget { turns: own.turns.or(*max_turns), cost: own.cost.or(*max_cost), ..own };
+        let location = target.session.clone().unwrap_or_default();
+        let entered = self.rooms.enter_with(target.clone(), None, budget).await.and_then(|seat| {
+            let session = seat.room.session().filter(|session| session.agent().can_resume());
+            Ok(session.map(|session| session.keep_allowance()).transpose()?.map(|()| seat))
+        });
+        match entered {
+            Ok(Some(seat)) => {
                 self.tell(Notice::Info(format!("Going on with the interrupted run of {location}")));
                 return seat.room.submit(Input { id: None, command: Command::Continue }, Box::new(drop)).await;
             }
-            Ok(_) => {}
+            Ok(None) => {}
             Err(error) => {
                 self.tell(Notice::Warning(format!("The interrupted run of {location} cannot go on. {error}")))
             }

@@ -87,7 +87,7 @@ impl Room {
             trust_project: session.options().trust_project,
             ..Target::latest_in(session.workspace())
         };
-        _ = room.session.set((Arc::downgrade(&session), Mark::new(home, target)));
+        _ = room.session.set((Arc::downgrade(&session), Mark::new(home, target, session.options().budget)));
 
         let (own, runtime, (ready, readied)) =
             (room.clone(), tokio::runtime::Handle::current(), tokio::sync::oneshot::channel());

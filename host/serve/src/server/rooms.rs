@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion::{AgentSession, Engine, NextSession, Options, SessionChoice, Sessions};
+use pinion::{AgentSession, Budget, Engine, NextSession, Options, SessionChoice, Sessions};
 use pinion_rpc::{Ending, Front};
 use tokio::sync::Mutex;
 
@@ -35,9 +35,14 @@ impl Rooms {
     }
 
     pub async fn enter(&self, target: Target, resume: Option<Position>) -> Result<Seat> {
+        self.enter_with(target, resume, self.options.budget).await
+    }
+
+    /// `budget` counts if the session has to be loaded.
+    pub async fn enter_with(&self, target: Target, resume: Option<Position>, budget: Budget) -> Result<Seat> {
         let workspace = self.options.resolve(target.workspace.as_deref().unwrap_or(&self.options.workspace));
         let trust_project = target.trust_project.or(self.options.trust_project);
-        let mut options = Options { workspace, trust_project, ..self.options.clone() };
+        let mut options = Options { workspace, trust_project, budget, ..self.options.clone() };
         let location = match &target.session {
             Some(reference) => Some(self.locate(&options, reference).await?),
             None if target.new => None,

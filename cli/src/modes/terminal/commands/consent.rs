@@ -114,24 +114,26 @@ pub(super) async fn load(chat: &Chat, file: &str) -> Result<()> {
     if pinion::names_scripts(&path) {
         let text = format!("{path:?}\n\n{}", review::EXTENSIONS_CAN);
         if chat.consent("Load this extension for this run?", &text, &["No", "Yes, load it"]).await == 1 {
-            chat.work("Loading", loading(None)).await?;
+            chat.work("Loading", loading(Some(vec!["context".into()]))).await?;
         }
         return Ok(());
     }
     let manifest = Inspection::of(&path.to_string_lossy(), &read_plugin(&path)?)?.manifest;
-    let mut more = manifest.asked().beyond(&Capabilities::for_a_named_file());
-    if !more.0.is_empty() {
-        let rights = more
-            .0
-            .iter()
-            .map(|capability| format!("  - {}", inert_line(&format!("{} ({capability})", capability.in_words()))));
-        let lines: Vec<_> = rights.chain(manifest.asked().risks().iter().map(|risk| format!("! {risk}"))).collect();
-        let text = format!(
-            "Any loaded file can have hooks and read the workspace. This one also asks to:\n{}",
-            lines.join("\n")
-        );
-        let answers = ["No", "Yes, without these rights", "Yes, with all of them", "Choose them one by one"];
-        let granted = match chat.consent(&format!("Load {} for this run?", manifest.name), &text, &answers).await {
+    let asked = manifest.asked();
+    let (mut more, steering) = (asked.beyond(&Capabilities::for_a_named_file()), asked.steering_by_default());
+    if !more.0.is_empty() || !steering.0.is_empty() {
+        let mut lines = vec!["Any loaded file can have hooks and read the workspace.".to_owned()];
+        for (heading, rights) in [("Once it is loaded, this one can:", &steering), ("It also asks to:", &more)] {
+            lines.extend(rights.0.first().map(|_| heading.into()));
+            lines.extend(rights.0.iter().map(|it| format!("  - {}", inert_line(&format!("{} ({it})", it.in_words())))));
+        }
+        lines.extend(asked.risks().iter().map(|risk| format!("! {risk}")));
+        let answers: &[&str] = match more.0.is_empty() {
+            true => &["No", "Yes, load it"],
+            false => &["No", "Yes, without what it asks", "Yes, with all of them", "Choose them one by one"],
+        };
+        let title = format!("Load {} for this run?", manifest.name);
+        let granted = match chat.consent(&title, &lines.join("\n"), answers).await {
             0 => None,
             1 => Some(Capabilities::default()),
             2 => Some(more),
@@ -140,6 +142,6 @@ pub(super) async fn load(chat: &Chat, file: &str) -> Result<()> {
         let Some(granted) = granted else { return Ok(()) };
         more = granted;
     }
-    let grants = more.0.iter().map(ToString::to_string).collect();
+    let grants = more.0.iter().chain(&steering.0).map(ToString::to_string).collect();
     Ok(chat.work(format!("Compiling {}", manifest.name), loading(Some(grants))).await.map(drop)?)
 }

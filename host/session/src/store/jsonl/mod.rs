@@ -43,7 +43,8 @@ impl JsonlStore {
         self.folder(&header.cwd).join(header.stem() + ".jsonl")
     }
 
-    fn folder(&self, workspace: &str) -> PathBuf {
+    /// Where the sessions of `workspace` are kept.
+    pub fn folder(&self, workspace: &str) -> PathBuf {
         if !self.folder_per_workspace {
             return self.root.clone();
         }
