@@ -39,10 +39,14 @@ impl Repository {
         Repository { root: root.into(), git_dir, tracked: OnceLock::new() }
     }
 
-    /// The text of `info/exclude`, which worktrees share.
+    /// The path of a file that worktrees share.
+    pub(crate) fn shared(&self, name: &str) -> PathBuf {
+        pointed_to(&self.git_dir, "commondir", b"").as_ref().unwrap_or(&self.git_dir).join(name)
+    }
+
+    /// The text of `info/exclude`.
     pub(crate) fn exclude(&self) -> Option<Vec<u8>> {
-        let common = pointed_to(&self.git_dir, "commondir", b"");
-        nofollow::read_real(&common.as_ref().unwrap_or(&self.git_dir).join("info/exclude"), MAX_TEXT_BYTES)
+        nofollow::read_real(&self.shared("info/exclude"), MAX_TEXT_BYTES)
     }
 
     /// Whether git tracks this path, or something below it.

@@ -30,4 +30,5 @@ pub use config::{Config, Limits};
 pub use error::Error;
 pub use id::SnapshotId;
 pub use plan::{Action, Change, Plan, Skipped};
+pub use rules::Rules as IgnoreRules;
 pub use snapshots::Snapshots;

@@ -4,7 +4,7 @@
 //! swapped in, and block on a `.gitignore` that is a FIFO.
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -12,9 +12,9 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::git::{self, MAX_TEXT_BYTES, Repository};
 use crate::{Config, nofollow};
 
-/// The rules that hold in one folder.
+/// The ignore rules that hold in one folder.
 #[derive(Clone)]
-pub(crate) struct Rules {
+pub struct Rules {
     global: Option<Arc<Gitignore>>,
     /// A later one overrides an earlier one.
     layers: Vec<Arc<Gitignore>>,
@@ -22,11 +22,21 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    /// The user's global rules alone, for the tree at `root`.
+    pub fn of_user(home: Option<&Path>, root: &Path) -> Rules {
+        let global = home.and_then(git::global_ignore).map(|text| compile(root, &text));
+        Rules { global, layers: Vec::new(), repository: None }
+    }
+
+    /// The config file of the repository whose `.git` is in the folder `root`.
+    pub fn git_config(root: &Path) -> PathBuf {
+        Repository::at(root).shared("config")
+    }
+
     /// What the workspace inherits from the user, and from a repository around it.
     pub(crate) fn around(config: &Config) -> Rules {
         let workspace = &config.workspace;
-        let global = config.home.as_deref().and_then(git::global_ignore).map(|text| compile(workspace, &text));
-        let alone = Rules { global, layers: Vec::new(), repository: None };
+        let alone = Rules::of_user(config.home.as_deref(), workspace);
         let ancestors: Vec<&Path> = workspace.ancestors().collect();
         let Some(root) = ancestors.iter().position(|folder| folder.join(".git").exists()) else { return alone };
         let mut rules = alone.clone();
@@ -42,7 +52,7 @@ impl Rules {
     }
 
     /// The rules for a folder's entries. `has` says whether a name is among them.
-    pub(crate) fn inside(&self, folder: BorrowedFd, path: &Path, has: impl Fn(&str) -> bool) -> Rules {
+    pub fn inside(&self, folder: BorrowedFd, path: &Path, has: impl Fn(&str) -> bool) -> Rules {
         let mut rules = self.clone();
         if has(".git") {
             let repository = Repository::at(path);
@@ -58,13 +68,13 @@ impl Rules {
     }
 
     /// Whether a rule ignores the path itself, whatever holds for the folders above it.
-    pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
+    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = self.layers.iter().rev().chain(&self.global).map(|layer| layer.matched(path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 
     /// Whether git tracks the path or something below it, which outweighs any rule.
-    pub(crate) fn tracks(&self, path: &Path) -> bool {
+    pub fn tracks(&self, path: &Path) -> bool {
         self.repository.as_ref().is_some_and(|repository| repository.tracks(path))
     }
 }
