@@ -229,12 +229,12 @@ impl Agent {
 
     /// Queues a message for the next request, once the calls of this turn have ended.
     pub fn steer(&self, message: UserMessage) -> io::Result<()> {
-        self.note(Note::Steer { message })
+        self.note(Note::Steer { message: self.setup().masked(message) })
     }
 
     /// Queues a message for when the model has nothing more to do.
     pub fn follow_up(&self, message: UserMessage) -> io::Result<()> {
-        self.note(Note::FollowUp { message })
+        self.note(Note::FollowUp { message: self.setup().masked(message) })
     }
 
     /// Takes back the steering and the follow-up messages that still wait.
@@ -281,6 +281,7 @@ impl Hold<'_> {
     /// As [`Agent::prompt`], with no gap in which another could start.
     pub async fn prompt(self, message: UserMessage) -> Result<Outcome, Error> {
         self.agent.change_state(RunState::begin_afresh);
+        let message = self.agent.setup().masked(message);
         self.agent.run(self, Some(message)).await
     }
 

@@ -60,7 +60,7 @@ pub(crate) async fn run(
         let started = Instant::now();
         let output = match admission {
             Ok((tool, call)) => batch.execute(&*tool, &call).await,
-            Err(reason) => ToolOutput::error(reason),
+            Err(reason) => batch.refusal(reason),
         };
         (index, batch.conclude(call, output, started))
     });
@@ -80,7 +80,7 @@ impl Agent {
                 let _turn = OptionFuture::from(queue.as_ref().map(|queue| queue.lock())).await;
                 batch.execute(&*tool, &call).await
             }
-            Err(reason) => ToolOutput::error(reason),
+            Err(reason) => batch.refusal(reason),
         };
         let ToolResultMessage { content, details, is_error, .. } = batch.conclude(call, output, started);
         ToolOutput { content: content.0, details, is_error }
@@ -175,6 +175,12 @@ impl Batch<'_> {
         Ok((tool.clone(), call))
     }
 
+    fn refusal(&self, reason: String) -> ToolOutput {
+        let mut output = ToolOutput::error(reason);
+        self.setup.mask_output(&mut output);
+        output
+    }
+
     async fn execute(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
         let mut span = spans::of_call(tool, call);
         let output = span.around(self.run_past_hooks(tool, call)).await;
@@ -194,21 +200,27 @@ impl Batch<'_> {
                 biased;
                 () = self.cancel.cancelled() => break progress.cut_short(ABORTED_DURING),
                 Ok(()) = partial.changed() => {
-                    let partial_result = partial.borrow_and_update().clone();
+                    let mut partial_result = partial.borrow_and_update().clone();
+                    self.setup.mask_output(&mut partial_result);
                     self.agent.emit(Event::ToolExecutionUpdate { call: call.into(), args: call.arguments.clone(), partial_result });
                 }
                 output = &mut running => break output,
             }
         };
         drop(running);
+        self.setup.mask_output(&mut output);
         let has_value = call.parent.is_some() && output.details.as_ref().is_some_and(|all| all.get(VALUE).is_some());
         let unhooked = has_value.then(|| output.content.clone());
         for hook in &self.setup.hooks {
+            let before = output.clone();
             // A hook may be there to redact, so output that it has not seen is withheld.
             tokio::select! {
                 biased;
                 () = hook.after_call(call, &mut output) => {}
                 () = self.cancel.cancelled() => return ToolOutput::error(ABORTED_DURING),
+            }
+            if output != before {
+                self.setup.mask_output(&mut output);
             }
         }
         // What a hook has taken out of the text must not get through as data.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pinion_types::{Limit, Message, Model, ToolCall, ToolOutput};
+use pinion_types::{Content, Limit, Message, Model, ToolCall, ToolOutput};
 use serde_json::Value;
 
 use crate::{Failure, Setup, Thinking};
@@ -27,6 +27,10 @@ pub trait Hook: Send + Sync {
     fn limit(&self) -> Option<Limit> {
         None
     }
+
+    /// May take secrets out of what enters the conversation from outside: prompts, queued messages, results, their
+    /// updates, and questions on the side. It comes before any other hook, listener or span sees them.
+    fn mask(&self, _content: &mut [Content], _details: Option<&mut Value>) {}
 
     /// May change the messages that one request is made from. Nothing of that is saved.
     async fn before_request(&self, _messages: &mut Vec<Arc<Message>>) {}

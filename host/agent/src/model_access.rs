@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use pinion_types::{AssistantMessage, CompactionReason, Event, Message, Model, ReplyUpdate, Usage};
+use pinion_types::{AssistantMessage, CompactionReason, Content, Event, Message, Model, ReplyUpdate, Usage, text_of};
 use tokio_util::sync::CancellationToken;
 
 use crate::listeners::Listeners;
@@ -66,9 +66,26 @@ impl Asker {
     }
 }
 
+impl Question {
+    /// A plugin can quote any file that it may read.
+    fn mask(&mut self, setup: &Setup) {
+        let mut instructions = [Content::text(std::mem::take(&mut self.system_prompt))];
+        setup.mask(&mut instructions);
+        self.system_prompt = text_of(&instructions);
+        for message in &mut self.messages {
+            match Arc::make_mut(message) {
+                Message::User(user) => setup.mask(&mut user.content.0),
+                Message::ToolResult(result) => setup.mask(&mut result.content.0),
+                _ => {}
+            }
+        }
+    }
+}
+
 #[async_trait]
 impl ModelAccess for Asker {
-    async fn ask(&self, question: Question) -> Result<AssistantMessage, Failure> {
+    async fn ask(&self, mut question: Question) -> Result<AssistantMessage, Failure> {
+        question.mask(&self.setup);
         let setup = self.setup.clone().routed(true).await;
         let Setup { model, provider, thinking, session_id, retry, .. } = &*setup;
         let max_tokens = question.max_tokens.map_or(model.max_tokens, |most| most.min(model.max_tokens));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pinion_trace::Tracer;
-use pinion_types::{Instructions, Model};
+use pinion_types::{Content, Instructions, Model, ToolOutput, UserMessage};
 
 use crate::compaction::{CompactionPolicy, Compactor};
 use crate::{Failure, Hook, Provider, QueueMode, RetryPolicy, Thinking, Tool};
@@ -75,6 +75,19 @@ impl Setup {
             }
         }
         self
+    }
+
+    pub(crate) fn mask(&self, content: &mut [Content]) {
+        self.hooks.iter().for_each(|hook| hook.mask(content, None));
+    }
+
+    pub(crate) fn mask_output(&self, output: &mut ToolOutput) {
+        self.hooks.iter().for_each(|hook| hook.mask(&mut output.content, output.details.as_mut()));
+    }
+
+    pub(crate) fn masked(&self, mut message: UserMessage) -> UserMessage {
+        self.hooks.iter().for_each(|hook| hook.mask(&mut message.content.0, message.extra.get_mut("details")));
+        message
     }
 
     pub(crate) fn instructions(&self) -> Instructions {

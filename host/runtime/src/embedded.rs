@@ -35,6 +35,8 @@ impl Embedded {
     pub fn plugin(self, runtime: &Arc<Runtime>) -> Result<Arc<Plugin>, String> {
         let manifest = Manifest::parse(self.manifest)?;
         let source = move || Ok(Source { hash: self.hash.into(), bytes: self.bytes.into(), form: self.form });
-        Ok(Plugin::from_source(runtime, self.name, manifest.asked(), manifest, Box::new(source)))
+        let mut plugin = Plugin::from_source(runtime, self.name, manifest.asked(), manifest, Box::new(source));
+        Arc::get_mut(&mut plugin).expect("nothing else has it yet").is_embedded = true;
+        Ok(plugin)
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use pinion_sandbox::{Launcher, Policy};
+use pinion_secrets::Secrets;
 use serde_json::Value;
 
 use crate::backend::{Backend, Local};
@@ -16,6 +17,8 @@ use crate::{Endpoints, HttpClient, Jobs, Limits, Services, SessionAccess, Ui};
 pub struct Environment {
     /// What may be touched on this machine, and reached from it.
     pub policy: Arc<Policy>,
+    /// The values that the model, the session and hooks get placeholders for.
+    pub secrets: Secrets,
     /// Holds the files and runs the commands.
     pub backend: Arc<dyn Backend>,
     /// Starts the commands that the user lets out of the sandbox. With none, the user is not asked to widen it either.
@@ -57,6 +60,7 @@ impl Environment {
     pub fn new(launcher: Launcher) -> Self {
         Self {
             policy: launcher.policy().clone(),
+            secrets: Secrets::default(),
             backend: Arc::new(Local::new(launcher)),
             unconfined: None,
             folder: None,

@@ -25,6 +25,8 @@ pub struct Plugin {
     identity: String,
     code: Arc<Code>,
     script: Option<Script>,
+    /// It is a part of the program.
+    pub(crate) is_embedded: bool,
 }
 
 /// A script shares that of the plugin which runs it.
@@ -73,7 +75,7 @@ impl Plugin {
     ) -> Arc<Self> {
         let identity = identity(&manifest.name, origin);
         let code = Arc::new(Code { fetch, runtime: runtime.clone(), linked: OnceCell::new() });
-        Arc::new(Self { asked: manifest.asked(), manifest, granted, identity, code, script: None })
+        Arc::new(Self { asked: manifest.asked(), manifest, granted, identity, code, script: None, is_embedded: false })
     }
 
     /// The plugin that a source file becomes when this one runs it. An error is the end of a sentence.
@@ -89,7 +91,7 @@ impl Plugin {
         let (manifest, identity) = (Manifest::parse(manifest.to_string().as_bytes())?, identity(name, origin));
         let script = Some(Script::new(places, translators, &identity));
         let asked = Capabilities::for_any_script();
-        Ok(Arc::new(Self { manifest, asked, granted, identity, code: self.code.clone(), script }))
+        Ok(Arc::new(Self { manifest, asked, granted, identity, code: self.code.clone(), script, is_embedded: false }))
     }
 
     /// Set if it is a source file that another plugin runs.

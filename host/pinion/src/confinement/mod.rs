@@ -1,5 +1,6 @@
 //! Sets up what a session's plugins and commands may touch.
 
+mod masking;
 mod settings;
 mod variables;
 
@@ -102,6 +103,7 @@ pub(crate) fn environment(options: &Options, config: &Config, registry: &Registr
     let (confined, unconfined) = for_commands(options, registry, &policy, &config.settings.sandbox.env);
     let (notices, variables) =
         (options.notices.clone(), variables::for_scripts(registry, &policy, &confined, &unconfined));
+    let secrets = masking::secrets(options, config, registry, &policy, &confined);
     let local = Environment::new(Launcher::new(policy, confined, Arc::new(move |text| notices(Notice::Warning(text)))));
     let (can_ask, idle_timeout) =
         (options.ui.is_some() && options.backend.is_none(), config.settings.http_idle_timeout());
@@ -119,6 +121,7 @@ pub(crate) fn environment(options: &Options, config: &Config, registry: &Registr
         notices: options.notices.clone(),
         denials: denials::sink(options, config),
         ui: options.ui.clone(),
+        secrets,
         ..local
     }
 }

@@ -28,7 +28,9 @@ fn said(cause: impl ToString) -> String {
 
 impl Lane {
     pub fn rename(&self, name: &str) -> crate::Result<()> {
-        let (name, mut branch) = (one_line(name), self.history().branch());
+        let mut name = name.to_owned();
+        self.secrets().mask_text(&mut name);
+        let (name, mut branch) = (one_line(&name), self.history().branch());
         if branch.tree().name()? != name {
             branch.append(Body::SessionInfo { name: name.clone() })?;
             drop(branch);
@@ -131,7 +133,8 @@ impl SessionAccess for Lane {
         Lane::commands(self).into_iter().map(listed).collect()
     }
 
-    fn append(&self, custom_type: String, data: Value) -> Outcome<()> {
+    fn append(&self, custom_type: String, mut data: Value) -> Outcome<()> {
+        self.secrets().mask_message(&mut [], Some(&mut data));
         let mut branch = self.history().branch();
         let node = branch.append(Body::Custom { custom_type, data }).map_err(said)?;
         let entry = branch.tree().shown_entry(node).map_err(said)?;
@@ -164,7 +167,8 @@ impl SessionAccess for Lane {
         self.deliver(message, delivery)
     }
 
-    fn broadcast(&self, from: &Plugin, channel: String, data: Value) {
+    fn broadcast(&self, from: &Plugin, channel: String, mut data: Value) {
+        self.secrets().mask_message(&mut [], Some(&mut data));
         let name = &from.manifest().name;
         let is_other = |plugin: &Arc<Plugin>| plugin.manifest().name != *name;
         self.announce_to("broadcast", is_other, || json!({"channel": channel, "data": data, "from": name}));

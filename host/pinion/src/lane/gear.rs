@@ -258,6 +258,8 @@ impl Lane {
         let assigned = self.parentage.as_ref().map(|parentage| &parentage.instructions);
         sections
             .extend(assigned.filter(|text| !text.trim().is_empty()).map(|text| ("assignment".into(), text.clone())));
+        self.secrets().refresh_known();
+        sections.iter_mut().for_each(|(_, text)| self.secrets().mask_known(text));
         self.agent.configure(|setup| (setup.tools, setup.sections) = (shown, sections));
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use pinion_agent::{Hook, Setup, Thinking, Verdict, async_trait};
+use pinion_agent::{Hook, Setup, Thinking, Tool, Verdict, async_trait};
 use pinion_runtime::{HookAnswer, HookEvent, Plugin, Right, SessionAccess};
+use pinion_secrets::Secrets;
 use pinion_types::{
     Content, CustomMessage, Event, Image, Limit, Message, Model, ToolCall, ToolOutput, UserContent, UserMessage,
     text_of,
@@ -68,6 +69,27 @@ fn blocked_by(plugin: &Plugin, reason: &str) -> String {
 }
 
 impl Lane {
+    pub fn secrets(&self) -> &Secrets {
+        &self.shared.environment.secrets
+    }
+
+    /// A server's tool or a native one writes files by itself, so nothing would put a value back for it.
+    fn refuse_placeholder(&self, call: &ToolCall) -> Option<String> {
+        let gear = self.gear();
+        let is_native = |tool: &Arc<dyn Tool>| tool.definition().name == call.name && tool.can_write();
+        let is_served = gear.offers.tools.get(&call.name).is_some_and(|offer| offer.group.plugin.script().is_none());
+        if !is_served && !self.shared.options.native_tools.iter().any(is_native) {
+            return None;
+        }
+        self.secrets().placeholder_in(&call.arguments.to_string()).map(|placeholder| {
+            format!(
+                "This call did not run. {placeholder} is a placeholder for a secret, and {} would get it as plain \
+                 text. Leave it out, or use edit or write, which keep the value.",
+                call.name
+            )
+        })
+    }
+
     /// They have heard all earlier events by the time this returns.
     pub async fn audience(&self, name: &'static str) -> Audience<'_> {
         let lane = if HEARD_OF_CHILDREN.contains(&name) { self.root() } else { self };
@@ -107,7 +129,9 @@ impl Lane {
     ) -> std::result::Result<Option<Value>, String> {
         let (audience, mut answer) = (self.audience(name).await, None);
         for plugin in &audience.plugins {
-            match audience.ask(plugin, HookEvent::Named(name, &data())).await {
+            let mut data = data();
+            self.secrets().mask_message(&mut [], Some(&mut data));
+            match audience.ask(plugin, HookEvent::Named(name, &data)).await {
                 Ok(HookAnswer::Block(reason)) => return Err(blocked_by(plugin, &reason)),
                 Err(failure) if is_guard => return Err(format!("Blocked, because its guard failed. {failure}")),
                 Ok(HookAnswer::Data(data)) => _ = answer.get_or_insert(data),
@@ -121,6 +145,7 @@ impl Lane {
     pub async fn filter_input(&self, mut text: String, mut images: Vec<Image>) -> Option<(String, Vec<Image>)> {
         let audience = self.audience("input").await;
         for plugin in &audience.plugins {
+            self.secrets().mask_text(&mut text);
             match audience.ask(plugin, HookEvent::Input(&text, &images)).await {
                 Ok(HookAnswer::Block(_)) => return None,
                 Ok(HookAnswer::Input(new_text, new_images)) => (text, images) = (new_text, new_images),
@@ -143,7 +168,9 @@ impl Lane {
         self.restore_system_prompt();
         let audience = self.audience("before_agent_start").await;
         for plugin in &audience.plugins {
-            let data = json!({"prompt": text_of(&prompt.content.0), "systemPrompt": self.system_prompt()});
+            let mut text = text_of(&prompt.content.0);
+            self.secrets().mask_text(&mut text);
+            let data = json!({"prompt": text, "systemPrompt": self.system_prompt()});
             let Some(StartAnswer { system_prompt, append, message, messages }) = audience.ask_for(plugin, &data).await
             else {
                 continue;
@@ -184,6 +211,12 @@ impl Hook for PluginHooks {
         self.0.upgrade()?.limit()
     }
 
+    fn mask(&self, content: &mut [Content], details: Option<&mut Value>) {
+        if let Some(lane) = self.0.upgrade() {
+            lane.secrets().mask_message(content, details);
+        }
+    }
+
     async fn before_request(&self, messages: &mut Vec<Arc<Message>>) {
         let Some(lane) = self.0.upgrade() else { return };
         let (audience, is_system) =
@@ -194,13 +227,20 @@ impl Hook for PluginHooks {
                 audience.ask_for(plugin, &json!({"messages": conversation})).await
             {
                 messages.retain(is_system);
-                messages.extend(changed.into_iter().filter(|message| !is_system(message)));
+                lane.secrets().refresh();
+                for mut message in changed.into_iter().filter(|message| !is_system(message)) {
+                    lane.secrets().mask_said(Arc::make_mut(&mut message));
+                    messages.push(message);
+                }
             }
         }
     }
 
     async fn before_call(&self, call: &ToolCall) -> Verdict {
         let Some(lane) = self.0.upgrade() else { return Verdict::Block("The session has ended.".into()) };
+        if let Some(refusal) = lane.refuse_placeholder(call) {
+            return Verdict::Block(refusal);
+        }
         let (audience, mut rewritten) = (lane.audience("tool_call").await, None);
         for plugin in &audience.plugins {
             match audience.ask(plugin, HookEvent::ToolCall(rewritten.as_ref().unwrap_or(call))).await {
@@ -235,8 +275,9 @@ impl Hook for PluginHooks {
                 Ok(HookAnswer::Block(reason)) => *output = withheld(blocked_by(plugin, &reason)),
                 // It may be there to take secrets out.
                 Err(failure) if plugin.may(Right::Context, "") => *output = withheld(failure),
-                _ => {}
+                _ => continue,
             }
+            self.mask(&mut output.content, output.details.as_mut());
         }
     }
 }

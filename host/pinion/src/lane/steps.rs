@@ -12,7 +12,8 @@ use super::Lane;
 
 impl Lane {
     /// Only while no reply waits for its results.
-    pub(super) fn add_message(&self, message: CustomMessage) -> crate::Result<()> {
+    pub(super) fn add_message(&self, mut message: CustomMessage) -> crate::Result<()> {
+        self.secrets().mask_message(&mut message.content.0, message.details.as_mut());
         let CustomMessage { custom_type, content, display, details, .. } = message.clone();
         self.history().branch().append(Body::CustomMessage { custom_type, content, display, details })?;
         let message = Arc::new(Message::Custom(CustomMessage { timestamp: now_ms(), ..message }));

@@ -14,6 +14,16 @@ const MIN_KEY_BYTES: usize = 12;
 const ORDINARY_VARIABLES: [&str; 5] = ["HOME", "HOSTNAME", "LOGNAME", "PATH", "USER"];
 
 impl Registry {
+    /// The keys that are known without running a command, each with its variable's name or else its provider's.
+    pub fn keys(&self) -> impl Iterator<Item = (String, String)> {
+        self.providers.iter().flat_map(move |(provider, entry)| {
+            entry.access.keys().filter_map(move |key| {
+                let value = key.expand(&self.variables).ok()?.filter(|value| value.len() >= MIN_KEY_BYTES)?;
+                Some((key.variables().next().map_or_else(|| format!("{provider}.apiKey"), Into::into), value))
+            })
+        })
+    }
+
     /// The environment without any model's key, whichever variable holds it.
     pub fn variables_without_keys(&self) -> Vec<(OsString, OsString)> {
         let accesses = self.providers.values().map(|provider| &provider.access);

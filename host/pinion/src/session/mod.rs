@@ -153,6 +153,8 @@ impl AgentSession {
 
     /// A text file or an image, as content for a prompt.
     pub async fn attachment(&self, path: &Path) -> Result<Vec<Content>> {
-        attachment::load(&self.lane.shared.options.resolve(path), &self.lane.gear().all_tools).await
+        let path = self.lane.shared.options.resolve(path);
+        self.lane.secrets().notice(&path);
+        attachment::load(&path, &self.lane.gear().all_tools).await
     }
 }

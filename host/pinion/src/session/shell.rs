@@ -29,22 +29,25 @@ pub struct ShellCommand {
 impl AgentSession {
     /// Runs a command in the sandbox, and saves it. It is cut short when `stop` returns.
     pub async fn run_shell(&self, command: ShellCommand, stop: impl Future<Output = ()>) -> Result<BashExecution> {
-        let ShellCommand { command, exclude_from_context, progress, output } = command;
+        let ShellCommand { mut command, exclude_from_context, progress, output } = command;
         self.start().await;
         let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
         let answer = self.lane.decide("user_bash", true, data).await.map_err(Error::Blocked)?;
-        let answer = answer.map(answered);
+        let (secrets, mut answer) = (self.lane.secrets(), answer.map(answered));
+        answer.iter_mut().for_each(|answer| secrets.mask_message(&mut answer.content, None));
         if let Some((answer, sink)) = answer.as_ref().zip(output.as_ref()) {
             sink(text_of(&answer.content).as_bytes());
         }
         let shell = self.shell(output)?;
         let call = ToolCall { name: SHELL_TOOL.into(), arguments: json!({"command": command}), ..ToolCall::default() };
-        let (output, cancelled) = tokio::select! {
+        let (mut output, cancelled) = tokio::select! {
             biased;
             Some(output) = async { answer } => (output, false),
             output = shell.run(&call, progress.clone()) => (output, false),
             () = stop => (ToolOutput { is_error: true, ..progress.updates().borrow().clone() }, true),
         };
+        secrets.mask_text(&mut command);
+        secrets.mask_message(&mut output.content, None);
         let details = output.details.unwrap_or_default();
         let full_output_path = details["fullOutputPath"].as_str().map(Into::into);
         let execution = BashExecution {

@@ -6,5 +6,6 @@ mod kills;
 mod lanes;
 mod models;
 mod rig;
+mod secrets;
 mod settings;
 mod tree;

@@ -46,23 +46,29 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(selection: &'a Selection, pattern: &'a Pattern) -> Result<Self> {
+        selection.secrets.refresh_all();
         Ok(Self { selection, pattern, matcher: matcher(pattern)?, found: Mutex::default() })
     }
 
-    /// What one thread searches with. It takes a file and its name, and says whether there is room for more.
-    fn worker<R: Read>(&self) -> impl FnMut(&Path, R) -> bool + Send {
+    /// What one thread searches with. It takes a path, its name in the results and its file, and says whether there is
+    /// room for more.
+    fn worker<R: Read>(&self) -> impl FnMut(&Path, &Path, R) -> bool + Send {
         let (context, matcher) = (self.pattern.context as usize, self.matcher.clone());
         let mut searcher = SearcherBuilder::new();
         searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
         let mut searcher = searcher.before_context(context).after_context(context).build();
         let mut start = Vec::with_capacity(SMALL_FILE_BYTES);
-        move |name, mut file| {
+        let secrets = &self.selection.secrets;
+        move |path, name, mut file| {
+            secrets.notice(path);
             let mut collector = Collector { search: self, name, found: Found::default() };
             start.clear();
             // A read error loses only the rest of this file.
             _ = match file.by_ref().take(SMALL_FILE_BYTES as u64).read_to_end(&mut start) {
-                Ok(SMALL_FILE_BYTES) => searcher.search_reader(&matcher, start.as_slice().chain(file), &mut collector),
-                _ => searcher.search_slice(&matcher, &start, &mut collector),
+                Ok(SMALL_FILE_BYTES) => {
+                    searcher.search_reader(&matcher, secrets.reader(start.as_slice().chain(file)), &mut collector)
+                }
+                _ => searcher.search_slice(&matcher, &secrets.mask(&start), &mut collector),
             };
             let mut found = self.found.lock().unwrap();
             collector.found.lines.into_iter().for_each(|line| found.push(line));
@@ -89,7 +95,7 @@ pub(super) fn in_parallel(policy: &Arc<Policy>, selection: &Selection, pattern: 
             if let Some(entry) = file
                 && let Some(name) = selection.select(entry.path())
                 && let Ok(file) = policy.open_real(entry.path())
-                && !look_in(name, file)
+                && !look_in(entry.path(), name, file)
             {
                 return WalkState::Quit;
             }
@@ -110,7 +116,7 @@ pub(super) fn one_by_one(
         if let Some(name) = selection.select(&path).filter(|_| kind == FileKind::File)
             && walk::is_readable_in_place(backend, &path)
             && let Ok(file) = backend.open(&path)
-            && !look_in(name, file)
+            && !look_in(&path, name, file)
         {
             break;
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
+use pinion_secrets::Secrets;
 use tokio_util::sync::CancellationToken;
 
 use super::{Entry, Error, FileKind, Listing, Result};
@@ -17,6 +18,8 @@ pub struct Selection {
     pub root: PathBuf,
     /// The most entries, or matching lines, to return.
     pub limit: usize,
+    /// A search looks at files with these masked, so that no pattern can test a guess at one.
+    pub(super) secrets: Secrets,
     glob: Option<Glob>,
     dropped: CancellationToken,
 }
@@ -40,9 +43,9 @@ impl Glob {
 }
 
 impl Selection {
-    pub(crate) fn new(root: PathBuf, scope: &Scope, dropped: CancellationToken) -> Result<Self> {
+    pub(crate) fn new(root: PathBuf, scope: &Scope, secrets: Secrets, dropped: CancellationToken) -> Result<Self> {
         let glob = scope.glob.as_deref().filter(|text| !text.is_empty()).map(|text| Glob::new(text, &root));
-        Ok(Self { glob: glob.transpose()?, limit: scope.limit.min(MAX_RESULTS) as usize, root, dropped })
+        Ok(Self { glob: glob.transpose()?, limit: scope.limit.min(MAX_RESULTS) as usize, root, secrets, dropped })
     }
 
     /// Whether nobody waits for the result any more.

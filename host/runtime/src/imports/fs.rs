@@ -61,7 +61,11 @@ impl<T> fs::HostWithStore<T> for Host {
 
     async fn write(store: &Accessor<T, Self>, path: String, data: Vec<u8>) -> Answer<()> {
         blocking(store, move |caller, _| {
-            caller.backend().write(&caller.writable(&path)?, &data).map_err(cannot("write", &path))
+            let real = caller.writable(&path)?;
+            caller
+                .restored(&real, &data)
+                .and_then(|data| caller.backend().write(&real, &data))
+                .map_err(cannot("write", &path))
         })
         .await
     }
@@ -77,8 +81,11 @@ impl<T> fs::HostWithStore<T> for Host {
                     caller.grants().write(&real).map(|()| real)
                 }
                 _ => caller.writable(&path),
-            };
-            caller.backend().alter(&real?, &alteration).map_err(cannot("change", &path))
+            }?;
+            if let Alteration::Append(data) = &alteration {
+                caller.check_appended(&real, data).map_err(cannot("change", &path))?;
+            }
+            caller.backend().alter(&real, &alteration).map_err(cannot("change", &path))
         })
         .await
     }
@@ -151,8 +158,10 @@ impl fs::HostTempFile for Instance {
 impl<T> fs::HostTempFileWithStore<T> for Host {
     async fn append(store: &Accessor<T, Self>, handle: Resource<TempFile>, data: Vec<u8>) -> Answer<()> {
         let open = shared(store, &handle)?;
-        blocking(store, move |_, _| open.file.lock().unwrap().write_all(&data).map_err(cannot("write", &open.path)))
-            .await
+        blocking(store, move |caller, _| {
+            open.file.lock().unwrap().write_all(&caller.secrets().mask(&data)).map_err(cannot("write", &open.path))
+        })
+        .await
     }
 }
 
@@ -184,7 +193,12 @@ impl Caller {
     }
 
     fn open(&self, path: &str) -> Result<Box<dyn Read + Send>, Error> {
-        self.backend().open(&self.readable(path)?).map_err(cannot("read", path))
+        let (real, secrets) = (self.readable(path)?, &self.environment.secrets);
+        let file = self.backend().open(&real).map_err(cannot("read", path))?;
+        secrets.notice(&real);
+        let masked = self.secrets();
+        masked.refresh();
+        Ok(Box::new(masked.reader(file)))
     }
 
     fn look_at<R>(
@@ -194,7 +208,8 @@ impl Caller {
         look: impl FnOnce(&(dyn Backend + 'static), &Selection) -> backend::Result<R>,
     ) -> Result<R, Error> {
         let root = self.readable(&scope.root)?;
-        let selection = self.backend().stat(&root).and_then(|_| Selection::new(root, scope, dropped.clone()));
+        let selection =
+            self.backend().stat(&root).and_then(|_| Selection::new(root, scope, self.secrets(), dropped.clone()));
         selection.and_then(|selection| look(self.backend(), &selection)).map_err(cannot("search", &scope.root))
     }
 }

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use pinion_secrets::Stream;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 use wasmtime::component::Accessor;
 
-use super::process::{granted, launch, read};
+use super::pipe::Pipe;
+use super::process::{granted, launch};
 use super::{Answer, Host, caller, error, invalid, wait};
 use crate::backend::Process;
 use crate::bindings::wit::jobs::{self, Output};
@@ -76,15 +78,18 @@ impl State {
 }
 
 /// It goes on after the exit, so that what the command left behind can still print and be stopped.
-async fn follow(child: Process, state: Arc<State>, on_exit: impl Fn(i32)) {
-    let Process { stdout: mut output, control: mut child, .. } = child;
+async fn follow(child: Process, mask: Stream, state: Arc<State>, on_exit: impl Fn(i32)) {
+    let (mut output, mut child) = (Pipe::new(child.stdout, Some(mask)), child.control);
     let (mut exited, mut is_announced) = (None, false);
     loop {
         let due = exited.map(|(_, time)| time).unwrap_or_else(tokio::time::Instant::now);
         tokio::select! {
             () = state.kill.notified() => child.kill(),
-            data = read(&mut output) => data.into_iter().for_each(|data| state.keep(data)),
-            code = child.wait(), if exited.is_none() => exited = Some((code, tokio::time::Instant::now() + GRACE)),
+            data = output.read() => data.into_iter().for_each(|data| state.keep(data)),
+            code = child.wait(), if exited.is_none() => {
+                exited = Some((code, tokio::time::Instant::now() + GRACE));
+                output.note_exit();
+            }
             () = tokio::time::sleep_until(due), if exited.is_some() && !is_announced => {
                 let (code, _) = exited.expect("the guard checked it");
                 state.exit_code.send_replace(Some(code));
@@ -131,6 +136,7 @@ async fn start<T>(store: &Accessor<T, Host>, name: String, mut label: String, co
     {
         return Err(invalid(format!("A job's name is 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.")));
     }
+    let mask = caller.mask_for(&command);
     let (environment, command) =
         (&caller.environment, granted(store, Command { merge_stderr: true, pipe_stdin: false, ..command }).await?);
     caller.check_room(&environment.jobs.0.lock().unwrap(), &name)?;
@@ -147,7 +153,7 @@ async fn start<T>(store: &Accessor<T, Host>, name: String, mut label: String, co
             .for_each(|session| session.tell(&format!("[The background job {name} exited with code {code}.]")));
     };
     label.truncate(label.floor_char_boundary(MAX_LABEL_BYTES));
-    let task = AbortOnDropHandle::new(tokio::spawn(follow(child, state.clone(), on_exit)));
+    let task = AbortOnDropHandle::new(tokio::spawn(follow(child, mask, state.clone(), on_exit)));
     jobs.insert(key, Job { label, state, _task: task });
     Ok(())
 }

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use pinion_secrets::Stream;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, Notify, mpsc};
 use wasmtime::component::{Accessor, Resource};
 
 use super::fs::{blocking, cannot};
+use super::pipe::Pipe;
 use super::{Answer, Host, caller, error, escalation, hold, shared, wait};
-use crate::backend::{self, Backend, Input, Output, Process};
+use crate::backend::{self, Backend, Control, Input, Process};
 use crate::bindings::wit::process::{self, Command, Event, Opening};
 use crate::bindings::wit::types::{Error, ErrorKind};
-use crate::instance::Instance;
-
-/// A full pipe's worth.
-const CHUNK_BYTES: usize = 64 << 10;
+use crate::instance::{Caller, Instance};
 
 /// A guest's end of a running command. The task in [`relay`] owns the command itself.
 #[derive(Clone)]
@@ -44,7 +43,9 @@ impl process::Host for Instance {
 impl<T> process::HostWithStore<T> for Host {
     async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
         let caller = caller(store);
-        hold(store, async { launch(caller.backend(), granted(store, command).await?).await.map(handle) }.await)
+        let mask = caller.mask_for(&command);
+        let child = async { launch(caller.backend(), granted(store, command).await?).await };
+        hold(store, child.await.map(|child| masked_handle(child, Some(mask))))
     }
 
     async fn widen_sandbox(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
@@ -52,7 +53,15 @@ impl<T> process::HostWithStore<T> for Host {
     }
 
     async fn spawn_unconfined(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
-        hold(store, escalation::run_unconfined(store, command).await.map(handle))
+        let mask = caller(store).mask_for(&command);
+        hold(store, escalation::run_unconfined(store, command).await.map(|child| masked_handle(child, Some(mask))))
+    }
+}
+
+impl Caller {
+    pub(super) fn mask_for(&self, command: &Command) -> Stream {
+        let folder = self.environment.workspace().join(command.cwd.as_deref().unwrap_or_default());
+        self.secrets().stream(&command.args, &folder)
     }
 }
 
@@ -60,6 +69,7 @@ impl<T> process::HostWithStore<T> for Host {
 pub(super) async fn granted<T>(store: &Accessor<T, Host>, command: Command) -> Result<backend::Command, Error> {
     let (caller, Command { program, args, env, cwd, pipe_stdin, merge_stderr }) = (caller(store), command);
     caller.grants().process(&program, !env.is_empty())?;
+    caller.check_arguments(&args)?;
     let cwd = match cwd {
         None => caller.environment.workspace().into(),
         Some(cwd) => blocking(store, move |caller, _| {
@@ -76,20 +86,25 @@ pub(super) async fn launch(backend: &dyn Backend, command: backend::Command) -> 
     backend.spawn(command).await.map_err(cannot("run", &program))
 }
 
-pub(super) fn handle(mut child: Process) -> ChildHandle {
+pub(super) fn handle(child: Process) -> ChildHandle {
+    masked_handle(child, None)
+}
+
+fn masked_handle(mut child: Process, mask: Option<Stream>) -> ChildHandle {
     let (sender, events) = mpsc::channel(4);
     let stdin = Arc::new(Mutex::new(child.stdin.take()));
     let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, orders: Arc::default() };
-    tokio::spawn(relay(child, sender, handle.orders.clone()));
+    let pipes = [Pipe::new(child.stdout, mask.clone()), Pipe::new(child.stderr, mask)];
+    tokio::spawn(relay(child.control, pipes, sender, handle.orders.clone()));
     handle
 }
 
 /// Passes on a command's output and exit. It reads on after the guest has gone, because a closed
 /// pipe would kill a server that the command left in the background.
-async fn relay(child: Process, events: mpsc::Sender<Event>, orders: Arc<Orders>) {
-    let Process { mut stdout, mut stderr, control: mut child, .. } = child;
+async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Sender<Event>, orders: Arc<Orders>) {
+    let [mut stdout, mut stderr] = pipes;
     let (mut waiting, mut exited) = (None, false);
-    while waiting.is_some() || !exited || stdout.is_some() || stderr.is_some() {
+    while waiting.is_some() || !exited || stdout.is_open() || stderr.is_open() {
         tokio::select! {
             () = orders.terminate.notified() => child.terminate(),
             () = orders.kill.notified() => child.kill(),
@@ -97,22 +112,15 @@ async fn relay(child: Process, events: mpsc::Sender<Event>, orders: Arc<Orders>)
             room = events.reserve(), if waiting.is_some() => {
                 room.into_iter().zip(waiting.take()).for_each(|(room, event)| room.send(event));
             }
-            data = read(&mut stdout), if waiting.is_none() => waiting = data.map(Event::Stdout),
-            data = read(&mut stderr), if waiting.is_none() => waiting = data.map(Event::Stderr),
-            code = child.wait(), if waiting.is_none() && !exited => (waiting, exited) = (Some(Event::Exited(code)), true),
+            data = stdout.read(), if waiting.is_none() => waiting = data.map(Event::Stdout),
+            data = stderr.read(), if waiting.is_none() => waiting = data.map(Event::Stderr),
+            code = child.wait(), if waiting.is_none() && !exited => {
+                (waiting, exited) = (Some(Event::Exited(code)), true);
+                stdout.note_exit();
+                stderr.note_exit();
+            }
         }
     }
-}
-
-/// Closes the pipe at its end, and waits for ever on a closed one.
-pub(super) async fn read(pipe: &mut Option<Output>) -> Option<Vec<u8>> {
-    let Some(open) = pipe else { return std::future::pending().await };
-    let mut data = Vec::with_capacity(CHUNK_BYTES);
-    if let Ok(0) | Err(_) = open.read_buf(&mut data).await {
-        *pipe = None;
-        return None;
-    }
-    Some(data)
 }
 
 impl process::HostChild for Instance {

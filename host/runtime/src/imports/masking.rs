@@ -1,0 +1,63 @@
+//! What plugins see of secrets, and what becomes of the placeholders that they write.
+//!
+//! The built-in tools work for the model, so files and output are masked before they get them. Then no cut can split
+//! a value, and no search or edit can test a guess at one. Any other plugin is a program that may need the real
+//! value, and what it passes on is masked where it enters the conversation.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::Path;
+
+use pinion_secrets::{Secrets, has_placeholder};
+
+use super::invalid;
+use crate::backend;
+use crate::bindings::wit::types::Error;
+use crate::instance::Caller;
+
+/// No more of a file is searched for the values that its new content is to keep.
+const MAX_OLD_BYTES: u64 = 64 << 20;
+
+impl Caller {
+    /// Those that are masked in what this plugin reads.
+    pub(super) fn secrets(&self) -> Secrets {
+        if self.plugin.is_embedded { self.environment.secrets.clone() } else { Secrets::default() }
+    }
+
+    /// What to save at `real` for `data`, which takes the place of the file's content.
+    pub(super) fn restored<'a>(&self, real: &Path, data: &'a [u8]) -> backend::Result<Cow<'a, [u8]>> {
+        if !has_placeholder(data) {
+            return Ok(data.into());
+        }
+        let mut old = Vec::new();
+        match self.backend().open(real) {
+            Ok(file) => _ = file.take(MAX_OLD_BYTES).read_to_end(&mut old)?,
+            Err(backend::Error::Io(cause)) if cause.kind() == io::ErrorKind::NotFound => {}
+            Err(cause) => return Err(cause),
+        }
+        self.restore(real, &old, data).map(Into::into)
+    }
+
+    /// What is appended replaces no value, so none is put back in it.
+    pub(super) fn check_appended(&self, real: &Path, data: &[u8]) -> backend::Result<()> {
+        if has_placeholder(data) { self.restore(real, &[], data).map(drop) } else { Ok(()) }
+    }
+
+    fn restore(&self, real: &Path, old: &[u8], new: &[u8]) -> backend::Result<Vec<u8>> {
+        let restored = self.environment.secrets.restore(real, old, new, self.plugin.is_embedded);
+        restored.map_err(|refusal| backend::Error::Invalid(format!("{} was not changed. {refusal}", real.display())))
+    }
+
+    /// A command would take a placeholder for the value, and might save it over that.
+    pub(super) fn check_arguments(&self, arguments: &[String]) -> Result<(), Error> {
+        let secrets = self.secrets();
+        match arguments.iter().find_map(|argument| secrets.placeholder_in(argument)) {
+            Some(placeholder) => Err(invalid(format!(
+                "Nothing was run. {placeholder} is a placeholder for a secret, and a command would get it as plain \
+                 text. Programs read the real value from its file, as in `set -a; . ./.env`. To change a file that \
+                 holds it, use edit or write, which keep the value."
+            ))),
+            None => Ok(()),
+        }
+    }
+}
