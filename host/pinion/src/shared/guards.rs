@@ -12,6 +12,10 @@ use crate::{Error, Result};
 /// The title of the dialog that asks whether to go on while a guard is missing.
 pub const UNGUARDED_QUESTION: &str = "Go on without this plugin?";
 
+/// A plugin that hears one of these is compiled before the first request. Any other waits for its first use.
+const GUARDING_EVENTS: [&str; 6] =
+    ["input", "before_agent_start", "context", "before_provider_request", "tool_call", "tool_result"];
+
 impl Shared {
     /// Scripts that are still loading are not waited for, since they may be the ones that ask.
     pub async fn check_guards(&self) -> Result<()> {
@@ -43,7 +47,7 @@ impl Shared {
             let (plugin, path) = (&candidate.plugin, candidate.path.display());
             if let Some(failure) = self.services.failure_to_start(plugin) {
                 missing.push(format!("{path} did not start. {}.", failure.trim_end_matches('.')));
-            } else if !plugin.manifest().hooks.is_empty()
+            } else if GUARDING_EVENTS.iter().any(|event| plugin.hears(event))
                 && let Err(reason) = plugin.prepare().await
             {
                 missing.push(format!("{path} cannot be used as a plugin: {reason}."));
