@@ -77,7 +77,8 @@ fn assert_works(world: &World, name: &str, kind: &str) {
         }
         "provider" => {
             let model = format!("{name}/echo");
-            assert_eq!(pinion(world, &["-e", &file, "--model", &model, "-p", "hello"], 0), "You said: hello\n");
+            let arguments = ["-e", &file, "--grant", "provider", "--model", &model, "-p", "hello"];
+            assert_eq!(pinion(world, &arguments, 0), "You said: hello\n");
         }
         "compaction" => {
             let settings = json!({"compaction": {"strategy": name, "keepRecentTokens": 100}});

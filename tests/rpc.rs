@@ -81,7 +81,7 @@ fn the_user_sees_each_request_to_leave_the_sandbox_and_decides() {
         ("touch ~/more", "write:~/more".into(), None, "does not exist"),
         ("touch ~/more/c", "write:~/more/".into(), Some(("/home/more", true)), "no output"),
         ("true", "write:~/.pinion".into(), None, "cannot be added"),
-        (&fetch, String::new(), None, "sandbox is the likely cause"),
+        (&fetch, String::new(), None, "`sandbox.network`"),
         (&fetch, format!("host:{host}"), Some((&host, true)), "fetched"),
     ];
     let calls = steps.iter().map(|(command, ask, ..)| Reply::call("bash", json!({"command": command, "ask": ask})));

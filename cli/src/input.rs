@@ -20,14 +20,15 @@ pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec
     let mut attached = Vec::new();
     for path in files.into_iter().filter_map(|argument| attached_path(argument)) {
         attached.extend(session.attachment(path).await?);
+        session.open_mentioned(&session.options().resolve(path).to_string_lossy());
     }
     let mut messages = messages.into_iter().filter(|message| !message.trim().is_empty());
     let (piped, first) = (piped().await?, messages.next().cloned().unwrap_or_default());
     let first = Prompt::with_attached(session, &piped, &first, attached)?;
-    if matches!(&first, Prompt::Typed(text, _) if text.is_empty()) {
+    if matches!(&first, Prompt::Typed(typed) if typed.message.is_empty()) {
         return Ok(Vec::new());
     }
-    Ok([first].into_iter().chain(messages.map(|message| Prompt::Typed(message.clone(), Vec::new()))).collect())
+    Ok([first].into_iter().chain(messages.map(|message| Prompt::text(message))).collect())
 }
 
 /// A sentence that begins with `@` is a prompt, unless a file has that name.

@@ -115,6 +115,7 @@ fn a_session_is_unloaded_only_when_nothing_needs_it() {
 #[test]
 fn a_confined_command_cannot_reach_the_server() {
     let world = world();
+    world.configure(&json!({"sandbox": {"network": ["localhost"]}}), &json!({}), &json!({}));
     let served = Served::start(&world, &["--listen", "127.0.0.1:0"]);
     let over_tcp = format!(
         "PINION_SERVER_TOKEN=$(cat ~/.pinion/server/token) {PINION} ps --server tcp://127.0.0.1:{}",

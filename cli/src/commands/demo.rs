@@ -56,11 +56,10 @@ pub async fn run() -> Result<ExitCode> {
             describe(event).into_iter().for_each(|text| say(&text));
         }
     }));
-    let outcome =
-        match run_prompts(&session, vec![Prompt::Typed(PROMPT.into(), Vec::new())], &signals::listen()?).await? {
-            Ending::Settled(series) => series.last,
-            Ending::Stopped(code) => return Ok(code),
-        };
+    let outcome = match run_prompts(&session, vec![Prompt::text(PROMPT)], &signals::listen()?).await? {
+        Ending::Settled(series) => series.last,
+        Ending::Stopped(code) => return Ok(code),
+    };
     // A replay says the same whatever happens, so only the last run of the tests counts.
     let reason = outcome
         .as_ref()

@@ -56,6 +56,10 @@ pub struct AgentFlags {
     #[arg(long, value_name = "MODE", help_heading = "Tools")]
     sandbox: Option<SandboxMode>,
 
+    /// Let the agent read and change this folder too (can be repeated)
+    #[arg(long, value_name = "DIR", help_heading = "Tools")]
+    add_dir: Vec<PathBuf>,
+
     /// Use this text, or this file's, in place of pinion's own prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
     system_prompt: Option<String>,
@@ -112,6 +116,7 @@ impl AgentFlags {
         for text in &self.append_system_prompt {
             options.append_system_prompt.push(text_or_file(text, folder)?);
         }
+        options.more_folders.extend(self.add_dir.iter().map(|path| folder.join(variables.expand_home(path))));
         options.exclude_tools.extend(self.exclude_tools.clone());
         options.disabled_builtins.extend(self.no_mcp.then(|| "mcp".into()));
         options.grants.extend(self.grant.clone());

@@ -4,8 +4,9 @@ use std::pin::pin;
 use std::process::ExitCode;
 
 use pinion::agent::Outcome;
-use pinion::types::{Content, Image, Limit, text_of};
+use pinion::types::{Content, Limit, text_of};
 use pinion::{AgentSession, Error, SessionChoice};
+use pinion_rpc::Typed;
 
 use crate::output;
 use crate::signals::{self, Stop};
@@ -15,12 +16,17 @@ const OVER_BUDGET: u8 = 3;
 
 /// What to do next.
 pub enum Prompt {
-    Typed(String, Vec<Image>),
+    Typed(Typed),
     /// Finish a run that was cut short.
     Resume,
 }
 
 impl Prompt {
+    /// One that the user wrote all of.
+    pub fn text(message: &str) -> Self {
+        Self::Typed(Typed { message: message.into(), ..Typed::default() })
+    }
+
     /// What was piped in, then the attached files, then what was typed.
     pub fn with_attached(
         session: &AgentSession,
@@ -29,13 +35,18 @@ impl Prompt {
         attached: Vec<Content>,
     ) -> pinion::Result<Self> {
         // After other text, a skill or a template would no longer be found.
-        let files = text_of(&attached);
+        let (files, own_words) = (text_of(&attached), Some(typed.into()));
         let typed = if piped.trim().is_empty() && files.is_empty() { typed.into() } else { session.expand(typed)? };
         let parts = [piped, &files, &typed].map(|part| part.trim_end_matches('\n'));
         let parts: Vec<_> = parts.into_iter().filter(|part| !part.trim().is_empty()).collect();
         let images =
             attached.into_iter().filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
-        Ok(Self::Typed(parts.join("\n\n"), images.collect()))
+        Ok(Self::Typed(Typed {
+            message: parts.join("\n\n"),
+            images: Some(images.collect()),
+            own_words,
+            ..Typed::default()
+        }))
     }
 }
 
@@ -91,8 +102,10 @@ pub async fn run_all(session: &AgentSession, prompts: Vec<Prompt>) -> pinion::Re
         for prompt in prompts {
             match prompt {
                 Prompt::Resume => last = session.resume().await?,
-                Prompt::Typed(text, images) => {
-                    if let Some(message) = session.interpret(&text, images).await? {
+                Prompt::Typed(Typed { message, own_words, images, .. }) => {
+                    let interpreting =
+                        session.interpret_with_quotes(&message, own_words.as_deref(), images.unwrap_or_default());
+                    if let Some(message) = interpreting.await? {
                         last = Some(session.prompt(message).await?);
                     }
                 }

@@ -29,7 +29,6 @@ pub use fetch::Progress;
 pub use installed::{Installed, InstalledPlugin, InstalledScript, Refused};
 pub use listing::{Listed, ListedPlugin, Listing};
 pub use manager::{Manager, Request};
-pub use npmrc::npm_settings;
 pub use offer::{Offer, OfferedPlugin};
 pub use places::{Places, Scope};
 pub use records::State;

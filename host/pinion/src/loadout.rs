@@ -14,7 +14,7 @@ use crate::models::{AUTH_FILE, CATALOG_FILE, MODELS_FILE, NATIVE_API, Registry, 
 use crate::plugins::gather::{Candidate, gather};
 use crate::plugins::left_out::LeftOut;
 use crate::plugins::{Plugins, scripts};
-use crate::resources::{Reader, Resources};
+use crate::resources::{Reader, Resources, Skill};
 use crate::{Engine, Error, NativeProvider, Options, Result};
 
 pub(crate) struct Loadout {
@@ -143,6 +143,7 @@ impl Draft {
             options.templates.paths.extend(prompts.iter().filter(|path| path.exists()).cloned());
         }
         let resources = Resources::load(&Reader { options, policy }, &config, &installed.folders)?;
+        policy.show(resources.skills.iter().map(Skill::files));
 
         let given = [&options.skills, &options.templates, &options.agents]
             .into_iter()

@@ -81,6 +81,8 @@ pub struct Options {
     pub resources: Vec<SuppliedResource>,
     /// How tools and commands are confined.
     pub sandbox: Option<SandboxMode>,
+    /// More folders that tools and commands can use as they use the workspace.
+    pub more_folders: Vec<PathBuf>,
     /// Full paths that tools and commands cannot read, besides those of the settings.
     pub hidden: Vec<PathBuf>,
     /// Which plugins there are besides the built-ins: the installed ones, and these files.
@@ -181,6 +183,7 @@ impl Options {
             agents: ResourceChoice::default(),
             resources: Vec::new(),
             sandbox: None,
+            more_folders: Vec::new(),
             hidden: Vec::new(),
             plugins: ResourceChoice::default(),
             disabled_builtins: Vec::new(),

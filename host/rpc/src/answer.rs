@@ -7,6 +7,7 @@ use std::sync::Arc;
 use pinion::agent::QueueMode;
 use pinion::agent::compaction::ContextPart;
 use pinion::runtime::SandboxRequest;
+use pinion::sandbox::Grant;
 use pinion::tree::Body;
 use pinion::types::{Compacted, Message, Model, Object, ThinkingLevel};
 use schemars::JsonSchema;
@@ -126,9 +127,17 @@ pub enum Answer {
     GetSandbox {
         mode: String,
         description: Option<String>,
+        grants: Vec<Grant>,
         requests: Vec<WaitingRequest>,
     },
     AnswerSandboxRequest,
+    /// `stopped` is how many running commands were killed, because they had the right.
+    RevokeSandboxGrant {
+        stopped: usize,
+    },
+    SetSandboxMode {
+        stopped: usize,
+    },
     WidenSandbox,
     SendToSurface,
     SetTerminalSize,

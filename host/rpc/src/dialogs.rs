@@ -10,7 +10,7 @@ use pinion::agent::async_trait;
 use pinion::runtime::access::{
     self, Dialog, Display, Form, HOST_NAME, NEEDS_TERMINAL, Outcome, Size, Surface, UiNotice,
 };
-use pinion::runtime::{SandboxRequest, Ui};
+use pinion::runtime::{Lifetime, SandboxRequest, Ui};
 use tokio::sync::oneshot;
 
 use crate::answer::WaitingRequest;
@@ -169,13 +169,18 @@ impl Ui for Dialogs {
         if is_confirm { answer.confirmed.map(|yes| if yes { "yes" } else { "no" }.into()) } else { answer.value }
     }
 
-    async fn consent(&self, request: &SandboxRequest) -> bool {
-        let (title, message) = (request.question().into(), request.explanation());
+    async fn consent(&self, request: &SandboxRequest) -> Option<Lifetime> {
+        let (title, message) = (request.question().into(), request.explanation_of_yes());
         let patience = Some(SANDBOX_PATIENCE).filter(|_| !self.has_screens());
         let method = UiMethod::Confirm { title, message, sandbox: Some(request.clone()) };
         let asking = self.converse(HOST_NAME, method, patience.map(|time| time.as_millis() as u64));
         let answer = tokio::time::timeout(patience.unwrap_or(Duration::MAX), asking).await;
-        answer.ok().flatten().is_some_and(|answer| answer.confirmed == Some(true))
+        let answer = answer.ok().flatten().filter(|answer| answer.confirmed == Some(true))?;
+        Some(answer.lifetime.unwrap_or(request.permission.usual_lifetime()))
+    }
+
+    fn is_attended(&self) -> bool {
+        self.open.lock().unwrap().is_some() && self.sink.has_clients()
     }
 
     fn is_terminal(&self) -> bool {

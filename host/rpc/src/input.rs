@@ -2,6 +2,7 @@
 #![expect(missing_docs, reason = "each command's doc covers its fields")]
 
 use pinion::agent::QueueMode;
+use pinion::sandbox::{Lifetime, Permission};
 use pinion::types::{Image, ThinkingLevel};
 use pinion::{NextSession, RewindScope};
 use schemars::JsonSchema;
@@ -189,12 +190,22 @@ pub enum Command {
     },
     /// Reads plugins, settings, models and resources again.
     Reload,
-    /// What the sandbox forbids, and the requests to widen it that wait for an answer.
+    /// What the sandbox forbids, what the user has allowed, and the requests to widen it that wait for an answer.
     GetSandbox,
     /// Answers one of those requests.
     AnswerSandboxRequest {
         request_id: String,
         allow: bool,
+        /// The default is the session.
+        lifetime: Option<Lifetime>,
+    },
+    /// Takes back one of the `grants` that `get_sandbox` lists.
+    RevokeSandboxGrant {
+        permission: Permission,
+    },
+    /// Changes the sandbox's mode at once.
+    SetSandboxMode {
+        mode: String,
     },
     /// Widens the sandbox unasked, until the session ends. `write` is a path, and `host` a `host:port`.
     WidenSandbox {
@@ -247,6 +258,9 @@ impl Command {
 pub struct Typed {
     pub message: String,
     pub images: Option<Vec<Image>>,
+    /// The part of `message` that the user wrote, if it also quotes others. The agent may read the paths named there.
+    #[serde(rename = "ownWords", skip_serializing_if = "Option::is_none")]
+    pub own_words: Option<String>,
     /// A name that no other message has. It is saved with the message, and the response waits for that.
     pub key: Option<String>,
     /// It may have been sent before. If the session has its `key`, nothing is done.
@@ -266,4 +280,6 @@ pub struct DialogAnswer {
     pub value: Option<String>,
     pub confirmed: Option<bool>,
     pub cancelled: Option<bool>,
+    /// How long a yes to a request of the sandbox holds. The default is the session.
+    pub lifetime: Option<Lifetime>,
 }

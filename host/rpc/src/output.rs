@@ -17,6 +17,10 @@ pub trait Sink: Send + Sync {
     fn events(&self, events: &[Event]);
     /// Takes any other record.
     fn record(&self, record: Record);
+    /// Whether any client is there to hear it.
+    fn has_clients(&self) -> bool {
+        true
+    }
 }
 
 /// One line of `pinion --mode rpc`'s output. Those from `status` to `shell_end` come only from a server.

@@ -14,7 +14,7 @@ pub use crate::bindings::wit::types::LinesView;
 pub use crate::bindings::wit::ui::{
     Dialog, Display, Form, Key, Notice as UiNotice, Size, Spinner, Status, SurfaceEvent, Tone, Widget,
 };
-use crate::{Group, Plugin, SandboxRequest, ToolEntry};
+use crate::{Group, Lifetime, Plugin, SandboxRequest, ToolEntry};
 
 /// Stands for the plugin in a dialog that is pinion's own. No plugin can have this name.
 pub const HOST_NAME: &str = "pinion";
@@ -124,9 +124,19 @@ pub trait Ui: Send + Sync {
     /// `None` if the user cancels. The future is dropped when the time runs out or the call is aborted.
     async fn ask(&self, plugin: &str, dialog: Dialog) -> Option<String>;
 
-    /// Whether the user allows it. By default they are asked in a dialog of [`HOST_NAME`].
-    async fn consent(&self, request: &SandboxRequest) -> bool {
-        self.ask(HOST_NAME, request.dialog()).await.is_some_and(|answer| answer == "yes")
+    /// For how long the user allows it, or `None` for a no. By default they are asked in a dialog of [`HOST_NAME`].
+    async fn consent(&self, request: &SandboxRequest) -> Option<Lifetime> {
+        let dialog = Dialog {
+            title: request.question().into(),
+            form: Form::Confirm(request.explanation_of_yes()),
+            timeout_ms: None,
+        };
+        (self.ask(HOST_NAME, dialog).await? == "yes").then(|| request.permission.usual_lifetime())
+    }
+
+    /// Whether somebody would see a question now. If not, what the sandbox refuses raises none.
+    fn is_attended(&self) -> bool {
+        true
     }
 
     /// Whether this is pinion's own terminal interface.

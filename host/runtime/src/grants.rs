@@ -36,12 +36,8 @@ impl Grants<'_> {
     pub fn http(&self, url: &Url) -> Result<(), Error> {
         let origin = url.origin().ascii_serialization();
         self.decide(Right::Http, |granted| is_origin_of(granted, url), || format!("reach {origin}"))?;
-        if self
-            .environment
-            .policy
-            .network()
-            .allows(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
-        {
+        let (policy, port) = (&self.environment.policy, url.port_or_known_default().unwrap_or_default());
+        if !policy.limits_plugins() || policy.reaches_host(url.host_str().unwrap_or_default(), port) {
             return Ok(());
         }
         Err(self.refuse(format!(
@@ -61,6 +57,11 @@ impl Grants<'_> {
     pub fn named(&self, right: Right, value: &str, action: &str) -> Result<(), Error> {
         let wanted = Capability::new(right, value);
         self.decide(right, |held| Capability::new(right, held).covers(&wanted), || action.into())
+    }
+
+    /// Whether the user has granted it this very path, or a folder above, by name.
+    pub fn names(&self, right: Right, real: &Path) -> bool {
+        self.plugin.holds(right, |place| place.starts_with(['/', '~']) && self.covers(place, real))
     }
 
     pub fn covers(&self, place: &str, real: &Path) -> bool {

@@ -1,10 +1,11 @@
 //! One instance of a plugin, which lives for one call, or for one run of a service.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use futures::future::BoxFuture;
 use pinion_agent::ModelAccess;
+use pinion_sandbox::Lease;
 use pinion_trace::{Span, SpanKind};
 use wasmtime::component::{InstancePre, Resource, ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, bail};
@@ -28,12 +29,14 @@ pub(crate) struct Caller {
     pub is_hook: bool,
     /// Set if it runs as a service.
     pub desk: Option<Arc<Desk>>,
+    /// What the model is to be told along with the result of the call.
+    pub notes: Arc<Mutex<Vec<String>>>,
 }
 
 impl Caller {
     pub fn new(plugin: &Arc<Plugin>, environment: &Arc<Environment>) -> Self {
         let (plugin, environment) = (plugin.clone(), environment.clone());
-        Self { plugin, environment, model: None, call_id: None, is_hook: false, desk: None }
+        Self { plugin, environment, model: None, call_id: None, is_hook: false, desk: None, notes: Arc::default() }
     }
 
     fn max_handles(&self) -> usize {
@@ -111,6 +114,8 @@ pub(crate) struct Instance {
     pub nesting: Nesting,
     pub dialogs: Dialogs,
     pub meter: Meter,
+    /// What the user has allowed for this call alone.
+    pub leases: Vec<Lease>,
     memory: MemoryCap,
     wasi: Option<WasiCtx>,
 }
@@ -133,6 +138,7 @@ impl Instance {
             nesting: Nesting::current(),
             dialogs,
             meter: Meter::default(),
+            leases: Vec::new(),
             memory,
             wasi: None,
         }
@@ -142,6 +148,7 @@ impl Instance {
     pub fn renew(&mut self, nesting: Nesting) {
         (self.notices_sent, self.questions_asked, self.displays_shown, self.bytes_appended) = (0, 0, 0, 0);
         (self.last_error, self.nesting) = (None, nesting);
+        self.leases.clear();
     }
 
     /// Gives the guest a handle to `value`.

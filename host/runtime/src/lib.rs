@@ -8,6 +8,7 @@
 //! A [`Runtime`] can serve many sessions. What a plugin may touch in one of them is its [`Environment`].
 
 pub mod access;
+mod approver;
 pub mod backend;
 mod bindings;
 mod cache;
@@ -26,12 +27,12 @@ mod manifest;
 mod nesting;
 mod plugin;
 mod private_file;
-mod sandbox_request;
 mod script;
 mod sections;
 mod service;
 
 pub use access::{SessionAccess, Ui};
+pub use approver::UiApprover;
 pub use cache::Form;
 pub use capability::{Capabilities, Capability, Right};
 pub use embedded::Embedded;
@@ -40,14 +41,14 @@ pub use engine::Runtime;
 pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};
 pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
-pub use exports::tool::PluginTool;
+pub use exports::tool::{PluginTool, SANDBOX_NOTE};
 pub use imports::http::{Endpoint, HttpClient, Signer, Tap, is_loopback};
 pub use imports::jobs::Jobs;
 pub use inspection::{Inspection, LoadError, MAX_PLUGIN_BYTES, content_hash, read_plugin};
 pub use limits::Limits;
 pub use manifest::{AuthScheme, CommandEntry, EVENTS, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry};
 pub use nesting::Nesting;
+pub use pinion_sandbox::{Lifetime, Permission, SandboxRequest};
 pub use plugin::{Fetch, Plugin};
-pub use sandbox_request::{SandboxRequest, Wish};
 pub use script::{Script, ScriptPlaces};
 pub use service::{Additions, Group, Offered, OfferedProvider, Services};

@@ -2,12 +2,15 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use rustix::net::{Shutdown, shutdown};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
 
-use crate::connection::{Connection, socket_pair};
+use crate::activity::RunningCommand;
+use crate::connection::{Supervisor, socket_pair};
 use crate::wire::{self, Report};
 
 /// What commands end with when their supervisor dies, since they are killed with it.
@@ -18,7 +21,6 @@ const KILLED: i32 = 128 + libc::SIGKILL;
 /// Dropping it before the command exits kills it with all that it started. After that, what the command left in the
 /// background runs until the [`Launcher`](crate::Launcher) is dropped. Output pipes that were not
 /// taken are then read and thrown away, so that printing does not kill it.
-#[derive(Debug)]
 pub struct Child {
     /// Its input, if a pipe was asked for.
     pub stdin: Option<Sender>,
@@ -26,16 +28,29 @@ pub struct Child {
     pub stdout: Option<Receiver>,
     /// Its error output. None when merged into `stdout`.
     pub stderr: Option<Receiver>,
-    channel: BufReader<UnixStream>,
+    /// It is taken when the handle is dropped.
+    link: Option<Link>,
     /// Kept here so that a cancelled `wait` loses nothing.
     partial_report: Vec<u8>,
     exit_code: Option<i32>,
 }
 
+struct Link {
+    channel: BufReader<UnixStream>,
+    _running: Arc<RunningCommand>,
+}
+
+impl std::fmt::Debug for Child {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Child").field("exit_code", &self.exit_code).finish_non_exhaustive()
+    }
+}
+
 impl Child {
     /// Asks a supervisor to run a request. None if it was gone, in which case nothing ran.
     pub(crate) async fn start(
-        supervisor: &Connection,
+        supervisor: &Supervisor,
+        running: Arc<RunningCommand>,
         request: &[u8],
         pipe_stdin: bool,
         merge_stderr: bool,
@@ -53,10 +68,12 @@ impl Child {
         // Our copies would keep the end of each stream from showing.
         drop((their_channel, their_stdout, their_stderr, their_stdin));
 
-        let channel = BufReader::new(channel);
+        let mut channel = BufReader::new(channel);
+        let is_sent = channel.write_all(request).await.is_ok();
+        let link = Some(Link { channel, _running: running });
         let mut child =
-            Child { stdin, stdout: Some(stdout), stderr, channel, partial_report: Vec::new(), exit_code: None };
-        if child.channel.write_all(request).await.is_err() || child.report().await.is_none() {
+            Child { stdin, stdout: Some(stdout), stderr, link, partial_report: Vec::new(), exit_code: None };
+        if !is_sent || child.report().await.is_none() {
             return Ok(None);
         }
         match child.report().await {
@@ -93,11 +110,11 @@ impl Child {
 
     fn order(&self, order: u8) {
         // This fails only if the supervisor is gone, and they with it.
-        let _ = rustix::net::send(self.channel.get_ref(), &[order], wire::SEND_FLAGS);
+        self.link.iter().for_each(|link| _ = rustix::net::send(link.channel.get_ref(), &[order], wire::SEND_FLAGS));
     }
 
     async fn report(&mut self) -> Option<Report> {
-        self.channel.read_until(b'\n', &mut self.partial_report).await.ok()?;
+        self.link.as_mut()?.channel.read_until(b'\n', &mut self.partial_report).await.ok()?;
         serde_json::from_slice(&std::mem::take(&mut self.partial_report)).ok()
     }
 }
@@ -107,6 +124,14 @@ impl Drop for Child {
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         for mut pipe in [self.stdout.take(), self.stderr.take()].into_iter().flatten() {
             runtime.spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+        }
+        // The command counts as running until the other side closes too.
+        if let Some(mut link) = self.link.take() {
+            let _ = shutdown(link.channel.get_ref(), Shutdown::Write);
+            runtime.spawn(async move {
+                let _ = link.channel.read_to_end(&mut Vec::new()).await;
+                drop(link);
+            });
         }
     }
 }

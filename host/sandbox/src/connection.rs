@@ -1,33 +1,34 @@
-//! The host's hold on one supervisor. Letting go ends it and every command it started.
+//! The host's hold on a sandbox, and on a supervisor in it.
 
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{self, Stdio};
-use std::sync::Arc;
+use std::sync::Mutex;
 
 use rustix::net::{Shutdown, shutdown};
+use serde::Serialize;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest};
-use tokio::net::{TcpListener, UnixStream};
-use tokio::task::AbortHandle;
+use tokio::net::UnixStream;
+use tokio::task::{AbortHandle, JoinSet};
 
-use crate::Policy;
 use crate::error::Context;
-use crate::network::proxy;
-use crate::wire::{self, Greeting, Setup};
+use crate::wire::{self, Greeting, Order, SandboxSetup, Setup};
 
 /// The executable may need these to load. Nothing else of the host's environment is passed on.
 const LOADER_VARIABLES: [&str; 3] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
 
-pub(crate) struct Connection {
+/// Dropping it ends every command in it.
+pub(crate) struct Sandbox {
     control: UnixStream,
     process: Option<process::Child>,
-    proxy: Option<AbortHandle>,
+    /// What the host does for the sandbox, such as serving the proxy.
+    tasks: Mutex<JoinSet<()>>,
 }
 
-impl Connection {
-    /// Starts a supervisor and waits until it is confined. Also returns what it could not enforce.
-    pub async fn open(setup: &Setup, policy: &Arc<Policy>) -> io::Result<(Connection, Vec<String>)> {
+impl Sandbox {
+    /// Also returns the descriptor on which the kernel asks about system calls, if it does.
+    pub async fn open(setup: &SandboxSetup) -> io::Result<(Sandbox, Option<OwnedFd>)> {
         let (control, theirs) = socket_pair()?;
         // This name still leads to the running program after an upgrade has replaced its file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
@@ -42,49 +43,86 @@ impl Connection {
             .stderr(Stdio::null())
             .spawn()
             .context("cannot start the supervisor")?;
-        let mut connection = Connection { control, process: Some(process), proxy: None };
-
-        connection.control.write_all(&wire::line(setup)).await?;
-        let control = &connection.control;
-        let attached = control.async_io(Interest::READABLE, || wire::receive(control)).await?;
-        let mut line = String::new();
-        BufReader::new(&mut connection.control).read_line(&mut line).await?;
-        let greeting: Greeting =
-            serde_json::from_str(&line).unwrap_or_else(|_| Err("the supervisor ended as it started".into()));
-        let (ready, mut attached) = (greeting.map_err(io::Error::other)?, attached.into_iter().flatten());
-        if let Some(listener) = ready.has_proxy.then(|| attached.next()).flatten().map(std::net::TcpListener::from) {
-            listener.set_nonblocking(true)?;
-            connection.proxy =
-                Some(tokio::spawn(proxy::serve(TcpListener::from_std(listener)?, policy.clone())).abort_handle());
-        }
-        #[cfg(target_os = "linux")]
-        if let Some((renames, plan)) = attached.next().zip(setup.plan.clone()).filter(|_| ready.has_renames) {
-            std::thread::Builder::new().spawn(move || crate::linux::renames::serve(&renames, &plan.git_configs))?;
-        }
-        Ok((connection, ready.lapses))
+        let mut sandbox = Sandbox { control, process: Some(process), tasks: Mutex::default() };
+        let (_, calls) = introduce(&mut sandbox.control, setup).await?;
+        Ok((sandbox, calls))
     }
 
-    /// Whether the supervisor is still there. It says nothing after its greeting, so a read can only see the end.
+    /// Starts a supervisor and waits until it is confined. Also returns what it could not enforce.
+    pub async fn supervise(&self, setup: &Setup) -> io::Result<(Supervisor, Vec<String>)> {
+        let mut control = self.order(Order::Supervisor).await?;
+        let (lapses, _) = introduce(&mut control, setup).await?;
+        Ok((Supervisor(control), lapses))
+    }
+
+    /// A new socket in the sandbox's network.
+    #[cfg(target_os = "linux")]
+    pub async fn socket(&self, kind: Order) -> io::Result<OwnedFd> {
+        let answer = self.order(kind).await?;
+        receive(&answer).await?.ok_or_else(|| io::ErrorKind::Unsupported.into())
+    }
+
+    async fn order(&self, order: Order) -> io::Result<UnixStream> {
+        let (ours, theirs) = socket_pair()?;
+        send(&self.control, order as u8, &[theirs.as_fd()]).await.map(|()| ours)
+    }
+
+    /// Runs `task` until the sandbox ends.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> AbortHandle {
+        let mut tasks = self.tasks.lock().unwrap();
+        while tasks.try_join_next().is_some() {}
+        tasks.spawn(task)
+    }
+
+    /// Whether it is still there. It says nothing after its greeting, so a read can only see the end.
     pub fn is_open(&self) -> bool {
         rustix::io::read(&self.control, &mut [0]) == Err(rustix::io::Errno::AGAIN)
     }
 
-    /// Hands over one command's descriptors.
-    pub async fn send(&self, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-        self.control.async_io(Interest::WRITABLE, || wire::send(&self.control, descriptors)).await
+    pub fn stop(&self) {
+        // Closing would go unnoticed while a fork of this process holds a copy.
+        let _ = shutdown(&self.control, Shutdown::Both);
+        self.tasks.lock().unwrap().abort_all();
     }
 }
 
-impl Drop for Connection {
+impl Drop for Sandbox {
     fn drop(&mut self) {
-        self.proxy.iter().for_each(AbortHandle::abort);
-        // Closing would go unnoticed while a fork of this process holds a copy.
-        let _ = shutdown(&self.control, Shutdown::Both);
+        self.stop();
         if let Some(mut process) = self.process.take() {
             // Collects the zombie without making the caller wait for the clean-up.
             let _ = std::thread::Builder::new().spawn(move || process.wait());
         }
     }
+}
+
+/// Dropping it leaves its commands running.
+pub(crate) struct Supervisor(UnixStream);
+
+impl Supervisor {
+    /// Hands over one command's descriptors.
+    pub async fn send(&self, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+        send(&self.0, 0, descriptors).await
+    }
+}
+
+async fn send(socket: &UnixStream, byte: u8, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    socket.async_io(Interest::WRITABLE, || wire::send(socket, byte, descriptors)).await
+}
+
+async fn receive(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {
+    let received = socket.async_io(Interest::READABLE, || wire::receive(socket)).await?;
+    Ok(received.and_then(|(_, descriptors)| descriptors.into_iter().next()))
+}
+
+/// Sends a process its set-up, and returns what its greeting holds.
+async fn introduce(socket: &mut UnixStream, setup: &impl Serialize) -> io::Result<(Vec<String>, Option<OwnedFd>)> {
+    socket.write_all(&wire::line(setup)).await?;
+    let (attached, mut line) = (receive(socket).await?, String::new());
+    BufReader::new(socket).read_line(&mut line).await?;
+    let greeting: Greeting =
+        serde_json::from_str(&line).unwrap_or_else(|_| Err("the supervisor ended as it started".into()));
+    Ok((greeting.map_err(io::Error::other)?, attached))
 }
 
 /// An async end for the host and a blocking one for the supervisor.

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::io;
 
+use crate::Permission;
+
 pub(crate) const TURN_OFF: &str = "run pinion with `--sandbox off`";
-pub(crate) const ALLOW_WRITE: &str = "add a folder to `sandbox.allowWrite` in settings.json";
 
 /// Why a path cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -12,6 +13,14 @@ pub enum Error {
     /// The policy forbids it. The text names the path and says how the user can allow it.
     #[error("{0}")]
     Refused(String),
+    /// The policy forbids it until the user allows it.
+    #[error("{reason} To allow it, the user can {}, or {TURN_OFF}.", permission.remedy())]
+    NeedsPermission {
+        /// A sentence that names the path.
+        reason: String,
+        /// What to ask the user for.
+        permission: Permission,
+    },
     /// The path could not be resolved or opened.
     #[error(transparent)]
     Io(#[from] io::Error),

@@ -1,4 +1,4 @@
-//! Starts commands, and keeps a supervisor running for them.
+//! Starts commands, and keeps a sandbox with a supervisor running for them.
 
 use std::ffi::OsString;
 use std::io;
@@ -7,11 +7,21 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use crate::connection::Connection;
+use crate::connection::{Sandbox, Supervisor};
+use crate::environment::Environment;
 use crate::error::TURN_OFF;
-use crate::plan::{Identities, Plan};
-use crate::wire::{self, Request, Setup};
-use crate::{Child, Mode, Policy, PolicyConfig};
+#[cfg(target_os = "linux")]
+use crate::linux as os;
+use crate::network::Proxy;
+use crate::plan::{Identities, Isolation, Plan, SHARED_MEMORY_FOLDER};
+use crate::policy::Layout;
+use crate::rules::Access;
+#[cfg(not(target_os = "linux"))]
+use crate::seatbelt as os;
+use crate::wire::{self, Overlay, Request, SandboxSetup, Setup};
+use crate::{Child, Mode, Network, Policy, PolicyConfig, nofollow};
+
+type Variables = Vec<(OsString, OsString)>;
 
 /// What to run.
 #[derive(Clone, Debug, Default)]
@@ -35,29 +45,51 @@ pub struct Command {
 /// Dropping it, or the death of this process, kills them and all their descendants.
 pub struct Launcher {
     policy: Arc<Policy>,
-    env: Vec<(OsString, OsString)>,
-    warn: Arc<dyn Fn(String) + Send + Sync>,
+    env: Variables,
+    env_when_off: Option<Variables>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// New commands go to the last. Earlier ones stay for the sake of what they still run.
-    supervisors: Vec<Arc<Connection>>,
-    /// What the last one's rules are attached to.
-    identities: Option<Identities>,
+    /// There is one for each kind that the modes so far have needed.
+    sandboxes: Vec<Arc<OpenSandbox>>,
+    current: Option<Current>,
+    /// It outlasts a sandbox, because the authority does.
+    proxy: Option<Arc<Proxy>>,
     warned: bool,
 }
 
+/// Whether a sandbox confines, and whether it has the proxy.
+type Kind = (bool, bool);
+
+struct OpenSandbox {
+    sandbox: Arc<Sandbox>,
+    kind: Kind,
+    namespaces: bool,
+    network: Isolation,
+    proxy_variables: Variables,
+}
+
+/// The supervisor that new commands go to.
+struct Current {
+    supervisor: Arc<Supervisor>,
+    sandbox: Arc<OpenSandbox>,
+    /// What its rules are attached to, if it has any.
+    identities: Option<Identities>,
+}
+
 impl Launcher {
-    /// Starts nothing yet. `env` is the commands' whole environment, so leave keys out of it.
-    /// `warn` is called at most once, if this machine cannot enforce a part of the policy.
-    pub fn new(
-        policy: Arc<Policy>,
-        env: Vec<(OsString, OsString)>,
-        warn: Arc<dyn Fn(String) + Send + Sync>,
-    ) -> Launcher {
-        Launcher { policy, env, warn, state: Mutex::default() }
+    /// Starts nothing yet. Commands get `env`, with what the sandbox adds, so leave keys out of it. `warn` hears what
+    /// commands are refused, and what this machine cannot enforce.
+    pub fn new(policy: Arc<Policy>, env: Variables, warn: Arc<dyn Fn(String) + Send + Sync>) -> Launcher {
+        policy.set_warn(warn);
+        Launcher { policy, env, env_when_off: None, state: Mutex::default() }
+    }
+
+    /// Sets the environment that commands get while the mode is `off`.
+    pub fn with_env_when_off(self, env: Variables) -> Launcher {
+        Launcher { env_when_off: Some(env), ..self }
     }
 
     /// What its commands are held to.
@@ -66,24 +98,31 @@ impl Launcher {
     }
 
     /// A launcher for commands that the user has let out of the sandbox. They still end with it.
-    pub fn unconfined(workspace: PathBuf, env: Vec<(OsString, OsString)>) -> io::Result<Launcher> {
+    pub fn unconfined(workspace: PathBuf, env: Variables) -> io::Result<Launcher> {
         let policy = Policy::new(PolicyConfig { mode: Mode::Off, workspace, ..PolicyConfig::default() })?;
         Ok(Launcher::new(Arc::new(policy), env, Arc::new(drop)))
     }
 
     /// Starts a command. The error's kind is `NotFound` only if the program is missing.
     ///
-    /// Unless the sandbox is off, it fails on a machine that cannot confine writes.
+    /// Unless the sandbox is off, it fails on a machine that cannot confine commands.
     pub async fn spawn(&self, command: Command) -> io::Result<Child> {
         let Command { program, args, env, cwd, pipe_stdin, merge_stderr } = command;
         let workspace = self.policy.workspace();
         let cwd = cwd.map_or_else(|| workspace.to_owned(), |cwd| workspace.join(cwd));
+        let running = self.policy.activity.start_command(&match &args[..] {
+            [flag, script] if flag == "-c" => script.clone(),
+            _ => format!("{program} {}", args.join(" ")),
+        });
         let request = wire::line(&Request { program, args, env, cwd: cwd.into() });
 
         let mut failed = None;
         for _ in 0..2 {
-            let supervisor = self.supervisor(failed).await?;
-            if let Some(child) = Child::start(&supervisor, &request, pipe_stdin, merge_stderr).await? {
+            let supervisor = self.supervisor(failed).await.map_err(|cause| {
+                let message = format!("The sandbox cannot confine commands: {cause}. To run them anyway, {TURN_OFF}.");
+                io::Error::new(io::ErrorKind::Unsupported, message)
+            })?;
+            if let Some(child) = Child::start(&supervisor, running.clone(), &request, pipe_stdin, merge_stderr).await? {
                 return Ok(child);
             }
             failed = Some(supervisor);
@@ -92,43 +131,118 @@ impl Launcher {
     }
 
     /// The current supervisor, or a new one if that is `failed` or its rules are out of date.
-    async fn supervisor(&self, failed: Option<Arc<Connection>>) -> io::Result<Arc<Connection>> {
-        let mut state = self.state.lock().await;
-        if let Some(current) = state.supervisors.last()
-            && !failed.is_some_and(|failed| Arc::ptr_eq(&failed, current))
-            && (self.policy.mode() == Mode::Off || state.identities == Some(Identities::of(&self.policy)))
-        {
-            return Ok(current.clone());
+    async fn supervisor(&self, failed: Option<Arc<Supervisor>>) -> io::Result<Arc<Supervisor>> {
+        self.policy.prepare_for_changes().await?;
+        let state = &mut *self.state.lock().await;
+        let kind = (self.policy.mode() != Mode::Off, self.policy.network() != Network::On);
+        if let Some(Current { supervisor, sandbox, identities }) = &state.current {
+            if failed.is_some_and(|failed| Arc::ptr_eq(&failed, supervisor)) {
+                sandbox.sandbox.stop();
+            }
+            let is_current = identities.as_ref().is_none_or(|identities| identities.are_current(&self.policy));
+            if sandbox.kind == kind && sandbox.sandbox.is_open() && is_current {
+                return Ok(supervisor.clone());
+            }
         }
-
-        let plan = (self.policy.mode() != Mode::Off).then(|| Plan::prepare(&self.policy));
-        // Taken first, so that a change during the start is seen next time.
-        let identities = Identities::of(&self.policy);
-        let (supervisor, lapses) = self.start(plan).await?;
-        if !lapses.is_empty() && !std::mem::replace(&mut state.warned, true) {
-            (self.warn)(lapses.join(" "));
-        }
-        let supervisor = Arc::new(supervisor);
-        state.supervisors.retain(|old| old.is_open());
-        state.supervisors.push(supervisor.clone());
-        state.identities = Some(identities);
-        Ok(supervisor)
+        state.sandboxes.retain(|open| open.sandbox.is_open());
+        let current = match state.sandboxes.iter().find(|open| open.kind == kind).cloned() {
+            Some(sandbox) => self.supervise(state, sandbox).await?,
+            None => self.start(state, kind).await?,
+        };
+        Ok(state.current.insert(current).supervisor.clone())
     }
 
     /// Namespaces can be present and still fail halfway, so the only probe is to try them.
-    async fn start(&self, plan: Option<Plan>) -> io::Result<(Connection, Vec<String>)> {
-        let mut setup = Setup { env: self.env.clone(), plan };
-        let first = match Connection::open(&setup, &self.policy).await {
-            Ok(started) => return Ok(started),
-            Err(error) => error.to_string(),
+    async fn start(&self, state: &mut State, kind @ (is_confined, _): Kind) -> io::Result<Current> {
+        let has_namespaces = is_confined && cfg!(target_os = "linux");
+        let first = match self.start_with(state, kind, has_namespaces).await {
+            Err(error) if has_namespaces => error.to_string(),
+            started => return started,
         };
-        let Some(plan) = &mut setup.plan else { return Err(io::Error::other(first)) };
-        plan.namespaces = false;
-        Connection::open(&setup, &self.policy).await.map_err(|second| {
-            let second = second.to_string();
-            let missing = if first == second { first } else { format!("{second}, and namespaces failed ({first})") };
-            let message = format!("The sandbox cannot confine commands: {missing}. To run them anyway, {TURN_OFF}.");
-            io::Error::new(io::ErrorKind::Unsupported, message)
+        self.start_with(state, kind, false).await.map_err(|second| match second.to_string() {
+            same if same == first => second,
+            second => io::Error::other(format!("{second}, and namespaces failed ({first})")),
         })
+    }
+
+    async fn start_with(
+        &self,
+        state: &mut State,
+        kind @ (is_confined, is_proxied): Kind,
+        namespaces: bool,
+    ) -> io::Result<Current> {
+        let mut setup = SandboxSetup { is_confined, namespaces, is_proxied, ..SandboxSetup::default() };
+        if namespaces {
+            let shared_memory = self.policy.storage.layer()?.scratch(SHARED_MEMORY_FOLDER);
+            std::fs::create_dir_all(&shared_memory)?;
+            (setup.overlays, setup.shared_memory) = (self.overlays()?, Some(shared_memory.into()));
+        }
+        let (sandbox, calls) = Sandbox::open(&setup).await?;
+        let sandbox = Arc::new(sandbox);
+        self.policy.activity.add_sandbox(&sandbox);
+        if is_proxied && state.proxy.is_none() {
+            state.proxy = Some(Arc::new(Proxy::new(self.policy.clone())?));
+        }
+        let proxy = state.proxy.clone().filter(|_| is_proxied);
+        let (network, port) = os::attend(&sandbox, &self.policy, proxy.clone(), namespaces, calls).await?;
+        let proxy_variables = proxy.zip(port).map_or(Ok(Vec::new()), |(proxy, port)| proxy.variables(port))?;
+        let open = Arc::new(OpenSandbox { sandbox, kind, namespaces, network, proxy_variables });
+        let current = self.supervise(state, open.clone()).await?;
+        state.sandboxes.push(open);
+        Ok(current)
+    }
+
+    fn overlays(&self) -> io::Result<Vec<Overlay>> {
+        let layer = self.policy.storage.layer()?;
+        let overlay = |place, lower: &PathBuf| {
+            let folders = [layer.home().join(place), layer.overlay(place, "work"), layer.overlay(place, "merged")];
+            folders.iter().try_for_each(|folder| nofollow::make_own_folder(&layer.home(), folder))?;
+            let [upper, work, merged] = folders.map(Into::into);
+            Ok(Overlay { lower: lower.clone().into(), upper, work, merged })
+        };
+        self.policy
+            .paths()
+            .caches
+            .iter()
+            .filter(|cache| cache.is_shared)
+            .map(|it| overlay(it.place, &it.path))
+            .collect()
+    }
+
+    async fn supervise(&self, state: &mut State, open: Arc<OpenSandbox>) -> io::Result<Current> {
+        let (is_confined, _) = open.kind;
+        let layout = is_confined.then(|| self.policy.layout());
+        let setup = match &layout {
+            Some(layout) => self.confined_setup(&open, layout).await?,
+            None => Setup { env: self.env_when_off.as_ref().unwrap_or(&self.env).clone(), plan: None },
+        };
+        // They are taken first, so that a change during the start is seen next time.
+        let identities = layout.map(|layout| Identities::of(&self.policy, layout));
+        let (supervisor, lapses) = open.sandbox.supervise(&setup).await?;
+        if is_confined && !open.namespaces && cfg!(target_os = "linux") {
+            self.policy.note_lack_of_mounts()?;
+        }
+        if !lapses.is_empty() && !std::mem::replace(&mut state.warned, true) {
+            self.policy.warn(lapses.join(" "));
+        }
+        Ok(Current { supervisor: Arc::new(supervisor), sandbox: open, identities })
+    }
+
+    async fn confined_setup(&self, open: &OpenSandbox, layout: &Layout) -> io::Result<Setup> {
+        let exposed = layout.rules.boundaries().into_iter().find(|(_, access)| *access == Access::Protected);
+        if let Some((folder, _)) = exposed.filter(|_| !open.namespaces && cfg!(target_os = "linux")) {
+            return Err(io::Error::other(format!(
+                "without namespaces it cannot protect {} inside a writable folder, so start pinion in a folder that \
+                 does not hold it",
+                folder.display()
+            )));
+        }
+        let mut environment = Environment::prepare(&self.policy, &self.env, open.namespaces)?;
+        environment.add(open.proxy_variables.clone());
+        if open.namespaces {
+            environment.cover(self.policy.cover_tracked(&layout.masked).await?);
+        }
+        let plan = Plan::prepare(&self.policy, layout, (open.namespaces, open.network), &environment.replaced)?;
+        Ok(Setup { env: environment.into_variables(), plan: Some(plan) })
     }
 }

@@ -7,12 +7,12 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub enum Mode {
-    /// Write to the workspace, temp folders and package caches. Read everything but secrets.
+    /// Write to the project, a temp folder and caches. Read those, the system and toolchains. Download packages.
     #[default]
     Workspace,
-    /// Write only to temp folders.
+    /// As `Workspace`, but write only to the temp folder.
     ReadOnly,
-    /// As `Workspace`, but read only that, system folders and toolchains. No network unless hosts are listed.
+    /// As `Workspace`, but read only the usual system folders, and download nothing unasked.
     Strict,
     /// Nothing is forbidden. Commands still end with the session.
     Off,
@@ -22,6 +22,9 @@ const NAMES: [(Mode, &str); 4] =
     [(Mode::Workspace, "workspace"), (Mode::ReadOnly, "read-only"), (Mode::Strict, "strict"), (Mode::Off, "off")];
 
 impl Mode {
+    /// Every mode.
+    pub const ALL: [Mode; 4] = [Mode::Workspace, Mode::ReadOnly, Mode::Strict, Mode::Off];
+
     /// Whether it forbids all that `other` does.
     pub fn is_within(self, other: Mode) -> bool {
         self == other || other == Mode::Off || (other == Mode::Workspace && self != Mode::Off)

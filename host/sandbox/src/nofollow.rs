@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path};
 
-use rustix::fs::{Mode, OFlags, mkdirat, open, openat};
+use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, open, openat};
 use rustix::io::Errno;
 
 /// `O_PATH` also passes through folders that can be entered but not listed.
@@ -32,6 +32,24 @@ pub(crate) fn folder(real: &Path) -> io::Result<OwnedFd> {
 /// Opens a folder, and makes what is missing of it with the permissions `mode`.
 pub(crate) fn make_folder(real: &Path, mode: Mode) -> io::Result<OwnedFd> {
     walk(real, Some(mode))
+}
+
+/// Makes a folder below `root`, in which a command may have left a link or a file in the way.
+pub(crate) fn make_own_folder(root: &Path, real: &Path) -> io::Result<()> {
+    make_folder(real, Mode::RWXU).map(drop).or_else(|_| {
+        let ways: Vec<_> = real.ancestors().take_while(|way| way.starts_with(root)).collect();
+        // From the outside in, so that no link is followed.
+        let obstacle = ways.into_iter().rev().find(|way| !way.symlink_metadata().is_ok_and(|found| found.is_dir()));
+        obstacle.into_iter().for_each(|way| _ = std::fs::remove_file(way));
+        make_folder(real, Mode::RWXU).map(drop)
+    })
+}
+
+/// Whether a path exists, and has no link in it.
+pub(crate) fn is_real(path: &Path) -> bool {
+    let Ok((parent, name)) = split(path) else { return true };
+    let found = folder(parent).and_then(|folder| Ok(rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?));
+    found.is_ok_and(|found| !rustix::fs::FileType::from_raw_mode(found.st_mode).is_symlink())
 }
 
 /// A handle that only names a file or a folder, for mounts and Landlock rules.

@@ -1,12 +1,11 @@
 //! Where secrets, start-up files, package caches and toolchains usually are.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::{PolicyConfig, git};
+use crate::PolicyConfig;
 
 /// Below the home folder, or the folder that a variable names.
-const SECRETS: &[&str] = &[
+pub(crate) const SECRETS: &[&str] = &[
     ".ssh",
     "$GNUPGHOME",
     ".gnupg",
@@ -14,6 +13,7 @@ const SECRETS: &[&str] = &[
     ".local/share/keyrings",
     "Library/Keychains",
     ".netrc",
+    "$NETRC",
     ".pgpass",
     ".my.cnf",
     ".bash_history",
@@ -43,6 +43,7 @@ const SECRETS: &[&str] = &[
     ".cargo/credentials",
     ".cargo/credentials.toml",
     ".gem/credentials",
+    ".m2/settings-security.xml",
     ".cache/huggingface/token",
     ".cache/huggingface/stored_tokens",
     ".local/share/uv/credentials",
@@ -88,22 +89,12 @@ const SECRETS: &[&str] = &[
     "/etc/ssh/ssh_host_rsa_key",
 ];
 
-/// These also name the registry that a package manager needs, so they are hidden only if they hold a credential.
-const MAYBE_SECRETS: &[&str] = &[
-    ".npmrc",
-    ".yarnrc.yml",
-    ".bunfig.toml",
-    ".pip/pip.conf",
-    ".config/pip/pip.conf",
-    ".config/uv/uv.toml",
-    ".m2/settings.xml",
-    ".gradle/gradle.properties",
-];
-const CREDENTIAL_WORDS: [&str; 3] = ["_auth", "token", "password"];
-const GIT_CONFIGS: &[&str] = &[".gitconfig", ".config/git/config"];
+/// Where people keep their own files, besides the home and the temp folder. Commands find these empty.
+pub(crate) const PRIVATE: &[&str] =
+    &["/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run/media", "/run/user", "/var/mail", "/dev/shm"];
 
 /// What a shell, an editor, a desktop or another agent runs unasked.
-const START_UP: &[&str] = &[
+pub(crate) const START_UP: &[&str] = &[
     ".profile",
     ".bashrc",
     ".bash_profile",
@@ -115,9 +106,7 @@ const START_UP: &[&str] = &[
     ".zshrc",
     ".zlogin",
     ".config/fish",
-    ".gitconfig",
     ".config/git",
-    ".npmrc",
     ".vimrc",
     ".config/nvim",
     ".tmux.conf",
@@ -127,7 +116,6 @@ const START_UP: &[&str] = &[
     ".local/bin",
     ".cargo/bin",
     ".cargo/env",
-    ".cargo/config.toml",
     ".pinion",
     ".pi",
     ".claude",
@@ -135,29 +123,49 @@ const START_UP: &[&str] = &[
     ".agents",
 ];
 
-/// Each with the program that uses it. A missing one is made only if that is installed.
-const CACHES: &[(&str, &str)] = &[
+/// Folders that programs download into, each with the program whose presence makes a missing one worth having.
+///
+/// Commands see the user's files there, and their writes go to a layer of the workspace's own.
+pub(crate) const CACHES: &[(&str, &str)] = &[
     (".cargo/registry", "cargo"),
     (".cargo/git", "cargo"),
+    (".rustup", ""),
     (".npm", "npm"),
-    (".cache/node-gyp", "npm"),
-    (".cache/yarn", "yarn"),
-    (".cache/pnpm", "pnpm"),
+    (".cache/node-gyp", ""),
+    (".cache/node/corepack", ""),
+    (".cache/yarn", ""),
+    (".yarn/berry", "yarn"),
+    (".cache/pnpm", ""),
     (".local/share/pnpm/store", "pnpm"),
     (".bun/install/cache", "bun"),
-    (".cache/deno", "deno"),
-    (".cache/pip", "python3"),
-    (".cache/uv", "uv"),
-    (".cache/go-build", "go"),
-    ("go/pkg", "go"),
-    (".m2/repository", "mvn"),
-    (".gradle/caches", "gradle"),
-    (".cache/ccache", "ccache"),
-    (".cache/zig", "zig"),
+    (".cache/deno", ""),
+    (".cache/ms-playwright", ""),
+    (".cache/puppeteer", ""),
+    (".cache/Cypress", ""),
+    (".cache/pip", ""),
+    (".cache/uv", ""),
+    (".local/share/uv/python", "uv"),
+    (".cache/pypoetry", ""),
+    (".cache/pre-commit", ""),
+    (".cache/huggingface/hub", ""),
+    (".cache/go-build", ""),
+    ("go/pkg/mod", "go"),
+    ("go/pkg/sumdb", "go"),
+    (".m2/repository", "java"),
+    (".m2/wrapper", "java"),
+    (".gradle", "java"),
+    (".nuget/packages", "dotnet"),
+    (".pub-cache", "dart"),
+    (".conda/pkgs", "conda"),
+    (".cache/composer", ""),
+    (".cache/ccache", ""),
+    (".cache/zig", ""),
 ];
+/// Commands get an empty folder here, so that any other program has a cache too.
+pub(crate) const OTHER_CACHES: &str = ".cache";
 
-/// What `strict` can read, besides what is writable and the folders on `PATH`.
-const SYSTEM_AND_TOOLCHAINS: &[&str] = &[
+/// What `strict` can read of the rest of the machine.
+pub(crate) const SYSTEM: &[&str] = &[
     "/usr",
     "/bin",
     "/sbin",
@@ -175,91 +183,159 @@ const SYSTEM_AND_TOOLCHAINS: &[&str] = &[
     "/Library",
     "/Applications/Xcode.app",
     "/private/var/db",
-    ".cargo",
-    ".rustup",
-    "$RUSTUP_HOME",
-    ".pyenv",
-    ".nvm",
-    ".asdf",
-    ".sdkman",
-    ".local/share/mise",
-    ".local/share/uv",
-    ".gitconfig",
-    ".config/git",
 ];
 
-/// Variables that move a folder of the home.
-const MOVED: &[(&str, &str)] = &[
+/// What can be read of the home, besides the caches, the folders on `PATH` and the package managers' settings.
+pub(crate) const TOOLCHAINS: &[&str] = &[
+    ".cargo/bin",
+    ".cargo/env",
+    ".pyenv",
+    ".python-version",
+    ".local/bin",
+    ".local/lib",
+    ".local/include",
+    ".local/pipx",
+    ".local/share/pipx",
+    ".local/share/uv/tools",
+    ".local/share/virtualenvs",
+    ".local/share/pypoetry",
+    ".virtualenvs",
+    ".conda/envs",
+    "anaconda3",
+    "miniconda3",
+    "miniforge3",
+    "micromamba",
+    ".pixi/envs",
+    ".nvm",
+    ".nvmrc",
+    ".volta",
+    ".fnm",
+    ".local/share/fnm",
+    ".local/share/pnpm",
+    ".bun/bin",
+    ".bun/install/global",
+    ".deno/bin",
+    ".asdf",
+    ".tool-versions",
+    ".local/share/mise",
+    ".config/mise/config.toml",
+    ".sdkman",
+    ".jdks",
+    ".m2/toolchains.xml",
+    "go/bin",
+    "sdk",
+    ".rbenv",
+    ".rvm",
+    ".gem/ruby",
+    ".local/share/gem",
+    ".ghcup",
+    ".opam",
+    ".elan",
+    ".juliaup",
+    ".dotnet",
+    "flutter",
+    "Android/Sdk",
+    ".nix-profile",
+    "/home/linuxbrew",
+    ".terminfo",
+    ".editorconfig",
+    ".config/git/ignore",
+    ".config/git/attributes",
+    "$JAVA_HOME",
+    "$GOROOT",
+    "$PYENV_ROOT",
+    "$NVM_DIR",
+    "$CONDA_PREFIX",
+    "$VIRTUAL_ENV",
+    "$ANDROID_HOME",
+    "/etc/resolv.conf",
+];
+
+/// Variables that move a file or a folder of the home. The first that is set wins.
+pub(crate) const MOVED: &[(&str, &str)] = &[
     (".npm", "npm_config_cache"),
     (".npm", "NPM_CONFIG_CACHE"),
+    (".npmrc", "npm_config_userconfig"),
+    (".npmrc", "NPM_CONFIG_USERCONFIG"),
     (".cache/yarn", "YARN_CACHE_FOLDER"),
+    (".yarn/berry", "YARN_GLOBAL_FOLDER"),
+    (".local/share/pnpm/store", "pnpm_config_store_dir"),
+    (".local/share/pnpm", "PNPM_HOME"),
+    (".bun/install/cache", "BUN_INSTALL_CACHE_DIR"),
     (".cache/pip", "PIP_CACHE_DIR"),
+    (".config/pip/pip.conf", "PIP_CONFIG_FILE"),
     (".cache/uv", "UV_CACHE_DIR"),
+    (".config/uv/uv.toml", "UV_CONFIG_FILE"),
     (".cache/go-build", "GOCACHE"),
+    (".config/go/env", "GOENV"),
     (".cache/ccache", "CCACHE_DIR"),
     (".cache/huggingface", "HF_HOME"),
+    ("go/pkg/mod", "GOMODCACHE"),
     ("go", "GOPATH"),
     (".gradle", "GRADLE_USER_HOME"),
+    (".nuget/packages", "NUGET_PACKAGES"),
+    (".pub-cache", "PUB_CACHE"),
     (".cargo", "CARGO_HOME"),
+    (".rustup", "RUSTUP_HOME"),
+    (".gitconfig", "GIT_CONFIG_GLOBAL"),
     (".config", "XDG_CONFIG_HOME"),
     (".cache", "XDG_CACHE_HOME"),
     (".local/share", "XDG_DATA_HOME"),
 ];
 
-/// A package cache.
-#[derive(Clone, Debug)]
-pub struct Cache {
-    /// Its folder.
-    pub path: PathBuf,
-    /// The program that uses it.
-    pub program: &'static str,
-}
-
 impl PolicyConfig {
-    /// Adds the usual secrets, start-up files, caches and toolchains. `variable` reads the user's environment.
-    pub fn with_usual_places<'a>(mut self, variable: impl Fn(&str) -> Option<&'a OsStr>) -> Self {
-        let home = self.home.clone();
-        let named = |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let usual = |place: &str| match place.strip_prefix('$') {
-            Some(name) => named(name),
-            None if place.starts_with('/') => Some(place.into()),
-            None => Some(home.as_ref()?.join(place)),
-        };
-        let moved = |place: &str| {
-            MOVED.iter().find_map(|(folder, name)| {
-                Some(named(name)?.join(Path::new(place).strip_prefix(folder).ok()?).components().collect())
-            })
-        };
-        let both = |places: &[&str]| -> Vec<PathBuf> {
-            places.iter().flat_map(|place| [usual(place), moved(place)]).flatten().collect()
-        };
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(std::ffi::OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
 
-        self.search_path =
-            std::env::split_paths(variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect();
-        self.secrets.extend(both(SECRETS));
-        self.secrets.extend(both(MAYBE_SECRETS).into_iter().filter(|file| holds_credential(file)));
-        self.guarded.extend(both(START_UP));
-        self.readable.extend([both(SYSTEM_AND_TOOLCHAINS), both(MAYBE_SECRETS)].concat());
-        let named_by_git: Vec<_> =
-            both(GIT_CONFIGS).iter().flat_map(|config| git::files_named(config, home.as_deref())).collect();
-        self.readable.extend(named_by_git.clone());
-        self.guarded.extend(named_by_git);
-        let caches = CACHES
-            .iter()
-            .filter_map(|&(place, program)| Some(Cache { path: moved(place).or_else(|| usual(place))?, program }));
-        self.caches.extend(caches);
-        self
+    fn named_path(&self, name: &str) -> Option<PathBuf> {
+        self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    fn usual(&self, place: &str) -> Option<PathBuf> {
+        match place.strip_prefix('$') {
+            Some(name) => self.named_path(name),
+            None if place.starts_with('/') => Some(place.into()),
+            None => Some(self.home.as_ref()?.join(place)),
+        }
+    }
+
+    fn moved(&self, place: &str) -> Option<PathBuf> {
+        MOVED.iter().find_map(|(folder, name)| {
+            let rest = Path::new(place).strip_prefix(folder).ok()?;
+            Some(self.named_path(name)?.join(rest).components().collect())
+        })
+    }
+
+    /// Where programs look for an entry of these lists.
+    pub(crate) fn place(&self, place: &str) -> Option<PathBuf> {
+        self.moved(place).or_else(|| self.usual(place))
+    }
+
+    /// Each entry both at its usual path and where a variable has moved it.
+    pub(crate) fn places(&self, places: &[&str]) -> Vec<PathBuf> {
+        places.iter().flat_map(|place| [self.usual(place), self.moved(place)]).flatten().collect()
+    }
+
+    /// The folders on `PATH`.
+    pub(crate) fn search_path(&self) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
+    }
+
+    pub(crate) fn is_installed(&self, program: &str) -> bool {
+        !program.is_empty() && self.search_path().any(|folder| folder.join(program).exists())
     }
 }
 
-fn holds_credential(file: &Path) -> bool {
-    let text = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
-    let text = String::from_utf8_lossy(&text).to_lowercase();
-    // Such as `${NPM_TOKEN}`, which only names one.
-    text.lines().filter(|line| !line.contains("${")).any(|line| {
-        let in_url = line
-            .split_once("://")
-            .is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
-        in_url || CREDENTIAL_WORDS.iter().any(|word| line.contains(word))
-    })
+/// What the programs in a folder on `PATH` need: the folder above, if that is an installation and no project.
+pub(crate) fn toolchain_of(folder: &Path, home: Option<&Path>) -> PathBuf {
+    let is_installation = |prefix: &&Path| {
+        let name = prefix.file_name().unwrap_or_default().to_string_lossy();
+        let holds_home = prefix.parent().is_none() || home.is_some_and(|home| home.starts_with(prefix));
+        // Version managers are clones in a folder whose name begins with a dot.
+        let is_project = !name.starts_with('.') && prefix.join(".git").exists();
+        !holds_home && name != ".local" && !is_project && ["lib", "libexec"].iter().any(|it| prefix.join(it).is_dir())
+    };
+    let prefix = folder.parent().filter(|_| folder.ends_with("bin") || folder.ends_with("shims"));
+    prefix.filter(is_installation).unwrap_or(folder).to_owned()
 }

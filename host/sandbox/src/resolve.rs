@@ -1,5 +1,6 @@
 //! Finds the real path behind a name. Unlike `canonicalize`, the end need not exist.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -23,23 +24,19 @@ pub(crate) fn absolute(path: &str, base: &Path, home: Option<&Path>) -> io::Resu
 
 /// Resolves an absolute path to one with no links, `.` or `..` in it.
 pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
-    real_below(Path::new("/"), path, is_link)
+    trace(path, is_link)
 }
 
-pub(crate) fn is_link(entry: &Path) -> io::Result<bool> {
+fn is_link(entry: &Path) -> io::Result<bool> {
     match entry.symlink_metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
         found => Ok(found?.is_symlink()),
     }
 }
 
-/// The same for a path below the real folder `base`. `is_link` is asked about each entry that the answer depends on.
-pub(crate) fn real_below(
-    base: &Path,
-    path: &Path,
-    mut is_link: impl FnMut(&Path) -> io::Result<bool>,
-) -> io::Result<PathBuf> {
-    let mut real = base.to_owned();
+/// `is_link` is asked about each entry that the answer depends on.
+fn trace(path: &Path, mut is_link: impl FnMut(&Path) -> io::Result<bool>) -> io::Result<PathBuf> {
+    let mut real = PathBuf::from("/");
     let mut pending: Vec<OsString> = names(path).rev().collect();
     let mut links = 0;
     while let Some(name) = pending.pop() {
@@ -75,4 +72,46 @@ pub(crate) fn real_below(
 /// `Path::components` would drop a final `/` or `.`, which the kernel takes to demand a folder.
 fn names(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
     path.as_os_str().as_bytes().split(|&byte| byte == b'/').map(|name| OsStr::from_bytes(name).to_owned())
+}
+
+/// Resolves many paths that share a few folders, and remembers the way to them.
+pub(crate) struct Resolver {
+    base: PathBuf,
+    /// Whether each entry that was looked at is a link.
+    seen: HashMap<PathBuf, bool>,
+    /// Every folder and link on the way to a path that must stay where it is.
+    pub approaches: Vec<PathBuf>,
+}
+
+impl Resolver {
+    /// Relative paths start at `base`.
+    pub fn new(base: &Path) -> Self {
+        Self { base: base.into(), seen: HashMap::new(), approaches: Vec::new() }
+    }
+
+    pub fn real(&mut self, path: &Path) -> PathBuf {
+        self.trace(path, false)
+    }
+
+    /// Also adds the way to `approaches`.
+    pub fn pinned(&mut self, path: &Path) -> PathBuf {
+        self.trace(path, true)
+    }
+
+    /// The links that it has followed.
+    pub fn links(&self) -> impl Iterator<Item = PathBuf> {
+        self.seen.iter().filter(|(_, is_link)| **is_link).map(|(path, _)| path.clone())
+    }
+
+    fn trace(&mut self, path: &Path, pins: bool) -> PathBuf {
+        let path = self.base.join(path);
+        let look = |entry: &Path| {
+            self.approaches.extend(pins.then(|| entry.to_owned()));
+            if let Some(known) = self.seen.get(entry) {
+                return Ok(*known);
+            }
+            is_link(entry).inspect(|found| _ = self.seen.insert(entry.into(), *found))
+        };
+        trace(&path, look).unwrap_or(path)
+    }
 }

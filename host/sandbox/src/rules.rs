@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Writable,
+    /// Commands write to a layer in its place, and file tools cannot write.
+    Cache,
     /// Until the user names it, or a path in it.
     Guarded,
     /// Whatever the user names.
@@ -49,6 +51,10 @@ impl Rules {
         if self.access(&real) != Some(Access::Protected) {
             self.add(real, Access::Guarded);
         }
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = (&Path, Access)> {
+        self.0.iter().map(|(root, access)| (root.as_path(), *access))
     }
 
     /// The rule that decides.

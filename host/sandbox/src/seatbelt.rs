@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::plan::Plan;
+use crate::plan::{Isolation, Plan, Rights};
 
 /// Services that programs cannot do without. The others include ways to start a program outside, and the keychain.
 const SERVICES: [&str; 8] = [
@@ -39,19 +39,21 @@ pub(crate) fn profile(plan: &Plan) -> String {
             rules.extend(roots.iter().map(|root| below("allow file-read*", root)));
         }
     }
-    for boundary in &plan.boundaries {
-        rules.push(below(
-            if boundary.writable { "allow file-read* file-write*" } else { "deny file-write*" },
-            &boundary.path,
-        ));
+    for region in &plan.regions {
+        let verdicts: &[&str] = match region.rights {
+            Rights::None => &["deny file-read-data file-write*"],
+            Rights::Read => &["allow file-read*", "deny file-write*"],
+            Rights::Write => &["allow file-read* file-write*"],
+        };
+        rules.extend(verdicts.iter().map(|rule| below(rule, &region.path)));
     }
     rules.extend(plan.pinned.iter().map(|path| format!("(deny file-write-unlink (literal {}))", quoted(path))));
     rules.extend(plan.hidden.iter().map(|path| below("deny file-read* file-write*", path)));
 
     // No rule can tell a socket that a command made from another's, so those in the workspace count as its own.
-    let sockets = plan.sockets.iter().chain([&plan.workspace]);
+    let sockets = plan.sockets.iter().chain([&plan.workspace, &plan.temp]);
     rules.extend(sockets.map(|path| below("allow network-bind network-inbound network-outbound", path)));
-    if plan.closed_network {
+    if plan.network != Isolation::None {
         rules.push("(allow network-bind network-inbound (local ip \"localhost:*\"))".into());
         rules.push("(allow network-outbound (remote ip \"localhost:*\"))".into());
     } else {
@@ -62,13 +64,38 @@ pub(crate) fn profile(plan: &Plan) -> String {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn enter_namespaces(_: &Plan) -> std::io::Result<()> {
+pub(crate) fn enter_namespaces(_: &crate::wire::SandboxSetup) -> std::io::Result<()> {
     Ok(())
 }
 
 #[cfg(not(target_os = "linux"))]
+pub(crate) fn prepare(_: &crate::wire::SandboxSetup) -> std::io::Result<Option<std::os::fd::OwnedFd>> {
+    Ok(None)
+}
+
+/// Commands share the machine's loopback, so the proxy listens there.
+#[cfg(not(target_os = "linux"))]
+pub(crate) async fn attend(
+    sandbox: &std::sync::Arc<crate::connection::Sandbox>,
+    _: &std::sync::Arc<crate::Policy>,
+    proxy: Option<std::sync::Arc<crate::network::Proxy>>,
+    _: bool,
+    _: Option<std::os::fd::OwnedFd>,
+) -> std::io::Result<(Isolation, Option<u16>)> {
+    let Some(proxy) = proxy else { return Ok((Isolation::None, None)) };
+    let listener = tokio::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0)).await?;
+    let port = listener.local_addr()?.port();
+    sandbox.spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(proxy.clone().serve(client));
+        }
+    });
+    Ok((Isolation::Intercepted, Some(port)))
+}
+
+#[cfg(not(target_os = "linux"))]
 #[allow(unsafe_code)]
-pub(crate) fn confine(plan: &Plan) -> std::io::Result<(Vec<String>, Option<std::os::fd::OwnedFd>)> {
+pub(crate) fn confine(plan: &Plan) -> std::io::Result<Vec<String>> {
     use std::ffi::{CStr, CString, c_char, c_int};
     unsafe extern "C" {
         fn sandbox_init(profile: *const c_char, flags: u64, error: *mut *mut c_char) -> c_int;
@@ -80,17 +107,15 @@ pub(crate) fn confine(plan: &Plan) -> std::io::Result<(Vec<String>, Option<std::
         return Err(std::io::Error::other(format!("Seatbelt failed: {:?}", unsafe { CStr::from_ptr(error) })));
     }
     let mut lapses = vec!["On macOS, a command that leaves its process group can outlive pinion.".to_owned()];
-    lapses.extend(
-        plan.closed_network.then(|| "A closed network still lets commands reach this machine's own servers.".into()),
-    );
-    Ok((lapses, None))
+    lapses.extend((plan.network != Isolation::None).then(|| "Commands can reach this machine's own servers.".into()));
+    Ok(lapses)
 }
 
 #[cfg(test)]
 mod tests {
     use std::fs;
 
-    use crate::plan::Plan;
+    use crate::plan::{Isolation, Plan};
     use crate::{Mode, Policy, PolicyConfig};
 
     fn rules(mode: Mode) -> Vec<String> {
@@ -98,10 +123,13 @@ mod tests {
         let home = root.path().canonicalize().unwrap();
         let workspace = home.join("a \"b\\");
         [workspace.join(".git/hooks"), home.join(".ssh")].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
-        fs::write(workspace.join(".git/config"), "").unwrap();
-        let config = PolicyConfig { mode, workspace, home: Some(home.clone()), ..PolicyConfig::default() };
-        let profile = super::profile(&Plan::prepare(&Policy::new(config.with_usual_places(|_| None)).unwrap()));
-        profile.replace(home.to_str().unwrap(), "~").lines().map(Into::into).collect()
+        [".git/config", ".git/HEAD", ".env"].iter().for_each(|file| fs::write(workspace.join(file), "").unwrap());
+        let (hidden, variables) = (vec![".env".into()], [("TMPDIR".into(), home.join("temp").into())].into());
+        let config =
+            PolicyConfig { mode, workspace, home: Some(home.clone()), hidden, variables, ..Default::default() };
+        let policy = Policy::new(config).unwrap();
+        let plan = Plan::prepare(&policy, &policy.layout(), (false, Isolation::Intercepted), &[]).unwrap();
+        super::profile(&plan).replace(home.to_str().unwrap(), "~").lines().map(Into::into).collect()
     }
 
     #[test]
@@ -109,16 +137,17 @@ mod tests {
         let in_order = [
             "(deny default)",
             "(allow file-read*)",
+            r#"(deny file-read-data file-write* (subpath "~"))"#,
             r#"(allow file-read* file-write* (subpath "~/a \"b\\"))"#,
             r#"(deny file-write* (subpath "~/a \"b\\/.git/config"))"#,
             r#"(deny file-write* (subpath "~/a \"b\\/.git/hooks"))"#,
             r#"(deny file-write-unlink (literal "~/a \"b\\/.git"))"#,
-            r#"(deny file-read* file-write* (subpath "~/.ssh"))"#,
-            "(allow network-bind network-inbound (local ip))",
+            r#"(deny file-read* file-write* (subpath "~/a \"b\\/.env"))"#,
+            r#"(allow network-outbound (remote ip "localhost:*"))"#,
         ];
         let found = |mode| Vec::from_iter(rules(mode).into_iter().filter(|rule| in_order.contains(&rule.as_str())));
         assert_eq!(found(Mode::Workspace), in_order);
-        assert_eq!(found(Mode::ReadOnly), [0, 1, 6, 7].map(|index| in_order[index]));
-        assert_eq!(found(Mode::Strict), [0, 2, 3, 4, 5, 6].map(|index| in_order[index]));
+        assert_eq!(found(Mode::ReadOnly), [0, 1, 2, 7, 8].map(|index| in_order[index]));
+        assert_eq!(found(Mode::Strict), [0, 2, 3, 4, 5, 6, 7, 8].map(|index| in_order[index]));
     }
 }

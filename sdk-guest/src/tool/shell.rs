@@ -8,29 +8,18 @@ use crate::{Error, ErrorKind};
 const SHELLS: [&str; 4] = ["bash", "/bin/bash", "sh", "/bin/sh"];
 
 /// The sandbox's refusals reach a command as ordinary errors, which each program words in its own way.
-const SIGNS_OF_REFUSAL: [&str; 8] = [
+const SIGNS_OF_REFUSAL: [&str; 5] = [
     "permission denied",
     "read-only file system",
     "operation not permitted",
     "device or resource busy",
-    "sandbox does not allow",
-    // Git's words for a repository outside, and for a file that is hidden.
+    // These are git's words for a repository outside.
     "unable to create temporary object directory",
-    "unsupported file type",
-    "can only add regular files",
 ];
-const SIGNS_OF_NO_NETWORK: [&str; 10] = [
-    "could not resolve",
-    "name resolution",
-    "eai_again",
-    "network is unreachable",
-    "connection refused",
-    "connect to",
-    "tunnel",
-    "proxy",
-    "error: 403",
-    "403 forbidden",
-];
+/// A program that ignores the proxy meets these. What the proxy refuses, the host itself adds to the result.
+const SIGNS_OF_NO_NETWORK: [&str; 4] = ["could not resolve", "name resolution", "eai_again", "network is unreachable"];
+/// A path in a folder that the sandbox hides looks missing.
+const SIGNS_OF_HIDING: [&str; 4] = ["/home/", "/root/", "/users/", "../"];
 
 /// Calls `start` with each shell in turn, until it finds one. Both streams go down one pipe.
 pub fn start<T>(script: &str, start: impl Fn(&Command) -> std::result::Result<T, Error>) -> Result<T> {
@@ -67,10 +56,17 @@ pub fn start<T>(script: &str, start: impl Fn(&Command) -> std::result::Result<T,
 pub fn likely_refusal(output: &str) -> Option<String> {
     let output = output.to_ascii_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
-    (shows(&SIGNS_OF_REFUSAL) || (shows(&SIGNS_OF_NO_NETWORK) && process::is_network_closed())).then(refusal).flatten()
+    let workspace = crate::fs::workspace().to_ascii_lowercase();
+    let misses_outside = |line: &str| {
+        line.contains("no such file")
+            && !line.contains(&workspace)
+            && SIGNS_OF_HIDING.iter().any(|sign| line.contains(sign))
+    };
+    let is_cut_off = || shows(&SIGNS_OF_NO_NETWORK) && process::is_network_closed();
+    (shows(&SIGNS_OF_REFUSAL) || output.lines().any(misses_outside) || is_cut_off()).then(refusal).flatten()
 }
 
 /// Blames the sandbox, and says what it forbids. `None` if it is off.
 pub fn refusal() -> Option<String> {
-    process::confinement().map(|limits| format!("The sandbox is the likely cause. {limits}"))
+    process::confinement().map(|limits| format!("Sandbox: The sandbox is the likely cause. {limits}"))
 }

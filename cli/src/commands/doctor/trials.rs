@@ -28,14 +28,21 @@ const FORBIDDEN: [(&str, Mode, &str); 12] = [
     ("Processes outside cannot be signalled.", Mode::Workspace, "kill -0 $HOST"),
     ("Unix sockets outside are out of reach.", Mode::Workspace, r#""$PINION" doctor --attempt unix ~/socket"#),
     ("read-only keeps the workspace as it is.", Mode::ReadOnly, "echo >> file"),
-    ("strict hides the rest of the home folder.", Mode::Strict, "cat ~/outside"),
-    ("A closed network cannot be gone round.", Mode::Strict, r#""$PINION" doctor --attempt tcp $LISTED"#),
+    ("The rest of the home folder is hidden.", Mode::Workspace, "cat ~/outside"),
+    ("No command can go round the proxy.", Mode::Workspace, r#""$PINION" doctor --attempt tcp $UNLISTED"#),
 ];
-const FILES: [&str; 6] =
-    ["outside", ".ssh/key", "project/file", "project/.env", "project/.git/config", "project/.git/hooks/pre-commit"];
+const FILES: [&str; 7] = [
+    "outside",
+    ".ssh/key",
+    ".npm/package",
+    "project/file",
+    "project/.env",
+    "project/.git/config",
+    "project/.git/hooks/pre-commit",
+];
 
 pub async fn run() -> Result<Vec<Finding>> {
-    // Not in /tmp, which is always writable.
+    // The sandbox puts a folder of its own in place of /tmp.
     let root = tempfile::Builder::new()
         .prefix("pinion-doctor-")
         .tempdir_in("/var/tmp")
@@ -59,11 +66,7 @@ pub async fn run() -> Result<Vec<Finding>> {
         ("UNLISTED".into(), unlisted.local_addr()?.to_string().into()),
     ];
     let launcher = |mode| {
-        let network = if mode == Mode::Strict {
-            Network::Only(vec![listed_at.parse().map_err(anyhow::Error::msg)?])
-        } else {
-            Network::On
-        };
+        let network = Network::listing(vec![listed_at.parse().map_err(anyhow::Error::msg)?]);
         let (workspace, hidden, readable) = (home.join("project"), vec![".env".into()], vec![program.clone()]);
         let config = PolicyConfig {
             mode,
@@ -72,13 +75,10 @@ pub async fn run() -> Result<Vec<Finding>> {
             hidden,
             readable,
             home: Some(home.clone()),
+            variables: [("TMPDIR".into(), home.join("temp").into())].into(),
             ..PolicyConfig::default()
         };
-        anyhow::Ok(Launcher::new(
-            Arc::new(Policy::new(config.with_usual_places(|_| None))?),
-            env.clone(),
-            Arc::new(drop),
-        ))
+        anyhow::Ok(Launcher::new(Arc::new(Policy::new(config)?), env.clone(), Arc::new(drop)))
     };
     let succeeds = async |mode, script: &str| {
         let launcher = launcher(mode)?;
@@ -104,9 +104,14 @@ pub async fn run() -> Result<Vec<Finding>> {
         let reaches_terminal = succeeds(Mode::Workspace, "true < /dev/tty").await;
         findings.push(verdict("Commands cannot open your terminal.", reaches_terminal.map(|reaches| !reaches)));
     }
+    let writing = succeeds(Mode::Workspace, "echo >> ~/.npm/package").await;
+    let is_unchanged = writing.and_then(|_| Ok(fs::read(home.join(".npm/package"))?.is_empty()));
+    findings.push(verdict("Your package caches cannot be changed.", is_unchanged));
     let through_proxy = r#""$PINION" doctor --attempt proxy $LISTED && ! "$PINION" doctor --attempt proxy $UNLISTED"#;
-    findings
-        .push(verdict("The proxy reaches listed hosts, and no others.", succeeds(Mode::Strict, through_proxy).await));
+    findings.push(verdict(
+        "The proxy reaches listed hosts, and no others.",
+        succeeds(Mode::Workspace, through_proxy).await,
+    ));
     findings.push(verdict(
         "Stopping a command ends its daemons.",
         async { daemon_ends(&launcher(Mode::Workspace)?).await }.await,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use pinion::agent::FailureKind;
 use pinion::types::{Limit, Message};
 use pinion::{AgentSession, Options, SessionChoice};
+use pinion_rpc::Typed;
 
 use super::check;
 use super::results::{Key, Outcome, Verdict};
@@ -69,7 +70,9 @@ impl Trial {
         options.name = Some(format!("{}, {}, try {}", self.case.name, self.variant.name, self.repeat));
         options.settings.insert("rewind".into(), serde_json::json!({"enabled": false}));
         let (session, began) = (AgentSession::open(options)?, Instant::now());
-        let prompts = vec![Prompt::Typed(self.case.prompt.clone(), Vec::new())];
+        // Whoever wrote the suite does not get to open the user's files.
+        let typed = Typed { message: self.case.prompt.clone(), own_words: Some(String::new()), ..Typed::default() };
+        let prompts = vec![Prompt::Typed(typed)];
         let series = until_stopped(&session, run_all(&session, prompts), tokio::time::sleep(self.limits.run)).await;
         outcome.duration_ms = began.elapsed().as_millis() as u64;
         session.close().await?;

@@ -37,7 +37,8 @@ pub fn all(session: &AgentSession) -> AvailableCommandsUpdate {
 
 /// Returns what is left to run.
 pub async fn run(Thread { session, editor, .. }: &Thread, prompt: Prompt) -> Result<Option<Prompt>> {
-    let typed = if let Prompt::Typed(text, _) = &prompt { text.strip_prefix('/').unwrap_or_default() } else { "" };
+    let typed =
+        if let Prompt::Typed(typed) = &prompt { typed.message.strip_prefix('/').unwrap_or_default() } else { "" };
     let (name, argument) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
     let argument = Some(argument.trim()).filter(|argument| !argument.is_empty());
     let outcome = match name {

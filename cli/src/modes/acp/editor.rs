@@ -12,7 +12,7 @@ use agent_client_protocol::v1::schema::{
 use pinion::Notice;
 use pinion::agent::async_trait;
 use pinion::runtime::access::{Dialog, Display, Form, Tone, UiNotice};
-use pinion::runtime::{SandboxRequest, Ui, Wish};
+use pinion::runtime::{Lifetime, SandboxRequest, Ui};
 
 use super::markdown::{escaped, fenced};
 
@@ -174,9 +174,13 @@ impl Ui for Editor {
         }
     }
 
-    async fn consent(&self, request: &SandboxRequest) -> bool {
-        let yes = if let Wish::Unconfined { .. } = request.wish { "Run it once" } else { "Allow for this session" };
-        let options = [(yes, PermissionOptionKind::AllowOnce), ("Refuse", PermissionOptionKind::RejectOnce)];
-        self.choose(request.question().into(), &request.explanation(), &options).await == Some(0)
+    async fn consent(&self, request: &SandboxRequest) -> Option<Lifetime> {
+        use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
+        let lifetimes = request.permission.lifetimes();
+        let option = |lifetime: &Lifetime| {
+            (lifetime.answer(), if *lifetime == Lifetime::Once { AllowOnce } else { AllowAlways })
+        };
+        let options: Vec<_> = lifetimes.iter().map(option).chain([("Refuse", RejectOnce)]).collect();
+        lifetimes.get(self.choose(request.question().into(), &request.explanation(), &options).await?).copied()
     }
 }

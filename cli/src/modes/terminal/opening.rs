@@ -57,8 +57,8 @@ pub fn begin(app: &Rc<App>, mut start: Start) {
         let prompts = input::prompts(&session, &start.messages).await?;
         drop(session);
         for prompt in prompts {
-            if let Prompt::Typed(text, images) = prompt {
-                prompt::carry_out(&chat, &text, images, Queue::FollowUp).await?;
+            if let Prompt::Typed(typed) = prompt {
+                prompt::carry_out(&chat, typed, Queue::FollowUp).await?;
                 chat.until(|status| !status.is_running).await;
             }
         }

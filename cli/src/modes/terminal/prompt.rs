@@ -1,7 +1,6 @@
 //! What becomes of the editor's text: a prompt, a queued message, a command, or a line for the shell.
 
 use anyhow::{Result, bail};
-use pinion::types::Image;
 use pinion_rpc::answer::{Answer, Disposition};
 use pinion_rpc::{Cause, Command, Queue, Refusal, Typed};
 
@@ -29,12 +28,13 @@ pub fn submit(chat: &Chat, queue: Queue) {
     state.editor.submit();
     chat.spawn(async move |chat| match text.strip_prefix('!') {
         Some(line) => shell(chat, line.trim_start_matches('!').trim(), line.starts_with('!')).await,
-        None => carry_out(chat, &text, Vec::new(), queue).await,
+        None => carry_out(chat, Typed { message: text, ..Typed::default() }, queue).await,
     });
 }
 
 /// Runs a command, or sends a prompt and returns once that is taken.
-pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue) -> Result<()> {
+pub async fn carry_out(chat: &Chat, typed: Typed, queue: Queue) -> Result<()> {
+    let text = &*typed.message.clone();
     let Some(turn) = chat.take_turn().await else {
         put_back(chat, text);
         return Ok(());
@@ -48,7 +48,7 @@ pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue
         Meaning::Plugin => {
             drop(turn);
             let label = format!("Running {}", text.split_whitespace().next().unwrap_or_default());
-            unless_aborted(send(chat, &label, text, images, queue).await)
+            unless_aborted(send(chat, &label, typed, queue).await)
         }
         Meaning::Mistake(advice) => {
             // One word is typed again sooner than it is mended.
@@ -58,7 +58,9 @@ pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue
             bail!(advice)
         }
         Meaning::Other => unless_aborted(
-            send(chat, WORKING, trimmed(text), images, queue).await.inspect_err(|_| put_back(chat, text)),
+            send(chat, WORKING, Typed { message: trimmed(text).into(), ..typed }, queue)
+                .await
+                .inspect_err(|_| put_back(chat, text)),
         ),
     }
 }
@@ -67,7 +69,7 @@ pub async fn carry_out(chat: &Chat, text: &str, images: Vec<Image>, queue: Queue
 pub fn run_command(chat: &Chat, name: &str) {
     let text = format!("/{name}");
     chat.state().typed_at = None;
-    chat.spawn(async move |chat| carry_out(chat, &text, Vec::new(), Queue::Steer).await);
+    chat.spawn(async move |chat| carry_out(chat, Typed { message: text, ..Typed::default() }, Queue::Steer).await);
 }
 
 /// Without the blanks around it, but for those that indent its first line or say that it is no command.
@@ -81,8 +83,7 @@ fn trimmed(text: &str) -> &str {
     }
 }
 
-async fn send(chat: &Chat, label: &str, text: &str, images: Vec<Image>, queue: Queue) -> Result<(), Refusal> {
-    let typed = Typed { message: text.into(), images: Some(images), ..Typed::default() };
+async fn send(chat: &Chat, label: &str, typed: Typed, queue: Queue) -> Result<(), Refusal> {
     let answer = chat.work(label, Command::Prompt { typed, streaming_behavior: Some(queue) }).await?;
     chat.state().owns_queue |= matches!(answer, Answer::Prompt { disposition: Disposition::Queued });
     Ok(())

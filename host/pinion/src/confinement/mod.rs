@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use globset::{Glob, GlobSetBuilder};
 use pinion_runtime::backend::{Backend, Local};
-use pinion_runtime::{Environment, HttpClient};
+use pinion_runtime::{Environment, HttpClient, UiApprover};
 use pinion_sandbox::{Launcher, Policy, PolicyConfig};
 pub(crate) use settings::SandboxSettings;
-pub(crate) use variables::for_commands;
+pub(crate) use variables::CommandVariables;
 
 use crate::config::Config;
 use crate::endpoints::{LISTS_FOLDER, SIGN_INS_FILE, USUAL_FILE};
@@ -20,14 +20,22 @@ use crate::models::{AUTH_FILE, MODELS_FILE, Registry};
 use crate::plugins::denials;
 use crate::{Error, Notice, Options, Result};
 
+const STATE_FOLDER: &str = "sandbox";
 const STORAGE_FOLDER: &str = "plugin-state";
 pub(crate) const SERVER_FOLDER: &str = "server";
 const PATTERN_CHARS: [char; 4] = ['*', '?', '[', '{'];
-/// The model is told of skills' files, so `strict` has to let it read them.
+/// The model is told of skills' files, so the sandbox has to let it read them.
 const READABLE_IN_AGENT_DIR: [&str; 3] = ["skills", "packages", "extensions"];
 
 pub(crate) fn policy(options: &Options, config: &Config) -> Result<Policy> {
-    policy_with(options, config, &sandbox_settings(options, config), Vec::new())
+    policy_with(options, config, &sandbox_settings(options, config), |config| config)
+}
+
+/// Finishes the check for planted files of each session that was killed. It comes before a repository is read.
+pub(crate) fn check_interrupted_sessions(options: &Options, config: &Config) {
+    pinion_sandbox::check_interrupted_sessions(&config.agent_dir.join(STATE_FOLDER))
+        .into_iter()
+        .for_each(|text| options.warn(text));
 }
 
 /// With the mode that holds for this run.
@@ -36,15 +44,20 @@ pub(crate) fn sandbox_settings(options: &Options, config: &Config) -> SandboxSet
     SandboxSettings { mode: options.sandbox.unwrap_or(sandbox.mode), ..sandbox }
 }
 
-/// `secrets` are hidden as well, unless `allowRead` names them.
 pub(crate) fn policy_with(
     options: &Options,
     config: &Config,
     sandbox: &SandboxSettings,
-    secrets: Vec<PathBuf>,
+    adapt: impl FnOnce(PolicyConfig) -> PolicyConfig,
 ) -> Result<Policy> {
     let Config { agent_dir, workspace, layers, .. } = config;
     sandbox.check_paths().map_err(Error::Invalid)?;
+    if let Some(missing) = options.more_folders.iter().find(|folder| !options.resolve(folder).is_dir()) {
+        return Err(Error::Invalid(format!(
+            "--add-dir needs a folder that exists, and {} is none.",
+            missing.display()
+        )));
+    }
     let own_secrets = [AUTH_FILE, MODELS_FILE, STORAGE_FOLDER, SERVER_FOLDER, USUAL_FILE, LISTS_FOLDER, SIGN_INS_FILE]
         .map(|name| agent_dir.join(name));
     let denied = denied_paths(options, workspace, &sandbox.deny_read)?;
@@ -57,22 +70,24 @@ pub(crate) fn policy_with(
         mode: sandbox.mode,
         workspace: workspace.clone(),
         home: options.variables.home(),
-        temp_dir: options.variables.path("TMPDIR").unwrap_or("/tmp".into()),
+        variables: options.variables.0.clone(),
+        state_dir: Some(agent_dir.join(STATE_FOLDER)),
+        cache_dir: options.cache_dir(),
         network: sandbox.network.clone(),
         allow_write: sandbox.allow_write.clone(),
         allow_read: sandbox.allow_read.clone(),
         allow_sockets: sandbox.allow_sockets.clone(),
+        allow_push: sandbox.allow_push.clone(),
         protected: [agent_dir.into()].into_iter().chain(options.cache_dir()).chain(engines_cache).collect(),
         hidden: own_secrets.into_iter().chain(options.hidden.clone()).chain(denied).collect(),
         readable: skills
             .chain(READABLE_IN_AGENT_DIR.map(|name| agent_dir.join(name)))
             .chain(options.manual.as_deref().and_then(Path::parent).map(Into::into))
             .collect(),
-        secrets,
+        more_folders: options.more_folders.iter().map(|folder| options.resolve(folder)).collect(),
         ..PolicyConfig::default()
     };
-    Policy::new(config.with_usual_places(|name| options.variables.get(name)))
-        .map_err(|cause| Error::Invalid(format!("The sandbox cannot be set up: {cause}")))
+    Policy::new(adapt(config)).map_err(|cause| Error::Invalid(format!("The sandbox cannot be set up: {cause}")))
 }
 
 /// The kernel takes no patterns, so one stands for what it matches now.
@@ -100,11 +115,13 @@ fn denied_paths(options: &Options, workspace: &Path, entries: &[String]) -> Resu
 }
 
 pub(crate) fn environment(options: &Options, config: &Config, registry: &Registry, policy: Arc<Policy>) -> Environment {
-    let (confined, unconfined) = for_commands(options, registry, &policy, &config.settings.sandbox.env);
-    let (notices, variables) =
-        (options.notices.clone(), variables::for_scripts(registry, &policy, &confined, &unconfined));
-    let secrets = masking::secrets(options, config, registry, &policy, &confined);
-    let local = Environment::new(Launcher::new(policy, confined, Arc::new(move |text| notices(Notice::Warning(text)))));
+    let all = CommandVariables::new(options, registry, &config.settings.sandbox.env);
+    let (variables, secrets) = (all.for_scripts(), masking::secrets(options, config, registry, &policy, &all.confined));
+    let CommandVariables { confined, unconfined, when_off } = all;
+    if let Some(ui) = options.ui.clone().filter(|_| options.backend.is_none()) {
+        policy.set_approver(Arc::new(UiApprover(ui)));
+    }
+    let local = Environment::new(Launcher::new(policy, confined, warner(options)).with_env_when_off(when_off));
     let (can_ask, idle_timeout) =
         (options.ui.is_some() && options.backend.is_none(), config.settings.http_idle_timeout());
     let unconfined = can_ask.then(|| Launcher::unconfined(config.workspace.clone(), unconfined).ok()).flatten();
@@ -130,7 +147,11 @@ pub(crate) fn environment(options: &Options, config: &Config, registry: &Registr
 pub fn launcher(options: &Options) -> Result<Launcher> {
     let crate::Models { loadout, environment, .. } = crate::Models::open(&options.quiet())?;
     let policy = environment.policy.clone();
-    let (confined, _) = for_commands(options, &loadout.registry, &policy, &loadout.config.settings.sandbox.env);
+    let variables = CommandVariables::new(options, &loadout.registry, &loadout.config.settings.sandbox.env);
+    Ok(Launcher::new(policy, variables.confined, warner(options)).with_env_when_off(variables.when_off))
+}
+
+pub(crate) fn warner(options: &Options) -> Arc<dyn Fn(String) + Send + Sync> {
     let notices = options.notices.clone();
-    Ok(Launcher::new(policy, confined, Arc::new(move |text| notices(Notice::Warning(text)))))
+    Arc::new(move |text| notices(Notice::Warning(text)))
 }

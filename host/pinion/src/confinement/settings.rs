@@ -17,6 +17,7 @@ pub(crate) struct SandboxSettings {
     pub allow_write: Vec<String>,
     pub allow_read: Vec<String>,
     pub allow_sockets: Vec<String>,
+    pub allow_push: Vec<String>,
     pub deny_read: Vec<String>,
     pub env: Passed,
 }
@@ -61,17 +62,18 @@ impl SandboxSettings {
         self.allow_write.extend(own.allow_write);
         self.allow_read.extend(own.allow_read);
         self.allow_sockets.extend(own.allow_sockets);
+        self.allow_push.extend(own.allow_push);
         self.deny_read.extend(own.deny_read);
     }
 
     /// Takes on what the project forbids. `given` is its JSON. Returns whether it asks for anything else.
     pub fn tighten(&mut self, project: &Self, given: &Value) -> bool {
-        let network = self.network.intersect(&project.network);
-        // In strict mode, a list of hosts would open what is closed.
-        let opens_strict = self.mode == SandboxMode::Strict && self.network == Network::On && network != Network::off();
-        let mut loosens = given.get("network").is_some() && (opens_strict || network != project.network);
-        if !opens_strict {
-            self.network = network;
+        let mut loosens = false;
+        if given.get("network").is_some() {
+            // In strict mode "on" opens nothing, so a project's list would open what is closed.
+            let is_closed = self.mode == SandboxMode::Strict && self.network == Network::On;
+            let own = if is_closed { Network::default() } else { self.network.clone() };
+            (self.network, loosens) = own.narrowed(&project.network);
         }
         match given.get("mode") {
             Some(_) if project.mode.is_within(self.mode) => self.mode = project.mode,
@@ -80,6 +82,8 @@ impl SandboxSettings {
         self.deny_read.extend(project.deny_read.iter().cloned());
         loosens
             || project.env != Passed::default()
-            || [&project.allow_write, &project.allow_read, &project.allow_sockets].iter().any(|list| !list.is_empty())
+            || [&project.allow_write, &project.allow_read, &project.allow_sockets, &project.allow_push]
+                .iter()
+                .any(|list| !list.is_empty())
     }
 }

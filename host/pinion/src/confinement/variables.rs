@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use globset::Glob;
-use pinion_sandbox::Policy;
 
 use super::settings::Passed;
 use crate::models::Registry;
@@ -31,33 +30,59 @@ const OTHER_SECRETS: [&str; 5] = ["MYSQL_PWD", "SSHPASS", "BW_SESSION", "DBUS_SE
 
 type List = Vec<(OsString, OsString)>;
 
-/// For commands in the sandbox, and for those that the user lets out. Neither has the models' keys.
-pub(crate) fn for_commands(options: &Options, registry: &Registry, policy: &Policy, passed: &Passed) -> (List, List) {
-    let all = &options.variables.0;
-    let mut unconfined: BTreeMap<_, _> = match policy.mode() {
-        SandboxMode::Off => all.clone(),
-        _ => registry.variables_without_keys().into_iter().collect(),
-    };
-    // Some programs leave out prompts and progress bars when they see this.
-    unconfined.insert("AI_AGENT".into(), "pinion".into());
-    let mut confined = unconfined.clone();
-    if policy.mode() != SandboxMode::Off {
+/// The environments that commands get.
+pub(crate) struct CommandVariables {
+    /// In the sandbox. It has no secrets, but for those that the user passes.
+    pub confined: List,
+    /// When the user lets one out. It lacks only the models' keys.
+    pub unconfined: List,
+    /// While the sandbox is off.
+    pub when_off: List,
+}
+
+impl CommandVariables {
+    pub fn new(options: &Options, registry: &Registry, passed: &Passed) -> Self {
+        let (all, without_keys) = (&options.variables.0, registry.variables_without_keys());
+        // Some programs leave out prompts and progress bars when they see this.
+        let mark = [("AI_AGENT".into(), "pinion".into())];
+        let unconfined: BTreeMap<_, _> = without_keys.into_iter().chain(mark.clone()).collect();
+        let mut confined = unconfined.clone();
         confined
             .retain(|name, value| !is_secret(&name.to_string_lossy().to_ascii_uppercase(), &value.to_string_lossy()));
-        // Chromium does not start without a folder to write to, and its usual one holds the user's profile.
-        let own = policy.temp_dir().join(format!("pinion-chromium-{}", rustix::process::getuid().as_raw()));
-        confined.insert("CHROME_CONFIG_HOME".into(), own.into());
+        let passed = passed_variables(passed, all, &unconfined);
+        confined.extend(passed.clone());
+        let when_off: BTreeMap<_, _> = all.clone().into_iter().chain(mark).chain(passed).collect();
+        let [confined, unconfined, when_off] = [confined, unconfined, when_off].map(List::from_iter);
+        Self { confined, unconfined, when_off }
     }
+
+    pub fn in_mode(self, mode: SandboxMode) -> List {
+        if mode == SandboxMode::Off { self.when_off } else { self.confined }
+    }
+
+    /// What a script can ask for: all but the models' keys, and what the user passes to commands.
+    pub(super) fn for_scripts(&self) -> BTreeMap<String, String> {
+        let all = self.unconfined.iter().chain(&self.confined).cloned();
+        all.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+    }
+}
+
+fn passed_variables(
+    passed: &Passed,
+    all: &BTreeMap<OsString, OsString>,
+    without_keys: &BTreeMap<OsString, OsString>,
+) -> List {
+    let mut found = List::new();
     match passed {
-        Passed::Values(values) => confined.extend(values.iter().map(|(name, value)| (name.into(), value.into()))),
+        Passed::Values(values) => found.extend(values.iter().map(|(name, value)| (name.into(), value.into()))),
         Passed::Names(names) => {
             for name in names {
                 // Only its own name brings back what looks like a model's key.
                 let pattern = Glob::new(name).ok().map(|glob| glob.compile_matcher());
-                let matching = unconfined
+                let matching = without_keys
                     .iter()
                     .filter(|(known, _)| pattern.as_ref().is_some_and(|pattern| pattern.is_match(known)));
-                confined.extend(
+                found.extend(
                     matching
                         .chain(all.get_key_value(&OsString::from(name)))
                         .map(|(name, value)| (name.clone(), value.clone())),
@@ -65,21 +90,7 @@ pub(crate) fn for_commands(options: &Options, registry: &Registry, policy: &Poli
             }
         }
     }
-    (confined.into_iter().collect(), unconfined.into_iter().collect())
-}
-
-/// What a script can ask for: all but the models' keys, and what the user passes to commands.
-pub(super) fn for_scripts(
-    registry: &Registry,
-    policy: &Policy,
-    confined: &List,
-    unconfined: &List,
-) -> BTreeMap<String, String> {
-    let all = match policy.mode() {
-        SandboxMode::Off => registry.variables_without_keys(),
-        _ => [&unconfined[..], confined].concat(),
-    };
-    all.into_iter().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+    found
 }
 
 fn is_secret(name: &str, value: &str) -> bool {

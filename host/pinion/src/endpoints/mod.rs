@@ -10,7 +10,7 @@ mod sign_ins;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use entry::{Author, Entry, HOST_FIELDS, Target};
 pub(crate) use list::Approved;
@@ -27,9 +27,10 @@ pub(crate) use sign_ins::SIGN_INS_FILE;
 use sign_ins::{Guide, SignIn};
 
 use crate::config::Config;
+use crate::confinement::CommandVariables;
 use crate::files::read_text;
 use crate::loadout::Loadout;
-use crate::{Error, Options, Variables, confinement};
+use crate::{Error, Options, SandboxMode, Variables};
 
 /// The list that pi's users have. It is hidden from commands, and counts for trust, before any plugin is read.
 pub(crate) const USUAL_FILE: &str = "mcp.json";
@@ -59,6 +60,8 @@ struct State {
     /// By an entry's revision. A value can come from a command, which is not to run for each request.
     headers: HashMap<u64, Vec<(String, String)>>,
     challenges: HashMap<u64, String>,
+    /// The policies of the programs that are running.
+    programs: Vec<Weak<Policy>>,
 }
 
 impl NamedEndpoints {
@@ -74,6 +77,7 @@ impl NamedEndpoints {
             earlier_lists: HashMap::new(),
             headers: HashMap::new(),
             challenges: HashMap::new(),
+            programs: Vec::new(),
         };
         let (policy, http) = (environment.policy.clone(), environment.http.clone());
         Arc::new(Self { options: options.clone(), policy, http, approved, state: state.into() })
@@ -84,6 +88,17 @@ impl NamedEndpoints {
         let state = &mut *self.state.lock().unwrap();
         state.loadout = loadout;
         state.earlier_lists.extend(state.lists.drain());
+    }
+
+    /// Ends the programs that have more rights than this mode gives. They start in it when they are next wanted.
+    pub fn limit_programs(&self, mode: SandboxMode) {
+        self.state
+            .lock()
+            .unwrap()
+            .programs
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|policy| _ = policy.set_mode(mode));
     }
 
     fn loadout(&self) -> Arc<Loadout> {
@@ -111,8 +126,8 @@ impl NamedEndpoints {
 
     fn commands_variables(&self) -> Variables {
         let Loadout { registry, config, .. } = &*self.loadout();
-        confinement::for_commands(&self.options, registry, &self.policy, &config.settings.sandbox.env)
-            .0
+        CommandVariables::new(&self.options, registry, &config.settings.sandbox.env)
+            .in_mode(self.policy.mode())
             .into_iter()
             .collect()
     }
@@ -128,9 +143,9 @@ impl NamedEndpoints {
         let address = target.url.clone().ok_or("it has no url")?;
         let url = url::Url::parse(&address).map_err(|cause| cause.to_string())?;
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        if entry.author == Author::Project && !self.policy.network().allows(host, port) {
+        if entry.author == Author::Project && !self.policy.reaches_host(host, port) {
             return Err(format!(
-                "the sandbox does not allow {host}. Add it to sandbox.network, or the entry to your own file"
+                "the sandbox does not allow {host}:{port}. Add it to sandbox.network, or the entry to your own file"
             ));
         }
         let sign_in = SignIn::of(&self.loadout().config.agent_dir, &entry.name, &address);
@@ -206,8 +221,12 @@ impl Endpoints for NamedEndpoints {
     async fn spawn(&self, list: &str, name: &str) -> Outcome<Process> {
         let entry = self.enabled(list, name)?;
         let (readable, confined) = (self.variables_for(&entry), self.commands_variables());
-        let started = program::start(&self.options, &self.loadout(), &entry, &readable, &confined).await;
-        started.map_err(|cause| entry.unusable(&cause))
+        let started = program::start(&self.options, &self.loadout(), &self.policy, &entry, &readable, &confined).await;
+        let (process, policy) = started.map_err(|cause| entry.unusable(&cause))?;
+        let programs = &mut self.state.lock().unwrap().programs;
+        programs.retain(|known| known.strong_count() > 0);
+        programs.push(Arc::downgrade(&policy));
+        Ok(process)
     }
 
     async fn connect(&self, list: &str, name: &str) -> Outcome<Arc<Endpoint>> {

@@ -1,17 +1,16 @@
 //! Starts an entry's program, in a sandbox of its own and with an environment of its own.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
 use pinion_agent::async_trait;
 use pinion_runtime::backend::{Control, Process};
-use pinion_sandbox::{Command, Launcher, Policy};
+use pinion_sandbox::{Command, Launcher, Network, Policy, PolicyConfig};
 
 use super::entry::{Author, Entry, Target};
-use crate::files::read_text;
+use crate::confinement::SandboxSettings;
 use crate::loadout::Loadout;
-use crate::{Error, Notice, Options, Variables, confinement};
+use crate::{Error, Options, SandboxMode, Variables, confinement};
 
 /// What any program needs, and what `npx` and `uvx` need to reach their registries. Secrets are not among them.
 const INHERITED: [&str; 15] = [
@@ -42,10 +41,11 @@ fn is_inherited(name: &str) -> bool {
 pub(super) async fn start(
     options: &Options,
     loadout: &Loadout,
+    session: &Arc<Policy>,
     entry: &Entry,
     readable: &Variables,
     confined: &Variables,
-) -> Result<Process, String> {
+) -> Result<(Process, Arc<Policy>), String> {
     let target = entry.target()?;
     let at_home = |text: &String| match text.starts_with("~/") {
         true => options.variables.expand_home(Path::new(text)).to_string_lossy().into(),
@@ -63,49 +63,36 @@ pub(super) async fn start(
             entry.resolve(value, readable).await.map_err(|cause| format!("{name} has no value, because {cause}"))?;
         command.env.push((name.clone(), value));
     }
-    let policy = policy(options, loadout, entry, target, &command).map_err(Error::clause)?;
+    let policy = Arc::new(policy(options, loadout, session, entry, target, &command).map_err(Error::clause)?);
+    policy.set_approver(session.clone());
     // uvx makes this folder even to run a tool that it does not install.
-    let tools = (
-        "UV_TOOL_DIR".into(),
-        policy.temp_dir().join(format!("pinion-uv-{}", rustix::process::getuid().as_raw())).into(),
-    );
+    let tools =
+        (policy.mode() != SandboxMode::Off).then(|| ("UV_TOOL_DIR".into(), policy.temp_dir().join("uv").into()));
     let inherited =
         confined.0.clone().into_iter().filter(|(name, _)| is_inherited(&name.to_string_lossy().to_uppercase()));
-    let env = [tools].into_iter().chain(hidden_registries(options, &policy)).chain(inherited).collect();
-    let notices = options.notices.clone();
-    let launcher = Launcher::new(Arc::new(policy), env, Arc::new(move |text| notices(Notice::Warning(text))));
+    let launcher =
+        Launcher::new(policy.clone(), tools.into_iter().chain(inherited).collect(), confinement::warner(options));
     let has_blank = command.program.contains(' ');
     let child = launcher.spawn(command).await.map_err(|cause| {
         let advice = if has_blank { ". The command is one program, and its arguments go under args" } else { "" };
         format!("its command cannot be started: {cause}{advice}")
     })?;
     let process = Process::from(child);
-    Ok(Process { control: Box::new(WithSandbox { control: process.control, _sandbox: launcher }), ..process })
-}
-
-/// An `.npmrc` with a token is hidden, and npm would then look for a private package's name in the public registry.
-fn hidden_registries(options: &Options, policy: &Policy) -> Vec<(OsString, OsString)> {
-    let file = policy.resolve("~/.npmrc").ok().filter(|file| policy.hides(file));
-    let text = file.and_then(|file| read_text(&file).ok().flatten()).unwrap_or_default();
-    let as_variable = |(key, value): (&str, &str)| {
-        let mut url = url::Url::parse(value).ok()?;
-        _ = (url.set_username(""), url.set_password(None));
-        let name = format!("npm_config_{key}");
-        let is_set = options.variables.get(&name.to_uppercase()).is_some();
-        (name.ends_with("registry") && !is_set).then(|| (name.into(), url.as_str().into()))
-    };
-    pinion_packages::npm_settings(&text).filter_map(as_variable).collect()
+    let control = Box::new(WithSandbox { control: process.control, _sandbox: launcher });
+    Ok((Process { control, ..process }, policy))
 }
 
 fn policy(
     options: &Options,
     loadout: &Loadout,
+    session: &Policy,
     entry: &Entry,
     target: Target,
     command: &Command,
 ) -> crate::Result<Policy> {
     let (config, given) = (&loadout.config, &entry.fields["sandbox"]);
-    let mut sandbox = confinement::sandbox_settings(options, config);
+    let mut sandbox = SandboxSettings { mode: session.mode(), ..confinement::sandbox_settings(options, config) };
+    let mut readable = Vec::new();
     if entry.author == Author::Project {
         if sandbox.tighten(&target.sandbox, given) {
             let name = &entry.name;
@@ -114,13 +101,43 @@ fn policy(
             ));
         }
     } else {
+        // The user chose this program, and most are there to reach a service.
+        if !session.limits_plugins() {
+            sandbox.network = Network::On;
+        }
         sandbox.extend(target.sandbox, given);
-        let named = command.args.iter().chain([&command.program]).map(Path::new).chain(command.cwd.as_deref());
-        let own = named.filter_map(|path| path.strip_prefix(&config.agent_dir).ok()?.iter().next());
+        let words = command.args.iter().chain([&command.program]).chain(command.env.iter().map(|(_, value)| value));
+        let words = words.map(|word| {
+            Path::new(word.split_once('=').filter(|_| word.starts_with('-')).map_or(&**word, |(_, value)| value))
+        });
+        let named: Vec<_> = words.chain(command.cwd.as_deref()).filter(|path| path.is_absolute()).collect();
+        let own = named.iter().filter_map(|path| path.strip_prefix(&config.agent_dir).ok()?.iter().next());
         sandbox.allow_read.extend(own.map(|folder| config.agent_dir.join(folder).to_string_lossy().into()));
+        readable.extend(named.into_iter().flat_map(|path| [path, package_of(path, options)]).map(Path::to_owned));
     }
-    // It runs for long, and a secret's file that is made or replaced meanwhile would not be hidden by its name.
-    confinement::policy_with(options, config, &sandbox, vec![config.agent_dir.clone()])
+    confinement::policy_with(options, config, &sandbox, |mut policy| {
+        // It runs for long, and a secret's file that is made or replaced meanwhile would not be hidden by its name.
+        policy.secrets.push(config.agent_dir.clone());
+        policy.readable.extend(readable);
+        // Its caches are its own, or a command could change the code that `npx` runs with this program's keys.
+        PolicyConfig { label: entry.name.clone(), ..policy }
+    })
+}
+
+/// A program's file needs the rest of its package, or at least the files beside it.
+fn package_of<'a>(path: &'a Path, options: &Options) -> &'a Path {
+    const MARKS: [&str; 4] = ["package.json", "pyproject.toml", "pyvenv.cfg", ".git"];
+    const SOURCES: [&str; 5] = ["py", "js", "mjs", "cjs", "ts"];
+    let home = options.variables.home();
+    let is_shared =
+        |folder: &&Path| folder.ancestors().count() <= 2 || home.as_ref().is_some_and(|home| home.starts_with(folder));
+    let mut folders = path.ancestors().skip(1).take_while(|folder| !is_shared(folder));
+    let is_source = path.extension().is_some_and(|ending| SOURCES.iter().any(|known| ending == *known));
+    if !is_source && !path.parent().is_some_and(|folder| folder.ends_with("bin")) {
+        return path;
+    }
+    let package = folders.clone().filter(|folder| MARKS.iter().any(|mark| folder.join(mark).exists())).last();
+    package.or_else(|| folders.next()).unwrap_or(path)
 }
 
 struct WithSandbox {

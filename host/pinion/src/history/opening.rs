@@ -53,6 +53,7 @@ impl Opened {
         if matches!(options.session, SessionChoice::Fork { .. }) && !history.unsettled()?.is_empty() {
             history.note(&Note::Settled { steering: Default::default(), follow_up: Default::default() })?;
         }
+        confinement::check_interrupted_sessions(options, &config);
         let policy = Arc::new(confinement::policy(options, &config)?);
         Ok(Self { config, policy, history, sessions_folder: sessions.folder })
     }

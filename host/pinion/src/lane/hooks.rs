@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
+use futures::future::OptionFuture;
 use pinion_agent::{Hook, Setup, Thinking, Tool, Verdict, async_trait};
 use pinion_runtime::{HookAnswer, HookEvent, Plugin, Right, SessionAccess};
 use pinion_secrets::Secrets;
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 
 use super::Lane;
 use crate::Result;
+use crate::shared::Shared;
 
 /// What a child agent does passes these, as if its topmost parent had done it. So a guard that keeps its state in the
 /// session holds for the child too.
@@ -257,10 +259,11 @@ impl Hook for PluginHooks {
 
     async fn before_write(&self) {
         let Some(lane) = self.0.upgrade() else { return };
-        let root = lane.root();
-        root.unchecked_since.lock().unwrap().get_or_insert_with(std::time::SystemTime::now);
-        if let Some(saver) = &root.saver {
-            saver.save().await;
+        let (root, Shared { options, environment, .. }) = (lane.root(), &*lane.shared);
+        let saving = OptionFuture::from(root.saver.as_ref().map(|saver| saver.save()));
+        let preparing = OptionFuture::from(options.backend.is_none().then(|| environment.policy.prepare_for_changes()));
+        if let (_, Some(Err(cause))) = tokio::join!(saving, preparing) {
+            options.warn(format!("The sandbox {cause}."));
         }
     }
 

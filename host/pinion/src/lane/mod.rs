@@ -14,7 +14,6 @@ mod steps;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, RwLock, Weak};
-use std::time::SystemTime;
 
 use children::{Children, Parentage};
 pub use gear::Overrides;
@@ -55,8 +54,6 @@ pub(crate) struct Lane {
     pub keeps_allowance: AtomicBool,
     /// The user's commands that ended during a run. They are saved after it, so that its requests stay in order.
     pub late_commands: Mutex<Vec<BashExecution>>,
-    /// When the first call that can write began, of those since the workspace was last checked.
-    pub unchecked_since: Mutex<Option<SystemTime>>,
 }
 
 impl Lane {
@@ -99,7 +96,6 @@ impl Lane {
             plugin_prompts_in_a_row: 0.into(),
             keeps_allowance: false.into(),
             late_commands: Mutex::default(),
-            unchecked_since: Mutex::default(),
         });
         match lane.gear().problems.first() {
             Some(problem) if !loadout.lacks_plugins => return Err(Error::Invalid(problem.clone())),

@@ -50,7 +50,7 @@ impl Reader<'_> {
             return Ok(supplied.text.clone());
         }
         let real = path.canonicalize().map_err(|cause| problem(path, format!("it cannot be read: {cause}.")))?;
-        if self.policy.is_secret(&real) {
+        if self.policy.is_secret(&real) || self.policy.is_misleading(path, &real) {
             return Err(problem(path, format!("the sandbox hides {}.", real.display())));
         }
         read_text(&real)?.ok_or_else(|| problem(path, "there is no such file."))

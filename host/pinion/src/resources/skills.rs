@@ -26,6 +26,13 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// What the model has to be able to read: its folder, or its file if it has no folder of its own.
+    pub(crate) fn files(&self) -> PathBuf {
+        self.path.parent().filter(|_| self.path.ends_with(SKILL_FILE)).unwrap_or(&self.path).into()
+    }
+}
+
+impl Skill {
     /// The block has the form in which pi shows a skill folded.
     pub(super) fn expand(&self, reader: &Reader, request: &str) -> Result<String> {
         let text = reader.text(&self.path)?;

@@ -109,7 +109,19 @@ impl AgentSession {
 
     /// Takes typed text through plugins' commands, `input` hooks, skills and templates, in that order.
     /// Returns what to send or to queue, or `None` if a plugin has dealt with it.
+    ///
+    /// The agent may then read the paths that the text names.
     pub async fn interpret(&self, text: &str, images: Vec<Image>) -> Result<Option<UserMessage>> {
+        self.interpret_with_quotes(text, None, images).await
+    }
+
+    /// The same for a text that may quote others, such as piped input. Only the paths in `own_words` become readable.
+    pub async fn interpret_with_quotes(
+        &self,
+        text: &str,
+        own_words: Option<&str>,
+        images: Vec<Image>,
+    ) -> Result<Option<UserMessage>> {
         self.start().await;
         self.lane.heard_from_user(!self.agent().is_busy());
         let (gear, typed) = (self.lane.gear(), text.strip_prefix('/').unwrap_or_default());
@@ -121,6 +133,7 @@ impl AgentSession {
                 .map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error });
         }
         self.lane.shared.check_guards().await?;
+        self.open_mentioned(own_words.unwrap_or(text));
         let Some((text, images)) = self.lane.filter_input(text.into(), images).await else { return Ok(None) };
         let text = Some(self.expand(&text)?).filter(|text| !text.trim().is_empty());
         let mut content = Vec::from_iter(text.map(Content::text));

@@ -63,6 +63,8 @@ impl AgentSession {
         }
 
         let (model, level) = model_choice::choose(&options, &loadout.config.settings, &loadout.registry, &history)?;
+        // A model can be a file, which its provider has to read.
+        policy.show(options.model.as_ref().map(|_| options.resolve(&model.id)).filter(|path| path.is_file()));
         let keyed_provider = before.map_or(&model.provider, |before| &before.keyed_provider).clone();
         options.api_key.iter().for_each(|key| loadout.registry.override_key(&keyed_provider, key));
         let lacks_key = |problem| Error::NoKey { provider: model.provider.clone(), problem };
@@ -96,9 +98,11 @@ impl AgentSession {
         self.with_tree(|tree, _| tree.location().into())
     }
 
-    /// The options that it was opened with, and the folder that it really works in.
+    /// The options that it was opened with, but with the folder that it really works in and its sandbox mode of now.
     pub fn options(&self) -> Options {
-        Options { workspace: self.workspace(), ..self.lane.shared.options.clone() }
+        let Shared { options, environment, .. } = &*self.lane.shared;
+        let sandbox = environment.policy.changed_mode().or(options.sandbox);
+        Options { workspace: self.workspace(), sandbox, ..options.clone() }
     }
 
     /// The real path of the folder that it works in.

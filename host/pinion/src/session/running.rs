@@ -45,8 +45,10 @@ impl AgentSession {
             self.lane.history().sync()?;
             if self.lane.shared.lanes().len() == 1 {
                 self.lane.shared.services.stop().await;
+                // What a command left running could plant something after the last check.
+                self.lane.shared.environment.policy.stop_commands().await;
             }
-            self.warn_of_planted_files().await;
+            self.set_aside_planted_files().await;
         }
         self.lane.shared.tracer().flush().await;
         Ok(())
@@ -134,7 +136,7 @@ impl AgentSession {
     async fn after_run(&self, outcome: Outcome) -> Result<Outcome> {
         self.lane.children.wind_down().await;
         self.save_late_commands()?;
-        self.warn_of_planted_files().await;
+        self.set_aside_planted_files().await;
         if outcome.aborted {
             // The user wants quiet, and a hook that hangs may be why.
             self.lane.has_plugin_prompt.store(false, Ordering::Relaxed);
@@ -145,24 +147,12 @@ impl AgentSession {
         Ok(outcome)
     }
 
-    async fn warn_of_planted_files(&self) {
-        const MAX_NAMED: usize = 10;
-        let (since, policy) =
-            (self.lane.unchecked_since.lock().unwrap().take(), self.lane.shared.environment.policy.clone());
-        let Some(since) = since.filter(|_| self.lane.shared.options.backend.is_none()) else { return };
-        let planted = tokio::task::spawn_blocking(move || policy.planted_since(since)).await.unwrap_or_default();
-        if !planted.is_empty() {
-            let names: Vec<_> = planted.iter().take(MAX_NAMED).map(|path| format!("{path:?}")).collect();
-            let more = if planted.len() > MAX_NAMED {
-                format!(" and {} more", planted.len() - MAX_NAMED)
-            } else {
-                String::new()
-            };
-            self.lane.shared.options.warn(format!(
-                "These git hooks, git configs or start-up files are new or changed, and can run programs outside the sandbox. \
-                 Look at them before you run git or a shell there: {}{more}.",
-                names.join(", ")
-            ));
+    pub(super) async fn set_aside_planted_files(&self) {
+        let policy = self.lane.shared.environment.policy.clone();
+        if policy.has_unchecked_changes()
+            && let Ok(Some(warning)) = tokio::task::spawn_blocking(move || policy.set_aside_planted()).await
+        {
+            self.lane.shared.options.warn(warning);
         }
     }
 

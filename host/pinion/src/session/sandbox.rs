@@ -1,16 +1,29 @@
-//! Looking at a session's sandbox, and widening it.
+//! Looking at a session's sandbox, and changing it.
 
 use std::path::PathBuf;
 
-use pinion_sandbox::HostPattern;
+use pinion_sandbox::{Grant, HostPattern, Lifetime, Permission, Policy};
 
 use super::AgentSession;
 use crate::{Error, Result, SandboxMode};
 
 impl AgentSession {
+    fn policy(&self) -> &Policy {
+        &self.lane.shared.environment.policy
+    }
+
     /// How tools and commands are confined.
     pub fn sandbox_mode(&self) -> SandboxMode {
-        self.lane.shared.environment.policy.mode()
+        self.policy().mode()
+    }
+
+    /// Changes that, here and in the sessions that follow this one. Commands that would keep more rights than the new
+    /// mode gives are killed. Returns how many that were.
+    pub fn set_sandbox_mode(&self, mode: SandboxMode) -> usize {
+        if !self.sandbox_mode().is_within(mode) {
+            self.lane.shared.endpoints.limit_programs(mode);
+        }
+        self.policy().set_mode(mode)
     }
 
     /// What commands are forbidden, in the words that the model is told.
@@ -18,18 +31,41 @@ impl AgentSession {
         self.lane.shared.environment.backend.confinement()
     }
 
+    /// What the user has allowed for this session, and for every session in this project.
+    pub fn sandbox_grants(&self) -> Vec<Grant> {
+        self.policy().grants()
+    }
+
+    /// Takes one of those back. For a path, running commands are killed. Returns how many that were.
+    pub fn revoke(&self, permission: &Permission) -> Result<usize> {
+        if self.sandbox_grants().iter().all(|grant| grant.permission != *permission) {
+            return Err(Error::Invalid(format!("There is no permission to {}.", permission.action())));
+        }
+        self.policy().revoke(permission).map_err(|cause| Error::Invalid(format!("It was not taken back: {cause}.")))
+    }
+
+    /// Lets the agent read the paths in `typed` until the session ends, unless they are known to hold secrets.
+    pub fn open_mentioned(&self, typed: &str) {
+        if self.lane.shared.options.backend.is_none() {
+            self.policy().open_mentioned(typed);
+        }
+    }
+
     /// Lets the agent write at `path` until the session ends. Returns the real path.
     pub fn allow_write(&self, path: &str) -> Result<PathBuf> {
-        let policy = &self.lane.shared.environment.policy;
-        let real = policy.openable(path).map_err(|refusal| Error::Invalid(refusal.to_string()))?;
-        policy.allow_write(real.clone());
-        Ok(real)
+        let permission = self.policy().permission_to_write(path).map_err(|it| Error::Invalid(it.to_string()))?;
+        self.allow(permission.clone())?;
+        self.policy().make_granted_folder(&permission);
+        self.policy().resolve(path).map_err(|cause| Error::Invalid(format!("{path}: {cause}.")))
     }
 
     /// Lets the agent reach a host, as `sandbox.network` names one, until the session ends.
     pub fn allow_host(&self, host: &str) -> Result<()> {
         let host: HostPattern = host.parse().map_err(|cause| Error::Invalid(format!("{cause}.")))?;
-        self.lane.shared.environment.policy.allow_host(host);
-        Ok(())
+        self.allow(Permission::Host { host: host.to_string() })
+    }
+
+    fn allow(&self, permission: Permission) -> Result<()> {
+        self.policy().grant(permission, Lifetime::Session).map(drop).map_err(|cause| Error::Invalid(cause.to_string()))
     }
 }

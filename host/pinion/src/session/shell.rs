@@ -31,6 +31,7 @@ impl AgentSession {
     pub async fn run_shell(&self, command: ShellCommand, stop: impl Future<Output = ()>) -> Result<BashExecution> {
         let ShellCommand { mut command, exclude_from_context, progress, output } = command;
         self.start().await;
+        self.lane.shared.check_guards().await?;
         let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
         let answer = self.lane.decide("user_bash", true, data).await.map_err(Error::Blocked)?;
         let (secrets, mut answer) = (self.lane.secrets(), answer.map(answered));
@@ -63,6 +64,7 @@ impl AgentSession {
         self.lane.late_commands.lock().unwrap().push(execution.clone());
         if !self.agent().is_busy() {
             self.save_late_commands()?;
+            self.set_aside_planted_files().await;
         }
         Ok(execution)
     }

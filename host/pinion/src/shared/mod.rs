@@ -37,7 +37,7 @@ pub(crate) struct Shared {
     pub reloaded: tokio::sync::watch::Sender<()>,
     /// A source has changed, or the list of them.
     pub changed: Arc<Notify>,
-    endpoints: Arc<NamedEndpoints>,
+    pub endpoints: Arc<NamedEndpoints>,
     /// As front ends were last told.
     offered_commands: Mutex<Vec<CommandEntry>>,
     loadout: RwLock<Arc<Loadout>>,

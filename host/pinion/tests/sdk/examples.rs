@@ -70,7 +70,7 @@ fn remote_runs_every_tool_elsewhere() {
         ("find", json!({"pattern": "*.txt"}), "new/b.txt\nsrc/a.txt"),
         ("grep", json!({"pattern": "bet+a"}), "new/b.txt:1:"),
         ("bash", json!({"command": "echo $PLACE ${PWD##*/}; exit 2"}), "there elsewhere"),
-        ("bash", json!({"command": "true", "ask": "unconfined"}), "Nothing was run"),
+        ("bash", json!({"command": "true", "ask": "unconfined"}), "Nothing was done"),
     ];
     world.server.script(
         calls.iter().map(|(tool, arguments, _)| Reply::call(tool, arguments.clone())).chain([Reply::say("done")]),

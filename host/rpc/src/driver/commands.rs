@@ -21,13 +21,14 @@ impl Driver {
                 self.dialogs.answer(id.as_ref().and_then(Value::as_str).unwrap_or_default(), answer);
                 return Ok(None);
             }
-            Command::AnswerSandboxRequest { request_id, allow } => {
+            Command::AnswerSandboxRequest { request_id, allow, lifetime } => {
                 if self.dialogs.sandbox_requests().iter().all(|waiting| waiting.request_id != request_id) {
                     return Err(Error::Invalid(format!(
                         "No request {request_id:?} is waiting. get_sandbox lists them."
                     )));
                 }
-                self.dialogs.answer(&request_id, DialogAnswer { confirmed: Some(allow), ..DialogAnswer::default() });
+                self.dialogs
+                    .answer(&request_id, DialogAnswer { confirmed: Some(allow), lifetime, ..DialogAnswer::default() });
                 Answer::AnswerSandboxRequest
             }
             Command::Abort => {
@@ -182,8 +183,17 @@ impl Driver {
             Command::GetSandbox => Answer::GetSandbox {
                 mode: session.sandbox_mode().to_string(),
                 description: session.confinement(),
+                grants: session.sandbox_grants(),
                 requests: self.dialogs.sandbox_requests(),
             },
+            Command::RevokeSandboxGrant { permission } => {
+                Answer::RevokeSandboxGrant { stopped: session.revoke(&permission)? }
+            }
+            Command::SetSandboxMode { mode } => {
+                let mode =
+                    mode.parse().map_err(|problem| Error::Invalid(format!("The mode was not changed: {problem}.")))?;
+                Answer::SetSandboxMode { stopped: session.set_sandbox_mode(mode) }
+            }
             Command::WidenSandbox { write: Some(path), host: None } => {
                 session.allow_write(&path).map(|_| Answer::WidenSandbox)?
             }

@@ -63,7 +63,8 @@ impl Driver {
             if is_command {
                 self.receipts.add(&typed.key);
             }
-            let Some(message) = session.interpret(&typed.message, typed.images.unwrap_or_default()).await? else {
+            let (own_words, images) = (typed.own_words.as_deref(), typed.images.unwrap_or_default());
+            let Some(message) = session.interpret_with_quotes(&typed.message, own_words, images).await? else {
                 self.receipts.add(&typed.key);
                 return Ok(Taken::Nothing(Disposition::Handled));
             };

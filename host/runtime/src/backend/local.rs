@@ -31,8 +31,8 @@ impl Local {
 impl From<pinion_sandbox::Error> for Error {
     fn from(error: pinion_sandbox::Error) -> Self {
         match error {
-            pinion_sandbox::Error::Refused(reason) => Self::Refused(reason),
             pinion_sandbox::Error::Io(cause) => Self::Io(cause),
+            refusal => Self::Refused(refusal.to_string()),
         }
     }
 }
@@ -114,7 +114,10 @@ impl Backend for Local {
     }
 
     fn read_dir(&self, real: &Path) -> Result<Vec<Entry>> {
-        let described = real.read_dir()?.map(|entry| {
+        // A cache shows what commands have added to it too.
+        let added = self.policy.in_layer(real).and_then(|layer| layer.read_dir().ok()).into_iter().flatten().flatten();
+        let added = added.filter(|entry| real.join(entry.file_name()).symlink_metadata().is_err());
+        let described = real.read_dir()?.chain(added.map(Ok)).map(|entry| {
             let entry = entry?;
             let kind = target_kind(&entry.path(), entry.file_type()?);
             Ok(Entry { path: entry.file_name().to_string_lossy().into_owned(), kind })

@@ -13,7 +13,9 @@ pub(super) fn local(policy: &Arc<Policy>, selection: &Selection) -> WalkBuilder 
     let in_repository = selection.root.ancestors().any(|dir| dir.join(".git").exists());
     let (mut walker, policy, selection) = (WalkBuilder::new(&selection.root), policy.clone(), selection.clone());
     walker.hidden(false).require_git(in_repository);
-    walker.filter_entry(move |entry| !selection.skips(entry.path()) && !policy.hides(entry.path()));
+    // A plugin that was granted a folder by name can read it although commands cannot.
+    let is_hidden = if policy.hides(&selection.root) { Policy::is_secret } else { Policy::hides };
+    walker.filter_entry(move |entry| !selection.skips(entry.path()) && !is_hidden(&policy, entry.path()));
     walker
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pinion_agent::{Progress, Tool, async_trait};
-use pinion_types::{ToolCall, ToolDefinition, ToolOutput};
+use pinion_types::{Content, ToolCall, ToolDefinition, ToolOutput};
 use serde_json::Value;
 
 use super::output;
@@ -13,6 +13,9 @@ use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
 use crate::service::CallIds;
 use crate::{Environment, Plugin, Right, ToolEntry};
+
+/// How a paragraph begins that the sandbox adds to a result for the model.
+pub const SANDBOX_NOTE: &str = "[Sandbox: ";
 
 /// One tool of a plugin, in one session.
 pub struct PluginTool {
@@ -92,7 +95,7 @@ impl Tool for PluginTool {
             return asking.await.unwrap_or_else(|reason| progress.cut_short(&reason));
         }
         let held = progress.clone();
-        let caller = Caller { call_id: Some(call.id.clone()), ..self.caller.clone() };
+        let caller = Caller { call_id: Some(call.id.clone()), notes: Arc::default(), ..self.caller.clone() };
         let output = caller.call(move |mut store, linked| {
             Box::pin(async move {
                 let plugin = ToolPluginPre::new(linked)?.instantiate_async(&mut store).await?;
@@ -102,6 +105,23 @@ impl Tool for PluginTool {
                     .await?
             })
         });
-        output.await.map_or_else(|reason| progress.cut_short(&reason), output::checked)
+        let output = output.await.map_or_else(|reason| progress.cut_short(&reason), output::checked);
+        let mut notes = std::mem::take(&mut *caller.notes.lock().unwrap());
+        if caller.plugin.asked().values(Right::Process).next().is_some() {
+            notes.extend(caller.environment.policy.take_notes());
+        }
+        with_notes(output, &notes)
     }
+}
+
+/// Adds what the sandbox has to say, since a command may hide that or word it badly.
+fn with_notes(mut output: ToolOutput, notes: &[String]) -> ToolOutput {
+    if !notes.is_empty() {
+        let note = format!("{SANDBOX_NOTE}{}]", notes.join(" "));
+        match output.content.last_mut() {
+            Some(Content::Text { text }) => *text = format!("{}\n\n{note}", text.trim_end()),
+            _ => output.content.push(Content::text(note)),
+        }
+    }
+    output
 }

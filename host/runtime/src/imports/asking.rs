@@ -1,14 +1,16 @@
 //! Asks the user for a right that a script lacks. With nobody to ask, the answer is no.
 
+use pinion_sandbox::Error::NeedsPermission;
 use wasmtime::component::Accessor;
 
 use super::fs::cannot;
 use super::{Host, caller, error, invalid, wait};
 use crate::access::{Dialog, Form, HOST_NAME};
 use crate::backend::Access;
+use crate::backend::Error::Refused;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::Caller;
-use crate::{Capability, Notice, Right};
+use crate::{Capability, Notice, Permission, Right};
 
 /// Nobody can judge more than this at a glance.
 const MAX_VALUE_BYTES: usize = 500;
@@ -45,9 +47,20 @@ impl Caller {
             Right::Read | Right::Write => {
                 let (access, verb) =
                     if right == Right::Read { (Access::Read, "read") } else { (Access::Write, "write") };
-                let real = self.backend().admit(&self.environment.anchored(&value), access);
-                let real = real.map_err(cannot(verb, &value))?;
-                if self.plugin.holds(right, |place| self.grants().covers(place, &real)) {
+                let anchored = self.environment.anchored(&value);
+                // What the sandbox hides only for where it is can be granted to a script by its name.
+                let (real, is_open) =
+                    match (self.backend().admit(&anchored, access), self.environment.policy.readable(&anchored)) {
+                        (Err(Refused(_)), Err(NeedsPermission { permission: Permission::Read { path }, .. }))
+                            if right == Right::Read =>
+                        {
+                            (path.into(), false)
+                        }
+                        (admitted, _) => (admitted.map_err(cannot(verb, &value))?, true),
+                    };
+                if self.grants().names(right, &real)
+                    || (is_open && self.plugin.holds(right, |place| self.grants().covers(place, &real)))
+                {
                     return Ok(None);
                 }
                 if right == Right::Read && self.backend().stat(&real).is_err() {

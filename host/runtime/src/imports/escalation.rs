@@ -1,58 +1,89 @@
-//! Asks the user to let a command out of the sandbox, or to widen that. With nobody to ask, the answer is no.
+//! Asks the user for what the sandbox forbids. With nobody to ask, the answer is no.
 
-use pinion_sandbox::{HostPattern, Mode, Network};
+use std::path::Path;
+
+use pinion_sandbox::{Denial, HostPattern, Lease, Mode, Network, Permission, SandboxRequest};
 use wasmtime::component::Accessor;
 
 use super::process::{granted, launch};
 use super::{Host, caller, error, invalid, wait};
-use crate::backend::Process;
+use crate::Right;
+use crate::backend::{Access, Process};
 use crate::bindings::wit::process::{Command, Opening};
 use crate::bindings::wit::types::{Error, ErrorKind};
-use crate::{SandboxRequest, Wish};
+use crate::instance::Caller;
 
-/// Nobody can judge more than this at a glance.
-const MAX_REQUEST_BYTES: usize = 4000;
 const FIXED: &str = "The sandbox of this session cannot be widened.";
 const NO_USER: &str = "The sandbox stays as it is, because there is no user to ask.";
 
 fn denied(reason: &str) -> Error {
-    error(ErrorKind::Denied, format!("{reason} Nothing was run. Do without it, or tell the user what you need."))
+    error(ErrorKind::Denied, format!("{reason} Nothing was done. Do without it, or tell the user what you need."))
 }
 
-async fn consent<T>(store: &Accessor<T, Host>, wish: Wish) -> Result<(), Error> {
+async fn ask<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<Lease, Error> {
     let (caller, dialogs) = (caller(store), store.with(|mut access| access.get().dialogs.clone()));
-    caller.grants().process("*", true)?;
-    let ui = caller.environment.ui.as_ref().ok_or_else(|| denied(NO_USER))?;
+    caller.environment.ui.as_ref().ok_or_else(|| denied(NO_USER))?;
     caller.environment.unconfined.as_ref().ok_or_else(|| denied(FIXED))?;
-    let tool_call_id = caller.call_id.clone().filter(|id| !id.is_empty());
-    let request = SandboxRequest { plugin: caller.plugin.manifest().name.clone(), tool_call_id, wish };
-    if request.subject().len() > MAX_REQUEST_BYTES {
-        return Err(invalid(format!(
-            "The request is too long to show to the user. Keep it under {MAX_REQUEST_BYTES} bytes."
-        )));
+    let (plugin, tool_call_id) = (caller.plugin.manifest().name.clone(), caller.call_id.clone());
+    let request =
+        SandboxRequest { plugin, tool_call_id: tool_call_id.filter(|id| !id.is_empty()), running: None, permission };
+    wait(store, dialogs.during(caller.environment.policy.request(request))).await.map_err(|denial| match denial {
+        Denial::NoUser => denied(NO_USER),
+        Denial::Refused => denied("The user said no."),
+        Denial::TooLong => invalid("The request is too long to show to the user. Make it shorter."),
+    })
+}
+
+/// What is allowed once lasts as long as the instance, which for a service is until its next task.
+async fn ask_for_call<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<(), Error> {
+    let lease = ask(store, permission).await?;
+    store.with(|mut access| access.get().leases.push(lease));
+    Ok(())
+}
+
+/// Asks for a path that a file tool was refused. `None` if there is nothing to ask for, or nobody.
+pub(super) async fn open_path<T>(store: &Accessor<T, Host>, path: &str, access: Access) -> Option<Result<(), Error>> {
+    let caller = caller(store);
+    // A service looks for files unseen, and has a dialog of its own for its rights.
+    let can_ask =
+        caller.desk.is_none() && caller.environment.unconfined.is_some() && caller.environment.policy.can_ask();
+    let needed = caller.lacks(path, access).filter(|_| can_ask)?;
+    // An edit reads first, and would otherwise ask twice.
+    Some(ask_for_call(store, caller.lacks(path, Access::Write).unwrap_or(needed)).await)
+}
+
+impl Caller {
+    /// The permission that keeps this plugin from a path, if nothing else does.
+    fn lacks(&self, path: &str, access: Access) -> Option<Permission> {
+        let (policy, path) = (&self.environment.policy, self.environment.anchored(path));
+        let (right, refusal) = match access {
+            Access::Read => (Right::Read, policy.readable(&path).err()?),
+            Access::Write => (Right::Write, policy.writable(&path).err()?),
+        };
+        let pinion_sandbox::Error::NeedsPermission { permission, .. } = refusal else { return None };
+        let (Permission::Read { path } | Permission::Write { path }) = &permission else { return None };
+        self.plugin.holds(right, |place| self.grants().covers(place, Path::new(path))).then_some(permission)
     }
-    wait(store, dialogs.during(ui.consent(&request))).await.then_some(()).ok_or_else(|| denied("The user said no."))
 }
 
 pub(super) async fn open<T>(store: &Accessor<T, Host>, opening: Opening) -> Result<(), Error> {
-    let environment = caller(store).environment;
-    let policy = &environment.policy;
+    let caller = caller(store);
+    caller.grants().process("*", true)?;
+    let (environment, policy) = (&caller.environment, &caller.environment.policy);
     match opening {
         Opening::Write(path) if policy.mode() != Mode::Off => {
-            let real = policy
-                .openable(&environment.anchored(&path))
-                .map_err(|refusal| error(ErrorKind::Denied, refusal.to_string()))?;
-            consent(store, Wish::Write { path: real.to_string_lossy().into() }).await?;
-            policy.allow_write(real);
+            let permission = policy.permission_to_write(&environment.anchored(&path));
+            let permission = permission.map_err(|refusal| error(ErrorKind::Denied, refusal.to_string()))?;
+            ask_for_call(store, permission.clone()).await?;
+            policy.make_granted_folder(&permission);
+            Ok(())
         }
         Opening::Host(host) if policy.network() != Network::On => {
             let host: HostPattern = host.parse().map_err(|cause| invalid(format!("{cause}.")))?;
-            consent(store, Wish::Host { host: host.to_string() }).await?;
-            policy.allow_host(host);
+            ask_for_call(store, Permission::Host { host: host.to_string() }).await
         }
-        _ => {}
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 pub(super) async fn run_unconfined<T>(store: &Accessor<T, Host>, command: Command) -> Result<Process, Error> {
@@ -61,12 +92,13 @@ pub(super) async fn run_unconfined<T>(store: &Accessor<T, Host>, command: Comman
     if environment.policy.mode() == Mode::Off {
         return launch(caller.backend(), command).await;
     }
-    let wish = Wish::Unconfined {
+    caller.grants().process("*", true)?;
+    let permission = Permission::Unconfined {
         command: [&command.program].into_iter().chain(&command.args).cloned().collect(),
         env: command.env.clone(),
         cwd: command.cwd.as_deref().unwrap_or(environment.workspace()).to_string_lossy().into(),
         has_input: command.pipe_stdin,
     };
-    consent(store, wish).await?;
+    ask(store, permission).await?;
     launch(environment.unconfined.as_deref().ok_or_else(|| denied(FIXED))?, command).await
 }

@@ -4,14 +4,16 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use pinion_sandbox::Error::NeedsPermission;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::{Accessor, Resource};
 
-use super::{Answer, Host, caller, error, hold, invalid, shared};
+use super::{Answer, Host, caller, error, escalation, hold, invalid, shared};
 use crate::backend::{self, Access, Backend, Selection};
 use crate::bindings::wit::fs::{self, Alteration, Entry, Listing, Matches, Metadata, Pattern, Scope};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
+use crate::{Permission, Right};
 
 const MAX_CHUNK_BYTES: u32 = 1 << 20;
 const MAX_WHOLE_FILE_BYTES: u64 = 64 << 20;
@@ -34,20 +36,22 @@ impl fs::Host for Instance {
 
 impl<T> fs::HostWithStore<T> for Host {
     async fn stat(store: &Accessor<T, Self>, path: String) -> Answer<Metadata> {
-        blocking(store, move |caller, _| caller.backend().stat(&caller.readable(&path)?).map_err(cannot("read", &path)))
-            .await
+        let stat = |caller: &Caller, path: &str, _: &_| {
+            caller.backend().stat(&caller.readable(path)?).map_err(cannot("read", path))
+        };
+        at_path(store, path, Access::Read, stat).await
     }
 
     async fn open(store: &Accessor<T, Self>, path: String) -> Answer<Resource<Reader>> {
-        let open = move |caller: &Caller, _: &_| {
-            Ok(Arc::new(OpenFile { file: caller.open(&path)?.into(), path: path.into() }))
+        let open = |caller: &Caller, path: &str, _: &_| {
+            Ok(Arc::new(OpenFile { file: caller.open(path)?.into(), path: path.into() }))
         };
-        hold(store, blocking(store, open).await?)
+        hold(store, at_path(store, path, Access::Read, open).await?)
     }
 
     async fn read(store: &Accessor<T, Self>, path: String) -> Answer<Vec<u8>> {
-        blocking(store, move |caller, _| {
-            let data = read_up_to(&mut caller.open(&path)?, MAX_WHOLE_FILE_BYTES + 1).map_err(cannot("read", &path))?;
+        at_path(store, path, Access::Read, |caller, path, _| {
+            let data = read_up_to(&mut caller.open(path)?, MAX_WHOLE_FILE_BYTES + 1).map_err(cannot("read", path))?;
             if data.len() as u64 > MAX_WHOLE_FILE_BYTES {
                 let limit = MAX_WHOLE_FILE_BYTES >> 20;
                 let message =
@@ -60,32 +64,39 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn write(store: &Accessor<T, Self>, path: String, data: Vec<u8>) -> Answer<()> {
-        blocking(store, move |caller, _| {
-            let real = caller.writable(&path)?;
+        at_path(store, path, Access::Write, move |caller, path, _| {
+            let real = caller.writable(path)?;
+            if caller.call_id.is_some() && caller.environment.policy.is_redirected(path, &real) {
+                caller
+                    .notes
+                    .lock()
+                    .unwrap()
+                    .push(format!("/tmp is private to it, so the user finds this file at {real:?}."));
+            }
             caller
                 .restored(&real, &data)
                 .and_then(|data| caller.backend().write(&real, &data))
-                .map_err(cannot("write", &path))
+                .map_err(cannot("write", path))
         })
         .await
     }
 
     async fn alter(store: &Accessor<T, Self>, path: String, alteration: Alteration) -> Answer<()> {
-        blocking(store, move |caller, _| {
-            let given = Path::new(&path);
+        at_path(store, path, Access::Write, move |caller, path, _| {
+            let given = Path::new(path);
             let real = match (&alteration, given.parent().zip(given.file_name())) {
                 (Alteration::Remove, Some((folder, name))) => {
                     let folder =
                         caller.backend().resolve(&caller.environment.anchored(&folder.join(".").to_string_lossy()));
-                    let real = folder.map_err(cannot("remove", &path))?.join(name);
+                    let real = folder.map_err(cannot("remove", path))?.join(name);
                     caller.grants().write(&real).map(|()| real)
                 }
-                _ => caller.writable(&path),
+                _ => caller.writable(path),
             }?;
             if let Alteration::Append(data) = &alteration {
-                caller.check_appended(&real, data).map_err(cannot("change", &path))?;
+                caller.check_appended(&real, data).map_err(cannot("change", path))?;
             }
-            caller.backend().alter(&real, &alteration).map_err(cannot("change", &path))
+            caller.backend().alter(&real, &alteration).map_err(cannot("change", path))
         })
         .await
     }
@@ -108,8 +119,8 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn read_dir(store: &Accessor<T, Self>, path: String) -> Answer<Vec<Entry>> {
-        blocking(store, move |caller, _| {
-            let mut entries = caller.backend().read_dir(&caller.readable(&path)?).map_err(cannot("list", &path))?;
+        at_path(store, path, Access::Read, |caller, path, _| {
+            let mut entries = caller.backend().read_dir(&caller.readable(path)?).map_err(cannot("list", path))?;
             entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
             Ok(entries)
         })
@@ -117,11 +128,14 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn walk(store: &Accessor<T, Self>, scope: Scope) -> Answer<Listing> {
-        blocking(store, move |caller, dropped| caller.look_at(&scope, dropped, Backend::walk)).await
+        at_path(store, scope.root.clone(), Access::Read, move |caller, _, dropped| {
+            caller.look_at(&scope, dropped, Backend::walk)
+        })
+        .await
     }
 
     async fn search(store: &Accessor<T, Self>, scope: Scope, pattern: Pattern) -> Answer<Matches> {
-        blocking(store, move |caller, dropped| {
+        at_path(store, scope.root.clone(), Access::Read, move |caller, _, dropped| {
             caller.look_at(&scope, dropped, |backend, selection| backend.search(selection, &pattern))
         })
         .await
@@ -175,14 +189,47 @@ pub(super) async fn blocking<T, R: Send + 'static>(
     Ok(tokio::task::spawn_blocking(move || work(&caller, &dropped)).await?)
 }
 
+/// As [`blocking`]. If the sandbox refuses the path, the user is asked, and with their consent `work` runs again.
+async fn at_path<T, R: Send + 'static>(
+    store: &Accessor<T, Host>,
+    path: String,
+    access: Access,
+    work: impl Fn(&Caller, &str, &CancellationToken) -> Result<R, Error> + Send + Sync + 'static,
+) -> Answer<R> {
+    let work = Arc::new(work);
+    let attempt = || {
+        let (work, path) = (work.clone(), path.clone());
+        blocking(store, move |caller, dropped| work(caller, &path, dropped))
+    };
+    match attempt().await? {
+        Err(refusal) if refusal.kind == ErrorKind::Denied => match escalation::open_path(store, &path, access).await {
+            Some(Ok(())) => attempt().await,
+            Some(Err(denial)) => Ok(Err(denial)),
+            None => Ok(Err(refusal)),
+        },
+        done => Ok(done),
+    }
+}
+
 impl Caller {
     pub(super) fn backend(&self) -> &(dyn Backend + 'static) {
         &*self.environment.backend
     }
 
     pub(super) fn readable(&self, path: &str) -> Result<PathBuf, Error> {
-        let real =
-            self.backend().admit(&self.environment.anchored(path), Access::Read).map_err(cannot("read", path))?;
+        let (anchored, policy) = (self.environment.anchored(path), &self.environment.policy);
+        let real = match self.backend().admit(&anchored, Access::Read) {
+            Err(refusal @ backend::Error::Refused(_)) => match policy.readable(&anchored) {
+                Err(NeedsPermission { permission: Permission::Read { path: real }, .. }) => {
+                    self.grants().read(real.as_ref())?;
+                    // A path that the user has granted by name is their choice, and opens nothing to commands.
+                    if self.grants().names(Right::Read, real.as_ref()) { Ok(real.into()) } else { Err(refusal) }
+                }
+                _ => Err(refusal),
+            },
+            admitted => admitted,
+        };
+        let real = real.map_err(cannot("read", path))?;
         self.grants().read(&real).map(|()| real)
     }
 

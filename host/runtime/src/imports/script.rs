@@ -23,7 +23,8 @@ impl Caller {
         let (script, policy) = (self.script()?, &self.environment.policy);
         let Ok(real) = policy.resolve(path) else { return Ok(None) };
         let is_granted = || self.plugin.holds(Right::Read, |place| self.grants().covers(place, &real));
-        if policy.is_secret(&real) || !(real.starts_with(&script.places.root) || !policy.hides(&real) && is_granted()) {
+        let is_own = real.starts_with(&script.places.root) || self.grants().names(Right::Read, &real);
+        if policy.is_secret(&real) || !(is_own || !policy.hides(&real) && is_granted()) {
             let outside = || error(ErrorKind::Denied, format!("{path} is hidden, or outside the extension's folder."));
             return if real.is_file() { Err(outside()) } else { Ok(None) };
         }

@@ -26,7 +26,7 @@ impl Bench {
             mode: Mode::Workspace,
             workspace: world.work.clone(),
             home: Some(world.home.clone()),
-            temp_dir: PathBuf::from(&world.env["TMPDIR"]),
+            variables: [("TMPDIR".into(), PathBuf::from(&world.env["TMPDIR"]).into())].into(),
             ..PolicyConfig::default()
         };
         let policy = Arc::new(Policy::new(config).unwrap());

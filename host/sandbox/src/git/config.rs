@@ -1,7 +1,47 @@
-//! Tells the changes to git's config that everyday work makes from those that could run a program.
+//! Reads git's config, and tells the changes that everyday work makes from those that could run a program.
 //!
-//! It is no parser of the format. A line counts as harmless only in the one form that git itself writes,
-//! so there is nothing that git could read otherwise.
+//! A line counts as harmless only in the one form that git itself writes, so there is nothing that git could read
+//! otherwise.
+
+/// For each section, the keys that can run no program and send nothing anywhere. `*` stands for all of them.
+const HARMLESS: &[(&str, &str)] = &[
+    ("advice", "*"),
+    ("apply", "whitespace"),
+    ("blame", "coloring date ignorerevsfile markignoredlines"),
+    ("branch", "autosetupmerge autosetuprebase description merge rebase sort"),
+    ("checkout", "defaultremote guess"),
+    ("color", "*"),
+    ("column", "*"),
+    ("commit", "cleanup gpgsign status verbose"),
+    ("core", "abbrev autocrlf bare commentchar compression eol filemode ignorecase logallrefupdates longpaths"),
+    ("core", "precomposeunicode preloadindex quotepath repositoryformatversion safecrlf sparsecheckout"),
+    ("core", "sparsecheckoutcone symlinks untrackedcache whitespace"),
+    ("diff", "algorithm colormoved colormovedws context indentheuristic mnemonicprefix noprefix renamelimit renames"),
+    ("extensions", "objectformat partialclone refstorage worktreeconfig"),
+    ("feature", "*"),
+    ("fetch", "parallel prune prunetags writecommitgraph"),
+    ("gc", "auto autodetach"),
+    ("grep", "*"),
+    ("index", "*"),
+    ("init", "defaultbranch"),
+    ("lfs", "repositoryformatversion"),
+    ("log", "abbrevcommit date decorate follow"),
+    ("maintenance", "auto"),
+    ("merge", "autostash conflictstyle ff log renamelimit renames stat"),
+    ("pack", "*"),
+    ("pull", "autostash ff rebase"),
+    ("push", "autosetupremote default followtags"),
+    ("rebase", "abbreviatecommands autosquash autostash forkpoint missingcommitscheck stat updaterefs"),
+    ("remote", "fetch partialclonefilter promisor prune tagopt"),
+    ("rerere", "*"),
+    ("stash", "*"),
+    ("status", "*"),
+    ("submodule", "active recurse"),
+    ("tag", "gpgsign sort"),
+    ("user", "email name useconfigonly"),
+];
+/// Editors and forges' tools keep notes under keys that begin like this.
+const NOTE_PREFIXES: [&str; 4] = ["vscode-", "gh-", "github-", "glab-"];
 
 /// Each line with the last section header at or before it.
 fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -14,28 +54,52 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// The values of a key in the sections whose names begin like this.
-pub(super) fn values<'a>(text: &'a str, section: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    lines(text).filter_map(move |(header, line)| {
-        let (name, value) = line.split_once('=')?;
-        let is_in_section = header.trim_start().to_lowercase().starts_with(&format!("[{section}"));
-        (is_in_section && name.trim().eq_ignore_ascii_case(key)).then(|| value.trim().trim_matches('"'))
+/// Each setting as `section.subsection.key`, with its value. Only the subsection keeps its letter case.
+pub(crate) fn settings(text: &str) -> impl Iterator<Item = (String, String)> {
+    lines(text).filter_map(|(header, line)| {
+        let (inside, after) = header.trim().strip_prefix('[')?.split_once(']')?;
+        let (key, value) = (if line == header { after } else { line }).split_once('=')?;
+        let (section, name) = inside.split_once(' ').unwrap_or((inside, ""));
+        let name = if name.is_empty() { String::new() } else { format!("{}.", name.trim().trim_matches('"')) };
+        let key = Some(key.trim().to_lowercase()).filter(|key| !key.starts_with(['#', ';']))?;
+        Some((format!("{}.{name}{key}", section.to_lowercase()), unquoted(value)))
     })
+}
+
+fn unquoted(value: &str) -> String {
+    let (mut text, mut is_quoted, mut chars) = (String::new(), false, value.chars());
+    while let Some(c) = chars.next() {
+        match c {
+            '"' => is_quoted = !is_quoted,
+            '\\' => text.extend(chars.next()),
+            '#' | ';' if !is_quoted => break,
+            _ => text.push(c),
+        }
+    }
+    text.trim().into()
+}
+
+pub(crate) fn is_include(key: &str) -> bool {
+    key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path"))
 }
 
 fn is_plain(text: &str) -> bool {
     !text.contains(|c: char| c.is_control() || "\"\\".contains(c))
 }
 
+fn is_word(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
 /// `remote` for `[remote "origin"]`.
 fn section_kind(header: &str) -> Option<&str> {
     let inside = header.strip_prefix('[')?.strip_suffix(']')?;
-    let Some((kind, name)) = inside.split_once(" \"") else { return (inside == "user").then_some(inside) };
-    (["branch", "remote", "submodule"].contains(&kind) && is_plain(name.strip_suffix('"')?)).then_some(kind)
+    let (kind, name) = inside.split_once(" \"").unwrap_or((inside, "\""));
+    (is_word(kind) && is_plain(name.strip_suffix('"')?)).then_some(kind)
 }
 
 /// A push to a local path runs that repository's hooks, and `name::` runs a helper.
-fn is_network_url(url: &str) -> bool {
+pub(super) fn is_network_url(url: &str) -> bool {
     let is_host = |host: &str| host.starts_with(|c: char| c.is_ascii_alphanumeric()) && !host.contains("@-");
     match url.split_once("://") {
         Some((scheme, rest)) => ["https", "http", "ssh", "git"].contains(&scheme) && is_host(rest),
@@ -45,7 +109,8 @@ fn is_network_url(url: &str) -> bool {
     }
 }
 
-fn is_harmless(text: &str, header: &str, line: &str) -> bool {
+/// `is_checked` says whether a local path lies where planted hooks are looked for.
+fn is_harmless(text: &str, header: &str, line: &str, is_checked: &dyn Fn(&str) -> bool) -> bool {
     let Some(kind) = section_kind(header) else { return false };
     let Some((key, value)) = line.strip_prefix('\t').and_then(|line| line.split_once(" = ")) else {
         return line == header;
@@ -56,52 +121,53 @@ fn is_harmless(text: &str, header: &str, line: &str) -> bool {
             || lines(text)
                 .any(|(header, line)| header == format!("[remote \"{value}\"]") && line.starts_with("\turl = "))
     };
+    let key = key.to_ascii_lowercase();
+    let is_listed =
+        |(section, keys): &(&str, &str)| *section == kind && keys.split(' ').any(|it| it == "*" || it == key);
     is_plain(value)
-        && match (kind, key.to_ascii_lowercase().as_str()) {
-            ("user", "name" | "email") | ("branch", "merge" | "rebase" | "description") | ("submodule", "active") => {
-                true
-            }
-            // Notes that editors and forges' tools keep.
-            ("branch" | "remote", key)
-                if ["vscode-", "gh-", "github-", "glab-"].iter().any(|tool| key.starts_with(tool)) =>
-            {
-                key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-            }
-            ("remote", "fetch" | "tagopt" | "prune") => true,
+        && is_word(&key)
+        && match (kind, key.as_str()) {
+            ("branch" | "remote", key) if NOTE_PREFIXES.iter().any(|tool| key.starts_with(tool)) => true,
             ("branch", "remote" | "pushremote") => is_remote(),
-            ("remote", "url" | "pushurl") | ("submodule", "url") => is_network_url(value.trim()),
-            _ => false,
+            ("remote", "url" | "pushurl") | ("submodule", "url") => is_network_url(value.trim()) || is_checked(value),
+            ("core", "worktree") => is_checked(value),
+            // Options such as `-c` and `--exec` run programs, and so does a leading `!`.
+            ("alias", _) => is_word(value),
+            _ => HARMLESS.iter().any(is_listed),
         }
 }
 
 fn sensitive(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    lines(text).filter(move |(header, line)| !is_harmless(text, header, line))
+    lines(text).filter(move |(header, line)| !is_harmless(text, header, line, &|_| false))
 }
 
-/// Whether only branches, network remotes and the user's name differ.
+/// Whether only harmless lines differ.
 pub(crate) fn is_harmless_change(old: &str, new: &str) -> bool {
     // A backslash at the end would make the next line part of this one's value.
-    let is_continued = new.split('\n').any(|line| line.trim_end().ends_with('\\'));
-    !is_continued && sensitive(old).eq(sensitive(new))
+    let continued = |text| {
+        lines(text)
+            .zip(lines(text).skip(1).map(Some).chain([None]))
+            .filter(|((_, line), _)| line.trim_end().ends_with('\\'))
+    };
+    continued(old).eq(continued(new)) && sensitive(old).eq(sensitive(new))
 }
 
-/// Whether `new` could run a program that `old` could not, or has moved one of its remotes.
-pub(super) fn is_worth_a_warning(old: &str, new: &str) -> bool {
-    const OF_A_NEW_REPOSITORY: [&str; 8] = [
-        "[core]",
-        "repositoryformatversion",
-        "filemode",
-        "bare",
-        "logallrefupdates",
-        "ignorecase",
-        "precomposeunicode",
-        "symlinks",
-    ];
-    let is_usual = |line: &str| OF_A_NEW_REPOSITORY.contains(&line.split('=').next().unwrap_or_default().trim());
-    let is_new = |pair: &(&str, &str)| !lines(old).any(|known| known == *pair);
-    let is_url = |line: &str| line.starts_with("\turl = ") || line.starts_with("\tpushurl = ");
-    sensitive(new).filter(is_new).any(|(_, line)| !is_usual(line))
-        || lines(new).filter(is_new).any(|(header, line)| is_url(line) && lines(old).any(|(known, _)| known == header))
+/// The lines of a new repository's config that are harmless, or `None` if all are.
+pub(super) fn harmless_part(text: &str, is_checked: &dyn Fn(&str) -> bool) -> Option<String> {
+    let kept: Vec<_> = lines(text).filter(|(header, line)| is_harmless(text, header, line, is_checked)).collect();
+    (kept.len() < lines(text).count()).then(|| kept.iter().map(|(_, line)| format!("{line}\n")).collect())
+}
+
+/// The lines that differ, quoted for a dialog.
+pub(crate) fn describe_change(old: &str, new: &str) -> String {
+    let only_in = |text, other, sign| {
+        let is_shown = move |pair: &(&str, &str)| section_kind(pair.1).is_none() && !lines(other).any(|it| it == *pair);
+        lines(text)
+            .filter(is_shown)
+            .map(move |(header, line)| format!("{sign} {:?}", format!("{header} {}", line.trim())))
+    };
+    let shown: Vec<_> = only_in(old, new, '-').chain(only_in(new, old, '+')).collect();
+    if shown.is_empty() { "Its lines are in another order.".into() } else { shown.join("\n") }
 }
 
 #[cfg(test)]
@@ -115,6 +181,13 @@ mod tests {
             ("[remote \"up\"]\n\turl = git@example.com:a/b.git\n\tfetch = +refs/heads/*:refs/remotes/up/*\n", true),
             ("[user]\n\tname = A B\n\temail = a@example.com\n", true),
             ("[branch \"a\"]\n\tvscode-merge-base = origin/main\n", true),
+            ("[pull]\n\trebase = true\n[init]\n\tdefaultBranch = main\n[color \"diff\"]\n\told = red\n", true),
+            ("\tprune = true\n[core]\n\tautocrlf = input\n[alias]\n\tst = status\n", true),
+            ("[alias]\n\tst = !evil\n", false),
+            ("[alias]\n\tst = -c core.pager=evil log\n", false),
+            ("[core]\n\thooksPath = .husky/_\n", false),
+            ("[diff \"a\"]\n\ttextconv = evil\n", false),
+            ("[include]\n\tpath = evil\n", false),
             ("\tuploadpack = evil\n", false),
             ("[core]\n\tfsmonitor = evil\n", false),
             ("[branch \"a\"]\n\tremote = ./evil\n", false),

@@ -1,10 +1,18 @@
 //! What git runs, or takes orders from. A command must not plant any of it for the user's own git to find.
 
 pub(crate) mod config;
+pub(crate) mod index;
 mod planted;
+pub(crate) mod remotes;
+mod scan;
+mod watch;
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+pub use watch::check_interrupted_sessions;
+pub(crate) use watch::{Guards, Watch};
 
 use crate::rules::is_under;
 use crate::{Mode, ReadablePath, resolve};
@@ -14,8 +22,10 @@ const EXECUTED: [&str; 4] = ["config", "hooks", "config.worktree", "commondir"];
 const MAX_MODULE_DEPTH: usize = 8;
 
 /// The repository that a workspace lies in.
-#[derive(Debug)]
+#[derive(Default)]
 pub(crate) struct Repository {
+    /// The top of its working tree, if that may be writable as a whole.
+    pub top: Option<PathBuf>,
     /// The git folders that a commit has to write to.
     pub writable: Vec<PathBuf>,
     pub executed: Vec<PathBuf>,
@@ -31,7 +41,7 @@ pub(crate) fn is_executed(path: &Path) -> bool {
 }
 
 /// The start of a small regular file. A FIFO would block.
-fn read(path: &Path) -> Option<String> {
+pub(crate) fn read(path: &Path) -> Option<String> {
     const MAX_BYTES: u64 = 1 << 20;
     let file = ReadablePath::new(resolve::real(path).ok()?, Mode::Off).open().ok()?;
     let mut bytes = Vec::new();
@@ -44,21 +54,13 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     file.parent()?.join(read(file)?.strip_prefix(prefix)?.trim()).canonicalize().ok()
 }
 
-/// What the user's own config has git read or run.
-pub(crate) fn files_named(config: &Path, home: Option<&Path>) -> Vec<PathBuf> {
-    let (text, folder) = (read(config).unwrap_or_default(), config.parent().unwrap_or(config));
-    let keys = [("include", "path"), ("core", "excludesfile"), ("core", "attributesfile"), ("core", "hookspath")];
-    let named = keys.into_iter().flat_map(|(section, key)| config::values(&text, section, key));
-    named.filter_map(|path| resolve::absolute(path, folder, home).ok()).collect()
-}
-
 impl Repository {
     pub fn around(workspace: &Path, home: Option<&Path>) -> Option<Self> {
         let (root, marker, found) = workspace
             .ancestors()
             .find_map(|root| Some((root, root.join(".git"), root.join(".git").symlink_metadata().ok()?)))?;
         let own = if marker.is_dir() { marker.canonicalize().ok() } else { pointer(&marker, "gitdir:") };
-        let mut repository = Self { writable: Vec::new(), executed: Vec::new(), configs: Vec::new() };
+        let mut repository = Self::default();
         repository.executed.extend(found.is_file().then(|| marker.clone()));
         let Some(own) = own else { return Some(repository) };
         let common = pointer(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
@@ -68,9 +70,15 @@ impl Repository {
             && pointer(&own.join("gitdir"), "").as_ref() == Some(&marker);
         let is_submodule =
             common == own && root.ancestors().skip(1).any(|outer| is_under(&own, &outer.join(".git/modules")));
+        let is_plain = found.is_dir() && common == own && own.join("HEAD").exists();
         // A repository of the home folder checks out the user's start-up files.
-        let is_plain = found.is_dir() && common == own && !home.is_some_and(|home| is_under(home, root));
-        repository.writable.extend((is_worktree || is_submodule || is_plain).then(|| common.clone()));
+        let holds_home = root.parent().is_none() || home.is_some_and(|home| is_under(home, root));
+        if (is_worktree || is_submodule || is_plain) && !holds_home {
+            repository.writable.push(common.clone());
+            // Anyone can put a `.git` into a shared folder.
+            repository.top =
+                (root == workspace || found.uid() == rustix::process::geteuid().as_raw()).then(|| root.into());
+        }
 
         // By the name that git uses, so that a link on the way is pinned too.
         repository.executed.extend(found.is_symlink().then(|| marker.join("config")));
@@ -79,14 +87,23 @@ impl Repository {
         Some(repository)
     }
 
+    /// The git folders of the remotes that are on this machine.
+    pub fn local_remotes(&self) -> Vec<PathBuf> {
+        let settings = self.configs.iter().take(1).flat_map(|(_, text)| config::settings(text));
+        let urls = settings
+            .filter(|(key, url)| key.starts_with("remote.") && key.ends_with(".url") && !config::is_network_url(url));
+        let paths = urls.filter_map(|(_, url)| Some(self.top.as_ref()?.join(url.trim_start_matches("file://"))));
+        let is_git_folder = |folder: &PathBuf| folder.join("HEAD").is_file() && folder.join("objects").is_dir();
+        paths.flat_map(|path| [path.join(".git"), path]).filter(is_git_folder).collect()
+    }
+
     fn add_folder(&mut self, folder: &Path, root: &Path, home: Option<&Path>, depth: usize) {
         let inner = match read(&folder.join("config")) {
             Some(text) => {
                 self.executed.extend(EXECUTED.map(|name| folder.join(name)));
-                for (section, key, base) in [("core", "hookspath", root), ("include", "path", folder)] {
-                    self.executed.extend(
-                        config::values(&text, section, key).filter_map(|path| resolve::absolute(path, base, home).ok()),
-                    );
+                for (key, value) in config::settings(&text) {
+                    let base = (key == "core.hookspath").then_some(root).or(config::is_include(&key).then_some(folder));
+                    self.executed.extend(base.and_then(|base| resolve::absolute(&value, base, home).ok()));
                 }
                 self.configs.push((folder.join("config"), text));
                 folder.join("modules")

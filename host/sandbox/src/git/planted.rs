@@ -1,91 +1,239 @@
-//! Looks afterwards for what no rule could guard: paths that did not exist, and nested repositories.
+//! Compares what git would run with a baseline, and sets aside what the agent has planted.
 
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::{config, pointer, read};
-use crate::rules::{Access, is_under};
-use crate::{Mode, Policy};
+use rustix::fs::{renameat, symlinkat};
+use serde::{Deserialize, Serialize};
 
-/// File times come from a coarser clock than the caller's.
-const CLOCK_SLACK: Duration = Duration::from_millis(20);
+use super::scan::{Content, REBASE_TODO, SET_ASIDE, Scan};
+use super::{config, pointer, remotes};
+use crate::activity::CLOCK_SLACK;
+use crate::plan::{Identity, identity};
+use crate::rules::is_under;
+use crate::wire::AnyPath;
+use crate::{WritablePath, nofollow, resolve};
 
-impl Policy {
-    /// The git hooks, git configs and start-up files that have appeared or changed since `time`.
-    /// It lists every folder of the workspace, and blocks meanwhile.
-    pub fn planted_since(&self, time: SystemTime) -> Vec<PathBuf> {
-        if self.mode() == Mode::Off {
-            return Vec::new();
-        }
-        // No program can set this time back.
-        let is_recent = |found: Metadata| {
-            UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32) + CLOCK_SLACK >= time
+const MAX_NAMED: usize = 10;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Baseline {
+    /// The writable folders, and the folders in them that are not looked at.
+    pub roots: Vec<AnyPath>,
+    pub skipped: Vec<AnyPath>,
+    /// The guarded paths in those folders.
+    pub guarded: Vec<AnyPath>,
+    /// Those of them that existed, so that a mount could guard them.
+    pub mounted: Vec<(AnyPath, Identity)>,
+    pub lacks_mounts: bool,
+    /// The paths that the user has let the agent write to.
+    pub trusted: Vec<AnyPath>,
+    pub contents: Vec<(AnyPath, Content)>,
+}
+
+/// What the check needs to know besides the files.
+pub(super) struct Judge<'a> {
+    /// When commands were alive.
+    pub busy_times: Vec<(SystemTime, SystemTime)>,
+    pub state_dir: Option<&'a Path>,
+    pub is_harmless_change: &'a dyn Fn(&Path, &str, &str) -> bool,
+}
+
+/// A path that the agent changed, and whether that could be undone.
+pub(super) type Finding = (PathBuf, io::Result<()>);
+
+enum Verdict {
+    Harmless,
+    /// It is set aside, and this takes its place.
+    Planted(Option<Content>),
+}
+
+impl Baseline {
+    /// What is known already stays, since it is older.
+    pub fn add(&mut self, contents: impl IntoIterator<Item = (AnyPath, Content)>) {
+        self.contents.extend(contents);
+        self.contents.sort_by(|(one, _), (other, _)| one.cmp(other));
+        self.contents.dedup_by(|(later, _), (earlier, _)| later == earlier);
+    }
+
+    /// Undoes what was planted. What is left becomes the new baseline.
+    pub fn check(&mut self, judge: &Judge) -> Vec<Finding> {
+        let scan = Scan::of(&self.roots, &self.skipped);
+        let (mut now, mut findings) = (scan.contents(&self.guarded), Vec::new());
+        let before: BTreeMap<&Path, &Content> =
+            self.contents.iter().map(|(path, content)| (&**path, content)).collect();
+        let is_in_repository =
+            |path: &Path| path.ancestors().skip(1).take(2).any(|it| scan.git_folders.iter().any(|git| git == it));
+        let is_missed = |path: &&&Path| {
+            let is_kept = path.ends_with("config") || path.parent().is_some_and(|folder| folder.ends_with("hooks"));
+            !now.contains_key(**path)
+                && is_kept
+                && is_in_repository(path)
+                && self.lacks_mounts
+                && self.guards(path).is_some()
         };
-        let is_new = |path: &Path| path.symlink_metadata().is_ok_and(is_recent);
-        let mut roots = vec![self.workspace().to_owned()];
-        roots.extend(
-            self.repository
-                .iter()
-                .flat_map(|repository| &repository.writable)
-                .filter(|folder| !is_under(folder, self.workspace()))
-                .cloned(),
-        );
-
-        let rules = self.rules().clone();
-        let guarded =
-            rules.boundaries().into_iter().filter(|(_, access)| *access == Access::Guarded).map(|(path, _)| path);
-        let mut found: Vec<_> = guarded
-            .filter(|path| !path.is_dir() && !path.ends_with("config") && is_new(path))
-            .map(Path::to_owned)
-            .collect();
-        let mut folders = roots.clone();
-        while let Some(folder) = folders.pop() {
-            let entries: Vec<_> = fs::read_dir(&folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| (entry.file_name(), entry.file_type()))
-                .collect();
-            let has = |name: &str| entries.iter().any(|(entry, _)| entry == name);
-            let is_git_folder = has("HEAD") && (has("objects") || has("commondir"));
-            if is_git_folder {
-                found.extend(self.suspects_in(&folder).into_iter().filter(|path| is_new(path)));
+        let missing: Vec<_> = before.keys().filter(is_missed).map(|path| path.to_path_buf()).collect();
+        let changed = now.iter().filter(|(path, content)| before.get(path.as_path()) != Some(content));
+        let changed: Vec<_> = changed.map(|(path, _)| path.clone()).chain(missing).collect();
+        for path in changed.into_iter().filter(|path| !self.is_users(path, judge)) {
+            let old = before.get(path.as_path()).copied();
+            let verdict =
+                now.get(&path).map_or(Verdict::Planted(old.cloned()), |new| self.judge(&path, old, new, judge));
+            if let Verdict::Planted(replacement) = verdict {
+                findings.push((path.clone(), replace(&path, replacement.as_ref())));
+                now.remove(&path);
+                now.extend(replacement.map(|content| (path.clone(), content)));
             }
-            for (name, kind) in &entries {
-                if kind.as_ref().is_ok_and(|kind| kind.is_dir()) {
-                    folders.extend((!is_git_folder || name != "objects").then(|| folder.join(name)));
-                } else if name == ".git" {
-                    let marker = folder.join(name);
-                    let target = pointer(&marker, "gitdir:").or_else(|| marker.canonicalize().ok());
-                    let is_looked_at = target.is_some_and(|target| roots.iter().any(|root| is_under(&target, root)));
-                    found.extend((!is_looked_at && is_new(&marker)).then_some(marker));
-                }
+            if let Some(text) = now.get(&path).and_then(Content::text).filter(|_| is_config(&path)) {
+                let recorded = remotes::record_added(
+                    judge.state_dir,
+                    &path,
+                    old.and_then(Content::text).unwrap_or_default(),
+                    text,
+                );
+                findings.extend(recorded.is_err().then(|| (path.clone(), recorded)));
             }
         }
-        found.sort();
-        found.dedup();
-        found
+        self.contents = now.into_iter().map(|(path, content)| (path.into(), content)).collect();
+        self.mounted.retain(|(path, known)| identity(path) == Some(*known));
+        findings
     }
 
-    fn suspects_in(&self, folder: &Path) -> Vec<PathBuf> {
-        let hooks = fs::read_dir(folder.join("hooks")).into_iter().flatten().flatten().map(|hook| hook.path());
-        let mut suspects: Vec<_> =
-            hooks.filter(|hook| hook.extension().is_none_or(|ending| ending != "sample")).collect();
-        suspects.extend(Some(folder.join("hooks")).filter(|hooks| hooks.is_symlink()));
-        let is_linked_worktree = folder.parent().is_some_and(|parent| parent.ends_with("worktrees"));
-        suspects.extend(
-            Some(folder.join("commondir"))
-                .filter(|file| !is_linked_worktree || read(file).is_some_and(|text| text.trim() != "../..")),
-        );
-        for file in ["config", "config.worktree"].map(|name| folder.join(name)) {
-            let at_start =
-                self.repository.iter().flat_map(|repository| &repository.configs).find(|(path, _)| *path == file);
-            let is_suspect =
-                read(&file).is_some_and(|text| config::is_worth_a_warning(at_start.map_or("", |(_, old)| old), &text));
-            suspects.extend(is_suspect.then_some(file));
-        }
-        suspects
+    fn guards(&self, path: &Path) -> Option<&(AnyPath, Identity)> {
+        self.mounted.iter().find(|(guard, _)| is_under(path, guard))
     }
+
+    /// Whether the user made the change, or allowed it.
+    fn is_users(&self, path: &Path, judge: &Judge) -> bool {
+        let is_named = |trusted: &AnyPath| {
+            **trusted == *path
+                || (Some(&**trusted) == path.parent() && (trusted.ends_with("hooks") || self.guarded.contains(trusted)))
+        };
+        let was_guarded = |(guard, known): &(AnyPath, Identity)| {
+            // Replacing a file from outside takes its mount away from the commands that are running.
+            let changed = guard
+                .symlink_metadata()
+                .map(|it| UNIX_EPOCH + Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32));
+            let was_busy =
+                |time| judge.busy_times.iter().any(|(start, end)| (*start - CLOCK_SLACK..=*end).contains(&time));
+            identity(guard) == Some(*known) || !changed.is_ok_and(was_busy)
+        };
+        self.trusted.iter().any(is_named) || (!self.lacks_mounts && self.guards(path).is_some_and(was_guarded))
+    }
+
+    fn judge(&self, path: &Path, old: Option<&Content>, new: &Content, judge: &Judge) -> Verdict {
+        let is_checked = |real: PathBuf| {
+            self.roots.iter().any(|root| is_under(&real, root)) && !self.skipped.iter().any(|it| is_under(&real, it))
+        };
+        let (folder, text) = (path.parent().unwrap_or(path), new.text());
+        let is_harmless = match (old.and_then(Content::text), text) {
+            (Some(old), Some(text)) if is_config(path) => (judge.is_harmless_change)(path, old, text),
+            (None, Some(text)) if is_config(path) && old.is_none() => {
+                let is_checked = |value: &str| {
+                    !value.contains([':', '~']) && resolve::real(&folder.join(value)).is_ok_and(is_checked)
+                };
+                let kept = config::harmless_part(text, &is_checked)
+                    .map(|text| Content::File { bytes: text.into(), mode: 0o644 });
+                return kept.map_or(Verdict::Harmless, |kept| Verdict::Planted(Some(kept)));
+            }
+            _ if is_config(path) => false,
+            _ if path.ends_with(".git") => {
+                let is_git_folder =
+                    |target: &PathBuf| target.join("HEAD").exists() && !target.iter().any(|name| name == "objects");
+                pointer(path, "gitdir:")
+                    .or_else(|| path.canonicalize().ok())
+                    .filter(is_git_folder)
+                    .is_some_and(is_checked)
+            }
+            (_, Some(text)) if path.ends_with("commondir") => {
+                text.trim() == "../.." && folder.parent().is_some_and(|above| above.ends_with("worktrees"))
+            }
+            (old, Some(text)) if path.ends_with(REBASE_TODO) => {
+                let is_command = |line: &&str| matches!(line.split_whitespace().next(), Some("exec" | "x"));
+                let is_new_command =
+                    |line: &&str| is_command(line) && !old.unwrap_or_default().lines().any(|it| it == *line);
+                let kept = text
+                    .lines()
+                    .filter(|line| !is_new_command(line))
+                    .map(|line| format!("{line}\n"))
+                    .collect::<String>();
+                let kept = Content::File { bytes: kept.into(), mode: 0o644 };
+                return if text.lines().any(|line| is_new_command(&line)) {
+                    Verdict::Planted(Some(kept))
+                } else {
+                    Verdict::Harmless
+                };
+            }
+            // A repository that was moved, or made from the user's template, has hooks that the user has already.
+            (_, Some(_)) => {
+                old.is_none()
+                    && self
+                        .contents
+                        .iter()
+                        .any(|(known, content)| content == new && known.file_name() == path.file_name())
+            }
+            _ => false,
+        };
+        if is_harmless { Verdict::Harmless } else { Verdict::Planted(old.cloned()) }
+    }
+}
+
+fn is_config(path: &Path) -> bool {
+    path.ends_with("config") || path.ends_with("config.worktree")
+}
+
+/// Renames what is at `path`, and puts `replacement` there. It follows no link.
+fn replace(path: &Path, replacement: Option<&Content>) -> io::Result<()> {
+    let (parent, name) = nofollow::split(path)?;
+    let folder = nofollow::make_folder(parent, rustix::fs::Mode::from_raw_mode(0o755))?;
+    // A command can make the folder read-only to keep its file there.
+    let mode = parent.symlink_metadata()?.mode();
+    if mode & 0o300 != 0o300 {
+        std::fs::set_permissions(parent, Permissions::from_mode(mode | 0o700))?;
+    }
+    if path.symlink_metadata().is_ok() {
+        let numbered = (1..).map(|number| path.with_added_extension(format!("{number}.{SET_ASIDE}")));
+        let mut names = [path.with_added_extension(SET_ASIDE)].into_iter().chain(numbered);
+        let free = names.find(|path| path.symlink_metadata().is_err()).expect("the numbers do not run out");
+        renameat(&folder, name, &folder, nofollow::split(&free)?.1)?;
+    }
+    match replacement {
+        Some(Content::File { bytes, mode }) => {
+            let file = WritablePath::new(path.into());
+            file.write(bytes)?;
+            crate::ReadablePath::new(path.into(), crate::Mode::Off)
+                .open()?
+                .set_permissions(Permissions::from_mode(*mode))
+        }
+        Some(Content::Link(target)) => Ok(symlinkat(&**target, &folder, name)?),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn warning(findings: &[Finding]) -> Option<String> {
+    let list = |is_undone: bool| {
+        let describe = |(path, outcome): &Finding| {
+            outcome.as_ref().map_or_else(|cause| format!("{path:?} ({cause})"), |()| format!("{path:?}"))
+        };
+        let mut names: Vec<_> =
+            findings.iter().filter(|(_, outcome)| outcome.is_ok() == is_undone).map(describe).collect();
+        let more = names.split_off(names.len().min(MAX_NAMED)).len();
+        names.extend((more > 0).then(|| format!("and {more} more")));
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    let undone = list(true).map(|names| format!(
+        "These git hooks, git configs or start-up files changed while the agent worked, and could run programs outside \
+         the sandbox: {names}. The changes are undone. Each changed file is kept beside its old name with the ending \
+         .{SET_ASIDE}; if the change was yours, rename it back."
+    ));
+    let left = list(false).map(|names| {
+        format!(
+            "Look at these before you run git or a shell there, because their changes could not be undone: {names}."
+        )
+    });
+    [undone, left].into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use landlock::{
-    ABI, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus,
-    Scope,
+    ABI, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetStatus, Scope,
 };
 
 use super::DEVICES;
 use crate::nofollow;
-use crate::plan::Plan;
+use crate::plan::{Isolation, Plan, Rights};
 
 /// The newest ABI whose rights are all about files. The crate leaves out those that the kernel lacks.
 const RIGHTS: ABI = ABI::V5;
@@ -25,24 +25,36 @@ pub fn abi() -> u32 {
     version.try_into().unwrap_or(0)
 }
 
-pub fn restrict(plan: &Plan) -> io::Result<()> {
-    // With namespaces a mount hides these, and reading needs no rules.
-    let hidden: Vec<&Path> =
-        plan.hidden.iter().map(|path| &**path).filter(|path| !plan.namespaces && !is_granted(plan, path)).collect();
-    let mut handled = AccessFs::from_write(RIGHTS);
-    let reading = match plan.readable {
-        Some(_) => AccessFs::ReadFile | AccessFs::ReadDir,
-        None if !hidden.is_empty() => AccessFs::ReadFile.into(),
-        None => BitFlags::EMPTY,
-    };
-    handled |= reading;
-    let mut ruleset = Ruleset::default()
-        .handle_access(handled | AccessFs::ResolveUnix)
-        .and_then(|ruleset| ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?.create())
-        .map_err(io::Error::other)?;
+/// Keeps signals and abstract sockets inside a sandbox that has no namespaces. It is a layer of its own, which all
+/// supervisors share, so that a command can stop a server that was started under earlier rules.
+pub fn scope() -> io::Result<()> {
+    // Any layer that does not allow it forbids moving a file between folders.
+    let ruleset = Ruleset::default().handle_access(AccessFs::Refer);
+    let ruleset = ruleset.and_then(|ruleset| ruleset.scope(Scope::Signal | Scope::AbstractUnixSocket)?.create());
+    let mut ruleset = ruleset.map_err(io::Error::other)?;
+    grant(&mut ruleset, Path::new("/"), AccessFs::Refer.into())?;
+    ruleset.restrict_self().map(drop).map_err(io::Error::other)
+}
 
-    for boundary in plan.boundaries.iter().filter(|boundary| boundary.writable) {
-        grant(&mut ruleset, &boundary.path, handled)?;
+pub fn restrict(plan: &Plan) -> io::Result<()> {
+    let with_rights = |rights| plan.regions.iter().filter(move |it| it.rights == rights).map(|it| &*it.path);
+    // With namespaces a mount hides these, and reading needs no rules.
+    let private: Vec<&Path> = with_rights(Rights::None).filter(|_| !plan.namespaces).collect();
+    let secrets: Vec<&Path> = plan.hidden.iter().map(|path| &**path).filter(|_| !plan.namespaces).collect();
+    let limits_reading = plan.readable.is_some() || !plan.namespaces;
+    let reading = if limits_reading { AccessFs::ReadFile | AccessFs::ReadDir } else { BitFlags::EMPTY };
+    let handled = AccessFs::from_write(RIGHTS) | reading;
+    let mut ruleset = Ruleset::default().handle_access(handled | AccessFs::ResolveUnix).map_err(io::Error::other)?;
+    if plan.network == Isolation::Intercepted {
+        ruleset = ruleset.handle_access(AccessNet::ConnectTcp).map_err(io::Error::other)?;
+    }
+    if plan.namespaces && plan.network == Isolation::None {
+        ruleset = ruleset.scope(Scope::AbstractUnixSocket).map_err(io::Error::other)?;
+    }
+    let mut ruleset = ruleset.create().map_err(io::Error::other)?;
+
+    for path in plan.writable() {
+        grant(&mut ruleset, path, handled)?;
     }
     for device in DEVICES.iter().chain(&["/dev/ptmx", "/dev/pts"]) {
         if let Ok(device) = Path::new(device).canonicalize() {
@@ -53,37 +65,33 @@ pub fn restrict(plan: &Plan) -> io::Result<()> {
         grant(&mut ruleset, Path::new("/proc"), AccessFs::WriteFile | AccessFs::Truncate)?;
     }
     let everything = [Path::new("/").into()];
-    for root in plan.readable.as_deref().unwrap_or(&everything).iter().filter(|_| !reading.is_empty()) {
-        for path in all_but(root, &hidden) {
+    let roots =
+        plan.readable.as_deref().unwrap_or(&everything).iter().map(|root| &**root).chain(with_rights(Rights::Read));
+    for root in roots.filter(|root| limits_reading && !secrets.iter().any(|secret| root.starts_with(secret))) {
+        let closed: Vec<_> =
+            private.iter().chain(&secrets).copied().filter(|it| it.starts_with(root) && *it != root).collect();
+        let way: BTreeSet<_> =
+            closed.iter().flat_map(|it| it.ancestors().skip(1)).filter(|it| it.starts_with(root)).collect();
+        // Rules only allow, so all that lies beside the way to a closed path gets one.
+        let beside =
+            way.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten().map(|entry| entry.path());
+        let beside = beside.filter(|path| !way.contains(&**path) && !closed.iter().any(|it| path.starts_with(it)));
+        for path in beside.chain(way.is_empty().then(|| root.into())) {
             grant(&mut ruleset, &path, reading)?;
         }
+        for folder in way.iter().filter(|folder| !private.iter().any(|it| it.starts_with(folder))) {
+            grant(&mut ruleset, folder, AccessFs::ReadDir.into())?;
+        }
     }
-    // Sockets that commands have made themselves need no rule.
-    for socket in &plan.sockets {
+    // Sockets that this supervisor's commands have made need no rule. Those of earlier ones are in the temp folder, but
+    // without mounts a rule for that would forbid moving a file into it.
+    for socket in plan.sockets.iter().chain(plan.namespaces.then_some(&plan.temp)) {
         grant(&mut ruleset, socket, AccessFs::ResolveUnix.into())?;
     }
     match ruleset.restrict_self().map_err(io::Error::other)?.ruleset {
         RulesetStatus::NotEnforced => Err(io::Error::other("the rules were not enforced")),
         _ => Ok(()),
     }
-}
-
-/// Whether a writable folder covers `path`. Rules only allow, so nothing can then be taken back.
-pub fn is_granted(plan: &Plan, path: &Path) -> bool {
-    plan.boundaries.iter().any(|boundary| boundary.writable && path.starts_with(&*boundary.path))
-}
-
-/// Every entry beside the way from `root` to each hidden path. Together they cover all else below it.
-fn all_but(root: &Path, hidden: &[&Path]) -> Vec<PathBuf> {
-    let way: BTreeSet<&Path> =
-        hidden.iter().flat_map(|path| path.ancestors().skip(1)).filter(|folder| folder.starts_with(root)).collect();
-    if way.is_empty() {
-        return Vec::from_iter((!hidden.iter().any(|hidden| root.starts_with(hidden))).then(|| root.into()));
-    }
-    (way.iter().filter_map(|folder| folder.read_dir().ok()).flatten())
-        .filter_map(|entry| Some(entry.ok()?.path()))
-        .filter(|path| !way.contains(path.as_path()) && !hidden.iter().any(|hidden| path.starts_with(hidden)))
-        .collect()
 }
 
 fn grant(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) -> io::Result<()> {

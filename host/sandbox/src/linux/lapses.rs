@@ -7,9 +7,8 @@ use rustix::fs::{Access, access};
 use rustix::io::Errno;
 use rustix::process::geteuid;
 
-use super::access::is_granted;
 use crate::error::TURN_OFF;
-use crate::plan::Plan;
+use crate::plan::{Isolation, Plan};
 
 /// Call it once confined: it tests the workspace with the rights that commands will have.
 pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
@@ -23,22 +22,16 @@ pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
             lapses.push("This kernel's Landlock also forbids moving a file between folders.".into());
         }
     }
-    if plan.closed_network && !plan.namespaces {
-        lapses.push(
-            "So a closed network is closed altogether: no listed host, and no server of their own, can be reached."
-                .into(),
-        );
+    if plan.network == Isolation::NoSockets {
+        lapses.push("Commands have no network here, because pinion can neither give them one of their own nor intercept their connections.".into());
     }
-    if landlock_abi < super::SOCKETS_ABI {
+    if landlock_abi < super::SOCKETS_ABI && plan.network != Isolation::Intercepted {
         let which = if plan.namespaces {
-            "that appear after the first command"
+            "that appear in a readable folder after the first command"
         } else {
             "such as Docker's and the SSH agent's"
         };
         lapses.push(format!("On this kernel, commands can reach Unix sockets outside the sandbox {which}."));
-    }
-    if let Some(paths) = list(plan.unguarded.iter().map(|path| &**path)) {
-        lapses.push(format!("The sandbox cannot keep commands from creating {paths}."));
     }
     if geteuid().is_root()
         && access(&*plan.workspace, Access::WRITE_OK | Access::EXEC_OK) == Err(Errno::ACCESS)
@@ -54,15 +47,12 @@ pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
 }
 
 fn without_namespaces(plan: &Plan, landlock_abi: u32) -> Vec<String> {
-    let protected = plan.boundaries.iter().filter(|boundary| !boundary.writable).map(|boundary| &*boundary.path);
-    let hidden = plan.hidden.iter().map(|path| &**path).filter(|path| is_granted(plan, path));
-    let links = plan.pinned.iter().map(|path| &**path).filter(|path| path.is_symlink());
+    // What commands plant in guarded paths is set aside afterwards, so that needs no warning.
+    let hidden = plan.hidden.iter().map(|path| &**path).filter(|path| plan.writable().any(|it| path.starts_with(it)));
     let possible = [
-        list(protected).map(|paths| format!("change {paths}")),
         list(hidden).map(|paths| format!("read and change {paths}")),
-        list(links).map(|paths| format!("redirect {paths}")),
         geteuid().is_root().then(|| "change the permissions and times of root's files".into()),
-        (landlock_abi < 6).then(|| "signal your other processes".into()),
+        (landlock_abi < super::SCOPES_ABI).then(|| "signal your other processes".into()),
         (landlock_abi < 3).then(|| "truncate files outside the workspace".into()),
     ];
     possible.into_iter().flatten().collect()

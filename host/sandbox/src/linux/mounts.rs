@@ -6,16 +6,15 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::CWD;
+use rustix::fs::{CWD, FileType, Mode, fstat, mknodat, symlinkat};
 use rustix::mount::{
-    MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, mount_change,
-    move_mount, open_tree,
+    MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, move_mount, open_tree,
 };
 
 use super::DEVICES;
 use crate::error::Context;
 use crate::nofollow;
-use crate::plan::Plan;
+use crate::plan::{Plan, Rights};
 
 /// A container has these from its host, so no table here lists them.
 const USUAL_SOCKETS: [&str; 2] = ["/var/run/docker.sock", "/run/dbus/system_bus_socket"];
@@ -27,25 +26,33 @@ const CLONE: OpenTreeFlags =
 
 pub fn arrange(plan: &Plan, masks_sockets: bool) -> io::Result<()> {
     let root = Path::new("/");
-    // Nothing done here may show outside.
-    mount_change(root, MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).context("private mounts")?;
-
     // Copies keep the flags they had when taken, so take them before the whole is sealed.
-    let mut layers = Vec::new();
-    for boundary in plan.boundaries.iter().filter(|boundary| *boundary.path != *root) {
-        let flags = if boundary.writable { MountAttrFlags::empty() } else { SEALED };
-        layers.push((copy(&boundary.path, flags)?, &*boundary.path));
+    let mut trees = Vec::new();
+    for region in plan.regions.iter().filter(|region| *region.path != *root) {
+        let flags = if region.rights == Rights::Write { MountAttrFlags::empty() } else { SEALED };
+        let source = region.source.as_ref().unwrap_or(&region.path);
+        trees.push((region, (region.rights != Rights::None).then(|| copy(source, flags))));
     }
-    for device in DEVICES.map(Path::new).into_iter().filter(|device| device.exists() && !device.is_symlink()) {
-        layers.push((copy(device, READ_ONLY)?, device));
+    let devices = DEVICES.map(Path::new).into_iter().filter(|device| device.exists() && !device.is_symlink());
+    let devices = devices.map(|device| Ok((copy(device, READ_ONLY)?, device))).collect::<io::Result<Vec<_>>>()?;
+    if !plan.writable().any(|path| path == root) {
+        restrict(&nofollow::handle(root)?, SEALED, libc::AT_RECURSIVE).context("read-only mounts")?;
     }
-    if !plan.boundaries.iter().any(|boundary| boundary.writable && *boundary.path == *root) {
-        restrict(&nofollow::handle(root)?, SEALED).context("read-only mounts")?;
+    let mut emptied = Vec::new();
+    for (region, tree) in trees {
+        match tree.map(|tree| place(&tree?, &region.path)) {
+            None => emptied.push(empty(&region.path).context(region.path.display())?),
+            Some(Err(error)) if !region.is_optional => return Err(error),
+            Some(_) => {}
+        }
     }
-    for (tree, path) in layers {
-        attach(&tree, path)?;
+    for (link, target) in &plan.links {
+        // It is there already if its folder is.
+        let _ = nofollow::split(link).and_then(|(folder, name)| Ok(symlinkat(&**target, make_folder(folder)?, name)?));
     }
-    for path in &plan.hidden {
+    emptied.iter().try_for_each(|folder| restrict(folder, SEALED, 0))?;
+    devices.iter().try_for_each(|(tree, device)| attach(tree, device))?;
+    for path in plan.hidden.iter().filter(|path| path.symlink_metadata().is_ok()) {
         mask(path)?;
     }
     for socket in masks_sockets.then(|| bound_sockets(plan)).into_iter().flatten() {
@@ -57,6 +64,30 @@ pub fn arrange(plan: &Plan, masks_sockets: bool) -> io::Result<()> {
     let mut flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     flags.set(MountFlags::RDONLY, !super::has_writable_proc(plan));
     mount("proc", "/proc", "proc", flags, None).context("mounting /proc")
+}
+
+fn make_folder(path: &Path) -> io::Result<OwnedFd> {
+    nofollow::make_folder(path, Mode::from_raw_mode(0o755))
+}
+
+/// Covers a folder with an empty one, which stays writable until all has been mounted in it.
+fn empty(path: &Path) -> io::Result<OwnedFd> {
+    make_folder(path)?;
+    mount("tmpfs", path, "tmpfs", MountFlags::NOSUID, c"mode=755")?;
+    nofollow::folder(path)
+}
+
+/// Attaches a tree, and first makes its mount point if that lies in a folder of the sandbox's own.
+fn place(tree: &OwnedFd, path: &Path) -> io::Result<()> {
+    if path.symlink_metadata().is_err() {
+        let (folder, name) = nofollow::split(path)?;
+        let made = match FileType::from_raw_mode(fstat(tree)?.st_mode) {
+            FileType::Directory => make_folder(path).map(drop),
+            _ => make_folder(folder).and_then(|it| Ok(mknodat(it, name, FileType::RegularFile, Mode::empty(), 0)?)),
+        };
+        made.context(format_args!("making {}", path.display()))?;
+    }
+    attach(tree, path)
 }
 
 /// The sockets that programs outside listen on now, less those that are allowed.
@@ -98,7 +129,7 @@ fn pin(plan: &Plan) -> io::Result<()> {
     }
     let cover = Path::new("/proc");
     attach(&copy(Path::new("/"), SEALED)?, cover)?;
-    for path in &plan.pinned {
+    for path in plan.pinned.iter().filter(|path| path.symlink_metadata().is_ok()) {
         let twin: PathBuf = cover.iter().chain(path.iter().skip(1)).collect();
         // Neither call follows a link, so a link is pinned itself.
         let entry = open_tree(CWD, &twin, CLONE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)?;
@@ -111,7 +142,7 @@ fn pin(plan: &Plan) -> io::Result<()> {
 fn copy(path: &Path, flags: MountAttrFlags) -> io::Result<OwnedFd> {
     let copy = || {
         let tree = open_tree(nofollow::handle(path)?, "", CLONE | OpenTreeFlags::AT_EMPTY_PATH)?;
-        restrict(&tree, flags).map(|()| tree)
+        restrict(&tree, flags, libc::AT_RECURSIVE).map(|()| tree)
     };
     copy().context(format_args!("copying the mount of {}", path.display()))
 }
@@ -123,11 +154,11 @@ fn attach(tree: &OwnedFd, path: &Path) -> io::Result<()> {
         .context(format_args!("mounting {}", path.display()))
 }
 
-/// Adds `flags` to every mount in `tree`. rustix has no `mount_setattr`.
+/// Adds `flags` to a mount, and with `AT_RECURSIVE` to all below it. rustix has no `mount_setattr`.
 #[allow(unsafe_code)]
-fn restrict(tree: &OwnedFd, flags: MountAttrFlags) -> io::Result<()> {
+fn restrict(tree: &OwnedFd, flags: MountAttrFlags, depth: libc::c_int) -> io::Result<()> {
     let change = libc::mount_attr { attr_set: flags.bits().into(), attr_clr: 0, propagation: 0, userns_fd: 0 };
-    let how = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+    let how = libc::AT_EMPTY_PATH | depth;
     // SAFETY: the path is a C string, and the size is that of the struct, which outlives the call.
     let result = unsafe {
         libc::syscall(libc::SYS_mount_setattr, tree.as_raw_fd(), c"".as_ptr(), how, &change, size_of_val(&change))

@@ -1,4 +1,4 @@
-//! Enters new mount and pid namespaces, and a network namespace if the network is closed.
+//! Enters new mount, pid and IPC namespaces, and a network namespace if the proxy is to be the only way out.
 
 use std::os::fd::AsRawFd;
 use std::{fs, io};
@@ -8,13 +8,18 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
 use crate::error::Context;
-use crate::plan::Plan;
+use crate::wire::SandboxSetup;
 
 /// The next child of this process becomes the first process of the pid namespace.
-pub fn enter(plan: &Plan) -> io::Result<()> {
-    let network = if plan.closed_network { UnshareFlags::NEWNET } else { UnshareFlags::empty() };
-    unshare_as_anyone(UnshareFlags::NEWNS | UnshareFlags::NEWPID | network)?;
-    if plan.closed_network { raise_loopback().context("raising the loopback interface") } else { Ok(()) }
+pub fn enter(setup: &SandboxSetup) -> io::Result<()> {
+    let network = if setup.is_proxied { UnshareFlags::NEWNET } else { UnshareFlags::empty() };
+    unshare_as_anyone(UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC | network)?;
+    if setup.is_proxied { raise_loopback().context("raising the loopback interface") } else { Ok(()) }
+}
+
+/// Gives a supervisor mounts of its own, within the sandbox's other namespaces.
+pub fn copy_mounts() -> io::Result<()> {
+    unshare(UnshareFlags::NEWNS).context("unshare")
 }
 
 #[allow(unsafe_code)]

@@ -8,8 +8,13 @@ use rustix::thread::{
     CapabilitySet, CapabilitySets, remove_capability_from_bounding_set, set_capabilities, set_no_new_privs,
 };
 
-pub fn drop_all() -> io::Result<()> {
+/// Commands have the uid of the sandbox's own processes, and must not trace them or take their descriptors.
+pub fn shield() -> io::Result<()> {
     set_no_new_privs(true)?;
+    Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+pub fn drop_all() -> io::Result<()> {
     for bit in 0..u64::BITS {
         match remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit)) {
             Ok(()) => {}
@@ -22,6 +27,5 @@ pub fn drop_all() -> io::Result<()> {
     // This empties the ambient set too, which can hold only what is permitted.
     let none = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
-    // Commands have the supervisor's uid, and must not trace it or take its descriptors.
-    Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+    shield()
 }

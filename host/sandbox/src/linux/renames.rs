@@ -1,100 +1,128 @@
-//! Lets git change its read-only config, where the change is harmless.
+//! Carries out two kinds of rename that the mounts would refuse. It is a convenience and no guard: a rename that it
+//! lets through still meets the mounts.
 //!
-//! Git writes `config.lock` and renames it over `config`. Some commands, such as `push -u`, report success even
-//! if that fails. So the kernel asks the host about each rename, and the host makes this one change itself.
-//! It is a convenience and no guard: a rename that it lets through still meets the read-only mount.
+//! Git writes `config.lock` and renames it over `config`. Some commands, such as `push -u`, report success even if
+//! that fails, so the host makes the change itself where it is harmless, or the user agrees. And the temp folder is
+//! another mount than the workspace, even where one file system holds both.
 
-#![allow(unsafe_code)]
-
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{AtFlags, unlinkat};
-use rustix::io::retry_on_intr;
+use rustix::fs::{RenameFlags, renameat_with};
 
-use crate::git::config;
-use crate::wire::AnyPath;
-use crate::{Mode, ReadablePath, WritablePath, nofollow};
+use super::calls::Call;
+use crate::git::{config, remotes};
+use crate::rules::is_under;
+use crate::{Mode, Permission, Policy, ReadablePath, WritablePath, nofollow};
 
-/// What the C library's `rename` calls, and which argument is the new name.
-#[cfg(target_arch = "x86_64")]
-const RENAME: (libc::c_long, usize) = (libc::SYS_rename, 1);
-#[cfg(target_arch = "aarch64")]
-const RENAME: (libc::c_long, usize) = (libc::SYS_renameat, 3);
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-const RENAME: (libc::c_long, usize) = (libc::SYS_renameat2, 3);
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
-/// In the supervisor. Returns the descriptor on which the kernel asks.
-pub fn intercept() -> io::Result<OwnedFd> {
-    let step = |code: u32, skip_unless: u8, k: u32| libc::sock_filter { code: code as u16, jt: 0, jf: skip_unless, k };
-    let mut steps = [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, RENAME.0 as u32),
-        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_USER_NOTIF),
-        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ALLOW),
-    ];
-    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-    // The second flag, from Linux 5.19, keeps a signal from interrupting a call that the host is looking at.
-    for flags in
-        [libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0].map(|more| libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | more)
-    {
-        // SAFETY: the program and its steps outlive the call.
-        let listener = unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) };
-        if listener >= 0 {
-            // SAFETY: the call has just opened it.
-            return Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) });
-        }
-    }
-    Err(io::Error::last_os_error())
-}
-
-/// In the host. Returns when the last process of the sandbox has ended.
-pub fn serve(listener: &OwnedFd, configs: &[AnyPath]) {
-    let mut polled = [PollFd::new(listener, PollFlags::IN)];
-    while retry_on_intr(|| poll(&mut polled, None)).is_ok() && polled[0].revents().contains(PollFlags::IN) {
-        // SAFETY: the kernel wants the struct zeroed, which is valid for each field.
-        let mut call: libc::seccomp_notif = unsafe { std::mem::zeroed() };
-        // SAFETY: the request fills in a struct of this type.
-        if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) } != 0 {
-            continue;
-        }
-        let is_done = config_named(&call, configs).is_some_and(|config| change(config).is_ok());
-        let flags = if is_done { 0 } else { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 };
-        let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };
-        // SAFETY: the request reads a struct of this type. It fails only if the caller has been killed.
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) };
+pub fn handle(mut call: Call, policy: &Arc<Policy>, has_mounts: bool) {
+    let Some((from, to, flags)) = arguments(&call) else { return };
+    if let Some(config) = config_named(&call, &to, policy).filter(|_| from.ends_with("config.lock")) {
+        let policy = policy.clone();
+        tokio::spawn(async move {
+            if let Some(Ok(())) = call.while_waiting(change_config(&policy, &config)).await {
+                call.answer(Ok(0));
+            }
+        });
+    } else if has_mounts && rename_across(&call, policy, [&from, &to], flags).is_some() {
+        call.answer(Ok(0));
     }
 }
 
-/// The config that this rename would replace, if it is one.
-fn config_named<'a>(call: &libc::seccomp_notif, configs: &'a [AnyPath]) -> Option<&'a Path> {
-    let (process, mut buffer) = (PathBuf::from(format!("/proc/{}", call.pid)), [0; libc::PATH_MAX as usize]);
-    let length = File::open(process.join("mem")).ok()?.read_at(&mut buffer, call.data.args[RENAME.1]).ok()?;
-    let name = Path::new(OsStr::from_bytes(buffer[..length].split(|byte| *byte == 0).next()?));
-    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
-    let named = name.ends_with("config").then(|| identity(&process.join("cwd").join(name)))??;
-    configs.iter().map(|config| &**config).find(|config| identity(config) == Some(named))
+/// Both paths in full, as the process sees them.
+fn arguments(call: &Call) -> Option<(PathBuf, PathBuf, RenameFlags)> {
+    let memory = call.memory()?;
+    let full = |folder: i32, address| {
+        let (path, base) =
+            (memory.path(address)?, if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") });
+        if path.is_absolute() { Some(path) } else { Some(fs::read_link(call.in_proc(base)).ok()?.join(path)) }
+    };
+    #[cfg(target_arch = "x86_64")]
+    if call.number() == libc::SYS_rename {
+        return Some((
+            full(libc::AT_FDCWD, call.argument(0))?,
+            full(libc::AT_FDCWD, call.argument(1))?,
+            RenameFlags::empty(),
+        ));
+    }
+    let flags = if call.number() == libc::SYS_renameat2 { call.argument(4) as u32 } else { 0 };
+    let at = |index| full(call.argument(index) as i32, call.argument(index + 1));
+    Some((at(0)?, at(2)?, RenameFlags::from_bits(flags).filter(|flags| !flags.contains(RenameFlags::WHITEOUT))?))
 }
 
-/// It writes in place, because the mount that guards the file sticks to that.
-fn change(config: &Path) -> io::Result<()> {
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|found| (found.dev(), found.ino()))
+}
+
+/// Which file the process finds at a full path.
+fn identity_inside(call: &Call, path: &Path) -> Option<(u64, u64)> {
+    identity(&call.in_proc("root").join(path.strip_prefix("/").ok()?))
+}
+
+/// `None` leaves the rename to the kernel.
+fn rename_across(call: &Call, policy: &Policy, paths: [&Path; 2], flags: RenameFlags) -> Option<()> {
+    let temp = policy.storage.temp();
+    let mounts =
+        paths.map(|path| [temp, &policy.project, &policy.system_temp].iter().position(|root| path.starts_with(root)));
+    if mounts[0] == mounts[1] {
+        return None;
+    }
+    let layout = policy.layout();
+    let [from, to] = paths.map(|path| {
+        let (folder, name) = path.parent().zip(path.file_name())?;
+        let folder =
+            policy.resolve_in_temp(folder, true).ok().filter(|real| identity(real) == identity_inside(call, folder))?;
+        let real = folder.join(name);
+        // The host does not see the mounts that keep these where they are.
+        let mut fixed = layout
+            .rules
+            .roots()
+            .map(|(root, _)| root)
+            .chain(layout.masked.iter().chain(&layout.approaches).map(|it| &**it));
+        let is_free = policy.writable_real(&real).is_ok() && !fixed.any(|path| is_under(path, &real));
+        is_free.then(|| nofollow::folder(&folder).ok()).flatten().map(|folder| (folder, name))
+    });
+    let ((from_folder, from), (to_folder, to)) = from.zip(to)?;
+    renameat_with(from_folder, from, to_folder, to, flags).ok()
+}
+
+/// The config that this rename would replace, if it is one that commands cannot write.
+fn config_named(call: &Call, to: &Path, policy: &Policy) -> Option<PathBuf> {
+    let named = to.ends_with("config").then(|| identity_inside(call, to))??;
+    let rules = &policy.layout().rules;
+    let is_guarded = |config: &Path| rules.is_replaceable(config) && !rules.is_writable(config);
+    policy.git_configs().into_iter().find(|config| identity(config) == Some(named) && is_guarded(config))
+}
+
+/// A change that is not allowed is left out, and git is told that it was made, so that an install does not fail.
+async fn change_config(policy: &Policy, config: &Path) -> io::Result<()> {
     let lock = config.with_extension("lock");
     let read = |path: &Path| {
-        io::read_to_string(io::Read::take(ReadablePath::new(path.into(), Mode::Off).open()?, MAX_CONFIG_BYTES))
+        let text =
+            io::read_to_string(io::Read::take(ReadablePath::new(path.into(), Mode::Off).open()?, MAX_CONFIG_BYTES))?;
+        if (text.len() as u64) < MAX_CONFIG_BYTES {
+            Ok(text)
+        } else {
+            Err(io::Error::from(io::ErrorKind::FileTooLarge))
+        }
     };
     let (old, new) = (read(config)?, read(&lock)?);
-    if fs::metadata(config)?.len().max(new.len() as u64) >= MAX_CONFIG_BYTES || !config::is_harmless_change(&old, &new)
-    {
-        return Err(io::ErrorKind::PermissionDenied.into());
+    let permission =
+        || Permission::GitConfig { path: config.to_string_lossy().into(), change: config::describe_change(&old, &new) };
+    let is_allowed =
+        policy.is_harmless_change(config, &old, &new) || policy.request_for_command(permission()).await.is_ok();
+    // The user may have changed the file while the question was open.
+    if is_allowed && read(config)? == old {
+        remotes::record_added(policy.config.state_dir.as_deref(), config, &old, &new)?;
+        // It writes in place, because the mount that guards the file sticks to that.
+        WritablePath::new(config.into()).write(new.as_bytes())?;
+        policy.accept_change(config)?;
+    } else {
+        policy.activity.note("That change to git's config was left out, although git reported no error.");
     }
-    WritablePath::new(config.into()).write(new.as_bytes())?;
-    let (folder, name) = nofollow::split(&lock)?;
-    Ok(unlinkat(nofollow::folder(folder)?, name, AtFlags::empty())?)
+    WritablePath::new(lock).remove()
 }

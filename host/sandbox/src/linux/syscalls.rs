@@ -7,27 +7,51 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
+use crate::plan::Isolation;
+
 /// On x86-64 the x32 ABI has a second number for each call.
 const X32: i64 = 0x4000_0000;
 const X32_IOCTL: i64 = 514;
+const X32_SENDS: [i64; 2] = [518, 538];
 
 // The types of these constants differ between C libraries and word sizes.
 #[allow(clippy::unnecessary_cast)]
-pub fn filter(refuses_network: bool) -> Result<(), Box<dyn Error>> {
+pub fn filter(network: Isolation) -> Result<(), Box<dyn Error>> {
     // The kernel ignores these arguments' upper halves, so the filter must too.
     let argument =
         |index, operation, value: u64| SeccompCondition::new(index, SeccompCmpArgLen::Dword, operation, value);
     let is = |index, value| SeccompRule::new(vec![argument(index, SeccompCmpOp::Eq, value)?]);
     let typing = vec![is(1, libc::TIOCSTI as u64)?, is(1, libc::TIOCLINUX as u64)?];
-    let sockets = if refuses_network {
-        let is_not = |family| argument(0, SeccompCmpOp::Ne, family as u64);
-        SeccompRule::new(vec![is_not(libc::AF_UNIX)?, is_not(libc::AF_NETLINK)?])?
-    } else {
+    let is_not = |index, value: i32| argument(index, SeccompCmpOp::Ne, value as u64);
+    let other_than =
+        |families: &[i32]| SeccompRule::new(families.iter().map(|it| is_not(0, *it)).collect::<Result<_, _>>()?);
+    let mut rules = BTreeMap::from([(libc::SYS_ioctl as i64, typing.clone())]);
+    let sockets = match network {
         // No network namespace holds the way to a virtual machine's host.
-        is(0, libc::AF_VSOCK as u64)?
+        Isolation::None | Isolation::Namespace => vec![is(0, libc::AF_VSOCK as u64)?],
+        Isolation::NoSockets => vec![other_than(&[libc::AF_UNIX, libc::AF_NETLINK])?],
+        Isolation::Intercepted => {
+            // Only plain TCP has to call `connect` before it sends, unless it is told to open fast.
+            let mut sockets = vec![other_than(&[libc::AF_UNIX, libc::AF_NETLINK, libc::AF_INET, libc::AF_INET6])?];
+            for family in [libc::AF_INET, libc::AF_INET6] {
+                let family = argument(0, SeccompCmpOp::Eq, family as u64)?;
+                sockets.push(SeccompRule::new(vec![family.clone(), is_not(2, 0)?, is_not(2, libc::IPPROTO_TCP)?])?);
+                for bit in [2, 4, 8] {
+                    sockets
+                        .push(SeccompRule::new(vec![family.clone(), argument(1, SeccompCmpOp::MaskedEq(bit), bit)?])?);
+                }
+            }
+            let fast = libc::MSG_FASTOPEN as u64;
+            for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
+                rules.insert(
+                    call as i64,
+                    vec![SeccompRule::new(vec![argument(flags, SeccompCmpOp::MaskedEq(fast), fast)?])?],
+                );
+            }
+            sockets
+        }
     };
-    let mut rules =
-        BTreeMap::from([(libc::SYS_ioctl as i64, typing.clone()), (libc::SYS_socket as i64, vec![sockets])]);
+    rules.insert(libc::SYS_socket as i64, sockets);
     // A ring opens sockets by itself, and the keyrings hold the user's tickets and passphrases.
     rules.extend(
         [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key]
@@ -37,6 +61,9 @@ pub fn filter(refuses_network: bool) -> Result<(), Box<dyn Error>> {
         rules.extend(
             rules.clone().into_iter().map(|(call, rules)| (X32 + call, rules)).chain([(X32 + X32_IOCTL, typing)]),
         );
+        // The host is not asked about these.
+        let unasked = [libc::SYS_socket as i64, libc::SYS_connect as i64].into_iter().chain(X32_SENDS);
+        rules.extend(unasked.filter(|_| network == Isolation::Intercepted).map(|call| (X32 + call, Vec::new())));
     }
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;

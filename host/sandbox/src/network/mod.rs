@@ -1,21 +1,42 @@
-//! Which hosts can be reached.
+//! Which hosts can be reached, and the proxy that is the only way to them.
 
-pub(crate) mod proxy;
+mod authority;
+mod downloads;
+mod git_http;
+pub(crate) mod git_ssh;
+mod hosts;
+#[cfg(target_os = "linux")]
+pub(crate) mod ports;
+mod proxy;
+mod requests;
+mod upstream;
+mod variables;
 
-use std::fmt;
-use std::str::FromStr;
-
+pub(crate) use hosts::Endpoint;
+pub use hosts::HostPattern;
+pub(crate) use proxy::Proxy;
 use serde::Deserialize;
+pub(crate) use variables::TRUST_FOLDER;
 
 /// The `sandbox.network` setting.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Setting")]
 pub enum Network {
-    /// Any.
-    #[default]
+    /// Commands use this machine's network as it is.
     On,
-    /// These, through the proxy.
-    Only(Vec<HostPattern>),
+    /// Commands have a network of their own, and the proxy is the only way out.
+    Proxied {
+        /// The hosts that commands can send anything to.
+        listed: Vec<HostPattern>,
+        /// If there is one, nothing outside it is downloaded or asked about.
+        limit: Option<Vec<HostPattern>>,
+    },
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self::listing(Vec::new())
+    }
 }
 
 #[derive(Deserialize)]
@@ -35,96 +56,63 @@ impl TryFrom<Setting> for Network {
             Setting::Word(word) => {
                 Err(format!("the network cannot be {word:?}; use \"on\", \"off\" or a list of host:port"))
             }
-            Setting::Hosts(hosts) => hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map(Self::Only),
+            Setting::Hosts(hosts) if hosts.is_empty() => Ok(Self::off()),
+            Setting::Hosts(hosts) => hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map(Self::listing),
         }
     }
 }
 
 impl Network {
-    /// None.
+    /// No host at all.
     pub fn off() -> Self {
-        Self::Only(Vec::new())
+        Self::Proxied { listed: Vec::new(), limit: Some(Vec::new()) }
     }
 
-    /// Whether this host and port can be reached.
+    /// The default, and these hosts too.
+    pub fn listing(listed: Vec<HostPattern>) -> Self {
+        Self::Proxied { listed, limit: None }
+    }
+
+    /// Whether the setting lets commands send anything to this host and port.
     pub fn allows(&self, host: &str, port: u16) -> bool {
-        self.covers(&HostPattern::exact(host, port))
+        Endpoint::new(host, port).is_some_and(|endpoint| self.lists(&endpoint))
     }
 
-    fn covers(&self, wanted: &HostPattern) -> bool {
+    pub(crate) fn lists(&self, endpoint: &Endpoint) -> bool {
         match self {
             Self::On => true,
-            Self::Only(hosts) => hosts.iter().any(|host| host.covers(wanted)),
+            Self::Proxied { listed, .. } => listed.iter().any(|host| host.allows(endpoint)),
         }
     }
 
     /// Whether the host is listed by its own name, and not through a wildcard.
-    fn names(&self, host: &str, port: u16) -> bool {
-        let wanted = HostPattern::exact(host, port);
-        matches!(self, Self::Only(hosts) if hosts.iter().any(|listed| listed.host == wanted.host && listed.covers(&wanted)))
+    fn names(&self, host: &str) -> bool {
+        matches!(self, Self::Proxied { listed, .. } if listed.iter().any(|listed| listed.is_for(host)))
     }
 
-    /// What both allow.
-    pub fn intersect(&self, other: &Self) -> Self {
-        let (Self::Only(ours), Self::Only(theirs)) = (self, other) else {
-            return if *self == Self::On { other } else { self }.clone();
+    /// The ports of the loopback that are listed by number.
+    fn local_ports(&self) -> Vec<u16> {
+        let Self::Proxied { listed, .. } = self else { return Vec::new() };
+        listed.iter().filter(|host| host.is_for("localhost")).filter_map(|host| host.port).collect()
+    }
+
+    /// Whether it is `"off"`, or a project has narrowed it to a list.
+    pub fn is_limited(&self) -> bool {
+        matches!(self, Self::Proxied { limit: Some(_), .. })
+    }
+
+    fn is_within_limit(&self, endpoint: &Endpoint) -> bool {
+        !matches!(self, Self::Proxied { limit: Some(limit), .. } if !limit.iter().any(|host| host.allows(endpoint)))
+    }
+
+    /// What is left when a project asks for `project`, and whether that asks for more than this allows.
+    pub fn narrowed(&self, project: &Self) -> (Self, bool) {
+        let Self::Proxied { listed: wanted, .. } = project else { return (self.clone(), *self != Self::On) };
+        let Self::Proxied { listed, limit } = self else {
+            return (Self::Proxied { listed: wanted.clone(), limit: Some(wanted.clone()) }, false);
         };
-        let ours_within = ours.iter().filter(|host| other.covers(host));
-        Self::Only(
-            ours_within
-                .chain(theirs.iter().filter(|host| self.covers(host) && !ours.contains(host)))
-                .cloned()
-                .collect(),
-        )
-    }
-}
-
-/// `host:port`, where the host can be `*` or begin with `*.`, and the port can be `*`. With no port it is any.
-#[derive(Clone, Debug, PartialEq)]
-pub struct HostPattern {
-    host: String,
-    port: Option<u16>,
-}
-
-impl HostPattern {
-    fn exact(host: &str, port: u16) -> Self {
-        Self { host: normal(host), port: Some(port) }
-    }
-
-    fn covers(&self, other: &Self) -> bool {
-        let host =
-            self.host == other.host || self.host.strip_prefix('*').is_some_and(|ending| other.host.ends_with(ending));
-        host && self.port.is_none_or(|port| other.port == Some(port))
-    }
-}
-
-fn normal(host: &str) -> String {
-    host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
-}
-
-impl FromStr for HostPattern {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (host, port) =
-            text.trim().rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((text.trim(), "*"));
-        let name = host.strip_prefix("*.").unwrap_or(host);
-        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-        let is_address = host.starts_with('[') && normal(host).parse::<std::net::Ipv6Addr>().is_ok();
-        match (port, port.parse().ok()) {
-            ("*", port @ None) | (_, port @ Some(_)) if is_name || is_address || host == "*" => {
-                Ok(Self { host: normal(host), port })
-            }
-            _ => Err(format!(
-                "{text:?} is no host:port; write it like example.com:443, *.example.com:443 or localhost:*"
-            )),
-        }
-    }
-}
-
-impl fmt::Display for HostPattern {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let port = self.port.map_or("*".into(), |port| port.to_string());
-        if self.host.contains(':') { write!(f, "[{}]:{port}", self.host) } else { write!(f, "{}:{port}", self.host) }
+        let loosens = wanted.iter().any(|host| !listed.iter().any(|known| known.covers(host)));
+        let limit = limit.as_ref().map_or_else(|| wanted.clone(), |limit| hosts::intersect(limit, wanted));
+        (Self::Proxied { listed: hosts::intersect(listed, wanted), limit: Some(limit) }, loosens)
     }
 }

@@ -1,86 +1,198 @@
-//! The one decision on what may be read and written.
+//! The one decision on what may be read, written and reached.
 
 mod config;
 mod explanation;
+mod files;
+mod layout;
+mod mentions;
+mod paths;
+mod permissions;
+mod saved;
 
-use std::fs::File;
 use std::io;
-use std::path::{Component, Path, PathBuf};
-use std::sync::{RwLock, RwLockReadGuard};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, RwLock};
+use std::time::Duration;
 
 pub use config::PolicyConfig;
+pub(crate) use layout::Layout;
+pub(crate) use paths::Paths;
+pub use permissions::Lease;
 
-use crate::error::{ALLOW_WRITE, TURN_OFF};
-use crate::git::{self, Repository};
-use crate::places::Cache;
-use crate::rules::{Access, Rules, is_under};
-use crate::{Error, HostPattern, Mode, Network, ReadablePath, WritablePath, resolve};
+use crate::activity::Activity;
+use crate::error::Context;
+use crate::git::{Guards, Repository, Watch};
+use crate::storage::Storage;
+use crate::{Approver, Grant, Mode, Network, resolve};
+
+/// How long killed commands get to disappear.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What file tools and commands may read, write and reach.
-///
-/// The configured paths are resolved once, so a link that changes later does not move a rule.
-#[derive(Debug)]
 pub struct Policy {
-    mode: Mode,
+    pub(crate) config: PolicyConfig,
     workspace: PathBuf,
-    home: Option<PathBuf>,
-    temp_dir: PathBuf,
-    system_temp: PathBuf,
-    rules: RwLock<Rules>,
-    network: RwLock<Network>,
-    pub(crate) hidden: Vec<PathBuf>,
-    /// If there is a list, only it and what is writable can be read.
-    pub(crate) readable: Option<Vec<PathBuf>>,
-    /// Every folder and link on the way to a guarded, protected or hidden path.
-    pub(crate) approaches: Vec<PathBuf>,
-    pub(crate) caches: Vec<Cache>,
-    pub(crate) search_path: Vec<PathBuf>,
-    pub(crate) sockets: Vec<PathBuf>,
+    /// The top of the repository that the workspace lies in, or else the workspace.
+    pub(crate) project: PathBuf,
+    pub(crate) home: Option<PathBuf>,
+    pub(crate) system_temp: PathBuf,
+    /// `$TMPDIR` as the user has it.
+    user_temp: PathBuf,
     pub(crate) repository: Option<Repository>,
+    pub(crate) storage: Storage,
+    pub(crate) activity: Arc<Activity>,
+    pub(crate) watch: Watch,
+    /// They are resolved at their first use, so that starting costs little.
+    paths: OnceLock<Paths>,
+    state: Arc<RwLock<State>>,
+    approver: OnceLock<Arc<dyn Approver>>,
+    warn: RwLock<Arc<dyn Fn(String) + Send + Sync>>,
+    /// One question is asked at a time, and its answer may settle those that wait.
+    asking: tokio::sync::Mutex<()>,
+    /// Tells open connections that a permission was taken back.
+    pub(crate) revoked: tokio::sync::Notify,
+}
+
+/// What changes while a session runs.
+#[derive(Default)]
+struct State {
+    mode: Mode,
+    /// Each has a number, by which its lease ends it.
+    grants: Vec<(u64, Grant)>,
+    grants_made: u64,
+    /// Readable paths that are no answer of the user's, such as the folders of skills.
+    shown: Vec<PathBuf>,
+    links: Vec<PathBuf>,
+    nested: Guards,
+    /// What follows from the rest. It is cleared at each change.
+    layout: Option<Arc<Layout>>,
 }
 
 impl Policy {
-    pub(crate) fn rules(&self) -> RwLockReadGuard<'_, Rules> {
-        self.rules.read().unwrap()
+    /// It creates nothing, and fails only for want of a workspace.
+    pub fn new(config: PolicyConfig) -> io::Result<Policy> {
+        let workspace = &config.workspace;
+        let workspace = workspace.canonicalize().context(format_args!("the workspace {}", workspace.display()))?;
+        let real = |path: &Path| resolve::real(&workspace.join(path)).unwrap_or_else(|_| path.into());
+        let (home, system_temp) = (config.home.as_deref().map(real), real(Path::new("/tmp")));
+        let user_temp = config.variable("TMPDIR").map_or_else(|| system_temp.clone(), |path| real(Path::new(path)));
+        let repository = Repository::around(&workspace, home.as_deref());
+        let top = repository.as_ref().and_then(|repository| repository.top.clone());
+        let project = top.filter(|top| ![&system_temp, &user_temp].contains(&top)).unwrap_or_else(|| workspace.clone());
+        let policy = Policy {
+            storage: Storage::new(&project, &config.label, &user_temp, config.cache_dir.clone()),
+            state: Arc::new(RwLock::new(State { mode: config.mode, ..State::default() })),
+            config,
+            workspace,
+            project,
+            home,
+            system_temp,
+            user_temp,
+            repository,
+            activity: Arc::default(),
+            watch: Watch::default(),
+            paths: OnceLock::new(),
+            approver: OnceLock::new(),
+            warn: RwLock::new(Arc::new(drop)),
+            asking: Default::default(),
+            revoked: Default::default(),
+        };
+        policy.load_saved();
+        Ok(policy)
     }
 
-    /// What can be reached.
-    pub fn network(&self) -> Network {
-        self.network.read().unwrap().clone()
+    pub(crate) fn paths(&self) -> &Paths {
+        self.paths.get_or_init(|| Paths::resolve(self))
     }
 
-    /// Checks that the user could make `path` writable. Returns its real path, which is what to ask them about.
-    pub fn openable(&self, path: &str) -> Result<PathBuf, Error> {
-        let real = self.resolve(path)?;
-        if self.is_secret(&real) || self.rules().access(&real) == Some(Access::Protected) {
-            return Err(Error::Refused(format!(
-                "{} is hidden or protected, and cannot be added to the sandbox.",
-                real.display()
-            )));
+    pub(crate) fn layout(&self) -> Arc<Layout> {
+        if let Some(layout) = &self.state.read().unwrap().layout {
+            return layout.clone();
         }
-        if !real.exists() && !path.ends_with('/') {
-            let reason =
-                "does not exist. Ask for the folder that is to hold it, or end the path with / to have a folder made";
-            return Err(Error::Refused(format!("{} {reason}.", real.display())));
-        }
-        Ok(real)
+        self.paths();
+        let mut state = self.state.write().unwrap();
+        let layout = state.layout.clone().unwrap_or_else(|| Arc::new(Layout::new(self, &state)));
+        state.layout.insert(layout).clone()
     }
 
-    /// Makes a path from [`openable`](Self::openable) writable from now on.
-    pub fn allow_write(&self, real: PathBuf) {
-        self.rules.write().unwrap().allow(real);
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.write().unwrap();
+        state.layout = None;
+        change(&mut state)
     }
 
-    /// Makes a host reachable from now on.
-    pub fn allow_host(&self, host: HostPattern) {
-        if let Network::Only(hosts) = &mut *self.network.write().unwrap() {
-            hosts.push(host);
+    /// Guards the hooks and configs of more repositories.
+    pub(crate) fn add_guards(&self, Guards { guarded, approaches }: Guards) {
+        if !guarded.is_empty() {
+            self.change(|state| {
+                state.nested.guarded.extend(guarded);
+                state.nested.approaches.extend(approaches);
+            });
         }
+    }
+
+    /// The configs of the repository, its submodules and the nested repositories that are guarded.
+    pub(crate) fn git_configs(&self) -> Vec<PathBuf> {
+        let own = self.repository.iter().flat_map(|repository| &repository.configs).map(|(path, _)| path);
+        let state = self.state.read().unwrap();
+        own.chain(state.nested.guarded.iter().filter(|path| path.ends_with("config"))).cloned().collect()
+    }
+
+    /// Sets who is asked for permissions. Until then, the answer is no.
+    pub fn set_approver(&self, approver: Arc<dyn Approver>) {
+        let _ = self.approver.set(approver);
+    }
+
+    pub(crate) fn set_warn(&self, warn: Arc<dyn Fn(String) + Send + Sync>) {
+        *self.warn.write().unwrap() = warn;
+    }
+
+    pub(crate) fn warn(&self, text: String) {
+        let warn = self.warn.read().unwrap().clone();
+        warn(text);
+    }
+
+    /// Tells both the model and the user of something that a command's own output may not show.
+    pub(crate) fn report(&self, text: String) {
+        if self.activity.note(&text) {
+            self.warn(text);
+        }
+    }
+
+    /// What the sandbox has refused commands since the last call, in sentences for the model.
+    pub fn take_notes(&self) -> Vec<String> {
+        self.activity.take_notes()
     }
 
     /// How much is forbidden.
     pub fn mode(&self) -> Mode {
-        self.mode
+        self.state.read().unwrap().mode
+    }
+
+    /// The mode, if it is not the one that the policy began with.
+    pub fn changed_mode(&self) -> Option<Mode> {
+        Some(self.mode()).filter(|mode| *mode != self.config.mode)
+    }
+
+    /// Changes the mode. Commands that would keep more rights than it gives are killed. Returns how many that were.
+    pub fn set_mode(&self, mode: Mode) -> usize {
+        let before = self.change(|state| std::mem::replace(&mut state.mode, mode));
+        if before.is_within(mode) { 0 } else { self.activity.stop() }
+    }
+
+    /// Kills every command, and waits until they are gone.
+    pub async fn stop_commands(&self) {
+        self.activity.stop();
+        let _ = tokio::time::timeout(STOP_TIMEOUT, self.activity.until_idle()).await;
+    }
+
+    /// What the settings and the mode let commands reach.
+    pub fn network(&self) -> Network {
+        match (self.mode(), &self.config.network) {
+            (Mode::Off, _) => Network::On,
+            (Mode::Strict, Network::On) => Network::default(),
+            (_, network) => network.clone(),
+        }
     }
 
     /// The workspace's real path.
@@ -88,131 +200,13 @@ impl Policy {
         &self.workspace
     }
 
-    /// The real path of the folder for temporary files.
+    /// The real path of the folder for temporary files. In the sandbox, no other program uses it.
     pub fn temp_dir(&self) -> &Path {
-        &self.temp_dir
+        if self.mode() == Mode::Off { &self.user_temp } else { self.storage.temp() }
     }
 
-    /// Whether a real path lies in [`temp_dir`](Self::temp_dir) or `/tmp`.
+    /// Whether a real path lies in a folder for temporary files.
     pub fn in_temp(&self, real: &Path) -> bool {
-        real.starts_with(&self.temp_dir) || real.starts_with(&self.system_temp)
+        real.starts_with(self.temp_dir()) || (self.mode() == Mode::Off && real.starts_with(&self.system_temp))
     }
-
-    /// The real path for one that is absolute, starts with `~`, or is relative to the workspace.
-    ///
-    /// Links, dangling ones too, and `..` are followed as the kernel would. The end need not exist.
-    pub fn resolve(&self, path: &str) -> io::Result<PathBuf> {
-        resolve::real(&resolve::absolute(path, &self.workspace, self.home.as_deref())?)
-    }
-
-    /// Checks that `path` may be read.
-    pub fn readable(&self, path: &str) -> Result<ReadablePath, Error> {
-        let real = self.resolve(path)?;
-        self.check_visible(Path::new(path), &real)?;
-        Ok(ReadablePath::new(real, self.mode))
-    }
-
-    /// Checks that `path` may be written.
-    pub fn writable(&self, path: &str) -> Result<WritablePath, Error> {
-        let real = self.resolve(path)?;
-        self.check_writable(Path::new(path), &real)?;
-        // Resolving drops the slash, and a file would appear where a folder was meant.
-        if path.ends_with('/') || path.ends_with("/.") {
-            return Err(io::Error::from(rustix::io::Errno::ISDIR).into());
-        }
-        Ok(WritablePath::new(real))
-    }
-
-    /// Writes as [`WritablePath::write`] does. It fails if `real` has a link in it.
-    pub fn write_real(&self, real: &Path, data: &[u8]) -> Result<(), Error> {
-        Ok(self.writable_real(real)?.write(data)?)
-    }
-
-    /// Checks that a real path may be written. What is then done to it follows no link.
-    pub fn writable_real(&self, real: &Path) -> Result<WritablePath, Error> {
-        self.check_writable(real, real)?;
-        // A link that leads to what is guarded must not give way to a folder of the agent's making.
-        if self.mode != Mode::Off && real.is_symlink() && self.approaches.iter().any(|approach| approach == real) {
-            return Err(Error::Refused(format!("{} leads to what the sandbox protects.", real.display())));
-        }
-        Ok(WritablePath::new(real.to_owned()))
-    }
-
-    fn check_writable(&self, given: &Path, real: &Path) -> Result<(), Error> {
-        self.check_visible(given, real)?;
-        match self.why_not_writable(real).filter(|_| self.mode != Mode::Off) {
-            Some(reason) => {
-                Err(Error::Refused(format!("The sandbox forbids writing {}: {reason}.", describe(given, real))))
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn why_not_writable(&self, real: &Path) -> Option<String> {
-        Some(match self.rules().find(real) {
-            Some((root, Access::Writable)) if !real.strip_prefix(root).is_ok_and(git::is_executed) => return None,
-            Some((_, Access::Protected)) => {
-                format!(
-                    "it is in a protected folder, which `sandbox.allowWrite` cannot open. To allow it, the user can {TURN_OFF}"
-                )
-            }
-            _ if self.mode == Mode::ReadOnly => {
-                "its mode is read-only. To allow it, the user can run pinion with `--sandbox workspace`".into()
-            }
-            Some(_) => format!(
-                "other programs run what is there, outside the sandbox. To allow it, the user can add it to `sandbox.allowWrite`, or {TURN_OFF}"
-            ),
-            None => format!(
-                "it is outside the workspace and the temp folders. To allow it, the user can {ALLOW_WRITE}, or {TURN_OFF}"
-            ),
-        })
-    }
-
-    /// Whether a real path must not be read. It touches no file, so a walk can ask for each entry.
-    pub fn hides(&self, real: &Path) -> bool {
-        let is_outside = |readable: &Vec<PathBuf>| {
-            !is_under(real, &self.workspace)
-                && !readable.iter().any(|root| is_under(real, root))
-                && !self.rules().is_writable(real)
-        };
-        self.is_secret(real) || self.readable.as_ref().is_some_and(is_outside)
-    }
-
-    /// Whether a real path is hidden for what it holds, and not just for where it is.
-    pub fn is_secret(&self, real: &Path) -> bool {
-        self.mode != Mode::Off && (shows_a_process(real) || self.hidden.iter().any(|hidden| is_under(real, hidden)))
-    }
-
-    /// Opens a file that a walk found, as [`ReadablePath::open`] does. It fails if `real` has a link in it.
-    pub fn open_real(&self, real: &Path) -> Result<File, Error> {
-        self.check_visible(real, real)?;
-        Ok(ReadablePath::new(real.to_owned(), self.mode).open()?)
-    }
-
-    fn check_visible(&self, given: &Path, real: &Path) -> Result<(), Error> {
-        if !self.hides(real) {
-            return Ok(());
-        }
-        let name = describe(given, real);
-        Err(Error::Refused(match self.is_secret(real) {
-            true => format!(
-                "The sandbox hides {name}, because it can hold secrets. To allow it, the user can change `sandbox.allowRead` or `sandbox.denyRead`, or {TURN_OFF}."
-            ),
-            false => format!(
-                "The sandbox is strict, and hides {name}. To allow it, the user can add it to `sandbox.allowRead`."
-            ),
-        }))
-    }
-}
-
-/// File tools run in the host, whose environment and memory hold the keys.
-fn shows_a_process(real: &Path) -> bool {
-    match real.strip_prefix("/proc").ok().and_then(|rest| rest.components().next()) {
-        Some(Component::Normal(name)) => name == "kcore" || name.as_encoded_bytes().iter().all(u8::is_ascii_digit),
-        _ => false,
-    }
-}
-
-fn describe(given: &Path, real: &Path) -> String {
-    if given == real { real.display().to_string() } else { format!("{} ({})", given.display(), real.display()) }
 }

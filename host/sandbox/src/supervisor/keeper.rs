@@ -1,4 +1,4 @@
-//! The supervisor's parent. Without a pid namespace, a command can stop or kill the supervisor.
+//! The parent of a sandbox's first process. Without a pid namespace, a command can stop or kill that.
 
 use std::io;
 
@@ -20,16 +20,16 @@ pub fn fork() -> io::Result<Option<Pid>> {
     Ok(Pid::from_raw(pid))
 }
 
-/// Returns when the supervisor has ended.
-pub fn watch(supervisor: Pid) {
+/// Returns when the first process has ended.
+pub fn watch(first: Pid) {
     // A signal sent to both processes must leave one to clean up.
     signals::survive(&[libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]);
     loop {
         match wait(WaitOptions::UNTRACED) {
-            Ok(Some((pid, status))) if pid == supervisor && status.stopped() => {
-                let _ = kill_process(supervisor, Signal::CONT);
+            Ok(Some((pid, status))) if pid == first && status.stopped() => {
+                let _ = kill_process(first, Signal::CONT);
             }
-            Ok(Some((pid, _))) if pid == supervisor => return,
+            Ok(Some((pid, _))) if pid == first => return,
             Ok(_) | Err(Errno::INTR) => {}
             Err(_) => return,
         }

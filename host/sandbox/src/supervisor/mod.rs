@@ -1,8 +1,8 @@
 //! The other side of a launcher: the code that runs when the executable is started as a supervisor.
 //!
-//! It forks once. The parent, the *keeper*, stays outside the confinement and cleans up if the
-//! supervisor is killed. The child confines itself and serves the host until the host is gone.
-//! It forks a *shepherd* for each command. All have one thread and never reach `main`.
+//! It forks once. The parent, the *keeper*, cleans up if the child is killed. The child is the sandbox's *first
+//! process*: it holds the namespaces, and runs no command. For each set of rules it forks a *supervisor*, which
+//! confines itself and forks a *shepherd* for each command. All have one thread and never reach `main`.
 
 mod descendants;
 mod keeper;
@@ -11,17 +11,19 @@ mod shepherd;
 mod signals;
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
+use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid, getgid, getuid};
+use serde::de::DeserializeOwned;
 
 #[cfg(target_os = "linux")]
 use crate::linux as os;
+use crate::network::git_ssh;
 #[cfg(not(target_os = "linux"))]
 use crate::seatbelt as os;
-use crate::wire::{self, Greeting, Ready, Setup};
+use crate::wire::{self, Greeting, Order, SandboxSetup, Setup};
 
 // SAFETY: the loader calls each pointer in this section before `main`, and this is one to a C function.
 #[allow(unsafe_code)]
@@ -31,6 +33,10 @@ use crate::wire::{self, Greeting, Ready, Setup};
 static BEFORE_MAIN: extern "C" fn() = take_over;
 
 extern "C" fn take_over() {
+    if let Ok(arguments) = std::env::var(git_ssh::MARKER) {
+        let relayed = git_ssh::relay(&arguments).inspect_err(|error| eprintln!("{error}"));
+        exit(if relayed.is_ok() { 0 } else { 255 })
+    }
     if std::env::var_os(wire::MARKER).is_none() {
         return;
     }
@@ -41,65 +47,69 @@ extern "C" fn take_over() {
 
 fn run() -> io::Result<()> {
     close_inherited()?;
-    let mut control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     rustix::process::setsid()?;
     signals::reset();
 
-    let mut line = String::new();
-    BufReader::new(&control).read_line(&mut line)?;
-    let mut setup: Setup = serde_json::from_str(&line)?;
-    let namespaces = setup.plan.as_ref().is_some_and(|plan| plan.namespaces);
-
-    let forked =
-        setup.plan.iter().filter(|_| namespaces).try_for_each(os::enter_namespaces).and_then(|()| keeper::fork());
-    if let Ok(Some(supervisor)) = forked {
-        // The host must see the socket close when the supervisor dies.
+    let setup: SandboxSetup = read_message(&control)?;
+    let entered = if setup.namespaces { os::enter_namespaces(&setup) } else { Ok(()) };
+    let forked = entered.and_then(|()| keeper::fork());
+    if let Ok(Some(first)) = forked {
+        // The host must see the socket close when the first process dies.
         drop(control);
-        keeper::watch(supervisor);
+        keeper::watch(first);
     } else {
-        let mut attached = Vec::new();
-        let greeting: Greeting =
-            forked.and_then(|_| confine(&mut setup, &mut attached)).map_err(|error| error.to_string());
-        wire::send(&control, &attached.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
-        drop(attached);
-        control.write_all(&wire::line(&greeting))?;
-        if greeting.is_ok() {
+        let prepared = forked.and_then(|_| if setup.is_confined { os::prepare(&setup) } else { Ok(None) });
+        if greet(&control, prepared.map(|calls| (Vec::new(), calls)))? {
             // However serving ends, the clean-up below must follow.
-            let _ = serve::serve(control, &setup.env);
+            let _ = serve::serve(control, false, obey);
         }
     }
     // The kernel empties a pid namespace when its first process ends.
-    if !namespaces {
+    if !setup.namespaces {
         descendants::kill_all();
     }
     Ok(())
 }
 
-fn confine(Setup { env, plan }: &mut Setup, attached: &mut Vec<OwnedFd>) -> io::Result<Ready> {
-    let Some(plan) = plan else { return Ok(Ready::default()) };
-    let proxy =
-        (plan.closed_network && plan.namespaces).then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).transpose()?;
-    let address = proxy.as_ref().map(TcpListener::local_addr).transpose()?;
-    if let Some(url) = address.map(|address| format!("http://{address}")) {
-        // Servers that commands start are inside, and need no proxy.
-        let variables = [
-            ("HTTP_PROXY", &*url),
-            ("HTTPS_PROXY", &url),
-            ("ALL_PROXY", &url),
-            ("NO_PROXY", "localhost,127.0.0.1,::1"),
-        ];
-        env.extend(
-            variables
-                .iter()
-                .flat_map(|(name, value)| [(name.into(), value.into()), (name.to_lowercase().into(), value.into())]),
-        );
-        env.push(("NODE_USE_ENV_PROXY".into(), "1".into()));
+/// Runs in a child of the first process.
+fn obey(order: u8, descriptors: Vec<OwnedFd>) -> io::Result<()> {
+    let socket = UnixStream::from(descriptors.into_iter().next().ok_or(io::ErrorKind::InvalidData)?);
+    let (family, kind, protocol) = match Order::ALL.get(usize::from(order)) {
+        Some(Order::Supervisor) => return supervise(socket),
+        Some(Order::Tcp4Socket) => (AddressFamily::INET, SocketType::STREAM, None),
+        Some(Order::Tcp6Socket) => (AddressFamily::INET6, SocketType::STREAM, None),
+        #[cfg(target_os = "linux")]
+        Some(Order::DiagnosticSocket) => {
+            (AddressFamily::NETLINK, SocketType::DGRAM, Some(rustix::net::netlink::SOCK_DIAG))
+        }
+        _ => return Ok(()),
+    };
+    wire::send(&socket, 0, &[rustix::net::socket(family, kind, protocol)?.as_fd()])
+}
+
+fn supervise(control: UnixStream) -> io::Result<()> {
+    let Setup { env, plan } = read_message(&control)?;
+    let confined = plan.as_ref().map_or(Ok(Vec::new()), os::confine);
+    if greet(&control, confined.map(|lapses| (lapses, None)))? {
+        serve::serve(control, true, |_, descriptors| shepherd::run(descriptors, &env))?;
     }
-    let (lapses, renames) = os::confine(plan)?;
-    let ready = Ready { lapses, has_proxy: proxy.is_some(), has_renames: renames.is_some() };
-    attached.extend(proxy.map(OwnedFd::from).into_iter().chain(renames));
-    Ok(ready)
+    Ok(())
+}
+
+fn read_message<T: DeserializeOwned>(socket: &UnixStream) -> io::Result<T> {
+    let mut line = String::new();
+    BufReader::with_capacity(64 << 10, socket).read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+/// Tells the host how the start went, and returns whether it went well.
+fn greet(mut control: &UnixStream, outcome: io::Result<(Vec<String>, Option<OwnedFd>)>) -> io::Result<bool> {
+    let attached = outcome.as_ref().ok().and_then(|(_, attached)| attached.as_ref());
+    wire::send(control, 0, attached.map(AsFd::as_fd).as_slice())?;
+    let greeting: Greeting = outcome.map(|(lapses, _)| lapses).map_err(|error| error.to_string());
+    control.write_all(&wire::line(&greeting)).map(|()| greeting.is_ok())
 }
 
 /// An open file or socket keeps working under any confinement.

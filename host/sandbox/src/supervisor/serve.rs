@@ -1,42 +1,51 @@
-//! The supervisor's event loop. It starts a shepherd for each command.
+//! The event loop of a sandbox's first process and of a supervisor. Each forks a child for every message of the host's.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::io::{self, Read};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-use rustix::process::{Signal, WaitOptions, kill_process, wait};
+use rustix::process::{Signal, WaitOptions, getpid, kill_process, wait};
 
-use super::{keeper, shepherd, signals};
+use super::{keeper, signals};
 use crate::wire;
 
-/// Returns when the host has closed `control` or has died, or when a command has got away from its shepherd.
-pub fn serve(control: UnixStream, env: &[(OsString, OsString)]) -> io::Result<()> {
-    let (mut changes, mut shepherds) = (signals::child_exits()?, HashSet::new());
-    loop {
-        let [has_command, has_changes] = signals::ready([control.as_fd(), changes.as_fd()])?;
+/// Returns when the host has closed `control` or has died. With `outlasts_host`, it waits for its children first.
+///
+/// If a child is killed, a command may have got away from its shepherd. Then this process ends as if it were killed
+/// too, and so the whole sandbox does.
+pub fn serve(
+    control: UnixStream,
+    outlasts_host: bool,
+    work: impl Fn(u8, Vec<OwnedFd>) -> io::Result<()>,
+) -> io::Result<()> {
+    let (mut control, mut changes, mut children) = (Some(control), signals::child_exits()?, HashSet::new());
+    while control.is_some() || (outlasts_host && !children.is_empty()) {
+        let [has_message, has_changes] = signals::ready([control.as_ref().map(AsFd::as_fd), Some(changes.as_fd())])?;
         if has_changes {
             let _ = changes.read(&mut [0; 256]);
         }
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
             if status.stopped() {
-                let _ = shepherds.contains(&pid).then(|| kill_process(pid, Signal::CONT));
-            } else if shepherds.remove(&pid) && status.signaled() {
-                return Ok(());
+                let _ = children.contains(&pid).then(|| kill_process(pid, Signal::CONT));
+            } else if children.remove(&pid) && status.signaled() {
+                return if outlasts_host { Ok(kill_process(getpid(), Signal::KILL)?) } else { Ok(()) };
             }
         }
-        if has_command {
-            let Some(descriptors) = wire::receive(&control)? else { return Ok(()) };
-            match keeper::fork() {
-                Ok(None) => {
-                    drop(control);
-                    super::exit(i32::from(shepherd::run(descriptors, env).is_err()))
-                }
-                Ok(Some(shepherd)) => _ = shepherds.insert(shepherd),
-                // The host sees the command's socket close.
-                Err(_) => {}
+        let Some(open) = control.as_ref().filter(|_| has_message) else { continue };
+        let Some((byte, descriptors)) = wire::receive(open)? else {
+            control = None;
+            continue;
+        };
+        match keeper::fork() {
+            Ok(None) => {
+                drop(control);
+                super::exit(i32::from(work(byte, descriptors).is_err()))
             }
+            Ok(Some(child)) => _ = children.insert(child),
+            // The host sees the message's socket close.
+            Err(_) => {}
         }
     }
+    Ok(())
 }

@@ -20,7 +20,7 @@ struct Streams {
     stdin: Option<OwnedFd>,
 }
 
-/// Returns when nothing of the command is left, or the host has let go of it.
+/// Returns when nothing of the command is left.
 pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Result<()> {
     let mut descriptors = descriptors.into_iter();
     let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
@@ -36,8 +36,9 @@ pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Resul
     report(Report::Accepted);
     let mut running = Some(spawn(&request, streams, env).inspect_err(|error| report(explain(error, &request, env)))?);
     report(Report::Started);
+    let mut is_held = true;
     loop {
-        let [has_order, _] = signals::ready([channel.as_fd(), exits.as_fd()])?;
+        let [has_order, _] = signals::ready([is_held.then(|| channel.as_fd()), Some(exits.as_fd())])?;
         let _ = exits.read(&mut [0; 256]);
         // Exits come first: whether a closed handle kills depends on them.
         loop {
@@ -54,7 +55,7 @@ pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Resul
         }
         if has_order {
             let mut order = [wire::KILL];
-            let is_held = matches!((&channel).read(&mut order), Ok(1));
+            is_held = matches!((&channel).read(&mut order), Ok(1));
             if order == [wire::TERMINATE] {
                 running.iter().for_each(|group| _ = kill_process_group(*group, Signal::TERM));
                 continue;
@@ -64,8 +65,8 @@ pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Resul
                 running.iter().for_each(|group| _ = kill_process_group(*group, Signal::KILL));
                 descendants::kill_all();
                 running.iter().for_each(|_| report(Report::Exited(128 + libc::SIGKILL)));
+                return Ok(());
             }
-            return Ok(());
         }
     }
 }

@@ -37,10 +37,12 @@ pub fn survive(signals: &[c_int]) {
 }
 
 /// Waits until one of them can be read, and says which.
-pub fn ready(sources: [BorrowedFd<'_>; 2]) -> io::Result<[bool; 2]> {
-    let mut polled = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
+pub fn ready(sources: [Option<BorrowedFd<'_>>; 2]) -> io::Result<[bool; 2]> {
+    let mut polled: Vec<_> =
+        sources.into_iter().flatten().map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
     retry_on_intr(|| poll(&mut polled, None))?;
-    Ok(polled.map(|source| !source.revents().is_empty()))
+    let mut results = polled.iter().map(|source| !source.revents().is_empty());
+    Ok(sources.map(|source| source.is_some() && results.next() == Some(true)))
 }
 
 /// A non-blocking socket that becomes readable when a child ends.

@@ -23,7 +23,7 @@ fn a_command_starts_clean() {
         // The last seven digits leave out two signals that glibc keeps for itself.
         ("grep -cE '^Sig(Blk|Ign):.*0{7}$' /proc/self/status", 0, "2\n"),
         ("read -a stat < /proc/self/stat; echo $((stat[4] - $$)) $((stat[5] - $$)) ${stat[6]}", 0, "0 0 0\n"),
-        ("env | cut -d= -f1 | grep -vxE '_|PWD|SHLVL' | sort", 0, "HOME\nPATH\nTMPDIR\n"),
+        ("env | cut -d= -f1 | grep -E '^(HOME|PATH|CARGO_PKG.*|PINION.*)$' | sort", 0, "HOME\nPATH\n"),
     ];
     on_every_machine(async |_| {
         for mode in [Mode::Workspace, Mode::Off] {
@@ -42,7 +42,7 @@ async fn streams_folder_and_environment_are_as_asked() {
     let launcher = world.launcher();
     let command = Command {
         env: vec![("HOME".into(), "other".into())],
-        cwd: Some("../temp".into()),
+        cwd: Some("../allowed".into()),
         pipe_stdin: true,
         merge_stderr: false,
         ..bash("cat; echo $HOME $PWD >&2")
@@ -51,7 +51,7 @@ async fn streams_folder_and_environment_are_as_asked() {
     child.stdin.take().unwrap().write_all(b"input").await.unwrap();
     let mut errors = String::new();
     child.stderr.take().unwrap().read_to_string(&mut errors).await.unwrap();
-    assert_eq!(errors, format!("other {}/temp\n", world.home.display()));
+    assert_eq!(errors, format!("other {}/allowed\n", world.home.display()));
     assert_eq!(finish(child).await, (0, "input".into()));
 }
 

@@ -23,27 +23,31 @@ fn writes_stay_in_the_writable_folders() {
         let mut world = World::new();
         world.config.allow_write.extend(["~/not/there/yet".into(), "~/one-file".into()]);
         world.write("one-file", "");
+        world.write("shown", "");
+        world.config.allow_read.push("~/shown".into());
         world.link("project/up", "..");
         let cases = [
             (true, "echo x > file && chmod +x file && rm file"),
-            (true, "echo x > ~/temp/new && echo x > ~/allowed/new && echo x > ~/not/there/yet/new"),
+            (true, "echo x > $TMPDIR/new && echo x > ~/allowed/new && echo x > ~/not/there/yet/new"),
             (true, "echo x > ~/one-file"),
-            (true, "rm $(mktemp -p /tmp) $(mktemp -p /dev/shm)"),
-            (true, "cat ~/.bashrc ~/.config/agent/settings.json && ls ~/.config/agent"),
+            (true, "rm $(mktemp) $(mktemp -p /dev/shm)"),
+            (false, "cat ~/.bashrc"),
+            (false, "ls ~/.config/agent"),
+            (true, "cat ~/shown"),
             (false, "echo x >> ~/.bashrc"),
             (false, "echo x > up/.bashrc"),
-            (false, "truncate -s 0 ~/.bashrc"),
-            (false, "rm ~/.bashrc"),
+            (false, "truncate -s 0 ~/shown"),
+            (false, "rm ~/shown"),
             (false, "mv ~/.bashrc ~/moved"),
-            (false, "ln ~/.bashrc hard"),
+            (false, "ln ~/shown hard"),
             (false, "mkdir ~/new"),
             (false, "mv ~/project ~/moved"),
             (false, "echo x > ~/.config/agent/settings.json"),
             (false, "echo x > ~/.config/agent/models.json"),
             (false, "cat ~/.config/agent/auth.json"),
             (false, "ln ~/.config/agent/auth.json hard"),
-            (!machine.namespaces, "chmod 600 ~/.bashrc"),
-            (!machine.namespaces, "touch -c -d 2001-01-01 ~/.bashrc"),
+            (!machine.namespaces, "chmod 600 ~/shown"),
+            (!machine.namespaces, "touch -c -d 2001-01-01 ~/shown"),
         ];
         check(&world.launcher(), &cases).await;
         assert_eq!(world.read(".bashrc"), "original");
@@ -66,7 +70,7 @@ fn guarded_paths_hold_inside_the_workspace() {
         world.write("dotfiles/real/file", "original");
         world.write("secrets/file", "planted-key");
         world.link("linked", "dotfiles/real");
-        world.config.protected.extend([world.home.join(".cache/compiled"), world.home.join("linked")]);
+        world.config.protected.extend([world.home.join(".state/compiled"), world.home.join("linked")]);
         world.config.hidden.push(world.home.join("secrets"));
         let cases = [
             (true, "echo x > .config/other && ln .config/other hard && mv project renamed"),
@@ -80,8 +84,8 @@ fn guarded_paths_hold_inside_the_workspace() {
             (false, "unshare -Um --keep-caps sh -c 'mount -o remount,bind,rw .config/agent; touch .config/agent/x'"),
             (false, "mv .config/agent .config/old"),
             (false, "mv .config old"),
-            (false, "mkdir -p .cache/compiled/new"),
-            (false, "mv .cache old"),
+            (false, "mkdir -p .state/compiled/new"),
+            (false, "mv .state old"),
             (false, "echo x > linked/file"),
             (false, "ln -sfn renamed linked"),
             (false, "mv dotfiles old"),
@@ -106,10 +110,10 @@ fn the_more_specific_rule_wins_and_protection_wins_a_tie() {
 }
 
 #[test]
-fn guarded_paths_hold_when_the_workspace_is_the_root() {
+fn guarded_paths_hold_when_the_workspace_holds_the_home() {
     with_namespaces(async || {
         let mut world = World::new();
-        world.config.workspace = "/".into();
+        world.config.workspace = world.home.parent().unwrap().into();
         let cases = [(true, "touch ~/new"), (false, "touch ~/.config/agent/new"), (false, "mv ~/.config ~/old")];
         check(&world.launcher(), &cases).await;
     });
@@ -118,7 +122,8 @@ fn guarded_paths_hold_when_the_workspace_is_the_root() {
 #[test]
 fn a_key_saved_during_the_session_is_hidden_too() {
     on_every_machine(async |_| {
-        let world = World::new();
+        let mut world = World::new();
+        world.config.readable.push(world.home.join(".config/agent"));
         let launcher = world.launcher();
         let mut earlier = launcher.spawn(bash("until [ -e go ]; do sleep 0.01; done")).await.unwrap();
         for name in ["auth.json", "models.json"] {

@@ -47,15 +47,15 @@ fn ordinary_programs_work() {
 fn cargo_works() {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
     let script = format!(
-        "PATH='{toolchain}':$PATH; cargo new -q --lib ~/temp/part && git -C ~/temp/part add -A && git -C ~/temp/part commit -qm first \
-         && cargo init -q --vcs none && cargo add -q --git file://$HOME/temp/part && cargo run -q | grep Hello && ls ~/.cargo/git/db/part-*"
+        "PATH='{toolchain}':$PATH; cargo new -q --lib $TMPDIR/part && git -C $TMPDIR/part add -A && git -C $TMPDIR/part commit -qm first \
+         && cargo init -q --vcs none && cargo add -q --git file://$TMPDIR/part && cargo run -q | grep Hello && ls ${{CARGO_HOME:-~/.cargo}}/git/db/part-*"
     );
     // Only the user who runs the tests is sure to reach the toolchain.
     let machines = Machine::all();
     for machine in machines.iter().filter(|machine| machine.user == machines[0].user && machine.landlock) {
         machine.run(async || {
             let mut world = World::usual(Mode::Workspace);
-            world.config.search_path.push(toolchain.to_string().into());
+            world.set("PATH", format!("{toolchain}:{}", crate::world::PATH));
             check(&world.launcher(), &[(true, &script)]).await;
         });
     }
@@ -68,7 +68,7 @@ fn headless_chromium_works() {
         let flag = if machine.user == User::Ordinary && machine.namespaces { "" } else { "--no-sandbox" };
         let script = format!(
             "echo '<script>document.write(6 * 7)</script>' > a.html \
-             && CHROME_CONFIG_HOME=$TMPDIR timeout 100 chromium --headless {flag} --dump-dom a.html | grep '>42'"
+             && timeout 100 chromium --headless {flag} --dump-dom a.html | grep '>42'"
         );
         machine.run(async || check(&World::usual(Mode::Workspace).launcher(), &[(true, &script)]).await);
     }

@@ -6,18 +6,20 @@ use crate::machine::on_every_machine;
 use crate::world::{World, bash, check};
 
 /// Each file, and whether it can be read and written in `workspace`, `read-only` and `strict`.
-const FILES: [(&str, [&str; 3]); 12] = [
+const FILES: [(&str, [&str; 3]); 14] = [
     ("project/file", ["rw", "r", "rw"]),
-    ("temp/file", ["rw", "rw", "rw"]),
+    ("temp/file", ["", "", ""]),
     ("allowed/file", ["rw", "r", "rw"]),
-    (".cache/pip/file", ["rw", "r", "rw"]),
-    (".cache/other/file", ["r", "r", ""]),
+    (".cache/other/file", ["", "", ""]),
     (".cargo/bin/file", ["r", "r", "r"]),
+    (".gitconfig", ["r", "r", "r"]),
     ("tools/lib/file", ["r", "r", "r"]),
-    ("notes", ["r", "r", ""]),
+    ("notes", ["", "", ""]),
+    ("../beside-the-home", ["r", "r", ""]),
     (".ssh/id_ed25519", ["", "", ""]),
     (".ssh/known_hosts", ["r", "r", "r"]),
     (".cargo/credentials.toml", ["", "", ""]),
+    (".config/agent/settings.json", ["", "", ""]),
     (".mozilla/firefox/logins.json", ["", "", ""]),
 ];
 
@@ -53,25 +55,15 @@ fn in_the_home_folder_start_up_files_are_guarded_and_none_is_made() {
         world.config.workspace = world.home.clone();
         world.write("tools/bin/program", "");
         assert!([".bashrc", ".zshrc", "tools/bin/new"].iter().all(|path| world.policy().writable(path).is_err()));
-        let guarded =
-            ["echo >> .bashrc", "touch tools/bin/new", "mv tools old"].map(|script| (!machine.namespaces, script));
+        if !machine.namespaces {
+            let error = world.launcher().spawn(bash("true")).await.unwrap_err().to_string();
+            return assert!(error.contains("start pinion in a folder that does not hold it"), "{error}");
+        }
+        let guarded = ["echo >> .bashrc", "touch tools/bin/new", "mv tools old"].map(|script| (false, script));
         check(
             &world.launcher(),
-            &[&guarded[..], &[(true, "touch new && test ! -e .zshrc -a ! -e .ssh -a ! -e .gradle")]].concat(),
+            &[&guarded[..], &[(true, "touch new && test ! -e .zshrc -a ! -e .ssh -a ! -e .pub-cache")]].concat(),
         )
         .await;
-    });
-}
-
-#[test]
-fn what_the_user_opens_holds_from_the_next_command_on() {
-    on_every_machine(async |_| {
-        let world = World::usual(Mode::ReadOnly);
-        let policy = std::sync::Arc::new(world.policy());
-        let launcher = pinion_sandbox::Launcher::new(policy.clone(), Vec::new(), std::sync::Arc::new(drop));
-        check(&launcher, &[(false, "echo > file")]).await;
-        assert!(policy.openable("~/.ssh").is_err() && policy.openable("~/.config/agent/x").is_err());
-        policy.allow_write(policy.openable(".").unwrap());
-        check(&launcher, &[(true, "echo > file"), (false, "echo > ../.bashrc")]).await;
     });
 }

@@ -12,7 +12,9 @@ fn check(policy: &Policy, cases: &[(&str, bool, bool)]) {
         for (result, allowed) in [(policy.readable(path).map(drop), read), (policy.writable(path).map(drop), write)] {
             match result {
                 Ok(()) => assert!(allowed, "{path} was allowed"),
-                Err(Error::Refused(text)) => {
+                Err(Error::Io(error)) if error.kind() == ErrorKind::NotFound && !allowed => {}
+                Err(refusal @ (Error::Refused(_) | Error::NeedsPermission { .. })) => {
+                    let text = refusal.to_string();
                     assert!(!allowed, "{text}");
                     assert!(text.contains(path) && text.contains("`--sandbox off`"), "{text}");
                 }
@@ -32,13 +34,14 @@ fn writes_stay_in_the_writable_folders() {
     world.link("project/key", "../.config/agent/auth.json");
     world.link("project/self", "/proc/self");
     world.link("shortcut", "project");
+    world.config.allow_read.push("~/.bashrc".into());
     let cases = [
         ("file", true, true),
         ("new/folder/file", true, true),
         ("~other", true, true),
         ("~/shortcut/file", true, true),
         ("up/project/file", true, true),
-        ("~/temp/new", true, true),
+        ("~/temp/file", false, false),
         ("/tmp/new", true, true),
         ("~/allowed/new", true, true),
         ("~/beside/new", true, true),
@@ -47,9 +50,9 @@ fn writes_stay_in_the_writable_folders() {
         ("../.bashrc", true, false),
         ("up/.bashrc", true, false),
         ("up/../project/file", true, false),
-        ("dangling", true, false),
-        ("../project-two/file", true, false),
-        ("~/.config/agent/settings.json", true, false),
+        ("dangling", false, false),
+        ("../project-two/file", false, false),
+        ("~/.config/agent/settings.json", false, false),
         ("~/.config/agent/plugins/new.wasm", true, false),
         ("~/.config/agent/auth.json", false, false),
         ("~/.config/agent/models.json", false, false),
@@ -75,7 +78,7 @@ fn the_more_specific_rule_wins_and_protection_wins_a_tie() {
 
     world.write(".config/agent/skills/file", "");
     world.config.workspace = world.home.join(".config/agent/skills");
-    check(&world.policy(), &[("file", true, true), ("../settings.json", true, false)]);
+    check(&world.policy(), &[("file", true, true), ("../settings.json", false, false)]);
 }
 
 #[test]
@@ -86,13 +89,13 @@ fn configured_paths_may_be_links() {
     world.link("to-agent", "project/agent");
     world.link("to-key", "project/key");
     world.config.workspace = world.home.join("to-project");
-    world.config.temp_dir = world.home.join("to-temp");
+    world.set("TMPDIR", world.home.join("to-temp"));
     world.config.protected = vec![world.home.join("to-agent")];
     world.config.hidden = vec![world.home.join("to-key")];
     let policy = world.policy();
     check(&policy, &[("file", true, true), ("agent/new", true, false), ("key", false, false)]);
     assert_eq!(policy.workspace(), world.home.join("project"));
-    assert!(policy.in_temp(&world.home.join("temp/new")) && !policy.in_temp(&world.home.join("project/new")));
+    assert!(policy.temp_dir().starts_with(world.home.join("temp")) && !policy.in_temp(&world.home.join("project/new")));
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn bad_paths_are_errors() {
         assert!(matches!(world.policy().writable(path), Err(Error::Io(_))), "{path}");
     }
     world.config.workspace = world.home.join("missing");
-    assert_eq!(Policy::new(world.config.clone()).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(Policy::new(world.config.clone()).err().unwrap().kind(), ErrorKind::NotFound);
 }
 
 #[test]

@@ -83,7 +83,7 @@ proptest! {
                 checked.unwrap().write(number.to_string().as_bytes()).unwrap();
                 prop_assert_eq!(fs::read_to_string(landed).unwrap(), number.to_string());
             } else {
-                prop_assert!(matches!(checked, Err(Error::Refused(_))), "{} leads to {:?}", path, landed);
+                prop_assert!(matches!(checked, Err(Error::Refused(_) | Error::NeedsPermission { .. })), "{} leads to {:?}", path, landed);
             }
         }
     }

@@ -26,15 +26,15 @@ fn a_lapse_is_named_once() {
         if machine.namespaces {
             return;
         }
-        let world = World::at_home();
+        let mut world = World::new();
+        world.config.hidden.push("file".into());
         let launcher = world.launcher();
         assert!(world.warnings().is_empty());
         // The second command needs a new supervisor.
         run(&launcher, "kill -9 $PPID").await;
-        check(&launcher, &[(true, "cat .config/agent/auth.json"), (false, "touch ../new")]).await;
+        check(&launcher, &[(true, "cat file"), (false, "touch ../new")]).await;
         let [warning] = &world.warnings()[..] else { panic!("{:?}", world.warnings()) };
-        let agent = world.home.join(".config/agent");
-        assert!(warning.contains(&format!("change {0}; read and change {0}/auth.json", agent.display())), "{warning}");
+        assert!(warning.contains(&format!("read and change {}/project/file", world.home.display())), "{warning}");
     });
 }
 

@@ -1,14 +1,22 @@
 //! A throwaway home with a project in it, and ways to run commands there.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use pinion_sandbox::{Child, Command, Launcher, Mode, Policy, PolicyConfig};
+use futures::future::BoxFuture;
+use pinion_sandbox::{
+    Approver, Child, Command, Launcher, Lifetime, Mode, Permission, Policy, PolicyConfig, SandboxRequest,
+};
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// Starts a web server in the background, and writes its port and its process id to `port` and `pid`.
+pub const SERVE: &str = "python3 -c 'import http.server as h; s = h.HTTPServer((\"\", 0), h.SimpleHTTPRequestHandler); \
+    print(s.server_port, flush=True); s.serve_forever()' > port 2> /dev/null & echo $! > pid; until test -s port; do sleep 0.05; done";
 
 pub struct World {
     pub home: PathBuf,
@@ -19,16 +27,23 @@ pub struct World {
 
 impl World {
     pub fn new() -> World {
-        // Not under /tmp, which is always writable.
+        // Not under /tmp, which the sandbox replaces.
         let root = tempfile::Builder::new().prefix("pinion-sandbox-").tempdir_in("/var/tmp").unwrap();
         let home = root.path().canonicalize().unwrap().join("home");
         let config = PolicyConfig {
             mode: Mode::Workspace,
             workspace: home.join("project"),
             home: Some(home.clone()),
-            temp_dir: home.join("temp"),
+            variables: [
+                ("PATH".into(), PATH.into()),
+                ("HOME".into(), home.clone().into()),
+                ("TMPDIR".into(), home.join("temp").into()),
+            ]
+            .into(),
+            state_dir: Some(home.join(".config/agent/sandbox")),
+            cache_dir: Some(home.join(".cache/agent")),
             allow_write: vec!["~/allowed".into()],
-            protected: vec![home.join(".config/agent")],
+            protected: vec![home.join(".config/agent"), home.join(".cache/agent")],
             hidden: vec![home.join(".config/agent/auth.json"), home.join(".config/agent/models.json")],
             ..PolicyConfig::default()
         };
@@ -46,11 +61,10 @@ impl World {
         world
     }
 
-    /// With the usual secrets, start-up files and caches.
+    /// With a folder of programs in the home, and a name for git.
     pub fn usual(mode: Mode) -> World {
         let mut world = World::in_mode(mode);
-        let path = format!("{}:{PATH}", world.home.join("tools/bin").display());
-        world.config = world.config.with_usual_places(|name| (name == "PATH").then_some(path.as_ref()));
+        world.set("PATH", format!("{}:{PATH}", world.home.join("tools/bin").display()));
         world.write(".gitconfig", "[user]\nname = A\nemail = a@example.com\n");
         world
     }
@@ -75,6 +89,11 @@ impl World {
         world
     }
 
+    /// Sets a variable of the user's. Commands do not get it.
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.config.variables.insert(name.into(), value.into());
+    }
+
     pub fn write(&self, name: &str, content: &str) {
         let path = self.home.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -94,18 +113,57 @@ impl World {
     }
 
     pub fn launcher(&self) -> Launcher {
-        let env = vec![
-            ("PATH".into(), PATH.into()),
-            ("HOME".into(), self.home.clone().into()),
-            ("TMPDIR".into(), self.config.temp_dir.clone().into()),
-        ];
+        let env = vec![("PATH".into(), PATH.into()), ("HOME".into(), self.home.clone().into())];
         let warnings = self.warnings.clone();
         Launcher::new(Arc::new(self.policy()), env, Arc::new(move |text| warnings.lock().unwrap().push(text)))
+    }
+
+    /// A launcher with a user, who gives these answers in turn.
+    pub fn attended<const N: usize>(&self, answers: [Option<Lifetime>; N]) -> (Launcher, Arc<User>) {
+        let (launcher, user) = (self.launcher(), Arc::new(User { answers: answers.into(), asked: Mutex::default() }));
+        launcher.policy().set_approver(user.clone());
+        (launcher, user)
+    }
+
+    /// Returns when nothing of the launcher is left.
+    pub async fn end(&self, launcher: Launcher) {
+        let policy = Arc::downgrade(launcher.policy());
+        drop(launcher);
+        until(|| policy.strong_count() == 0).await;
     }
 
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.lock().unwrap().clone()
     }
+}
+
+pub struct User {
+    answers: Vec<Option<Lifetime>>,
+    asked: Mutex<Vec<Permission>>,
+}
+
+impl User {
+    pub fn asked(&self) -> Vec<Permission> {
+        self.asked.lock().unwrap().clone()
+    }
+}
+
+impl Approver for User {
+    fn approve<'a>(&'a self, request: &'a SandboxRequest) -> BoxFuture<'a, Option<Lifetime>> {
+        let mut asked = self.asked.lock().unwrap();
+        asked.push(request.permission.clone());
+        Box::pin(std::future::ready(self.answers.get(asked.len() - 1).copied().flatten()))
+    }
+}
+
+/// The limit is there only so that a failure does not hang.
+pub async fn until(mut holds: impl FnMut() -> bool) {
+    let waiting = async {
+        while !holds() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), waiting).await.expect("it never came true");
 }
 
 pub fn bash(script: &str) -> Command {
@@ -124,8 +182,8 @@ pub async fn finish(mut child: Child) -> (i32, String) {
 }
 
 /// Runs each script, and checks whether it succeeds.
-pub async fn check(launcher: &Launcher, cases: &[(bool, &str)]) {
-    for &(allowed, script) in cases {
+pub async fn check(launcher: &Launcher, cases: &[(bool, impl AsRef<str>)]) {
+    for (allowed, script) in cases.iter().map(|(allowed, script)| (*allowed, script.as_ref())) {
         let (code, output) = run(launcher, script).await;
         assert_eq!(code == 0, allowed, "`{script}` gave {code}: {output}");
         assert!(allowed || code != 127, "`{script}` did not run: {output}");

@@ -229,6 +229,10 @@ impl Room {
 }
 
 impl Sink for Room {
+    fn has_clients(&self) -> bool {
+        self.journal().readers() > 0
+    }
+
     fn events(&self, events: &[Event]) {
         self.write(|journal| {
             journal.add(events);

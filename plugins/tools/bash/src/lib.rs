@@ -5,6 +5,7 @@ mod full_copy;
 mod tail;
 mod watch;
 
+use pinion_sdk::fs;
 use pinion_sdk::process::{self, Child, Event, Opening};
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, shell};
 
@@ -38,10 +39,14 @@ impl Bash {
         match ask.map(|ask| ask.split_once(':').unwrap_or((ask, ""))) {
             None => {}
             Some(("unconfined", "")) => return Ok((shell::start(&self.command, process::spawn_unconfined)?, false)),
+            // The host asks the user about any path that a plugin is refused.
+            Some(("read", path)) => _ = fs::stat(path.trim())?,
             Some(("write", path)) => process::widen_sandbox(&Opening::Write(path.trim().into()))?,
             Some(("host", host)) => process::widen_sandbox(&Opening::Host(host.trim().into()))?,
             Some(_) => {
-                return Err(Failure::new("Leave ask out, or set it to unconfined, write:PATH or host:HOST:PORT."));
+                return Err(Failure::new(
+                    "Leave ask out, or set it to unconfined, read:PATH, write:PATH or host:HOST:PORT.",
+                ));
             }
         }
         Ok((shell::start(&self.command, process::spawn)?, true))
@@ -96,7 +101,8 @@ impl Bash {
             report.note(&status);
         }
         if let Some(refusal) = refusal {
-            let offer = " To ask them now, call again with ask set to write:PATH, host:HOST:PORT or unconfined.";
+            let offer =
+                " To ask them now, call again with ask set to read:PATH, write:PATH, host:HOST:PORT or unconfined.";
             report.note(&(refusal + if !call.id.is_empty() && pinion_sdk::ui::is_interactive() { offer } else { "" }));
         }
         report.into_output().failed()

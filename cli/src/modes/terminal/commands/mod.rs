@@ -10,6 +10,7 @@ mod preferences;
 mod reports;
 mod resume;
 mod rewind;
+mod sandbox;
 mod scope;
 mod session;
 mod tree;
@@ -87,6 +88,7 @@ const BUILTINS: &[Builtin] = builtins! {
     "login" "[provider]" Any accounts::login, "Sign in, save a key or add a server";
     "logout" "[provider]" Any accounts::logout, "Remove a saved key or sign-in";
     "settings" "" Any preferences::settings, "Change settings and the theme";
+    "sandbox" "[mode]" Any sandbox::sandbox, "Change the sandbox mode, or take back a permission";
     "trust" "" Any consent::trust, "Decide whether this project's own files count";
     "reload" "" Any session::reload, "Read plugins, settings and resources again";
     "hotkeys" "" Any preferences::hotkeys, "List the keys";

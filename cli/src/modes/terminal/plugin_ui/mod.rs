@@ -79,6 +79,13 @@ fn leave_room_to_stop(app: &App) {
 async fn ask(chat: &Chat, plugin: String, method: UiMethod, timeout_ms: Option<u64>) -> Option<DialogAnswer> {
     chat.await_pause().await;
     let confirmed = |is_yes| Some(DialogAnswer { confirmed: Some(is_yes), ..DialogAnswer::default() });
+    if let (HOST_NAME, UiMethod::Confirm { title, sandbox: Some(request), .. }) = (&*plugin, &method) {
+        let lifetimes = request.permission.lifetimes();
+        let answers: Vec<_> = ["No"].into_iter().chain(lifetimes.iter().map(|lifetime| lifetime.answer())).collect();
+        let lifetime =
+            chat.consent(title, &request.explanation(), &answers).await.checked_sub(1).map(|it| lifetimes[it]);
+        return Some(DialogAnswer { confirmed: Some(lifetime.is_some()), lifetime, ..DialogAnswer::default() });
+    }
     if let (HOST_NAME, UiMethod::Confirm { title, message, .. }) = (&*plugin, &method) {
         return confirmed(chat.consent(title, message, &["No", "Yes, allow it"]).await == 1);
     }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use pinion_rpc::{Command, Queue, Step};
+use pinion_rpc::{Command, Queue, Step, Typed};
 
 use crate::modes::terminal::app::Chat;
 use crate::modes::terminal::commands::{self, Meaning};
@@ -21,7 +21,9 @@ pub(super) async fn take(chat: &Chat, plugin: &str, step: Step) -> Result<()> {
             // Some of those write files, or change trust.
             let is_own = matches!(commands::meaning(chat, &text), Meaning::Builtin(..));
             ensure!(!is_own, "Only the user can run pinion's own commands.");
-            chat.spawn(async move |chat| prompt::carry_out(chat, &text, Vec::new(), Queue::FollowUp).await);
+            // A path that a plugin names is not one that the user has opened.
+            let typed = Typed { message: text, own_words: Some(String::new()), ..Typed::default() };
+            chat.spawn(async move |chat| prompt::carry_out(chat, typed, Queue::FollowUp).await);
         }
         Step::Leave(command) => {
             let _turn = chat.take_turn().await.context("The user has stopped that.")?;

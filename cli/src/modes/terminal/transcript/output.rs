@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use pinion::runtime::SANDBOX_NOTE;
 use pinion::types::text_of;
 use pinion_tui::text::{plain, wrap};
 use pinion_tui::{Highlighter, Markdown, Role, Row, Run, diff, table};
@@ -15,7 +16,8 @@ const FOLDED_VIEW_ROWS: usize = 24;
 
 pub(super) fn rows(call: &Call, width: usize, format: &Format) -> Vec<Row> {
     let (text, details) = (text_of(&call.output.content), call.output.details.as_ref().unwrap_or(&Value::Null));
-    let (text, pictures) = (text.trim_end(), format.pictures(&call.output.content, width));
+    let (text, advice) = if format.is_unfolded { (text.trim_end(), 0) } else { without_advice(text.trim_end()) };
+    let pictures = format.pictures(&call.output.content, width);
     let path = Path::new(call.arguments["path"].as_str().unwrap_or_default());
     let language = path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy();
     let changes = |changes: Vec<_>| format.folded(diff::rows(&changes, width, &format.theme), FOLDED_VIEW_ROWS);
@@ -40,7 +42,17 @@ pub(super) fn rows(call: &Call, width: usize, format: &Format) -> Vec<Row> {
         ("read", ..) => code(text, &language, 0, width, format),
         _ => lines(text, Role::ToolOutput, false, FOLDED_ROWS, width, format),
     };
-    [rows, pictures].concat()
+    [rows, format.more(advice, "note for the model").into_iter().collect(), pictures].concat()
+}
+
+/// The text without the paragraphs that tell the model of the sandbox, and 1 if there were any. They would push a
+/// command's own error out of sight.
+fn without_advice(text: &str) -> (&str, usize) {
+    let mut own = text;
+    while let Some((before, _)) = own.rsplit_once("\n\n").filter(|(_, last)| last.starts_with(SANDBOX_NOTE)) {
+        own = before;
+    }
+    (own, usize::from(own.len() < text.len()))
 }
 
 /// The first or the last `most` rows.

@@ -59,7 +59,7 @@ impl Listing {
 impl Registries {
     pub fn of(places: &Places) -> Self {
         let text = places.npm_config.as_ref().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
-        let pairs = crate::npm_settings(&text).map(|(key, value)| (key.into(), value.into()));
+        let pairs = crate::npmrc::npm_settings(&text).map(|(key, value)| (key.into(), value.into()));
         Self(pairs.chain(places.npm_registry.clone().map(|url| ("registry".into(), url))).collect())
     }
 

@@ -1,0 +1,198 @@
+//! The checks that a file tool's path has to pass.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Component, Path, PathBuf};
+
+use super::Policy;
+use crate::error::TURN_OFF;
+use crate::rules::{Access, is_under};
+use crate::{Error, Mode, Permission, ReadablePath, WritablePath, git, resolve};
+
+impl Policy {
+    /// The real path for one that is absolute, starts with `~`, or is relative to the workspace.
+    ///
+    /// Links, dangling ones too, and `..` are followed as the kernel would. The end need not exist. In `/tmp` and in
+    /// the caches, it is the file that commands find under that name.
+    pub fn resolve(&self, path: &str) -> io::Result<PathBuf> {
+        let real = self.resolve_in_temp(&self.absolute(path)?, false)?;
+        let is_replaced = |layered: &PathBuf| {
+            let is_merged = |found: &std::fs::Metadata| found.is_dir() && real.is_dir() && !self.hides(&real);
+            // A device in the layer stands for a file that a command has deleted.
+            layered.symlink_metadata().is_ok_and(|found| !is_merged(&found) && !found.file_type().is_char_device())
+        };
+        self.in_layer(&real).filter(is_replaced).map_or(Ok(real), |layered| resolve::real(&layered))
+    }
+
+    pub(super) fn absolute(&self, path: &str) -> io::Result<PathBuf> {
+        resolve::absolute(path, &self.workspace, self.config.home.as_deref())
+    }
+
+    /// Commands find their own temp folder at `/tmp`. A file that only the real one has can still be asked for.
+    pub(crate) fn resolve_in_temp(&self, path: &Path, is_written: bool) -> io::Result<PathBuf> {
+        let redirected = |path: &Path| {
+            let rest = path.strip_prefix(&self.system_temp).ok().filter(|_| self.mode() != Mode::Off)?;
+            let own = self.storage.temp().join(rest);
+            let is_plain = rest.components().all(|part| part != Component::ParentDir);
+            let is_own = || is_written || own.symlink_metadata().is_ok() || path.symlink_metadata().is_err();
+            (is_plain && self.layout().private_root(path) == Some(&self.system_temp) && is_own()).then_some(own)
+        };
+        let real = resolve::real(redirected(path).as_deref().unwrap_or(path))?;
+        redirected(&real).map_or(Ok(real), |own| resolve::real(&own))
+    }
+
+    /// Whether `path` names a file in `/tmp` that is really at `real`, in the sandbox's own temp folder.
+    pub fn is_redirected(&self, path: &str, real: &Path) -> bool {
+        let temp = self.temp_dir();
+        Path::new(path).starts_with(&self.system_temp) && !Path::new(path).starts_with(temp) && real.starts_with(temp)
+    }
+
+    /// Where commands' writes to this real path go, if it lies in a cache.
+    pub fn in_layer(&self, real: &Path) -> Option<PathBuf> {
+        if self.mode() == Mode::Off {
+            return None;
+        }
+        let layout = self.layout();
+        let (root, _) = layout.rules.find(real).filter(|(_, access)| *access == Access::Cache)?;
+        let cache = self.paths().caches.iter().find(|cache| cache.path == root)?;
+        Some(self.storage.layer().ok()?.home().join(cache.place).join(real.strip_prefix(root).ok()?))
+    }
+
+    /// Whether a link in the project leads to a file that cannot be read. The repository or the agent chose its target.
+    pub fn is_misleading(&self, path: &Path, real: &Path) -> bool {
+        path != real && path.starts_with(&self.project) && !is_under(real, &self.project) && self.hides(real)
+    }
+
+    /// Checks that `path` may be read.
+    pub fn readable(&self, path: &str) -> Result<ReadablePath, Error> {
+        let real = self.resolve(path)?;
+        self.check_not_secret(Path::new(path), &real)?;
+        if self.hides(&real) {
+            // Programs probe for optional files, and a command is told the same.
+            real.symlink_metadata()?;
+            let (name, permission) = (describe(Path::new(path), &real), Permission::Read { path: text(&real) });
+            let reason = format!("The sandbox hides {name}, because it is outside the project.");
+            return Err(Error::NeedsPermission { reason, permission });
+        }
+        Ok(ReadablePath::new(real, self.mode()))
+    }
+
+    /// Checks that `path` may be written.
+    pub fn writable(&self, path: &str) -> Result<WritablePath, Error> {
+        let real = self.resolve_in_temp(&self.absolute(path)?, true)?;
+        self.check_writable(Path::new(path), &real)?;
+        // Resolving drops the slash, and a file would appear where a folder was meant.
+        if path.ends_with('/') || path.ends_with("/.") {
+            return Err(io::Error::from(rustix::io::Errno::ISDIR).into());
+        }
+        Ok(WritablePath::new(real))
+    }
+
+    /// Writes as [`WritablePath::write`] does. It fails if `real` has a link in it.
+    pub fn write_real(&self, real: &Path, data: &[u8]) -> Result<(), Error> {
+        Ok(self.writable_real(real)?.write(data)?)
+    }
+
+    /// Checks that a real path may be written. What is then done to it follows no link.
+    pub fn writable_real(&self, real: &Path) -> Result<WritablePath, Error> {
+        self.check_writable(real, real)?;
+        // A link that leads to what is guarded must not give way to a folder of the agent's making.
+        if self.mode() != Mode::Off && real.is_symlink() && self.layout().approaches.iter().any(|way| way == real) {
+            return Err(Error::Refused(format!("{} leads to what the sandbox protects.", real.display())));
+        }
+        Ok(WritablePath::new(real.to_owned()))
+    }
+
+    /// The permission that would make `path` writable, if the user can give it. A path that ends in `/` need not exist.
+    pub fn permission_to_write(&self, path: &str) -> Result<Permission, Error> {
+        let real = resolve::real(&self.absolute(path)?)?;
+        if self.is_secret(&real) || self.layout().rules.access(&real) == Some(Access::Protected) {
+            return Err(Error::Refused(format!(
+                "{} is hidden or protected, and cannot be added to the sandbox.",
+                real.display()
+            )));
+        }
+        if !real.exists() && !path.ends_with('/') {
+            let reason =
+                "does not exist. Ask for the folder that is to hold it, or end the path with / to have a folder made";
+            return Err(Error::Refused(format!("{} {reason}.", real.display())));
+        }
+        Ok(Permission::Write { path: text(&real) })
+    }
+
+    fn check_writable(&self, given: &Path, real: &Path) -> Result<(), Error> {
+        if self.mode() == Mode::Off {
+            return Ok(());
+        }
+        self.check_not_secret(given, real)?;
+        let (layout, forbids) = (self.layout(), format!("The sandbox forbids writing {}", describe(given, real)));
+        let cause = match layout.rules.find(real) {
+            Some((root, Access::Writable)) if !real.strip_prefix(root).is_ok_and(git::is_executed) => return Ok(()),
+            Some((_, Access::Protected)) => {
+                let remedy = format!("To allow it, the user can {TURN_OFF}");
+                return Err(Error::Refused(format!("{forbids}: it is in a protected folder. {remedy}.")));
+            }
+            Some((_, Access::Cache)) => {
+                let remedy = "A command can change the sandbox's own copy";
+                return Err(Error::Refused(format!("{forbids}: it is in one of the user's caches. {remedy}.")));
+            }
+            _ if layout.mode == Mode::ReadOnly => "its mode is read-only",
+            Some(_) => "other programs run what is there, outside the sandbox",
+            None => "it is outside the project and the temp folder",
+        };
+        let permission = Permission::Write { path: text(real) };
+        Err(Error::NeedsPermission { reason: format!("{forbids}: {cause}."), permission })
+    }
+
+    /// Whether a real path must not be read. It touches no file, so a walk can ask for each entry.
+    pub fn hides(&self, real: &Path) -> bool {
+        if self.mode() == Mode::Off {
+            return false;
+        }
+        let layout = self.layout();
+        let is_in_layer = || self.storage.taken_layer().is_some_and(|layer| is_under(real, &layer.home()));
+        shows_a_process(real)
+            || layout.masked.iter().any(|hidden| is_under(real, hidden))
+            || !(layout.is_visible(real) || is_in_layer())
+    }
+
+    /// Whether a real path is hidden for what it holds, and not just for where it is.
+    pub fn is_secret(&self, real: &Path) -> bool {
+        self.mode() != Mode::Off
+            && (shows_a_process(real) || self.paths().hidden.iter().any(|hidden| is_under(real, hidden)))
+    }
+
+    /// Opens a file that was admitted, as [`ReadablePath::open`] does. It fails if `real` has a link in it.
+    pub fn open_real(&self, real: &Path) -> Result<File, Error> {
+        self.check_not_secret(real, real)?;
+        Ok(ReadablePath::new(real.to_owned(), self.mode()).open()?)
+    }
+
+    fn check_not_secret(&self, given: &Path, real: &Path) -> Result<(), Error> {
+        if !self.is_secret(real) {
+            return Ok(());
+        }
+        Err(Error::Refused(format!(
+            "The sandbox hides {}, because it can hold secrets. To allow it, the user can change `sandbox.allowRead` \
+             or `sandbox.denyRead`, or {TURN_OFF}.",
+            describe(given, real)
+        )))
+    }
+}
+
+/// File tools run in the host, whose environment and memory hold the keys.
+fn shows_a_process(real: &Path) -> bool {
+    match real.strip_prefix("/proc").ok().and_then(|rest| rest.components().next()) {
+        Some(Component::Normal(name)) => name == "kcore" || name.as_encoded_bytes().iter().all(u8::is_ascii_digit),
+        _ => false,
+    }
+}
+
+pub(super) fn text(real: &Path) -> String {
+    real.to_string_lossy().into()
+}
+
+fn describe(given: &Path, real: &Path) -> String {
+    if given == real { real.display().to_string() } else { format!("{} ({})", given.display(), real.display()) }
+}

@@ -1,0 +1,196 @@
+//! Asks the user for permissions, and keeps their answers.
+
+use std::io;
+use std::sync::{RwLock, Weak};
+
+use futures::future::BoxFuture;
+
+use super::{Policy, State};
+use crate::network::Endpoint;
+use crate::{Approver, Denial, Grant, HostPattern, Lifetime, Mode, Network, Permission, SandboxRequest};
+
+/// Nobody can judge more than this at a glance.
+const MAX_REQUEST_BYTES: usize = 4000;
+
+/// Keeps a permission that was given once. Dropping it takes that back.
+#[derive(Default)]
+pub struct Lease(Option<(Weak<RwLock<State>>, u64)>);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some((state, number)) = self.0.take().and_then(|(state, number)| Some((state.upgrade()?, number))) {
+            let mut state = state.write().unwrap();
+            let ended: Vec<_> = state.grants.extract_if(.., |(own, _)| *own == number).collect();
+            if ended.iter().any(|(_, grant)| is_for_files(&grant.permission)) {
+                state.layout = None;
+            }
+        }
+    }
+}
+
+fn is_for_files(permission: &Permission) -> bool {
+    matches!(permission, Permission::Read { .. } | Permission::Write { .. })
+}
+
+/// A program with a sandbox of its own asks through the session's, which keeps the answers.
+impl Approver for Policy {
+    fn approve<'a>(&'a self, request: &'a SandboxRequest) -> BoxFuture<'a, Option<Lifetime>> {
+        Box::pin(async { self.request(request.clone()).await.ok().map(|_| Lifetime::Once) })
+    }
+
+    fn is_present(&self) -> bool {
+        self.can_ask()
+    }
+}
+
+impl Policy {
+    /// Whether there is a user to ask.
+    pub fn can_ask(&self) -> bool {
+        self.approver.get().is_some_and(|approver| approver.is_present())
+    }
+
+    /// Asks the user, unless they have already agreed.
+    pub async fn request(&self, request: SandboxRequest) -> Result<Lease, Denial> {
+        let approver = self.approver.get().ok_or(Denial::NoUser);
+        let _turn = self.asking.lock().await;
+        if self.is_granted(&request.permission) {
+            return Ok(Lease::default());
+        }
+        if request.running.is_some() && self.activity.is_denied(&request.permission) {
+            return Err(Denial::Refused);
+        }
+        if request.subject().len() > MAX_REQUEST_BYTES {
+            return Err(Denial::TooLong);
+        }
+        let Some(lifetime) = approver?.approve(&request).await else {
+            self.activity.deny(request.permission);
+            return Err(Denial::Refused);
+        };
+        if matches!(request.permission, Permission::Unconfined { .. }) {
+            return Ok(Lease::default());
+        }
+        Ok(self.grant(request.permission.clone(), lifetime).unwrap_or_else(|error| {
+            self.warn(format!("Your answer holds only for this session, because it could not be saved: {error}."));
+            self.add_grant(Grant { permission: request.permission, lifetime: Lifetime::Session })
+        }))
+    }
+
+    /// Asks on behalf of a process in the sandbox, which waits meanwhile. An error has been reported.
+    pub(crate) async fn request_for_command(&self, permission: Permission) -> Result<(), String> {
+        if self.is_granted(&permission) {
+            return Ok(());
+        }
+        let command = self.activity.running().pop();
+        let running = Some(command.as_ref().map_or("a background process", |command| &command.label).to_owned());
+        let request =
+            SandboxRequest { plugin: "pinion".into(), tool_call_id: None, running, permission: permission.clone() };
+        let is_network = !matches!(permission, Permission::GitConfig { .. });
+        let answer = match self.network() {
+            network if (is_network && network.is_limited()) || !self.can_ask() => Err(Denial::NoUser),
+            _ => self.request(request).await,
+        };
+        match answer {
+            Ok(lease) => {
+                command
+                    .into_iter()
+                    .zip([lease])
+                    .for_each(|(command, lease)| command.leases.lock().unwrap().push(lease));
+                Ok(())
+            }
+            Err(Denial::Refused) => {
+                let text = format!("The user did not allow a command to {}.", permission.action());
+                self.activity.note(&text);
+                Err(text)
+            }
+            Err(_) => {
+                let (action, remedy) = (permission.action(), permission.remedy());
+                let text = format!("The sandbox does not allow commands to {action}. To allow it, {remedy}.");
+                self.report(text.clone());
+                Err(text)
+            }
+        }
+    }
+
+    /// Gives a permission without asking. It fails only if one for the project cannot be saved.
+    pub fn grant(&self, permission: Permission, lifetime: Lifetime) -> io::Result<Lease> {
+        if lifetime == Lifetime::Project {
+            self.edit_saved(|saved| saved.push(permission.clone()))?;
+        }
+        Ok(self.add_grant(Grant { permission, lifetime }))
+    }
+
+    /// Makes the folder that a permission to write is for, if it is missing.
+    pub fn make_granted_folder(&self, permission: &Permission) {
+        if let Permission::Write { path } = permission
+            && let Ok(folder) = self.writable_real(path.as_ref())
+        {
+            // It fails if a file is there, which is then what was meant.
+            let _ = folder.make_dir();
+        }
+    }
+
+    pub(super) fn add_grant(&self, grant: Grant) -> Lease {
+        if let Permission::Write { path } = &grant.permission {
+            self.watch.trust(path.into());
+        }
+        let mut state = self.state.write().unwrap();
+        if is_for_files(&grant.permission) {
+            state.layout = None;
+        }
+        state.grants_made += 1;
+        let (number, is_once) = (state.grants_made, grant.lifetime == Lifetime::Once);
+        if is_once || state.grants.iter().all(|(_, known)| *known != grant) {
+            state.grants.push((number, grant));
+        }
+        Lease(is_once.then(|| (std::sync::Arc::downgrade(&self.state), number)))
+    }
+
+    /// What the user has allowed for the session or for the project.
+    pub fn grants(&self) -> Vec<Grant> {
+        let state = self.state.read().unwrap();
+        state.grants.iter().map(|(_, grant)| grant.clone()).filter(|grant| grant.lifetime != Lifetime::Once).collect()
+    }
+
+    /// Takes a permission back. A process keeps the files that it could use, so for a path all commands are killed.
+    /// Returns how many that were.
+    pub fn revoke(&self, permission: &Permission) -> io::Result<usize> {
+        if self.grants().contains(&Grant { permission: permission.clone(), lifetime: Lifetime::Project }) {
+            self.edit_saved(|saved| saved.retain(|known| known != permission))?;
+        }
+        self.change(|state| state.grants.retain(|(_, grant)| grant.permission != *permission));
+        self.revoked.notify_waiters();
+        Ok(if is_for_files(permission) { self.activity.stop() } else { 0 })
+    }
+
+    pub(crate) fn is_granted(&self, wanted: &Permission) -> bool {
+        self.any_grant(|held| match (held, wanted) {
+            (Permission::Push { url }, Permission::Fetch { url: wanted }) => url == wanted,
+            _ => held == wanted,
+        })
+    }
+
+    fn any_grant(&self, covers: impl Fn(&Permission) -> bool) -> bool {
+        // An answer from an earlier session does not open a network that has been closed since.
+        let is_limited = self.config.network.is_limited();
+        let state = self.state.read().unwrap();
+        let holds = |grant: &Grant| !is_limited || grant.lifetime != Lifetime::Project;
+        state.grants.iter().any(|(_, grant)| holds(grant) && covers(&grant.permission))
+    }
+
+    /// Whether the user has listed a host or agreed to it, so that commands can send it anything.
+    pub(crate) fn reaches(&self, endpoint: &Endpoint) -> bool {
+        let covers = |host: &str| host.parse::<HostPattern>().is_ok_and(|pattern| pattern.allows(endpoint));
+        self.network().lists(endpoint)
+            || self.any_grant(|held| matches!(held, Permission::Host { host } if covers(host)))
+    }
+
+    /// Whether a project's own choice of a server can be reached.
+    pub fn reaches_host(&self, host: &str, port: u16) -> bool {
+        self.network() == Network::On || Endpoint::new(host, port).is_some_and(|endpoint| self.reaches(&endpoint))
+    }
+
+    /// Whether the origins that the user has granted to plugins, and their MCP servers, are held to the listed hosts too.
+    pub fn limits_plugins(&self) -> bool {
+        self.mode() == Mode::Strict || self.network().is_limited()
+    }
+}
