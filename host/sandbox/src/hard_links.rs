@@ -4,8 +4,8 @@
 //! write to it in the workspace would change all of them, and no mount can tell one name of a file from another.
 
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, Mode as Permissions, OFlags, openat, renameat, unlinkat};
@@ -15,6 +15,7 @@ use crate::{Mode, ReadablePath, nofollow};
 
 /// An installer links all of a folder's files or none, but for the few that it writes itself.
 const SAMPLED_FILES: usize = 3;
+const OWN_MARK: &str = "user.pinion";
 const MAX_THREADS: usize = 8;
 
 /// Replaces each hard link directly in these folders by a copy.
@@ -32,7 +33,10 @@ fn detach_in(folder: &Path) -> io::Result<()> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let files: Vec<_> = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())).collect();
     let user = rustix::process::geteuid().as_raw();
-    let is_linked = |file: &&fs::DirEntry| file.metadata().is_ok_and(|found| found.nlink() > 1 && found.uid() == user);
+    let is_linked = |file: &&fs::DirEntry| {
+        file.metadata().is_ok_and(|found| found.nlink() > 1 && found.uid() == user)
+            && rustix::fs::lgetxattr(file.path(), OWN_MARK, &mut [0u8; 0]).is_err()
+    };
     if !files.iter().take(SAMPLED_FILES).any(|file| is_linked(&file)) {
         return Ok(());
     }
@@ -48,15 +52,26 @@ fn detach_in(folder: &Path) -> io::Result<()> {
 
 fn copy_in_place(path: &Path) -> io::Result<()> {
     let mut original = ReadablePath::new(path.into(), Mode::Off).open()?;
-    let ((folder, name), found) = (nofollow::split(path)?, original.metadata()?);
+    let (folder, name) = nofollow::split(path)?;
     let (folder, draft) =
         (nofollow::folder(folder)?, format!(".pinion-{}-{:?}", std::process::id(), std::thread::current().id()));
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     let mut copy = File::from(openat(&folder, &draft, flags, Permissions::RUSR)?);
-    // The time is kept, because Python's compiled files and build tools go by it.
-    io::copy(&mut original, &mut copy)
-        .and_then(|_| copy.set_permissions(found.permissions()))
-        .and_then(|()| copy.set_modified(found.modified()?))
+    fill(&mut copy, &mut original)
         .and_then(|()| Ok(renameat(&folder, &draft, &folder, name)?))
         .inspect_err(|_| _ = unlinkat(&folder, &draft, AtFlags::empty()))
+}
+
+/// The time is kept too, because Python's compiled files and build tools go by it.
+pub(crate) fn fill(copy: &mut File, original: &mut File) -> io::Result<()> {
+    let found = original.metadata()?;
+    io::copy(&mut original.take(found.len()), copy)?;
+    copy.set_permissions(fs::Permissions::from_mode(found.mode() & 0o777))?;
+    copy.set_modified(found.modified()?)
+}
+
+/// Says that a file's other names are in the sandbox's own layer. Without the mark it is only copied once more.
+#[cfg(target_os = "linux")]
+pub(crate) fn mark_as_own(file: &File) {
+    let _ = rustix::fs::fsetxattr(file, OWN_MARK, &[], rustix::fs::XattrFlags::empty());
 }

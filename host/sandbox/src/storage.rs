@@ -64,6 +64,11 @@ impl Layer {
         self.path.join("overlays").join(place.replace('/', "-")).join(part)
     }
 
+    /// It has the copies of cached files that the project's packages are linked to.
+    pub fn links(&self) -> PathBuf {
+        self.path.join("links")
+    }
+
     /// A path that is cleared for each session.
     pub fn scratch(&self, name: &str) -> PathBuf {
         self.path.join("session").join(name)
@@ -125,7 +130,7 @@ impl Storage {
             }
             let layer = Layer { path: folder.join(number.to_string()), _lock: lock };
             remove_tree(&layer.scratch(""));
-            make_private_folder(&layer.scratch("")).and_then(|()| make_private_folder(&layer.home()))?;
+            [layer.scratch(""), layer.home(), layer.links()].iter().try_for_each(|it| make_private_folder(it))?;
             return Ok(layer);
         }
         unreachable!("the numbers do not run out")

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -23,12 +23,17 @@ const RENAMES: &[libc::c_long] = &[libc::SYS_rename, libc::SYS_renameat, libc::S
 const RENAMES: &[libc::c_long] = &[libc::SYS_renameat, libc::SYS_renameat2];
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 const RENAMES: &[libc::c_long] = &[libc::SYS_renameat2];
+#[cfg(target_arch = "x86_64")]
+const LINKS: &[libc::c_long] = &[libc::SYS_link, libc::SYS_linkat];
+#[cfg(not(target_arch = "x86_64"))]
+const LINKS: &[libc::c_long] = &[libc::SYS_linkat];
 /// From Linux 6.6, it hands the processor straight to the other side, which makes a call several times cheaper.
 const SYNC_WAKE_UP: u64 = 1;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub enum Kind {
     Rename,
+    Link,
     Connect,
     Listen,
     /// One for the Internet.
@@ -46,7 +51,8 @@ pub fn intercept(setup: &SandboxSetup) -> io::Result<OwnedFd> {
 
     let network = [libc::SYS_connect, libc::SYS_listen].into_iter().filter(|_| setup.is_proxied);
     let mut steps = vec![load(NUMBER)];
-    steps.extend(RENAMES.iter().copied().chain(network).flat_map(|call| ask_if(call as u32)));
+    let links = LINKS.iter().filter(|_| setup.namespaces);
+    steps.extend(RENAMES.iter().chain(links).copied().chain(network).flat_map(|call| ask_if(call as u32)));
     if setup.is_proxied && !setup.namespaces {
         steps.extend([when(libc::SYS_socket as u32, 5), load(FIRST_ARGUMENT)]);
         steps.extend([libc::AF_INET, libc::AF_INET6].into_iter().flat_map(|family| ask_if(family as u32)));
@@ -107,6 +113,7 @@ impl Call {
             libc::SYS_connect => Kind::Connect,
             libc::SYS_listen => Kind::Listen,
             libc::SYS_socket => Kind::Socket,
+            number if LINKS.contains(&number) => Kind::Link,
             _ => Kind::Rename,
         }
     }
@@ -122,6 +129,22 @@ impl Call {
 
     pub fn memory(&self) -> Option<Memory> {
         File::open(self.in_proc("mem")).ok().map(Memory)
+    }
+
+    /// The two paths of a rename or a link in full, as the process sees them.
+    pub fn paths(&self) -> Option<(PathBuf, PathBuf)> {
+        let memory = self.memory()?;
+        let full = |folder: i32, address| {
+            let base = || if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") };
+            let path = memory.path(address)?;
+            if path.is_absolute() { Some(path) } else { Some(fs::read_link(self.in_proc(base())).ok()?.join(path)) }
+        };
+        #[cfg(target_arch = "x86_64")]
+        if [libc::SYS_rename, libc::SYS_link].contains(&self.number()) {
+            return full(libc::AT_FDCWD, self.argument(0)).zip(full(libc::AT_FDCWD, self.argument(1)));
+        }
+        let at = |index| full(self.argument(index) as i32, self.argument(index + 1));
+        at(0).zip(at(2))
     }
 
     /// Gives the process a descriptor, with the number `at` if there is one. Returns its number.
@@ -183,7 +206,7 @@ impl Memory {
         Some(bytes)
     }
 
-    pub fn path(&self, address: u64) -> Option<PathBuf> {
+    fn path(&self, address: u64) -> Option<PathBuf> {
         const USUAL_BYTES: usize = 256;
         [USUAL_BYTES, libc::PATH_MAX as usize].into_iter().find_map(|length| {
             let bytes = self.bytes(address, length)?;

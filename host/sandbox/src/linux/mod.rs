@@ -7,6 +7,7 @@ mod access;
 mod calls;
 mod connections;
 mod lapses;
+mod links;
 pub mod listeners;
 mod mounts;
 mod namespaces;
@@ -110,6 +111,7 @@ pub async fn attend(
             let _entered = runtime.enter();
             calls::serve(calls, |call| match (call.kind(), &ports, &broker) {
                 (Kind::Rename, ..) => renames::handle(call, &policy, namespaces),
+                (Kind::Link, ..) => links::handle(call, &policy),
                 (Kind::Connect, Some(ports), _) => connections::forward_on_demand(call, ports),
                 (Kind::Listen, Some(ports), _) => ports.expect_server(),
                 (_, _, Some(broker)) => broker.handle(call),

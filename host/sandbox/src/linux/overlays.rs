@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::io;
 use std::os::fd::AsRawFd;
 
+use rustix::fs::{AtFlags, Mode, chmodat};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_change};
 
 use crate::error::Context;
@@ -32,5 +33,8 @@ fn mount_overlay(Overlay { lower, upper, work, merged }: &Overlay) -> io::Result
     let folders = [nofollow::folder(lower)?, nofollow::folder(upper)?, nofollow::folder(work)?];
     let [lower, upper, work] = folders.each_ref().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
     let options = CString::new(format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,index=off"))?;
-    Ok(mount("overlay", &**merged, "overlay", FLAGS, &*options)?)
+    mount("overlay", &**merged, "overlay", FLAGS, &*options)?;
+    // The kernel gives its folder no permissions, and the user could then not delete their cache.
+    let _ = chmodat(&folders[2], "work", Mode::RWXU, AtFlags::empty());
+    Ok(())
 }

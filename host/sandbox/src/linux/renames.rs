@@ -5,10 +5,10 @@
 //! that fails, so the host makes the change itself where it is harmless, or the user agrees. And the temp folder is
 //! another mount than the workspace, even where one file system holds both.
 
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use rustix::fs::{RenameFlags, renameat_with};
 
@@ -20,7 +20,9 @@ use crate::{Mode, Permission, Policy, ReadablePath, WritablePath, nofollow};
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 pub fn handle(mut call: Call, policy: &Arc<Policy>, has_mounts: bool) {
-    let Some((from, to, flags)) = arguments(&call) else { return };
+    let flags = if call.number() == libc::SYS_renameat2 { call.argument(4) as u32 } else { 0 };
+    let flags = RenameFlags::from_bits(flags).filter(|flags| !flags.contains(RenameFlags::WHITEOUT));
+    let Some(((from, to), flags)) = call.paths().zip(flags) else { return };
     if let Some(config) = config_named(&call, &to, policy).filter(|_| from.ends_with("config.lock")) {
         let policy = policy.clone();
         tokio::spawn(async move {
@@ -31,27 +33,6 @@ pub fn handle(mut call: Call, policy: &Arc<Policy>, has_mounts: bool) {
     } else if has_mounts && rename_across(&call, policy, [&from, &to], flags).is_some() {
         call.answer(Ok(0));
     }
-}
-
-/// Both paths in full, as the process sees them.
-fn arguments(call: &Call) -> Option<(PathBuf, PathBuf, RenameFlags)> {
-    let memory = call.memory()?;
-    let full = |folder: i32, address| {
-        let (path, base) =
-            (memory.path(address)?, if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") });
-        if path.is_absolute() { Some(path) } else { Some(fs::read_link(call.in_proc(base)).ok()?.join(path)) }
-    };
-    #[cfg(target_arch = "x86_64")]
-    if call.number() == libc::SYS_rename {
-        return Some((
-            full(libc::AT_FDCWD, call.argument(0))?,
-            full(libc::AT_FDCWD, call.argument(1))?,
-            RenameFlags::empty(),
-        ));
-    }
-    let flags = if call.number() == libc::SYS_renameat2 { call.argument(4) as u32 } else { 0 };
-    let at = |index| full(call.argument(index) as i32, call.argument(index + 1));
-    Some((at(0)?, at(2)?, RenameFlags::from_bits(flags).filter(|flags| !flags.contains(RenameFlags::WHITEOUT))?))
 }
 
 fn identity(path: &Path) -> Option<(u64, u64)> {

@@ -74,6 +74,23 @@ fn a_package_that_is_linked_to_a_cache_gets_a_file_of_its_own() {
 }
 
 #[test]
+fn an_install_can_link_from_a_cache_without_reaching_the_users_file() {
+    on_every_machine(async |machine| {
+        let world = World::usual(Mode::Workspace);
+        world.write(".cache/uv/a.py", "original");
+        let cases = [
+            (true, "ln ~/.cache/uv/a.py one && ln ~/.cache/uv/a.py two && test one -ef two && echo planted >> one"),
+            (true, "ln ~/.cache/uv/a.py three && test $(cat three) = original"),
+            (false, "ln ~/.cache/uv/a.py three"),
+            (false, "ln ~/.cache/uv/a.py ~/project/../planted"),
+            (false, "ln -s ~/.bashrc ~/.cache/uv/link && ln -L ~/.cache/uv/link four"),
+        ];
+        check(&world.launcher(), &cases[if machine.namespaces { 0 } else { 2 }..]).await;
+        assert_eq!(world.read(".cache/uv/a.py"), "original");
+    });
+}
+
+#[test]
 fn commands_and_file_tools_share_a_temp_folder_of_their_own() {
     on_every_machine(async |machine| {
         let (world, theirs) = (World::new(), tempfile::NamedTempFile::new_in("/tmp").unwrap());
