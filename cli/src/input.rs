@@ -20,7 +20,6 @@ pub async fn prompts(session: &AgentSession, arguments: &[String]) -> Result<Vec
     let mut attached = Vec::new();
     for path in files.into_iter().filter_map(|argument| attached_path(argument)) {
         attached.extend(session.attachment(path).await?);
-        session.open_mentioned(&session.options().resolve(path).to_string_lossy());
     }
     let mut messages = messages.into_iter().filter(|message| !message.trim().is_empty());
     let (piped, first) = (piped().await?, messages.next().cloned().unwrap_or_default());

@@ -248,8 +248,12 @@ pub(crate) const TOOLCHAINS: &[&str] = &[
     "$CONDA_PREFIX",
     "$VIRTUAL_ENV",
     "$ANDROID_HOME",
+    "$SSL_CERT_DIR",
     "/etc/resolv.conf",
 ];
+
+/// Variables that list folders of libraries, which programs on `PATH` and compilers need.
+pub(crate) const LIBRARY_PATHS: &[&str] = &["LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "PKG_CONFIG_PATH", "NODE_PATH"];
 
 /// Variables that move a file or a folder of the home. The first that is set wins.
 pub(crate) const MOVED: &[(&str, &str)] = &[
@@ -319,7 +323,11 @@ impl PolicyConfig {
 
     /// The folders on `PATH`.
     pub(crate) fn search_path(&self) -> impl Iterator<Item = PathBuf> {
-        std::env::split_paths(self.variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
+        self.listed_folders("PATH")
+    }
+
+    pub(crate) fn listed_folders(&self, variable: &str) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.variable(variable).unwrap_or_default()).filter(|folder| folder.is_absolute())
     }
 
     pub(crate) fn is_installed(&self, program: &str) -> bool {

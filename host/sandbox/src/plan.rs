@@ -22,6 +22,8 @@ pub(crate) const SHARED_MEMORY_FOLDER: &str = "shm";
 /// Every path in it is real, and existed when the plan was made.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Plan {
+    /// The id of the process that made the plan.
+    pub host: u32,
     pub namespaces: bool,
     pub network: Isolation,
     pub workspace: AnyPath,
@@ -146,6 +148,7 @@ impl Plan {
             paths.filter(|it| exists(it)).cloned().map(AnyPath::from).collect()
         };
         Ok(Plan {
+            host: std::process::id(),
             namespaces,
             network,
             workspace: policy.workspace().into(),

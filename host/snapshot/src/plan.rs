@@ -11,6 +11,8 @@ use crate::id::Digest;
 /// What restoring a snapshot would do to the workspace as it was when the plan was made.
 #[derive(Debug)]
 pub struct Plan {
+    /// The folder that the paths start at.
+    pub root: PathBuf,
     /// In order of path. A folder is listed only if nothing inside it implies the change.
     pub changes: Vec<Change>,
     /// What differs, or may differ, and is left as it is.

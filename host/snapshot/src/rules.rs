@@ -51,6 +51,10 @@ impl Rules {
         rules
     }
 
+    pub(crate) fn is_in_repository(&self) -> bool {
+        self.repository.is_some()
+    }
+
     /// The rules for a folder's entries. `has` says whether a name is among them.
     pub fn inside(&self, folder: BorrowedFd, path: &Path, has: impl Fn(&str) -> bool) -> Rules {
         let mut rules = self.clone();

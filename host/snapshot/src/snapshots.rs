@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::num::NonZero;
 use std::os::fd::AsFd;
+use std::path::Path;
 use std::thread::available_parallelism;
 
 use crate::apply::Restorer;
@@ -11,6 +12,7 @@ use crate::diff::diff;
 use crate::error::Context;
 use crate::id::Digest;
 use crate::plan::{State, Step, flatten};
+use crate::rules::Rules;
 use crate::save::Saver;
 use crate::scan::scan;
 use crate::store::Store;
@@ -22,16 +24,34 @@ const STACK_BYTES: usize = 32 << 20;
 /// The snapshots of one workspace. Every call blocks, and any number of threads and processes may call at once.
 pub struct Snapshots {
     config: Config,
+    /// Those of the whole repository, if the workspace is a subfolder of one.
+    whole: Option<Box<Snapshots>>,
 }
 
 impl Snapshots {
     /// Touches no file.
     pub fn new(config: Config) -> Snapshots {
-        Snapshots { config }
+        Snapshots { config, whole: None }
+    }
+
+    /// Saves all of the repository at `top` where it can. It saves only the workspace if git ignores that, or if the
+    /// repository is past the limits.
+    pub fn within(self, top: &Path) -> Snapshots {
+        let whole = Snapshots::new(Config { workspace: top.into(), ..self.config.clone() });
+        Snapshots { whole: (top != self.config.workspace).then(|| whole.into()), ..self }
+    }
+
+    /// Those that a plan was made from.
+    fn of(&self, plan: &Plan) -> &Snapshots {
+        self.whole.as_deref().filter(|whole| whole.config.workspace == plan.root).unwrap_or(self)
     }
 
     /// Saves the workspace, and now and then prunes the store.
     pub fn take(&self) -> Result<SnapshotId, Error> {
+        match self.whole.as_ref().filter(|_| Rules::around(&self.config).is_in_repository()).map(|whole| whole.take()) {
+            None | Some(Err(Error::TooManyFiles(_) | Error::TooLarge(_))) => {}
+            Some(taken) => return taken,
+        }
         let store = Store::open(&self.config)?;
         let taken = self.capture(&store, None).and_then(|root| store.record(root));
         // Half a snapshot should not keep a disk full.
@@ -44,6 +64,10 @@ impl Snapshots {
 
     /// Works out how to restore a snapshot. It saves the workspace, and changes nothing in it.
     pub fn plan(&self, id: &SnapshotId) -> Result<Plan, Error> {
+        match self.whole.as_ref().map(|whole| whole.plan(id)) {
+            None | Some(Err(Error::Pruned)) => {}
+            Some(planned) => return planned,
+        }
         let store = Store::open(&self.config)?;
         store.require(id)?;
         let attempt = || {
@@ -51,7 +75,7 @@ impl Snapshots {
             let (steps, skipped) = diff(&self.config, &store.objects, before.root, id.root)?;
             self.verify(&store, &steps)?;
             let changes = flatten(&steps).into_iter().filter_map(Step::change).collect();
-            Ok(Plan { changes, skipped, before, target: id.clone(), steps })
+            Ok(Plan { root: self.config.workspace.clone(), changes, skipped, before, target: id.clone(), steps })
         };
         match attempt() {
             // Reading every file again mends whatever the workspace still has.
@@ -65,7 +89,7 @@ impl Snapshots {
 
     /// Fails where [`restore`](Self::restore) would refuse, and changes nothing.
     pub fn check(&self, plan: &Plan) -> Result<(), Error> {
-        self.check_in(&Store::open(&self.config)?, plan)
+        self.of(plan).check_in(&Store::open(&self.of(plan).config)?, plan)
     }
 
     fn check_in(&self, store: &Store, plan: &Plan) -> Result<(), Error> {
@@ -84,8 +108,8 @@ impl Snapshots {
 
     /// Carries out a plan, unless it would now be another plan.
     pub fn restore(&self, plan: &Plan) -> Result<(), Error> {
-        let (workspace, store) = (&self.config.workspace, Store::open(&self.config)?);
-        self.check_in(&store, plan)?;
+        let (workspace, store) = (&plan.root, Store::open(&self.of(plan).config)?);
+        self.of(plan).check_in(&store, plan)?;
         let root = nofollow::real_folder(workspace).in_workspace(workspace)?;
         let restorer = Restorer { objects: &store.objects, workspace };
         restorer.folder(root.as_fd(), workspace, &plan.steps, None).map_err(|cause| {

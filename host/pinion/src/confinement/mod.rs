@@ -66,6 +66,7 @@ pub(crate) fn policy_with(
         .chain(layers[0].shared_skills.clone())
         .chain(options.skills.paths.iter().map(|path| options.resolve(path)));
     let engines_cache = options.engine.as_ref().and_then(|engine| engine.cache_dir.clone());
+    let own_setting = |key: &str| layers[0].settings.all[key].as_str().filter(|value| !value.is_empty());
     let config = PolicyConfig {
         mode: sandbox.mode,
         workspace: workspace.clone(),
@@ -83,11 +84,16 @@ pub(crate) fn policy_with(
         readable: skills
             .chain(READABLE_IN_AGENT_DIR.map(|name| agent_dir.join(name)))
             .chain(options.manual.as_deref().and_then(Path::parent).map(Into::into))
+            .chain(own_setting("shellPath").map(|shell| layers[0].resolve(shell)))
             .collect(),
         more_folders: options.more_folders.iter().map(|folder| options.resolve(folder)).collect(),
         ..PolicyConfig::default()
     };
-    Policy::new(adapt(config)).map_err(|cause| Error::Invalid(format!("The sandbox cannot be set up: {cause}")))
+    let policy =
+        Policy::new(adapt(config)).map_err(|cause| Error::Invalid(format!("The sandbox cannot be set up: {cause}")))?;
+    // The prefix often loads a file of aliases from the home.
+    own_setting("shellCommandPrefix").into_iter().for_each(|prefix| policy.show_mentioned(prefix));
+    Ok(policy)
 }
 
 /// The kernel takes no patterns, so one stands for what it matches now.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pinion_agent::{Agent, Failure, MemoryTranscript, Setup, Tool};
 use pinion_runtime::{Environment, FlagEntry, Services};
+use pinion_sandbox::Policy;
 use pinion_types::{ToolCall, ToolOutput};
 use serde_json::Value;
 
@@ -28,9 +29,16 @@ pub async fn call_tool(options: Options, file: &Path, tool: &str, arguments: Val
     let tools = candidate.plugin.tools(&environment).into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>);
     let setup = Setup::new(Arc::default(), Arc::new(Failure::fatal("No model is asked here.")));
     let agent = Agent::new(setup, Arc::new(MemoryTranscript::default())).map_err(Error::from)?;
-    Ok(agent
-        .call(&ToolCall { id: "call".into(), name: tool.into(), arguments, ..ToolCall::default() }, tools.collect())
-        .await)
+    let call = ToolCall { id: "call".into(), name: tool.into(), arguments, ..ToolCall::default() };
+    let output = agent.call(&call, tools.collect()).await;
+    finish(&options, &environment.policy).await;
+    Ok(output)
+}
+
+/// Does for a single call what the end of a session does.
+async fn finish(options: &Options, policy: &Policy) {
+    policy.stop_commands().await;
+    policy.set_aside_planted().into_iter().for_each(|warning| options.warn(warning));
 }
 
 /// Runs a plugin's slash command, which speaks through [`Options::ui`]. No other plugin is started.
@@ -45,8 +53,10 @@ pub async fn run_command(options: &Options, name: &str, arguments: &str) -> Resu
         || Error::Invalid(format!("No plugin has the command {name}. If it is disabled, run `pinion enable {name}`."));
     let (plugin, _) =
         loadout.plugins.commands().filter(|(_, command)| command.name == name).last().ok_or_else(missing)?;
-    let ran = plugin.run_command(&Arc::new(environment), name, arguments).await;
+    let environment = Arc::new(environment);
+    let ran = plugin.run_command(&environment, name, arguments).await;
     services.stop().await;
+    finish(options, &environment.policy).await;
     ran.map(drop).map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error })
 }
 

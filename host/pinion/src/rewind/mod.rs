@@ -2,6 +2,7 @@
 
 pub(crate) mod saving;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -172,17 +173,17 @@ impl Rewinder {
         self.history.awaits_snapshot.store(true, Ordering::Relaxed);
         match (plan.destination, plan.files.as_ref().filter(|files| !files.changes.is_empty())) {
             (Some(destination), _) => branch.move_to(destination)?,
-            (None, Some(files)) => _ = branch.append(word_to_model(&files.changes))?,
+            (None, Some(files)) => _ = branch.append(word_to_model(&files.root, &files.changes))?,
             (None, None) => {}
         }
         Ok(branch.settle()?)
     }
 }
 
-fn word_to_model(changes: &[Change]) -> Body {
+fn word_to_model(root: &Path, changes: &[Change]) -> Body {
     let paths: String = changes.iter().take(MAX_PATHS_TOLD).map(|change| format!("\n- {:?}", change.path)).collect();
     let text = format!(
-        "I put {} file(s) back to an earlier state. Read them again before you rely on them:{paths}",
+        "I put {} file(s) back to an earlier state. Read them again before you rely on them. In {root:?}:{paths}",
         changes.len()
     );
     let content = UserContent(vec![Content::text(text)]);

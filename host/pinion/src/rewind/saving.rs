@@ -38,6 +38,7 @@ pub(crate) fn snapshots(options: &Options, opened: &Opened) -> Snapshots {
         excluded: Arc::new(excluded),
         limits: opened.config.settings.rewind.limits,
     })
+    .within(opened.policy.project())
 }
 
 /// `--session` can put a session anywhere, and taking one back would lose what it has gained since.

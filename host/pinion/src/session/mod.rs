@@ -155,10 +155,11 @@ impl AgentSession {
         self.lane.shared.reloaded.subscribe()
     }
 
-    /// A text file or an image, as content for a prompt.
+    /// A text file or an image, as content for a prompt. The agent can read the file from then on.
     pub async fn attachment(&self, path: &Path) -> Result<Vec<Content>> {
         let path = self.lane.shared.options.resolve(path);
         self.lane.secrets().notice(&path);
+        self.lane.shared.environment.policy.show([path.clone()]);
         attachment::load(&path, &self.lane.gear().all_tools).await
     }
 }

@@ -45,7 +45,7 @@ impl AgentSession {
     }
 
     /// Lets the agent read the paths in `typed` until the session ends, unless they are known to hold secrets.
-    pub fn open_mentioned(&self, typed: &str) {
+    pub(super) fn open_mentioned(&self, typed: &str) {
         if self.lane.shared.options.backend.is_none() {
             self.policy().open_mentioned(typed);
         }

@@ -92,9 +92,9 @@ fn place(tree: &OwnedFd, path: &Path) -> io::Result<()> {
 
 /// The sockets that programs outside listen on now, less those that are allowed.
 fn bound_sockets(plan: &Plan) -> BTreeSet<PathBuf> {
-    // This is still the old `/proc`, whose first process is outside any new network namespace.
-    let table =
-        ["/proc/1/net/unix", "/proc/net/unix"].map(|table| std::fs::read_to_string(table).unwrap_or_default()).concat();
+    // This is still the old `/proc`, and both processes are outside the new network namespace.
+    let table = |process| std::fs::read_to_string(format!("/proc/{process}/net/unix")).unwrap_or_default();
+    let table = [1, plan.host].map(table).concat();
     let named = table.lines().filter_map(|row| Some(&row[row.find(" /")? + 1..])).chain(USUAL_SOCKETS);
     let real = named.filter_map(|path| Path::new(path).canonicalize().ok());
     let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fs, io};
@@ -48,11 +49,7 @@ impl Upstream {
         let system = openssl_probe::probe().cert_file;
         let mut users = registries.authorities.clone();
         users.retain(|file| Some(file) != system.as_ref());
-        let system_authorities = system.and_then(|file| fs::read(file).ok()).unwrap_or_default();
-        // Only the certificates are copied, since the same file can hold a private key.
-        let users_authorities =
-            users.iter().filter_map(|file| fs::read_to_string(file).ok()).flat_map(certificate_blocks);
-        let users_authorities = users_authorities.collect::<String>().into();
+        let (system_authorities, users_authorities) = (certificates_in(system), certificates_in(users));
         Self { policy, proxies, system_authorities, users_authorities, tls: OnceLock::new(), client: OnceLock::new() }
     }
 
@@ -123,10 +120,13 @@ impl Upstream {
     }
 }
 
-fn certificate_blocks(text: String) -> Vec<String> {
+/// Only the certificates, since commands get a copy and the same file can hold a private key.
+fn certificates_in(files: impl IntoIterator<Item = PathBuf>) -> Vec<u8> {
     const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
     const END: &str = "-----END CERTIFICATE-----";
-    text.split(BEGIN).skip(1).filter_map(|block| Some(format!("{BEGIN}{}{END}\n", block.split_once(END)?.0))).collect()
+    let text: String = files.into_iter().filter_map(|file| fs::read_to_string(file).ok()).collect();
+    let bodies = text.split(BEGIN).skip(1).filter_map(|block| Some(block.split_once(END)?.0));
+    bodies.flat_map(|body| [BEGIN, body, END, "\n"]).collect::<String>().into()
 }
 
 /// Anyone can point a name at this machine, so only a name in the user's own settings may lead here.

@@ -22,8 +22,7 @@ impl Policy {
         if self.mode() == Mode::Off {
             return;
         }
-        let longest = |rest| endings(rest).filter_map(|path| self.absolute(&path).ok()).find(|path| path.exists());
-        let (mut named, mut opened) = (starts(typed).filter_map(longest), 0);
+        let (mut named, mut opened) = (self.mentioned(typed), 0);
         while let Some(path) = named.next().filter(|_| opened < MAX_MENTIONS) {
             if let Some(real) = self.openable_by_name(&path) {
                 // Only a grant for the project is saved, so this cannot fail.
@@ -31,6 +30,16 @@ impl Policy {
                 opened += 1;
             }
         }
+    }
+
+    /// Does the same for a line of the user's settings, which is not listed among the session's permissions.
+    pub fn show_mentioned(&self, setting: &str) {
+        self.show(self.mentioned(setting).take(MAX_MENTIONS));
+    }
+
+    fn mentioned(&self, text: &str) -> impl Iterator<Item = PathBuf> {
+        starts(text)
+            .filter_map(|rest| endings(rest).filter_map(|path| self.absolute(&path).ok()).find(|path| path.exists()))
     }
 
     /// Makes files readable that the model is told of, such as the user's skills.

@@ -32,7 +32,6 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Policy {
     pub(crate) config: PolicyConfig,
     workspace: PathBuf,
-    /// The top of the repository that the workspace lies in, or else the workspace.
     pub(crate) project: PathBuf,
     pub(crate) home: Option<PathBuf>,
     pub(crate) system_temp: PathBuf,
@@ -198,6 +197,11 @@ impl Policy {
     /// The workspace's real path.
     pub fn workspace(&self) -> &Path {
         &self.workspace
+    }
+
+    /// The top of the repository that the workspace lies in, which the agent can change as a whole. Else the workspace.
+    pub fn project(&self) -> &Path {
+        &self.project
     }
 
     /// The real path of the folder for temporary files. In the sandbox, no other program uses it.

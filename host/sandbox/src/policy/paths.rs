@@ -77,6 +77,11 @@ impl Paths {
         private.retain(|folder| folder.parent().is_some());
 
         let mut toolchains = config.places(places::TOOLCHAINS);
+        toolchains.extend(places::LIBRARY_PATHS.iter().flat_map(|variable| config.listed_folders(variable)));
+        // A program that has the machine's network checks certificates by itself.
+        let is_private = |file: &&PathBuf| private.iter().any(|root| is_under(file, root));
+        let has_no_key = |file: &&PathBuf| std::fs::read_to_string(file).is_ok_and(|pem| !pem.contains("PRIVATE KEY"));
+        toolchains.extend(registries.authorities.iter().filter(is_private).filter(has_no_key).cloned());
         toolchains.retain(|path| !is_for_work(path));
         toolchains.extend(registries.named_by_git.iter().chain(&settings).cloned());
         // Git runs this program in place of ssh.
