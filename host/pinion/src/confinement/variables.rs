@@ -4,29 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use globset::Glob;
+use pinion_secrets::has_secret_word;
 
 use super::settings::Passed;
 use crate::models::Registry;
 use crate::{Options, SandboxMode};
 
-/// A part of a name, between underscores, that is one of these or ends like one of the next.
-const SECRET_WORDS: [&str; 9] = ["KEY", "KEYS", "PASS", "PAT", "AUTH", "COOKIE", "DSN", "JWT", "WEBHOOK"];
-const SECRET_ENDINGS: [&str; 13] = [
-    "TOKEN",
-    "TOKENS",
-    "SECRET",
-    "SECRETS",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "APIKEY",
-    "ACCESSKEY",
-    "PRIVATEKEY",
-    "SECRETKEY",
-];
-const OTHER_SECRETS: [&str; 5] = ["MYSQL_PWD", "SSHPASS", "BW_SESSION", "DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO"];
+/// These lead to programs that hold secrets.
+const AGENT_ADDRESSES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO"];
 
 type List = Vec<(OsString, OsString)>;
 
@@ -94,15 +79,12 @@ fn passed_variables(
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
-    let is_secret_word =
-        |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending));
     let user_part = value.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
     // Without its proxy a command has no network, and git fails if one of its numbered settings is missing.
     let is_needed = name.ends_with("_PROXY") || name.starts_with("GIT_CONFIG_KEY_");
     !is_needed
-        && (name.split('_').any(is_secret_word)
-            || OTHER_SECRETS.contains(&name)
-            || name.starts_with("OTEL_") && name.ends_with("_HEADERS")
+        && (has_secret_word(name)
+            || AGENT_ADDRESSES.contains(&name)
             || user_part.is_some_and(|(user, _)| user.contains(':') || value.starts_with("http"))
             || value.to_ascii_lowercase().contains("password="))
 }

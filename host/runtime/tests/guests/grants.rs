@@ -60,7 +60,8 @@ async fn a_file_grant_holds_against_dots_and_links() {
 #[tokio::test]
 async fn the_sandbox_holds_above_any_grant() {
     let rows = [
-        ("read", "~/outside", Ok("in the home")),
+        ("read", "/etc/passwd", Ok("root")),
+        ("read", "~/outside", Err("sandbox.allowRead")),
         ("write", "new", Ok("written")),
         ("write", "~/outside", Err("sandbox")),
         ("temp", ".log", Ok(".log")),

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 
 use crate::machine::{landlock_abi, on_every_machine};
 use crate::servers::Server;
-use crate::world::{SERVE, World, check, until};
+use crate::world::{World, check, serve, until};
 
 fn only(hosts: &[&str]) -> Network {
     Network::listing(hosts.iter().map(|host| host.parse().unwrap()).collect())
@@ -76,11 +76,15 @@ fn a_commands_server_is_there_for_the_next_command_and_for_the_user() {
             let mut world = World::usual(Mode::Workspace);
             world.config.network = network;
             let launcher = world.launcher();
-            check(&launcher, &[(true, SERVE), (true, "curl -sf http://localhost:$(cat port)/file | grep original")])
-                .await;
+            check(
+                &launcher,
+                &[(true, &*serve()), (true, "curl -sf http://localhost:$(cat port)/file | grep original")],
+            )
+            .await;
             let address = format!("127.0.0.1:{}", world.read("project/port").trim());
             until(|| TcpStream::connect(&address).is_ok()).await;
             let (mut stream, mut page) = (TcpStream::connect(&address).unwrap(), String::new());
+            stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
             stream.write_all(b"GET /file HTTP/1.0\r\n\r\n").unwrap();
             let page = tokio::task::spawn_blocking(move || stream.read_to_string(&mut page).map(|_| page));
             assert!(page.await.unwrap().unwrap().ends_with("original"));

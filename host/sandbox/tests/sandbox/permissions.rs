@@ -4,7 +4,7 @@ use pinion_sandbox::{Lifetime, Mode, Permission};
 
 use crate::machine::on_every_machine;
 use crate::servers::Server;
-use crate::world::{SERVE, World, bash, check};
+use crate::world::{World, bash, check, serve};
 
 #[test]
 fn an_answer_lasts_as_long_as_it_says() {
@@ -37,7 +37,7 @@ fn a_server_can_be_reached_and_stopped_after_the_rules_were_widened() {
     on_every_machine(async |_| {
         let world = World::usual(Mode::Workspace);
         let launcher = world.launcher();
-        check(&launcher, &[(true, SERVE), (false, "echo >> ~/.bashrc")]).await;
+        check(&launcher, &[(true, &*serve()), (false, "echo >> ~/.bashrc")]).await;
         let lease =
             launcher.policy().grant(launcher.policy().permission_to_write("~/.bashrc").unwrap(), Lifetime::Once);
         let get = "curl -sf http://localhost:$(cat port)/file";

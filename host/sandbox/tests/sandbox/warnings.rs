@@ -3,10 +3,10 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 
-use pinion_sandbox::Mode;
+use pinion_sandbox::{Lifetime, Mode, Permission};
 
 use crate::machine::{Machine, NOBODY, User, landlock_abi, on_every_machine, users};
-use crate::world::{World, bash, check, run};
+use crate::world::{World, bash, check};
 
 #[test]
 fn an_ordinary_set_up_warns_only_of_an_old_kernel_or_as_root_without_namespaces() {
@@ -30,8 +30,9 @@ fn a_lapse_is_named_once() {
         world.config.hidden.push("file".into());
         let launcher = world.launcher();
         assert!(world.warnings().is_empty());
+        check(&launcher, &[(true, "true")]).await;
         // The second command needs a new supervisor.
-        run(&launcher, "kill -9 $PPID").await;
+        launcher.policy().grant(Permission::Read { path: "/usr".into() }, Lifetime::Session).unwrap();
         check(&launcher, &[(true, "cat file"), (false, "touch ../new")]).await;
         let [warning] = &world.warnings()[..] else { panic!("{:?}", world.warnings()) };
         assert!(warning.contains(&format!("read and change {}/project/file", world.home.display())), "{warning}");

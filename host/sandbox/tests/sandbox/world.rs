@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -14,9 +16,19 @@ use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-/// Starts a web server in the background, and writes its port and its process id to `port` and `pid`.
-pub const SERVE: &str = "python3 -c 'import http.server as h; s = h.HTTPServer((\"\", 0), h.SimpleHTTPRequestHandler); \
-    print(s.server_port, flush=True); s.serve_forever()' > port 2> /dev/null & echo $! > pid; until test -s port; do sleep 0.05; done";
+
+/// A script that starts a web server in the background, and writes its port and its process id to `port` and `pid`.
+pub fn serve() -> String {
+    // The kernel would choose a port that is free in the sandbox, where another test may have it outside.
+    static NEXT: AtomicU16 = AtomicU16::new(20_000);
+    let is_free = |port: &u16| TcpStream::connect(("127.0.0.1", *port)).is_err();
+    let port = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed)).find(is_free).unwrap();
+    format!(
+        "python3 -c 'import http.server as h; s = h.HTTPServer((\"\", {port}), h.SimpleHTTPRequestHandler); \
+         print(s.server_port, flush=True); s.serve_forever()' > port 2> /dev/null & echo $! > pid; \
+         until test -s port; do sleep 0.05; done"
+    )
+}
 
 pub struct World {
     pub home: PathBuf,
