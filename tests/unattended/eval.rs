@@ -71,6 +71,16 @@ fn the_agent_can_neither_see_nor_change_a_check_and_the_check_is_confined() {
 }
 
 #[test]
+fn a_trial_is_no_part_of_a_repository_around_the_cache() {
+    let (world, suite) = suite(&["a"]);
+    finish(world.command("sh").args(["-c", "git init -q ~/outer"]), 0);
+    world.server.script([bash("touch ~/outer/escaped; echo 42 > answer.txt"), Reply::say("done")]);
+    let mut eval = world.command(PINION);
+    let (table, _) = finish(eval.args(["eval", &suite]).env("XDG_CACHE_HOME", world.path("~/outer/cache")), 0);
+    assert!(table.contains("100%") && !world.path("~/outer/escaped").exists(), "{table}");
+}
+
+#[test]
 fn an_outage_is_counted_apart_and_only_it_is_tried_again() {
     let (world, suite) = suite(&["down", "good", "<i>lazy", "looping"]);
     let (lazy, looping) = (on("<i>lazy", [Reply::say("no")]), on("looping", [bash("true"), bash("true")]));

@@ -45,6 +45,7 @@ pub async fn run(case: &Case, options: &Options, patience: Duration) -> Result<C
     let plugins = ResourceChoice { discover: false, paths: Vec::new() };
     let (sandbox, trust_project, settings) = (Some(SandboxMode::Workspace), Some(false), Default::default());
     let launcher = pinion::launcher(&Options { sandbox, trust_project, settings, plugins, ..options.clone() })?;
+    launcher.policy().show([folder]);
     let command = Command { program: script.to_string_lossy().into(), merge_stderr: true, ..Command::default() };
     let mut child = launcher.spawn(command).await.with_context(|| format!("{CHECK} cannot be started"))?;
     let (mut stdout, mut printed, mut chunk) =

@@ -1,4 +1,4 @@
-//! Where trials run. It is in the cache folder and not in the temp folder, where every confined command can write.
+//! Where trials run. It is in the cache folder, which no other session's commands can read or write.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -75,7 +75,10 @@ impl Policy {
         let real = |path: &Path| resolve::real(&workspace.join(path)).unwrap_or_else(|_| path.into());
         let (home, system_temp) = (config.home.as_deref().map(real), real(Path::new("/tmp")));
         let user_temp = config.variable("TMPDIR").map_or_else(|| system_temp.clone(), |path| real(Path::new(path)));
-        let repository = Repository::around(&workspace, home.as_deref());
+        // A workspace in one of pinion's own folders, such as an eval's, is no part of a repository around that.
+        let own = config.protected.iter().map(|folder| real(folder)).find(|folder| workspace.starts_with(folder));
+        let repository = Repository::around(&workspace, home.as_deref())
+            .filter(|it| own.as_ref().zip(it.top.as_ref()).is_none_or(|(own, top)| top.starts_with(own)));
         let top = repository.as_ref().and_then(|repository| repository.top.clone());
         let project = top.filter(|top| ![&system_temp, &user_temp].contains(&top)).unwrap_or_else(|| workspace.clone());
         let policy = Policy {
