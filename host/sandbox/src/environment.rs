@@ -9,7 +9,7 @@ use crate::places::MOVED;
 use crate::{Mode, Policy, WritablePath, git, nofollow};
 
 /// These hold a list of options, to which the sandbox adds its own.
-const OPTION_LISTS: [&str; 3] = ["MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"];
+pub(crate) const OPTION_LISTS: [&str; 3] = ["MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"];
 /// Without mounts, variables send programs to these places in the layer, whether or not the user has them.
 const MOVED_WITHOUT_MOUNTS: [&str; 12] = [
     ".cache",

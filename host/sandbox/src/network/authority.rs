@@ -13,6 +13,8 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use super::upstream::Failure;
+
 /// Java's own trust store has this password, which protects nothing.
 pub(super) const JAVA_PASSWORD: &str = "changeit";
 
@@ -43,7 +45,7 @@ impl Authority {
     }
 
     /// What answers TLS in the name of `host`.
-    pub fn server(&self, host: &str) -> Result<Arc<ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
+    pub fn server(&self, host: &str) -> Result<Arc<ServerConfig>, Failure> {
         let mut servers = self.servers.lock().unwrap();
         if let Some(known) = servers.get(host) {
             return Ok(known.clone());

@@ -96,12 +96,11 @@ impl Ports {
             // Clients wait in the kernel's queue, where they cost the host no descriptor.
             drop((self.proxy.connections.acquire().await, self.connections.acquire().await));
             match listener.accept().await {
-                Ok((client, _)) => self
-                    .sandbox
-                    .upgrade()
-                    .into_iter()
-                    .zip([client])
-                    .for_each(|(sandbox, it)| _ = sandbox.spawn(serve(it))),
+                Ok((client, _)) => {
+                    if let Some(sandbox) = self.sandbox.upgrade() {
+                        sandbox.spawn(serve(client));
+                    }
+                }
                 Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
             }
         }

@@ -103,10 +103,7 @@ impl Proxy {
 
     /// The ports of the user's loopback that their settings name.
     pub fn named_ports(&self) -> Vec<u16> {
-        let paths = self.policy.paths();
-        let remotes = paths.remotes.iter().filter_map(|remote| Endpoint::of(&remote.address.parse().ok()?));
-        let urls = paths.registries.indexes.iter().filter_map(Endpoint::of).chain(remotes);
-        let ports = urls.filter(Endpoint::is_localhost).map(|endpoint| endpoint.port);
+        let ports = self.policy.paths().named_endpoints().filter(Endpoint::is_localhost).map(|endpoint| endpoint.port);
         ports.chain(self.policy.network().local_ports()).filter(|port| self.forwards_port(*port)).collect()
     }
 

@@ -112,11 +112,9 @@ impl Upstream {
         let parse = |proxy: &String| {
             Url::parse(proxy).ok().filter(Url::has_host).or_else(|| Url::parse(&format!("http://{proxy}")).ok())
         };
-        let proxies: Vec<_> = self.proxies[..2].iter().filter_map(parse).collect();
-        let paths = self.policy.paths();
-        let urls = proxies.iter().chain(&paths.registries.indexes).filter_map(Endpoint::of);
-        let remotes = paths.remotes.iter().filter_map(|remote| Endpoint::of(&remote.address.parse().ok()?));
-        Resolver { policy: self.policy.clone(), named: urls.chain(remotes).map(|endpoint| endpoint.host).collect() }
+        let proxies = self.proxies[..2].iter().filter_map(parse).filter_map(|url| Endpoint::of(&url));
+        let named = proxies.chain(self.policy.paths().named_endpoints());
+        Resolver { policy: self.policy.clone(), named: named.map(|endpoint| endpoint.host).collect() }
     }
 }
 

@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use super::authority::{JAVA_PASSWORD, java_trust_store};
 use super::{Proxy, git_ssh};
+use crate::environment::OPTION_LISTS;
 
 /// Each names a file that takes the place of the system's authorities.
 const BUNDLE_VARIABLES: [&str; 12] = [
@@ -61,7 +62,7 @@ impl Proxy {
                 store.display()
             );
             // `JAVA_TOOL_OPTIONS` would make every Java program print a line.
-            ["MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"].iter().for_each(|name| set(name, &options));
+            OPTION_LISTS.iter().for_each(|name| set(name, &options));
         }
         Ok(variables)
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Policy;
 use crate::git::remotes::Remote;
+use crate::network::Endpoint;
 use crate::places::{self, toolchain_of};
 use crate::registries::Registries;
 use crate::resolve::{self, Resolver};
@@ -40,6 +41,12 @@ pub(crate) struct Cache {
 }
 
 impl Paths {
+    /// The servers of the user's own indexes and of the remotes.
+    pub fn named_endpoints(&self) -> impl Iterator<Item = Endpoint> {
+        let remotes = self.remotes.iter().filter_map(|remote| Endpoint::of(&remote.address.parse().ok()?));
+        self.registries.indexes.iter().filter_map(Endpoint::of).chain(remotes)
+    }
+
     pub fn resolve(policy: &Policy) -> Self {
         let (config, workspace, home) = (&policy.config, policy.workspace(), policy.home.as_deref());
         let mut resolver = Resolver::new(workspace);

@@ -91,10 +91,9 @@ impl Policy {
         };
         match answer {
             Ok(lease) => {
-                command
-                    .into_iter()
-                    .zip([lease])
-                    .for_each(|(command, lease)| command.leases.lock().unwrap().push(lease));
+                if let Some(command) = command {
+                    command.leases.lock().unwrap().push(lease);
+                }
                 Ok(())
             }
             Err(Denial::Refused) => {
