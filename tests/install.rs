@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::process::Output;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pinion::runtime::Inspection;
 use pinion_test_support::{Reply, World, guest, json_lines};
 use rustix::pty::{self, OpenptFlags};
@@ -174,5 +175,45 @@ fn in_a_terminal_the_user_decides() {
         assert_eq!(child.wait().unwrap().success(), !granted.is_null(), "{keys:?}");
         assert!(String::from_utf8_lossy(&screen).contains("Install greet?"));
         assert_eq!(listed(&world, "greet")["plugins"][0]["granted"], granted, "{keys:?}");
+    }
+}
+
+#[test]
+fn a_registry_is_sent_the_login_that_docker_or_podman_has_for_it() {
+    let world = world(&json!({}));
+    let host = world.server.url.replace("http://", "");
+    let helper = format!(
+        r#"#!/bin/sh
+[ "$1 $(cat) ${{0##*-}}" = "get {host} empty" ] && echo credentials not found in native keychain && exit 1
+echo '{{"Username": "me", "Secret": "'"${{0##*-}}"'"}}'"#
+    );
+    for name in ["store", "own", "empty"] {
+        let path = format!("bin/docker-credential-{name}");
+        world.write(&path, &helper);
+        fs::set_permissions(world.path(&path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let saved = |password: &str| json!({&host: {"auth": BASE64_STANDARD.encode(format!("me:{password}"))}});
+    // Each comes before those above it.
+    let steps = [
+        ("", "~/.config/containers/auth.json", json!({"auths": saved("podman")}), "podman"),
+        ("XDG_RUNTIME_DIR", "run/containers/auth.json", json!({"auths": saved("run")}), "run"),
+        ("", "~/.docker/config.json", json!({"credsStore": "empty", "auths": {&host: {}}}), "podman"),
+        ("", "~/.docker/config.json", json!({"credsStore": "", "auths": saved("docker")}), "docker"),
+        ("", "~/.docker/config.json", json!({"credsStore": "store", "auths": saved("stale")}), "store"),
+        ("", "~/.docker/config.json", json!({"credsStore": "store", "credHelpers": {&host: "own"}}), "own"),
+        ("DOCKER_CONFIG", "moved/config.json", json!({"auths": saved("moved")}), "moved"),
+        ("REGISTRY_AUTH_FILE", "named", json!({"auths": saved("named")}), "named"),
+    ];
+    for (variable, file, content, password) in steps {
+        world.write(file, content.to_string());
+        let mut challenge = Reply::status(401, "{}");
+        challenge.headers.insert("www-authenticate".into(), "Basic realm=\"r\"".into());
+        world.server.script([challenge, Reply::status(404, "{}")]);
+        let mut command = world.command(PINION);
+        command.env("PATH", format!("{}:/usr/bin:/bin", world.path("bin").display()));
+        command.envs((!variable.is_empty()).then(|| (variable, world.path(file.split('/').next().unwrap()))));
+        command.args(["install", &format!("oci://{host}/me/a")]).output().unwrap();
+        let sent = world.server.received().pop().unwrap().headers.remove("authorization");
+        assert_eq!(sent, Some(format!("Basic {}", BASE64_STANDARD.encode(format!("me:{password}")))), "{content}");
     }
 }

@@ -24,6 +24,8 @@ pub struct Places {
     pub npm_registry: Option<String>,
     /// The user's `.npmrc`, which can name registries too.
     pub npm_config: Option<PathBuf>,
+    /// The files in which Docker and podman keep their logins to OCI registries. The first that has one counts.
+    pub registry_logins: Vec<PathBuf>,
 }
 
 /// Whose a package is.

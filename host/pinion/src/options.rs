@@ -224,7 +224,17 @@ impl Options {
         let registry = ["npm_config_registry", "NPM_CONFIG_REGISTRY"].iter().find_map(|name| self.variables.text(name));
         let (npm_registry, npm_config) =
             (registry.map(Into::into), self.variables.home().map(|home| home.join(".npmrc")));
-        Places { agent_dir, cache_dir: self.cache_dir(), workspace, project_folder, npm_registry, npm_config }
+        let (cache_dir, registry_logins) = (self.cache_dir(), self.registry_logins());
+        Places { agent_dir, cache_dir, workspace, project_folder, npm_registry, npm_config, registry_logins }
+    }
+
+    fn registry_logins(&self) -> Vec<PathBuf> {
+        let folder =
+            |variable, usual| self.variables.path(variable).or_else(|| Some(self.variables.home()?.join(usual)));
+        let docker = folder("DOCKER_CONFIG", ".docker").map(|folder| folder.join("config.json"));
+        let podman = [self.variables.path("XDG_RUNTIME_DIR"), folder("XDG_CONFIG_HOME", ".config")];
+        let podman = podman.into_iter().flatten().map(|folder| folder.join("containers/auth.json"));
+        self.variables.path("REGISTRY_AUTH_FILE").into_iter().chain(docker).chain(podman).collect()
     }
 
     /// The full path for one that the user gave.

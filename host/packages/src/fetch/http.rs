@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use pinion_runtime::is_loopback;
-use reqwest::{RequestBuilder, Response, StatusCode, redirect};
+use reqwest::header::{AUTHORIZATION, LOCATION};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, redirect};
 use url::Url;
 
 use super::{Progress, Report};
@@ -30,13 +31,8 @@ impl Client {
         // This fails only if a provider has been chosen already, which then serves.
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller than aws-lc")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let redirects = redirect::Policy::custom(|attempt| match attempt.previous() {
-            previous if previous.len() > MAX_REDIRECTS => attempt.error("it redirects without end"),
-            [.., from] if may_lead_to(from, attempt.url()) => attempt.follow(),
-            _ => attempt.error("it redirects to an address without https"),
-        });
         let builder = reqwest::Client::builder().user_agent(concat!("pinion/", env!("CARGO_PKG_VERSION")));
-        let builder = builder.redirect(redirects).referer(false).connect_timeout(MAX_SILENCE).read_timeout(MAX_SILENCE);
+        let builder = builder.redirect(redirect::Policy::none()).connect_timeout(MAX_SILENCE).read_timeout(MAX_SILENCE);
         // A proxy cannot reach this machine's loopback.
         let builder = if is_loopback(start) { builder.no_proxy() } else { builder };
         Ok(Self { inner: builder.build().map_err(|cause| failed(label, cause))?, label: label.into() })
@@ -46,8 +42,30 @@ impl Client {
         self.inner.get(url)
     }
 
+    pub fn post(&self, url: Url) -> RequestBuilder {
+        self.inner.post(url)
+    }
+
+    /// Follows the redirects of a GET. Credentials stay behind for good at the first step to another origin.
+    ///
+    /// reqwest drops them for that one step only, and sends them again if that origin redirects to itself.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        request.send().await.map_err(|cause| failed(&self.label, cause))
+        let label = &self.label;
+        let mut request = request.build().map_err(|cause| failed(label, cause))?;
+        for _ in 0..=MAX_REDIRECTS {
+            let again = request.try_clone().filter(|request| request.method() == Method::GET);
+            let response = self.inner.execute(request).await.map_err(|cause| failed(label, cause))?;
+            let Some((again, next)) = again.zip(redirection(&response)) else { return Ok(response) };
+            request = again;
+            if !may_lead_to(request.url(), &next) {
+                fail!("{label} cannot be downloaded: it redirects to an address without https. Tell its owner.");
+            }
+            if next.origin() != request.url().origin() {
+                request.headers_mut().remove(AUTHORIZATION);
+            }
+            *request.url_mut() = next;
+        }
+        fail!("{label} cannot be downloaded: it redirects without end. Check the address.")
     }
 
     /// Any status but success is an error.
@@ -55,9 +73,6 @@ impl Client {
         let (label, status, total) = (&self.label, response.status(), response.content_length());
         if !status.is_success() {
             let remedy = match status {
-                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if label.starts_with("oci:") => {
-                    "Check the name; only public artifacts can be pulled"
-                }
                 StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                     "Install it from a URL with credentials, which are never saved"
                 }
@@ -76,6 +91,11 @@ impl Client {
         }
         fail!("{label} cannot be downloaded: it is over the limit of {} MiB.", max_bytes >> 20)
     }
+}
+
+fn redirection(response: &Response) -> Option<Url> {
+    let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    response.url().join(str::from_utf8(location.as_bytes()).ok()?).ok()
 }
 
 fn failed(label: &str, cause: reqwest::Error) -> Error {

@@ -46,7 +46,7 @@ pub(crate) async fn fetch(
             Contents::of_one_file(&label, client.body(response, MAX_PLUGIN_BYTES, report).await?)?
         }
         Source::Git(repository) => git::read(repository, revision, store::scratch(places)?.path(), report).await?,
-        Source::Oci(image) => oci::read(image, revision, report).await?,
+        Source::Oci(image) => oci::read(image, revision, places, report).await?,
     };
     contents.read_listing(&label)?;
     if !contents.scripts.is_empty() {

@@ -7,13 +7,21 @@ use url::Url;
 
 use crate::{Error, Result};
 
+pub(crate) const DOCKER_HUB: &str = "docker.io";
+const DOCKER_HUB_API: &str = "registry-1.docker.io";
+
+/// Docker Hub has three host names, and any other registry one.
+pub(crate) fn registry_name(host: &str) -> &str {
+    if [DOCKER_HUB_API, "index.docker.io"].contains(&host) { DOCKER_HUB } else { host }
+}
+
 #[derive(Clone)]
 pub(crate) struct Image {
     pub registry: String,
     pub name: String,
     /// A tag or a digest.
     pub reference: String,
-    /// Ends in `/v2/NAME/`.
+    /// Ends in `/v2/REPOSITORY/`.
     pub api: Url,
 }
 
@@ -38,12 +46,20 @@ impl Image {
             return None;
         }
         let registry = registry.to_lowercase();
-        let host = if registry == "docker.io" { "registry-1.docker.io" } else { &registry };
-        let mut api = Url::parse(&format!("https://{host}/v2/{name}/")).ok()?;
+        let (host, namespace) = match registry_name(&registry) {
+            DOCKER_HUB => (DOCKER_HUB_API, if name.contains('/') { "" } else { "library/" }),
+            host => (host, ""),
+        };
+        let mut api = Url::parse(&format!("https://{host}/v2/{namespace}{name}/")).ok()?;
         if is_loopback(&api) {
             api.set_scheme("http").ok()?;
         }
         Some(Self { registry, name: name.into(), reference: digest.unwrap_or(tag).into(), api })
+    }
+
+    /// The name as the registry knows it.
+    pub fn repository(&self) -> &str {
+        self.api.path()["/v2/".len()..].trim_end_matches('/')
     }
 
     pub fn is_digest(text: &str) -> bool {
@@ -56,5 +72,19 @@ impl fmt::Display for Image {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mark = if Self::is_digest(&self.reference) { '@' } else { ':' };
         write!(f, "oci://{}/{}{mark}{}", self.registry, self.name, self.reference)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn docker_hub_has_another_host_and_a_default_namespace() {
+        for (reference, api) in [
+            ("docker.io/app", "https://registry-1.docker.io/v2/library/app/"),
+            ("index.docker.io/me/app", "https://registry-1.docker.io/v2/me/app/"),
+            ("a.test/app", "https://a.test/v2/app/"),
+        ] {
+            assert_eq!(super::Image::parse(reference).unwrap().api.as_str(), api);
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub(crate) use address::{Address, is_protected};
-pub(crate) use image::Image;
+pub(crate) use image::{DOCKER_HUB, Image, registry_name};
 pub(crate) use npm::NpmPackage;
 pub(crate) use repository::Repository;
 use url::Url;

@@ -9,11 +9,11 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::rig::*;
-use crate::server::{bare, ok, serve};
+use crate::server::{bare, ok, serve, storage};
 
 #[test]
 fn a_download_follows_redirects_reports_progress_and_keeps_no_credentials() {
-    let storage = serve(|asked| if asked.authorization.is_empty() { ok(plugin("a", "1")) } else { bare("400 Leaked") });
+    let storage = storage(plugin("a", "1"));
     let host = serve(move |asked| match (&*asked.path, &*asked.authorization) {
         ("/a.wasm?token=SECRET", "Basic bWU6U0VDUkVU") => bare(format!("302 Found\r\nlocation: http://{storage}/blob")),
         _ => bare("401 Unauthorized"),
@@ -53,11 +53,11 @@ fn a_bad_download_is_refused_by_name() {
     }
 }
 
-fn digest(bytes: impl AsRef<[u8]>) -> String {
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("sha256:{:x}", Sha256::digest(bytes))
 }
 
-fn manifest(media_type: &str, digest: &str) -> String {
+pub fn manifest(media_type: &str, digest: &str) -> String {
     let config = json!({"mediaType": "application/vnd.wasm.config.v0+json"});
     json!({"schemaVersion": 2, "config": config, "layers": [{"mediaType": media_type, "digest": digest}]}).to_string()
 }
@@ -132,7 +132,7 @@ fn a_registry_is_held_to_its_digests() {
         (":weak", "cannot be verified"),
         (":page", "did not answer as an OCI registry"),
         (":gone", "404"),
-        ("/private:1", "only public"),
+        ("/private:1", "No login is saved"),
     ];
     for (ending, words) in cases {
         let source = format!("oci://{}/me/a{ending}", registry.host);

@@ -4,6 +4,7 @@ mod consent;
 mod downloads;
 mod loading;
 mod local;
+mod logins;
 mod npm;
 mod projects;
 mod repositories;

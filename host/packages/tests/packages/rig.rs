@@ -29,6 +29,7 @@ impl Rig {
             project_folder,
             npm_registry: None,
             npm_config: None,
+            registry_logins: vec![real.join("docker.json"), real.join("podman.json")],
         };
         let builtin =
             json!({"name": "shell", "version": "1", "tools": [tool("bash")], "strategies": [{"name": "summary"}]});
