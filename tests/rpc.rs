@@ -115,12 +115,67 @@ fn the_published_schemas_are_those_of_the_types() {
     }
 }
 
+/// JSON texts that pass a limit, each with the words that name it.
+fn excesses() -> [(String, &'static str); 4] {
+    let many = |item| format!("[{}]", vec![item; 250_000].join(","));
+    [
+        (many("0"), "over the limit of 250000 values"),
+        (many(r#"{"data": "", "mimeType": ""}"#), "over the limit of 250000 values"),
+        ("[".repeat(100_000) + &"]".repeat(100_000), "nested more than 120 levels deep"),
+        (format!("\"{}\"", "x".repeat(64 << 20)), "over the limit of 64 MiB"),
+    ]
+}
+
+#[track_caller]
+fn assert_says(text: &Value, words: &str) {
+    assert!(text.as_str().is_some_and(|text| text.contains(words)), "{text}");
+}
+
 #[test]
-fn an_oversized_line_is_refused_and_the_next_is_taken() {
+fn a_line_past_a_limit_is_refused_under_its_id_and_the_next_is_taken() {
     let (_world, mut rpc) = start(json!({}), "none");
-    rpc.send("x".repeat((64 << 20) + 1));
-    assert_eq!(rpc.next("command", "parse")["error"], "The line is over the limit of 64 MiB.");
-    assert_eq!(rpc.ask(json!({"type": "get_state"}))["success"], true);
+    for ((excess, words), field) in excesses().into_iter().zip(["unknown", "images", "unknown", "message"]) {
+        rpc.send(format!(r#"{{"id": 7, "type": "prompt", "{field}": {excess}}}"#));
+        let response = rpc.next("type", "response");
+        assert_eq!((&response["id"], &response["command"]), (&json!(7), &json!("prompt")));
+        assert_says(&response["error"], words);
+    }
+    let [(many, words), ..] = excesses();
+    rpc.send(format!(r#"{{"unknown": {many}, "type": "get_state", "id": "last"}}"#));
+    assert_says(&rpc.next("id", "last")["error"], words);
+    rpc.send(format!(r#"{{"id": {many}, "type": "get_state"}}"#));
+    assert_says(&rpc.next("command", "parse")["error"], words);
+    assert_says(&rpc.ask(json!({"type": "get_state", "id": vec![0; 1000]}))["error"], "id is over the limit");
+    assert_eq!(rpc.ask(json!({"type": "get_state", "unknown": "[0,".repeat(1 << 20)}))["success"], true);
+}
+
+#[test]
+fn an_editors_request_past_a_limit_is_refused_under_its_id() {
+    let world = World::new(env!("CARGO_TARGET_TMPDIR"));
+    let mut editor = Rpc::spawn(world.command(env!("CARGO_BIN_EXE_pinion")).args(["--mode", "acp"]));
+    let request = |id: &str, meta: &str| {
+        let params = format!(r#"{{"protocolVersion": 1, "_meta": {{"x": {meta}}}}}"#);
+        format!(r#"{{"jsonrpc": "2.0", "id": "{id}", "method": "initialize", "params": {params}}}"#)
+    };
+    for (excess, words) in excesses() {
+        editor.send(request("large", &excess));
+        assert_says(&editor.next("id", "large")["error"]["message"], words);
+    }
+    editor.send(request("small", "0"));
+    assert_eq!(editor.next("id", "small")["result"]["protocolVersion"], 1);
+}
+
+#[test]
+fn a_models_arguments_and_the_settings_have_the_same_limit() {
+    let ((world, mut rpc), [(many, words), ..]) = (start(json!({}), "none"), excesses());
+    let object = format!(r#"{{"command": "touch ran", "x": {many}}}"#);
+    world.server.script([Reply::call("bash", object.as_str().into()), Reply::say("ok")]);
+    rpc.send(json!({"type": "prompt", "message": "go"}));
+    assert_says(&rpc.next("type", "tool_execution_end")["result"]["content"][0]["text"], words);
+    assert!(!world.path("ran").exists());
+    world.write("~/.pinion/settings.json", object);
+    let output = world.command(env!("CARGO_BIN_EXE_pinion")).args(["-p", "go"]).output().unwrap();
+    assert_says(&String::from_utf8_lossy(&output.stderr).into(), &format!("settings.json: it is {words}"));
 }
 
 #[test]

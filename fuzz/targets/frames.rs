@@ -5,8 +5,19 @@
 #[path = "../../host/serve/src/wire.rs"]
 mod wire;
 
+extern crate self as pinion;
+
 use futures::FutureExt;
+use pinion_types as types;
 use serde_json::Value;
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut frames = wire::Frames::new(bytes, wire::MAX_HELLO_BYTES);
@@ -14,5 +25,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let again = wire::encode(&value, usize::MAX).unwrap();
         assert_eq!(wire::decode(&again[4..]), Ok(value));
     }
-    _ = wire::decode::<pinion_types::Event>(bytes);
+    if let (Ok(()), Ok(value)) = (wire::check_limits(bytes), wire::decode(bytes)) {
+        assert!(depth(&value) <= 120);
+    }
+    _ = wire::decode::<types::Envelope>(bytes);
+    _ = wire::decode::<types::Event>(bytes);
 });

@@ -17,13 +17,9 @@ fn a_bad_frame_ends_only_its_connection() {
     let world = world();
     world.server.script([Reply::say("still here")]);
     let (_served, watcher) = (Served::start(&world, &[]), Watcher::local(&world));
-    let deep = [&10_000u32.to_be_bytes()[..], &[0x81; 10_000]].concat();
-    for (bytes, words) in [
-        (&[0xff; 4][..], "over the limit"),
-        (&[0, 0, 0, 1, 0xff], "CBOR"),
-        (&[0, 0, 0, 2, 1, 1], "one value"),
-        (&deep, "CBOR"),
-    ] {
+    for (bytes, words) in
+        [(&[0xff; 4][..], "over the limit"), (&[0, 0, 0, 1, 0xff], "CBOR"), (&[0, 0, 0, 2, 1, 1], "one value")]
+    {
         let mut raw = Raw::attached(&world);
         raw.0.write_all(bytes).unwrap();
         let refusal = raw.next("refused");
@@ -32,6 +28,23 @@ fn a_bad_frame_ends_only_its_connection() {
     }
     watcher.prompt("go");
     watcher.hears("still here");
+}
+
+#[test]
+fn a_frame_with_too_many_values_or_levels_is_refused_and_the_connection_goes_on() {
+    let world = world();
+    let _served = Served::start(&world, &[]);
+    let (mut raw, many) = (Raw::attached(&world), json!(vec![json!(null); 250_000]));
+    raw.send(json!({"images": many, "type": "prompt", "id": "a"}));
+    let response = raw.next("response");
+    assert_eq!((&response["id"], &response["command"]), (&json!("a"), &json!("prompt")));
+    assert_eq!(response["error"], "The frame is over the limit of 250000 values. Send less at once.");
+    raw.send(json!({"type": "list_sessions", "id": 2, "unknown": many}));
+    assert_eq!(raw.next("refused")["id"], 2);
+    raw.0.write_all(&[&10_000u32.to_be_bytes()[..], &[0x81; 10_000]].concat()).unwrap();
+    assert_eq!(raw.next("response")["error"], "The frame is nested more than 120 levels deep. Send less at once.");
+    raw.send(json!({"type": "get_state", "unknown": "x".repeat(1 << 20)}));
+    assert_eq!(raw.next("response")["success"], true);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! JSON lines on stdin and stdout. Only LF ends a line.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 
 use futures::Stream;
-use pinion::types::without_lone_surrogates;
+use pinion::types::{Envelope, Excess, without_lone_surrogates};
 use serde::Serialize;
 use tokio::sync::{Semaphore, mpsc};
 
@@ -16,10 +17,18 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 /// About what a waiting line takes besides its text.
 const LINE_OVERHEAD_BYTES: usize = 100;
 
+/// A line that cannot be taken.
+pub struct Refused {
+    /// Its client waits for an answer under this.
+    pub envelope: Envelope,
+    /// A sentence or two.
+    pub problem: String,
+}
+
 /// Each line that is not blank, or why it cannot be taken.
 ///
 /// It reads ahead by one largest line's worth, so a client can write many commands before it reads any response.
-pub fn incoming() -> impl Stream<Item = Result<String, String>> + Send {
+pub fn incoming() -> impl Stream<Item = Result<String, Refused>> + Send {
     let ((sender, mut receiver), runtime) = (mpsc::unbounded_channel(), tokio::runtime::Handle::current());
     let room = Arc::new(Semaphore::new(MAX_LINE_BYTES));
     std::thread::spawn(move || {
@@ -35,7 +44,7 @@ pub fn incoming() -> impl Stream<Item = Result<String, String>> + Send {
     futures::stream::poll_fn(move |context| receiver.poll_recv(context).map(|next| next.map(|(line, _)| line)))
 }
 
-fn next(input: &mut impl BufRead) -> io::Result<Option<Result<String, String>>> {
+fn next(input: &mut impl BufRead) -> io::Result<Option<Result<String, Refused>>> {
     let mut line = Vec::new();
     while line.trim_ascii().is_empty() {
         line.clear();
@@ -45,10 +54,28 @@ fn next(input: &mut impl BufRead) -> io::Result<Option<Result<String, String>>> 
     }
     if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
-        return Ok(Some(Err(format!("The line is over the limit of {} MiB.", MAX_LINE_BYTES >> 20))));
+        return Ok(Some(Err(refuse(&line, format!("The line is over the limit of {} MiB.", MAX_LINE_BYTES >> 20)))));
     }
-    let text = str::from_utf8(line.trim_ascii()).map_err(|cause| format!("The line is not UTF-8: {cause}."));
-    Ok(Some(text.map(|text| without_lone_surrogates(text.trim_start_matches('\u{feff}')).into())))
+    Ok(Some(checked(line)))
+}
+
+/// It works in place, since a line can be large.
+fn checked(line: Vec<u8>) -> Result<String, Refused> {
+    let mut text = String::from_utf8(line)
+        .map_err(|cause| refuse(cause.as_bytes(), format!("The line is not UTF-8: {}.", cause.utf8_error())))?;
+    text.truncate(text.trim_ascii_end().len());
+    text.drain(..text.len() - text.trim_ascii_start().trim_start_matches('\u{feff}').len());
+    if let Cow::Owned(mended) = without_lone_surrogates(&text) {
+        text = mended;
+    }
+    match Excess::of_json(text.as_bytes()) {
+        Excess(Some(excess)) => Err(refuse(text.as_bytes(), format!("The line is {excess}. Send less at once."))),
+        Excess(None) => Ok(text),
+    }
+}
+
+fn refuse(line: &[u8], problem: String) -> Refused {
+    Refused { envelope: Envelope::of_json(line), problem }
 }
 
 /// Writes to stdout, and stops the run if that fails. It blocks while the reader is behind.

@@ -5,16 +5,21 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use pinion::Options;
-use pinion::types::Event;
-use pinion_rpc::{Record, Sink};
+use pinion::types::{Envelope, Event};
+use pinion_rpc::{Input, Record, Sink};
 
-use super::lines::{self, Outgoing};
+use super::lines::{self, Outgoing, Refused};
 use crate::{output, signals};
 
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let stop = signals::listen()?;
-    let input = lines::incoming()
-        .map(|line| serde_json::from_str(&line?).map_err(|cause| format!("The line is not JSON: {cause}.")));
+    let input = lines::incoming().map(|line| {
+        let line = line.map_err(|Refused { envelope, problem }| Input::refuse(envelope, problem))?;
+        let not_json = |cause| Input::refuse(Envelope::default(), format!("The line is not JSON: {cause}."));
+        let record = serde_json::from_str(&line).map_err(not_json)?;
+        drop(line);
+        Input::read(&record)
+    });
     pinion_rpc::serve(options, input, Arc::new(Outgoing(stop.clone())), signals::stopped(&stop)).await?;
     Ok(stop.borrow().map_or(ExitCode::SUCCESS, Into::into))
 }

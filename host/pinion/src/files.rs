@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use pinion_types::Excess;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
@@ -28,12 +29,13 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// The text with no byte order mark and with LF line ends.
+/// The text with no byte order mark and with LF line ends. It is UTF-8, or UTF-16 with that mark.
 pub(crate) fn to_text(path: &Path, bytes: &[u8]) -> Result<String> {
-    if bytes.contains(&0) {
-        return Err(problem(path, "it is not UTF-8 text. If it is UTF-16, save it again as UTF-8."));
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return Err(problem(path, "it is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8."));
     }
-    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n"))
 }
 
 /// Reads a text file of the user's, with no byte order mark and with LF line ends. `None` if there is none.
@@ -69,6 +71,9 @@ impl<'a> JsonFile<'a> {
                 path,
                 format!("expected a JSON object at line {line}. Correct the file, or remove it."),
             ));
+        }
+        if let Excess(Some(excess)) = Excess::of_json(text.as_bytes()) {
+            return Err(problem(path, format!("it is {excess}. Correct the file, or remove it.")));
         }
         Ok(Self { path, text })
     }

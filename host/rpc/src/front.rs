@@ -7,7 +7,6 @@ use std::time::Duration;
 use futures::future::{FutureExt, LocalBoxFuture};
 use futures::stream::{FuturesUnordered, Stream, StreamExt};
 use pinion::{AgentSession, Options};
-use serde_json::Value;
 
 use crate::dialogs::Dialogs;
 use crate::driver::Driver;
@@ -102,17 +101,15 @@ impl Front {
     }
 }
 
-/// Opens a session and serves one program. `input` holds each record, or why a line is none.
+/// Opens a session and serves one program. `input` is as for [`Front::drive`].
 pub async fn serve(
     options: Options,
-    input: impl Stream<Item = Result<Value, String>>,
+    input: impl Stream<Item = Result<Input, Response>>,
     sink: Arc<dyn Sink>,
     stop: impl Future<Output = ()>,
 ) -> pinion::Result<()> {
     let front = Front::new(sink, Audience::Program);
     let session = Arc::new(AgentSession::open(front.equip(options))?);
-    let input =
-        input.map(|record| Input::read(&record.map_err(|problem| Refusal::new("parse", problem).answering(None))?));
     front.drive(session, input, stop.map(|()| Ending::Abort)).await
 }
 

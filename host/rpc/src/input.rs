@@ -3,7 +3,7 @@
 
 use pinion::agent::QueueMode;
 use pinion::sandbox::{Lifetime, Permission};
-use pinion::types::{Image, ThinkingLevel};
+use pinion::types::{Envelope, Image, ThinkingLevel};
 use pinion::{NextSession, RewindScope};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,11 @@ use serde_json::Value;
 
 use crate::answer::Rewound;
 use crate::{Refusal, Response, SurfaceInput};
+
+/// An id is kept while its command runs, and is copied into each of its records.
+const MAX_COMPOUND_ID_BYTES: usize = 1024;
+/// What a response calls a command that has no name.
+const UNNAMED: &str = "parse";
 
 /// One line of `pinion --mode rpc`'s input.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +29,14 @@ pub struct Input {
 impl Input {
     /// An error is the response to a record that is no command.
     pub fn read(record: &Value) -> Result<Self, Response> {
-        let name = record["type"].as_str().unwrap_or("parse");
+        let name = record["type"].as_str().unwrap_or(UNNAMED);
+        if let id @ (Value::Array(_) | Value::Object(_)) = &record["id"]
+            && id.to_string().len() > MAX_COMPOUND_ID_BYTES
+        {
+            let problem =
+                format!("The id is over the limit of {MAX_COMPOUND_ID_BYTES} bytes. Use a string or a number.");
+            return Err(Refusal::new(name, problem).answering(None));
+        }
         Self::deserialize(record).map_err(|cause| {
             let problem = match cause.to_string() {
                 cause if cause.starts_with(&format!("unknown variant `{name}`")) => format!("Unknown command: {name}"),
@@ -32,6 +44,11 @@ impl Input {
             };
             Refusal::new(name, problem).answering(record.get("id").cloned())
         })
+    }
+
+    /// The response to a record that was not read.
+    pub fn refuse(Envelope { id, name }: Envelope, problem: String) -> Response {
+        Refusal::new(name.as_deref().unwrap_or(UNNAMED), problem).answering(id)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Frames: a length as four bytes, the most significant first, and then one CBOR value of that length.
 
 use futures::StreamExt;
+use pinion::types::{Envelope, Excess};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncRead;
+use tokio_util::bytes::BytesMut;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
 
 /// Whoever has not shown the token yet can make the server hold no more than this.
@@ -32,6 +34,12 @@ pub fn decode<T: DeserializeOwned>(mut body: &[u8]) -> Result<T, String> {
     if body.is_empty() { Ok(value) } else { Err("A frame has more than one value.".into()) }
 }
 
+/// Checks a client's frame before it is decoded. An error says whom to answer, and has a sentence for that.
+pub(crate) fn check_limits(body: &[u8]) -> Result<(), (Envelope, String)> {
+    let Ok(Excess(Some(excess))) = ciborium::from_reader(body) else { return Ok(()) };
+    Err((ciborium::from_reader(body).unwrap_or_default(), format!("The frame is {excess}. Send less at once.")))
+}
+
 fn too_long(max_bytes: usize) -> String {
     format!("A frame is over the limit of {} KiB.", max_bytes >> 10)
 }
@@ -52,8 +60,13 @@ impl<R: AsyncRead + Unpin> Frames<R> {
 
     /// `None` at the end of the stream. Dropping the future loses nothing.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
+        self.next_body().await?.map(|body| decode(&body)).transpose()
+    }
+
+    /// The same, not yet decoded.
+    pub(crate) async fn next_body(&mut self) -> Result<Option<BytesMut>, String> {
         match self.0.next().await.transpose() {
-            Ok(body) => body.map(|body| decode(&body)).transpose(),
+            Ok(body) => Ok(body),
             Err(cause) if cause.get_ref().is_some_and(|inner| inner.is::<LengthDelimitedCodecError>()) => {
                 Err(too_long(self.0.decoder().max_frame_length()))
             }

@@ -4,8 +4,10 @@
 //! pinion does not know are kept in `extra`. Nothing here does I/O.
 
 mod content;
+mod envelope;
 mod event;
 mod json;
+mod limits;
 mod message;
 mod model;
 mod system;
@@ -14,8 +16,10 @@ mod tool;
 mod usage;
 
 pub use content::{Block, Content, Image, ToolCall, UserContent, text_of};
+pub use envelope::Envelope;
 pub use event::{CallName, Compacted, CompactionReason, Event, Limit, ReplyUpdate};
-pub use json::{parse_storable, without_lone_surrogates};
+pub use json::{parse_details, parse_limited, parse_storable, without_lone_surrogates};
+pub use limits::Excess;
 pub use message::{
     AssistantMessage, BashExecution, BranchSummary, CompactionSummary, CustomMessage, Message, StopReason,
     ToolResultMessage, UserMessage,

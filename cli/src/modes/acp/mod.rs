@@ -17,13 +17,14 @@ use std::process::ExitCode;
 use agent_client_protocol::v1::schema::{ClientNotification, ClientRequest};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Client, Error, ErrorCode, Lines, on_receive_notification, on_receive_request};
+use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 use pinion::Options;
 use requests::Server;
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::lines::{self, Outgoing};
+use super::lines::{self, Outgoing, Refused};
 use crate::signals::{self, Stop};
 
 enum Incoming {
@@ -62,17 +63,21 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
 fn transport(stdout: Outgoing) -> impl agent_client_protocol::ConnectTo<Agent> {
     let refusals = stdout.clone();
     let incoming = lines::incoming().filter_map(move |line| {
-        let refuse = |problem: String| {
-            refusals
-                .write(&[json!({"jsonrpc": "2.0", "id": null, "error": Error::new(ErrorCode::PARSE_ERROR, problem)})])
+        let refuse = |Refused { envelope, problem }| {
+            // With no method it is an answer, whose id is one of pinion's own.
+            let id = envelope.name.and(envelope.id);
+            let code = if id.is_some() { ErrorCode::INVALID_REQUEST } else { ErrorCode::PARSE_ERROR };
+            refusals.write(&[json!({"jsonrpc": "2.0", "id": id, "error": Error::new(code, problem)})])
         };
-        std::future::ready(line.map_err(refuse).ok().map(Ok))
+        let line = line.map_err(refuse).ok().map(Ok);
+        // Otherwise the library parses all the lines that wait before it hands on the first.
+        tokio::task::yield_now().map(|()| line)
     });
     let outgoing = futures::sink::unfold(stdout, async |stdout, line: String| {
         stdout.write_text((line + "\n").as_bytes());
         Ok(stdout)
     });
-    Lines::new(Box::pin(outgoing), incoming)
+    Lines::new(Box::pin(outgoing), Box::pin(incoming))
 }
 
 async fn serve(

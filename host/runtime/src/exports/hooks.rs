@@ -119,7 +119,8 @@ fn lift(event: HookEvent, answer: wit::Answer) -> Result<HookAnswer, String> {
             if json.len() > MAX_ANSWER_BYTES {
                 return Err(format!("more than {} MiB", MAX_ANSWER_BYTES >> 20));
             }
-            HookAnswer::Data(serde_json::from_str(&json).map_err(|cause| format!("text that is not JSON: {cause}"))?)
+            let data = pinion_types::parse_limited(json.as_bytes());
+            HookAnswer::Data(data.map_err(|cause| format!("text that is not JSON: {cause}"))?)
         }
         _ => return Err("an answer of a kind that does not fit the event".into()),
     })

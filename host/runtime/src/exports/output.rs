@@ -38,7 +38,7 @@ pub(crate) fn checked(output: wit::ToolOutput) -> ToolOutput {
         Err(what) => return ToolOutput::error(format!("The tool ran, but its result is withheld: it held {what}.")),
     };
     // Details are only for display, so bad ones are kept as text and the result still counts.
-    let mut details = output.details.map(|json| pinion_types::parse_storable(&json).unwrap_or(Value::String(json)));
+    let mut details = output.details.map(|json| pinion_types::parse_details(&json).unwrap_or(Value::String(json)));
     if let Some(view) = output.view
         && let Value::Object(fields) = details.get_or_insert_with(|| Object::new().into())
     {

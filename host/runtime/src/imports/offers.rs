@@ -75,7 +75,7 @@ fn publish(caller: &Caller, group: offers::Group) -> Result<Vec<String>, Error> 
         let fit = checked_definition(definition).and_then(|definition| match taken.insert(definition.name.clone()) {
             true => {
                 let summary = summary.as_deref().map(one_line);
-                let entry = ToolEntry { definition, summary, queue_by, delegates: false, on_demand: false };
+                let entry = ToolEntry { definition, summary, queue_by, file_use: None, delegates: false, on_demand: false };
                 Ok(Arc::new(caller.plugin.offered_tool(&caller.environment, entry)))
             }
             false => Err("there already is one of that name".into()),
@@ -117,7 +117,7 @@ fn publish(caller: &Caller, group: offers::Group) -> Result<Vec<String>, Error> 
 fn checked_additions(caller: &Caller, json: &str) -> Result<Additions, Error> {
     let script = caller.script()?;
     let unfit = |cause: String| invalid(format!("What it adds does not fit: {cause}."));
-    let mut additions: Additions = serde_json::from_str(json).map_err(|cause| unfit(cause.to_string()))?;
+    let mut additions: Additions = pinion_types::parse_limited(json.as_bytes()).map_err(unfit)?;
     let names = additions.flags.iter().map(|flag| &flag.name);
     crate::manifest::check_names(names).map_err(unfit)?;
     for path in additions.skills.iter_mut().chain(&mut additions.prompts) {

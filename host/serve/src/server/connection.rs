@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use pinion::NextSession;
+use pinion::types::Envelope;
 use pinion_rpc::answer::Switched;
 use pinion_rpc::{Command, Input, Refusal, Response};
 use serde::Deserialize;
@@ -12,6 +13,7 @@ use serde_json::Value;
 use tokio::io::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
+use tokio_util::bytes::BytesMut;
 
 use super::outbox::{self, Out};
 use super::room::{Room, Seat};
@@ -19,7 +21,7 @@ use super::rooms::Rooms;
 use crate::Error;
 use crate::protocol::{Frame, Request, VERSION};
 use crate::transport::{PATIENCE, Stream};
-use crate::wire::{Frames, MAX_HELLO_BYTES, MAX_REQUEST_BYTES};
+use crate::wire::{self, Frames, MAX_HELLO_BYTES, MAX_REQUEST_BYTES};
 
 /// Past this, the client is not read from until it has taken an answer.
 const MAX_UNANSWERED: usize = 64;
@@ -28,7 +30,7 @@ struct Connection<'a> {
     rooms: &'a Rooms,
     frames: Frames<ReadHalf<Stream>>,
     /// Read while the client went to another session, and meant for that.
-    held: VecDeque<Value>,
+    held: VecDeque<BytesMut>,
     outbox: mpsc::UnboundedSender<Out>,
     unanswered: Arc<Semaphore>,
     room: Option<Arc<Room>>,
@@ -76,20 +78,28 @@ impl Connection<'_> {
         self.frames.allow(MAX_REQUEST_BYTES);
         loop {
             let permit = self.unanswered.clone().acquire_owned().await.ok();
-            let record = match self.held.pop_front() {
-                Some(record) => record,
-                None => match self.frames.next::<Value>().await? {
-                    Some(record) => record,
+            let body = match self.held.pop_front() {
+                Some(body) => body,
+                None => match self.frames.next_body().await? {
+                    Some(body) => body,
                     None => return Ok(()),
                 },
             };
-            if record["type"].as_str().is_some_and(|name| Request::TYPES.contains(&name)) {
+            if let Err((envelope, problem)) = wire::check_limits(&body) {
+                self.answer(refusal(envelope, problem), permit);
+                continue;
+            }
+            let record: Value = wire::decode(&body)?;
+            drop(body);
+            if is_request(record["type"].as_str()) {
                 let request = Request::deserialize(&record).map_err(|cause| format!("That is no request: {cause}."))?;
                 let frame = self.grant(request).await?;
                 self.answer(frame, permit);
                 continue;
             }
-            match (Input::read(&record), self.room.clone()) {
+            let input = Input::read(&record);
+            drop(record);
+            match (input, self.room.clone()) {
                 (Err(response), _) => self.answer(Frame::Response(response), permit),
                 (Ok(Input { id, command }), None) => {
                     let refusal = Refusal::new(command.name(), "Attach to a session first.");
@@ -148,17 +158,18 @@ impl Connection<'_> {
         let asked = {
             let mut asking = pin!(session.ask_to_leave(&next));
             loop {
-                let record = tokio::select! {
+                let body = tokio::select! {
                     biased;
                     asked = &mut asking => break asked,
-                    record = self.frames.next::<Value>(), if self.held.len() < MAX_UNANSWERED => record?,
+                    body = self.frames.next_body(), if self.held.len() < MAX_UNANSWERED => body?,
                 };
-                let record = record.ok_or("The client has gone.")?;
-                match Input::read(&record) {
-                    Ok(input @ Input { command: Command::ExtensionUiResponse(_), .. }) => {
+                let body = body.ok_or("The client has gone.")?;
+                let record = wire::check_limits(&body).ok().map(|()| wire::decode(&body)).transpose()?;
+                match record.map(|record| Input::read(&record)) {
+                    Some(Ok(input @ Input { command: Command::ExtensionUiResponse(_), .. })) => {
                         submit(room, &self.outbox, input, None).await
                     }
-                    _ => self.held.push_back(record),
+                    _ => self.held.push_back(body),
                 }
             }
         };
@@ -179,6 +190,18 @@ impl Connection<'_> {
             Err(error) => return Ok(Refusal::new(command.name(), error.to_string()).answering(id)),
         };
         Ok(switched.answer_for(&next).answering(id))
+    }
+}
+
+/// Whether a frame of this type is for the server itself.
+fn is_request(name: Option<&str>) -> bool {
+    name.is_some_and(|name| Request::TYPES.contains(&name))
+}
+
+fn refusal(envelope: Envelope, error: String) -> Frame {
+    match envelope.id.as_ref().and_then(Value::as_u64) {
+        id @ Some(_) if is_request(envelope.name.as_deref()) => Frame::Refused { id, error },
+        _ => Frame::Response(Input::refuse(envelope, error)),
     }
 }
 
