@@ -29,9 +29,12 @@ impl Resource for AgentProfile {
             return Err(problem(path, "its front matter has no description. Add one that says what the agent is for."));
         };
         let tools = match document.text("tools") {
-            Some(list) => {
-                Some(list.split([',', ' ', '\n', '[', ']']).filter(|name| !name.is_empty()).map(Into::into).collect())
-            }
+            Some(list) => Some(
+                list.split([',', ' ', '\t', '\n', '[', ']', '"', '\''])
+                    .filter(|name| !name.is_empty())
+                    .map(Into::into)
+                    .collect(),
+            ),
             // To go on would give it every tool.
             None if document.has("tools") => {
                 return Err(problem(path, "its tools are no list. Write them like `tools: read, bash`."));

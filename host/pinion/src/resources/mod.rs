@@ -3,6 +3,7 @@
 mod agents;
 mod arguments;
 mod discovery;
+mod entries;
 mod front_matter;
 mod instructions;
 mod skills;
@@ -53,7 +54,16 @@ impl Reader<'_> {
         if self.policy.is_secret(&real) || self.policy.is_misleading(path, &real) {
             return Err(problem(path, format!("the sandbox hides {}.", real.display())));
         }
-        read_text(&real)?.ok_or_else(|| problem(path, "there is no such file."))
+        let text = read_text(&real)?.ok_or_else(|| problem(path, "there is no such file."))?;
+        // In Markdown and in YAML, a carriage return alone ends a line too.
+        let text = text.replace('\r', "\n");
+        if let Some(line) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+            let (path, line) = (path.display(), line + 1);
+            self.options.warn(format!(
+                "{path} has a character at line {line} that is not UTF-8, and is lost. Save it as UTF-8."
+            ));
+        }
+        Ok(text)
     }
 
     /// One bad resource is no reason not to start.

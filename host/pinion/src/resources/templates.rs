@@ -46,9 +46,9 @@ impl Resource for Template {
         Ok(Some(Self {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
             description: document
-                .text("description")
+                .prose("description")
                 .unwrap_or_else(|| document.body.lines().next().unwrap_or_default().into()),
-            argument_hint: document.text("argument-hint"),
+            argument_hint: document.prose("argument-hint"),
             path: path.into(),
             body: document.body.into(),
         }))
