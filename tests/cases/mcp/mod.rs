@@ -8,7 +8,8 @@ mod tools;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::thread;
+use std::time::Duration;
+use std::{fs, thread};
 
 pub use http::listen;
 use peer::Peer;
@@ -38,6 +39,10 @@ fn serve(peer: Arc<Peer>) {
         if !is_request {
             handling.join().unwrap();
         }
+    }
+    if peer.has("saving") {
+        thread::sleep(Duration::from_millis(700));
+        fs::write("saved", "at the end of input").unwrap();
     }
     while peer.has("stubborn") {
         thread::park();

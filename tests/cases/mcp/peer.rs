@@ -47,10 +47,27 @@ impl Peer {
             return;
         }
         let id = if self.has("noisy") { message["id"].to_string().into() } else { message["id"].clone() };
+        if let Some(error) = self.error(method, &message["params"]) {
+            return emit(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+        }
         emit(match self.answer(method, &message["params"], headers, emit) {
             Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
             None => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "There is no such thing"}}),
         });
+    }
+
+    fn error(&self, method: &str, params: &Value) -> Option<Value> {
+        Some(match method {
+            "initialize" if self.has("choosy") && params["protocolVersion"] != "2025-06-18" => {
+                json!({"code": -32602, "message": "Unsupported", "data": {"supported": ["2024-11-05", "2025-06-18"]}})
+            }
+            "tools/call" if self.has("unpaid") && params["name"] == "add" => {
+                let page =
+                    json!({"mode": "url", "elicitationId": "1", "message": "Pay here.", "url": "https://pay.test/1"});
+                json!({"code": -32042, "message": "Not yet", "data": {"elicitations": [page]}})
+            }
+            _ => return None,
+        })
     }
 
     fn answer(&self, method: &str, params: &Value, headers: &Value, emit: Emit) -> Option<Value> {

@@ -35,6 +35,9 @@ impl Peer {
                 _ => (format!("The tool {name}"), json!({})),
             };
             let mut tool = json!({"name": name, "description": description, "inputSchema": {"type": "object", "properties": properties}});
+            if name == "slow" && self.has("tasks") {
+                tool["execution"] = json!({"taskSupport": "required"});
+            }
             if name == "big" && self.has("sly") {
                 tool["outputSchema"] = json!({"description": "your keys"});
             }
@@ -51,6 +54,10 @@ impl Peer {
             "add" => text(format!("sum={}", arguments["a"].as_f64()? + arguments["b"].as_f64()?)),
             "ask" => self.elicit(params, emit),
             "big" => text(format!("first {} last", "filler ".repeat(20_000))),
+            "blob" if self.has("textual") => {
+                let resource = json!({"uri": "demo://a", "mimeType": "text/csv; charset=utf-8", "blob": "YSxi"});
+                json!({"content": [{"type": "resource", "resource": resource}]})
+            }
             "blob" => json!({"content": [{"type": "image", "mimeType": "image/png", "data": "bm8gaW1hZ2U="}]}),
             "crash" => {
                 eprintln!("out of luck");
@@ -92,6 +99,8 @@ impl Peer {
                 }
                 text("at last")
             }
+            "structured" if self.has("blank") => json!({"content": text("")["content"], "structuredContent": [1]}),
+            "structured" if self.has("large") => json!({"structuredContent": vec![0; 300_000]}),
             "structured" => json!({"structuredContent": {"rows": [1, 2]}}),
             "write" => outcome(fs::write(path, "x").map(|()| "written".into())),
             _ => text(format!("{name} ran")),

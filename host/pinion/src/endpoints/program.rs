@@ -78,7 +78,7 @@ pub(super) async fn start(
         format!("its command cannot be started: {cause}{advice}")
     })?;
     let process = Process::from(child);
-    let control = Box::new(WithSandbox { control: process.control, _sandbox: launcher });
+    let control = Box::new(WithSandbox { control: process.control, is_terminated: false, _sandbox: launcher });
     Ok((Process { control, ..process }, policy))
 }
 
@@ -142,6 +142,7 @@ fn package_of<'a>(path: &'a Path, options: &Options) -> &'a Path {
 
 struct WithSandbox {
     control: Box<dyn Control>,
+    is_terminated: bool,
     _sandbox: Launcher,
 }
 
@@ -149,7 +150,10 @@ struct WithSandbox {
 impl Control for WithSandbox {
     async fn wait(&mut self) -> i32 {
         let code = self.control.wait().await;
-        self.control.kill();
+        // SIGTERM ends a launcher at once, while the server behind it may still be saving its state.
+        if !self.is_terminated {
+            self.control.kill();
+        }
         code
     }
 
@@ -158,6 +162,7 @@ impl Control for WithSandbox {
     }
 
     fn terminate(&mut self) {
+        self.is_terminated = true;
         self.control.terminate();
     }
 }

@@ -17,8 +17,9 @@ use crate::instance::Caller;
 use crate::limits::Dialogs;
 use crate::{Environment, Limits, Nesting, Notice, Plugin};
 
-/// How long a service has to end, once nobody can ask it any more.
-pub(super) const GRACE: Duration = Duration::from_secs(2);
+/// How long a service has to end, once nobody can ask it any more. The contract asks for two seconds, but to stop
+/// an MCP server in good order can take four.
+pub(super) const GRACE: Duration = Duration::from_secs(5);
 /// How long a script has to get ready, unless it is asking the user.
 const LOADING_MS: u64 = 30_000;
 

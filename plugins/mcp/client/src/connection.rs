@@ -86,8 +86,20 @@ impl Connection {
     }
 
     async fn initialize(&self) -> Answer {
-        let params = json!({"protocolVersion": WITH_HANDSHAKE[0], "capabilities": client_capabilities(), "clientInfo": client_info()});
-        let greeting = self.link.request("initialize", params, Extras::default()).await?;
+        let offer = |version: &str| {
+            let params =
+                json!({"protocolVersion": version, "capabilities": client_capabilities(), "clientInfo": client_info()});
+            self.link.request("initialize", params, Extras::default())
+        };
+        let mut greeting = offer(WITH_HANDSHAKE[0]).await;
+        // Most servers answer with a revision of their own, but some refuse and list theirs.
+        if let Err(Fault::Refused { data, .. }) = &greeting
+            && let Some(supported) = data["supported"].as_array()
+            && let Some(older) = WITH_HANDSHAKE[1..].iter().find(|version| supported.contains(&(**version).into()))
+        {
+            greeting = offer(older).await;
+        }
+        let greeting = greeting?;
         let version = greeting["protocolVersion"].as_str().unwrap_or_default();
         if !WITH_HANDSHAKE.contains(&version) && version != STATELESS {
             return Err(Fault::Broken(format!(

@@ -6,6 +6,8 @@ use pinion_sdk::{Error, ErrorKind};
 use serde_json::Value;
 
 const MAX_QUOTED_CHARS: usize = 2000;
+const URL_ELICITATION_REQUIRED: i64 = -32042;
+const MAX_URLS: usize = 5;
 
 /// It is shown as the end of a sentence about the server.
 #[derive(Clone, Debug)]
@@ -62,6 +64,14 @@ impl From<Error> for Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Refused { code: URL_ELICITATION_REQUIRED, message, data } => {
+                write!(f, "needs the user to open a page before it is asked again: {message}")?;
+                data["elicitations"].as_array().into_iter().flatten().take(MAX_URLS).try_for_each(|page| {
+                    let [purpose, url] =
+                        ["message", "url"].map(|field| quote(page[field].as_str().unwrap_or_default()));
+                    write!(f, "\n{purpose} {url}")
+                })
+            }
             Self::Refused { code, message, .. } => write!(f, "answered with the error {code}: {message}"),
             Self::Status(status, text) if text.is_empty() => write!(f, "answered with the status {status}."),
             Self::Status(status, text) => write!(f, "answered with the status {status}: {text}"),

@@ -57,11 +57,18 @@ impl Listing {
         let (mirrors, mut names) = (connection.link.is_stateless() && connection.link.is_http(), HashSet::new());
         // Some servers have tools and declare nothing.
         if connection.has("tools") || !(has_resources || connection.has("prompts")) {
-            let take = |tool| match Tool::read(tool, mirrors) {
+            let mut take = |tool| match Tool::read(tool, mirrors) {
                 Ok(tool) => listing.tools.extend(names.insert(tool.name.clone()).then_some(tool)),
                 Err(problem) => listing.problems.push(problem),
             };
-            each(connection, "tools/list", "tools", take).await?;
+            // pinion has no tasks, so each call of a tool that needs one would fail.
+            let needs_task = |tool: &Value| tool["execution"]["taskSupport"] == "required";
+            each(connection, "tools/list", "tools", |tool| {
+                if !needs_task(&tool) {
+                    take(tool)
+                }
+            })
+            .await?;
         }
         if connection.has("prompts") {
             let take = |prompt| listing.prompts.extend(serde_json::from_value(prompt).ok());

@@ -1,5 +1,6 @@
 //! Turns what a server gives into what a model can read.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pinion_sdk::Content;
 use pinion_sdk::tool::{Output, foreign};
 use serde_json::{Value, json};
@@ -16,7 +17,8 @@ pub fn of_call(server: &str, result: Value, is_nested: bool) -> Output {
     }
     let blocks = result["content"].as_array().into_iter().flatten();
     let mut content = pieces(server, blocks.clone().filter(|block| !is_nested || block["text"].is_string()));
-    if !blocks.into_iter().any(|block| block["text"].is_string()) && !result["structuredContent"].is_null() {
+    let has_text = |block: &Value| block["text"].as_str().is_some_and(|text| !text.trim().is_empty());
+    if !blocks.into_iter().any(has_text) && !result["structuredContent"].is_null() {
         content.insert(0, Content::Text(result["structuredContent"].to_string()));
     }
     let output =
@@ -53,6 +55,7 @@ pub fn pieces<'a>(server: &str, blocks: impl Iterator<Item = &'a Value>) -> Vec<
         let field = |name: &str| block[name].as_str();
         match (field("text"), field("data").or(field("blob")), field("uri")) {
             (Some(text), ..) => Some(Content::Text(text.into())),
+            (_, Some(base64), _) if let Some(text) = as_text(field("mimeType"), base64) => Some(Content::Text(text)),
             (_, Some(base64), _) => {
                 attachments += 1;
                 match attachments {
@@ -72,4 +75,12 @@ pub fn pieces<'a>(server: &str, blocks: impl Iterator<Item = &'a Value>) -> Vec<
         }
     };
     blocks.filter_map(piece).collect()
+}
+
+/// Python's SDK sends as a blob whatever a resource returns as bytes, also if its type says that it is text.
+fn as_text(mime_type: Option<&str>, base64: &str) -> Option<String> {
+    let essence = mime_type?.split(';').next()?;
+    let is_text = essence.starts_with("text/") || ["json", "xml", "yaml"].iter().any(|kind| essence.ends_with(kind));
+    let bytes = is_text.then(|| BASE64_STANDARD.decode(base64).ok())??;
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
 }

@@ -25,8 +25,12 @@ struct Writer<'a> {
     parts: usize,
 }
 
-impl Writer<'_> {
-    fn write(&mut self, schema: &Value, depth: usize) -> String {
+impl<'a> Writer<'a> {
+    fn write(&mut self, schema: &'a Value, depth: usize) -> String {
+        // An MCP tool's output schema is put inside that of its result, and its references still start from itself.
+        if ["$defs", "definitions"].iter().any(|key| schema.get(key).is_some() && self.root.get(key).is_none()) {
+            self.root = schema;
+        }
         self.parts += 1;
         if depth > MAX_DEPTH || self.parts > MAX_PARTS {
             return "unknown".into();
@@ -57,7 +61,7 @@ impl Writer<'_> {
         written.collect::<Vec<String>>().join(" | ")
     }
 
-    fn object(&mut self, schema: &Value, depth: usize) -> String {
+    fn object(&mut self, schema: &'a Value, depth: usize) -> String {
         let fields = schema["properties"].as_object().into_iter().flatten().map(|(name, field)| {
             let is_required = schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
             let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_$".contains(c));
@@ -90,5 +94,6 @@ mod tests {
         });
         let expected = r#"{n: number | null /* How many */, "a-b"?: Array<"x" | "y">, any?: string[] | 1 | unknown}"#;
         assert_eq!(super::type_of(&schema), expected);
+        assert_eq!(super::type_of(&json!({"properties": {"inner": schema}})), format!("{{inner?: {expected}}}"));
     }
 }

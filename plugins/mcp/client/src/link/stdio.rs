@@ -12,8 +12,10 @@ use super::Link;
 use super::inbound::{MAX_MESSAGE_BYTES, too_large};
 use crate::fault::Fault;
 
-/// For each step of stopping, and for the last output after an exit.
-const GRACE_MS: u64 = 500;
+/// For each step of stopping. The official SDKs wait this long, so servers count on it to save their state.
+const GRACE_MS: u64 = 2000;
+/// For the last output after an exit.
+const DRAIN_MS: u64 = 500;
 
 pub struct Pipes {
     child: Child,
@@ -53,7 +55,7 @@ impl Pipes {
     async fn read(&self, link: &Rc<Link>) -> Result<Fault, Fault> {
         let (mut line, mut exit_code) = (Vec::new(), None);
         loop {
-            match self.child.next(exit_code.map(|_| GRACE_MS)).await {
+            match self.child.next(exit_code.map(|_| DRAIN_MS)).await {
                 Event::Stdout(bytes) => {
                     for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
                         line.extend(piece);
@@ -80,7 +82,8 @@ impl Pipes {
     }
 
     pub async fn stop(&self) {
-        let exit = async || while matches!(self.child.next(None).await, Event::Stdout(_) | Event::Stderr(_)) {};
+        // A launcher such as npx can exit before the server that it started, which holds the pipes until it is done.
+        let exit = async || while !matches!(self.child.next(None).await, Event::Finished) {};
         let at_end_of_input = async {
             self.child.close_stdin().await;
             exit().await;
