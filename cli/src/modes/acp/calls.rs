@@ -1,14 +1,15 @@
 //! Tool calls as an editor shows them: with a kind, a place in a file, and diffs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
     Diff, SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields, ToolKind,
 };
 use pinion::Options;
-use pinion::types::{ToolOutput, subject};
+use pinion::types::{Block, Message, ToolOutput, now_ms, subject};
 use serde_json::Value;
 
 use super::markdown::{escaped, fenced};
@@ -22,10 +23,14 @@ const MAX_OLD_FILE_BYTES: u64 = 1 << 20;
 pub struct Calls {
     options: Options,
     open: HashMap<String, Open>,
+    /// An editor needs an id to be unique in the session, and some servers count from zero in each reply.
+    used_ids: HashSet<String>,
 }
 
 #[derive(Default)]
 struct Open {
+    /// What the editor knows it by.
+    id: String,
     path: Option<PathBuf>,
     /// For a call that sets a whole file.
     written: Option<String>,
@@ -52,7 +57,23 @@ fn change(id: &str, fields: ToolCallUpdateFields) -> SessionUpdate {
 
 impl Calls {
     pub fn new(options: Options) -> Self {
-        Self { options, open: HashMap::new() }
+        Self { options, open: HashMap::new(), used_ids: HashSet::new() }
+    }
+
+    /// The editor may still show the calls of a saved session.
+    pub fn reserve_ids(&mut self, messages: &[Arc<Message>]) {
+        for message in messages {
+            let Message::Assistant(reply) = &**message else { continue };
+            let id = |block: &Block| if let Block::ToolCall(call) = block { Some(call.id.clone()) } else { None };
+            self.used_ids.extend(reply.content.iter().filter_map(id));
+        }
+    }
+
+    fn unique_id(&mut self, id: &str) -> String {
+        let id =
+            if self.used_ids.contains(id) { format!("{id}-{}-{}", now_ms(), self.used_ids.len()) } else { id.into() };
+        self.used_ids.insert(id.clone());
+        id
     }
 
     pub fn begin(&mut self, id: &str, tool: &str, arguments: &Value) -> SessionUpdate {
@@ -65,8 +86,9 @@ impl Calls {
         let path = arguments["path"].as_str().map(|path| self.meant(path));
         let locations = Vec::from_iter(path.as_deref().map(|path| location(path, &arguments["offset"])));
         let written = arguments["content"].as_str().filter(|_| tool == "write").map(Into::into);
-        self.open.insert(id.into(), Open { path, written, overwritten: None });
-        let call = ToolCall::new(id.to_owned(), title).name(tool).kind(kind(tool)).status(ToolCallStatus::InProgress);
+        let unique_id = self.unique_id(id);
+        self.open.insert(id.into(), Open { id: unique_id.clone(), path, written, overwritten: None });
+        let call = ToolCall::new(unique_id, title).name(tool).kind(kind(tool)).status(ToolCallStatus::InProgress);
         SessionUpdate::ToolCall(call.locations(locations).raw_input(arguments.clone()))
     }
 
@@ -78,7 +100,7 @@ impl Calls {
 
     /// Keeps what a call is about to overwrite, for its diff.
     pub fn remember_file(&mut self, id: &str) {
-        if let Some(Open { path: Some(path), written: Some(_), overwritten }) = self.open.get_mut(id)
+        if let Some(Open { path: Some(path), written: Some(_), overwritten, .. }) = self.open.get_mut(id)
             && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_OLD_FILE_BYTES)
         {
             *overwritten = std::fs::read_to_string(path).ok();
@@ -86,12 +108,12 @@ impl Calls {
     }
 
     pub fn progress(&self, id: &str, partial: &ToolOutput) -> SessionUpdate {
-        change(id, ToolCallUpdateFields::new().content(self.shown(partial)))
+        change(self.open.get(id).map_or(id, |open| &open.id), ToolCallUpdateFields::new().content(self.shown(partial)))
     }
 
     pub fn end(&mut self, id: &str, output: &ToolOutput) -> SessionUpdate {
-        let (open, details) =
-            (self.open.remove(id).unwrap_or_default(), output.details.as_ref().unwrap_or(&Value::Null));
+        let open = self.open.remove(id).unwrap_or_else(|| Open { id: id.into(), ..Open::default() });
+        let details = output.details.as_ref().unwrap_or(&Value::Null);
         let fields = ToolCallUpdateFields::new().status(if output.is_error {
             ToolCallStatus::Failed
         } else {
@@ -106,12 +128,12 @@ impl Calls {
             }
             _ => fields.content(self.shown(output)),
         };
-        change(id, fields)
+        change(&open.id, fields)
     }
 
     /// Ends those that never got a result.
     pub fn abandon(&mut self) -> impl Iterator<Item = SessionUpdate> {
-        self.open.drain().map(|(id, _)| change(&id, ToolCallUpdateFields::new().status(ToolCallStatus::Failed)))
+        self.open.drain().map(|(_, open)| change(&open.id, ToolCallUpdateFields::new().status(ToolCallStatus::Failed)))
     }
 
     fn shown(&self, output: &ToolOutput) -> Vec<ToolCallContent> {

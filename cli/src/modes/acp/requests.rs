@@ -15,6 +15,7 @@ use pinion::{Engine, Options, SessionChoice};
 use serde_json::{Value, json};
 
 use super::editor::Editor;
+use super::prompt::Draft;
 use super::thread::Thread;
 use super::{choices, failure, invalid, listing, servers};
 
@@ -55,17 +56,19 @@ impl Server {
             ClientRequest::InitializeRequest(request) => json!(self.initialize(request.client_capabilities)),
             ClientRequest::NewSessionRequest(request) => {
                 let unsaved = Some(self.options.session.clone()).filter(|choice| *choice == SessionChoice::Unsaved);
-                let thread =
-                    opened.insert(self.open(request.cwd, unsaved.unwrap_or_default(), &request.mcp_servers)?);
+                let options = self.setup(&request.cwd, request.additional_directories, &request.mcp_servers)?;
+                let thread = opened.insert(self.open(Options { session: unsaved.unwrap_or_default(), ..options })?);
                 json!(acp::NewSessionResponse::new(thread.id.clone()).config_options(choices::of(&thread.session)))
             }
             ClientRequest::LoadSessionRequest(request) => {
-                let thread = self.reopen(&request.session_id, request.cwd, &request.mcp_servers, opened)?;
+                let options = self.setup(&request.cwd, request.additional_directories, &request.mcp_servers)?;
+                let thread = self.reopen(&request.session_id, options, opened).await?;
                 thread.replay()?;
                 json!(acp::LoadSessionResponse::new().config_options(choices::of(&thread.session)))
             }
             ClientRequest::ResumeSessionRequest(request) => {
-                let thread = self.reopen(&request.session_id, request.cwd, &request.mcp_servers, opened)?;
+                let options = self.setup(&request.cwd, request.additional_directories, &request.mcp_servers)?;
+                let thread = self.reopen(&request.session_id, options, opened).await?;
                 json!(acp::ResumeSessionResponse::new().config_options(choices::of(&thread.session)))
             }
             ClientRequest::ListSessionsRequest(request) => {
@@ -76,9 +79,7 @@ impl Server {
                 json!(listing.await.map_err(Error::into_internal_error)??)
             }
             ClientRequest::CloseSessionRequest(request) => {
-                let thread = self.thread(&request.session_id)?;
-                self.threads.borrow_mut().remove(&request.session_id);
-                thread.close().await.map_err(failure)?;
+                self.close(&request.session_id).await?;
                 json!(acp::CloseSessionResponse::new())
             }
             ClientRequest::SetSessionConfigOptionRequest(request) => {
@@ -87,9 +88,8 @@ impl Server {
                 json!(acp::SetSessionConfigOptionResponse::new(choices::of(session)))
             }
             ClientRequest::PromptRequest(request) => {
-                json!(acp::PromptResponse::new(
-                    self.thread(&request.session_id)?.prompt(request.prompt, cancelled).await?
-                ))
+                let (thread, draft) = (self.thread(&request.session_id)?, Draft::of(request)?);
+                json!(acp::PromptResponse::new(thread.prompt(draft, cancelled).await?))
             }
             _ => return Err(Error::method_not_found()),
         })
@@ -103,6 +103,7 @@ impl Server {
         self.abilities.replace(abilities);
         let sessions = acp::SessionCapabilities::new()
             .list(acp::SessionListCapabilities::new())
+            .additional_directories(acp::SessionAdditionalDirectoriesCapabilities::new())
             .resume(acp::SessionResumeCapabilities::new())
             .close(acp::SessionCloseCapabilities::new());
         let prompts = acp::PromptCapabilities::new().image(true).embedded_context(true);
@@ -125,28 +126,46 @@ impl Server {
         Ok(Options { workspace: cwd.into(), ..self.options.clone() })
     }
 
-    fn open(&self, cwd: PathBuf, session: SessionChoice, servers: &[McpServer]) -> Result<Rc<Thread>> {
+    /// The options for a session with these folders and servers.
+    fn setup(&self, cwd: &Path, more_folders: Vec<PathBuf>, servers: &[McpServer]) -> Result<Options> {
+        if let Some(wrong) = more_folders.iter().find(|folder| !folder.is_absolute() || !folder.is_dir()) {
+            return Err(invalid(format!(
+                "The additional directory {wrong:?} has to be the absolute path of a folder."
+            )));
+        }
+        let mut options = self.options_in(cwd)?;
+        options.more_folders.extend(more_folders);
+        Ok(Options { endpoints: [("mcp".into(), servers::entries(servers))].into(), ..options })
+    }
+
+    fn open(&self, options: Options) -> Result<Rc<Thread>> {
         let editor = Editor::new(self.client.clone(), &self.abilities.borrow());
-        let endpoints = [("mcp".into(), servers::entries(servers))].into();
-        let options = Options { session, endpoints, ..self.options_in(&cwd)? };
         let thread = Rc::new(Thread::open(options, editor).map_err(failure)?);
         self.threads.borrow_mut().insert(thread.id.clone(), thread.clone());
         Ok(thread)
     }
 
-    fn reopen(
-        &self,
-        id: &SessionId,
-        cwd: PathBuf,
-        servers: &[McpServer],
-        opened: &mut Option<Rc<Thread>>,
-    ) -> Result<Rc<Thread>> {
+    /// A session takes other folders and servers only as it opens, so an open one is closed first if it is saved.
+    async fn reopen(&self, id: &SessionId, options: Options, opened: &mut Option<Rc<Thread>>) -> Result<Rc<Thread>> {
+        let location = || listing::locate(&options, id);
         if let Ok(open) = self.thread(id) {
-            open.list_commands();
-            return Ok(open);
+            let own = open.session.options();
+            if (&own.more_folders, &own.endpoints) == (&options.more_folders, &options.endpoints) || location().is_err()
+            {
+                open.list_commands();
+                return Ok(open);
+            }
+            drop((open, own));
+            self.close(id).await?;
         }
-        let location = listing::locate(&self.options_in(&cwd)?, id)?;
-        Ok(opened.insert(self.open(cwd, SessionChoice::Open(location), servers)?).clone())
+        let session = SessionChoice::Open(location()?);
+        Ok(opened.insert(self.open(Options { session, ..options })?).clone())
+    }
+
+    async fn close(&self, id: &SessionId) -> Result<()> {
+        let thread = self.thread(id)?;
+        self.threads.borrow_mut().remove(id);
+        thread.close().await.map_err(failure)
     }
 
     fn thread(&self, id: &SessionId) -> Result<Rc<Thread>> {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{self as acp, ContentBlock, SessionId, SessionUpdate, StopReason};
+use agent_client_protocol::v1::schema::{self as acp, SessionId, SessionUpdate, StopReason};
 use agent_client_protocol::{Error, ErrorCode, Result};
 use pinion::{AgentSession, Options, types};
 use tokio::sync::{Mutex, watch};
 
 use super::editor::Editor;
+use super::prompt::Draft;
 use super::updates::Updates;
-use super::{choices, commands, failure, prompt};
+use super::{choices, commands, failure};
 use crate::modes::prompts::{Series, run_all, until_stopped};
 
 pub struct Thread {
@@ -32,7 +33,9 @@ impl Thread {
         });
         let session = AgentSession::open(Options { ui: Some(editor.clone()), notices, ..options })?;
         let id = editor.session.get_or_init(|| session.header().id.into()).clone();
-        let updates = std::sync::Mutex::new(Updates::new(editor.clone(), session.options()));
+        let mut updates = Updates::new(editor.clone(), session.options());
+        updates.calls.reserve_ids(&session.messages());
+        let updates = std::sync::Mutex::new(updates);
         session.agent().subscribe(Arc::new(move |events| updates.lock().unwrap().follow(events)));
         Ok(Self {
             id,
@@ -78,7 +81,7 @@ impl Thread {
         Ok(())
     }
 
-    pub async fn prompt(&self, blocks: Vec<ContentBlock>, request_cancelled: impl Future) -> Result<StopReason> {
+    pub async fn prompt(&self, draft: Draft, request_cancelled: impl Future) -> Result<StopReason> {
         let mut cancels = self.cancels.subscribe();
         let mut cancelled = std::pin::pin!(async {
             tokio::select! {
@@ -97,7 +100,7 @@ impl Thread {
             cancelled.await;
             was_cancelled = true;
         };
-        let series = until_stopped(&self.session, self.run(blocks), stop).await;
+        let series = until_stopped(&self.session, self.run(draft), stop).await;
         if choice() != before {
             self.list_choices();
         }
@@ -105,8 +108,8 @@ impl Thread {
         series.filter(|_| !was_cancelled).map_or(Ok(StopReason::Cancelled), |series| self.stop_reason(series?))
     }
 
-    async fn run(&self, blocks: Vec<ContentBlock>) -> Result<Series> {
-        let next = commands::run(self, prompt::read(&self.session, blocks).await?).await.map_err(failure)?;
+    async fn run(&self, draft: Draft) -> Result<Series> {
+        let next = commands::run(self, draft.finish(&self.session).await?).await.map_err(failure)?;
         run_all(&self.session, Vec::from_iter(next)).await.map_err(failure)
     }
 
@@ -144,6 +147,8 @@ impl Thread {
 
     pub async fn close(&self) -> pinion::Result<()> {
         self.let_go();
+        // Until `attend` returns, it keeps the session and so the lock on its file.
+        self.is_let_go.closed().await;
         let _turn = self.turn.lock().await;
         self.session.close().await
     }

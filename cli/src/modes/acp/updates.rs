@@ -5,7 +5,9 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::{self as acp, ContentBlock, ContentChunk, SessionUpdate};
 use pinion::Options;
 use pinion::tree::{Body, NodeId, Tree};
-use pinion::types::{Block, CompactionReason, Content, Event, Message, ReplyUpdate, ToolOutput, text_of};
+use pinion::types::{
+    Block, CompactionReason, Content, CustomMessage, Event, Message, ReplyUpdate, ToolOutput, text_of,
+};
 
 use super::calls::Calls;
 use super::editor::Editor;
@@ -14,7 +16,7 @@ use crate::modes::print::remark;
 
 pub struct Updates {
     editor: Arc<Editor>,
-    calls: Calls,
+    pub calls: Calls,
     /// Sets a message's chunks apart from those of the one before.
     message_id: String,
     messages: u64,
@@ -54,6 +56,12 @@ impl Updates {
         Some(match event {
             Event::MessageStart { .. } => {
                 self.begin_message();
+                return None;
+            }
+            Event::MessageEnd { message } => {
+                if let Message::Custom(CustomMessage { content, display: true, .. }) = &**message {
+                    self.editor.say(&text_of(&content.0));
+                }
                 return None;
             }
             Event::MessageUpdate { assistant_message_event: update, .. } => match update {
