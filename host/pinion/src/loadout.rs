@@ -68,7 +68,8 @@ impl Loadout {
                 FailureKind::Auth => {
                     format!(" Check the key of the provider {provider}, or run `pinion auth login {provider}`.")
                 }
-                FailureKind::Overflow => {
+                // An adapter that knows the cause has named a remedy of its own.
+                FailureKind::Overflow if !failure.message.contains(MODELS_FILE) => {
                     format!(" If {window} tokens is not the model's window, set its contextWindow in models.json.")
                 }
                 _ => String::new(),

@@ -82,6 +82,18 @@ pub struct Cost {
     pub total: f64,
 }
 
+impl Cost {
+    /// With the total that the provider charged. The parts keep their shares, and a negative total is ignored.
+    pub fn billed(self, total: f64) -> Self {
+        if total < 0.0 {
+            return self;
+        }
+        let [input, output, cache_read, cache_write] = [self.input, self.output, self.cache_read, self.cache_write]
+            .map(|part| if self.total > 0.0 { part / self.total * total } else { 0.0 });
+        Self { input, output, cache_read, cache_write, total }
+    }
+}
+
 /// US dollars for a million tokens of each kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

@@ -10,6 +10,14 @@ pub enum CacheControl {
     Ephemeral,
 }
 
+/// The value of OpenAI's `prompt_cache_options`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(tag = "mode", rename_all = "lowercase")]
+pub enum CacheOptions {
+    /// Only what is marked is written to the cache. Otherwise every prompt is, and that is billed.
+    Explicit,
+}
+
 /// The values of `compat.promptCacheKeyMode`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]

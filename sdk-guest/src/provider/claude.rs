@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Thinking;
+use super::{Request, Thinking};
 use crate::ToolDefinition;
+use crate::messages::{Block, Message};
 
 /// The beta that lets thinking with a budget go on between calls. Adaptive thinking does so unasked.
 pub const INTERLEAVED_THINKING: &str = "interleaved-thinking-2025-05-14";
@@ -31,6 +32,16 @@ pub fn thinking(thinking: &Thinking, is_adaptive: bool, max_tokens: u64) -> Opti
 /// Changes the `thinking` field. Otherwise a compaction, or another system prompt, makes earlier thinking an error.
 pub fn drop_stale_thinking(thinking: &mut Value) {
     thinking["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
+}
+
+/// Takes signed thinking out of the history, for a request that turns thinking off.
+/// Such a request cannot ask for [`drop_stale_thinking`], and the model would not read the blocks anyway.
+pub fn remove_signed_thinking(request: &mut Request) {
+    for message in &mut request.messages {
+        if let Message::Assistant(reply) = message {
+            reply.content.retain(|block| !matches!(block, Block::Thinking(thinking) if thinking.signature.is_some()));
+        }
+    }
 }
 
 /// A tool's schema, less what is refused at its root. The host still checks each call against all of it.

@@ -4,20 +4,23 @@
 //! [`sse::Decoder`]. Sending and reading are apart so that an API with another framing can use the
 //! first alone. Both turn whatever goes wrong into a [`Failure`] that is classified and fit to show.
 
+mod bill;
 mod body;
 mod cache;
 pub mod claude;
 mod content;
 mod escape;
 mod failure;
+pub mod gemini;
 mod ids;
 mod reply;
 mod request;
 mod send;
 pub mod sse;
 
+pub use bill::Bill;
 pub use body::{Function, JsonBody, raw_object};
-pub use cache::{AffinityFormat, CacheControl, CacheKeyMode};
+pub use cache::{AffinityFormat, CacheControl, CacheKeyMode, CacheOptions};
 pub use content::{DataUrl, images, is_blank, joined_text, runs};
 pub use escape::long_text;
 pub use ids::{CallIds, IdForm};

@@ -69,8 +69,11 @@ fn events(
 ) -> Vec<String> {
     let (mut reply, mut chunks) = (Reply::default(), chunks.filter(|chunk| !chunk.is_empty()));
     let ending = match decode(request, &mut || Ok(chunks.next().unwrap_or_default().into()), &mut reply) {
-        Ok(done) => format!("done {}", variant(done.stop_reason)),
-        Err(failure) => format!("failure {} {}", variant(failure.kind), failure.message),
+        Ok(done) => format!("done {} {}", variant(done.stop_reason), done.extra.unwrap_or_default()).trim_end().into(),
+        Err(failure) => {
+            let wait = failure.retry_after_ms.map(|ms| format!(" after {ms} ms")).unwrap_or_default();
+            format!("failure {}{wait} {}", variant(failure.kind), failure.message)
+        }
     };
     reply.pending().iter().map(line).chain([ending]).collect()
 }

@@ -6,13 +6,16 @@ mod request;
 mod stream;
 
 use pinion_sdk::http::Endpoint;
-use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, post, sse};
+use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, claude, post, sse};
 
 struct Messages;
 
 impl Provider for Messages {
-    fn complete(request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
+    fn complete(mut request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
         let compat = request.model.compat()?;
+        if request::refuses_earlier_thinking(&request, &compat) {
+            claude::remove_signed_thinking(&mut request);
+        }
         let betas = request::betas(&request, &compat);
         let headers = request::headers(&request, &compat, &betas);
         let url = format!("{}/v1/messages", request.model.base_url);

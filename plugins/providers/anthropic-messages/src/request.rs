@@ -19,6 +19,12 @@ struct Tool<'a> {
     cache_control: Option<CacheControl>,
 }
 
+/// Whether Claude is told not to think. Other makers' models on this API want their thinking back even then.
+pub fn refuses_earlier_thinking(request: &Request, compat: &Compat) -> bool {
+    let is_claude = compat.supports_thinking_block_binding || request.model.id.contains("claude");
+    is_claude && request.model.reasoning && !request.thinking.is_on()
+}
+
 /// The value of `anthropic-beta`.
 pub fn betas(request: &Request, compat: &Compat) -> String {
     let mut betas = Vec::new();

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use pinion_sdk::messages::{Block, ThinkingBlock};
 use pinion_sdk::provider::sse::Decoder;
-use pinion_sdk::provider::{Completion, Failure, FailureKind, Reply, Request, Usage, claude};
+use pinion_sdk::provider::{Bill, Completion, Failure, FailureKind, Reply, Request, Usage, claude};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -63,6 +63,7 @@ pub struct Stream<'a> {
     head: Head,
     open: Vec<Open>,
     usage: Usage,
+    bill: Bill,
     calls: usize,
     stop: Piece,
     is_complete: bool,
@@ -76,6 +77,7 @@ impl<'a> Stream<'a> {
             head: Head::default(),
             open: Vec::new(),
             usage,
+            bill: Bill::default(),
             calls: 0,
             stop: Piece::default(),
             is_complete: false,
@@ -128,6 +130,7 @@ impl<'a> Stream<'a> {
     /// The counts are running totals, and an event may leave any of them out.
     fn count(&mut self, counts: Option<Value>, reply: &mut Reply) {
         let Some(counts) = counts else { return };
+        self.bill.read(&counts);
         let usage = &mut self.usage;
         for (total, name) in [
             (&mut usage.input, "input_tokens"),
@@ -205,11 +208,12 @@ impl Decoder for Stream<'_> {
             }
             other => return Err(Failure::stopped(FailureKind::Fatal, other)),
         };
-        Ok(Completion {
+        let completion = Completion {
             raw_stop_reason: Some(reason),
             response_id: self.head.id,
             response_model: self.request.model.other_than(self.head.model),
             ..Completion::new(is_cut_off, self.calls > 0)
-        })
+        };
+        Ok(self.bill.attach(completion, &self.request.model))
     }
 }

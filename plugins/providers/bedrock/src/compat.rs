@@ -13,6 +13,7 @@ pub struct Compat {
     /// Unset trusts a model to take back the signatures that it gave.
     pub supports_thinking_signature: Option<bool>,
     pub thinking_format: Option<ThinkingFormat>,
+    pub thinks_by_default: Option<bool>,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]

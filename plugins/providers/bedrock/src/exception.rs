@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 
 const MAX_NAME_CHARS: usize = 64;
 
-/// The header is `Name`, `Name:uri` or `namespace#Name`.
-pub fn of_response(failure: Failure, headers: &[(String, String)]) -> Failure {
-    let qualified = header(headers, "x-amzn-errortype").and_then(|value| value.split(':').next());
+/// The name is in a header, or else in the body. It is `Name`, `Name:uri` or `namespace#Name`.
+pub fn of_response(failure: Failure, headers: &[(String, String)], body: &str) -> Failure {
+    let error: Value = serde_json::from_str(body).unwrap_or_default();
+    let given = header(headers, "x-amzn-errortype").or(error["code"].as_str()).or(error["__type"].as_str());
+    let qualified = given.and_then(|value| value.split(':').next());
     named(qualified.and_then(|name| name.rsplit('#').next()).unwrap_or_default(), failure)
 }
 
@@ -17,7 +19,9 @@ pub fn of_frame(name: &str, payload: &str) -> Failure {
     let Some(reason) = error.get("originalMessage").filter(|reason| reason.is_string()) else {
         return named(name, Failure::from_event(payload));
     };
-    Failure::from_event(&json!({"message": reason, "status": error["originalStatusCode"]}).to_string())
+    // 424 is the exception's own status, and says only that the model failed.
+    let status = error.get("originalStatusCode").filter(|status| **status != 424);
+    Failure::from_event(&json!({"message": reason, "status": status}).to_string())
 }
 
 fn named(name: &str, mut failure: Failure) -> Failure {
@@ -25,7 +29,8 @@ fn named(name: &str, mut failure: Failure) -> Failure {
     // In a stream, a name begins in lower case.
     failure.kind = match name.to_ascii_lowercase().trim_end_matches("exception") {
         "" => return failure,
-        // Its words can be `Too many tokens`, or speak of a quota, and waiting still helps.
+        "throttling" if failure.message.contains("per day") => FailureKind::Fatal,
+        // Its other words can be `Too many tokens`, or speak of a quota, and waiting still helps.
         "throttling" | "modelnotready" => FailureKind::RateLimit,
         "accessdenied" | "unrecognizedclient" | "expiredtoken" | "invalidsignature" => FailureKind::Auth,
         _ if failure.kind == FailureKind::Overflow => FailureKind::Overflow,

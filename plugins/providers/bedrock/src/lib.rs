@@ -12,15 +12,19 @@ mod stream;
 mod thinking;
 
 use pinion_sdk::http::Endpoint;
-use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, post_with};
+use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, claude, post_with};
 
 struct Converse;
 
 impl Provider for Converse {
-    fn complete(request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
-        let body = request::body(&request, &request.model.compat()?)?;
-        let response = post_with(endpoint, request::url(&request.model), &[], body, |failure, response, _| {
-            exception::of_response(failure, &response.headers)
+    fn complete(mut request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
+        let compat = request.model.compat()?;
+        if thinking::is_turned_off(&request, &compat) {
+            claude::remove_signed_thinking(&mut request);
+        }
+        let body = request::body(&request, &compat)?;
+        let response = post_with(endpoint, request::url(&request.model), &[], body, |failure, response, body| {
+            exception::of_response(failure, &response.headers, body)
         })?;
         frames::read(response.status, || response.body.read(), stream::Stream::new(&request), reply)
     }

@@ -25,8 +25,13 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     inference.extend(INFERENCE.iter().filter_map(|(usual, own)| Some(((*own).into(), sampling.shift_remove(*usual)?))));
     overlay(&mut inference, &mut sampling, "inferenceConfig");
     let mut additional =
-        if request.model.reasoning { thinking::fields(&request.thinking, compat, &mut inference) } else { Map::new() };
+        if request.model.reasoning { thinking::fields(request, compat, &mut inference) } else { Map::new() };
+    let needed = additional.get("anthropic_beta").and_then(Value::as_array).cloned().unwrap_or_default();
     overlay(&mut additional, &mut sampling, "additionalModelRequestFields");
+    // The user's betas must not replace those that `thinking` depends on.
+    if let Some(Value::Array(betas)) = additional.get_mut("anthropic_beta") {
+        betas.extend(Vec::from_iter(needed.into_iter().filter(|beta| !betas.contains(beta))));
+    }
 
     let mut body = JsonBody::new(request, sampling);
     for (name, fields) in [("inferenceConfig", inference), ("additionalModelRequestFields", additional)] {

@@ -23,6 +23,7 @@ struct Event {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Piece {
+    r#type: Option<String>,
     text: Option<String>,
     tool_use: Option<Box<Piece>>,
     tool_use_id: Option<String>,
@@ -55,6 +56,8 @@ struct Open {
 pub struct Stream<'a> {
     request: &'a Request,
     open: Vec<Open>,
+    /// The blocks of Bedrock's own tools. It runs them itself, so they are no calls.
+    server_calls: Vec<Option<u64>>,
     calls: usize,
     stop_reason: Option<String>,
     has_metadata: bool,
@@ -63,7 +66,8 @@ pub struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub fn new(request: &'a Request) -> Self {
-        Self { request, open: Vec::new(), calls: 0, stop_reason: None, has_metadata: false, routed_to: None }
+        let (open, server_calls) = Default::default();
+        Self { request, open, server_calls, calls: 0, stop_reason: None, has_metadata: false, routed_to: None }
     }
 
     /// The usage comes after the stop.
@@ -88,6 +92,10 @@ impl<'a> Stream<'a> {
     fn start(&mut self, event: Event, reply: &mut Reply) -> Result<(), Failure> {
         let Some(call) = event.delta.and_then(|start| start.tool_use) else { return Ok(()) };
         self.close(event.content_block_index, reply);
+        if call.r#type.as_deref() == Some("server_tool_use") {
+            self.server_calls.push(event.content_block_index);
+            return Ok(());
+        }
         self.calls += 1;
         let id = filled(call.tool_use_id).unwrap_or_else(|| self.request.call_id(self.calls));
         let block = reply.start_call(id, call.name.unwrap_or_default());
@@ -108,7 +116,8 @@ impl<'a> Stream<'a> {
                 reply.delta(open.block, text);
             }
         }
-        for (kind, text) in [(Kind::Text, delta.text), (Kind::Call, delta.tool_use.and_then(|call| call.input))] {
+        let arguments = delta.tool_use.filter(|_| !self.server_calls.contains(&index)).and_then(|call| call.input);
+        for (kind, text) in [(Kind::Text, delta.text), (Kind::Call, arguments)] {
             if let Some(text) = filled(text) {
                 let block = self.block(index, kind, reply)?.block;
                 reply.delta(block, text);
@@ -138,6 +147,7 @@ impl<'a> Stream<'a> {
     }
 
     fn close(&mut self, index: Option<u64>, reply: &mut Reply) {
+        self.server_calls.retain(|open| *open != index);
         self.open.extract_if(.., |open| open.index == index).for_each(|open| open.end(reply));
     }
 

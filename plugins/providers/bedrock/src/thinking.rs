@@ -1,15 +1,24 @@
 //! Asks for a thinking level, in whichever way the model wants it.
 
-use pinion_sdk::provider::{Thinking, claude};
+use pinion_sdk::provider::{Request, Thinking, claude};
 use serde_json::{Map, Value, json};
 
 use crate::compat::{Compat, ThinkingFormat};
 
+/// Claude 5 thinks unless it is told not to. Claude 4 thinks only when asked, and Opus 4.7 refuses to be told.
+pub fn is_turned_off(Request { model, thinking, .. }: &Request, compat: &Compat) -> bool {
+    let is_claude = compat.thinking_format == Some(ThinkingFormat::Anthropic);
+    let thinks = compat.thinks_by_default.unwrap_or(compat.force_adaptive_thinking && !model.id.contains("-4-"));
+    model.reasoning && is_claude && thinks && !thinking.is_on()
+}
+
 /// The fields for `additionalModelRequestFields`. Takes from `inference` what they do not allow beside them.
-pub fn fields(thinking: &Thinking, compat: &Compat, inference: &mut Map<String, Value>) -> Map<String, Value> {
-    // `off` is sent only where the model has a name for it.
+pub fn fields(request: &Request, compat: &Compat, inference: &mut Map<String, Value>) -> Map<String, Value> {
+    let thinking = &request.thinking;
+    // An effort for `off` is sent only where the model has a name for it.
     let effort = (thinking.is_on() || thinking.effort.is_some()).then(|| thinking.coarse_effort());
     let (name, value) = match compat.thinking_format.zip(effort) {
+        _ if is_turned_off(request, compat) => ("thinking", json!({"type": "disabled"})),
         Some((ThinkingFormat::Anthropic, _)) => return anthropic(thinking, compat, inference),
         Some((ThinkingFormat::Openai, effort)) => ("reasoning_effort", effort.into()),
         Some((ThinkingFormat::OpenaiResponses, effort)) => ("reasoning", json!({"effort": effort})),

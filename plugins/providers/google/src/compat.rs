@@ -1,6 +1,6 @@
 //! How models differ. `docs/apis/google.md` describes each key.
 
-use pinion_sdk::provider::{Failure, Model};
+use pinion_sdk::provider::{Failure, Model, gemini};
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -35,10 +35,7 @@ impl Compat {
 
     /// A `models.json` that was written for pi has none of the keys, so the id has to say what they would.
     fn with_defaults(keys: Keys, id: &str) -> Self {
-        let generation = id
-            .split_once("gemini-")
-            .and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok());
-        let is_recent = generation.map_or(id.contains("gemini-") && id.ends_with("-latest"), |number| number >= 3);
+        let is_recent = gemini::is_recent(id);
         let usual = if is_recent || id.contains("gemma") { ThinkingFormat::Level } else { ThinkingFormat::Budget };
         let thinking_format = keys.thinking_format.unwrap_or(usual);
         // Levels and the check of signatures came in the same generation.

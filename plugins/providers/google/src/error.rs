@@ -8,37 +8,63 @@ use serde_json::Value;
 const LONG_QUOTAS: &[&str] = &["perday", "perweek", "permonth", "per30days", "limit:0,", "spendingcap", "yourmonthly"];
 const SHORT_QUOTAS: &[&str] = &["perminute", "retrydelay", "resourcehasbeenexhausted"];
 const OVERFLOW: &[&str] = &["butmodelonlysupportsupto", "requestpayloadsizeexceeds"];
+/// Interactions' codes for a reply that a filter stopped. The codes for images begin with `image_`.
+const BLOCKED: &[&str] =
+    &["safety", "recitation", "language", "prohibited_content", "spii", "blocklist", "content_blocked"];
 
 pub fn post(endpoint: &Endpoint, url: String, body: Vec<u8>) -> Result<Response, Failure> {
     post_with(endpoint, url, &[], body, |failure, response, body| {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
-        // Vertex puts the error in a list.
-        refined(failure, response.status.into(), &json.get(0).unwrap_or(&json)["error"])
+        refined(failure, response.status.into(), &unwrapped(body))
     })
+}
+
+/// From the data of an event that is named `error`.
+pub fn of_data(data: &str) -> Failure {
+    match unwrapped(data) {
+        Value::Null => Failure::from_event(data),
+        error => of_event(&error),
+    }
 }
 
 /// From an error inside a stream.
 pub fn of_event(error: &Value) -> Failure {
-    refined(Failure::from_event(&error.to_string()), error["code"].as_u64().unwrap_or_default(), error)
+    let (failure, code) = (Failure::from_event(&error.to_string()), &error["code"]);
+    // A code is an HTTP status, a name, or in a step one of `google.rpc.Code`.
+    let (status, kind) = match (code.as_u64(), code.as_str()) {
+        (Some(3 | 5 | 9 | 11 | 12), _)
+        | (_, Some("invalid_request" | "parameter_unknown" | "failed_precondition" | "out_of_range")) => {
+            (400, if failure.kind == FailureKind::Overflow { failure.kind } else { FailureKind::Fatal })
+        }
+        (Some(7 | 16), _) | (_, Some("authentication" | "permission_denied")) => (401, FailureKind::Auth),
+        (Some(8), _) | (_, Some("rate_limit_exceeded" | "too_many_requests" | "quota_exceeded")) => {
+            (429, if failure.kind == FailureKind::Fatal { failure.kind } else { FailureKind::RateLimit })
+        }
+        (status, _) => (status.unwrap_or_default(), failure.kind),
+    };
+    refined(Failure { kind, ..failure }, status, error)
+}
+
+/// Vertex puts the error in a list.
+fn unwrapped(body: &str) -> Value {
+    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    json.get(0).unwrap_or(&json)["error"].clone()
 }
 
 fn refined(failure: Failure, status: u64, error: &Value) -> Failure {
     // The same quota is `PerDay`, `per_day` or `per day`.
     let text = error.to_string().to_ascii_lowercase().replace([' ', '_'], "");
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    let kind = match status {
-        400 if has(&["apikeyinvalid"]) => FailureKind::Auth,
-        400 if has(OVERFLOW) => FailureKind::Overflow,
-        429 if has(LONG_QUOTAS) => FailureKind::Fatal,
-        429 if has(SHORT_QUOTAS) => FailureKind::RateLimit,
+    let kind = match (status, error["code"].as_str().unwrap_or_default()) {
+        (_, code) if BLOCKED.contains(&code) || code.starts_with("image_") => FailureKind::Fatal,
+        (_, "missing_thought_signature" | "too_many_tool_calls") => FailureKind::Fatal,
+        // The model slipped, and another try usually goes well.
+        (_, "malformed_function_call" | "malformed_tool_call" | "unexpected_tool_call") => FailureKind::Transient,
+        (400, _) if has(&["apikeyinvalid"]) => FailureKind::Auth,
+        (400, _) if has(OVERFLOW) => FailureKind::Overflow,
+        (429, _) if has(LONG_QUOTAS) => FailureKind::Fatal,
+        (429, code) if has(SHORT_QUOTAS) || code == "rate_limit_exceeded" => FailureKind::RateLimit,
+        (429, "quota_exceeded") => FailureKind::Fatal,
         _ => failure.kind,
     };
-    Failure { kind, retry_after_ms: failure.retry_after_ms.or_else(|| retry_delay_ms(error)), ..failure }
-}
-
-/// `RetryInfo` has a duration such as `1.5s`.
-fn retry_delay_ms(error: &Value) -> Option<u64> {
-    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
-    let seconds = serde_json::from_str::<Value>(delay.strip_suffix('s')?).ok()?.as_f64()?;
-    Some((seconds * 1000.0).ceil() as u64)
+    Failure { kind, ..failure }
 }

@@ -2,9 +2,6 @@
 
 use pinion_sdk::provider::{Thinking, ThinkingLevel};
 
-/// What Google takes in place of a signature, for a call that the model did not make.
-pub const NO_SIGNATURE: &str = "skip_thought_signature_validator";
-
 /// A signature that is not base64 would fail every later request.
 pub fn valid(signature: &Option<String>) -> Option<&str> {
     signature.as_deref().filter(|signature| {

@@ -7,13 +7,21 @@ use pinion_sdk::messages::{Block, ToolCall};
 use pinion_sdk::provider::{Reply, Request};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Deserialize)]
 pub struct Fragment {
     index: Option<i64>,
     id: Option<String>,
     function: Option<Function>,
+    /// Gemini's thought signature is in here, under `google` or `vertex`.
+    extra_content: Option<Value>,
+}
+
+/// What the server attached to a call, and wants back with it.
+pub fn extra_content(call: &ToolCall) -> Option<Value> {
+    let mut saved: Value = serde_json::from_str(call.signature.as_deref()?).ok()?;
+    saved.get_mut("extra_content").map(Value::take)
 }
 
 #[derive(Default, Deserialize)]
@@ -26,7 +34,7 @@ struct Function {
 struct Call {
     index: Option<i64>,
     block: u32,
-    /// The id that the reply has. It is made up if the server's own is missing or taken.
+    /// The id that the reply has. It is made up while the server's own is missing. The host deals with a repeated one.
     id: String,
     /// As the server has given it so far.
     sent: ToolCall,
@@ -46,25 +54,26 @@ impl Calls {
             Some(Value::String(text)) => text,
             other => other.map(|object| object.to_string()).unwrap_or_default(),
         };
+        let extra_content = fragment.extra_content.filter(|it| it.as_object().is_some_and(|fields| !fields.is_empty()));
         let new = ToolCall {
             // Mistral spells a missing id as a word.
             id: fragment.id.filter(|id| id != "null").unwrap_or_default(),
             name: name.unwrap_or_default(),
             arguments,
-            signature: None,
+            // pi once saved a reasoning detail here, so the field's name is saved too.
+            signature: extra_content.map(|content| json!({"extra_content": content}).to_string()),
         };
-        let is_free = |calls: &[Call]| !new.id.is_empty() && calls.iter().all(|call| call.id != new.id);
-
         let Some(position) = self.find(fragment.index, &new) else {
             if new.id.is_empty() && new.name.is_empty() && new.arguments.is_empty() {
                 return;
             }
-            let id = if is_free(&self.0) { new.id.clone() } else { request.call_id(self.0.len() + 1) };
+            let id = if new.id.is_empty() { request.call_id(self.0.len() + 1) } else { new.id.clone() };
             let block = reply.start_call(id.clone(), new.name.clone());
             reply.delta(block, new.arguments.clone());
+            new.signature.iter().for_each(|signature| reply.sign(block, signature.clone()));
             return self.0.push(Call { index: fragment.index, block, id, sent: new });
         };
-        let has_late_id = self.0[position].sent.id.is_empty() && is_free(&self.0);
+        let has_late_id = self.0[position].sent.id.is_empty() && !new.id.is_empty();
         let call = &mut self.0[position];
         let has_late_name = call.sent.name.is_empty() && !new.name.is_empty();
         if has_late_id {
@@ -75,6 +84,10 @@ impl Calls {
         }
         if has_late_id || has_late_name {
             reply.replace(call.block, Block::ToolCall(ToolCall { id: call.id.clone(), ..call.sent.clone() }));
+        }
+        if let Some(signature) = new.signature.filter(|_| call.sent.signature.is_none()) {
+            call.sent.signature = Some(signature.clone());
+            reply.sign(call.block, signature);
         }
         // Some servers end a call by sending all of it again.
         if new.arguments != call.sent.arguments || !is_whole(&new.arguments) {

@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 
 use pinion_sdk::messages::{AssistantMessage, Block, Message};
-use pinion_sdk::provider::{CacheControl, CallIds, DataUrl, IdForm, Request, images, is_blank, joined_text, runs};
+use pinion_sdk::provider::{
+    CacheControl, CallIds, DataUrl, IdForm, Request, gemini, images, is_blank, joined_text, runs,
+};
 use pinion_sdk::{Content, Image};
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::compat::Compat;
+use crate::calls;
+use crate::compat::{Compat, ThinkingFormat};
 use crate::reasoning::{Outgoing, part_signature};
 
 const MAX_ID_BYTES: usize = 40;
@@ -61,6 +65,8 @@ struct ImageUrl<'a> {
 struct Call<'a> {
     id: Cow<'a, str>,
     function: Invocation<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -186,6 +192,7 @@ impl<'a> History<'a> {
                 Block::ToolCall(call) => turn.tool_calls.push(Call {
                     id: self.ids.call(&call.id, id_form),
                     function: Invocation { name: &call.name, arguments: &call.arguments },
+                    extra_content: calls::extra_content(call),
                 }),
             }
         }
@@ -206,7 +213,18 @@ impl<'a> History<'a> {
         if compat.requires_reasoning_content_on_assistant_messages && self.request.model.reasoning {
             turn.reasoning.reasoning_content.get_or_insert_default();
         }
+        if let Some(first) = turn.tool_calls.first_mut().filter(|_| self.requires_signature(message)) {
+            first.extra_content.get_or_insert_with(|| json!({"google": {"thought_signature": gemini::NO_SIGNATURE}}));
+        }
         self.turns.push(turn);
+    }
+
+    /// A gateway that hid the signature of Gemini's own call sees to it by itself, and so does OpenRouter.
+    fn requires_signature(&self, message: &AssistantMessage) -> bool {
+        let (model, is_openrouter) =
+            (&self.request.model, matches!(self.compat.thinking_format, ThinkingFormat::Openrouter));
+        let is_likely = || gemini::is_recent(&model.id) && !model.wrote(message) && !is_openrouter;
+        self.compat.requires_thought_signatures.unwrap_or_else(is_likely)
     }
 
     /// A `tool` message holds only text, so images follow the last one as a user's message.

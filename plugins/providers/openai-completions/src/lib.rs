@@ -9,18 +9,19 @@ mod dialect;
 mod history;
 mod reasoning;
 mod request;
+mod send;
 mod stream;
 mod thinking;
 
 use pinion_sdk::http::Endpoint;
-use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, post, sse};
+use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, sse};
 
 struct Chat;
 
 impl Provider for Chat {
-    fn complete(request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
+    fn complete(mut request: Request, endpoint: &Endpoint, reply: &mut Reply) -> Result<Completion, Failure> {
         let (url, compat) = dialect::of(&request.model)?;
-        let response = post(endpoint, url, &request::headers(&request, &compat), request::body(&request, &compat)?)?;
+        let response = send::post(endpoint, &url, &mut request, &compat)?;
         sse::read(&response, stream::Stream::new(&request, &compat), reply)
     }
 }

@@ -1,8 +1,8 @@
 //! A request's headers and body.
 
-use pinion_sdk::provider::{CacheControl, CacheKeyMode, Failure, Function, JsonBody, Request};
+use pinion_sdk::provider::{CacheControl, CacheKeyMode, CacheOptions, Failure, Function, JsonBody, Request};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::compat::Compat;
 use crate::{history, thinking};
@@ -23,10 +23,14 @@ pub fn headers<'a>(request: &'a Request, compat: &Compat) -> Vec<(&'a str, &'a s
     compat.session_affinity_format.headers(Some("session_id"), &usual, &request.session_id)
 }
 
+/// The output limit in `samplingParams`. OpenAI refuses a request that has it under both names.
+pub fn own_cap(sampling: &Map<String, Value>) -> Option<u64> {
+    ["max_tokens", "max_completion_tokens"].iter().find_map(|name| sampling.get(*name)?.as_u64())
+}
+
 pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     let sampling = request.model.sampling()?;
-    // OpenAI refuses a request that has both names.
-    let own_cap = ["max_tokens", "max_completion_tokens"].iter().find_map(|name| sampling.get(*name)?.as_u64());
+    let own_cap = own_cap(&sampling);
     let cap = own_cap.unwrap_or_else(|| request.output_cap());
 
     let mut body = JsonBody::new(request, sampling);
@@ -43,6 +47,9 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     if let Some(key) = request.cache_key().filter(|_| compat.prompt_cache_key_mode == CacheKeyMode::Enabled) {
         body.field("prompt_cache_key", key);
+    }
+    if request.one_off && compat.supports_explicit_prompt_cache_mode {
+        body.field("prompt_cache_options", &CacheOptions::Explicit);
     }
     if request.model.reasoning {
         thinking::add(&mut body, &request.thinking, compat, cap);

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use pinion_sdk::provider::sse::Decoder;
-use pinion_sdk::provider::{Completion, Failure, FailureKind, Reply, Request, Usage};
+use pinion_sdk::provider::{Bill, Completion, Failure, FailureKind, Reply, Request, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -53,13 +53,14 @@ pub struct Stream<'a> {
     text: Option<u32>,
     thinking: Incoming,
     calls: Calls,
+    bill: Bill,
     finish_reason: Option<String>,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(request: &'a Request, compat: &'a Compat) -> Self {
-        let (thinking, calls) = Default::default();
-        Self { request, compat, id: None, model: None, text: None, thinking, calls, finish_reason: None }
+        let (thinking, calls, bill) = Default::default();
+        Self { request, compat, id: None, model: None, text: None, thinking, calls, bill, finish_reason: None }
     }
 
     /// Thinking goes first, because a proxy may put it in one delta with the answer.
@@ -130,6 +131,7 @@ impl Decoder for Stream<'_> {
                 self.add(delta, reply);
             }
         }
+        counts.iter().for_each(|counts| self.bill.read(counts));
         if let Some(usage) = counts.as_ref().and_then(usage) {
             reply.usage(usage);
         }
@@ -153,12 +155,13 @@ impl Decoder for Stream<'_> {
             }
             Some(reason) => return Err(Failure::stopped(FailureKind::Fatal, reason)),
         };
-        Ok(Completion {
+        let completion = Completion {
             raw_stop_reason: self.finish_reason,
             response_id: self.id,
             response_model: self.request.model.other_than(self.model),
             ..Completion::new(is_cut_off, !self.calls.is_empty())
-        })
+        };
+        Ok(self.bill.attach(completion, &self.request.model))
     }
 }
 

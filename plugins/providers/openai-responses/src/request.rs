@@ -1,6 +1,6 @@
 //! A request's body.
 
-use pinion_sdk::provider::{CacheKeyMode, Failure, Function, JsonBody, Request};
+use pinion_sdk::provider::{CacheKeyMode, CacheOptions, Failure, Function, JsonBody, Request};
 use serde::Serialize;
 use serde_json::json;
 
@@ -28,6 +28,9 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     if let Some(key) = request.cache_key().filter(|_| compat.prompt_cache_key_mode != CacheKeyMode::Disabled) {
         body.field("prompt_cache_key", key);
+    }
+    if request.one_off && compat.supports_explicit_prompt_cache_mode {
+        body.field("prompt_cache_options", &CacheOptions::Explicit);
     }
     if request.model.reasoning {
         let mut reasoning = json!({"effort": request.thinking.effort_name().unwrap_or("none")});

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use pinion_sdk::provider::sse::Decoder;
-use pinion_sdk::provider::{Completion, Failure, FailureKind, Reply, Request, Usage};
+use pinion_sdk::provider::{Bill, Completion, Failure, FailureKind, Reply, Request, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -100,7 +100,9 @@ impl Decoder for Stream<'_> {
 
     fn finish(mut self, reply: &mut Reply) -> Result<Completion, Failure> {
         let response = self.last.ok_or_else(Failure::cut_short)?;
+        let mut bill = Bill::default();
         if let Some(counts) = &response.usage {
+            bill.read(counts);
             reply.usage(usage(counts));
         }
         if let Some(error) = response.error {
@@ -122,12 +124,13 @@ impl Decoder for Stream<'_> {
             }
             _ => false,
         };
-        Ok(Completion {
+        let completion = Completion {
             raw_stop_reason: Some(reason.map_or_else(|| status.clone(), |reason| format!("{status}.{reason}"))),
             response_id: response.id.or(self.id),
             response_model: self.request.model.other_than(response.model),
             ..Completion::new(is_cut_off, self.items.has_calls())
-        })
+        };
+        Ok(bill.attach(completion, &self.request.model))
     }
 }
 

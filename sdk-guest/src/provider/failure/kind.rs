@@ -1,6 +1,11 @@
 //! Decides what kind of failure an error is. Providers agree on no codes, so this reads their words.
 
+use serde_json::Value;
+
 use crate::provider::FailureKind;
+
+/// No retry outlasts a wait of an hour.
+const LONG_WAIT_MS: u64 = 3_600_000;
 
 /// In a phrase, `*` stands for any text.
 const OVERFLOW: &[&str] = &[
@@ -31,6 +36,9 @@ const OVERFLOW: &[&str] = &[
     "too large for model with",
     "exceeded model token limit",
     "range of input length should be",
+    "decoded body exceeds",
+    "configured context size",
+    "token limit exceeded",
 ];
 
 /// Waiting does not help with these.
@@ -43,11 +51,19 @@ const OUT_OF_CREDIT: &[&str] = &[
     "billing_hard_limit",
     "billing_not_active",
     "usage_limit_reached",
+    "usage_limit_exceeded",
+    "usagelimiterror",
+    "spend_limit_reached",
     "monthly usage limit",
     "out of budget",
     "budget_exceeded",
 ];
+/// Z.ai's codes for a debt, a plan that has ended or lacks the model, and limits of hours, days or weeks.
+const OUT_OF_CREDIT_CODES: &[u64] = &[1113, 1304, 1308, 1309, 1310, 1311];
 
+/// These mean the same, unless the error names a wait: a daily limit can roll over in seconds.
+const LONG_LIMITS: &[&str] =
+    &["per day", "per-day", "daily limit", "weekly limit", "monthly limit", "usage limit reached", "api usage limits"];
 /// These mean the same, unless the reason also speaks of waiting: a plain rate limit often links to billing.
 const MAYBE_OUT_OF_CREDIT: &[&str] = &["quota", "billing"];
 const WAITING: &[&str] = &["rate limit", "per minute", "per second", "try again", "retry"];
@@ -65,10 +81,15 @@ const REFUSED: &[&str] = &[
 ];
 
 /// `status` is missing for most errors inside a stream. `body` is all of the error, with its codes.
-pub(super) fn classify(status: Option<u16>, reason: &str, body: &str) -> FailureKind {
+/// `wait_ms` is the wait that the body names.
+pub(super) fn classify(status: Option<u16>, reason: &str, body: &str, wait_ms: Option<u64>) -> FailureKind {
     let reason = reason.to_ascii_lowercase();
     let all = format!("{reason}\n{}", body.to_ascii_lowercase());
-    let is_out_of_credit = has(&all, OUT_OF_CREDIT) || (has(&reason, MAYBE_OUT_OF_CREDIT) && !has(&reason, WAITING));
+    let lasts_long = match wait_ms {
+        Some(ms) => ms >= LONG_WAIT_MS,
+        None => has(&reason, LONG_LIMITS) || (has(&reason, MAYBE_OUT_OF_CREDIT) && !has(&reason, WAITING)),
+    };
+    let is_out_of_credit = lasts_long || has(&all, OUT_OF_CREDIT) || has_out_of_credit_code(body);
     match status {
         Some(413) => FailureKind::Overflow,
         Some(401 | 403) => FailureKind::Auth,
@@ -83,6 +104,12 @@ pub(super) fn classify(status: Option<u16>, reason: &str, body: &str) -> Failure
         // The request was accepted, so the fault is most likely the server's.
         None => FailureKind::Transient,
     }
+}
+
+fn has_out_of_credit_code(body: &str) -> bool {
+    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    let error = json.get("error").unwrap_or(&json);
+    [&error["code"], &error["type"]].into_iter().filter_map(super::code).any(|code| OUT_OF_CREDIT_CODES.contains(&code))
 }
 
 fn has(text: &str, phrases: &[&str]) -> bool {

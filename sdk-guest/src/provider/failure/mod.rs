@@ -4,8 +4,7 @@ mod kind;
 mod reason;
 #[cfg(test)]
 mod tests;
-
-use std::time::UNIX_EPOCH;
+mod wait;
 
 use serde_json::Value;
 
@@ -59,15 +58,16 @@ impl Failure {
 
     /// From a response with an error status. `now_ms` gives the Unix time, if `retry-after` is a date.
     pub fn from_response(status: u16, headers: &[(String, String)], body: &str, now_ms: fn() -> u64) -> Self {
-        let reason = reason::of_body(body);
-        let kind = match (kind::classify(Some(status), &reason, body), header(headers, "x-should-retry")) {
+        let (reason, stated_wait) = (reason::of_body(body), wait::in_body(body));
+        let retry_after_ms = wait::in_headers(headers, now_ms).or(stated_wait);
+        let kind = match (kind::classify(Some(status), &reason, body, stated_wait), header(headers, "x-should-retry")) {
             (FailureKind::Fatal | FailureKind::Auth, Some("true")) => FailureKind::Transient,
             (FailureKind::Transient | FailureKind::RateLimit, Some("false")) => FailureKind::Fatal,
             (kind, _) => kind,
         };
         let reason = if reason.is_empty() { reason::of_status(status) } else { &reason };
         let message = reason::sentence(&format!("The provider answered HTTP {status}"), reason);
-        Self { kind, message, retry_after_ms: retry_after_ms(headers, now_ms) }
+        Self { kind, message, retry_after_ms }
     }
 
     /// From an error inside a response that began well. `data` is the event, or the error in it.
@@ -77,7 +77,7 @@ impl Failure {
         let status = [&json["error"], &json]
             .into_iter()
             .flat_map(|error| [&error["code"], &error["status"], &error["status_code"]])
-            .filter_map(|code| code.as_u64().or_else(|| code.as_str()?.parse().ok()))
+            .filter_map(code)
             .find(|code| (400..600).contains(code))
             .map(|code| code as u16);
         let reason = reason::of_body(data);
@@ -85,7 +85,9 @@ impl Failure {
             Some(status) => format!("The provider reported error {status} in its reply"),
             None => "The provider reported an error in its reply".into(),
         };
-        Self::new(kind::classify(status, &reason, data), reason::sentence(&lead, &reason))
+        let retry_after_ms = wait::in_body(data);
+        let kind = kind::classify(status, &reason, data, retry_after_ms);
+        Self { kind, message: reason::sentence(&lead, &reason), retry_after_ms }
     }
 }
 
@@ -98,12 +100,7 @@ impl From<Error> for Failure {
     }
 }
 
-fn retry_after_ms(headers: &[(String, String)], now_ms: fn() -> u64) -> Option<u64> {
-    // serde_json reads numbers already, and `str::parse::<f64>` would add its tables to each component.
-    let number = |name| serde_json::from_str::<Value>(header(headers, name)?).ok()?.as_f64().filter(|n| *n >= 0.0);
-    if let Some(ms) = number("retry-after-ms").or_else(|| Some(number("retry-after")? * 1000.0)) {
-        return Some(ms.ceil() as u64);
-    }
-    let date = httpdate::parse_http_date(header(headers, "retry-after")?).ok()?;
-    Some((date.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64).saturating_sub(now_ms()))
+/// A code that is a number, whether or not it is in quotes.
+fn code(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }

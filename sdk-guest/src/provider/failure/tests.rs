@@ -38,6 +38,20 @@ fn responses_are_classified() {
         (429, "", "You exceeded your current quota. Please retry in 20s.", RateLimit),
         (429, "", "You exceeded your current quota, please check your plan and billing details.", Fatal),
         (429, "insufficient_quota", "Try again next month", Fatal),
+        (429, "subscription_sharing_usage_limit_exceeded", "No.", Fatal),
+        (429, "subscription_sharing_workplace_individual_usage_limit_exceeded", "No.", Fatal),
+        (503, "subscription_sharing_usage_unavailable", "No.", Transient),
+        (429, "GoUsageLimitError", "No.", Fatal),
+        (429, "FreeUsageLimitError", "Rate limit exceeded. Please try again later.", Fatal),
+        (429, "1310", "No.", Fatal),
+        (429, "1302", "Rate limit reached for requests", RateLimit),
+        (429, "", "Rate limit exceeded: free-models-per-day", Fatal),
+        (429, "", "Rate limit reached on tokens per day (TPD). Please try again in 3h2m1.5s.", Fatal),
+        (429, "", "Rate limit reached on requests per day (RPD). Please try again in 8.64s.", RateLimit),
+        (429, "", "Token limit exceeded", RateLimit),
+        (400, "", "decoded body exceeds 4194304 bytes", Overflow),
+        (400, "", "Prompt has 40,000 tokens, but the configured context size is 32,768 tokens", Overflow),
+        (400, "", "Token limit exceeded", Overflow),
         (413, "rate_limit_exceeded", "anything at all", Overflow),
         (400, "", "prompt is too long: 213462 tokens > 200000 maximum", Overflow),
         (400, "", "Your input exceeds the context window of this model", Overflow),
@@ -86,6 +100,7 @@ fn the_wait_is_read() {
         (&[("retry-after", "9"), ("retry-after-ms", "250.5")][..], Some(251)),
         (&[("retry-after-ms", "soon"), ("retry-after", "2")], Some(2000)),
         (&[("retry-after", "0.5")], Some(500)),
+        (&[("x-amz-retry-after", "1500")], Some(1500)),
         (&[("retry-after", "Sun, 06 Nov 1994 08:49:40 GMT")], Some(3000)),
         (&[("retry-after", "Sun, 06 Nov 1994 08:00:00 GMT")], Some(0)),
         (&[("retry-after", "-1")], None),
@@ -93,6 +108,37 @@ fn the_wait_is_read() {
     ] {
         assert_eq!(failure(429, headers, "").retry_after_ms, wait, "{headers:?}");
     }
+}
+
+#[test]
+fn a_wait_in_the_error_itself_is_read() {
+    let said = |words| error("rate_limit_exceeded", words);
+    let google = r#"{"error":{"message":"Please retry in 7.2s.","details":[{"retryDelay": "8s"}]}}"#;
+    for (body, wait) in [
+        (said("Please try again in 35s."), Some(35_000)),
+        (said("Please try again in 11.054s. Visit us"), Some(11_054)),
+        (said("Please try again in 250ms."), Some(250)),
+        (said("Please try again in 1m05.5s"), Some(65_500)),
+        (said("Try again in about 2 minutes and 5 seconds."), Some(125_000)),
+        (said("Please retry after 26 seconds."), Some(26_000)),
+        (said("Please wait 9 seconds before retrying."), Some(9000)),
+        (said("Your quota will reset after 0s."), Some(0)),
+        (said("Slow down (Retry-After: 12)."), Some(12_000)),
+        (said("retry_delay {\n  seconds: 41\n}"), Some(41_000)),
+        (google.into(), Some(8000)),
+        (json!({"error": {"message": "Failed", "metadata": {"raw": google}}}).to_string(), Some(8000)),
+        (r#"{"error":{"retry_after":1.5}}"#.into(), Some(1500)),
+        (r#"{"error":{"headers":{"retry-after-ms":"40"}}}"#.into(), Some(40)),
+        (r#"{"error":{"metadata":{"retry_after_seconds":3}}}"#.into(), Some(3000)),
+        (r#"{"error":{"retry_after":1767225600}}"#.into(), None),
+        (r#"{"error":{"retry_after":"2026-01-01T00:00:00Z"}}"#.into(), None),
+        (said("Please retry after 2026-01-01."), None),
+        (said("Please try again in 3 steps, and wait."), None),
+    ] {
+        assert_eq!(failure(429, &[], &body).retry_after_ms, wait, "{body}");
+        assert_eq!(Failure::from_event(&body).retry_after_ms, wait, "{body}");
+    }
+    assert_eq!(failure(429, &[("retry-after", "2")], google).retry_after_ms, Some(2000));
 }
 
 #[test]

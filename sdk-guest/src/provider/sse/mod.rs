@@ -33,6 +33,11 @@ pub trait Decoder {
     /// Events that are named `error`, and data that is no object, such as `[DONE]`, do not come here.
     fn event(&mut self, name: &str, event: Self::Event, reply: &mut Reply) -> Result<ControlFlow<()>, Failure>;
 
+    /// What an event of the type `error` means.
+    fn failure(data: &str) -> Failure {
+        Failure::from_event(data)
+    }
+
     /// The stream is over. That is no success by itself: see [`Failure::cut_short`].
     fn finish(self, reply: &mut Reply) -> Result<Completion, Failure>;
 }
@@ -44,11 +49,11 @@ pub fn read(response: &Response, decoder: impl Decoder, reply: &mut Reply) -> Re
 }
 
 /// [`read`] for a body from anywhere, such as a test. `next` gives its bytes, and none at the end.
-pub fn read_from(
+pub fn read_from<D: Decoder>(
     status: u16,
     content_type: &str,
     mut next: impl FnMut() -> Result<Vec<u8>, Error>,
-    decoder: impl Decoder,
+    decoder: D,
     reply: &mut Reply,
 ) -> Result<Completion, Failure> {
     let limit = NonZeroUsize::new(MAX_EVENT_BYTES).expect("the limit is not 0");
@@ -83,7 +88,7 @@ pub fn read_from(
     }
     let json: Value = serde_json::from_str(&head).unwrap_or_default();
     Err(if !json["error"].is_null() || json["object"] == "error" {
-        Failure::from_event(&head)
+        D::failure(&head)
     } else if head.is_empty() || (is_labelled && !head.trim_start().starts_with(['{', '<'])) {
         Failure::cut_short()
     } else {
@@ -117,7 +122,7 @@ impl<D: Decoder> Stream<D> {
     fn take(&mut self, message: &MessageEvent, reply: &mut Reply) -> Result<ControlFlow<()>, Failure> {
         let (name, data) = (&*message.event, message.data.trim());
         match (name, data) {
-            ("error", _) => return Err(Failure::from_event(data)),
+            ("error", _) => return Err(D::failure(data)),
             (_, "[DONE]") => return Ok(ControlFlow::Break(())),
             // Such as a bare `ping`.
             _ if !data.starts_with('{') => return Ok(ControlFlow::Continue(())),
@@ -129,7 +134,7 @@ impl<D: Decoder> Stream<D> {
             Err(_) => {
                 let json: Value = serde_json::from_str(data).unwrap_or_default();
                 match json["type"].as_str().unwrap_or(name) {
-                    "error" => Err(Failure::from_event(data)),
+                    "error" => Err(D::failure(data)),
                     // To skip it would lose text or arguments with no sign.
                     kind if D::needs(kind) => Err(Failure::unreadable()),
                     _ => Ok(ControlFlow::Continue(())),

@@ -69,7 +69,7 @@ struct Open {
 pub struct Stream<'a> {
     request: &'a Request,
     open: Option<Open>,
-    call_ids: Vec<String>,
+    calls: usize,
     counts: Counts,
     response_id: Option<String>,
     model: Option<String>,
@@ -80,7 +80,7 @@ pub struct Stream<'a> {
 impl<'a> Stream<'a> {
     pub fn new(request: &'a Request) -> Self {
         let counts = Counts::default();
-        Self { request, open: None, call_ids: Vec::new(), counts, response_id: None, model: None, stop: None }
+        Self { request, open: None, calls: 0, counts, response_id: None, model: None, stop: None }
     }
 
     fn part(&mut self, part: Part, reply: &mut Reply) {
@@ -115,9 +115,9 @@ impl<'a> Stream<'a> {
 
     fn call(&mut self, call: Call, signature: Option<String>, reply: &mut Reply) {
         self.end(reply);
-        let id = call.id.filter(|id| !id.is_empty() && !self.call_ids.contains(id));
-        let id = id.unwrap_or_else(|| self.request.call_id(self.call_ids.len() + 1));
-        self.call_ids.push(id.clone());
+        let id = call.id.filter(|id| !id.is_empty());
+        let id = id.unwrap_or_else(|| self.request.call_id(self.calls + 1));
+        self.calls += 1;
         let block = reply.start_call(id, call.name.unwrap_or_default());
         reply.delta(block, call.args.map_or("{}".into(), |args| args.to_string()));
         self.open = Some(Open { block, is_thought: false, signature });
@@ -176,6 +176,10 @@ impl Decoder for Stream<'_> {
         Ok(ControlFlow::Continue(()))
     }
 
+    fn failure(data: &str) -> Failure {
+        error::of_data(data)
+    }
+
     fn finish(mut self, reply: &mut Reply) -> Result<Completion, Failure> {
         self.end(reply);
         let (reason, message) = self.stop.ok_or_else(Failure::cut_short)?;
@@ -193,7 +197,7 @@ impl Decoder for Stream<'_> {
             raw_stop_reason: Some(reason),
             response_id: self.response_id,
             response_model: self.request.model.other_than(self.model),
-            ..Completion::new(is_cut_off, !self.call_ids.is_empty())
+            ..Completion::new(is_cut_off, self.calls > 0)
         })
     }
 }

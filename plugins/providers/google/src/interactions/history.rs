@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use pinion_sdk::Content;
 use pinion_sdk::messages::{Block, Message};
+use pinion_sdk::provider::gemini::NO_SIGNATURE;
 use pinion_sdk::provider::{CallIds, IdForm, images, is_blank, raw_object};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::compat::Compat;
-use crate::thinking::{NO_SIGNATURE, valid};
+use crate::thinking::valid;
 
 const ID_FORM: IdForm = IdForm::Plain(64);
 

@@ -11,13 +11,17 @@ use crate::{schema, thinking};
 /// The fields of `samplingParams` that are no part of `generation_config`.
 const TOP_LEVEL: &[&str] = &[
     "cached_content",
+    "environment",
     "labels",
     "response_format",
+    "response_mime_type",
+    "response_modalities",
     "safety_settings",
     "service_tier",
     "store",
     "system_instruction",
     "tools",
+    "webhook_config",
 ];
 
 pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
@@ -27,7 +31,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     let (top, mut config): (Map<_, _>, Map<_, _>) =
         sampling.into_iter().partition(|(name, _)| TOP_LEVEL.contains(&name.as_str()));
-    config.entry("max_output_tokens").or_insert_with(|| request.output_cap().into());
+    config.entry("max_output_tokens").or_insert_with(|| Some(request.output_cap()).filter(|cap| *cap > 0).into());
     // A number in `thinkingLevelMap` is a budget, which this API does not take.
     if let Some(level) = thinking::level(&request.thinking).filter(|level| level.starts_with(char::is_alphabetic)) {
         config.entry("thinking_level").or_insert(level.to_ascii_lowercase().into());

@@ -16,6 +16,10 @@ pub struct Event {
     step: Option<Piece>,
     delta: Option<Piece>,
     interaction: Option<Interaction>,
+    status: Option<String>,
+    /// The totals so far, which an addition has in its `metadata`.
+    usage: Option<Value>,
+    metadata: Option<Value>,
     error: Option<Value>,
 }
 
@@ -41,6 +45,7 @@ struct Interaction {
     model: Option<String>,
     status: Option<String>,
     usage: Option<Value>,
+    steps: Option<Vec<Piece>>,
 }
 
 struct Open {
@@ -54,24 +59,29 @@ struct Open {
 pub struct Stream<'a> {
     request: &'a Request,
     open: Vec<Open>,
-    call_ids: Vec<String>,
+    calls: usize,
+    has_steps: bool,
+    /// The last event may leave out what the first one said.
+    created: Interaction,
     completed: Option<Interaction>,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(request: &'a Request) -> Self {
-        Self { request, open: Vec::new(), call_ids: Vec::new(), completed: None }
+        let (open, calls, created) = Default::default();
+        Self { request, open, calls, has_steps: false, created, completed: None }
     }
 
     fn start(&mut self, index: Option<u64>, mut step: Piece, reply: &mut Reply) {
+        self.has_steps = true;
         self.end(index, reply);
         let block = match step.r#type.as_deref() {
             Some("model_output") => reply.start_text(),
             Some("thought") => reply.start_thinking(),
             Some("function_call") => {
-                let id = step.id.take().filter(|id| !id.is_empty() && !self.call_ids.contains(id));
-                let id = id.unwrap_or_else(|| self.request.call_id(self.call_ids.len() + 1));
-                self.call_ids.push(id.clone());
+                let id = step.id.take().filter(|id| !id.is_empty());
+                let id = id.unwrap_or_else(|| self.request.call_id(self.calls + 1));
+                self.calls += 1;
                 reply.start_call(id, step.name.take().unwrap_or_default())
             }
             // The server's own tools.
@@ -125,13 +135,24 @@ impl Decoder for Stream<'_> {
 
     fn event(&mut self, name: &str, event: Event, reply: &mut Reply) -> Result<ControlFlow<()>, Failure> {
         let mut step = event.step.unwrap_or_default();
-        if let Some(error) = event.error.or(step.error.take()) {
+        let so_far = event.usage.as_ref().or(event.metadata.as_ref().map(|metadata| &metadata["total_usage"]));
+        count(so_far, reply);
+        // A step's `Status` with the code 0 means that all is well.
+        let has_failed = |status: &Value| status["code"] != 0 && status.as_object().is_none_or(|it| !it.is_empty());
+        if let Some(error) = event.error.or(step.error.take().filter(has_failed)) {
             return Err(error::of_event(&error));
         }
         match event.event_type.as_deref().unwrap_or(name) {
             "step.start" => self.start(event.index, step, reply),
             "step.delta" => self.add(event.index, event.delta.unwrap_or_default(), reply),
             "step.stop" => self.end(event.index, reply),
+            "interaction.created" => self.created = event.interaction.unwrap_or_default(),
+            // The stream may end after this, with no last event.
+            "interaction.status_update"
+                if matches!(event.status.as_deref(), Some("failed" | "cancelled" | "budget_exceeded")) =>
+            {
+                self.completed = Some(Interaction { status: event.status, ..Interaction::default() });
+            }
             "interaction.completed" => {
                 self.completed = Some(event.interaction.unwrap_or_default());
                 return Ok(ControlFlow::Break(()));
@@ -141,30 +162,37 @@ impl Decoder for Stream<'_> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn finish(self, reply: &mut Reply) -> Result<Completion, Failure> {
-        let interaction = self.completed.ok_or_else(Failure::cut_short)?;
-        self.open.into_iter().for_each(|open| open.end(reply));
-        if let Some(counts) = &interaction.usage {
-            reply.usage(usage(counts));
+    fn failure(data: &str) -> Failure {
+        error::of_data(data)
+    }
+
+    fn finish(mut self, reply: &mut Reply) -> Result<Completion, Failure> {
+        let interaction = self.completed.take().ok_or_else(Failure::cut_short)?;
+        if !self.has_steps {
+            interaction.steps.into_iter().flatten().for_each(|step| self.start(None, step, reply));
         }
+        self.open.into_iter().for_each(|open| open.end(reply));
+        count(interaction.usage.as_ref(), reply);
         let is_cut_off = match interaction.status.as_deref() {
             Some("completed" | "requires_action") | None => false,
             Some("incomplete" | "requires_continuation") => true,
+            Some("in_progress" | "queued") => return Err(Failure::cut_short()),
             Some(status @ ("failed" | "cancelled")) => return Err(Failure::stopped(FailureKind::Transient, status)),
             Some(status) => return Err(Failure::stopped(FailureKind::Fatal, status)),
         };
         Ok(Completion {
             raw_stop_reason: interaction.status,
-            response_id: interaction.id.filter(|id| !id.is_empty()),
-            response_model: self.request.model.other_than(interaction.model),
-            ..Completion::new(is_cut_off, !self.call_ids.is_empty())
+            response_id: interaction.id.or(self.created.id).filter(|id| !id.is_empty()),
+            response_model: self.request.model.other_than(interaction.model.or(self.created.model)),
+            ..Completion::new(is_cut_off, self.calls > 0)
         })
     }
 }
 
-fn usage(counts: &Value) -> Usage {
+fn count(counts: Option<&Value>, reply: &mut Reply) {
+    let Some(counts) = counts.filter(|counts| counts["total_input_tokens"].is_u64()) else { return };
     let count = |name: &str| counts[name].as_u64().unwrap_or(0);
     let output = count("total_output_tokens").saturating_add(count("total_thought_tokens"));
     let usage = Usage::from_totals(count("total_input_tokens"), output, count("total_cached_tokens"), 0);
-    Usage { reasoning: counts["total_thought_tokens"].as_u64(), ..usage }
+    reply.usage(Usage { reasoning: counts["total_thought_tokens"].as_u64(), ..usage });
 }
