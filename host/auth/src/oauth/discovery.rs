@@ -3,10 +3,13 @@
 use pinion_runtime::{HttpClient, is_loopback};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::protected;
 use crate::{MAX_ANSWER_BYTES, PATIENCE};
+
+const MAX_REDIRECTS: usize = 5;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -47,15 +50,31 @@ impl Discovery<'_> {
 
     pub async fn first<T: DeserializeOwned>(&self, addresses: &[Url]) -> Result<Option<T>, String> {
         for url in addresses {
-            let request = http::Request::get(url.as_str()).header("accept", "application/json").body(Vec::new());
-            let request = request.map_err(|cause| cause.to_string())?;
-            let response = self.http.fetch(request, MAX_ANSWER_BYTES, PATIENCE).await?;
+            let response = self.follow(url).await?;
             // Many sites answer any path with a page.
-            if let Some(found) = serde_json::from_slice(response.body()).ok().filter(|_| response.status() == 200) {
+            if let Some(found) = readable_fields(response.body()).filter(|_| response.status() == 200) {
                 return Ok(Some(found));
             }
         }
         Ok(None)
+    }
+
+    /// A redirect that may not or cannot be followed is itself the answer, so the next address gets its turn.
+    async fn follow(&self, url: &Url) -> Result<http::Response<Vec<u8>>, String> {
+        let (mut url, mut response) = (url.clone(), self.get(url).await?);
+        for _ in 0..MAX_REDIRECTS {
+            let location = response.headers().get("location").filter(|_| response.status().is_redirection());
+            let target = location.and_then(|location| url.join(location.to_str().ok()?).ok());
+            let Some(target) = target.and_then(|target| self.allowed(target.as_str()).ok()) else { break };
+            let Ok(next) = self.get(&target).await else { break };
+            (url, response) = (target, next);
+        }
+        Ok(response)
+    }
+
+    async fn get(&self, url: &Url) -> Result<http::Response<Vec<u8>>, String> {
+        let request = http::Request::get(url.as_str()).header("accept", "application/json").body(Vec::new());
+        self.http.fetch(request.map_err(|cause| cause.to_string())?, MAX_ANSWER_BYTES, PATIENCE).await
     }
 
     /// `named` is the address from the server's challenge.
@@ -108,6 +127,13 @@ impl Discovery<'_> {
     }
 }
 
+/// Servers write `null` for what they lack. That, or a value of another type, costs only its own field.
+fn readable_fields<T: DeserializeOwned>(document: &[u8]) -> Option<T> {
+    let mut fields: Map<String, Value> = serde_json::from_slice(document).ok()?;
+    fields.retain(|name, value| serde_json::from_value::<T>(json!({name: value})).is_ok());
+    serde_json::from_value(fields.into()).ok()
+}
+
 fn path(url: &Url) -> &str {
     url.path().trim_end_matches('/')
 }
@@ -133,5 +159,24 @@ mod tests {
             let allows = |by: &str| super::Discovery { http, resource: &by.parse().unwrap() }.allowed(address).is_ok();
             assert!(!allows("https://example.com") && allows("https://localhost"), "{address}");
         }
+    }
+
+    #[tokio::test]
+    async fn metadata_is_found_behind_a_redirect_and_with_nulls_in_it() {
+        use pinion_test_support::{Reply, Server};
+        let (server, http) = (Server::start(), &pinion_runtime::HttpClient::new(None));
+        let metadata = serde_json::json!({
+            "issuer": server.url,
+            "token_endpoint": "https://example.com/named",
+            "scopes_supported": null,
+            "token_endpoint_auth_methods_supported": "none",
+            "client_id_metadata_document_supported": null,
+        });
+        let (unusable, found) = (Reply::redirect("file:///login"), Reply::status(200, &metadata.to_string()));
+        server.script([unusable, Reply::redirect("/moved"), found]);
+        let discovery = super::Discovery { http, resource: &server.url.parse().unwrap() };
+        assert_eq!(discovery.server(Some(&server.url)).await.unwrap().token_endpoint, "https://example.com/named");
+        let paths: Vec<_> = server.received().into_iter().map(|request| request.path).collect();
+        assert_eq!(paths, ["/.well-known/oauth-authorization-server", "/.well-known/openid-configuration", "/moved"]);
     }
 }

@@ -1,10 +1,15 @@
 //! AWS's variables, profiles and roles, and SigV4.
 
-use std::sync::Arc;
+mod login;
+mod region;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, OnceLock};
 
 use pinion_agent::async_trait;
 use pinion_runtime::Signer;
-use reqsign_aws_v4::{Credential, DefaultCredentialProvider, PercentEncodingMode, RequestSigner, SharedConfig};
+use reqsign_aws_v4::{Credential, DefaultCredentialProvider, PercentEncodingMode, RequestSigner};
 use reqsign_core::{Context, ProvideCredential, SignRequest, SigningCredential};
 use ring::digest::{SHA256, digest};
 use tokio::sync::Mutex;
@@ -12,11 +17,13 @@ use tokio::sync::Mutex;
 use super::Machine;
 use crate::Refusal;
 
-const USUAL_REGION: &str = "us-east-1";
-
 /// Holds a credential until it runs out.
 #[derive(Default)]
-pub struct Aws(Mutex<Option<Credential>>);
+pub struct Aws {
+    held: Mutex<Option<Credential>>,
+    /// It is kept, because only it has the newest refresh token of an SSO session.
+    sources: OnceLock<DefaultCredentialProvider>,
+}
 
 impl Aws {
     /// Any of these shows that the user means AWS's credentials to be used.
@@ -28,20 +35,9 @@ impl Aws {
         "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     ];
 
-    /// The region in AWS's own address, else in an ARN, else the user's.
+    /// The region in AWS's own address, else in an ARN, else the user's if it can serve `resource`.
     pub async fn region(machine: &Machine, url: &str, resource: &str) -> Result<String, Refusal> {
-        let is_region = |name: &&str| {
-            let is_plain = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-            is_plain && name.matches('-').count() >= 2 && name.ends_with(|c: char| c.is_ascii_digit())
-        };
-        let in_url = url.split_once(".amazonaws.com").and_then(|(host, _)| host.rsplit('.').find(is_region));
-        let in_arn = resource.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).filter(is_region);
-        let region =
-            match in_url.or(in_arn).or(machine.variable("AWS_REGION")).or(machine.variable("AWS_DEFAULT_REGION")) {
-                Some(region) => region.into(),
-                None => SharedConfig::new().load(&machine.context()).await?.region().unwrap_or(USUAL_REGION).to_owned(),
-            };
-        if is_region(&&*region) { Ok(region) } else { Err(format!("{region:?} is no AWS region").into()) }
+        region::choose(machine, url, resource).await
     }
 
     /// What signs requests to `service`, and the secrets that it uses.
@@ -51,23 +47,35 @@ impl Aws {
         service: &str,
         region: &str,
     ) -> Result<(Arc<dyn Signer>, Vec<String>), Refusal> {
-        let (mut held, context) = (self.0.lock().await, machine.context());
-        let credential = match held.clone().filter(|held| held.expires_in.is_some() && held.is_valid()) {
-            Some(credential) => credential,
-            None => {
-                let asks_metadata = machine.variable("AWS_EC2_METADATA_DISABLED") == Some("false");
-                let sources = DefaultCredentialProvider::builder();
-                let sources = if asks_metadata { sources } else { sources.no_imds() };
-                let found = sources.build().provide_credential(&context).await?;
-                let none = "no AWS credentials were found. Check AWS_PROFILE, or run `aws sso login`";
-                held.insert(found.ok_or(none.to_owned())?).clone()
-            }
-        };
+        let context = machine.context();
+        let credential = self.credential(&context).await?;
         let secrets = credential.session_token.iter().chain([&credential.secret_access_key]).cloned().collect();
         // Every service but S3 signs a path that is encoded once more.
         let signer = RequestSigner::new(service, region).with_percent_encoding_mode(PercentEncodingMode::Double);
         Ok((Arc::new(SigV4 { context, signer, credential }), secrets))
     }
+
+    async fn credential(&self, context: &Context) -> Result<Credential, Refusal> {
+        let mut held = self.held.lock().await;
+        if let Some(credential) = held.clone().filter(|held| held.expires_in.is_some() && held.is_valid()) {
+            return Ok(credential);
+        }
+        let sources = self.sources.get_or_init(|| {
+            let asks_metadata = context.env_var("AWS_EC2_METADATA_DISABLED").as_deref() == Some("false");
+            let sources = DefaultCredentialProvider::builder();
+            if asks_metadata { sources } else { sources.no_imds() }.build()
+        });
+        let found = match login::credential(context).await? {
+            Some(credential) => Some(credential),
+            None => sources.provide_credential(context).await?,
+        };
+        let none = "no AWS credentials were found. Check AWS_PROFILE, or run `aws login` or `aws sso login`";
+        Ok(held.insert(found.ok_or(none.to_owned())?).clone())
+    }
+}
+
+fn sha256_hex(bytes: &[u8]) -> String {
+    digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 struct SigV4 {
@@ -87,8 +95,7 @@ impl Signer for SigV4 {
             let words: Vec<_> = value.as_bytes().split(|byte| *byte == b' ').filter(|word| !word.is_empty()).collect();
             *value = words.join(&b' ').try_into().expect("it has only lost blanks");
         }
-        let hash: String = digest(&SHA256, body).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        head.headers.insert("x-amz-content-sha256", hash.try_into().expect("it is hex"));
+        head.headers.insert("x-amz-content-sha256", sha256_hex(body).try_into().expect("it is hex"));
         let signed = self.signer.sign_request(&self.context, head, Some(&self.credential), None).await;
         signed.map_err(|cause| format!("The request cannot be signed: {cause}."))
     }
