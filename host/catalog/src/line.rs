@@ -7,13 +7,14 @@ use crate::rules::{Provider, Ruling};
 use crate::source::{Cost, Listing};
 
 pub fn write(provider: &Provider, listing: &Listing, ruling: Ruling) -> String {
-    let Ruling { can_stop_thinking, stays_in_first_tier, max_tokens_at_most, mut fields } = ruling;
+    let Ruling { can_stop_thinking, stays_in_first_tier, context_window_at_most, max_tokens_at_most, mut fields } =
+        ruling;
     let reasoning = fields.reasoning.unwrap_or(listing.reasoning);
     let mut levels = levels(listing, can_stop_thinking.unwrap_or_else(|| listing.can_stop_thinking()));
     levels.extend(fields.thinking_level_map);
     fields.compat.retain(|key, value| provider.template.compat.get(key) != Some(value));
     let tier_sizes = listing.cost.tiers().map(|(size, _)| size).filter(|_| stays_in_first_tier);
-    let window = tier_sizes.fold(listing.limit.context, u64::min);
+    let window = tier_sizes.chain(context_window_at_most).fold(listing.limit.context, u64::min);
     let max_tokens = max_tokens_at_most.into_iter().fold(listing.limit.output.min(window), u64::min);
     let reads_images = fields.input.as_ref().unwrap_or(&listing.modalities.input).iter().any(|kind| kind == "image");
 

@@ -43,6 +43,7 @@ struct Rule {
     skip: bool,
     can_stop_thinking: Option<bool>,
     stays_in_first_tier: bool,
+    context_window_at_most: Option<u64>,
     max_tokens_at_most: Option<u64>,
     set: Fields,
 }
@@ -72,6 +73,7 @@ pub struct Fields {
 pub struct Ruling {
     pub can_stop_thinking: Option<bool>,
     pub stays_in_first_tier: bool,
+    pub context_window_at_most: Option<u64>,
     pub max_tokens_at_most: Option<u64>,
     pub fields: Fields,
 }
@@ -115,6 +117,7 @@ impl Rules {
             }
             ruling.can_stop_thinking = rule.can_stop_thinking.or(ruling.can_stop_thinking);
             ruling.stays_in_first_tier |= rule.stays_in_first_tier;
+            ruling.context_window_at_most = rule.context_window_at_most.or(ruling.context_window_at_most);
             ruling.max_tokens_at_most = rule.max_tokens_at_most.or(ruling.max_tokens_at_most);
             fields.input = rule.set.input.clone().or(fields.input.take());
             fields.api = rule.set.api.clone().or(fields.api.take());

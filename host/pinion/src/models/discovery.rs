@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use pinion_runtime::{AuthScheme, Endpoint, HttpClient};
-use pinion_types::{InputKind, Model};
+use pinion_types::{InputKind, Model, ThinkingLevel};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -35,6 +35,7 @@ pub(super) struct Discovery {
     context_window: Vec<String>,
     image: Signs,
     reasoning: Signs,
+    thinking_level_map: BTreeMap<ThinkingLevel, Option<String>>,
     skip: Signs,
 }
 
@@ -50,6 +51,7 @@ impl Default for Discovery {
             context_window: windows.map(Into::into).into(),
             image: [("/architecture/input_modalities".into(), "image".into())].into(),
             reasoning: Signs::new(),
+            thinking_level_map: BTreeMap::new(),
             skip: Signs::new(),
         }
     }
@@ -79,6 +81,7 @@ impl Discovery {
             id: id.into(),
             name: id.into(),
             reasoning: shows(&self.reasoning),
+            thinking_level_map: self.thinking_level_map.clone(),
             input: [InputKind::Text].into_iter().chain(shows(&self.image).then_some(InputKind::Image)).collect(),
             context_window,
             max_tokens: template.max_tokens.min(context_window / 4),
@@ -90,7 +93,7 @@ impl Discovery {
         let ask = async |path: &str, body: Option<Value>| {
             let request = endpoint.request(path, body.map(|body| body.to_string().into()))?;
             let (url, response) = (request.uri().to_string(), http.fetch(request, MAX_ANSWER_BYTES, PATIENCE).await?);
-            let answer: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+            let answer: Value = pinion_types::parse_limited(response.body()).unwrap_or_default();
             Ok::<_, String>((answer, format!("{url} answered {}, with no list of models", response.status())))
         };
         let list = async |path: &str| {
