@@ -35,6 +35,8 @@ pub struct Environment {
     pub endpoints: Option<Arc<dyn Endpoints>>,
     /// Sends requests.
     pub http: Arc<HttpClient>,
+    /// How long a provider may send nothing but keep-alives.
+    pub stall_timeout: Option<std::time::Duration>,
     /// All settings. A plugin reads its own, and those that it is granted.
     pub settings: Arc<Value>,
     /// The values of plugins' flags.
@@ -69,6 +71,7 @@ impl Environment {
             services: Weak::new(),
             endpoints: None,
             http: Arc::new(HttpClient::new(None)),
+            stall_timeout: None,
             settings: Arc::default(),
             flags: BTreeMap::new(),
             variables: Arc::default(),

@@ -23,6 +23,7 @@ pub struct Reply {
     pub chunk: Option<usize>,
     pub drop_after: Option<usize>,
     pub hang_after: Option<usize>,
+    pub endless: bool,
 }
 
 impl Reply {

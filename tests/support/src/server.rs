@@ -107,7 +107,9 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         write!(stream, "HTTP/1.1 {status} Scripted\r\ntransfer-encoding: chunked\r\n{headers}\r\n")?;
         let sent = reply.drop_after.or(reply.hang_after).unwrap_or(usize::MAX);
-        for chunk in events.iter().take(sent).flat_map(|event| event.chunks(reply.chunk.unwrap_or(usize::MAX))) {
+        let paced = events.iter().cycle().inspect(|_| thread::sleep(std::time::Duration::from_millis(20)));
+        let sending = events.iter().take(sent).chain(reply.endless.then_some(paced).into_iter().flatten());
+        for chunk in sending.flat_map(|event| event.chunks(reply.chunk.unwrap_or(usize::MAX))) {
             stream.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())?;
         }
         match (reply.drop_after, reply.hang_after) {

@@ -99,6 +99,11 @@ impl Settings {
             Some(IdleTimeout::Milliseconds(ms)) => Some(Duration::from_millis(ms)),
         }
     }
+
+    /// Its default is longer, because a model can think for many minutes while its server sends only keep-alives.
+    pub fn stall_timeout(&self) -> Option<Duration> {
+        if self.http_idle_timeout_ms.is_some() { self.http_idle_timeout() } else { Some(Duration::from_secs(1200)) }
+    }
 }
 
 /// pi once had an object here, and still reads it.

@@ -10,6 +10,7 @@ use super::{messages, output};
 use crate::bindings::provider::ProviderPluginPre;
 use crate::bindings::provider::exports::pinion::plugin::provider as wit;
 use crate::bindings::wit::reply;
+use crate::imports::http::Stall;
 use crate::instance::Caller;
 use crate::{Endpoint, Environment, Plugin};
 
@@ -24,9 +25,10 @@ impl Plugin {
     ) -> Result<Completion, Failure> {
         let caller = Caller::new(self, environment);
         let (request, endpoint) = (lower(request), Arc::new(endpoint));
-        let held = endpoint.clone();
+        let (held, stall) = (endpoint.clone(), environment.stall_timeout.map(Stall::new));
         let ending = caller.call(move |mut store, linked| {
             Box::pin(async move {
+                store.data_mut().stall = stall;
                 let plugin = ProviderPluginPre::new(linked)?.instantiate_async(&mut store).await?;
                 let (endpoint, reply) = (store.data_mut().hold(held)?, store.data_mut().hold(reply)?);
                 let provider = plugin.pinion_plugin_provider();

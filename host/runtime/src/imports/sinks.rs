@@ -36,7 +36,14 @@ impl<T> reply::HostReplyWithStore<T> for Host {
         handle: Resource<ReplySender>,
         events: Vec<reply::Event>,
     ) -> wasmtime::Result<()> {
+        let is_progress =
+            store.with(|mut access| access.get().stall.as_mut().is_some_and(|it| it.is_progress(&events)));
         let batch = events.into_iter().map(provider::reply_event).collect();
-        shared(store, &handle)?.send(batch).await.map_err(|_| wasmtime::format_err!("nobody reads its reply any more"))
+        let sent = shared(store, &handle)?.send(batch).await;
+        // The wait for slow listeners is not the provider's fault, so the clock starts after it.
+        if is_progress {
+            super::http::restart_stall(store);
+        }
+        sent.map_err(|_| wasmtime::format_err!("nobody reads its reply any more"))
     }
 }

@@ -84,6 +84,7 @@ impl Endpoint {
     }
 
     /// Adds a header to each request, in place of the plugin's own. Its value may be a secret too.
+    /// A list of betas is joined with the plugin's, unless it is empty.
     pub fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
         let header = HeaderName::try_from(name).map_err(|_| format!("{name:?} is not a valid header name"))?;
         let mut hidden = HeaderValue::try_from(value)
@@ -115,7 +116,10 @@ impl Endpoint {
             );
             return Err(message);
         }
-        request.headers_mut().extend(self.headers.clone());
+        for (name, value) in &self.headers {
+            let value = with_betas(name, value, request.headers()).unwrap_or_else(|| value.clone());
+            request.headers_mut().insert(name, value);
+        }
         let Some(signer) = &self.signer else { return Ok(()) };
         let head = http::Request::builder().method(request.method()).uri(request.url().as_str()).body(());
         let (mut head, ()) = head.map_err(|cause| format!("The request cannot be signed: {cause}."))?.into_parts();
@@ -139,4 +143,20 @@ impl Endpoint {
         let secrets = self.keys.iter().chain(&self.values).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
         secrets.fold(text, |text, secret| text.replace(secret, MARK))
     }
+}
+
+/// A plugin names the betas that its body depends on, so the user's must not replace them.
+fn with_betas(name: &HeaderName, users: &HeaderValue, plugins: &HeaderMap) -> Option<HeaderValue> {
+    if !name.as_str().ends_with("-beta") || users.is_empty() || !plugins.contains_key(name) {
+        return None;
+    }
+    let mut betas = Vec::new();
+    for list in plugins.get_all(name).iter().chain([users]) {
+        for beta in list.to_str().ok()?.split(',').map(str::trim) {
+            if !beta.is_empty() && !betas.contains(&beta) {
+                betas.push(beta);
+            }
+        }
+    }
+    betas.join(",").try_into().ok()
 }

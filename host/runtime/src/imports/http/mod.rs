@@ -4,14 +4,17 @@ mod body;
 mod client;
 mod endpoint;
 mod scrub;
+mod stall;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 pub use body::Body;
 pub use client::{HttpClient, is_loopback};
 pub use endpoint::{Endpoint, Signer, Tap};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
+pub(crate) use stall::Stall;
 use wasmtime::component::{Accessor, Resource};
 
 use super::{Answer, Host, apart, caller, error, invalid, shared, wait};
@@ -55,8 +58,19 @@ impl http::HostBody for Instance {
 
 impl<T> http::HostBodyWithStore<T> for Host {
     async fn read(store: &Accessor<T, Self>, handle: Resource<Body>) -> Answer<Vec<u8>> {
+        if let Err(stalled) = check_stall(store) {
+            return Ok(Err(stalled));
+        }
         Ok(wait(store, shared(store, &handle)?.read()).await)
     }
+}
+
+fn check_stall<T>(store: &Accessor<T, Host>) -> Result<(), Error> {
+    store.with(|mut access| access.get().stall.map_or(Ok(()), |stall| stall.check(Instant::now())))
+}
+
+pub(super) fn restart_stall<T>(store: &Accessor<T, Host>) {
+    store.with(|mut access| access.get().stall.iter_mut().for_each(|stall| stall.restart(Instant::now())));
 }
 
 pub(super) async fn respond<T>(
@@ -88,17 +102,20 @@ pub(super) async fn respond<T>(
     if let Some((tap, headers)) = tap.map(|tap| (tap, headers.clone())) {
         apart(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
     }
+    restart_stall(store);
     let silence = caller.environment.http.silence(response.url());
     let mut body = Body::streaming(response, silence, scrubber);
     // A server that refuses a key may quote it, and the plugin is not to learn it that way.
     if endpoint.is_some() && !status.is_success() {
         let mut data = Vec::new();
         while data.len() < MAX_ERROR_BODY_BYTES
+            && check_stall(store).is_ok()
             && let Ok(more) = body.read().await
             && !more.is_empty()
         {
             data.extend(more);
         }
+        restart_stall(store);
         body = Body::whole(redact(&data).into_bytes());
     }
     let body = store.with(|mut access| access.get().hold(body))?;
