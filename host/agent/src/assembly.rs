@@ -5,12 +5,10 @@ use std::mem::discriminant;
 use std::sync::Arc;
 use std::time::Instant;
 
-use pinion_types::{
-    AssistantMessage, Block, Event, Model, Object, ReplyUpdate, StopReason, ThinkingLevel, ToolCall, now_ms,
-};
-use serde_json::Value;
+use pinion_types::{AssistantMessage, Block, Event, Model, Object, ReplyUpdate, StopReason, ToolCall, now_ms};
 
-use crate::{Completion, Failure, ReplyEvent};
+use crate::arguments::{meant_name, parse};
+use crate::{Completion, Failure, ReplyEvent, Request};
 
 /// Far above any model's output limit. It stops a provider that streams without end.
 const MAX_REPLY_BYTES: usize = 64 << 20;
@@ -23,6 +21,8 @@ pub(crate) struct Assembly {
     /// One for each block of `message`.
     drafts: Vec<Draft>,
     call_ids: HashSet<String>,
+    /// The names of the tools that the model was offered.
+    tools: Vec<String>,
     bytes: usize,
     started: Instant,
 }
@@ -31,10 +31,14 @@ struct Draft {
     open: bool,
     /// Parsed once, at the block's end.
     arguments: String,
+    /// The id that a call came with, if an earlier call had taken it.
+    repeated_id: Option<String>,
 }
 
 impl Assembly {
-    pub fn new(model: Arc<Model>, level: ThinkingLevel) -> Self {
+    pub fn new(request: &Request) -> Self {
+        let (model, level) = (request.model.clone(), request.thinking.level);
+        let tools = request.context.tools.iter().map(|tool| tool.name.clone()).collect();
         let message = AssistantMessage {
             api: model.api.clone(),
             provider: model.provider.clone(),
@@ -44,7 +48,7 @@ impl Assembly {
             timestamp: now_ms(),
             ..AssistantMessage::default()
         };
-        Self { model, message, drafts: Vec::new(), call_ids: HashSet::new(), bytes: 0, started: Instant::now() }
+        Self { model, message, drafts: Vec::new(), call_ids: HashSet::new(), tools, bytes: 0, started: Instant::now() }
     }
 
     pub fn so_far(&self) -> &AssistantMessage {
@@ -97,7 +101,7 @@ impl Assembly {
     }
 
     fn start(&mut self, mut block: Block, arguments: String) -> Option<Vec<ReplyUpdate>> {
-        let content_index = self.drafts.len();
+        let (content_index, mut repeated_id) = (self.drafts.len(), None);
         // Listeners build the text from deltas alone, so text that comes with the start goes out as one.
         let (start, text) = match &mut block {
             Block::Text { text, .. } => (ReplyUpdate::TextStart { content_index }, std::mem::take(text)),
@@ -105,7 +109,7 @@ impl Assembly {
                 (ReplyUpdate::ThinkingStart { content_index }, std::mem::take(thinking))
             }
             Block::ToolCall(call) => {
-                self.claim_id(&mut call.id, content_index);
+                repeated_id = self.identify(call, content_index);
                 call.arguments = Object::new().into();
                 let (id, tool_name) = (call.id.clone(), call.name.clone());
                 (ReplyUpdate::ToolcallStart { content_index, id, tool_name }, arguments)
@@ -113,16 +117,38 @@ impl Assembly {
             Block::Unknown => return None,
         };
         self.message.content.push(block);
-        self.drafts.push(Draft { open: true, arguments: String::new() });
+        self.drafts.push(Draft { open: true, arguments: String::new(), repeated_id });
         let delta = if text.is_empty() { None } else { self.extend(content_index, text) };
         Some([start].into_iter().chain(delta).collect())
     }
 
-    /// Some servers send no id, or one id twice. Results could not be told apart then.
-    fn claim_id(&mut self, id: &mut String, index: usize) {
-        if id.is_empty() || !self.call_ids.insert(id.clone()) {
-            *id = format!("call_{}_{index}", self.message.timestamp);
+    /// Gives a call its tool's own spelling and an id of its own. Returns the id that it came with, if that was taken.
+    fn identify(&mut self, call: &mut ToolCall, index: usize) -> Option<String> {
+        let known = || self.tools.iter().map(String::as_str);
+        // Some models write the namespace in which their API shows them the tools.
+        let meant =
+            meant_name(&call.name, known()).or_else(|| meant_name(call.name.strip_prefix("functions.")?, known()));
+        meant.into_iter().for_each(|name| call.name = name.into());
+        // Some servers send no id, or one id twice. Results could not be told apart then.
+        let needs_id = call.id.is_empty() || !self.call_ids.insert(call.id.clone());
+        let given =
+            needs_id.then(|| std::mem::replace(&mut call.id, format!("call_{}_{index}", self.message.timestamp)));
+        given.filter(|id| !id.is_empty())
+    }
+
+    /// Removes each call that has the id, the tool and the arguments of an earlier one.
+    fn remove_repeated_calls(&mut self) {
+        if self.drafts.iter().all(|draft| draft.repeated_id.is_none()) {
+            return;
         }
+        let (mut drafts, mut delivered) = (self.drafts.iter(), HashSet::new());
+        self.message.content.retain(|block| match (block, drafts.next()) {
+            (Block::ToolCall(call), Some(draft)) => {
+                let id = draft.repeated_id.as_ref().unwrap_or(&call.id).clone();
+                delivered.insert((id, call.name.clone(), call.arguments.to_string(), call.malformed_arguments.clone()))
+            }
+            _ => true,
+        });
     }
 
     fn extend(&mut self, content_index: usize, delta: String) -> Option<ReplyUpdate> {
@@ -148,7 +174,7 @@ impl Assembly {
         let old = self.message.content.get(index).filter(|old| discriminant(*old) == discriminant(&block))?;
         if let (Block::ToolCall(old), Block::ToolCall(call)) = (old, &mut block) {
             self.call_ids.remove(&old.id);
-            self.claim_id(&mut call.id, index);
+            self.drafts[index].repeated_id = self.identify(call, index);
             set_arguments(call, &arguments);
         }
         self.message.content[index] = block;
@@ -183,12 +209,16 @@ impl Assembly {
     }
 
     pub fn completed(mut self, completion: Completion) -> AssistantMessage {
+        self.remove_repeated_calls();
         let stop_reason = match completion.stop_reason {
             StopReason::Length => StopReason::Length,
             // Some servers say "stop" although the model called a tool, and the reverse.
             _ if self.message.calls().next().is_some() => StopReason::ToolUse,
             _ => StopReason::Stop,
         };
+        if let Some(dollars) = completion.data.get("billedCost").and_then(serde_json::Value::as_f64) {
+            self.message.usage.cost = self.message.usage.cost.billed(dollars);
+        }
         if !completion.data.is_empty() {
             self.message.extra.insert("providerData".into(), completion.data.into());
         }
@@ -211,9 +241,9 @@ impl Assembly {
 }
 
 fn set_arguments(call: &mut ToolCall, text: &str) {
-    (call.arguments, call.malformed_arguments) = match pinion_types::parse_storable(text) {
-        Ok(object @ Value::Object(_)) => (object, None),
-        _ => (Object::new().into(), (!matches!(text.trim(), "" | "null")).then(|| text.into())),
+    (call.arguments, call.malformed_arguments) = match parse::object(text) {
+        Some(object) => (object, None),
+        None => (Object::new().into(), (!matches!(text.trim(), "" | "null" | r#""""#)).then(|| text.into())),
     };
 }
 

@@ -170,7 +170,7 @@ impl Batch<'_> {
             }
         }
         for hook in self.setup.hooks.iter().filter(|_| tool.can_write()) {
-            hook.before_write().await;
+            hook.before_write().await?;
         }
         Ok((tool.clone(), call))
     }

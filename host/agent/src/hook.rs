@@ -23,6 +23,9 @@ pub trait Hook: Send + Sync {
         false
     }
 
+    /// Hears of something that the user should know and that no event tells, such as what a request had to leave out.
+    fn warn(&self, _text: &str) {}
+
     /// May end the run between two turns, in a way that it can be resumed from.
     fn limit(&self) -> Option<Limit> {
         None
@@ -40,8 +43,10 @@ pub trait Hook: Send + Sync {
         Verdict::Allow
     }
 
-    /// Runs once every hook has allowed a call that might change the workspace.
-    async fn before_write(&self) {}
+    /// Runs once every hook has allowed a call that might change the workspace. An error is why the call must not run.
+    async fn before_write(&self) -> Result<(), String> {
+        Ok(())
+    }
 
     /// May change the output of a call that ran.
     async fn after_call(&self, _call: &ToolCall, _output: &mut ToolOutput) {}

@@ -20,6 +20,7 @@ mod listeners;
 mod model_access;
 mod provider;
 mod queue;
+mod refusal;
 mod reply;
 mod retry;
 mod run;

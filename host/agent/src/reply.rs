@@ -1,11 +1,15 @@
 //! Sends one request, and gathers its reply.
 
-use pinion_types::{AssistantMessage, Event, Model, StopReason};
+use pinion_types::{AssistantMessage, Event, Message, Model, StopReason};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::assembly::Assembly;
+use crate::refusal::Search;
 use crate::{Failure, FailureKind, Provider, Request, spans};
+
+/// Why a reply with no text and no call counts as failed.
+pub(crate) const EMPTY_REPLY: &str = "The model's reply was empty.";
 
 /// Sends one request. `emit` hears the reply begin and grow. What came before a failure or an abort is kept.
 pub async fn stream(
@@ -14,8 +18,59 @@ pub async fn stream(
     cancel: &CancellationToken,
     emit: impl Fn(&[Event]),
 ) -> (AssistantMessage, Option<Failure>) {
+    let assembly = Assembly::new(&request);
+    emit(&[Event::MessageStart { message: Message::Assistant(assembly.so_far().clone()).into() }]);
+    send(provider, request, assembly, cancel, &emit).await
+}
+
+/// As [`stream`], for a turn of the conversation. An empty reply fails, and what the provider refuses in the history
+/// is left out. `has_compacted` says that a compaction has had its chance, and `warn` hears what was left out.
+pub(crate) async fn converse(
+    provider: &dyn Provider,
+    request: Request,
+    cancel: &CancellationToken,
+    has_compacted: bool,
+    emit: impl Fn(&[Event]),
+    warn: impl Fn(&str),
+) -> (AssistantMessage, Option<Failure>) {
+    let (mut reply, mut failure) = stream(provider, request.clone(), cancel, &emit).await;
+    // Listeners have heard nothing yet of a reply with no content, so another can take its place.
+    if let Some(refusal) = failure.clone().filter(|_| reply.content.is_empty() && reply.usage.total_tokens == 0)
+        && let Some(mut search) = Search::after(&refusal, request.context.clone(), has_compacted)
+    {
+        let mut last = refusal.clone();
+        while let Some(context) = search.next(&last) {
+            let smaller = Request { context, ..request.clone() };
+            let tried = send(provider, smaller, Assembly::new(&request), cancel, &emit).await;
+            let is_refused = |failure: &&Failure| failure.kind == refusal.kind || !failure.is_passing();
+            if let Some(again) = tried.1.as_ref().filter(is_refused).filter(|_| tried.0.content.is_empty()) {
+                last = again.clone();
+                continue;
+            }
+            (reply, failure) = tried;
+            if reply.is_complete() {
+                search.current.save_in(&mut reply);
+                warn(&search.describe(&refusal));
+            }
+            break;
+        }
+    }
+    if reply.stop_reason == StopReason::Stop && reply.text().trim().is_empty() {
+        (reply.stop_reason, reply.error_message) = (StopReason::Error, Some(EMPTY_REPLY.into()));
+        failure = Some(Failure { kind: FailureKind::Transient, message: EMPTY_REPLY.into(), retry_after: None });
+    }
+    (reply, failure)
+}
+
+async fn send(
+    provider: &dyn Provider,
+    request: Request,
+    assembly: Assembly,
+    cancel: &CancellationToken,
+    emit: impl Fn(&[Event]),
+) -> (AssistantMessage, Option<Failure>) {
     let mut span = spans::of_request(&request);
-    let (reply, failure) = span.around(gather(provider, request, cancel, emit)).await;
+    let (reply, failure) = span.around(gather(provider, request, assembly, cancel, emit)).await;
     spans::note_reply(&mut span, &reply, failure.as_ref());
     (reply, failure)
 }
@@ -23,13 +78,11 @@ pub async fn stream(
 async fn gather(
     provider: &dyn Provider,
     request: Request,
+    mut assembly: Assembly,
     cancel: &CancellationToken,
     emit: impl Fn(&[Event]),
 ) -> (AssistantMessage, Option<Failure>) {
     let model = request.model.clone();
-    let mut assembly = Assembly::new(model.clone(), request.thinking.level);
-    emit(&[Event::MessageStart { message: pinion_types::Message::Assistant(assembly.so_far().clone()).into() }]);
-
     let (sender, mut batches) = mpsc::channel(4);
     let mut completing = provider.complete(request, sender);
     let mut ending = None;

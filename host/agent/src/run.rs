@@ -6,10 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pinion_trace::{Span, SpanKind};
-use pinion_types::{CompactionReason, Event, Limit, Message, UserMessage};
+use pinion_types::{CompactionReason, Content, Event, Limit, Message, UserMessage};
 use tokio_util::sync::CancellationToken;
 
+use crate::context::left_out::pieces_of;
 use crate::{Agent, Context, Error, Failure, FailureKind, Note, Request, Setup, calls, compaction, context, reply};
+
+const ASK_FOR_REPLY: &str = "[Your reply was empty. Go on with the task, or say where it stands.]";
 
 pub(crate) struct Run<'a> {
     agent: &'a Agent,
@@ -20,6 +23,8 @@ pub(crate) struct Run<'a> {
     added: Vec<Arc<Message>>,
     /// The context's size after this run's last try at compacting it.
     compacted_to: Option<u64>,
+    /// A request has overflowed, and no compaction could help.
+    cannot_compact: bool,
     /// The models that still failed after their retries.
     down: Vec<String>,
     pub limit: Option<Limit>,
@@ -43,6 +48,7 @@ impl<'a> Run<'a> {
             incoming: VecDeque::new(),
             added: Vec::new(),
             compacted_to: None,
+            cannot_compact: false,
             down: Vec::new(),
             limit: None,
             failure: None,
@@ -128,15 +134,18 @@ impl<'a> Run<'a> {
             session_id: setup.session_id.clone(),
             one_off: false,
         };
-        let listeners = &self.agent.listeners;
+        let emit = |events: &[Event]| self.agent.listeners.emit(events);
+        let warn = |text: &str| setup.hooks.iter().for_each(|hook| hook.warn(text));
+        let has_compacted = self.cannot_compact || self.agent.change_state(|state| state.has_overflowed);
         let (reply, failure) =
-            reply::stream(&*setup.provider, request, &self.cancel, |events| listeners.emit(events)).await;
+            reply::converse(&*setup.provider, request, &self.cancel, has_compacted, emit, warn).await;
         let saved = Arc::new(Message::Assistant(reply.clone()));
         self.agent.transcript.append(saved.clone())?;
         self.announce_end(&saved);
         let mut tool_results = Vec::new();
         if reply.is_complete() {
             self.end_retries(None);
+            self.cannot_compact = false;
             self.agent.change_state(|state| state.forget_turn());
             tool_results = calls::run(self.agent, &setup, &reply, &self.cancel).await?;
             tool_results.iter().for_each(|result| self.announce(result));
@@ -160,7 +169,10 @@ impl<'a> Run<'a> {
         if let Some(change) = context::pending_change(&history, &setup.instructions()) {
             self.add(Message::System(change))?;
         }
-        if let Some(prompt) = prompt {
+        // The same request tends to get the same silence, so after two it is changed.
+        let is_empty = |message: &Arc<Message>| matches!(&**message, Message::Assistant(reply) if reply.error_message.as_deref() == Some(reply::EMPTY_REPLY));
+        let is_silent = history.last_chunk::<2>().is_some_and(|last| last.iter().all(is_empty));
+        if let Some(prompt) = prompt.or_else(|| is_silent.then(|| UserMessage::from_host(ASK_FOR_REPLY))) {
             self.add(Message::User(prompt))?;
         }
         while let Some(message) = self.incoming.front() {
@@ -182,11 +194,15 @@ impl<'a> Run<'a> {
 
     /// Returns whether to send the request again.
     async fn recover_from_overflow(&mut self, setup: &Arc<Setup>) -> io::Result<bool> {
-        let may_try = compaction::is_automatic(setup) && !self.agent.change_state(|state| state.has_overflowed);
-        if !may_try || !self.compact(setup, CompactionReason::Overflow).await? {
-            return Ok(false);
+        let has_overflowed = self.agent.change_state(|state| state.has_overflowed);
+        let may_try = compaction::is_automatic(setup) && !has_overflowed && !self.cannot_compact;
+        if may_try && self.compact(setup, CompactionReason::Overflow).await? {
+            return self.agent.note(Note::Overflow).map(|()| true);
         }
-        self.agent.note(Note::Overflow).map(|()| true)
+        // Images can make a request too large that has few tokens. The next try may leave some of them out.
+        let has_images = |message: &Arc<Message>| pieces_of(message).iter().any(|it| matches!(it, Content::Image(_)));
+        let was_tried = std::mem::replace(&mut self.cannot_compact, true) || has_overflowed;
+        Ok(!was_tried && !self.cancel.is_cancelled() && self.agent.transcript.messages().iter().any(has_images))
     }
 
     /// Returns whether another model has taken the place of one that stays down.

@@ -15,9 +15,6 @@ use crate::{Error, Result};
 /// Images are decoded and resized in a plugin, never in the host.
 const IMAGE_READER: &str = "read";
 
-/// A larger image may be more than a provider takes, so it is resized like a file.
-const MAX_UNREAD_IMAGE_BYTES: usize = 1 << 20;
-
 /// A file's text, as content for a prompt.
 pub fn quoted_file(name: &str, text: &str) -> Content {
     Content::text(format!("<file name={name:?}>\n{}\n</file>\n", text.trim_end_matches('\n')))
@@ -31,9 +28,7 @@ pub(crate) async fn fit_to_send(image: Image, temp_dir: &Path, tools: &[Arc<dyn 
     }
     let bytes = BASE64_STANDARD.decode(&image.data).ok().filter(|bytes| !bytes.is_empty());
     let bytes = bytes.ok_or_else(|| unfit("its data is not plain base64"))?;
-    if bytes.len() <= MAX_UNREAD_IMAGE_BYTES {
-        return Ok(image);
-    }
+    // Its size in bytes says nothing of its size in pixels, so each one is resized like a file.
     let mut file = tempfile::NamedTempFile::new_in(temp_dir)?;
     file.write_all(&bytes)?;
     let mut read = load(file.path(), tools).await.unwrap_or_default();
@@ -57,7 +52,7 @@ pub(crate) async fn load(path: &Path, tools: &[Arc<dyn Tool>]) -> Result<Vec<Con
     let note = text_of(&output.content);
     output.content.retain(|piece| matches!(piece, Content::Image(_)));
     if output.content.is_empty() {
-        return Err(problem(path, format!("only UTF-8 text and images can be attached. {note}")));
+        return Err(problem(path, format!("only text and images can be attached. {note}")));
     }
     Ok([quoted(&note)].into_iter().chain(output.content).collect())
 }

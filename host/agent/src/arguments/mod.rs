@@ -1,5 +1,6 @@
 //! Checks a call's arguments against its tool's schema.
 
+pub(crate) mod parse;
 mod repair;
 
 use std::collections::HashMap;
@@ -7,6 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use jsonschema::Validator;
 use pinion_types::ToolDefinition;
+use repair::Repair;
+pub(crate) use repair::meant_name;
 use serde_json::Value;
 
 const MAX_PROBLEMS: usize = 8;
@@ -33,7 +36,7 @@ pub(crate) fn conform(validators: &Validators, tool: &ToolDefinition, arguments:
     // Servers have schemas that refer to the web, or use another dialect's patterns. They check for themselves.
     let Some(validator) = validators.of(tool) else { return Ok(()) };
     if !validator.is_valid(arguments) {
-        repair::repair(&tool.parameters, arguments);
+        Repair::new(&tool.parameters, arguments).value(&tool.parameters, arguments);
     }
     repair::whole_numbers(&tool.parameters, arguments);
     let problems: Vec<_> = validator

@@ -17,7 +17,12 @@ pub(crate) fn render(message: &Message) -> Option<Arc<Message>> {
         }
         _ => return None,
     };
-    Some(Arc::new(Message::User(UserMessage { content: UserContent(content), ..UserMessage::default() })))
+    let timestamp = match message {
+        Message::Custom(custom) => custom.timestamp,
+        Message::BashExecution(run) => run.timestamp,
+        _ => 0,
+    };
+    Some(Arc::new(Message::User(UserMessage { content: UserContent(content), timestamp, ..UserMessage::default() })))
 }
 
 fn describe(run: &BashExecution) -> String {

@@ -5,6 +5,7 @@
 
 mod as_user;
 mod instructions;
+pub(crate) mod left_out;
 mod unfinished;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use pinion_types::{
 };
 pub(crate) use unfinished::{awaits_reply, ends_run, interrupted, open_calls};
 
+const MAX_NAME_BYTES: usize = 128;
 const IMAGE_PLACEHOLDER: &str = "[An image is left out here, because this model reads only text.]";
 
 /// A conversation that one model's API will accept.
@@ -49,6 +51,7 @@ impl Context {
                 other => messages.extend(as_user(other).map(|user| fit_content(&user, model))),
             }
         }
+        left_out::LeftOut::apply_saved(&mut messages, model);
         Self { system_prompt: plan.system_prompt, tools: plan.tools, messages }
     }
 }
@@ -80,9 +83,39 @@ fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) ->
     if !says_something {
         return None;
     }
-    if (&reply.api, &reply.provider, &reply.model) == (&model.api, &model.provider, &model.id) {
-        return Some(message.clone());
+    let mut fitted =
+        if is_from(reply, model) { message.clone() } else { Arc::new(Message::Assistant(without_thinking(reply))) };
+    if reply.calls().any(|call| !is_valid_name(&call.name))
+        && let Message::Assistant(reply) = Arc::make_mut(&mut fitted)
+    {
+        for block in &mut reply.content {
+            if let Block::ToolCall(call) = block {
+                call.name = valid_name(&call.name);
+            }
+        }
     }
+    Some(fitted)
+}
+
+fn is_from(reply: &AssistantMessage, model: &Model) -> bool {
+    (&reply.api, &reply.provider, &reply.model) == (&model.api, &model.provider, &model.id)
+}
+
+/// A model can make up any name, and the APIs then refuse to be sent it.
+fn is_valid_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_name_character)
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-".contains(character)
+}
+
+fn valid_name(name: &str) -> String {
+    let characters = name.chars().take(MAX_NAME_BYTES).map(|it| if is_name_character(it) { it } else { '_' });
+    if name.is_empty() { "unnamed".into() } else { characters.collect() }
+}
+
+fn without_thinking(reply: &AssistantMessage) -> AssistantMessage {
     let mut reply = reply.clone();
     reply.content.retain_mut(|block| match block {
         Block::Text { signature, .. } | Block::ToolCall(ToolCall { signature, .. }) => {
@@ -91,7 +124,7 @@ fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) ->
         }
         Block::Thinking { .. } | Block::Unknown => false,
     });
-    Some(Arc::new(Message::Assistant(reply)))
+    reply
 }
 
 fn fit_content(message: &Arc<Message>, model: &Model) -> Arc<Message> {

@@ -180,6 +180,9 @@ impl Transcript {
         for (index, block) in reply.content.iter().enumerate() {
             self.set_block(index, item_of(block, stage));
         }
+        // A call that was delivered twice is in the reply only once.
+        let streamed = self.streaming.iter().map(|(block, _)| block + 1).max().unwrap_or(0);
+        (reply.content.len()..streamed).for_each(|block| self.set_block(block, item_of(&Block::Unknown, stage)));
         self.streaming.clear();
         let (tone, text) = match (reply.stop_reason, &reply.error_message) {
             (StopReason::Aborted, _) => (Tone::Info, "Stopped."),
