@@ -6,8 +6,9 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-/// An abort takes a moment. Past this, the main thread must be stuck writing to a reader that has stopped.
-const GRACE: Duration = Duration::from_secs(2);
+/// An abort takes a moment, and commands get two seconds to end. Past this, the main thread must be stuck writing to a
+/// reader that has stopped.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// The exit code that the run was told to stop with, once it has been.
 pub type Stop = watch::Sender<Option<u8>>;

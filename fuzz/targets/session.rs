@@ -20,5 +20,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut tree = Tree::load(log).unwrap();
     Overview::of(&mut tree).and(tree.labels()).and(tree.expenses()).and(tree.prompts()).unwrap();
     tree.nodes().for_each(|node| _ = tree.shown_entry(node).unwrap());
+    tree.may_hide::<String>(..).unwrap();
     Branch::main(tree).unwrap();
 });

@@ -136,3 +136,20 @@ fn a_confined_command_cannot_reach_the_server() {
     // The same commands work from outside.
     attempts.iter().for_each(|command| _ = crate::rig::finish(world.command("sh").args(["-c", command]), 0));
 }
+
+#[test]
+fn a_client_is_told_of_a_damaged_header_and_of_a_rewind_that_was_cut_short() {
+    let world = world();
+    world.write("large", "old\n".repeat(50_000));
+    world.server.script([bash("echo new > large"), Reply::say("ok")]);
+    pinion(&world, &["-p", "the-past"], 0);
+    let limited = format!("trap '' XFSZ; ulimit -f 100; exec {PINION} rewind 1 -y");
+    crate::rig::finish(world.command("sh").args(["-c", &limited]), 1);
+    let file = world.session_files().remove(0);
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replacen('{', "", 1)).unwrap();
+
+    let (_served, client) = (Served::start(&world, &[]), Watcher::local(&world));
+    client.send(json!({"type": "get_state"})).unwrap();
+    let told = json!([json!(client.snapshots()), json!(client.records())]).to_string();
+    assert!(["the-past", "is damaged", "was cut short"].iter().all(|words| told.contains(words)), "{told}");
+}

@@ -70,7 +70,9 @@ pub fn run(args: Args) -> Result<()> {
     if !args.yes && !is_confirmed()? {
         bail!("Nothing was changed. To go ahead without being asked, add --yes.");
     }
-    rewinder.apply(&plan)?;
+    // A signal stops it between two files, so that it leaves no draft and can say what to do.
+    let stop = crate::signals::listen()?;
+    rewinder.apply_until(&plan, &|| stop.borrow().is_some())?;
     Ok(print_line("Done. `pinion rewind --undo` takes this back.")?)
 }
 

@@ -52,6 +52,7 @@ pub fn run(args: Args) -> Result<()> {
         None if args.all => sessions.everywhere()?,
         None => sessions.here()?,
     };
+    let listed = if args.move_to.is_some() { Sessions::without_twins(listed) } else { listed };
     let (mut shown, mut failed, mut printed) = (0, 0, Ok(()));
     for session in listed {
         match line_for(&args, &sessions, session) {

@@ -108,6 +108,17 @@ impl Sessions {
         Self { lists_children: true, ..self }
     }
 
+    /// Leaves out the second of each session that is in both stores, as after a move that was cut short.
+    pub fn without_twins(sessions: Vec<Listed>) -> Vec<Listed> {
+        let mut kept: Vec<Listed> = Vec::new();
+        for session in sessions {
+            if !kept.iter().any(|earlier| are_twins(earlier, &session)) {
+                kept.push(session);
+            }
+        }
+        kept
+    }
+
     /// Whether it is a child agent's. What its requests cost is booked in its parent too.
     pub fn is_child(session: &Listed) -> bool {
         session.header.extra.contains_key(CHILD_MARK)
@@ -126,7 +137,24 @@ impl Sessions {
     fn shown(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
         let mut sessions = self.list(workspace)?;
         sessions.retain(|session| self.lists_children || !Self::is_child(session));
+        let is_astray = |session: &mut Listed| workspace.is_some_and(|it| it != Path::new(&session.header.cwd));
+        for Listed { location, header, .. } in sessions.extract_if(.., is_astray) {
+            let cause = if header.is_damaged() { "is damaged".into() } else { format!("names {:?}", header.cwd) };
+            self.options.warn(format!(
+                "The session {location} may be of this folder, but its header {cause}, so it is left out. \
+                 To go on with it here, use --fork."
+            ));
+        }
         Ok(sessions)
+    }
+
+    pub(crate) fn warn_if_damaged(&self, location: &str, header: &Header) {
+        if header.is_damaged() {
+            self.options.warn(format!(
+                "The header of the session {location} is damaged. Its entries are read all the same. \
+                 For a copy with a new header, use --fork in the session's folder."
+            ));
+        }
     }
 
     fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
@@ -158,6 +186,7 @@ impl Sessions {
             match &(if whole.is_empty() { sessions.iter().filter(is_part).collect() } else { whole })[..] {
                 [] => {}
                 [only] => return Ok(only.location.clone()),
+                [last_used, other] if are_twins(last_used, other) => return Ok(last_used.location.clone()),
                 several => {
                     let lines: String =
                         several.iter().take(10).map(|session| format!("\n  {}", session.location)).collect();
@@ -186,7 +215,9 @@ impl Sessions {
 
     /// Opens a session to look at, even while it is in use. It is never changed.
     pub fn read(&self, location: &str) -> Result<Tree> {
-        Ok(Tree::load(self.store_of(location).read(location)?)?)
+        let tree = Tree::load(self.store_of(location).read(location)?)?;
+        self.warn_if_damaged(location, tree.header());
+        Ok(tree)
     }
 
     /// Writes a session as one HTML page, by default named for its id. Returns the page's path.
@@ -207,29 +238,62 @@ impl Sessions {
     }
 
     /// Moves a session to a store, and returns its location there. The original goes once the copy is synced.
+    ///
+    /// A move that is cut short can leave the session in both stores. Either location then serves to finish it.
     pub fn move_to(&self, location: &str, kind: StoreKind) -> Result<String> {
-        if kind_of(location) == kind {
-            return Ok(location.into());
+        let session = self.describe(location)?;
+        let twin = self.list(Some(Path::new(&session.header.cwd)))?.into_iter().find(|it| are_twins(it, &session));
+        match twin {
+            twin if kind_of(location) != kind => self.transfer(&session, twin, kind),
+            Some(original) => self.transfer(&original, Some(session), kind),
+            None => Ok(location.into()),
         }
+    }
+
+    fn transfer(&self, session: &Listed, earlier_copy: Option<Listed>, kind: StoreKind) -> Result<String> {
+        let (location, to) = (&session.location, self.store(kind));
         let from = self.store_of(location);
         // As its writer, so that nothing is added behind the copy's back.
         let mut original = from.open(location)?;
         let header = original.header().clone();
+        if header.is_damaged() {
+            let text =
+                format!("The session {location} is not moved, because its header is damaged. Move a --fork of it.");
+            return Err(Error::Invalid(text));
+        }
         // The copy's place would vouch for whatever folder the header names.
         let other = session_folder::other_folder(&header, &self.workspace);
         let is_known = other.as_ref().map_or(Ok(()), |folder| session_folder::check(&self.options, location, folder));
         if self.folder == self.options.agent_dir()?.join(FOLDER) {
             is_known.clone()?;
         }
-        let moved = store::copy(&mut *original, self.store(kind), header)?.location().to_owned();
+        let mut kept = None;
+        if let Some(copy) = earlier_copy {
+            let mut copied = to.read(&copy.location)?;
+            if store::begins_with(&mut *original, &mut *copied)? {
+                to.remove(&copy.location)?;
+            } else if store::begins_with(&mut *copied, &mut *original)? {
+                kept = Some((copy.location, copy.modified));
+            }
+        }
+        let (moved, modified) = match kept {
+            Some(kept) => kept,
+            None => (store::copy(&mut *original, to, header)?.location().to_owned(), session.modified),
+        };
         if is_known.is_ok() {
             session_folder::remember(&self.options, &moved, other.as_ref().unwrap_or(&self.workspace))?;
         }
-        self.store(kind).set_modified(&moved, self.describe(location)?.modified)?;
+        to.set_modified(&moved, modified)?;
         drop(original);
         from.remove(location)?;
         Ok(moved)
     }
+}
+
+/// Whether they are one session in both stores.
+fn are_twins(one: &Listed, other: &Listed) -> bool {
+    let [first, second] = [one, other].map(|Listed { header, .. }| (&header.id, &header.timestamp, &header.cwd));
+    first == second && kind_of(&one.location) != kind_of(&other.location)
 }
 
 fn kind_of(location: &str) -> StoreKind {

@@ -13,6 +13,11 @@ pub enum Error {
          Mend that and continue with -c, or run with --no-session."
     )]
     Write { location: String, cause: io::Error },
+    #[error(
+        "Another program has removed or changed entries of the session {location}, so nothing more is added to it. \
+         Start pinion again with -c to go on with what it holds now."
+    )]
+    Changed { location: String },
     #[error("{location} is not a session: its first line is no session header. It was left as it is.")]
     NotASession { location: String },
     #[error("{location} is a version {version} session, which only a newer pinion can open. It was left as it is.")]

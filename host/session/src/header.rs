@@ -34,9 +34,14 @@ pub struct Header {
     source: Source,
 }
 
-/// The line that a header was read from. Headers that say the same are equal, however they were spelled.
+/// Where a header comes from. Headers that say the same are equal, however they were spelled.
 #[derive(Clone, Debug, Default)]
-struct Source(Option<String>);
+enum Source {
+    #[default]
+    New,
+    Line(String),
+    Recovered,
+}
 
 impl PartialEq for Source {
     fn eq(&self, _: &Self) -> bool {
@@ -71,13 +76,31 @@ impl Header {
 
     /// Reads a line. `None` if it is no header.
     pub fn from_json(line: &str) -> Option<Self> {
-        Some(Self { source: Source(Some(line.into())), ..serde_json::from_str(line).ok()? })
+        Some(Self { source: Source::Line(line.into()), ..serde_json::from_str(line).ok()? })
+    }
+
+    /// Stands in for a damaged `line`, with what is left of that and what the session's [stem](Self::stem) says.
+    pub(crate) fn recover(stem: &str, line: &str) -> Self {
+        let field = |key: &str| {
+            let (_, rest) = line.split_once(&format!("\"{key}\":"))?;
+            String::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
+        };
+        let (timestamp, id) = split_stem(stem).unwrap_or_else(|| (String::new(), stem));
+        let cwd = field("cwd").filter(|cwd| Path::new(cwd).is_dir()).unwrap_or_default();
+        Self { id: id.into(), timestamp, source: Source::Recovered, ..Self::new(cwd.as_ref()) }
+    }
+
+    /// Whether the saved header cannot be read. Then `cwd` is empty unless it is known from elsewhere.
+    pub fn is_damaged(&self) -> bool {
+        matches!(self.source, Source::Recovered)
     }
 
     /// Its line: the very one that it was read from, unless it has been changed since.
     pub fn to_json(&self) -> String {
-        let unchanged = self.source.0.clone().filter(|line| Self::from_json(line).as_ref() == Some(self));
-        unchanged.unwrap_or_else(|| serde_json::to_string(self).expect("a header can be written as JSON"))
+        match &self.source {
+            Source::Line(line) if Self::from_json(line).as_ref() == Some(self) => line.clone(),
+            _ => serde_json::to_string(self).expect("a header can be written as JSON"),
+        }
     }
 
     /// What a store calls the session: pi's file name, less its ending. An id alone will not do, since
@@ -92,4 +115,12 @@ impl Header {
     pub(crate) fn is_in(&self, workspace: Option<&Path>) -> bool {
         workspace.is_none_or(|workspace| Path::new(&self.cwd) == workspace)
     }
+}
+
+/// The timestamp and the id, if this is the stem of a session.
+pub(crate) fn split_stem(stem: &str) -> Option<(String, &str)> {
+    let (began, id) = stem.split_once('_')?;
+    let (date, time) = began.split_once('T')?;
+    let timestamp = format!("{date}T{}", time.replacen('-', ":", 2).replacen('-', ".", 1));
+    timestamp.parse::<jiff::Timestamp>().is_ok().then_some((timestamp, id))
 }

@@ -1,10 +1,12 @@
 //! pinion's own entries. They are `custom` entries in the chain of parents, so pi steps over them.
 
-use pinion_types::Object;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::ops::RangeBounds;
 
-use crate::{Body, NodeId, Result, Tree};
+use pinion_types::Object;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use crate::{Body, Kind, NodeId, Result, Tree};
 
 const PREFIX: &str = "pinion.";
 
@@ -64,6 +66,29 @@ impl Tree {
         let parent = self.shown(self.parent(node)).map(|parent| self.id(parent));
         fields.iter_mut().for_each(|fields| _ = fields.insert("parentId".into(), parent.into()));
         Ok(fields.map(Into::into))
+    }
+
+    /// Whether damage may hide a record with a `T` among these entries, so that another would be taken for it.
+    pub fn may_hide<T: DeserializeOwned>(&mut self, range: impl RangeBounds<NodeId>) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Holder<T> {
+            #[serde(rename = "data")]
+            _data: T,
+        }
+        if self.gaps.iter().any(|gap| range.contains(gap)) {
+            return Ok(true);
+        }
+        for node in self.nodes().filter(|node| range.contains(node)) {
+            let line = self.line(node)?;
+            // A line that is only cut short hides nothing. Other damage can join the next line to it.
+            let is_garbled = serde_json::from_slice::<IgnoredAny>(&line).is_err_and(|cause| !cause.is_eof());
+            let is_unknown = matches!(self.kind(node), Kind::Custom | Kind::Unknown)
+                && matches!(self.record(node), None | Some(Record::Other));
+            if is_garbled || (is_unknown && serde_json::from_slice::<Holder<T>>(&line).is_ok()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// What a `custom` entry holds. `None` if it is damaged, or holds something else.

@@ -30,6 +30,9 @@ pub struct Tree {
     /// The lines of the last nodes. A session is not worth saving until the user has said something.
     unsaved: VecDeque<String>,
     damaged: BTreeSet<Position>,
+    /// An entry may be missing just before each of these. The last can be one that is still to come.
+    pub(crate) gaps: Vec<NodeId>,
+    warn: Box<dyn Fn(String) + Send>,
     pub(crate) lanes: Lanes,
     /// What the first so many entries have cost.
     pub(crate) spent: (usize, Usage),
@@ -39,9 +42,11 @@ impl Tree {
     /// Reads the links of what `log` holds.
     pub fn load(mut log: Box<dyn Log>) -> Result<Self> {
         let (mut nodes, mut by_id, mut damaged) = (Vec::new(), HashMap::new(), BTreeSet::new());
+        let mut gaps = Vec::new();
         log.scan(&mut |position, link| {
             let Some(Link { kind, id, parent_id, custom_type }) = link else {
                 damaged.insert(position);
+                gaps.push(NodeId(nodes.len() as u32));
                 return;
             };
             // Only earlier entries count as parents, so there can be no cycle. If the parent's line is
@@ -50,6 +55,7 @@ impl Tree {
                 if damaged.is_empty() {
                     damaged.insert(position);
                 }
+                gaps.push(NodeId(nodes.len() as u32));
                 last_of(&nodes)
             };
             let parent = parent_id.and_then(|id| by_id.get(id.as_str()).copied().or_else(bridge));
@@ -64,6 +70,8 @@ impl Tree {
             by_id,
             unsaved: VecDeque::new(),
             damaged,
+            gaps,
+            warn: Box::new(drop),
             lanes: Lanes::default(),
             spent: Default::default(),
         };
@@ -72,6 +80,15 @@ impl Tree {
             tree.join_lane(node, named);
         }
         Ok(tree)
+    }
+
+    /// Sets who is told of what the store had to mend. `warn` must not use the tree.
+    pub fn on_warning(&mut self, warn: impl Fn(String) + Send + 'static) {
+        self.warn = Box::new(warn);
+    }
+
+    fn pass_on_warning(&mut self) {
+        self.log.take_warning().into_iter().for_each(&self.warn);
     }
 
     fn join_lane(&mut self, node: NodeId, named: Option<LaneRecord>) {
@@ -173,7 +190,7 @@ impl Tree {
 
     /// Makes what was appended survive a loss of power.
     pub fn sync(&mut self) -> Result<()> {
-        self.log.sync()
+        self.log.sync().map(|()| self.pass_on_warning())
     }
 
     /// Adds a child of `parent`, or a root. On an error, the tree is as it was.
@@ -192,6 +209,7 @@ impl Tree {
         if begins || self.saved() > 0 {
             self.save_waiting()?;
             position = self.log.append(&line)?;
+            self.pass_on_warning();
         } else {
             self.unsaved.push_back(line);
         }

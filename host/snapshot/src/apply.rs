@@ -7,11 +7,9 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::fchown;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::fs::{
-    AtFlags, FileType, Mode, OFlags, RawMode, fchmod, fstat, mkdirat, openat, readlinkat, renameat, symlinkat, unlinkat,
-};
+use pinion_files::{Draft, PRIVATE};
+use rustix::fs::{AtFlags, FileType, Mode, RawMode, fchmod, fstat, mkdirat, readlinkat, unlinkat};
 
 use crate::error::Context;
 use crate::objects::{self, Objects};
@@ -22,6 +20,7 @@ use crate::{Error, nofollow};
 pub(crate) struct Restorer<'a> {
     pub(crate) objects: &'a Objects,
     pub(crate) workspace: &'a Path,
+    pub(crate) should_stop: &'a dyn Fn() -> bool,
 }
 
 impl Restorer<'_> {
@@ -50,6 +49,9 @@ impl Restorer<'_> {
     }
 
     fn step(&self, parent: BorrowedFd, step: &Step) -> Result<(), Error> {
+        if (self.should_stop)() {
+            return Err(Error::Stopped);
+        }
         let path = &self.workspace.join(&step.path);
         let name = step.path.file_name().unwrap_or_default();
         // The last look before something is destroyed, and at its content rather than its times.
@@ -77,23 +79,51 @@ impl Restorer<'_> {
             _ => occupant = &step.from,
         }
 
-        // A rename is atomic, and does not write through a hard link to a file elsewhere.
-        let temporary = Temporary::new(parent);
+        // A draft, unlike the file itself, has no hard link to a file elsewhere.
         match &step.to {
-            State::Absent => return Ok(()),
+            State::Absent => Ok(()),
             State::Folder { mode } => {
                 mkdirat(parent, name, Mode::RWXU).in_workspace(path)?;
-                return enter(Some(*mode));
+                enter(Some(*mode))
             }
-            State::Link { target } => symlinkat(target, parent, &temporary.name).in_workspace(path)?,
+            State::Link { target } => {
+                expect(occupant)?;
+                Draft::replace_with_link(parent, name, target).in_workspace(path)
+            }
             State::File { mode, content } => {
-                let source = self.objects.open(*content)?;
-                temporary.write(source, *mode, name).in_workspace(path)?;
+                let draft = draft(self.objects.open(*content)?, parent, name, *mode).in_workspace(path)?;
+                expect(occupant)?;
+                let placed = if *occupant == State::Absent { draft.create() } else { draft.replace() };
+                placed.map(|file| _ = file.unlock()).in_workspace(path)
             }
         }
-        expect(occupant)?;
-        renameat(parent, &temporary.name, parent, name).in_workspace(path)
     }
+}
+
+/// Removes the drafts that a kill has left of these steps.
+pub(crate) fn remove_drafts(folder: BorrowedFd, steps: &[Step]) {
+    for step in steps {
+        let name = step.path.file_name().unwrap_or_default();
+        // A draft that stays is listed by the next plan, like any other file.
+        let _ = Draft::remove_abandoned(folder, name);
+        if !step.inside.is_empty()
+            && let Ok(inner) = nofollow::folder(folder, name)
+        {
+            remove_drafts(inner.as_fd(), &step.inside);
+        }
+    }
+}
+
+fn draft(mut source: File, folder: BorrowedFd, name: &OsStr, mode: RawMode) -> io::Result<Draft> {
+    let draft = Draft::new(folder, name, PRIVATE)?;
+    io::copy(&mut source, &mut draft.file())?;
+    if let Ok(replaced) = nofollow::stat(folder, name) {
+        // Root in a container should not take over the user's files. Others may lack the right, which is no loss.
+        let _ = fchown(draft.file(), Some(replaced.st_uid), Some(replaced.st_gid));
+        draft.file().sync_data()?;
+    }
+    fchmod(draft.file(), Mode::from_raw_mode(mode))?;
+    Ok(draft)
 }
 
 /// What is at a name now, or `None` if it is neither a file, a link nor absent.
@@ -112,35 +142,4 @@ fn current(parent: BorrowedFd, name: &OsStr) -> io::Result<Option<State>> {
         }
         _ => None,
     })
-}
-
-/// A name in a folder. Whatever is left under it is removed on drop.
-struct Temporary<'a> {
-    folder: BorrowedFd<'a>,
-    name: String,
-}
-
-impl Temporary<'_> {
-    fn new(folder: BorrowedFd) -> Temporary {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let name = format!(".pinion-rewind-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        Temporary { folder, name }
-    }
-
-    fn write(&self, mut source: File, mode: RawMode, replaces: &OsStr) -> io::Result<()> {
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mut file = File::from(openat(self.folder, &self.name, flags, Mode::RUSR | Mode::WUSR)?);
-        io::copy(&mut source, &mut file)?;
-        // Root in a container should not take over the user's files. Others may lack the right, which is no loss.
-        if let Ok(replaced) = nofollow::stat(self.folder, replaces) {
-            let _ = fchown(&file, Some(replaced.st_uid), Some(replaced.st_gid));
-        }
-        Ok(fchmod(&file, Mode::from_raw_mode(mode))?)
-    }
-}
-
-impl Drop for Temporary<'_> {
-    fn drop(&mut self) {
-        let _ = unlinkat(self.folder, &self.name, AtFlags::empty());
-    }
 }

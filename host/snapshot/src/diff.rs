@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::id::Digest;
 use crate::objects::Objects;
 use crate::plan::{State, Step};
-use crate::tree::{Node, Tree};
+use crate::tree::{Node, REST};
 use crate::{Config, Error, Skipped};
 
 /// The steps from the snapshot `now` to the snapshot `target`, and what they leave out.
@@ -33,11 +33,12 @@ impl Differ<'_> {
         if now == target {
             return Ok((Vec::new(), now.is_none()));
         }
-        let (now, target) = (self.tree(now, path)?, self.tree(target, path)?);
+        let tree = |digest| self.objects.tree_or_empty(digest, &self.config.workspace.join(path));
+        let (now, target) = (tree(now)?, tree(target)?);
         let mut steps = Vec::new();
         for name in now.keys().chain(target.keys()).collect::<BTreeSet<_>>() {
             let (now, target) = (now.get(name), target.get(name));
-            if now != target {
+            if now != target && name != REST {
                 steps.extend(self.entry(path.join(name), now, target)?);
             }
         }
@@ -69,10 +70,6 @@ impl Differ<'_> {
         Ok((from != to || !inside.is_empty()).then_some(Step { path, from, to, inside }))
     }
 
-    fn tree(&self, digest: Option<Digest>, path: &Path) -> Result<Tree, Error> {
-        digest.map_or(Ok(Tree::new()), |digest| self.objects.require_tree(digest, &self.config.workspace.join(path)))
-    }
-
     fn skip(&mut self, path: PathBuf, reason: String) -> Option<Step> {
         self.skipped.push(Skipped { path, reason });
         None
@@ -80,12 +77,13 @@ impl Differ<'_> {
 }
 
 /// A node's state and a folder's listing, or why neither is known.
-fn state(node: Option<&Node>) -> Result<(State, Option<Digest>), &'static str> {
+pub(crate) fn state(node: Option<&Node>) -> Result<(State, Option<Digest>), &'static str> {
     match node {
         None => Ok((State::Absent, None)),
         Some(&Node::File { mode, content, .. }) => Ok((State::File { mode, content }, None)),
         Some(Node::Link { target }) => Ok((State::Link { target: target.clone() }, None)),
         Some(&Node::Folder { mode, tree }) => Ok((State::Folder { mode }, Some(tree))),
         Some(Node::Unsaved(why)) => Err(why.describe()),
+        Some(Node::Selection(_)) => Err("no file"),
     }
 }

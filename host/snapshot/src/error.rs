@@ -40,8 +40,11 @@ pub enum Error {
     /// The workspace cannot be read or written.
     #[error("cannot access {0}: {1}")]
     Workspace(PathBuf, io::Error),
+    /// The caller asked a restore to stop.
+    #[error("it was interrupted")]
+    Stopped,
     /// A restore stopped part of the way.
-    #[error("only some files were restored, and none is lost; rewind again to finish: {cause}")]
+    #[error("only some files were restored, and none is lost; run the same command again to finish: {cause}")]
     Interrupted {
         /// Restoring this undoes the part that was done.
         before: SnapshotId,

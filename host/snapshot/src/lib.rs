@@ -7,8 +7,11 @@
 //!
 //! A restore never deletes or overwrites what [`Plan::before`] does not hold. To that end a listing also names what
 //! it left out, so that "was not saved" is never taken for "was not there".
+//!
+//! A partial snapshot holds only some paths, and a restore of it looks at no other.
 
 mod apply;
+mod combine;
 mod config;
 mod diff;
 mod error;
@@ -18,9 +21,11 @@ mod nofollow;
 mod objects;
 mod plan;
 mod prune;
+mod revert;
 mod rules;
 mod save;
 mod scan;
+mod selection;
 mod snapshots;
 mod store;
 mod sync;
@@ -29,6 +34,6 @@ mod tree;
 pub use config::{Config, Limits};
 pub use error::Error;
 pub use id::SnapshotId;
-pub use plan::{Action, Change, Plan, Skipped};
+pub use plan::{Action, Change, Plan, Restore, Skipped};
 pub use rules::Rules as IgnoreRules;
 pub use snapshots::Snapshots;

@@ -115,6 +115,11 @@ impl Objects {
         self.tree(digest)?.ok_or_else(|| Error::Damaged(path.into()))
     }
 
+    /// The same, for a folder that need not exist.
+    pub(crate) fn tree_or_empty(&self, digest: Option<Digest>, path: &Path) -> Result<Tree, Error> {
+        digest.map_or(Ok(Tree::new()), |digest| self.require_tree(digest, path))
+    }
+
     pub(crate) fn is_intact(&self, digest: Digest) -> Result<bool, Error> {
         Ok(self.checked(digest, |path| Ok((hash(File::open(path)?)?, ())))?.is_some())
     }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use rustix::fs::RawMode;
+use serde::{Deserialize, Serialize};
 
 use crate::SnapshotId;
 use crate::id::Digest;
@@ -17,16 +18,34 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What differs, or may differ, and is left as it is.
     pub skipped: Vec<Skipped>,
-    pub(crate) before: SnapshotId,
-    pub(crate) target: SnapshotId,
+    /// The changes, and those of the unfinished restore that this one follows.
+    pub all_changes: Vec<Change>,
+    pub(crate) restore: Restore,
+    /// The snapshot that the unfinished restore began at.
+    pub(crate) earlier: Option<Digest>,
     pub(crate) steps: Vec<Step>,
 }
 
 impl Plan {
-    /// A snapshot of the workspace as the plan found it. Restoring that undoes the restore.
+    /// A snapshot of the workspace as the plan found it, less what an unfinished restore had done. Restoring that
+    /// undoes the restore.
     pub fn before(&self) -> &SnapshotId {
-        &self.before
+        &self.restore.before
     }
+
+    /// What to keep until the plan is carried out, for the case that it is cut short.
+    pub fn restore(&self) -> &Restore {
+        &self.restore
+    }
+}
+
+/// The two ends of a restore.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Restore {
+    /// The workspace as it was.
+    pub before: SnapshotId,
+    /// The workspace as it is to be.
+    pub target: SnapshotId,
 }
 
 /// One line of a [`Plan`].
@@ -105,4 +124,8 @@ pub(crate) fn flatten(steps: &[Step]) -> Vec<&Step> {
     let with_inside =
         |step| [step].into_iter().filter(|step: &&Step| step.from != step.to).chain(flatten(&step.inside));
     steps.iter().flat_map(with_inside).collect()
+}
+
+pub(crate) fn changes(steps: &[Step]) -> Vec<Change> {
+    flatten(steps).into_iter().filter_map(Step::change).collect()
 }

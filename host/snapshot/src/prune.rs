@@ -27,20 +27,26 @@ pub(crate) fn is_due(store: &Store, limits: &Limits) -> bool {
 /// Does nothing while another process uses the store: that one may be about to refer to any object.
 pub(crate) fn prune(store: Store, limits: &Limits) -> Result<(), Error> {
     let Some(store) = store.into_exclusive() else { return Ok(()) };
-    touch(&store.folder.join("pruned")).in_store(&store.folder)?;
+    let _ = fs::remove_file(store.folder.join("pruned"));
     // Snapshots go before their objects, so a kill in between leaves none that is incomplete.
-    let kept = remove_old_snapshots(&store, limits).in_store(&store.folder)?;
+    let mut kept = remove_old(&store.snapshots_folder(), limits).in_store(&store.folder)?;
+    if store.partial_folder().exists() {
+        // There is one of these for each file that a prompt changes.
+        let limits = Limits { keep_snapshots: u64::MAX, ..*limits };
+        kept.extend(remove_old(&store.partial_folder(), &limits).in_store(&store.folder)?);
+    }
     store.objects.retain(&reachable(&store.objects, kept)?).in_store(&store.folder)?;
     for entry in fs::read_dir(&store.root).in_store(&store.root)?.flatten() {
         let _ = remove_if_expired(&entry.path());
     }
-    Ok(())
+    // This comes last, so that the next snapshot finishes what a kill has cut short.
+    touch(&store.folder.join("pruned")).in_store(&store.folder)
 }
 
 /// Returns the roots of the rest. The newest always stays.
-fn remove_old_snapshots(store: &Store, limits: &Limits) -> io::Result<Vec<Digest>> {
+fn remove_old(markers: &Path, limits: &Limits) -> io::Result<Vec<Digest>> {
     let mut snapshots = Vec::new();
-    for entry in fs::read_dir(store.snapshots_folder())? {
+    for entry in fs::read_dir(markers)? {
         let entry = entry?;
         if let Some(root) = Digest::parse(entry.file_name().as_bytes()) {
             snapshots.push((entry.metadata()?.modified()?, root, entry.path()));
@@ -70,7 +76,7 @@ fn reachable(objects: &Objects, mut unread: Vec<Digest>) -> Result<HashSet<Diges
             match node {
                 Node::File { content, .. } => _ = contents.insert(content),
                 Node::Folder { tree, .. } => unread.push(tree),
-                Node::Link { .. } | Node::Unsaved(_) => {}
+                Node::Link { .. } | Node::Unsaved(_) | Node::Selection(_) => {}
             }
         }
     }

@@ -14,8 +14,9 @@ use rustix::io::Errno;
 use crate::error::Context;
 use crate::id::Digest;
 use crate::rules::Rules;
+use crate::selection::Selection;
 use crate::store::Store;
-use crate::tree::{Node, PERMISSIONS, Stamp, Tree, Unsaved};
+use crate::tree::{Node, PERMISSIONS, REST, Stamp, Tree, Unsaved, subtree};
 use crate::{Config, Error, nofollow};
 
 /// Each level takes stack and an open folder.
@@ -34,13 +35,23 @@ pub(crate) enum Listing {
     Changed(Vec<(OsString, Found)>),
 }
 
-/// Scans the workspace. Given a snapshot that is to be restored, it covers the same paths as that, whatever the ignore
-/// rules have become: what that holds is saved, and what that ignored is ignored.
-pub(crate) fn scan(config: &Config, store: &Store, root: BorrowedFd, target: Option<Digest>) -> Result<Listing, Error> {
-    let scanner = Scanner { config, store, files: AtomicU64::new(0), bytes: AtomicU64::new(0) };
+/// What a scan covers, besides or in place of what the ignore rules leave.
+#[derive(Default)]
+pub(crate) struct Coverage {
+    /// A snapshot that is to be restored. What that holds is saved, and what that ignored is ignored.
+    pub(crate) target: Option<Digest>,
+    /// The snapshot that an unfinished restore began at. What that ignored stays so, though its rules may be gone.
+    pub(crate) earlier: Option<Digest>,
+    /// Only these paths, whether or not they are ignored.
+    pub(crate) selection: Option<Selection>,
+}
+
+pub(crate) fn scan(config: &Config, store: &Store, root: BorrowedFd, coverage: &Coverage) -> Result<Listing, Error> {
+    let (&Coverage { target, earlier, .. }, selection) = (coverage, coverage.selection.as_ref());
+    let scanner = Scanner { config, store, selection, files: AtomicU64::new(0), bytes: AtomicU64::new(0) };
     let path = &config.workspace;
     let (dir, names) = nofollow::folder(root, ".".as_ref()).and_then(list).in_workspace(path)?;
-    let place = Place { path, depth: 0, is_ignored: false, latest: store.latest(), target };
+    let place = Place { path, depth: 0, is_ignored: false, latest: store.latest(), target, earlier };
     scanner.folder(&dir, names, &place, &Rules::around(config))
 }
 
@@ -57,17 +68,19 @@ pub(crate) fn unreadable(error: io::Error, path: &Path, stamp: Option<Stamp>) ->
 struct Scanner<'a> {
     config: &'a Config,
     store: &'a Store,
+    selection: Option<&'a Selection>,
     files: AtomicU64,
     bytes: AtomicU64,
 }
 
-/// A folder to scan, with its listings in the latest snapshot and in the one to be restored.
+/// A folder to scan, with its listings in the latest snapshot and in those of the [`Coverage`].
 struct Place<'a> {
     path: &'a Path,
     depth: usize,
     is_ignored: bool,
     latest: Option<Digest>,
     target: Option<Digest>,
+    earlier: Option<Digest>,
 }
 
 /// A folder that is being scanned.
@@ -77,26 +90,31 @@ struct Parent<'a> {
     rules: Rules,
     latest: &'a Tree,
     target: &'a Tree,
+    earlier: &'a Tree,
 }
 
 impl Scanner<'_> {
-    fn folder(&self, dir: &Dir, names: Vec<OsString>, place: &Place, outer: &Rules) -> Result<Listing, Error> {
+    fn folder(&self, dir: &Dir, mut names: Vec<OsString>, place: &Place, outer: &Rules) -> Result<Listing, Error> {
         let objects = &self.store.objects;
         let fd = dir.fd().in_workspace(place.path)?;
         let latest = place.latest.map(|digest| objects.tree(digest)).transpose()?.flatten();
-        let target = place.target.map(|digest| objects.require_tree(digest, place.path)).transpose()?;
+        let target = objects.tree_or_empty(place.target, place.path)?;
+        let earlier = objects.tree_or_empty(place.earlier, place.path)?;
+        let rest = self.select(place, &mut names);
         let has = |name: &str| names.iter().any(|found| found == name) && !self.excludes(&place.path.join(name));
         let parent = Parent {
             place,
             fd,
             rules: outer.inside(fd, place.path, has),
             latest: latest.as_ref().unwrap_or(const { &Tree::new() }),
-            target: target.as_ref().unwrap_or(const { &Tree::new() }),
+            target: &target,
+            earlier: &earlier,
         };
-        let entries: Vec<(OsString, Found)> = names
+        let mut entries: Vec<(OsString, Found)> = names
             .into_par_iter()
             .filter_map(|name| Some(self.entry(&parent, &name).transpose()?.map(|found| (name, found))))
             .collect::<Result<_, Error>>()?;
+        entries.extend(rest.map(|node| (REST.into(), Found::Ready(node))));
 
         let is_as_latest = |(name, found): &(OsString, Found)| match found {
             Found::Ready(node) => parent.latest.get(name) == Some(node),
@@ -110,6 +128,17 @@ impl Scanner<'_> {
         })
     }
 
+    /// Drops the names that are not selected, and returns the node that stands for them.
+    fn select(&self, place: &Place, names: &mut Vec<OsString>) -> Option<Node> {
+        let (selection, count) = (self.selection?, names.len());
+        let folder = place.path.strip_prefix(&self.config.workspace).unwrap_or(place.path);
+        names.retain(|name| selection.covers(&folder.join(name)));
+        match place.depth {
+            0 => Some(Node::Selection(selection.clone())),
+            _ => (names.len() < count).then_some(Node::Unsaved(Unsaved::Excluded)),
+        }
+    }
+
     fn entry(&self, parent: &Parent, name: &OsStr) -> Result<Option<Found>, Error> {
         let unsaved = |why| Ok(Some(Found::Ready(Node::Unsaved(why))));
         let path = parent.place.path.join(name);
@@ -121,7 +150,7 @@ impl Scanner<'_> {
         if self.excludes(&path) {
             return unsaved(Unsaved::Excluded);
         }
-        let (latest, target) = (parent.latest.get(name), parent.target.get(name));
+        let [latest, target, earlier] = [parent.latest, parent.target, parent.earlier].map(|tree| tree.get(name));
         let is_in_target = match target {
             Some(Node::Unsaved(why)) if why.is_by_choice() => return unsaved(*why),
             other => other.is_some(),
@@ -131,8 +160,10 @@ impl Scanner<'_> {
             Err(error) => return failed(error, None),
         };
         let kind = FileType::from_raw_mode(stat.st_mode);
-        let is_ignored = parent.place.is_ignored || parent.rules.matches(&path, kind.is_dir());
-        if is_ignored && !is_in_target && !parent.rules.tracks(&path) {
+        let is_ignored = parent.place.is_ignored
+            || earlier == Some(&Node::Unsaved(Unsaved::Ignored))
+            || parent.rules.matches(&path, kind.is_dir());
+        if is_ignored && !is_in_target && self.selection.is_none() && !parent.rules.tracks(&path) {
             return unsaved(Unsaved::Ignored);
         }
         if self.files.fetch_add(1, Ordering::Relaxed) >= self.config.limits.max_files {
@@ -150,8 +181,8 @@ impl Scanner<'_> {
                     Ok(listed) => listed,
                     Err(error) => return failed(error, Some(Stamp::of(&stat))),
                 };
-                let (latest, target) = (subtree(latest), subtree(target));
-                let place = Place { path: &path, depth: parent.place.depth + 1, is_ignored, latest, target };
+                let [latest, target, earlier] = [latest, target, earlier].map(subtree);
+                let place = Place { path: &path, depth: parent.place.depth + 1, is_ignored, latest, target, earlier };
                 let mode = stat.st_mode & PERMISSIONS;
                 match self.folder(&dir, names, &place, &parent.rules)? {
                     Listing::Unchanged(tree) => Found::Ready(Node::Folder { mode, tree }),
@@ -181,10 +212,6 @@ impl Scanner<'_> {
     fn excludes(&self, path: &Path) -> bool {
         path.as_os_str() == self.store.root.as_os_str() || (self.config.excluded)(path)
     }
-}
-
-fn subtree(node: Option<&Node>) -> Option<Digest> {
-    if let Node::Folder { tree, .. } = node? { Some(*tree) } else { None }
 }
 
 fn list(folder: OwnedFd) -> io::Result<(Dir, Vec<OsString>)> {

@@ -4,10 +4,12 @@
 //! lock           held shared for use, and exclusively to prune; its mtime is when the whole folder expires
 //! objects/       contents and listings
 //! snapshots/ID   an empty file for each snapshot; its mtime is when it was last taken
+//! partial/ID     the same for a snapshot that is partial or made from others; only its age gets it pruned
 //! latest         the id of the snapshot that serves as the stat cache
 //! pruned         its mtime is when the folder was last pruned
 //! ```
 
+use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -72,9 +74,31 @@ impl Store {
         self.folder.join("snapshots")
     }
 
-    pub(crate) fn require(&self, id: &SnapshotId) -> Result<(), Error> {
-        let exists = self.snapshots_folder().join(id.to_string()).try_exists().in_store(&self.folder)?;
-        if exists { Ok(()) } else { Err(Error::Pruned) }
+    pub(crate) fn partial_folder(&self) -> PathBuf {
+        self.folder.join("partial")
+    }
+
+    /// The file that keeps a snapshot from being pruned.
+    pub(crate) fn require(&self, id: &SnapshotId) -> Result<PathBuf, Error> {
+        for marker in [self.snapshots_folder(), self.partial_folder()].map(|folder| folder.join(id.to_string())) {
+            if marker.try_exists().in_store(&self.folder)? {
+                return Ok(marker);
+            }
+        }
+        Err(Error::Pruned)
+    }
+
+    /// As [`record`](Self::record), for a root that is no scan of the whole workspace.
+    pub(crate) fn record_partial(&self, root: Digest) -> Result<SnapshotId, Error> {
+        let folder = self.partial_folder();
+        fs::create_dir_all(&folder).and_then(|()| touch(&folder.join(root.to_string()))).in_store(&self.folder)?;
+        self.sync(&folder, true, self.objects.take_unsynced()).map(|()| SnapshotId { root })
+    }
+
+    /// If the store `may_be_new`, so are the folders round that of the `markers`.
+    fn sync(&self, markers: &Path, may_be_new: bool, objects: HashSet<PathBuf>) -> Result<(), Error> {
+        let folders = markers.ancestors().take(if may_be_new { 4 } else { 1 }).map(PathBuf::from);
+        sync::all(&Vec::from_iter(folders.chain(objects))).in_store(&self.folder)
     }
 
     /// Makes a snapshot of a root whose objects are all stored, and syncs it.
@@ -84,10 +108,7 @@ impl Store {
         let (objects, latest) = (self.objects.take_unsynced(), self.latest());
         // The latest snapshot was synced before it became that, and so were the objects that the scan took from it.
         if latest != Some(root) || !objects.is_empty() {
-            // The store's own folders may be new as well.
-            let around = if latest.is_none() { 4 } else { 1 };
-            let folders: Vec<_> = self.snapshots_folder().ancestors().take(around).map(PathBuf::from).collect();
-            sync::all(&Vec::from_iter(folders.into_iter().chain(objects))).in_store(&self.folder)?;
+            self.sync(&self.snapshots_folder(), latest.is_none(), objects)?;
         }
         // A torn write names no snapshot, and so only costs the cache.
         let latest = open_or_create(&self.folder.join("latest"));
@@ -97,7 +118,7 @@ impl Store {
 
     pub(crate) fn latest(&self) -> Option<Digest> {
         let root = Digest::parse(fs::read(self.folder.join("latest")).ok()?)?;
-        self.require(&SnapshotId { root }).ok().map(|()| root)
+        self.require(&SnapshotId { root }).ok().map(|_| root)
     }
 
     /// Makes the next snapshot read every file.

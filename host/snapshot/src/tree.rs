@@ -1,4 +1,4 @@
-//! The listing of one folder, as it is stored. A change to these types needs a new `store::FORMAT`.
+//! The listing of one folder, as it is stored. Any change but a new last variant needs a new `store::FORMAT`.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,6 +8,7 @@ use rustix::fs::{RawMode, Stat};
 use serde::{Deserialize, Serialize};
 
 use crate::id::Digest;
+use crate::selection::Selection;
 
 /// The bits of a mode that are saved. Not setuid, since a restored file may get another owner.
 pub(crate) const PERMISSIONS: RawMode = 0o777;
@@ -30,6 +31,16 @@ pub(crate) enum Node {
         tree: Digest,
     },
     Unsaved(Unsaved),
+    /// The root of a partial snapshot has it, under the name [`REST`].
+    Selection(Selection),
+}
+
+/// No file has this name. In a partial snapshot, it stands for those entries of a folder that are not selected.
+pub(crate) const REST: &str = "";
+
+/// The listing of a node that is a folder.
+pub(crate) fn subtree(node: Option<&Node>) -> Option<Digest> {
+    if let Node::Folder { tree, .. } = node? { Some(*tree) } else { None }
 }
 
 /// Why something that was there is not in the snapshot. A stamp tells later whether it has changed.

@@ -10,7 +10,7 @@ use pinion_session::{Branch, Header, MAIN_LANE, Tree};
 
 use super::History;
 use crate::config::Config;
-use crate::{Error, Options, Result, SessionChoice, Sessions, confinement, session_folder};
+use crate::{Error, Notice, Options, Result, SessionChoice, Sessions, confinement, session_folder};
 
 const MAX_ID_BYTES: usize = 128;
 
@@ -30,7 +30,10 @@ impl Opened {
     pub fn with(options: &Options, mut config: Config, log: Option<Box<dyn Log>>) -> Result<Self> {
         let lane = check_name("lane name", options.lane.as_deref().unwrap_or(MAIN_LANE))?;
         let sessions = Sessions::with(options, &config);
-        let tree = Tree::load(log.map_or_else(|| open_log(options, &sessions, &config.workspace), Ok)?)?;
+        let mut tree = Tree::load(log.map_or_else(|| open_log(options, &sessions, &config.workspace), Ok)?)?;
+        sessions.warn_if_damaged(tree.location(), tree.header());
+        let notices = options.notices.clone();
+        tree.on_warning(move |warning| notices(Notice::Warning(warning)));
         if let Some(home) = other_workspace(&tree, &config.workspace)? {
             session_folder::check(options, tree.location(), &home)?;
             options.warn(format!(
@@ -44,7 +47,7 @@ impl Opened {
         }
         let branch = Branch::open(Arc::new(Mutex::new(tree)), lane)?;
         let tree = branch.tree();
-        if let lines @ 1.. = tree.damaged_lines() {
+        if let lines @ 1.. = tree.damaged_lines().saturating_sub(tree.header().is_damaged().into()) {
             options.warn(format!("Skipped {lines} damaged line(s) in {}.", tree.location()));
         }
         drop(tree);

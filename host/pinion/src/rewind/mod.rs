@@ -1,16 +1,25 @@
 //! Goes back to before a prompt: the conversation, and the workspace's files with it.
+//!
+//! A rewind of files is a transaction. It counts as done once its [journal](journal) is removed. Until then the same
+//! command finishes it, and an undo takes it back.
 
+mod journal;
+mod project;
+mod records;
 pub(crate) mod saving;
+mod workspace;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pinion_session::{Body, NodeId, Record};
-use pinion_snapshot::{Change, SnapshotId, Snapshots};
+use journal::Unfinished;
+use pinion_session::{Body, Branch, NodeId, Record, Tree};
+use pinion_snapshot::{Change, SnapshotId};
 use pinion_types::{Content, UserContent, UserMessage};
-use saving::SnapshotRecord;
+use records::{RewindRecord, SnapshotRecord};
 use serde::{Deserialize, Serialize};
+use workspace::Workspace;
 
 use crate::history::{self, History, Opened};
 use crate::{Error, Options, Result};
@@ -20,7 +29,7 @@ const MAX_PATHS_TOLD: usize = 50;
 /// Plans and makes rewinds of one lane. It needs no model.
 pub struct Rewinder {
     pub(crate) history: Arc<History>,
-    pub(crate) snapshots: Arc<Snapshots>,
+    workspace: Arc<Workspace>,
 }
 
 /// A prompt on the way to the leaf.
@@ -56,22 +65,19 @@ pub struct RewindPlan {
     destination: Option<Option<NodeId>>,
     /// The leaf that the plan was made at.
     from: Option<NodeId>,
+    /// Where the conversation was before an unfinished rewind moved it. Otherwise it is the leaf.
+    origin: Option<NodeId>,
+    /// The number of the prompt that it goes back to. An undo has none.
+    prompt: Option<usize>,
+    /// What the journal held.
+    follows: Option<Unfinished>,
 }
 
 impl RewindPlan {
     /// Whether the conversation goes on from another place.
     pub fn moves_conversation(&self) -> bool {
-        self.destination.is_some()
+        self.destination.is_some() || self.origin != self.from
     }
-}
-
-/// It stands at the leaf that was left, so it is also the way back there.
-#[derive(Serialize, Deserialize)]
-struct RewindRecord {
-    lane: String,
-    /// The files just before the rewind.
-    before: Option<SnapshotId>,
-    moved: bool,
 }
 
 impl Rewinder {
@@ -87,97 +93,159 @@ impl Rewinder {
         }
     }
 
+    /// Tells the user of a rewind that was cut short.
     pub(crate) fn of(options: &Options, opened: &Opened) -> Self {
-        Self { history: opened.history.clone(), snapshots: Arc::new(saving::snapshots(options, opened)) }
+        let rewinder = Self { history: opened.history.clone(), workspace: Arc::new(Workspace::new(options, opened)) };
+        let warning = rewinder.workspace.check_journal(|unfinished| is_of(unfinished, &opened.history.branch()));
+        warning.into_iter().for_each(|warning| options.warn(warning));
+        rewinder
+    }
+
+    /// The one for another lane or session in the same workspace.
+    pub(crate) fn with_history(&self, history: Arc<History>) -> Self {
+        Self { history, workspace: self.workspace.clone() }
     }
 
     /// The prompts, the first one first.
     pub fn points(&self) -> Result<Vec<RewindPoint>> {
         let branch = self.history.branch();
-        let (mut tree, mut points, mut has_snapshot) = (branch.tree(), Vec::new(), false);
-        for node in tree.ancestry(branch.leaf()).collect::<Vec<_>>() {
-            has_snapshot |= tree.record(node) == Some(Record::Snapshot)
-                && tree.data(node)?.is_some_and(|record: SnapshotRecord| record.snapshot.is_some());
-            if let Some(prompt) = history::prompt_at(&mut tree, node)? {
-                let has_snapshot = std::mem::take(&mut has_snapshot);
-                points.push(RewindPoint { id: tree.id(node).into(), prompt, has_snapshot });
-            }
-        }
-        points.reverse();
-        Ok(points)
+        let origin = self.origin(&branch);
+        points_to(&mut branch.tree(), origin)
     }
 
     /// Plans going back to just before the prompt with this id.
     pub fn plan(&self, id: &str, scope: RewindScope) -> Result<RewindPlan> {
         let branch = self.history.branch();
-        let (from, mut tree) = (branch.leaf(), branch.tree());
+        let (origin, mut tree) = (self.origin(&branch), branch.tree());
         let node = history::find(&tree, id)?;
-        if history::prompt_at(&mut tree, node)?.is_none() || !tree.ancestry(from).any(|ancestor| ancestor == node) {
-            return Err(Error::Invalid(format!("The entry {id} is no prompt on the current branch.")));
-        }
-        // Nothing was written between the prompt and the first snapshot after it, whichever branch or lane took that.
-        let first = tree.nodes().find(|later| *later > node && tree.record(*later) == Some(Record::Snapshot));
-        let snapshot = match first.filter(|_| scope != RewindScope::Conversation) {
-            Some(record) => Some(tree.data(record)?.and_then(|record: SnapshotRecord| record.snapshot).ok_or_else(|| {
-                Error::Invalid("The files could not be saved at that prompt. Rewind only the conversation, or to a later prompt.".into())
-            })?),
-            None => None,
+        let index = points_to(&mut tree, origin)?.iter().position(|point| point.id == id);
+        let index =
+            index.ok_or_else(|| Error::Invalid(format!("The entry {id} is no prompt on the current branch.")))?;
+        let snapshot = match scope {
+            RewindScope::Conversation => None,
+            _ => records::files_at(&mut tree, node, &self.workspace.snapshots)?,
         };
-        let destination = (scope != RewindScope::Files).then(|| tree.parent(node));
+        let (destination, from) = ((scope != RewindScope::Files).then(|| tree.parent(node)), branch.leaf());
         drop(tree);
         drop(branch);
-        self.plan_for(snapshot, destination, from)
+        let prompt = Some(index + 1);
+        self.with_files(RewindPlan { files: None, destination, from, origin, prompt, follows: None }, snapshot)
     }
 
     /// Plans undoing this lane's last rewind. An undo is a rewind too, so a second one redoes it.
+    /// An undo that was cut short is finished.
     pub fn plan_undo(&self) -> Result<RewindPlan> {
         let branch = self.history.branch();
-        let (from, mut tree) = (branch.leaf(), branch.tree());
-        for node in tree.nodes().rev() {
-            if tree.record(node) == Some(Record::Rewind)
-                && let Some(RewindRecord { lane, before, moved }) = tree.data(node)?
-                && lane == branch.name()
-            {
-                drop(tree);
-                drop(branch);
-                return self.plan_for(before, moved.then_some(Some(node)), from);
+        let unfinished = self.workspace.journal.read()?.filter(|unfinished| is_of(unfinished, &branch));
+        let (from, origin, mut tree) = (branch.leaf(), self.origin(&branch), branch.tree());
+        let (snapshot, destination) = match unfinished {
+            Some(Unfinished { files, prompt: Some(_), .. }) => (Some(files.before), None),
+            Some(Unfinished { files, moves_conversation, destination, .. }) => {
+                let destination = destination.map(|id| history::find(&tree, &id)).transpose()?;
+                (Some(files.target), moves_conversation.then_some(destination))
             }
-        }
-        Err(Error::Invalid("This session has no rewind to undo.".into()))
+            None => {
+                let (node, RewindRecord { before, moved, .. }) = records::last_rewind(&mut tree, branch.name(), from)?;
+                (before, moved.then_some(Some(node)))
+            }
+        };
+        drop(tree);
+        drop(branch);
+        self.with_files(RewindPlan { files: None, destination, from, origin, prompt: None, follows: None }, snapshot)
     }
 
-    fn plan_for(
-        &self,
-        snapshot: Option<SnapshotId>,
-        destination: Option<Option<NodeId>>,
-        from: Option<NodeId>,
-    ) -> Result<RewindPlan> {
-        Ok(RewindPlan { files: snapshot.map(|id| self.snapshots.plan(&id)).transpose()?, destination, from })
+    fn with_files(&self, plan: RewindPlan, snapshot: Option<SnapshotId>) -> Result<RewindPlan> {
+        let Some(snapshot) = snapshot else { return Ok(plan) };
+        let follows = self.workspace.unfinished()?;
+        let files = self.workspace.snapshots.plan_after(&snapshot, follows.as_ref().map(|it| &it.files))?;
+        Ok(RewindPlan { files: Some(files), follows, ..plan })
+    }
+
+    /// A rewind that was cut short just after it moved the conversation is tried again from where it began.
+    fn origin(&self, branch: &Branch) -> Option<NodeId> {
+        // Planning reports a journal that cannot be read.
+        let unfinished = self.workspace.journal.read().ok().flatten();
+        let moving = unfinished.filter(|unfinished| unfinished.moves_conversation && is_of(unfinished, branch));
+        let tree = branch.tree();
+        let find = |id: &Option<String>| tree.find(id.as_ref()?);
+        let moved = moving.filter(|unfinished| tree.shown(find(&unfinished.destination)) == tree.shown(branch.leaf()));
+        moved.and_then(|unfinished| find(&unfinished.leaf)).or(branch.leaf())
     }
 
     /// Carries out a plan. It is refused if the conversation, or a file that it would change, has changed since.
     pub fn apply(&self, plan: &RewindPlan) -> Result<()> {
+        self.apply_until(plan, &|| false)
+    }
+
+    /// The same, and asks before each file whether to stop. The rewind is then unfinished.
+    pub fn apply_until(&self, plan: &RewindPlan, should_stop: &dyn Fn() -> bool) -> Result<()> {
+        let stale = |what| Err(Error::Invalid(format!("{what} since this rewind was planned. Plan it again.")));
         let mut branch = self.history.branch();
         if branch.leaf() != plan.from {
-            return Err(Error::Invalid(
-                "The conversation has gone on since this rewind was planned. Plan it again.".into(),
-            ));
+            return stale("The conversation has gone on");
         }
-        plan.files.iter().try_for_each(|files| self.snapshots.check(files))?;
-        // The way back is saved first, so that a rewind which is cut short can be undone too.
-        let before = plan.files.as_ref().map(|files| files.before().clone());
-        let record = RewindRecord { lane: branch.name().into(), before, moved: plan.moves_conversation() };
-        branch.append(Record::Rewind.holding(&record))?;
-        branch.settle()?;
-        plan.files.iter().try_for_each(|files| self.snapshots.restore(files))?;
+        if plan.origin != plan.from {
+            branch.move_to(plan.origin)?;
+        }
         self.history.awaits_snapshot.store(true, Ordering::Relaxed);
-        match (plan.destination, plan.files.as_ref().filter(|files| !files.changes.is_empty())) {
-            (Some(destination), _) => branch.move_to(destination)?,
-            (None, Some(files)) => _ = branch.append(word_to_model(&files.root, &files.changes))?,
-            (None, None) => {}
+        let Some(files) = &plan.files else { return conclude(&mut branch, plan) };
+        let (Workspace { snapshots, journal, .. }, (_lock, follows)) = (&*self.workspace, self.workspace.begin()?);
+        if follows != plan.follows {
+            return stale("Another rewind has run");
         }
-        Ok(branch.settle()?)
+        journal.write(Some(&note_of(&branch, plan, files)))?;
+        match snapshots.restore_until(files, should_stop) {
+            Ok(()) => conclude(&mut branch, plan).and_then(|()| journal.write(None)),
+            Err(cut_short @ pinion_snapshot::Error::Interrupted { .. }) => Err(cut_short.into()),
+            Err(refusal) => journal.write(follows.as_ref()).and(Err(refusal.into())),
+        }
     }
+}
+
+fn points_to(tree: &mut Tree, leaf: Option<NodeId>) -> Result<Vec<RewindPoint>> {
+    let (mut points, mut has_snapshot) = (Vec::new(), false);
+    for node in tree.ancestry(leaf).collect::<Vec<_>>() {
+        has_snapshot |= tree.record(node) == Some(Record::Snapshot)
+            && tree.data(node)?.is_some_and(|record: SnapshotRecord| record.snapshot.is_some());
+        if let Some(prompt) = history::prompt_at(tree, node)? {
+            let has_snapshot = std::mem::take(&mut has_snapshot);
+            points.push(RewindPoint { id: tree.id(node).into(), prompt, has_snapshot });
+        }
+    }
+    points.reverse();
+    Ok(points)
+}
+
+fn is_of(unfinished: &Unfinished, branch: &Branch) -> bool {
+    unfinished.lane == branch.name() && unfinished.session_id == branch.tree().header().id
+}
+
+fn note_of(branch: &Branch, plan: &RewindPlan, files: &pinion_snapshot::Plan) -> Unfinished {
+    let tree = branch.tree();
+    let id = |node: Option<NodeId>| node.map(|node| tree.id(node).into());
+    Unfinished {
+        files: files.restore().clone(),
+        session_id: tree.header().id.clone(),
+        location: tree.location().into(),
+        lane: branch.name().into(),
+        prompt: plan.prompt,
+        leaf: id(branch.leaf()),
+        moves_conversation: plan.destination.is_some(),
+        destination: id(plan.destination.flatten()),
+    }
+}
+
+/// Records a rewind whose files are restored, and moves the conversation or tells the model.
+fn conclude(branch: &mut Branch, plan: &RewindPlan) -> Result<()> {
+    let before = plan.files.as_ref().map(|files| files.before().clone());
+    let record = RewindRecord { lane: branch.name().into(), before, moved: plan.destination.is_some() };
+    branch.append(Record::Rewind.holding(&record))?;
+    match (plan.destination, plan.files.as_ref().filter(|files| !files.all_changes.is_empty())) {
+        (Some(destination), _) => branch.move_to(destination)?,
+        (None, Some(files)) => _ = branch.append(word_to_model(&files.root, &files.all_changes))?,
+        (None, None) => {}
+    }
+    Ok(branch.settle()?)
 }
 
 fn word_to_model(root: &Path, changes: &[Change]) -> Body {

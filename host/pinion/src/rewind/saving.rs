@@ -1,97 +1,101 @@
-//! Saves the workspace's files just before a prompt's first call that can change them.
+//! Saves files before they change. In a project that is all of them, just before a prompt's first call that can write.
+//! Elsewhere it is each file that a tool is about to change.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use pinion_session::Record;
-use pinion_session::store::{JsonlStore, Store};
-use pinion_snapshot::{Config, SnapshotId, Snapshots};
-use serde::{Deserialize, Serialize};
+use pinion_snapshot::SnapshotId;
 
-use crate::history::{History, Opened};
-use crate::models::{AUTH_FILE, MODELS_FILE};
-use crate::sessions::DATABASE_FILE;
+use super::project::{FolderKind, SMALL_FILES, SMALL_MB};
+use super::records::SnapshotRecord;
+use super::workspace::Workspace;
+use crate::history::History;
 use crate::{Notice, NoticeSink, Options, Rewinder};
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct SnapshotRecord {
-    /// `None` if it failed, so that a later one is not taken for this prompt's.
-    pub snapshot: Option<SnapshotId>,
-}
-
-pub(crate) fn snapshots(options: &Options, opened: &Opened) -> Snapshots {
-    let (agent_dir, workspace) = (&opened.config.agent_dir, &opened.config.workspace);
-    let store = agent_dir.join("snapshots");
-    let own = [agent_dir.clone(), agent_dir.join(AUTH_FILE), agent_dir.join(MODELS_FILE), store.clone()];
-    let session = opened.history.branch().tree().location().into();
-    let own = own.into_iter().chain([opened.sessions_folder.clone(), session]).chain(options.cache_dir());
-    let real = |path: PathBuf| opened.policy.resolve(&path.to_string_lossy()).unwrap_or(path);
-    let own: Vec<_> = own.map(real).filter(|path| !workspace.starts_with(path)).collect();
-    let (policy, folder) = (opened.policy.clone(), real(opened.sessions_folder.clone()));
-    let excluded =
-        move |path: &Path| policy.is_secret(path) || own.iter().any(|own| path == own) || holds_sessions(path, &folder);
-    Snapshots::new(Config {
-        store,
-        workspace: workspace.clone(),
-        home: options.variables.home(),
-        excluded: Arc::new(excluded),
-        limits: opened.config.settings.rewind.limits,
-    })
-    .within(opened.policy.project())
-}
-
-/// `--session` can put a session anywhere, and taking one back would lose what it has gained since.
-fn holds_sessions(path: &Path, sessions_folder: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    if name.starts_with(DATABASE_FILE.as_bytes()) {
-        return path.parent() == Some(sessions_folder);
-    }
-    name.ends_with(b".jsonl")
-        && path.symlink_metadata().is_ok_and(|found| found.is_file())
-        && JsonlStore::flat(PathBuf::new()).read(&path.to_string_lossy()).is_ok()
-}
+/// `None` if files are to be saved one by one.
+type Taken = Result<Option<SnapshotId>, String>;
 
 pub(crate) struct Saver {
     history: Arc<History>,
-    snapshots: Arc<Snapshots>,
+    workspace: Arc<Workspace>,
     notices: NoticeSink,
     has_warned: AtomicBool,
     saving: tokio::sync::Mutex<()>,
+    /// The files that were saved for this prompt. `None` unless they are saved one by one.
+    saved_files: Mutex<Option<HashSet<PathBuf>>>,
 }
 
 impl Saver {
-    pub fn new(options: &Options, Rewinder { history, snapshots }: &Rewinder) -> Self {
+    pub fn new(options: &Options, Rewinder { history, workspace }: &Rewinder) -> Self {
         Self {
             history: history.clone(),
-            snapshots: snapshots.clone(),
+            workspace: workspace.clone(),
             notices: options.notices.clone(),
             has_warned: false.into(),
             saving: Default::default(),
+            saved_files: Default::default(),
         }
     }
 
-    /// Does nothing if the files have been saved for this prompt.
-    pub async fn save(&self) {
+    /// Does nothing if that has been done for this prompt. After an error, nothing may be changed.
+    pub async fn save_project(&self) -> Result<(), String> {
         let _one_at_a_time = self.saving.lock().await;
         if !self.history.awaits_snapshot.load(Ordering::Relaxed) {
-            return;
+            return Ok(());
         }
-        let snapshots = self.snapshots.clone();
-        let taken = tokio::task::spawn_blocking(move || snapshots.take().map_err(|cause| cause.to_string())).await;
+        let workspace = self.workspace.clone();
+        let take = move || match workspace.folder.kind() {
+            FolderKind::Project => workspace.snapshots.take().map(Some),
+            FolderKind::Unmarked => workspace.snapshots.take_if_within(SMALL_FILES, SMALL_MB),
+            FolderKind::General => Ok(None),
+        };
+        let taken = tokio::task::spawn_blocking(move || take().map_err(|cause| cause.to_string())).await;
         let taken = taken.unwrap_or_else(|panic| Err(panic.to_string()));
+        let mut saved_files = self.saved_files.lock().unwrap();
+        self.record(&taken)?;
+        *saved_files = (taken == Ok(None)).then(HashSet::new);
         self.history.awaits_snapshot.store(false, Ordering::Relaxed);
-        let record = Record::Snapshot.holding(&SnapshotRecord { snapshot: taken.clone().ok() });
-        // A rewind finds the snapshot by this entry, so that has to be on the disk too.
+        Ok(())
+    }
+
+    /// The same for the file at a real path, outside a project. It blocks.
+    pub fn save_file(&self, real: &Path) -> Result<(), String> {
+        let (mut saved_files, awaits_snapshot) = (self.saved_files.lock().unwrap(), &self.history.awaits_snapshot);
+        // A hook or a command of a plugin can write before any tool does.
+        if awaits_snapshot.load(Ordering::Relaxed)
+            && real.starts_with(&self.workspace.folder.path)
+            && self.history.branch().tree().is_saved()
+            && (saved_files.is_some() || self.workspace.folder.kind() == FolderKind::General)
+        {
+            *saved_files = Some(HashSet::new());
+            awaits_snapshot.store(false, Ordering::Relaxed);
+        }
+        let Some(saved_files) = saved_files.as_mut().filter(|saved| !saved.contains(real)) else { return Ok(()) };
+        let taken = self.workspace.snapshots.take_path(real).map_err(|cause| cause.to_string());
+        if taken != Ok(None) {
+            self.record(&taken)?;
+        }
+        saved_files.insert(real.into());
+        Ok(())
+    }
+
+    /// Without this record, a rewind would take a later snapshot for this prompt's.
+    fn record(&self, taken: &Taken) -> Result<(), String> {
+        let record = SnapshotRecord { snapshot: taken.clone().ok().flatten(), partial: *taken == Ok(None) };
         let recorded = {
             let mut branch = self.history.branch();
-            branch.append(record).and_then(|_| branch.tree().sync()).map_err(|cause| cause.to_string())
+            branch.append(Record::Snapshot.holding(&record)).and_then(|_| branch.tree().sync())
         };
+        recorded.map_err(|cause| format!("Nothing was changed. {cause}"))?;
         // The work matters more than the way back from it.
-        if let Err(cause) = taken.and(recorded)
+        if let Err(cause) = taken
             && !self.has_warned.swap(true, Ordering::Relaxed)
         {
             (self.notices)(Notice::Warning(format!("A rewind will not be able to restore the files. {cause}")));
         }
+        Ok(())
     }
 }

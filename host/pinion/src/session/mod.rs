@@ -72,7 +72,8 @@ impl AgentSession {
         loadout.check_adapter(&model)?;
         if options.budget.cost.is_some() && model.cost == Prices::default() {
             options.warn(format!(
-                "{} has no prices, so no limit on cost can stop it. Give it a cost in models.json, or limit the turns.",
+                "{} has no prices, so no limit on cost can stop it unless its provider reports the cost. \
+                 Give it a cost in models.json, or limit the turns.",
                 model.reference()
             ));
         }
@@ -160,6 +161,8 @@ impl AgentSession {
         let path = self.lane.shared.options.resolve(path);
         self.lane.secrets().notice(&path);
         self.lane.shared.environment.policy.show([path.clone()]);
-        attachment::load(&path, &self.lane.gear().all_tools).await
+        let gear = self.lane.gear();
+        pinion_runtime::SessionAccess::seen_files(&*self.lane).note_shown(&gear.environment, &path);
+        attachment::load(&path, &gear.all_tools).await
     }
 }

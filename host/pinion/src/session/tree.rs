@@ -68,7 +68,7 @@ impl AgentSession {
             self.lane.history().branch().append(Body::BranchSummary { from_id, summary, details, usage })?;
         }
         self.lane.history().awaits_snapshot.store(true, Ordering::Relaxed);
-        hold.moved()?;
+        self.lane.moved(hold)?;
         self.announce_move(old_leaf);
         self.lane.flush_events().await;
         Ok(prompt)
@@ -108,8 +108,7 @@ impl AgentSession {
     pub fn lane(&self, name: &str) -> Result<Self> {
         let history =
             Arc::new(History::new(self.lane.history().branch().lane(history::check_name("lane name", name)?)?));
-        let (rewinder, setup) =
-            (Rewinder { history, snapshots: self.lane.rewinder.snapshots.clone() }, self.agent().setup());
+        let (rewinder, setup) = (self.lane.rewinder.with_history(history), self.agent().setup());
         Ok(Self {
             lane: Lane::new(self.lane.shared.clone(), rewinder, setup.model.clone(), setup.thinking.level, None)?,
         })
@@ -125,7 +124,7 @@ impl AgentSession {
         let hold = self.agent().hold()?;
         let old_leaf = self.leaf_id();
         self.lane.rewinder.apply(plan)?;
-        hold.moved()?;
+        self.lane.moved(hold)?;
         if plan.moves_conversation() {
             self.announce_move(old_leaf);
         }

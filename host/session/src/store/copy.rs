@@ -20,6 +20,17 @@ pub fn copy(from: &mut dyn Log, to: &dyn Store, mut header: Header) -> Result<Bo
     to.import(header, &mut lines_of(from)?)
 }
 
+/// Whether `log` has each line of `start`, in the same place.
+pub fn begins_with(log: &mut dyn Log, start: &mut dyn Log) -> Result<bool> {
+    let mut lines = lines_of(log)?;
+    for line in lines_of(start)? {
+        if lines.next().transpose()? != Some(line?) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 pub(super) fn lines_of(log: &mut dyn Log) -> Result<impl Iterator<Item = Result<Vec<u8>>>> {
     Ok(positions_in(log)?.into_iter().map(|position| log.read(position)))
 }

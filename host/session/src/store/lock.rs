@@ -2,8 +2,9 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use super::saved_again::FileId;
 
 pub(super) struct Lock(File);
 
@@ -18,19 +19,26 @@ impl Lock {
         })
     }
 
+    /// `None` on a file system without locks.
+    pub fn wait_for(file: File) -> Option<Self> {
+        file.lock().ok().map(|()| Self(file))
+    }
+
     /// Opens and locks the file at `path`. `None` if another holds it.
     pub fn open(path: &Path, options: &OpenOptions) -> io::Result<Option<(File, Self)>> {
         loop {
             let file = options.open(path)?;
             let Some(lock) = Self::take(&file)? else { return Ok(None) };
             // Its last holder may have replaced or removed the file between those two steps.
-            let held = file.metadata()?;
-            match path.metadata() {
-                Ok(named) if (named.dev(), named.ino()) == (held.dev(), held.ino()) => return Ok(Some((file, lock))),
-                Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
-                _ => {}
+            if !lock.has_left(path) {
+                return Ok(Some((file, lock)));
             }
         }
+    }
+
+    /// Whether the locked file is no longer the one at `path`.
+    pub fn has_left(&self, path: &Path) -> bool {
+        self.0.metadata().is_ok_and(|held| FileId::of(&held).has_left(path))
     }
 }
 

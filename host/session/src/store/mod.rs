@@ -7,12 +7,13 @@ mod lock;
 mod memory;
 mod migrate;
 mod read_only;
+mod saved_again;
 mod sqlite;
 
 use std::path::Path;
 use std::time::SystemTime;
 
-pub use copy::copy;
+pub use copy::{begins_with, copy};
 pub use jsonl::JsonlStore;
 pub use memory::MemoryStore;
 pub use sqlite::SqliteStore;
@@ -22,6 +23,8 @@ use crate::{Header, Link, Result};
 /// A collection of sessions.
 pub trait Store: Send + Sync {
     /// The sessions that were held in `workspace`, or in any, the last used first.
+    ///
+    /// Among them are those that may have been, though their header names another folder or none.
     fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>>;
 
     /// Begins a session. Nothing of it is saved until its first entry is.
@@ -86,4 +89,9 @@ pub trait Log: Send {
 
     /// Makes the lines so far survive a loss of power too.
     fn sync(&mut self) -> Result<()>;
+
+    /// What the user should know of the last call, which succeeded. Each warning is given once.
+    fn take_warning(&mut self) -> Option<String> {
+        None
+    }
 }

@@ -2,9 +2,11 @@
 
 mod copying;
 mod crashes;
+mod headers;
 mod jsonl;
 mod listing;
 mod migration;
+mod saved_again;
 mod sqlite;
 mod suite;
 

@@ -138,7 +138,7 @@ fn the_entries_are_the_truth_even_under_a_writer() {
     writer.append(&prompt(2, "more")).unwrap();
     assert_eq!(lines_at(&store, &location).len(), 3);
     db.execute_batch("DELETE FROM sessions").unwrap();
-    assert!(matches!(writer.append(&prompt(3, "lost")), Err(Error::Write { .. })));
+    assert!(matches!(writer.append(&prompt(3, "lost")), Err(Error::Changed { .. })));
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod fixture;
 mod ignoring;
 mod limits;
+mod partial;
 mod properties;
 mod restoring;
 mod store;
+mod unfinished;

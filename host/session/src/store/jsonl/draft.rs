@@ -1,22 +1,20 @@
-//! Writes a whole session beside its place and then moves it there, so that nobody sees half of it.
+//! Writes a whole session and then puts it in its place, so that nobody sees half of it.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
-use tempfile::NamedTempFile;
+use pinion_files::{DRAFT_PREFIX, PRIVATE};
+use rustix::fs::{OFlags, fcntl_setfl};
 
 use crate::store::Lines;
 use crate::store::folder::Folder;
 use crate::store::lock::Lock;
 use crate::{Error, Header, Result};
 
-const PREFIX: &str = ".pinion-draft-";
-
-/// Dropping it removes its file.
+/// A session that is locked, synced and open for appending. Dropping it leaves nothing behind.
 pub(super) struct Draft {
-    file: NamedTempFile,
+    file: pinion_files::Draft,
     lock: Lock,
     folder: Folder,
 }
@@ -26,7 +24,7 @@ impl Draft {
     pub fn write(path: &Path, header: &Header, lines: &mut Lines) -> Result<Self> {
         let unwritable = |cause| Error::write(&path.to_string_lossy(), cause);
         let draft = Self::beside(path).map_err(unwritable)?;
-        let mut writer = BufWriter::with_capacity(256 << 10, draft.file.as_file());
+        let mut writer = BufWriter::with_capacity(256 << 10, draft.file.file());
         for line in std::iter::once(Ok(header.to_json().into_bytes())).chain(lines) {
             writer.write_all(&line?).and_then(|()| writer.write_all(b"\n")).map_err(unwritable)?;
         }
@@ -35,37 +33,45 @@ impl Draft {
         Ok(draft)
     }
 
+    /// Copies a session byte for byte, so that its lines keep their positions.
+    pub fn copy(path: &Path, mut original: &File) -> io::Result<Self> {
+        let draft = Self::beside(path)?;
+        io::Seek::rewind(&mut original)?;
+        io::copy(&mut original, &mut draft.file.file())?;
+        draft.file.file().sync_data()?;
+        Ok(draft)
+    }
+
     fn beside(path: &Path) -> io::Result<Self> {
         let folder = Folder::make_for(path)?;
         remove_abandoned(folder.path());
-        let file = tempfile::Builder::new().prefix(PREFIX).append(true).tempfile_in(folder.path())?;
-        let lock = Lock::take(file.as_file())?.ok_or(io::ErrorKind::ResourceBusy)?;
+        let file = pinion_files::Draft::beside(path, PRIVATE)?;
+        fcntl_setfl(file.file(), OFlags::APPEND)?;
+        let lock = Lock::take(file.file())?.ok_or(io::ErrorKind::ResourceBusy)?;
         Ok(Self { file, lock, folder })
     }
 
-    /// Moves it to `path`, where there must be nothing.
+    /// Puts it at `path`, where there must be nothing.
     pub fn publish(self, path: &Path) -> io::Result<(File, Lock)> {
-        let file = self.file.persist_noclobber(path)?;
+        let file = self.file.create()?;
         self.folder.sync().inspect_err(|_| _ = fs::remove_file(path))?;
         Ok((file, self.lock))
     }
 
-    /// Takes the place, the owner and the permissions of the file at `path`.
-    pub fn replace(self, path: &Path) -> io::Result<(File, Lock)> {
-        let old = path.metadata()?;
+    /// Takes the place of whatever is at its path, with the owner and the permissions of `old`.
+    pub fn replace(self, old: &File) -> io::Result<(File, Lock)> {
         // Only root may give a file away.
-        _ = fchown(self.file.as_file(), Some(old.uid()), Some(old.gid()));
-        self.file.as_file().set_permissions(old.permissions())?;
-        let file = self.file.persist(path)?;
+        self.file.copy_attributes(old).or_else(|_| self.file.file().set_permissions(old.metadata()?.permissions()))?;
+        let file = self.file.replace()?;
         self.folder.sync()?;
         Ok((file, self.lock))
     }
 }
 
-/// A draft is locked before its first byte is written. So one with bytes and no lock was left by a kill.
+/// No later draft is for the same name as a new session's. One with bytes and no lock was left by a kill.
 fn remove_abandoned(folder: &Path) {
     for draft in folder.read_dir().into_iter().flatten().flatten() {
-        if draft.file_name().to_string_lossy().starts_with(PREFIX)
+        if draft.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)
             && draft.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0)
             && File::open(draft.path()).is_ok_and(|file| file.try_lock().is_ok())
         {

@@ -1,21 +1,20 @@
 //! Reads and appends to one session file. A line's position is its offset.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 
+use super::head::{describe, read_header};
+use super::resave::{Tail, resave};
 use super::window::Window;
 use crate::header::VERSION;
 use crate::store::folder::Folder;
 use crate::store::lock::Lock;
-use crate::store::{Listed, Log, Position};
+use crate::store::{Log, Position, saved_again};
 use crate::{Error, Header, Link, Result};
-
-/// Keeps a large file that is no session from being read whole.
-const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 pub(super) struct JsonlFile {
     path: PathBuf,
@@ -26,31 +25,10 @@ pub(super) struct JsonlFile {
     lock: Option<Lock>,
     first_entry: Position,
     window: Window,
+    tail: Tail,
+    warning: Option<String>,
     has_unsynced_lines: bool,
     unsynced_folder: Option<Folder>,
-}
-
-pub(super) fn describe(path: &Path) -> Option<Listed> {
-    let metadata = path.metadata().ok().filter(fs::Metadata::is_file)?;
-    let (header, _) = read_header(&File::open(path).ok()?).ok()??;
-    Some(Listed { location: path.to_str()?.into(), header, modified: metadata.modified().ok()? })
-}
-
-/// Also returns where the entries begin.
-fn read_header(file: &File) -> io::Result<Option<(Header, Position)>> {
-    fn trimmed(line: &[u8]) -> &[u8] {
-        line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
-    }
-    let mut reader = BufReader::with_capacity(1 << 10, file.take(MAX_HEADER_BYTES));
-    let (mut line, mut end) = (Vec::new(), 0);
-    while reader.read_until(b'\n', &mut line)? > 0 {
-        end += line.len() as Position;
-        if !trimmed(&line).is_empty() {
-            break;
-        }
-        line.clear();
-    }
-    Ok(str::from_utf8(trimmed(&line)).ok().and_then(Header::from_json).map(|header| (header, end)))
 }
 
 impl JsonlFile {
@@ -63,6 +41,8 @@ impl JsonlFile {
             lock: None,
             first_entry: 0,
             window: Window::default(),
+            tail: Tail::default(),
+            warning: None,
             has_unsynced_lines: false,
             unsynced_folder: None,
         }
@@ -70,8 +50,8 @@ impl JsonlFile {
 
     /// Goes on with a file that was just written and synced.
     pub fn written(path: &Path, header: Header, (file, lock): (File, Lock)) -> Self {
-        let first_entry = header.to_json().len() as Position + 1;
-        Self { file: Some(file), lock: Some(lock), first_entry, ..Self::unsaved(path, header) }
+        let (first_entry, tail) = (header.to_json().len() as Position + 1, Tail::of(&file).unwrap_or_default());
+        Self { file: Some(file), lock: Some(lock), first_entry, tail, ..Self::unsaved(path, header) }
     }
 
     pub fn locked(location: &str, options: &OpenOptions) -> Result<Self> {
@@ -82,7 +62,8 @@ impl JsonlFile {
             _ => Error::read(location, cause),
         })?;
         let (file, lock) = opened.ok_or_else(|| Error::InUse { location: location.into() })?;
-        Ok(Self { lock: Some(lock), ..Self::existing(location, file)? })
+        let tail = Tail::of(&file).map_err(|cause| Error::read(location, cause))?;
+        Ok(Self { lock: Some(lock), tail, ..Self::existing(location, file)? })
     }
 
     pub fn unlocked(location: &str) -> Result<Self> {
@@ -90,7 +71,7 @@ impl JsonlFile {
     }
 
     fn existing(location: &str, file: File) -> Result<Self> {
-        match read_header(&file).map_err(|cause| Error::read(location, cause))? {
+        match read_header(location.as_ref(), &file).map_err(|cause| Error::read(location, cause))? {
             None => Err(Error::NotASession { location: location.into() }),
             Some((Header { version, .. }, _)) if version > VERSION => {
                 Err(Error::Version { location: location.into(), version })
@@ -115,15 +96,29 @@ impl JsonlFile {
             _ => return Err(Error::NotASession { location }),
         }
         let header = self.header.to_json();
-        if let Err(cause) = write_line(&file, &[&header, line].join("\n")) {
-            if is_new {
-                _ = fs::remove_file(&self.path);
-            }
-            return Err(unwritable(cause));
+        let written = write_line(&file, &[&header, line].join("\n"));
+        if written.is_err() && is_new {
+            _ = fs::remove_file(&self.path);
         }
+        (_, self.tail) = written.map_err(unwritable)?;
         (self.file, self.lock, self.unsynced_folder) = (Some(file), Some(lock), Some(folder));
         self.first_entry = header.len() as Position + 1;
         Ok(self.first_entry)
+    }
+
+    /// Saves the session again if its file was deleted or replaced, since nobody would find what is added to that.
+    fn ensure_in_place(&mut self) -> Result<()> {
+        let (Some(file), Some(lock)) = (&self.file, &self.lock) else { return Ok(()) };
+        let unwritable = |cause| Error::write(&self.location, cause);
+        if !self.tail.is_in(file).map_err(unwritable)? {
+            return Err(Error::Changed { location: self.location.clone() });
+        }
+        if lock.has_left(&self.path) {
+            let ((file, lock), other) = resave(file, &self.path).map_err(unwritable)?;
+            (self.file, self.lock, self.unsynced_folder) = (Some(file), Some(lock), None);
+            self.warning = Some(saved_again::warning(&self.location, other.as_deref()));
+        }
+        Ok(())
     }
 }
 
@@ -135,14 +130,15 @@ fn regular_file(location: &str) -> Result<&Path> {
     }
 }
 
-fn write_line(mut file: &File, line: &str) -> io::Result<Position> {
+fn write_line(mut file: &File, line: &str) -> io::Result<(Position, Tail)> {
     let end = file.metadata()?.len();
     let mut last = [b'\n'];
     file.read_at(&mut last, end.saturating_sub(1))?;
     // A crash can leave half a line, which must not run into this one.
     let separator = if last == [b'\n'] { "" } else { "\n" };
-    file.write_all([separator, line, "\n"].concat().as_bytes()).inspect_err(|_| _ = file.set_len(end))?;
-    Ok(end + separator.len() as Position)
+    let text = [separator, line, "\n"].concat();
+    file.write_all(text.as_bytes()).inspect_err(|_| _ = file.set_len(end))?;
+    Ok((end + separator.len() as Position, Tail::after(end, text.as_bytes())))
 }
 
 impl Log for JsonlFile {
@@ -179,19 +175,28 @@ impl Log for JsonlFile {
     }
 
     fn append(&mut self, line: &str) -> Result<Position> {
-        let position = match &self.file {
-            Some(file) => write_line(file, line).map_err(|cause| Error::write(&self.location, cause))?,
-            None => self.begin(line)?,
-        };
+        self.ensure_in_place()?;
+        let position;
+        match &self.file {
+            Some(file) => {
+                (position, self.tail) = write_line(file, line).map_err(|cause| Error::write(&self.location, cause))?;
+            }
+            None => position = self.begin(line)?,
+        }
         self.has_unsynced_lines = true;
         Ok(position)
     }
 
     fn sync(&mut self) -> Result<()> {
+        self.ensure_in_place()?;
         let Some(file) = self.file.as_ref().filter(|_| self.has_unsynced_lines) else { return Ok(()) };
         let synced = file.sync_data().and_then(|()| self.unsynced_folder.as_ref().map_or(Ok(()), Folder::sync));
         synced.map_err(|cause| Error::write(&self.location, cause))?;
         (self.has_unsynced_lines, self.unsynced_folder) = (false, None);
         Ok(())
+    }
+
+    fn take_warning(&mut self) -> Option<String> {
+        self.warning.take()
     }
 }

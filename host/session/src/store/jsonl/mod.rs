@@ -2,6 +2,8 @@
 
 mod draft;
 mod file;
+mod head;
+mod resave;
 mod window;
 
 use std::fs::{self, File};
@@ -43,6 +45,18 @@ impl JsonlStore {
         self.folder(&header.cwd).join(header.stem() + ".jsonl")
     }
 
+    /// `session` is from the folder for `workspace`, which other workspaces may share.
+    fn if_held_in(&self, mut session: Listed, workspace: Option<&Path>) -> Option<Listed> {
+        let Some(workspace) = workspace.filter(|_| !session.header.is_in(workspace)) else { return Some(session) };
+        let (header, workspace) = (&mut session.header, workspace.to_string_lossy());
+        if self.folder_per_workspace && header.cwd.is_empty() {
+            header.cwd = workspace.into();
+            return Some(session);
+        }
+        let is_misfiled = self.folder(&header.cwd) != self.folder(&workspace);
+        (is_misfiled || (header.is_damaged() && header.cwd.is_empty())).then_some(session)
+    }
+
     /// Where the sessions of `workspace` are kept.
     pub fn folder(&self, workspace: &str) -> PathBuf {
         if !self.folder_per_workspace {
@@ -65,8 +79,8 @@ impl Store for JsonlStore {
             None => paths_in(&self.root)?,
         };
         let files = paths.iter().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
-        let sessions = files.filter_map(|path| file::describe(path));
-        Ok(last_used_first(sessions.filter(|session| session.header.is_in(workspace)).collect()))
+        let sessions = files.filter_map(|path| head::describe(path));
+        Ok(last_used_first(sessions.filter_map(|session| self.if_held_in(session, workspace)).collect()))
     }
 
     fn create(&self, header: Header) -> Result<Box<dyn Log>> {
@@ -118,6 +132,7 @@ fn migrate_on_disk(old: JsonlFile) -> Result<JsonlFile> {
     // A symbolic link stays one.
     let target = fs::canonicalize(&location).map_err(|cause| Error::read(&location, cause))?;
     let draft = Draft::write(&target, &header, &mut lines_of(&mut migrated)?)?;
-    let replaced = draft.replace(&target).map_err(|cause| Error::write(&location, cause))?;
+    let replaced =
+        File::open(&target).and_then(|old| draft.replace(&old)).map_err(|cause| Error::write(&location, cause))?;
     Ok(JsonlFile::written(location.as_ref(), header, replaced))
 }

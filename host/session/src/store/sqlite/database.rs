@@ -2,7 +2,7 @@
 //!
 //! Only SQLite may open the file: closing any other descriptor of it would release this process's locks on it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,10 +11,13 @@ use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 
 use super::derived;
 use crate::store::folder::Folder;
+use crate::store::lock::Lock;
+use crate::store::saved_again::FileId;
 use crate::{Error, Result};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pini");
 const SCHEMA_VERSION: i64 = 1;
+const DRAFT_PREFIX: &str = ".pinion-database-";
 /// Writers take turns. The longest turn is the import of a whole session.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -22,6 +25,9 @@ pub(super) struct Database {
     pub connection: Connection,
     /// With links resolved, as SQLite has it, so that all who use the database find the same files beside it.
     path: PathBuf,
+    /// The files that the connection has open.
+    main_file: Option<FileId>,
+    log_file: Option<FileId>,
 }
 
 impl Database {
@@ -63,7 +69,10 @@ impl Database {
         });
         let shown = path.display().to_string();
         match identified {
-            Ok(((APPLICATION_ID, SCHEMA_VERSION), connection)) => Ok(Self { connection, path }),
+            Ok(((APPLICATION_ID, SCHEMA_VERSION), connection)) => {
+                let id = |suffix| beside(&path, suffix).metadata().ok().map(|file| FileId::of(&file));
+                Ok(Self { connection, main_file: id(""), log_file: id("-wal"), path })
+            }
             Ok(((APPLICATION_ID, version), _)) if version > SCHEMA_VERSION => {
                 Err(Error::Schema { path: shown, version })
             }
@@ -80,6 +89,20 @@ impl Database {
     /// The file that a session's writer locks.
     pub fn lock_path(&self, name: &str) -> PathBuf {
         beside(&self.path, "-locks").join(name)
+    }
+
+    /// Whether the connection's file was deleted or replaced. All of it can still be read.
+    pub fn has_left(&self) -> bool {
+        self.main_file.is_some_and(|file| file.has_left(&self.path))
+    }
+
+    /// Removes the log of a file that has left, which would be taken for a part of the next file at its path.
+    pub fn remove_own_log(&self) -> io::Result<()> {
+        // A file that was only moved should have all that the log holds.
+        _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        let _one_at_a_time = lock_folder_of(&self.path);
+        let is_own = self.log_file.is_some_and(|log| !log.has_left(&beside(&self.path, "-wal")));
+        if is_own { remove_log(&self.path) } else { Ok(()) }
     }
 
     /// Makes all commits so far survive a loss of power. Each is in the log, or was synced when it left the log.
@@ -104,6 +127,19 @@ fn has_log(path: &Path) -> bool {
     beside(path, "-wal").metadata().is_ok_and(|log| log.len() > 0)
 }
 
+/// The index goes first, so that a kill in between leaves the file by which the log is known.
+fn remove_log(path: &Path) -> io::Result<()> {
+    ["-shm", "-wal"].into_iter().try_for_each(|suffix| match fs::remove_file(beside(path, suffix)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    })
+}
+
+/// `None` on a file system without locks.
+fn lock_folder_of(path: &Path) -> Option<Lock> {
+    Lock::wait_for(File::open(std::path::absolute(path).ok()?.parent()?).ok()?)
+}
+
 fn connect(path: &Path, flags: OpenFlags, settings: &str) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     if flags.contains(OpenFlags::SQLITE_OPEN_READ_WRITE) && connection.is_readonly(MAIN_DB)? && !has_log(path) {
@@ -120,8 +156,18 @@ fn connect(path: &Path, flags: OpenFlags, settings: &str) -> rusqlite::Result<Co
 /// Builds the database aside, so that it appears whole, and only once however many processes try.
 fn initialise(path: &Path) -> io::Result<()> {
     let folder = Folder::make_for(path)?;
+    let lock = lock_folder_of(path);
+    if path.exists() {
+        return Ok(());
+    }
+    if lock.is_some() {
+        // These were left by a kill, and by a database that was deleted.
+        let is_draft = |file: &fs::DirEntry| file.file_name().to_string_lossy().starts_with(DRAFT_PREFIX);
+        folder.path().read_dir()?.flatten().filter(is_draft).for_each(|draft| _ = fs::remove_file(draft.path()));
+        remove_log(path)?;
+    }
     // Its mode is 0600, which SQLite gives to the -wal and -shm files too.
-    let draft = tempfile::Builder::new().prefix(".pinion-database-").tempfile_in(folder.path())?.into_temp_path();
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder.path())?.into_temp_path();
     let schema = format!(
         "PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = FULL;
          BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; {} {} COMMIT;
@@ -129,7 +175,9 @@ fn initialise(path: &Path) -> io::Result<()> {
         include_str!("truth.sql"),
         derived::SCHEMA,
     );
-    drop(connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE, &schema).map_err(io::Error::other)?);
+    // Any statement after these would make -wal and -shm files for the draft.
+    let built = Connection::open_with_flags(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE);
+    built.and_then(|connection| connection.execute_batch(&schema)).map_err(io::Error::other)?;
     File::open(&draft)?.sync_all()?;
     match draft.persist_noclobber(path) {
         Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 pub(super) struct Lease {
     path: PathBuf,
-    _lock: Lock,
+    lock: Lock,
 }
 
 impl Lease {
@@ -18,15 +18,22 @@ impl Lease {
         let opened = Folder::make_for(&path)
             .and_then(|_| Lock::open(&path, File::options().append(true).create(true).mode(0o600)));
         match opened.map_err(|cause| Error::write(location, cause))? {
-            Some((_, _lock)) => Ok(Self { path, _lock }),
+            Some((_, lock)) => Ok(Self { path, lock }),
             None => Err(Error::InUse { location: location.into() }),
         }
+    }
+
+    /// Whether its file was deleted, so that it keeps nobody out.
+    pub fn is_void(&self) -> bool {
+        self.lock.has_left(&self.path)
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         // It is still locked here. A file that a kill leaves behind is locked by nobody, and does no harm.
-        _ = fs::remove_file(&self.path);
+        if !self.is_void() {
+            _ = fs::remove_file(&self.path);
+        }
     }
 }

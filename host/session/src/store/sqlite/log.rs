@@ -1,4 +1,4 @@
-//! One session of a database. A line's position is its row's.
+//! One session of a database. A line's position is its index, which stays when the session is saved again.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,23 +8,27 @@ use super::lease::Lease;
 use super::rows::{self, SessionKey};
 use super::{derived, location_of, split_location};
 use crate::header::VERSION;
-use crate::store::{Lines, Log, Position};
+use crate::store::{Lines, Log, Position, saved_again};
 use crate::{Error, Header, Link, Result};
 
 pub(super) struct SqliteLog {
     path: PathBuf,
+    name: String,
     location: String,
     header: Header,
     /// `None` until the first entry is saved.
     saved: Option<Saved>,
+    /// `None` for a reader.
+    lease: Option<Lease>,
     has_unsynced_lines: bool,
+    warning: Option<String>,
 }
 
 struct Saved {
     database: Database,
     key: SessionKey,
-    /// `None` for a reader.
-    _lease: Option<Lease>,
+    /// The row of each line. A reader knows them from its last scan.
+    rows: Vec<i64>,
 }
 
 fn unreadable(location: &str) -> impl Fn(rusqlite::Error) -> Error + Copy {
@@ -37,8 +41,9 @@ fn unwritable(location: &str) -> impl Fn(rusqlite::Error) -> Error + Copy {
 
 impl SqliteLog {
     pub fn unsaved(path: &Path, header: Header) -> Self {
-        let location = location_of(path, &header.stem());
-        Self { path: path.into(), location, header, saved: None, has_unsynced_lines: false }
+        let (name, path) = (header.stem(), path.to_owned());
+        let location = location_of(&path, &name);
+        Self { path, name, location, header, saved: None, lease: None, has_unsynced_lines: false, warning: None }
     }
 
     pub fn writer(location: &str) -> Result<Self> {
@@ -53,33 +58,61 @@ impl SqliteLog {
         Self::existing(location, Database::for_reading(path)?, None)
     }
 
-    fn existing(location: &str, database: Database, _lease: Option<Lease>) -> Result<Self> {
+    fn existing(location: &str, database: Database, lease: Option<Lease>) -> Result<Self> {
         let (path, name) = split_location(location).ok_or_else(|| Error::missing(location))?;
         let found = rows::find_session(&database.connection, name).map_err(unreadable(location))?;
-        let (key, header) = found.ok_or_else(|| Error::missing(location))?;
-        let location = location.to_owned();
-        let Some(header) = Header::from_json(&header) else { return Err(Error::NotASession { location }) };
+        let rows::SessionRow { key, name, header, .. } = found.ok_or_else(|| Error::missing(location))?;
         if header.version > VERSION {
-            return Err(Error::Version { location, version: header.version });
+            return Err(Error::Version { location: location.into(), version: header.version });
         }
-        Ok(Self { location, saved: Some(Saved { database, key, _lease }), ..Self::unsaved(path, header) })
+        let rows = lease.as_ref().map(|_| rows::positions(&database.connection, key)).transpose();
+        let saved = Saved { rows: rows.map_err(unreadable(location))?.unwrap_or_default(), database, key };
+        Ok(Self { name, location: location.into(), saved: Some(saved), lease, ..Self::unsaved(path, header) })
     }
 
-    /// Saves the header and `lines` in one transaction. Returns the position of the last line.
-    pub fn begin(&mut self, lines: &mut Lines) -> Result<Position> {
+    /// Saves the header and `lines` in one transaction.
+    pub fn begin(&mut self, lines: &mut Lines) -> Result<()> {
         let mut database = Database::create(&self.path)?;
-        let lease = Lease::take(database.lock_path(&self.header.stem()), &self.location)?;
+        let lease = Lease::take(database.lock_path(&self.name), &self.location)?;
+        let transaction = rows::begin_writing(&mut database.connection).map_err(unwritable(&self.location))?;
+        let (key, rows) = self.insert(transaction, lines)?;
+        (self.saved, self.lease, self.has_unsynced_lines) = (Some(Saved { database, key, rows }), Some(lease), true);
+        Ok(())
+    }
+
+    fn insert(&self, transaction: rusqlite::Transaction, lines: &mut Lines) -> Result<(SessionKey, Vec<i64>)> {
         let unwritable = unwritable(&self.location);
-        let transaction = rows::begin_writing(&mut database.connection).map_err(unwritable)?;
-        let key = rows::add_session(&transaction, &self.header).map_err(unwritable)?;
+        let key = rows::add_session(&transaction, &self.name, &self.header).map_err(unwritable)?;
         let key = key.ok_or_else(|| Error::Exists { location: self.location.clone() })?;
-        let mut position = 0;
-        for line in lines {
-            position = rows::add_line(&transaction, key, &line?).map_err(unwritable)?;
-        }
+        let rows = lines.map(|line| rows::add_line(&transaction, key, &line?).map_err(unwritable));
+        let rows = rows.collect::<Result<_>>()?;
         transaction.commit().map_err(unwritable)?;
-        (self.saved, self.has_unsynced_lines) = (Some(Saved { database, key, _lease: Some(lease) }), true);
-        Ok(position as Position)
+        Ok((key, rows))
+    }
+
+    /// Saves the session again if its database was deleted or replaced, since nobody would find what is added to that.
+    fn ensure_in_place(&mut self) -> Result<()> {
+        let Some(old) = self.saved.as_ref().filter(|saved| saved.database.has_left()) else { return Ok(()) };
+        let unwritable = unwritable(&self.location);
+        old.database.remove_own_log().map_err(|cause| Error::write(&self.location, cause))?;
+        let mut database = Database::create(&self.path)?;
+        if self.lease.as_ref().is_none_or(Lease::is_void) {
+            self.lease = Some(Lease::take(database.lock_path(&self.name), &self.location)?);
+        }
+        let (transaction, mut kept) = (rows::begin_writing(&mut database.connection).map_err(unwritable)?, None);
+        if let Some(other) = rows::find_session(&transaction, &self.name).map_err(unwritable)? {
+            if old.begins_with(&transaction, other.key).map_err(unwritable)? {
+                rows::remove_session(&transaction, other.key).map_err(unwritable)?;
+            } else {
+                let name = saved_again::name_for_other(&self.name);
+                rows::rename_session(&transaction, other.key, &name).map_err(unwritable)?;
+                kept = Some(location_of(&self.path, &name));
+            }
+        }
+        let (key, rows) = self.insert(transaction, &mut old.rows.iter().map(|row| old.line(*row, &self.location)))?;
+        (self.saved, self.has_unsynced_lines) = (Some(Saved { database, key, rows }), true);
+        self.warning = Some(saved_again::warning(&self.location, kept.as_deref()));
+        Ok(())
     }
 
     /// Rebuilds what is stale. If that fails, as on a full disk, the entries serve and the next writer tries again.
@@ -91,18 +124,40 @@ impl SqliteLog {
 
     pub fn remove(self) -> Result<()> {
         let Some(mut saved) = self.saved else { return Ok(()) };
-        let removed = rows::remove_session(&mut saved.database.connection, saved.key);
+        let removed = rows::begin_writing(&mut saved.database.connection)
+            .and_then(|transaction| rows::remove_session(&transaction, saved.key).and_then(|()| transaction.commit()));
         removed.map_err(|cause| Error::Remove { location: self.location, cause: io::Error::other(cause) })
     }
 }
 
 impl Saved {
-    fn append(&mut self, line: &str) -> rusqlite::Result<Position> {
+    fn line(&self, row: i64, location: &str) -> Result<Vec<u8>> {
+        let line = rows::line(&self.database.connection, self.key, row).map_err(unreadable(location))?;
+        line.ok_or_else(|| Error::missing(location))
+    }
+
+    /// Whether this session holds all that the session `other` of the database `db` does.
+    fn begins_with(&self, db: &rusqlite::Connection, other: SessionKey) -> rusqlite::Result<bool> {
+        let (mut own_rows, mut is_same) = (self.rows.iter(), true);
+        rows::each_line(db, other, |_, line| {
+            let own = own_rows.next().map(|row| rows::line(&self.database.connection, self.key, *row)).transpose()?;
+            is_same &= own.flatten().is_some_and(|own| own == line);
+            Ok(())
+        })?;
+        Ok(is_same)
+    }
+
+    /// `None` if another program has deleted the session or its last entry.
+    fn append(&mut self, line: &str) -> rusqlite::Result<Option<Position>> {
         let transaction = rows::begin_writing(&mut self.database.connection)?;
-        rows::mark_used(&transaction, self.key)?;
-        let position = rows::add_line(&transaction, self.key, line.as_bytes())?;
+        let has_last = self.rows.last().map_or(Ok(true), |last| rows::has_line(&transaction, self.key, *last))?;
+        if !(has_last && rows::mark_used(&transaction, self.key)?) {
+            return Ok(None);
+        }
+        let row = rows::add_line(&transaction, self.key, line.as_bytes())?;
         transaction.commit()?;
-        Ok(position as Position)
+        self.rows.push(row);
+        Ok(Some(self.rows.len() as Position - 1))
     }
 }
 
@@ -116,27 +171,37 @@ impl Log for SqliteLog {
     }
 
     fn scan(&mut self, visit: &mut dyn FnMut(Position, Option<Link>)) -> Result<()> {
-        let Some(Saved { database, key, .. }) = &mut self.saved else { return Ok(()) };
-        derived::each_link(&mut database.connection, *key, |position, link| visit(position as Position, link))
-            .map_err(unreadable(&self.location))
+        let Some(Saved { database, key, rows }) = &mut self.saved else { return Ok(()) };
+        rows.clear();
+        let visit = |row, link| {
+            visit(rows.len() as Position, link);
+            rows.push(row);
+        };
+        derived::each_link(&mut database.connection, *key, visit).map_err(unreadable(&self.location))
     }
 
     fn read(&mut self, position: Position) -> Result<Vec<u8>> {
-        let Saved { database, key, .. } = self.saved.as_ref().expect("only a saved line has a position");
-        let line = rows::line(&database.connection, *key, position as i64).map_err(unreadable(&self.location))?;
-        line.ok_or_else(|| Error::missing(&self.location))
+        let saved = self.saved.as_ref().expect("only a saved line has a position");
+        saved.line(*saved.rows.get(position as usize).ok_or_else(|| Error::missing(&self.location))?, &self.location)
     }
 
     fn append(&mut self, line: &str) -> Result<Position> {
-        let Some(saved) = &mut self.saved else { return self.begin(&mut std::iter::once(Ok(line.into()))) };
+        self.ensure_in_place()?;
+        let Some(saved) = &mut self.saved else { return self.begin(&mut std::iter::once(Ok(line.into()))).map(|()| 0) };
         self.has_unsynced_lines = true;
-        saved.append(line).map_err(unwritable(&self.location))
+        let position = saved.append(line).map_err(unwritable(&self.location))?;
+        position.ok_or_else(|| Error::Changed { location: self.location.clone() })
     }
 
     fn sync(&mut self) -> Result<()> {
+        self.ensure_in_place()?;
         let Some(saved) = self.saved.as_ref().filter(|_| self.has_unsynced_lines) else { return Ok(()) };
         saved.database.sync().map_err(|cause| Error::write(&self.location, cause))?;
         self.has_unsynced_lines = false;
         Ok(())
+    }
+
+    fn take_warning(&mut self) -> Option<String> {
+        self.warning.take()
     }
 }

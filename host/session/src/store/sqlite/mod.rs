@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use self::database::Database;
 use self::log::SqliteLog;
+use self::rows::SessionRow;
 use super::read_only::ReadOnly;
 use super::{Lines, Listed, Log, Store, last_used_first};
 use crate::{Error, Header, Result};
@@ -52,9 +53,11 @@ impl Store for SqliteStore {
         }
         let rows = rows::sessions(&Database::for_reading(&self.path)?.connection);
         let rows = rows.map_err(|cause| Error::read(&self.path.to_string_lossy(), io::Error::other(cause)))?;
-        let sessions = rows.into_iter().filter_map(|row| {
-            let header = Header::from_json(&row.header).filter(|header| header.is_in(workspace))?;
-            Some(Listed { location: location_of(&self.path, &row.name), header, modified: row.modified })
+        let is_held = |row: &SessionRow| row.header.is_in(workspace) || workspace == Some(row.workspace.as_ref());
+        let sessions = rows.into_iter().filter(is_held).map(|SessionRow { name, header, modified, .. }| Listed {
+            location: location_of(&self.path, &name),
+            header,
+            modified,
         });
         Ok(last_used_first(sessions.collect()))
     }

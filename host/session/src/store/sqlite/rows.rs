@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OptionalExtension, Result, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior};
 
 use super::derived;
 use crate::Header;
@@ -11,9 +11,27 @@ use crate::Header;
 pub(super) type SessionKey = i64;
 
 pub(super) struct SessionRow {
+    pub key: SessionKey,
     pub name: String,
-    pub header: String,
+    pub workspace: String,
+    pub header: Header,
     pub modified: SystemTime,
+}
+
+impl SessionRow {
+    const SELECT: &str = "SELECT key, name, workspace, header, modified_ns FROM sessions";
+
+    fn read(row: &Row) -> Result<Self> {
+        let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_bytes().unwrap_or_default());
+        let [name, workspace, line] = [text(1)?, text(2)?, text(3)?].map(|it| String::from_utf8_lossy(it).into_owned());
+        let header = Header::from_json(&line).unwrap_or_else(|| {
+            let mut header = Header::recover(&name, &line);
+            header.cwd.clone_from(&workspace);
+            header
+        });
+        let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(row.get::<_, i64>(4)?.unsigned_abs());
+        Ok(Self { key: row.get(0)?, name, workspace, header, modified })
+    }
 }
 
 /// Takes the write lock first, since a transaction that has read would fail instead of waiting for it.
@@ -25,33 +43,27 @@ pub(super) fn begin_writing(db: &mut Connection) -> Result<Transaction<'_>> {
 }
 
 pub(super) fn sessions(db: &Connection) -> Result<Vec<SessionRow>> {
-    let mut statement = db.prepare("SELECT name, header, modified_ns FROM sessions")?;
-    let rows = statement.query_map([], |row| {
-        let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(row.get::<_, i64>(2)?.unsigned_abs());
-        Ok(SessionRow { name: row.get(0)?, header: row.get(1)?, modified })
-    })?;
-    rows.collect()
+    db.prepare(SessionRow::SELECT)?.query_map([], SessionRow::read)?.collect()
 }
 
-/// A session's key, and its header's line.
-pub(super) fn find_session(db: &Connection, name: &str) -> Result<Option<(SessionKey, String)>> {
-    db.query_row("SELECT key, header FROM sessions WHERE name = ?", [name], |row| row.try_into()).optional()
+pub(super) fn find_session(db: &Connection, name: &str) -> Result<Option<SessionRow>> {
+    db.query_row(&format!("{} WHERE name = ?", SessionRow::SELECT), [name], SessionRow::read).optional()
+}
+
+pub(super) fn rename_session(db: &Connection, session: SessionKey, name: &str) -> Result<()> {
+    db.execute("UPDATE sessions SET name = ? WHERE key = ?", (name, session)).map(drop)
 }
 
 /// `None` if its name is taken.
-pub(super) fn add_session(db: &Connection, header: &Header) -> Result<Option<SessionKey>> {
+pub(super) fn add_session(db: &Connection, name: &str, header: &Header) -> Result<Option<SessionKey>> {
     let insert = "INSERT OR IGNORE INTO sessions (name, id, workspace, header, modified_ns) VALUES (?, ?, ?, ?, ?)";
-    let added = db.execute(insert, (header.stem(), &header.id, &header.cwd, header.to_json(), now_ns()))?;
+    let added = db.execute(insert, (name, &header.id, &header.cwd, header.to_json(), now_ns()))?;
     Ok((added > 0).then(|| db.last_insert_rowid()))
 }
 
-/// Fails if another program has deleted the session, whose new entries nobody would find.
-pub(super) fn mark_used(db: &Connection, session: SessionKey) -> Result<()> {
-    let update = "UPDATE sessions SET modified_ns = ? WHERE key = ?";
-    match db.prepare_cached(update)?.execute([now_ns(), session])? {
-        0 => Err(rusqlite::Error::StatementChangedRows(0)),
-        _ => Ok(()),
-    }
+/// False if another program has deleted the session.
+pub(super) fn mark_used(db: &Connection, session: SessionKey) -> Result<bool> {
+    Ok(db.prepare_cached("UPDATE sessions SET modified_ns = ? WHERE key = ?")?.execute([now_ns(), session])? > 0)
 }
 
 pub(super) fn set_modified(db: &Connection, name: &str, time: SystemTime) -> Result<()> {
@@ -59,12 +71,20 @@ pub(super) fn set_modified(db: &Connection, name: &str, time: SystemTime) -> Res
     db.execute("UPDATE sessions SET modified_ns = ? WHERE name = ?", (nanoseconds, name)).map(drop)
 }
 
-pub(super) fn remove_session(db: &mut Connection, session: SessionKey) -> Result<()> {
-    let transaction = begin_writing(db)?;
-    transaction.execute("DELETE FROM sessions WHERE key = ?", [session])?;
-    transaction.execute("DELETE FROM entries WHERE session = ?", [session])?;
-    derived::forget(&transaction, session)?;
-    transaction.commit()
+/// `db` is in a transaction.
+pub(super) fn remove_session(db: &Connection, session: SessionKey) -> Result<()> {
+    db.execute("DELETE FROM sessions WHERE key = ?", [session])?;
+    db.execute("DELETE FROM entries WHERE session = ?", [session])?;
+    derived::forget(db, session)
+}
+
+pub(super) fn positions(db: &Connection, session: SessionKey) -> Result<Vec<i64>> {
+    let mut statement = db.prepare("SELECT position FROM entries WHERE session = ? ORDER BY position")?;
+    statement.query_map([session], |row| row.get(0))?.collect()
+}
+
+pub(super) fn has_line(db: &Connection, session: SessionKey, position: i64) -> Result<bool> {
+    db.prepare_cached("SELECT 1 FROM entries WHERE position = ? AND session = ?")?.exists([position, session])
 }
 
 /// Returns its position.
