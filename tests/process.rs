@@ -29,7 +29,10 @@ fn events_until(stdout: &mut impl BufRead, text: &str) {
 fn a_signal_ends_the_commands_and_leaves_a_session_that_continues() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         // The lock is held for as long as any descendant lives.
-        let world = world([bash("exec 9>alive; flock 9; setsid sleep 600 & echo begun-$((6 * 7)); wait")]);
+        let script = "trap 'echo bye; touch tidy; exit' TERM; exec 9>alive; flock 9; setsid sleep 600 & echo begun-$((6 * 7)); wait";
+        // After a kill nobody reads the output, so the trap could not print.
+        let world =
+            world([bash(&if signal == Signal::KILL { script.replace("echo bye; ", "") } else { script.into() })]);
         let mut agent = start(&world, &["--mode", "json", "go"]);
         let mut stdout = BufReader::new(agent.stdout.take().unwrap());
         events_until(&mut stdout, "begun-42");
@@ -38,6 +41,7 @@ fn a_signal_ends_the_commands_and_leaves_a_session_that_continues() {
         stdout.read_to_end(&mut rest).unwrap();
         let code = agent.wait().unwrap().code();
         wait_for("the command to end", || std::fs::File::open(world.path("alive")).unwrap().try_lock().is_ok());
+        assert!(world.path("tidy").exists(), "{signal:?} left the command no time to clean up");
 
         if signal != Signal::KILL {
             assert_eq!(code, Some(128 + signal.as_raw()));
@@ -50,6 +54,46 @@ fn a_signal_ends_the_commands_and_leaves_a_session_that_continues() {
         let expected = if signal == Signal::KILL { vec!["interrupted"] } else { vec!["begun-42", "aborted"] };
         assert!(expected.iter().all(|word| result.contains(word)), "{result}");
     }
+}
+
+#[test]
+fn several_processes_lose_none_of_each_others_edits() {
+    const EDITS: usize = 15;
+    for is_linked in [false, true] {
+        let (names, padding) = (["A", "B", "C"], "padding\n".repeat(20_000));
+        let edits = |name: &'static str| {
+            let edit = move |n| json!({"path": "f", "edits": [{"oldText": format!("{name}{n}=0"), "newText": "done"}]});
+            let replies = (0..EDITS).map(move |n| Reply::call("edit", edit(n))).chain([Reply::say("ok")]);
+            replies.map(move |reply| Reply { when: name.into(), ..reply })
+        };
+        let world = world(names.into_iter().flat_map(edits));
+        let lines: String = names.iter().flat_map(|name| (0..EDITS).map(move |n| format!("{name}{n}=0\n"))).collect();
+        world.write("f", lines + &padding);
+        is_linked.then(|| std::fs::hard_link(world.path("f"), world.path("link")).unwrap());
+        for mut agent in names.map(|name| start(&world, &["--no-session", "-p", name])) {
+            assert!(agent.wait().unwrap().success());
+        }
+        let edited = std::fs::read_to_string(world.path(if is_linked { "link" } else { "f" })).unwrap();
+        assert_eq!(edited.strip_suffix(&padding), Some(&*"done\n".repeat(names.len() * EDITS)));
+    }
+}
+
+#[test]
+fn a_kill_does_not_tear_a_file_that_is_written_in_place() {
+    let edit = json!({"path": "f", "edits": [{"oldText": "HEAD", "newText": "HEAD and more"}]});
+    let world = world([Reply::call("edit", edit), Reply { hang_after: Some(0), ..Reply::say("ok") }]);
+    let (rest, link) = ("0123456789abcdef\n".repeat(1 << 19), world.path("link"));
+    world.write("f", format!("HEAD\n{rest}"));
+    std::fs::hard_link(world.path("f"), &link).unwrap();
+    let mut agent = start(&world, &["--no-session", "-p", "go"]);
+    let (file, mut head) = (std::fs::File::open(&link).unwrap(), [0; 5]);
+    // Sleeping between two looks would let the write finish.
+    while &head != b"HEAD " && agent.try_wait().unwrap().is_none() {
+        std::os::unix::fs::FileExt::read_exact_at(&file, &mut head, 0).unwrap();
+    }
+    agent.kill().and_then(|()| agent.wait()).unwrap();
+    wait_for("the backup to go", || world.work.read_dir().unwrap().count() == 2);
+    assert!(std::fs::read_to_string(link).unwrap() == format!("HEAD and more\n{rest}"));
 }
 
 #[test]

@@ -60,6 +60,22 @@ impl Draft {
         Self::new(folder, name.as_os_str(), mode)
     }
 
+    /// As [`beside`](Self::beside), with all of its content written and synced.
+    pub fn holding(path: &Path, mode: u32, data: &[u8]) -> io::Result<Self> {
+        let draft = Self::beside(path, mode)?;
+        io::Write::write_all(&mut &draft.file, data)?;
+        draft.file.sync_data().map(|()| draft)
+    }
+
+    /// Puts a symbolic link to `target` in the place of whatever has the name.
+    pub fn replace_with_link(folder: impl AsFd, name: &OsStr, target: &OsStr) -> io::Result<()> {
+        let mut place = Place::new(folder, name)?;
+        place.take_name(|folder, draft| rustix::fs::symlinkat(target, folder, draft))?;
+        renameat(&place.folder, &place.draft, &place.folder, &place.target)?;
+        place.is_named = false;
+        Ok(())
+    }
+
     /// Removes the draft that a killed process left for the file `name`, if there is one.
     pub fn remove_abandoned(folder: impl AsFd, name: &OsStr) -> io::Result<()> {
         Place::new(folder, name)?.remove_abandoned()
@@ -68,6 +84,11 @@ impl Draft {
     /// The file to write to.
     pub fn file(&self) -> &File {
         &self.file
+    }
+
+    /// Takes over the owner, the group, the extended attributes and the mode of another file.
+    pub fn copy_attributes(&self, from: &File) -> io::Result<()> {
+        crate::attributes::copy(from, &self.file)
     }
 
     /// Takes the place of whatever has the name. Sync [`file`](Self::file) first if that must outlast a loss of power.

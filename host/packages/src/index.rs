@@ -3,10 +3,10 @@
 //! It is disposable. A plugin's hash is checked again before its code is used.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, Metadata};
-use std::io::{self, Write};
+use std::fs::{self, Metadata};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -84,10 +84,5 @@ impl Index {
 }
 
 fn write(file: &Path, entries: &BTreeMap<String, Entry>) -> io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(&postcard::to_allocvec(&(WRITER, entries)).map_err(io::Error::other)?)?;
-    draft.persist(file)?;
-    Ok(())
+    pinion_files::replace_private(file, &postcard::to_allocvec(&(WRITER, entries)).map_err(io::Error::other)?)
 }

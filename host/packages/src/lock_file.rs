@@ -1,8 +1,7 @@
 //! Reads and replaces lock files.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use crate::error::fail;
@@ -66,13 +65,9 @@ fn read<T: Versioned>(path: &Path, found: io::Result<fs::Metadata>, max_bytes: u
 
 fn replace(path: &Path, lock: &impl Versioned, mode: u32) -> Result<()> {
     let write = || {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-        draft.write_all((serde_json::to_string_pretty(lock)? + "\n").as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(())
+        // A repository can put a link in the place of its lock file, so none is followed.
+        let text = serde_json::to_string_pretty(lock)? + "\n";
+        pinion_files::Draft::holding(path, mode, text.as_bytes())?.replace().map(drop)
     };
     write().map_err(|cause| Error::unwritable(path, cause))
 }

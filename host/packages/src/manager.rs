@@ -127,10 +127,12 @@ impl Manager {
         };
         let requests = packages.into_iter().map(|(scope, package)| {
             let name = &package.name;
-            if scope == Scope::Project && !records.is_current(package) {
+            let source = Source::parse(&package.source, &self.places.workspace)?;
+            // An update that is cut short between the two lock files leaves another version of that source pinned.
+            let is_listed = records.pin(name).is_some_and(|pin| pin.source == source.shared(&self.places.workspace));
+            if scope == Scope::Project && !records.is_current(package) && !is_listed {
                 fail!("The project no longer lists {name} as you installed it. Run `pinion install -l` first.");
             }
-            let source = Source::parse(&package.source, &self.places.workspace)?;
             Ok(Request { source, scope, is_linked: package.linked, name: Some(name.clone()), pin: None })
         });
         Ok(requests.collect())
@@ -224,20 +226,21 @@ impl Manager {
     fn change<T>(&self, edit: impl FnOnce(&mut Records) -> Result<T>) -> Result<T> {
         let _one_writer = lock_file::exclude_writers(&self.places)?;
         let mut records = Records::read_intact(&self.places, Scope::User)?;
-        let (old_lock, old_project) = (records.lock.clone(), records.project.clone());
+        let (old_folders, old_project) = (records.lock.folders(&self.places), records.project.clone());
+        store::clear_up(&self.places, &old_folders);
         let result = edit(&mut records)?;
         records.lock.projects.retain(|_, project| !project.packages.is_empty());
         if records.project != old_project {
             records.project_problem.map_or(Ok(()), Err)?;
             lock_file::write_project(&self.places.writable_project_lock()?, &records.project)?;
         }
+        let in_use = records.lock.folders(&self.places);
+        let unused: Vec<_> = old_folders.iter().filter(|folder| !in_use.contains(folder)).collect();
+        unused.iter().for_each(|folder| store::mark_for_removal(folder));
         // Also when it is the same, since that tells running sessions of a file that was restored.
         lock_file::write_user(&self.places, &records.lock)?;
-        let in_use = records.lock.folders(&self.places);
-        for folder in old_lock.folders(&self.places).iter().filter(|folder| !in_use.contains(folder)) {
-            // What stays behind is never loaded.
-            _ = fs::remove_dir_all(folder);
-        }
+        unused.iter().for_each(|folder| _ = fs::remove_dir_all(folder));
+        store::clear_up(&self.places, &in_use);
         Ok(result)
     }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -13,6 +13,10 @@ use crate::contents::Contents;
 use crate::{Error, Places, Result};
 
 const SCRATCH_PREFIX: &str = ".scratch-";
+/// Only the one writer of the lock file uses this folder.
+const DRAFTS: &str = ".scratch-install";
+/// A file with this ending stands beside a package's folder that is to be removed once no lock file names it.
+const REMOVAL_MARK: &str = "removing";
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Not in the temp folder, where a confined command could change it.
@@ -46,8 +50,8 @@ pub(crate) fn write(places: &Places, folder: &Path, contents: &Contents) -> Resu
     if holds(folder, contents) {
         return Ok(());
     }
-    let scratch = scratch(places)?;
-    let draft = scratch.path().join("new");
+    let drafts = places.store().join(DRAFTS);
+    let draft = drafts.join("new");
     let write = || -> io::Result<()> {
         for (path, file) in &contents.files {
             let (is_dependency, path) = (path.starts_with("node_modules/"), draft.join(path));
@@ -61,9 +65,28 @@ pub(crate) fn write(places: &Places, folder: &Path, contents: &Contents) -> Resu
             }
         }
         if folder.symlink_metadata().is_ok() {
-            fs::rename(folder, scratch.path().join("damaged"))?;
+            fs::rename(folder, drafts.join("damaged"))?;
         }
         fs::rename(&draft, folder)
     };
-    write().map_err(|cause| Error::unwritable(folder, cause))
+    let written = write();
+    _ = fs::remove_dir_all(drafts);
+    written.map_err(|cause| Error::unwritable(folder, cause))
+}
+
+/// Lets [`clear_up`] find a folder, even in a later run. Without space for the mark, only this run removes it.
+pub(crate) fn mark_for_removal(folder: &Path) {
+    _ = fs::File::create(folder.with_extension(REMOVAL_MARK));
+}
+
+/// Removes what a change that was cut short has left. What stays behind all the same is never loaded.
+pub(crate) fn clear_up(places: &Places, in_use: &[PathBuf]) {
+    _ = fs::remove_dir_all(places.store().join(DRAFTS));
+    let files = places.store().read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    for mark in files.filter(|file| file.extension().is_some_and(|ending| ending == REMOVAL_MARK)) {
+        if !in_use.contains(&mark.with_extension("")) {
+            _ = fs::remove_dir_all(mark.with_extension(""));
+        }
+        _ = fs::remove_file(mark);
+    }
 }

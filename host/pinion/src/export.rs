@@ -1,9 +1,10 @@
 //! Writes a session to a file that the user names.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use pinion_files::{Draft, SHARED};
 use pinion_session::{NodeId, Tree};
 
 use crate::files::problem;
@@ -23,7 +24,13 @@ pub(crate) fn page(options: &Options, tree: &mut Tree, page: Option<&Path>) -> R
     if path.is_file() && !can_be_replaced(&path).map_err(|cause| unwritable(&path, &cause))? {
         return Err(problem(&path, "it exists, and is no earlier export. Name another file, or delete this one."));
     }
-    let written = File::create(&path).and_then(|mut out| pinion_export::html(tree, &mut out));
+    let written = if path.exists() && !path.is_file() {
+        // A pipe or a terminal cannot be replaced.
+        File::create(&path).and_then(|mut out| pinion_export::html(tree, &mut out))
+    } else {
+        let mut page = Vec::new();
+        pinion_export::html(tree, &mut page).and_then(|_| pinion_files::replace(&path, &page))
+    };
     written.map_err(|cause| unwritable(&path, &cause)).map(|()| path)
 }
 
@@ -39,10 +46,12 @@ pub(crate) fn branch(tree: &mut Tree, leaf: Option<NodeId>, path: PathBuf) -> Re
     if path.exists() {
         return Err(problem(&path, "it exists, and may be a session. Name a new file."));
     }
-    let mut file = File::create_new(&path).map_err(|cause| unwritable(&path, &cause))?;
-    let header = Ok(tree.header().to_json().into_bytes());
+    let draft = Draft::beside(&path, SHARED).map_err(|cause| unwritable(&path, &cause))?;
+    let (mut out, header) = (BufWriter::new(draft.file()), Ok(tree.header().to_json().into_bytes()));
     for line in [header].into_iter().chain(history::lines_to(tree, leaf)) {
-        file.write_all(&[&line?[..], b"\n"].concat()).map_err(|cause| unwritable(&path, &cause))?;
+        out.write_all(&[&line?[..], b"\n"].concat()).map_err(|cause| unwritable(&path, &cause))?;
     }
+    let flushed = out.into_inner().map(drop).map_err(|failed| failed.into_error());
+    flushed.and_then(|()| draft.create()).map_err(|cause| unwritable(&path, &cause))?;
     Ok(path)
 }

@@ -188,13 +188,11 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<bool> {
     if to.symlink_metadata().is_ok() {
         return Ok(false);
     }
-    let folder = to.parent().expect("it is in the agent directory");
-    fs::create_dir_all(folder)?;
-    let (mut original, mut draft) = (File::open(from)?, tempfile::NamedTempFile::new_in(folder)?);
-    io::copy(&mut original, draft.as_file_mut())?;
+    fs::create_dir_all(to.parent().expect("it is in the agent directory"))?;
+    let (mut original, draft) = (File::open(from)?, pinion_files::Draft::beside(to, pinion_files::PRIVATE)?);
+    io::copy(&mut original, &mut draft.file())?;
     let found = original.metadata()?;
-    draft.as_file().set_permissions(found.permissions())?;
-    draft.as_file().set_modified(found.modified()?)?;
-    draft.persist_noclobber(to)?;
-    Ok(true)
+    draft.file().set_permissions(found.permissions())?;
+    draft.file().set_modified(found.modified()?)?;
+    draft.create().map(|_| true)
 }

@@ -14,7 +14,7 @@ pub use crate::bindings::wit::types::LinesView;
 pub use crate::bindings::wit::ui::{
     Dialog, Display, Form, Key, Notice as UiNotice, Size, Spinner, Status, SurfaceEvent, Tone, Widget,
 };
-use crate::{Group, Lifetime, Plugin, SandboxRequest, ToolEntry};
+use crate::{Group, Lifetime, Plugin, SandboxRequest, SeenFiles, ToolEntry};
 
 /// Stands for the plugin in a dialog that is pinion's own. No plugin can have this name.
 pub const HOST_NAME: &str = "pinion";
@@ -45,6 +45,8 @@ pub trait SessionAccess: Send + Sync {
     fn abort(&self);
     /// Tells the model something with its next request, and starts no run for that.
     fn tell(&self, text: &str);
+    /// The files as the model last saw them.
+    fn seen_files(&self) -> Arc<SeenFiles>;
 
     fn tools(&self) -> Vec<ListedTool>;
     /// Each with whether it is spare.

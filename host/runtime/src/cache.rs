@@ -7,10 +7,9 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use pinion_files::{Draft, PRIVATE};
 use wasmtime::Engine;
 use wasmtime::component::Component;
-
-use crate::private_file;
 
 /// Each upgrade leaves entries behind. Removing one that is still wanted costs one compilation.
 const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -61,10 +60,8 @@ pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Sour
 }
 
 fn store(dir: &Path, path: &Path, compiled: &[u8]) -> io::Result<()> {
-    let file = private_file::draft(path, compiled)?;
-    // Without this, a power cut could leave a name that points at half of the code.
-    file.as_file().sync_data()?;
-    file.persist(path)?;
+    // It is never written in place, because another process may have it mapped.
+    Draft::holding(path, PRIVATE, compiled)?.replace()?;
     remove_unused(dir)
 }
 

@@ -12,7 +12,9 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::grants::Grants;
+use crate::imports::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
+use crate::seen_files::CallFiles;
 use crate::service::Desk;
 use crate::{Environment, Nesting, Plugin};
 
@@ -31,12 +33,23 @@ pub(crate) struct Caller {
     pub desk: Option<Arc<Desk>>,
     /// What the model is to be told along with the result of the call.
     pub notes: Arc<Mutex<Vec<String>>>,
+    /// Set in the call of a tool that handles files for the model.
+    pub files: Option<Arc<CallFiles>>,
 }
 
 impl Caller {
     pub fn new(plugin: &Arc<Plugin>, environment: &Arc<Environment>) -> Self {
         let (plugin, environment) = (plugin.clone(), environment.clone());
-        Self { plugin, environment, model: None, call_id: None, is_hook: false, desk: None, notes: Arc::default() }
+        Self {
+            plugin,
+            environment,
+            model: None,
+            call_id: None,
+            is_hook: false,
+            desk: None,
+            notes: Arc::default(),
+            files: None,
+        }
     }
 
     fn max_handles(&self) -> usize {
@@ -114,6 +127,8 @@ pub(crate) struct Instance {
     pub nesting: Nesting,
     pub dialogs: Dialogs,
     pub meter: Meter,
+    /// Set while it streams a model's reply.
+    pub stall: Option<Stall>,
     /// What the user has allowed for this call alone.
     pub leases: Vec<Lease>,
     memory: MemoryCap,
@@ -138,6 +153,7 @@ impl Instance {
             nesting: Nesting::current(),
             dialogs,
             meter: Meter::default(),
+            stall: None,
             leases: Vec::new(),
             memory,
             wasi: None,

@@ -26,10 +26,11 @@ mod limits;
 mod manifest;
 mod nesting;
 mod plugin;
-mod private_file;
 mod script;
 mod sections;
+mod seen_files;
 mod service;
+mod utf16;
 
 pub use access::{SessionAccess, Ui};
 pub use approver::UiApprover;
@@ -51,4 +52,5 @@ pub use nesting::Nesting;
 pub use pinion_sandbox::{Lifetime, Permission, SandboxRequest};
 pub use plugin::{Fetch, Plugin};
 pub use script::{Script, ScriptPlaces};
+pub use seen_files::{FileUse, SeenFiles};
 pub use service::{Additions, Group, Offered, OfferedProvider, Services};

@@ -124,6 +124,8 @@ pub struct ToolEntry {
     pub summary: Option<String>,
     /// The argument that names a file. Calls on one file run one at a time, in call order.
     pub queue_by: Option<String>,
+    /// What it does with the files that it opens, if it handles them for the model.
+    pub file_use: Option<crate::FileUse>,
     /// It starts child agents. So the system prompt lists the named agents, and the deepest child does not get it.
     #[serde(default)]
     pub delegates: bool,

@@ -98,7 +98,8 @@ impl Child {
         *self.exit_code.insert(code)
     }
 
-    /// Kills the command and all that it started, also after `setsid`, or what is left of them.
+    /// Ends the command and all that it started, also after `setsid`, or what is left of them. They get SIGTERM, and
+    /// SIGKILL two seconds later. After [`terminate`](Self::terminate), they get SIGKILL at once.
     pub fn kill(&self) {
         self.order(wire::KILL);
     }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::places::MOVED;
-use crate::{Mode, Policy, WritablePath, git, nofollow};
+use crate::{Mode, Policy, ReadablePath, WritablePath, git, nofollow};
 
 /// These hold a list of options, to which the sandbox adds its own.
 pub(crate) const OPTION_LISTS: [&str; 3] = ["MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"];
@@ -65,7 +65,11 @@ impl Environment {
             let copy = WritablePath::new(home.join(place));
             nofollow::make_own_folder(&home, copy.path().parent().unwrap_or(&home))?;
             let _ = copy.path().is_symlink().then(|| copy.remove());
-            copy.write(text.as_bytes())?;
+            let saved = ReadablePath::new(copy.path().into(), Mode::Off).open();
+            if saved.and_then(|file| io::read_to_string(file.take(text.len() as u64 + 1))).ok().as_ref() != Some(&text)
+            {
+                copy.write(text.as_bytes())?;
+            }
             environment.replaced.push((path, copy.path().into()));
             if !namespaces {
                 environment.move_to(&home, place);
@@ -115,13 +119,8 @@ impl Environment {
 
     /// Covers hidden files that git tracks, and has git accept their covers.
     pub fn cover(&mut self, covers: Vec<(PathBuf, PathBuf)>) {
-        for (key, value) in git::index::SETTINGS.iter().filter(|_| !covers.is_empty()) {
-            let count =
-                self.variables.get(OsStr::new("GIT_CONFIG_COUNT")).and_then(|count| count.to_str()?.parse().ok());
-            let number: usize = count.unwrap_or(0);
-            self.set(&format!("GIT_CONFIG_KEY_{number}"), key);
-            self.set(&format!("GIT_CONFIG_VALUE_{number}"), value);
-            self.set("GIT_CONFIG_COUNT", (number + 1).to_string());
+        for setting in git::index::SETTINGS.into_iter().filter(|_| !covers.is_empty()) {
+            add_git_setting(&mut self.variables, setting);
         }
         self.replaced.extend(covers);
     }
@@ -129,4 +128,13 @@ impl Environment {
     pub fn into_variables(self) -> Vec<(OsString, OsString)> {
         self.variables.into_iter().collect()
     }
+}
+
+/// Adds a key and its value to those that git takes from the environment. They beat its files, and yield to `-c`.
+pub fn add_git_setting(variables: &mut BTreeMap<OsString, OsString>, (key, value): (&str, &str)) {
+    let count = variables.get(OsStr::new("GIT_CONFIG_COUNT")).and_then(|count| count.to_str()?.parse().ok());
+    let number: usize = count.unwrap_or(0);
+    variables.insert(format!("GIT_CONFIG_KEY_{number}").into(), key.into());
+    variables.insert(format!("GIT_CONFIG_VALUE_{number}").into(), value.into());
+    variables.insert("GIT_CONFIG_COUNT".into(), (number + 1).to_string().into());
 }

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Mode as Permissions, OFlags, openat, renameat, unlinkat};
+use pinion_files::{Draft, PRIVATE};
 
 use crate::error::Context;
 use crate::{Mode, ReadablePath, nofollow};
@@ -53,19 +53,15 @@ fn detach_in(folder: &Path) -> io::Result<()> {
 fn copy_in_place(path: &Path) -> io::Result<()> {
     let mut original = ReadablePath::new(path.into(), Mode::Off).open()?;
     let (folder, name) = nofollow::split(path)?;
-    let (folder, draft) =
-        (nofollow::folder(folder)?, format!(".pinion-{}-{:?}", std::process::id(), std::thread::current().id()));
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let mut copy = File::from(openat(&folder, &draft, flags, Permissions::RUSR)?);
-    fill(&mut copy, &mut original)
-        .and_then(|()| Ok(renameat(&folder, &draft, &folder, name)?))
-        .inspect_err(|_| _ = unlinkat(&folder, &draft, AtFlags::empty()))
+    let draft = Draft::new(nofollow::folder(folder)?, name, PRIVATE)?;
+    fill(draft.file(), &mut original)?;
+    draft.replace().map(drop)
 }
 
 /// The time is kept too, because Python's compiled files and build tools go by it.
-pub(crate) fn fill(copy: &mut File, original: &mut File) -> io::Result<()> {
+pub(crate) fn fill(mut copy: &File, original: &mut File) -> io::Result<()> {
     let found = original.metadata()?;
-    io::copy(&mut original.take(found.len()), copy)?;
+    io::copy(&mut original.take(found.len()), &mut copy)?;
     copy.set_permissions(fs::Permissions::from_mode(found.mode() & 0o777))?;
     copy.set_modified(found.modified()?)
 }

@@ -42,6 +42,7 @@ mod supervisor;
 mod wire;
 
 pub use child::Child;
+pub use environment::add_git_setting;
 pub use error::Error;
 pub use file::{ReadablePath, WritablePath};
 pub use git::check_interrupted_sessions;

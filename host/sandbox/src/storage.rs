@@ -1,7 +1,7 @@
 //! The folders that a workspace's commands get in place of the user's temp folder and caches.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -29,12 +29,7 @@ pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
 
 /// Replaces a file of pinion's own in one step, and returns it locked.
 pub(crate) fn save(path: &Path, data: &[u8]) -> io::Result<File> {
-    let folder = path.parent().expect("it was joined to one");
-    make_private_folder(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(data)?;
-    draft.as_file().lock()?;
-    Ok(draft.persist(path)?)
+    pinion_files::Draft::holding(path, pinion_files::PRIVATE, data)?.replace()
 }
 
 pub(crate) struct Storage {

@@ -25,7 +25,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 
-/// The order to kill a command with all that it started.
+/// How long a command has between SIGTERM and SIGKILL.
+pub(crate) const GRACE: std::time::Duration = std::time::Duration::from_secs(2);
+/// The order to end a command with all that it started. It gets SIGTERM first, unless it has had that.
 pub(crate) const KILL: u8 = 0;
 /// The order to send its process group SIGTERM.
 pub(crate) const TERMINATE: u8 = 1;

@@ -10,17 +10,6 @@ pub(crate) struct Assignment {
     pub written: String,
 }
 
-/// The text of a file in UTF-8, or in the UTF-16 that PowerShell writes.
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    match bytes.strip_prefix(b"\xff\xfe") {
-        Some(wide) => {
-            let units: Vec<_> = wide.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect();
-            String::from_utf16_lossy(&units)
-        }
-        None => String::from_utf8_lossy(bytes).into(),
-    }
-}
-
 /// An assignment that is commented out counts too, since it often holds the key of another stage.
 pub(crate) fn parse(text: &str) -> Vec<Assignment> {
     let (mut found, mut rest) = (Vec::new(), text.trim_start_matches('\u{feff}'));

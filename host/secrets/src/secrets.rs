@@ -247,7 +247,7 @@ impl Shared {
         if is_foreign || self.config.shown.iter().any(|shown| shown == real) {
             return;
         }
-        let text = dotenv::decode(content);
+        let (text, ..) = encoding_rs::UTF_8.decode(content);
         let assignments = if kind == Kind::Dotenv { dotenv::parse(&text) } else { Vec::new() };
         let found = match kind {
             Kind::Dotenv => assignments

@@ -3,8 +3,10 @@
 pub mod foreign;
 pub mod limits;
 pub mod paths;
+pub mod plain_text;
 mod rows;
 pub mod shell;
+pub mod update;
 
 use std::fmt::Display;
 

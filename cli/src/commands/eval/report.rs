@@ -48,7 +48,7 @@ pub fn show(results: &Results, as_json: bool) -> Result<ExitCode> {
     trials.sort_by_key(|trial| &trial.key.case);
     let (path, missing) = (results.folder.join("report.html"), results.plan.trials.len() - trials.len());
     let html = page::of(&results.plan.suite, &variants, &trials, missing);
-    std::fs::write(&path, html).with_context(|| format!("{} cannot be written", path.display()))?;
+    pinion_files::replace(&path, html.as_bytes()).with_context(|| format!("{} cannot be written", path.display()))?;
     let printed = || {
         if as_json {
             let (suite, folder) = (&results.plan.suite, results.folder.to_string_lossy());

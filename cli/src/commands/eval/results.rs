@@ -143,7 +143,7 @@ impl Results {
             (&log).write_all(b"\n")?;
         }
         let plan = Plan { version: VERSION, suite: suite.into(), trials };
-        fs::write(folder.join(PLAN), serde_json::to_vec_pretty(&plan)?)?;
+        pinion_files::replace(&folder.join(PLAN), &serde_json::to_vec_pretty(&plan)?)?;
         let outcomes = read_outcomes(folder)?.into_iter().map(|outcome| (outcome.key.clone(), outcome)).collect();
         Ok(Self { folder: folder.into(), plan, outcomes, log })
     }
@@ -177,7 +177,7 @@ impl Results {
                 [outcome.session, outcome.page] = ["jsonl", "html"].map(|ending| {
                     let name = outcome.key.session_file(ending);
                     fs::read(folder.join(&name))
-                        .and_then(|bytes| fs::write(into.join(&name), bytes))
+                        .and_then(|bytes| pinion_files::replace(&into.join(&name), &bytes))
                         .ok()
                         .map(|()| name)
                 });

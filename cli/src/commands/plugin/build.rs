@@ -1,8 +1,7 @@
 //! `pinion plugin build`.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -89,9 +88,5 @@ fn finish(program: &str, command: &mut Command, project: &Path) -> Result<String
 
 /// A running pinion may be watching the file, and should never see half of it.
 fn write_whole(file: &Path, content: &[u8]) -> io::Result<()> {
-    let folder = file.parent().unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    draft.write_all(content)?;
-    draft.persist(file)?;
-    Ok(())
+    pinion_files::Draft::holding(file, pinion_files::SHARED, content)?.replace().map(drop)
 }

@@ -1,20 +1,20 @@
 //! Changes one value in a JSON file of the user's, and leaves the rest as they wrote it.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use pinion_files::PRIVATE;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::files::{JsonFile, problem, read_bytes};
 use crate::{Error, Result};
 
-const OWNER_ONLY: u32 = 0o600;
 /// Longer than a refresh may take.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -24,19 +24,22 @@ pub(crate) fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<
     let folder = real.parent().unwrap_or(Path::new("."));
     let _one_writer = lock(folder).map_err(|cause| unwritable(path, &cause))?;
     let text = changed::<T>(path, key, value)?;
-    text.iter().try_for_each(|text| replace(&real, folder, text)).map_err(|cause| unwritable(path, &cause))
+    text.iter()
+        .try_for_each(|text| pinion_files::replace_private(&real, text.as_bytes()))
+        .map_err(|cause| unwritable(path, &cause))
 }
 
 /// It writes in place: the sandbox hides this very file, and would hide neither a draft nor a new one.
 /// The caller sees to it that there is one writer.
 pub(crate) fn set_secret(path: &Path, key: &str, value: Option<Value>) -> Result<()> {
     let write = |text: &String| {
-        let mut file = open_secret(path)?;
-        file.set_permissions(Permissions::from_mode(OWNER_ONLY))?;
-        // With blanks over the old end, it is whole after the one write.
+        let file = open_secret(path)?;
+        file.set_permissions(Permissions::from_mode(PRIVATE))?;
+        // With blanks over the old end, the file is valid after the one write, whether or not it is then cut.
         let blanks = " ".repeat((file.metadata()?.len() as usize).saturating_sub(text.len()));
-        file.write_all([text, &*blanks].concat().as_bytes())?;
-        file.set_len(text.len() as u64).and_then(|()| file.sync_all())
+        pinion_files::overwrite(&file, [text, &*blanks].concat().as_bytes())?;
+        _ = file.set_len(text.len() as u64);
+        Ok(())
     };
     changed::<Value>(path, &[key], value)?.iter().try_for_each(write).map_err(|cause| unwritable(path, &cause))
 }
@@ -57,7 +60,7 @@ pub(crate) async fn lock_secret(path: &Path) -> Result<File> {
 }
 
 pub(crate) fn open_secret(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(false).mode(OWNER_ONLY).open(path)
+    File::options().read(true).write(true).create(true).truncate(false).mode(PRIVATE).open(path)
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> Error {
@@ -93,17 +96,6 @@ fn lock(folder: &Path) -> io::Result<File> {
     // A file system without locks still has to hold settings.
     _ = handle.lock();
     Ok(handle)
-}
-
-fn replace(real: &Path, folder: &Path, text: &str) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    if let Ok(old) = real.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(real)?;
-    Ok(())
 }
 
 fn input(value: Value) -> CstInputValue {

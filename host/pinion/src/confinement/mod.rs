@@ -122,8 +122,8 @@ fn denied_paths(options: &Options, workspace: &Path, entries: &[String]) -> Resu
 
 pub(crate) fn environment(options: &Options, config: &Config, registry: &Registry, policy: Arc<Policy>) -> Environment {
     let all = CommandVariables::new(options, registry, &config.settings.sandbox.env);
-    let (variables, secrets) = (all.for_scripts(), masking::secrets(options, config, registry, &policy, &all.confined));
-    let CommandVariables { confined, unconfined, when_off } = all;
+    let secrets = masking::secrets(options, config, registry, &policy, &all.confined);
+    let CommandVariables { confined, unconfined, when_off, for_scripts: variables } = all;
     if let Some(ui) = options.ui.clone().filter(|_| options.backend.is_none()) {
         policy.set_approver(Arc::new(UiApprover(ui)));
     }
@@ -136,6 +136,7 @@ pub(crate) fn environment(options: &Options, config: &Config, registry: &Registr
         backend: options.backend.clone().unwrap_or_else(|| local.backend.clone()),
         unconfined: unconfined.map(|launcher| Arc::new(Local::new(launcher)) as Arc<dyn Backend>),
         http: Arc::new(shared_http.unwrap_or_else(|| HttpClient::new(idle_timeout))),
+        stall_timeout: config.settings.stall_timeout(),
         settings: Arc::new(config.settings.all.clone()),
         flags: options.plugin_flags.clone(),
         variables: Arc::new(variables),

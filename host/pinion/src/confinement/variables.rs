@@ -1,7 +1,7 @@
 //! The environment that commands get.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use globset::Glob;
 use pinion_secrets::has_secret_word;
@@ -13,6 +13,16 @@ use crate::{Options, SandboxMode};
 /// These lead to programs that hold secrets.
 const AGENT_ADDRESSES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "GPG_AGENT_INFO"];
 
+/// Commands have no terminal, so an editor or a pager would wait for ever, perhaps in a window of its own.
+const NON_INTERACTIVE: [(&str, &[&str]); 3] = [
+    ("true", &["EDITOR", "VISUAL", "GIT_EDITOR", "GH_EDITOR", "HGEDITOR", "JJ_EDITOR", "SVN_EDITOR", "KUBE_EDITOR"]),
+    ("cat", &["PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "AWS_PAGER", "BAT_PAGER", "PSQL_PAGER", "SYSTEMD_PAGER"]),
+    ("0", &["GIT_TERMINAL_PROMPT"]),
+];
+/// Git prefers the user's `sequence.editor` to `GIT_EDITOR`, and this leads back to the variable.
+/// `GIT_SEQUENCE_EDITOR` would not do, because it would beat a command's own `-c sequence.editor=…` too.
+const SEQUENCE_EDITOR: (&str, &str) = ("sequence.editor", r#"f() { eval "${GIT_EDITOR:-true}"' "$@"'; }; f"#);
+
 type List = Vec<(OsString, OsString)>;
 
 /// The environments that commands get.
@@ -23,6 +33,8 @@ pub(crate) struct CommandVariables {
     pub unconfined: List,
     /// While the sandbox is off.
     pub when_off: List,
+    /// What a script can ask for: all but the models' keys, and what the user passes to commands.
+    pub(super) for_scripts: BTreeMap<String, String>,
 }
 
 impl CommandVariables {
@@ -35,21 +47,28 @@ impl CommandVariables {
         confined
             .retain(|name, value| !is_secret(&name.to_string_lossy().to_ascii_uppercase(), &value.to_string_lossy()));
         let passed = passed_variables(passed, all, &unconfined);
+        let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+        let for_scripts = unconfined.clone().into_iter().chain(passed.clone()).filter_map(text).collect();
+        let when_off = all.clone().into_iter().chain(mark).collect();
+        let [mut confined, unconfined, mut when_off] = [confined, unconfined, when_off].map(non_interactive);
         confined.extend(passed.clone());
-        let when_off: BTreeMap<_, _> = all.clone().into_iter().chain(mark).chain(passed).collect();
+        when_off.extend(passed);
         let [confined, unconfined, when_off] = [confined, unconfined, when_off].map(List::from_iter);
-        Self { confined, unconfined, when_off }
+        Self { confined, unconfined, when_off, for_scripts }
     }
 
     pub fn in_mode(self, mode: SandboxMode) -> List {
         if mode == SandboxMode::Off { self.when_off } else { self.confined }
     }
+}
 
-    /// What a script can ask for: all but the models' keys, and what the user passes to commands.
-    pub(super) fn for_scripts(&self) -> BTreeMap<String, String> {
-        let all = self.unconfined.iter().chain(&self.confined).cloned();
-        all.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+fn non_interactive(mut variables: BTreeMap<OsString, OsString>) -> BTreeMap<OsString, OsString> {
+    for (value, names) in NON_INTERACTIVE {
+        variables.extend(names.iter().map(|name| (name.into(), value.into())));
     }
+    variables.remove(OsStr::new("GIT_SEQUENCE_EDITOR"));
+    pinion_sandbox::add_git_setting(&mut variables, SEQUENCE_EDITOR);
+    variables
 }
 
 fn passed_variables(

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pinion_agent::{ModelAccess, Setup, Tool, async_trait};
+use pinion_agent::{ModelAccess, Setup, Tool, Transcript, async_trait};
 use pinion_runtime::access::{AgentProfile, Assignment, ChildReport, Delivery, ListedTool, Outcome, SessionInfo, Step};
-use pinion_runtime::{Group, Plugin, SessionAccess, ToolEntry};
+use pinion_runtime::{Group, Plugin, SeenFiles, SessionAccess, ToolEntry};
 use pinion_session::{Body, Kind};
 use pinion_types::{Content, CustomMessage, Event, Model, ToolCall, ToolDefinition, ToolOutput, UserMessage};
 use serde_json::{Value, json};
@@ -115,6 +115,10 @@ impl SessionAccess for Lane {
             found.push(text);
         }
         Ok(found)
+    }
+
+    fn seen_files(&self) -> Arc<SeenFiles> {
+        self.seen_files.lock().unwrap().get_or_insert_with(|| SeenFiles::of(&self.history().messages()).into()).clone()
     }
 
     fn system_prompt(&self) -> String {

@@ -17,7 +17,7 @@ use super::Lane;
 use crate::config::SubagentSettings;
 use crate::history::History;
 use crate::sessions::CHILD_MARK;
-use crate::{Budget, Result, Rewinder, SessionChoice, Sessions};
+use crate::{Budget, Result, SessionChoice, Sessions};
 
 const LAST_CALLS: usize = 5;
 const MAX_NAME_CHARS: usize = 100;
@@ -162,7 +162,7 @@ impl Lane {
         let folder = folder.or_else(|| gear.environment.folder.clone());
         let environment = Environment { folder, jobs: Arc::default(), ..self.shared.environment.clone() };
         let parentage = Parentage { parent: self.clone(), tools, instructions, environment, budget };
-        let rewinder = Rewinder { history: Arc::new(history), snapshots: self.rewinder.snapshots.clone() };
+        let rewinder = self.rewinder.with_history(Arc::new(history));
         let child = Self::new(self.shared.clone(), rewinder, model, thinking.level, Some(parentage))?;
         child.rename(&name.chars().take(MAX_NAME_CHARS).collect::<String>())?;
         Ok(child)

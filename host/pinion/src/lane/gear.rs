@@ -11,6 +11,7 @@ use pinion_types::ToolDefinition;
 
 use super::compacting::GatedCompactor;
 use super::offers::Offers;
+use super::saving_backend::SavingBackend;
 use super::script_tools::{self, Replaced};
 use super::{Lane, Parentage};
 use crate::loadout::Loadout;
@@ -97,6 +98,7 @@ impl Gear {
     ) -> Self {
         let (settings, plugins, options) = (&loadout.config.settings, &loadout.plugins, &shared.options);
         let environment = Arc::new(Environment {
+            backend: Arc::new(SavingBackend { inner: shared.environment.backend.clone(), lane: lane.clone() }),
             settings: Arc::new(settings.all.clone()),
             limits: settings.plugin_limits,
             session: Some(lane.clone() as Weak<dyn SessionAccess>),

@@ -209,6 +209,10 @@ impl Hook for PluginHooks {
         self.0.upgrade().is_some_and(|lane| lane.fail_over(down, failure))
     }
 
+    fn warn(&self, text: &str) {
+        self.0.upgrade().iter().for_each(|lane| lane.shared.options.warn(text.to_owned()));
+    }
+
     fn limit(&self) -> Option<Limit> {
         self.0.upgrade()?.limit()
     }
@@ -257,14 +261,16 @@ impl Hook for PluginHooks {
         rewritten.map_or(Verdict::Allow, |call| Verdict::Rewrite(call.arguments))
     }
 
-    async fn before_write(&self) {
-        let Some(lane) = self.0.upgrade() else { return };
+    async fn before_write(&self) -> std::result::Result<(), String> {
+        let Some(lane) = self.0.upgrade() else { return Ok(()) };
         let (root, Shared { options, environment, .. }) = (lane.root(), &*lane.shared);
-        let saving = OptionFuture::from(root.saver.as_ref().map(|saver| saver.save()));
+        let saving = OptionFuture::from(root.saver.as_ref().map(|saver| saver.save_project()));
         let preparing = OptionFuture::from(options.backend.is_none().then(|| environment.policy.prepare_for_changes()));
-        if let (_, Some(Err(cause))) = tokio::join!(saving, preparing) {
+        let (saved, prepared) = tokio::join!(saving, preparing);
+        if let Some(Err(cause)) = prepared {
             options.warn(format!("The sandbox {cause}."));
         }
+        saved.unwrap_or(Ok(()))
     }
 
     async fn after_call(&self, call: &ToolCall, output: &mut ToolOutput) {

@@ -9,6 +9,7 @@ mod limits;
 mod observers;
 pub(crate) mod offers;
 mod requests;
+mod saving_backend;
 mod script_tools;
 mod steps;
 
@@ -19,7 +20,8 @@ use children::{Children, Parentage};
 pub use gear::Overrides;
 use gear::{Adjustments, Gear};
 use observers::Observers;
-use pinion_agent::{Agent, Failure, Setup, Thinking};
+use pinion_agent::{Agent, Failure, Hold, Setup, Thinking};
+use pinion_runtime::SeenFiles;
 use pinion_types::{BashExecution, Event, Model, ThinkingLevel};
 use serde_json::json;
 use tokio::sync::{Notify, OnceCell};
@@ -42,6 +44,8 @@ pub(crate) struct Lane {
     gear: RwLock<Arc<Gear>>,
     adjustments: Mutex<Adjustments>,
     observers: Observers,
+    /// It is read from the branch when a call first needs it.
+    seen_files: Mutex<Option<Arc<SeenFiles>>>,
     /// Set once `session_start` has been heard.
     pub started: OnceCell<()>,
     /// What plugins are told, if it follows another session.
@@ -89,6 +93,7 @@ impl Lane {
             shared,
             adjustments: adjustments.into(),
             observers: Observers::default(),
+            seen_files: Mutex::default(),
             started: OnceCell::new(),
             start_reason: OnceLock::new(),
             has_plugin_prompt: false.into(),
@@ -126,6 +131,12 @@ impl Lane {
 
     pub fn history(&self) -> &History {
         &self.rewinder.history
+    }
+
+    /// Call this once the lane goes on from another entry.
+    pub fn moved(&self, hold: Hold) -> Result<()> {
+        self.seen_files.lock().unwrap().take();
+        Ok(hold.moved()?)
     }
 
     pub fn gear(&self) -> Arc<Gear> {

@@ -1,7 +1,5 @@
 //! Signing in and out, and what each provider has.
 
-use std::fs;
-
 use pinion_auth::{Grant, SignInUi};
 use serde_json::{Value, json};
 
@@ -139,7 +137,7 @@ impl Models {
             return Ok(id.trim().into());
         }
         let id = uuid::Uuid::new_v4().to_string();
-        let saved = fs::create_dir_all(agent_dir).and_then(|()| fs::write(&file, &id));
+        let saved = pinion_files::replace(&file, id.as_bytes());
         saved.map(|()| id).map_err(|cause| problem(&file, format!("it cannot be written: {cause}.")))
     }
 }

@@ -1,6 +1,5 @@
 //! The listed models: those built in, or a newer list in the agent directory.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -58,10 +57,6 @@ pub async fn refresh_catalog(options: &Options, source: Option<&str>) -> Result<
     };
     let (lines, agent_dir) = (pinion_catalog::convert(&data).map_err(failed)?, options.agent_dir()?);
     let file = agent_dir.join(CATALOG_FILE);
-    let saved = std::fs::create_dir_all(&agent_dir).and_then(|()| {
-        let mut draft = tempfile::NamedTempFile::new_in(&agent_dir)?;
-        draft.write_all([STAMP, &lines].concat().as_bytes())?;
-        Ok(draft.persist(&file)?)
-    });
-    saved.map(|_| lines.lines().count()).map_err(|cause| problem(&file, format!("it cannot be written: {cause}.")))
+    let saved = pinion_files::replace(&file, [STAMP, &lines].concat().as_bytes());
+    saved.map(|()| lines.lines().count()).map_err(|cause| problem(&file, format!("it cannot be written: {cause}.")))
 }

@@ -4,7 +4,7 @@ use std::fs::FileType;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::UNIX_EPOCH;
 
 use pinion_agent::async_trait;
@@ -13,18 +13,20 @@ use pinion_sandbox::{Launcher, Network, Policy};
 use super::{
     Access, Alteration, Backend, Command, Entry, Error, FileKind, Listing, Matches, Metadata, Pattern, Process,
 };
-use super::{Result, Selection, search, walk};
+use super::{Result, Selection, output_files, require_unchanged, search, walk};
 
 /// This machine. Dropping it ends every command that it started.
 pub struct Local {
     policy: Arc<Policy>,
     launcher: Launcher,
+    /// Old output is removed at the first command, so that starting costs nothing.
+    tidied: Once,
 }
 
 impl Local {
     /// Files are held to the launcher's policy too.
     pub fn new(launcher: Launcher) -> Self {
-        Self { policy: launcher.policy().clone(), launcher }
+        Self { policy: launcher.policy().clone(), launcher, tidied: Once::new() }
     }
 }
 
@@ -98,6 +100,10 @@ impl Backend for Local {
         Ok(self.policy.write_real(real, data)?)
     }
 
+    fn replace(&self, real: &Path, old: Option<&[u8]>, data: &[u8]) -> Result<()> {
+        Ok(self.policy.writable_real(real)?.write_if(&|now| require_unchanged(now, old), data)?)
+    }
+
     fn alter(&self, real: &Path, alteration: &Alteration) -> Result<()> {
         let path = self.policy.writable_real(real)?;
         Ok(match alteration {
@@ -108,8 +114,7 @@ impl Backend for Local {
     }
 
     fn create_temp(&self, suffix: &str) -> Result<(PathBuf, Box<dyn Write + Send>)> {
-        let created = tempfile::Builder::new().prefix("pinion-").suffix(suffix).tempfile_in(self.temp_dir())?;
-        let (file, path) = created.keep().map_err(io::Error::from)?;
+        let (file, path) = output_files::create(self.temp_dir(), suffix)?;
         Ok((path, Box::new(file)))
     }
 
@@ -138,6 +143,7 @@ impl Backend for Local {
     }
 
     async fn spawn(&self, mut command: Command) -> io::Result<Process> {
+        self.tidied.call_once(|| output_files::remove_old(self.temp_dir()));
         // Only the folder is resolved, since a program that is a link may act on the name it was called by.
         if let Some((rest, home)) =
             command.program.strip_prefix("~/").and_then(|rest| Some((rest, self.resolve("~").ok()?)))

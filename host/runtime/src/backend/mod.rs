@@ -4,6 +4,7 @@
 //! [`Local`] holds files and commands to the sandbox's policy, and one that works elsewhere is its own sandbox.
 
 mod local;
+mod output_files;
 mod process;
 mod search;
 mod selection;
@@ -32,6 +33,13 @@ pub enum Error {
     /// It failed. Tools tell `NotFound` from the other kinds.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Error {
+    /// Whether it says that a file is missing.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io(cause) if cause.kind() == io::ErrorKind::NotFound)
+    }
 }
 
 /// The result of a backend's work.
@@ -87,6 +95,17 @@ pub trait Backend: Send + Sync {
     /// Sets a file's content, and makes the file and its folders if needed.
     fn write(&self, real: &Path, data: &[u8]) -> Result<()>;
 
+    /// As [`write`](Self::write), but it fails unless the file still holds `old`. `None` stands for a missing file.
+    ///
+    /// The default looks and then writes. A backend that several agents share should let no write come in between.
+    fn replace(&self, real: &Path, old: Option<&[u8]>, data: &[u8]) -> Result<()> {
+        match self.open(real) {
+            Err(cause) if !cause.is_not_found() => return Err(cause),
+            opened => require_unchanged(opened.ok(), old)?,
+        }
+        self.write(real, data)
+    }
+
     /// Appends, makes a folder, or removes. What is to be removed has not been admitted, and can be a link.
     fn alter(&self, _real: &Path, _alteration: &Alteration) -> Result<()> {
         Err(io::Error::from(io::ErrorKind::Unsupported).into())
@@ -121,4 +140,14 @@ pub trait Backend: Send + Sync {
     fn is_network_closed(&self) -> bool {
         false
     }
+}
+
+fn require_unchanged(file: Option<impl Read>, old: Option<&[u8]>) -> io::Result<()> {
+    let (length, mut now) = (old.unwrap_or_default().len(), Vec::new());
+    now.reserve_exact(length + 1);
+    let found = file.map(|file| file.take(length as u64 + 1).read_to_end(&mut now)).transpose()?;
+    if found.map(|_| &now[..]) == old {
+        return Ok(());
+    }
+    Err(io::Error::other("something else changed it at the same moment, so nothing was written. Read it again"))
 }

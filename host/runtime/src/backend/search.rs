@@ -10,6 +10,7 @@ use ignore::WalkState;
 use pinion_sandbox::Policy;
 
 use super::{Backend, Error, FileKind, Line, Matches, Pattern, Result, Selection, walk};
+use crate::utf16;
 
 /// The rest of a file is skipped at a line longer than this.
 const MAX_LINE_BYTES: usize = 64 << 20;
@@ -65,8 +66,10 @@ impl<'a> Search<'a> {
             start.clear();
             // A read error loses only the rest of this file.
             _ = match file.by_ref().take(SMALL_FILE_BYTES as u64).read_to_end(&mut start) {
-                Ok(SMALL_FILE_BYTES) => {
-                    searcher.search_reader(&matcher, secrets.reader(start.as_slice().chain(file)), &mut collector)
+                // The searcher would decode UTF-16 too, but only after the masking.
+                read if matches!(read, Ok(SMALL_FILE_BYTES)) || utf16::has_mark(&start) => {
+                    let text = utf16::decoded(start.as_slice().chain(file));
+                    searcher.search_reader(&matcher, secrets.reader(text), &mut collector)
                 }
                 _ => searcher.search_slice(&matcher, &secrets.mask(&start), &mut collector),
             };

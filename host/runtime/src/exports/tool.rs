@@ -1,6 +1,6 @@
 //! A plugin's tool, as the agent loop sees it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use pinion_agent::{Progress, Tool, async_trait};
 use pinion_types::{Content, ToolCall, ToolDefinition, ToolOutput};
@@ -11,6 +11,7 @@ use crate::bindings::tool::ToolPluginPre;
 use crate::bindings::tool::exports::pinion::plugin::tool::Call;
 use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
+use crate::seen_files::CallFiles;
 use crate::service::CallIds;
 use crate::{Environment, Plugin, Right, ToolEntry};
 
@@ -37,7 +38,8 @@ impl Plugin {
 
     /// A tool that it added while it ran.
     pub fn added_tool(self: &Arc<Self>, environment: &Arc<Environment>, definition: ToolDefinition) -> PluginTool {
-        let entry = ToolEntry { definition, summary: None, queue_by: None, delegates: false, on_demand: false };
+        let entry =
+            ToolEntry { definition, summary: None, queue_by: None, file_use: None, delegates: false, on_demand: false };
         self.offered_tool(environment, entry)
     }
 
@@ -95,7 +97,12 @@ impl Tool for PluginTool {
             return asking.await.unwrap_or_else(|reason| progress.cut_short(&reason));
         }
         let held = progress.clone();
-        let caller = Caller { call_id: Some(call.id.clone()), notes: Arc::default(), ..self.caller.clone() };
+        // A call with no id is the user's own, and shows the model nothing for certain.
+        let session = self.caller.environment.session.as_ref().filter(|_| !call.id.is_empty());
+        let seen = || session.and_then(Weak::upgrade).map(|session| session.seen_files()).unwrap_or_default();
+        let files = self.entry().file_use.map(|usage| Arc::new(CallFiles::new(usage, seen())));
+        let is_saved = call.parent.is_none() && !call.id.is_empty();
+        let caller = Caller { call_id: Some(call.id.clone()), notes: Arc::default(), files, ..self.caller.clone() };
         let output = caller.call(move |mut store, linked| {
             Box::pin(async move {
                 let plugin = ToolPluginPre::new(linked)?.instantiate_async(&mut store).await?;
@@ -105,7 +112,8 @@ impl Tool for PluginTool {
                     .await?
             })
         });
-        let output = output.await.map_or_else(|reason| progress.cut_short(&reason), output::checked);
+        let mut output = output.await.map_or_else(|reason| progress.cut_short(&reason), output::checked);
+        caller.files.iter().for_each(|files| files.finish(&mut output, is_saved));
         let mut notes = std::mem::take(&mut *caller.notes.lock().unwrap());
         if caller.plugin.asked().values(Right::Process).next().is_some() {
             notes.extend(caller.environment.policy.take_notes());

@@ -8,6 +8,7 @@ use pinion_sandbox::Error::NeedsPermission;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::{Accessor, Resource};
 
+use super::content::read_up_to;
 use super::{Answer, Host, caller, error, escalation, hold, invalid, shared};
 use crate::backend::{self, Access, Backend, Selection};
 use crate::bindings::wit::fs::{self, Alteration, Entry, Listing, Matches, Metadata, Pattern, Scope};
@@ -16,7 +17,6 @@ use crate::instance::{Caller, Instance};
 use crate::{Permission, Right};
 
 const MAX_CHUNK_BYTES: u32 = 1 << 20;
-const MAX_WHOLE_FILE_BYTES: u64 = 64 << 20;
 
 /// A file that a guest reads.
 pub type Reader = Arc<OpenFile<dyn Read + Send>>;
@@ -50,17 +50,7 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn read(store: &Accessor<T, Self>, path: String) -> Answer<Vec<u8>> {
-        at_path(store, path, Access::Read, |caller, path, _| {
-            let data = read_up_to(&mut caller.open(path)?, MAX_WHOLE_FILE_BYTES + 1).map_err(cannot("read", path))?;
-            if data.len() as u64 > MAX_WHOLE_FILE_BYTES {
-                let limit = MAX_WHOLE_FILE_BYTES >> 20;
-                let message =
-                    format!("{path} is over {limit} MiB, too large to load whole. Work on it with a command.");
-                return Err(error(ErrorKind::TooLarge, message));
-            }
-            Ok(data)
-        })
-        .await
+        at_path(store, path, caller(store).access_to_read(), |caller, path, _| caller.read_whole(path)).await
     }
 
     async fn write(store: &Accessor<T, Self>, path: String, data: Vec<u8>) -> Answer<()> {
@@ -73,10 +63,7 @@ impl<T> fs::HostWithStore<T> for Host {
                     .unwrap()
                     .push(format!("/tmp is private to it, so the user finds this file at {real:?}."));
             }
-            caller
-                .restored(&real, &data)
-                .and_then(|data| caller.backend().write(&real, &data))
-                .map_err(cannot("write", path))
+            caller.save(&real, &data).map_err(cannot("write", path))
         })
         .await
     }
@@ -239,15 +226,6 @@ impl Caller {
         self.grants().write(&real).map(|()| real)
     }
 
-    fn open(&self, path: &str) -> Result<Box<dyn Read + Send>, Error> {
-        let (real, secrets) = (self.readable(path)?, &self.environment.secrets);
-        let file = self.backend().open(&real).map_err(cannot("read", path))?;
-        secrets.notice(&real);
-        let masked = self.secrets();
-        masked.refresh();
-        Ok(Box::new(masked.reader(file)))
-    }
-
     fn look_at<R>(
         &self,
         scope: &Scope,
@@ -259,13 +237,6 @@ impl Caller {
             self.backend().stat(&root).and_then(|_| Selection::new(root, scope, self.secrets(), dropped.clone()));
         selection.and_then(|selection| look(self.backend(), &selection)).map_err(cannot("search", &scope.root))
     }
-}
-
-fn read_up_to(file: &mut impl Read, limit: u64) -> io::Result<Vec<u8>> {
-    const USUAL_BYTES: u64 = 64 << 10;
-    let mut data = Vec::with_capacity(limit.min(USUAL_BYTES) as usize);
-    file.take(limit).read_to_end(&mut data)?;
-    Ok(data)
 }
 
 pub(super) fn cannot<E: Into<backend::Error>>(action: &str, subject: impl AsRef<Path>) -> impl FnOnce(E) -> Error {

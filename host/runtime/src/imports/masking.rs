@@ -5,7 +5,6 @@
 //! value, and what it passes on is masked where it enters the conversation.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
 use std::path::Path;
 
 use pinion_secrets::{Secrets, has_placeholder};
@@ -15,26 +14,23 @@ use crate::backend;
 use crate::bindings::wit::types::Error;
 use crate::instance::Caller;
 
-/// No more of a file is searched for the values that its new content is to keep.
-const MAX_OLD_BYTES: u64 = 64 << 20;
-
 impl Caller {
     /// Those that are masked in what this plugin reads.
     pub(super) fn secrets(&self) -> Secrets {
         if self.plugin.is_embedded { self.environment.secrets.clone() } else { Secrets::default() }
     }
 
-    /// What to save at `real` for `data`, which takes the place of the file's content.
-    pub(super) fn restored<'a>(&self, real: &Path, data: &'a [u8]) -> backend::Result<Cow<'a, [u8]>> {
+    /// What to save at `real` for `data`, which takes the place of what `old` gives.
+    pub(super) fn restored<'a>(
+        &self,
+        real: &Path,
+        data: &'a [u8],
+        old: impl FnOnce() -> backend::Result<Vec<u8>>,
+    ) -> backend::Result<Cow<'a, [u8]>> {
         if !has_placeholder(data) {
             return Ok(data.into());
         }
-        let mut old = Vec::new();
-        match self.backend().open(real) {
-            Ok(file) => _ = file.take(MAX_OLD_BYTES).read_to_end(&mut old)?,
-            Err(backend::Error::Io(cause)) if cause.kind() == io::ErrorKind::NotFound => {}
-            Err(cause) => return Err(cause),
-        }
+        let old = old().or_else(|cause| if cause.is_not_found() { Ok(Vec::new()) } else { Err(cause) })?;
         self.restore(real, &old, data).map(Into::into)
     }
 

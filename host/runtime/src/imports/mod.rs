@@ -3,6 +3,7 @@
 mod asking;
 mod basics;
 pub mod children;
+mod content;
 mod endpoints;
 mod escalation;
 pub mod fs;

@@ -103,18 +103,25 @@ fn masked_handle(mut child: Process, mask: Option<Stream>) -> ChildHandle {
 /// pipe would kill a server that the command left in the background.
 async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Sender<Event>, orders: Arc<Orders>) {
     let [mut stdout, mut stderr] = pipes;
-    let (mut waiting, mut exited) = (None, false);
+    let (mut waiting, mut exited, mut is_abandoned) = (None, false, false);
     while waiting.is_some() || !exited || stdout.is_open() || stderr.is_open() {
         tokio::select! {
             () = orders.terminate.notified() => child.terminate(),
             () = orders.kill.notified() => child.kill(),
-            () = events.closed(), if !exited => return,
+            // The pipes stay open meanwhile, so that a program can print while it cleans up.
+            () = events.closed(), if !exited && !is_abandoned => {
+                is_abandoned = true;
+                child.kill();
+            }
             room = events.reserve(), if waiting.is_some() => {
                 room.into_iter().zip(waiting.take()).for_each(|(room, event)| room.send(event));
             }
             data = stdout.read(), if waiting.is_none() => waiting = data.map(Event::Stdout),
             data = stderr.read(), if waiting.is_none() => waiting = data.map(Event::Stderr),
             code = child.wait(), if waiting.is_none() && !exited => {
+                if is_abandoned {
+                    return;
+                }
                 (waiting, exited) = (Some(Event::Exited(code)), true);
                 stdout.note_exit();
                 stderr.note_exit();

@@ -12,7 +12,6 @@ use super::{Answer, error, invalid};
 use crate::bindings::wit::state;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
-use crate::private_file;
 
 const MAX_STORED_BYTES: usize = 1 << 20;
 
@@ -78,5 +77,5 @@ fn store(path: &Path, key: String, value: Option<String>) -> Result<(), Error> {
     if text.len() > MAX_STORED_BYTES {
         return Err(too_large());
     }
-    private_file::replace(path, text.as_bytes()).map_err(failed(path))
+    pinion_files::replace_private(path, text.as_bytes()).map_err(failed(path))
 }

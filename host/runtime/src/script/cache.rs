@@ -38,7 +38,7 @@ impl Cache {
         else {
             return;
         };
-        _ = crate::private_file::replace(&file, &[blake3::hash(data).as_bytes(), data].concat());
+        _ = pinion_files::replace_private(&file, &[blake3::hash(data).as_bytes(), data].concat());
         if before == 0 {
             let scripts = file.ancestors().nth(2).into_iter().flat_map(Path::read_dir).flatten().flatten();
             scripts.for_each(|script| _ = remove_unused(&script.path()).and_then(|()| fs::remove_dir(script.path())));

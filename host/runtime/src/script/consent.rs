@@ -68,6 +68,6 @@ impl Consent {
     }
 
     fn save(&self, record: &Record) -> io::Result<()> {
-        crate::private_file::replace(&self.file, &serde_json::to_vec_pretty(record)?)
+        pinion_files::replace_private(&self.file, &serde_json::to_vec_pretty(record)?)
     }
 }

@@ -52,6 +52,12 @@ enum Verdict {
     Planted(Option<Content>),
 }
 
+/// Whether a permission to write `trusted` was plainly meant for `path`. One for a whole project is not.
+pub(super) fn is_named_by(trusted: &Path, path: &Path, guarded: &[AnyPath]) -> bool {
+    let is_guarded_folder = || trusted.ends_with("hooks") || guarded.iter().any(|known| **known == *trusted);
+    trusted == path || (Some(trusted) == path.parent() && is_guarded_folder())
+}
+
 impl Baseline {
     /// What is known already stays, since it is older.
     pub fn add(&mut self, contents: impl IntoIterator<Item = (AnyPath, Content)>) {
@@ -109,10 +115,7 @@ impl Baseline {
 
     /// Whether the user made the change, or allowed it.
     fn is_users(&self, path: &Path, judge: &Judge) -> bool {
-        let is_named = |trusted: &AnyPath| {
-            **trusted == *path
-                || (Some(&**trusted) == path.parent() && (trusted.ends_with("hooks") || self.guarded.contains(trusted)))
-        };
+        let is_named = |trusted: &AnyPath| is_named_by(trusted, path, &self.guarded);
         let was_guarded = |(guard, known): &(AnyPath, Identity)| {
             // Replacing a file from outside takes its mount away from the commands that are running.
             let changed = guard

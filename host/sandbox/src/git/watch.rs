@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::planted::{Baseline, Judge, warning};
+use super::planted::{Baseline, Judge, is_named_by, warning};
 use super::scan::{Content, Scan};
 use super::{Repository, config, remotes};
 use crate::error::Context;
@@ -17,7 +17,7 @@ use crate::resolve::Resolver;
 use crate::rules::{Access, is_under};
 use crate::storage::{id_of, save};
 use crate::wire::AnyPath;
-use crate::{Mode, Policy, hard_links};
+use crate::{Mode, Permission, Policy, hard_links};
 
 const RECORDS_FOLDER: &str = "unchecked";
 /// Each guarded repository costs a few mounts. Any more are only checked afterwards.
@@ -72,6 +72,7 @@ impl Policy {
 
     fn extend_baseline(&self) -> io::Result<()> {
         let (state, layout) = (&mut *self.watch.state.lock().unwrap(), self.layout());
+        self.end_trust(state.baseline.as_mut());
         let known = state.baseline.as_ref().map_or(&[][..], |baseline| &baseline.roots);
         let is_new = |path: &Path| path != self.storage.temp() && !known.iter().any(|root| is_under(path, root));
         let roots =
@@ -98,6 +99,20 @@ impl Policy {
         self.save_record(state)?;
         state.covered = Arc::downgrade(&layout);
         Ok(())
+    }
+
+    /// Watches the paths again whose permission has ended. What was written while it held becomes the baseline.
+    fn end_trust(&self, baseline: Option<&mut Baseline>) {
+        let has_ended =
+            |path: &mut PathBuf| !self.is_granted(&Permission::Write { path: path.to_string_lossy().into() });
+        let ended: Vec<_> = self.watch.trusted.lock().unwrap().extract_if(.., has_ended).collect();
+        let Some(baseline) = baseline.filter(|_| !ended.is_empty()) else { return };
+        let mut now = Scan::of(&baseline.roots, &baseline.skipped).contents(&baseline.guarded);
+        now.retain(|path, _| ended.iter().any(|trusted| is_named_by(trusted, path, &baseline.guarded)));
+        baseline
+            .contents
+            .retain(|(path, _)| !ended.iter().any(|trusted| is_named_by(trusted, path, &baseline.guarded)));
+        baseline.add(now.into_iter().map(|(path, content)| (path.into(), content)));
     }
 
     fn guards_for(&self, scan: &Scan, searched: &[AnyPath]) -> Guards {

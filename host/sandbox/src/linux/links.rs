@@ -47,8 +47,8 @@ fn link(call: &Call, policy: &Policy, from: &Path, to: &Path) -> io::Result<()> 
     if !copy.symlink_metadata().is_ok_and(|known| stamp(&known) == stamp(&found)) {
         let _ = fs::remove_file(&copy);
         let mut original = inside(OFlags::RDONLY | OFlags::NONBLOCK)?;
-        let mut file = File::create_new(&copy).map_err(io::Error::other)?;
-        hard_links::fill(&mut file, &mut original)?;
+        let file = File::create_new(&copy).map_err(io::Error::other)?;
+        hard_links::fill(&file, &mut original)?;
         hard_links::mark_as_own(&file);
     }
     let (folder, name) = nofollow::split(to.path())?;

@@ -99,8 +99,7 @@ async fn change_config(policy: &Policy, config: &Path) -> io::Result<()> {
     // The user may have changed the file while the question was open.
     if is_allowed && read(config)? == old {
         remotes::record_added(policy.config.state_dir.as_deref(), config, &old, &new)?;
-        // It writes in place, because the mount that guards the file sticks to that.
-        WritablePath::new(config.into()).write(new.as_bytes())?;
+        WritablePath::with_rule(config.into()).write(new.as_bytes())?;
         policy.accept_change(config)?;
     } else {
         policy.activity.note("That change to git's config was left out, although git reported no error.");

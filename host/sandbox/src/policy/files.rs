@@ -86,7 +86,15 @@ impl Policy {
         if path.ends_with('/') || path.ends_with("/.") {
             return Err(io::Error::from(rustix::io::Errno::ISDIR).into());
         }
-        Ok(WritablePath::new(real))
+        Ok(self.checked(real))
+    }
+
+    fn checked(&self, real: PathBuf) -> WritablePath {
+        let has_rule = self.mode() != Mode::Off && {
+            let layout = self.layout();
+            layout.rules.roots().any(|(root, _)| root == real) || layout.visibility.iter().any(|(it, _)| *it == real)
+        };
+        if has_rule { WritablePath::with_rule(real) } else { WritablePath::new(real) }
     }
 
     /// Writes as [`WritablePath::write`] does. It fails if `real` has a link in it.
@@ -101,7 +109,7 @@ impl Policy {
         if self.mode() != Mode::Off && real.is_symlink() && self.layout().approaches.iter().any(|way| way == real) {
             return Err(Error::Refused(format!("{} leads to what the sandbox protects.", real.display())));
         }
-        Ok(WritablePath::new(real.to_owned()))
+        Ok(self.checked(real.to_owned()))
     }
 
     /// The permission that would make `path` writable, if the user can give it. A path that ends in `/` need not exist.

@@ -26,7 +26,7 @@ use crate::storage::Storage;
 use crate::{Approver, Grant, Mode, Network, resolve};
 
 /// How long killed commands get to disappear.
-const STOP_TIMEOUT: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = crate::wire::GRACE.saturating_add(Duration::from_secs(1));
 
 /// What file tools and commands may read, write and reach.
 pub struct Policy {

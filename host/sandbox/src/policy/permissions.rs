@@ -129,10 +129,8 @@ impl Policy {
     }
 
     pub(super) fn add_grant(&self, grant: Grant) -> Lease {
-        if let Permission::Write { path } = &grant.permission {
-            self.watch.trust(path.into());
-        }
         let mut state = self.state.write().unwrap();
+        let written = if let Permission::Write { path } = &grant.permission { Some(path.into()) } else { None };
         if is_for_files(&grant.permission) {
             state.layout = None;
         }
@@ -141,6 +139,9 @@ impl Policy {
         if is_once || state.grants.iter().all(|(_, known)| *known != grant) {
             state.grants.push((number, grant));
         }
+        drop(state);
+        // A path that is trusted without a grant counts as one whose grant has ended, so the grant comes first.
+        written.into_iter().for_each(|path| self.watch.trust(path));
         Lease(is_once.then(|| (std::sync::Arc::downgrade(&self.state), number)))
     }
 

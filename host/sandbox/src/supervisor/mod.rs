@@ -10,9 +10,11 @@ mod serve;
 mod shepherd;
 mod signals;
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::time::Instant;
 
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid, getgid, getuid};
@@ -63,7 +65,7 @@ fn run() -> io::Result<()> {
         let prepared = forked.and_then(|_| if setup.is_confined { os::prepare(&setup) } else { Ok(None) });
         if greet(&control, prepared.map(|calls| (Vec::new(), calls)))? {
             // However serving ends, the clean-up below must follow.
-            let _ = serve::serve(control, false, obey);
+            let _ = serve_until_closed(control);
         }
     }
     // The kernel empties a pid namespace when its first process ends.
@@ -73,11 +75,28 @@ fn run() -> io::Result<()> {
     Ok(())
 }
 
+/// Serves the host, and then gives the commands time to end by themselves.
+fn serve_until_closed(control: UnixStream) -> io::Result<()> {
+    // Every supervisor and shepherd inherits `closing`. So they all see this end shut, and it sees the last of them go.
+    let (ours, closing) = UnixStream::pair()?;
+    serve::serve(control, None, |order, descriptors| obey(order, descriptors, &closing))?;
+    drop(closing);
+    ours.shutdown(Shutdown::Write)?;
+    let deadline = Instant::now() + wire::GRACE;
+    loop {
+        ours.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
+        match (&ours).read(&mut [0]) {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            ended => return ended.map(drop),
+        }
+    }
+}
+
 /// Runs in a child of the first process.
-fn obey(order: u8, descriptors: Vec<OwnedFd>) -> io::Result<()> {
+fn obey(order: u8, descriptors: Vec<OwnedFd>, closing: &UnixStream) -> io::Result<()> {
     let socket = UnixStream::from(descriptors.into_iter().next().ok_or(io::ErrorKind::InvalidData)?);
     let (family, kind, protocol) = match Order::ALL.get(usize::from(order)) {
-        Some(Order::Supervisor) => return supervise(socket),
+        Some(Order::Supervisor) => return supervise(socket, closing),
         Some(Order::Tcp4Socket) => (AddressFamily::INET, SocketType::STREAM, None),
         Some(Order::Tcp6Socket) => (AddressFamily::INET6, SocketType::STREAM, None),
         #[cfg(target_os = "linux")]
@@ -89,11 +108,11 @@ fn obey(order: u8, descriptors: Vec<OwnedFd>) -> io::Result<()> {
     wire::send(&socket, 0, &[rustix::net::socket(family, kind, protocol)?.as_fd()])
 }
 
-fn supervise(control: UnixStream) -> io::Result<()> {
+fn supervise(control: UnixStream, closing: &UnixStream) -> io::Result<()> {
     let Setup { env, plan } = read_message(&control)?;
     let confined = plan.as_ref().map_or(Ok(Vec::new()), os::confine);
     if greet(&control, confined.map(|lapses| (lapses, None)))? {
-        serve::serve(control, true, |_, descriptors| shepherd::run(descriptors, &env))?;
+        serve::serve(control, Some(closing), |_, descriptors| shepherd::run(descriptors, &env, closing))?;
     }
     Ok(())
 }

@@ -10,18 +10,22 @@ use rustix::process::{Signal, WaitOptions, getpid, kill_process, wait};
 use super::{keeper, signals};
 use crate::wire;
 
-/// Returns when the host has closed `control` or has died. With `outlasts_host`, it waits for its children first.
+/// Returns when the host has closed `control` or has died. A supervisor passes `closing`, which becomes readable when the
+/// sandbox is about to end. It stops serving then too, and waits for its children.
 ///
 /// If a child is killed, a command may have got away from its shepherd. Then this process ends as if it were killed
 /// too, and so the whole sandbox does.
 pub fn serve(
     control: UnixStream,
-    outlasts_host: bool,
+    closing: Option<&UnixStream>,
     work: impl Fn(u8, Vec<OwnedFd>) -> io::Result<()>,
 ) -> io::Result<()> {
     let (mut control, mut changes, mut children) = (Some(control), signals::child_exits()?, HashSet::new());
+    let outlasts_host = closing.is_some();
     while control.is_some() || (outlasts_host && !children.is_empty()) {
-        let [has_message, has_changes] = signals::ready([control.as_ref().map(AsFd::as_fd), Some(changes.as_fd())])?;
+        let sources = [control.as_ref(), closing.filter(|_| control.is_some()), Some(&changes)];
+        let [has_message, is_closing, has_changes] = signals::ready(sources.map(|it| it.map(AsFd::as_fd)))?;
+        control = control.filter(|_| !is_closing);
         if has_changes {
             let _ = changes.read(&mut [0; 256]);
         }

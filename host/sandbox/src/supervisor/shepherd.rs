@@ -1,18 +1,22 @@
 //! The parent of one command. It adopts what the command orphans, so it can end all of that, whatever
 //! session it has moved to, and nothing of another command's.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group, wait};
 
 use super::{descendants, signals};
 use crate::wire::{self, Report, Request};
+
+const STOP_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 struct Streams {
     stdout: OwnedFd,
@@ -20,8 +24,8 @@ struct Streams {
     stdin: Option<OwnedFd>,
 }
 
-/// Returns when nothing of the command is left.
-pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Result<()> {
+/// Returns when nothing of the command is left. `closing` becomes readable when the sandbox is about to end.
+pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)], closing: &UnixStream) -> io::Result<()> {
     let mut descriptors = descriptors.into_iter();
     let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
     let (channel, streams) =
@@ -36,39 +40,65 @@ pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)]) -> io::Resul
     report(Report::Accepted);
     let mut running = Some(spawn(&request, streams, env).inspect_err(|error| report(explain(error, &request, env)))?);
     report(Report::Started);
-    let mut is_held = true;
+    let (mut is_held, mut was_terminated) = (true, false);
     loop {
-        let [has_order, _] = signals::ready([is_held.then(|| channel.as_fd()), Some(exits.as_fd())])?;
+        let sources = [is_held.then(|| channel.as_fd()), Some(closing.as_fd()), Some(exits.as_fd())];
+        let [has_order, is_closing, _] = signals::ready(sources)?;
         let _ = exits.read(&mut [0; 256]);
-        // Exits come first: whether a closed handle kills depends on them.
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if running.take_if(|leader| *leader == pid).is_some() => {
-                    report(Report::Exited(
-                        status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1),
-                    ));
-                }
-                Ok(Some(_)) | Err(Errno::INTR) => {}
-                Ok(None) => break,
-                Err(_) => return Ok(()),
-            }
+        // Exits come first: whether a closed handle ends the command depends on them.
+        let has_children = reap(&mut running, |code| report(Report::Exited(code)));
+        if !has_children {
+            return Ok(());
         }
+        let mut order = [wire::KILL];
         if has_order {
-            let mut order = [wire::KILL];
             is_held = matches!((&channel).read(&mut order), Ok(1));
-            if order == [wire::TERMINATE] {
-                running.iter().for_each(|group| _ = kill_process_group(*group, Signal::TERM));
-                continue;
-            }
-            if running.is_some() || is_held {
-                // This ends most of them at one stroke, and is all that a system without adoption has.
-                running.iter().for_each(|group| _ = kill_process_group(*group, Signal::KILL));
-                descendants::kill_all();
-                running.iter().for_each(|_| report(Report::Exited(128 + libc::SIGKILL)));
-                return Ok(());
-            }
+        }
+        if order == [wire::TERMINATE] {
+            running.iter().for_each(|group| _ = kill_process_group(*group, Signal::TERM));
+            was_terminated = true;
+        } else if is_closing || (has_order && (running.is_some() || is_held)) {
+            // Whoever sent SIGTERM has done the waiting too.
+            let grace = if was_terminated && is_held { Duration::ZERO } else { wire::GRACE };
+            stop(running, grace).into_iter().for_each(|code| report(Report::Exited(code)));
+            return Ok(());
         }
     }
+}
+
+/// Collects the children that have ended, and returns whether any is left. `exited` hears the leader's exit code.
+fn reap(leader: &mut Option<Pid>, mut exited: impl FnMut(i32)) -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some((pid, status))) if leader.take_if(|leader| *leader == pid).is_some() => {
+                exited(status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1));
+            }
+            Ok(Some(_)) | Err(Errno::INTR) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+/// Sends SIGTERM, so that programs remove their lock files, and kills what is left after `grace`.
+/// Returns the leader's exit code, if it was still running.
+fn stop(mut leader: Option<Pid>, grace: Duration) -> Option<i32> {
+    let (deadline, mut asked) = (Instant::now() + grace, HashSet::new());
+    let (mut group, mut code) = (leader, leader.map(|_| 128 + libc::SIGKILL));
+    while Instant::now() < deadline {
+        // Each death can leave more children to adopt.
+        descendants::terminate(group, &mut asked);
+        std::thread::sleep(STOP_POLL_INTERVAL);
+        let has_children = reap(&mut leader, |exited| code = Some(exited));
+        // A system without adoption shows the leader's children only as members of its group.
+        group = group.filter(|group| test_kill_process_group(*group).is_ok());
+        if !has_children && group.is_none() {
+            return code;
+        }
+    }
+    group.iter().for_each(|group| _ = kill_process_group(*group, Signal::KILL));
+    descendants::kill_all();
+    code
 }
 
 #[allow(unsafe_code)]

@@ -37,7 +37,7 @@ pub fn survive(signals: &[c_int]) {
 }
 
 /// Waits until one of them can be read, and says which.
-pub fn ready(sources: [Option<BorrowedFd<'_>>; 2]) -> io::Result<[bool; 2]> {
+pub fn ready<const N: usize>(sources: [Option<BorrowedFd<'_>>; N]) -> io::Result<[bool; N]> {
     let mut polled: Vec<_> =
         sources.into_iter().flatten().map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
     retry_on_intr(|| poll(&mut polled, None))?;

@@ -38,6 +38,24 @@ async fn assert_ends(mut output: Receiver) {
 }
 
 #[test]
+fn a_command_gets_sigterm_first_and_then_sigkill() {
+    in_every_mode(async |world| {
+        let launcher = world.launcher();
+        let (mut child, output) = start(&launcher, "trap '' TERM; echo; sleep 600").await;
+        child.kill();
+        assert_eq!(child.wait().await, 137);
+        assert_ends(output).await;
+
+        let (mut child, mut output) = start(&launcher, "(trap 'echo tidy; exit' TERM; echo; sleep 600 & wait) &").await;
+        child.wait().await;
+        world.end(launcher).await;
+        let mut said = String::new();
+        output.read_to_string(&mut said).await.unwrap();
+        assert_eq!(said, "tidy\n");
+    });
+}
+
+#[test]
 fn killing_or_dropping_a_command_ends_all_that_it_started() {
     in_every_mode(async |world| {
         let launcher = world.launcher();
@@ -52,7 +70,7 @@ fn killing_or_dropping_a_command_ends_all_that_it_started() {
                 child.wait().await;
             }
             child.kill();
-            assert_eq!(child.wait().await, if exits { 0 } else { 137 });
+            assert_eq!(child.wait().await, if exits { 0 } else { 143 });
             assert_ends(output).await;
         }
         let (_other, mut others_output) = start(&launcher, "mkfifo go; (setsid sh -c 'echo; cat go' &)").await;

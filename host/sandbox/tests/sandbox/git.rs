@@ -193,6 +193,23 @@ fn what_no_rule_could_guard_is_set_aside_afterwards_or_at_the_next_start() {
 }
 
 #[test]
+fn a_hook_is_watched_again_once_the_permission_to_write_it_has_ended() {
+    on_every_machine(async |_| {
+        let world = World::usual(Mode::Workspace);
+        world.prepare(REPOSITORY);
+        let launcher = world.launcher();
+        let policy = launcher.policy();
+        let lease = policy.grant(policy.permission_to_write(".git/hooks").unwrap(), Lifetime::Once).unwrap();
+        check(&launcher, &[(true, "echo allowed > .git/hooks/pre-push")]).await;
+        drop(lease);
+        check(&launcher, &[(true, "echo planted > .git/hooks/pre-push; echo planted > .git/hooks/update; :")]).await;
+        policy.set_aside_planted();
+        assert_eq!(world.read("project/.git/hooks/pre-push"), "allowed\n");
+        assert!(!world.home.join("project/.git/hooks/update").exists());
+    });
+}
+
+#[test]
 fn a_background_process_cannot_plant_between_two_checks() {
     on_every_machine(async |_| {
         let world = World::usual(Mode::Workspace);

@@ -39,10 +39,7 @@ impl Mark {
     }
 
     pub fn set(&self) -> io::Result<()> {
-        let draft = self.path.with_extension("draft");
-        self.path.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(&draft, serde_json::to_vec(&self.run)?)?;
-        fs::rename(draft, &self.path)
+        pinion_files::replace_private(&self.path, &serde_json::to_vec(&self.run)?)
     }
 
     pub fn clear(&self) {

@@ -16,6 +16,7 @@ pub struct Capture {
     copy: Option<FullCopy>,
     /// The start of the output, for a plugin that takes it as data.
     data: Option<Vec<u8>>,
+    printed_bytes: u64,
 }
 
 impl Capture {
@@ -26,7 +27,7 @@ impl Capture {
     /// Call [`report`](Self::report) first.
     pub fn value(&self, exit_code: i32, ms: u64) -> Option<Value> {
         let data = self.data.as_ref()?;
-        let is_cut = self.tail.total_bytes() > data.len() as u64;
+        let is_cut = self.printed_bytes > data.len() as u64;
         let mut value = json!({
             "output": String::from_utf8_lossy(data),
             "truncated": is_cut,
@@ -43,6 +44,7 @@ impl Capture {
         if let Some(data) = &mut self.data {
             data.extend(&chunk[..chunk.len().min(MAX_DATA_BYTES - data.len())]);
         }
+        self.printed_bytes += chunk.len() as u64;
         if self.copy.is_some() || self.tail.total_bytes() + chunk.len() as u64 > MAX_BYTES as u64 {
             self.copy.get_or_insert_with(|| FullCopy::start(self.tail.bytes())).append(chunk);
         }
@@ -53,7 +55,8 @@ impl Capture {
         let text = self.tail.text();
         let shown = Excerpt::tail(&text);
         let mut report = Report { text: shown.text.into(), details: Map::new() };
-        if shown.cut_by.is_none() {
+        // A long line that was drawn again can leave less than a result holds, with earlier lines missing.
+        if shown.cut_by.is_none() && self.tail.total_bytes() == self.tail.bytes().len() as u64 {
             return report;
         }
         let copy = self.copy.get_or_insert_with(|| FullCopy::start(self.tail.bytes()));

@@ -2,6 +2,7 @@
 
 mod capture;
 mod full_copy;
+mod shown_files;
 mod tail;
 mod watch;
 
@@ -62,6 +63,10 @@ impl Tool for Bash {
         let mut job = Running { child, capture: Capture::new(call.is_nested), call };
         let started = job.now();
         let end = watch::watch(&mut job, self.timeout.map(|seconds| (seconds * 1000.0).ceil() as u64));
+        if is_confined && matches!(end, End::Exited { code: 0, .. }) {
+            // The host takes each file that this tool opens for one that the model has seen.
+            shown_files::of(&self.command, &fs::workspace()).into_iter().for_each(|file| _ = fs::open(file));
+        }
         let report = job.capture.report();
         let value = match end {
             End::Exited { code, .. } => job.capture.value(code, job.now() - started),

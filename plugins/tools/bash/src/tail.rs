@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use pinion_sdk::tool::limits::MAX_BYTES;
+use pinion_sdk::tool::plain_text::PlainText;
 
 /// More than a result can show, so a character or line that is broken at the start is never shown as whole.
 const WINDOW: usize = MAX_BYTES + 8;
@@ -10,19 +11,21 @@ const WINDOW: usize = MAX_BYTES + 8;
 /// Holds bytes and decodes late, so it does not matter where the chunks split a character.
 #[derive(Default)]
 pub struct Tail {
+    plain: PlainText,
     recent: Vec<u8>,
-    total_bytes: u64,
-    line_ends: u64,
+    /// The bytes and the line ends that came before `recent`.
+    earlier_bytes: u64,
+    earlier_line_ends: u64,
 }
 
 impl Tail {
     pub fn push(&mut self, chunk: &[u8]) {
-        self.total_bytes += chunk.len() as u64;
-        self.line_ends += bytecount::count(chunk, b'\n') as u64;
-        self.recent.extend_from_slice(chunk);
+        self.plain.push(chunk, &mut self.recent);
         // The slack keeps many small chunks from each moving the whole window.
         if self.recent.len() > 2 * WINDOW {
-            self.recent.drain(..self.recent.len() - WINDOW);
+            let earlier = self.recent.drain(..self.recent.len() - WINDOW);
+            self.earlier_bytes += earlier.len() as u64;
+            self.earlier_line_ends += bytecount::count(earlier.as_slice(), b'\n') as u64;
         }
     }
 
@@ -36,11 +39,12 @@ impl Tail {
     }
 
     pub fn total_bytes(&self) -> u64 {
-        self.total_bytes
+        self.earlier_bytes + self.recent.len() as u64
     }
 
     pub fn total_lines(&self) -> u64 {
-        self.line_ends + u64::from(self.recent.last().is_some_and(|&byte| byte != b'\n'))
+        let line_ends = self.earlier_line_ends + bytecount::count(&self.recent, b'\n') as u64;
+        line_ends + u64::from(self.recent.last().is_some_and(|&byte| byte != b'\n'))
     }
 }
 

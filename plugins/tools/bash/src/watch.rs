@@ -11,6 +11,8 @@ const LONG_RUN_UPDATE_GAP: u64 = 500;
 const QUIET: u64 = 100;
 /// A child that never stops printing is left behind after this long.
 const MAX_DRAIN: u64 = 2000;
+/// The host gives a command two seconds between SIGTERM and SIGKILL.
+const MAX_STOP: u64 = 3000;
 
 /// A running command and the place where its output goes.
 pub trait Job {
@@ -36,6 +38,7 @@ pub fn watch(job: &mut impl Job, timeout: Option<u64>) -> End {
         let now = updates.send_if_due(job);
         if deadline.is_some_and(|deadline| now >= deadline) {
             job.kill();
+            await_exit(job, &mut updates);
             drain(job, &mut updates);
             return End::TimedOut;
         }
@@ -45,6 +48,17 @@ pub fn watch(job: &mut impl Job, timeout: Option<u64>) -> End {
             Event::Exited(code) => return End::Exited { code, still_printing: !drain(job, &mut updates) },
             Event::Idle => {}
             Event::Finished => unreachable!("the host sends `exited` before `finished`"),
+        }
+    }
+}
+
+/// Waits until a command that was told to end has cleaned up, so that the next one meets no lock of its.
+fn await_exit(job: &mut impl Job, updates: &mut Updates) {
+    let deadline = job.now() + MAX_STOP;
+    while let Some(left) = deadline.checked_sub(job.now()).filter(|left| *left > 0) {
+        match job.next(Some(left)) {
+            Event::Stdout(output) | Event::Stderr(output) => updates.keep(job, &output),
+            Event::Exited(_) | Event::Idle | Event::Finished => return,
         }
     }
 }
@@ -171,7 +185,11 @@ mod tests {
 
     #[test]
     fn a_timeout_kills_and_returns_whatever_survives() {
-        for (events, returned_at) in [(vec![], 500 + QUIET), ((0..9000).map(byte).collect(), 500 + MAX_DRAIN)] {
+        let cleans_up = vec![byte(900), (1200, Event::Exited(143)), (1200, Event::Finished)];
+        let chatter = (0..9000).map(byte).collect();
+        for (events, returned_at) in
+            [(cleans_up, 1200), (vec![], 500 + MAX_STOP + QUIET), (chatter, 500 + MAX_STOP + MAX_DRAIN)]
+        {
             let (end, script) = play(events, Some(500));
             assert_eq!((end, script.killed_at, script.now), (End::TimedOut, Some(500), returned_at));
         }

@@ -10,7 +10,7 @@ mod rewrite;
 #[cfg(test)]
 mod tests;
 
-use pinion_sdk::fs;
+use pinion_sdk::tool::update::update;
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, paths};
 
 use diff::Diff;
@@ -31,15 +31,15 @@ struct Replacement {
 impl Tool for Edit {
     fn run(self, _: &Call) -> Result<Output> {
         let path = paths::meant(&self.path);
-        let (content, diff) = apply(path, fs::read(path)?, &self.edits)?;
         let text = match self.edits.len() {
             1 => format!("Made 1 edit in {path}."),
             count => format!("Made {count} edits in {path}."),
         };
-        // The write comes last, so that no failure can follow a change.
-        let output = Output::text(text).with_details(serde_json::json!(diff));
-        fs::write(path, &content)?;
-        Ok(output)
+        update(path, |before| {
+            let (content, diff) = apply(path, before.map_err(Clone::clone)?.into(), &self.edits)?;
+            // The result is built before the write, so that no failure can follow a change.
+            Ok((content, Output::text(text.clone()).with_details(serde_json::json!(diff))))
+        })
     }
 }
 

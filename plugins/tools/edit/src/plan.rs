@@ -14,10 +14,10 @@ pub struct Splice {
 
 /// Gives splices that are in order and do not overlap, or else problems, each with the index of its edit.
 pub fn plan(file: &[u8], edits: impl Iterator<Item = (String, String)>) -> Result<Vec<Splice>, Vec<(usize, Problem)>> {
-    let haystack = Haystack::new(file);
+    let (haystack, is_utf8) = (Haystack::new(file), str::from_utf8(file).is_ok());
     let (mut splices, mut problems) = (Vec::new(), Vec::new());
     for (index, (old, new)) in edits.enumerate() {
-        match plan_one(file, &haystack, &old, &new) {
+        match plan_one(file, is_utf8, &haystack, &old, &new) {
             Ok(splice) => splices.push((index, splice)),
             Err(problem) => problems.push((index, problem)),
         }
@@ -34,13 +34,13 @@ pub fn plan(file: &[u8], edits: impl Iterator<Item = (String, String)>) -> Resul
     if problems.is_empty() { Ok(splices.into_iter().map(|(_, splice)| splice).collect()) } else { Err(problems) }
 }
 
-fn plan_one(file: &[u8], haystack: &Haystack, old: &str, new: &str) -> Result<Splice, Problem> {
+fn plan_one(file: &[u8], is_utf8: bool, haystack: &Haystack, old: &str, new: &str) -> Result<Splice, Problem> {
     if old.is_empty() {
         return Err(Problem::Empty);
     }
     let attempt = |old: &str, new: &str| {
         let Some(range) = haystack.find(old)? else { return Ok(None) };
-        Ok(Some(Splice { bytes: rewrite(file, range.clone(), old, new)?, range }))
+        Ok(Some(Splice { bytes: rewrite(file, is_utf8, range.clone(), old, new)?, range }))
     };
     if let Some(splice) = attempt(old, new)? {
         return Ok(splice);

@@ -21,7 +21,7 @@ pub enum Problem {
     Overlaps {
         other: usize,
     },
-    WouldLoseBytes,
+    UnknownEncoding,
 }
 
 pub fn explain(path: &str, problems: &[(usize, Problem)]) -> Failure {
@@ -59,8 +59,9 @@ impl Problem {
                 format!("oldText occurs {count} times ({noun} {lines}). Add text from around it to make it unique.")
             }
             Self::Overlaps { other } => format!("oldText overlaps that of edits[{other}]. Join the two into one edit."),
-            Self::WouldLoseBytes => "the file is not UTF-8 here, and writing \u{fffd} would destroy the bytes that it \
-                                     stands for. Edit the text before or after that character."
+            Self::UnknownEncoding => "the file is not UTF-8 and its encoding is unknown, so the lines that you change \
+                                      can hold only ASCII. To keep a \u{fffd}, edit the text before or after it. \
+                                      For other characters, use a command that names the encoding, such as iconv."
                 .into(),
         }
     }

@@ -12,9 +12,10 @@ use crate::problem::Problem;
 /// A line that is the same in `old` and `new` is only there to mark the place. It keeps the file's
 /// bytes, which may differ from the model's in quotes, blanks or encoding. Other lines get the line
 /// end of the line that they replace or follow.
-pub fn rewrite(file: &[u8], found: Range<usize>, old: &str, new: &str) -> Result<Vec<u8>, Problem> {
+///
+/// Unless the file `is_utf8`, its encoding is unknown, and only ASCII can be written for certain.
+pub fn rewrite(file: &[u8], is_utf8: bool, found: Range<usize>, old: &str, new: &str) -> Result<Vec<u8>, Problem> {
     let matched = &file[found.clone()];
-    let is_utf8 = str::from_utf8(matched).is_ok();
     let originals: Vec<_> = lines::split(matched).map(lines::body_and_end).collect();
     let last_end = lines::end_near(file, found.end - 1);
     let old_lines: Vec<&str> = old.split('\n').collect();
@@ -28,8 +29,8 @@ pub fn rewrite(file: &[u8], found: Range<usize>, old: &str, new: &str) -> Result
             let (body, end) = originals.get(counterpart).copied().unwrap_or_default();
             if tag == DiffTag::Equal {
                 bytes.extend_from_slice(body);
-            } else if !is_utf8 && new_lines[index].contains(char::REPLACEMENT_CHARACTER) {
-                return Err(Problem::WouldLoseBytes);
+            } else if !is_utf8 && !new_lines[index].is_ascii() {
+                return Err(Problem::UnknownEncoding);
             } else {
                 bytes.extend_from_slice(new_lines[index].as_bytes());
             }

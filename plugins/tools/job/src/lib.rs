@@ -2,6 +2,7 @@
 
 use pinion_sdk::jobs;
 use pinion_sdk::tool::limits::{Excerpt, size, with_note};
+use pinion_sdk::tool::plain_text::PlainText;
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, shell};
 
 /// Long enough to see a command fail at once, and often a server's first line.
@@ -56,7 +57,8 @@ fn list() -> Output {
 }
 
 fn report(output: &jobs::Output, ending: Option<&str>) -> Output {
-    let all = String::from_utf8_lossy(&output.data);
+    let all = PlainText::of(&output.data);
+    let all = String::from_utf8_lossy(&all);
     let shown = Excerpt::tail(&all).text;
     let mut text = if shown.is_empty() { "(no new output)".into() } else { shown.to_owned() };
     if let left_out @ 1.. = output.dropped + (all.len() - shown.len()) as u64 {

@@ -42,7 +42,7 @@ impl Tool for Read {
                 Ok(picture.into_output())
             }
             Kind::Binary => Err(Failure(format!(
-                "{path} has NUL bytes, so it is binary or UTF-16, and it is not an image that read can show. \
+                "{path} has NUL bytes, so it is binary or UTF-16 without a byte order mark, and it is not an image that read can show. \
                  Inspect or convert it with bash (file, xxd, strings, iconv)."
             ))),
             Kind::Text => {

@@ -8,6 +8,8 @@ const WINDOW: usize = MAX_BYTES + 8;
 /// How far to read past the page just to count lines. A file can be enormous, or keep growing.
 const MAX_COUNTED_BYTES: u64 = 64 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
+const NOT_UTF8: &str = "This file is not UTF-8, and \u{fffd} stands for its other characters. Lines that you leave as \
+    they are keep them. To see them, use iconv -f with the file's encoding, such as WINDOWS-1252.";
 
 pub struct Page {
     /// From 1.
@@ -77,14 +79,16 @@ impl Page {
         }
         let text = String::from_utf8_lossy(&self.window);
         let shown = Excerpt::head(&text, self.limit.unwrap_or(u64::MAX).min(MAX_LINES as u64) as usize);
+        let source = &self.window[..source_len(&self.window, shown.text)];
+        let body = if str::from_utf8(source).is_ok() { shown.text.into() } else { with_note(shown.text, NOT_UTF8) };
         if shown.cut_by.is_none() {
-            return Ok(Output::text(shown.text));
+            return Ok(Output::text(body));
         }
 
         let next = first + shown.lines as u64;
         let of_total = if ended { format!("of {total}") } else { format!("of at least {total}") };
         let mut note = if shown.partial {
-            let resume = self.skipped_bytes + source_len(&self.window, shown.text) as u64 + 1;
+            let resume = self.skipped_bytes + source.len() as u64 + 1;
             let quoted = path.replace('\'', r"'\''");
             let file = quoted.strip_prefix("~/").map_or(format!("'{quoted}'"), |rest| format!("~/'{rest}'"));
             format!(
@@ -98,7 +102,7 @@ impl Page {
         if next <= total {
             note += &format!("{}Use offset={next} to continue.", if shown.partial { "\n" } else { " " });
         }
-        let output = Output::text(with_note(shown.text, &note));
+        let output = Output::text(with_note(&body, &note));
         if !shown.partial && self.limit == Some(shown.lines as u64) {
             return Ok(output);
         }

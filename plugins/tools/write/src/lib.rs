@@ -1,7 +1,10 @@
 //! The `write` tool.
 
-use pinion_sdk::fs;
-use pinion_sdk::tool::{Call, Output, Result, Tool, paths};
+mod conventions;
+
+use pinion_sdk::ErrorKind;
+use pinion_sdk::tool::update::update;
+use pinion_sdk::tool::{Call, Failure, Output, Result, Tool, paths};
 
 #[derive(serde::Deserialize)]
 struct Write {
@@ -12,8 +15,16 @@ struct Write {
 impl Tool for Write {
     fn run(self, _: &Call) -> Result<Output> {
         let path = paths::meant(&self.path);
-        fs::write(path, self.content.as_bytes())?;
-        Ok(Output::text(format!("Wrote {} bytes to {path}.", self.content.len())))
+        update(path, |old| {
+            let content = match old {
+                Ok(old) => conventions::like(old, &self.content)
+                    .map_err(|reason| Failure(format!("{path} was not written, because {reason}")))?,
+                Err(error) if error.kind == ErrorKind::Denied => return Err(error.clone().into()),
+                // The write says what is wrong with the path, if anything is.
+                Err(_) => self.content.clone().into(),
+            };
+            Ok((content, Output::text(format!("Wrote {} bytes to {path}.", self.content.len()))))
+        })
     }
 }
 

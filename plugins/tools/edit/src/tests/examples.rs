@@ -76,6 +76,7 @@ fn bytes_that_are_not_utf8_survive() {
     gives(b"caf\xe9\nx\n", &[("caf\u{fffd}\nx", "caf\u{fffd}\ny")], b"caf\xe9\ny\n");
     gives(b"caf\xe9\n", &[("caf\u{fffd}", "tea")], b"tea\n");
     fails(b"caf\xe9 x\n", &[("caf\u{fffd} x", "caf\u{fffd} y")], "not UTF-8");
+    fails(b"caf\xe9\nx\n", &[("x", "é")], "only ASCII");
 }
 
 #[test]
