@@ -1,11 +1,11 @@
-//! The commands that manage packages, with and without a terminal. `host/packages/tests` covers the sources.
+//! The commands that manage packages, with and without a terminal. `app/packages/tests` covers the sources.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::process::Output;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pinion::runtime::Inspection;
+use pinion::inspection::Inspection;
 use pinion_test_support::{Reply, World, guest, json_lines};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::{Value, json};

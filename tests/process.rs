@@ -203,8 +203,8 @@ fn a_panic_or_an_abort_on_any_thread_restores_the_terminal() {
     if let Ok(how) = std::env::var(INSIDE) {
         let no_core = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
         rustix::process::setrlimit(rustix::process::Resource::Core, no_core).unwrap();
-        let abilities = pinion_tui::Abilities::detect(|_| String::new());
-        let _terminal = pinion_tui::Terminal::open(abilities, true).unwrap();
+        let capabilities = pinion_widgets::Capabilities::detect(|_| String::new());
+        let _terminal = pinion_widgets::Terminal::open(capabilities, true).unwrap();
         _ = std::thread::spawn(move || if how == "abort" { std::process::abort() } else { panic!("on purpose") })
             .join();
         return;

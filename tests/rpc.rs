@@ -190,8 +190,11 @@ fn a_reader_that_is_behind_holds_the_command_up_and_loses_nothing() {
     const LINES: usize = 1_000_000;
     let (world, mut rpc) = start(json!({}), "none");
     rpc.send(json!({"type": "bash", "command": format!("seq {LINES}; touch ended")}));
-    rpc.next("type", "bash_execution_update");
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    // The command is far quicker than this reader, so only back pressure keeps it from ending first.
+    let mut bytes_read = 0;
+    while bytes_read < LINES * 2 {
+        bytes_read += rpc.next("type", "bash_execution_update")["delta"].as_str().unwrap().len();
+    }
     assert!(!world.path("ended").exists());
     assert_eq!(rpc.next("type", "response")["data"]["truncated"], true);
     let printed: String = rpc.seen.iter().filter_map(|record| record["delta"].as_str()).collect();

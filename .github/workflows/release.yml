@@ -8,12 +8,16 @@ jobs:
   archive:
     strategy:
       matrix:
-        # The binary needs a glibc no older than the builder's.
-        os: [ubuntu-22.04, ubuntu-22.04-arm]
+        # On Linux, the binary needs a glibc no older than the builder's.
+        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: sudo apt-get update && sudo apt-get install --yes clang llvm && rustup update stable
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes clang llvm
+      - if: runner.os == 'macOS'
+        run: brew install llvm
+      - run: rustup update stable
       - run: tar -xzf "$(scripts/package)" -C "$RUNNER_TEMP" --strip-components 1
       - run: '"$RUNNER_TEMP/bin/pinion" demo'
       - uses: actions/upload-artifact@v4
@@ -27,10 +31,12 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
       - run: sha256sum -- *.tar.gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+      - run: sed -i "s|^release=$|release=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME|" install.sh
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS install.sh
         env:
           GH_TOKEN: ${{ github.token }}

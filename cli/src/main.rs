@@ -1,22 +1,21 @@
 //! The `pinion` command. It parses arguments, and hands an `AgentSession` to a mode.
 
+mod args;
 mod commands;
-mod desktop;
 mod flags;
-mod input;
-mod manual;
-mod modes;
-mod output;
-mod signals;
+mod parse;
 
 use std::process::ExitCode;
 
-use flags::{Args, Mode};
-use modes::Prompt;
+use anyhow::{Result, ensure};
+use args::{Args, Mode};
+use clap::CommandFactory;
 use pinion::{AgentSession, Engine};
+use pinion_console::{exit_code, report};
+use pinion_headless::{Prompt, arguments, json, print, rpc};
 
 fn main() -> ExitCode {
-    let args = Args::from_process();
+    let args = parse::process_arguments();
     // Once glibc has freed a block of this size, it keeps smaller ones for reuse. Each request needs one for its body.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     // The main thread drives the agent. A few workers serve signals and pipes, and load extensions side by side.
@@ -29,55 +28,53 @@ fn main() -> ExitCode {
         code
     });
     code.unwrap_or_else(|error| {
-        output::report(&format!("{error:#}"));
+        report(&format!("{error:#}"));
         ExitCode::FAILURE
     })
 }
 
-async fn run(args: Args) -> anyhow::Result<ExitCode> {
+async fn run(args: Args) -> Result<ExitCode> {
     if let Some(command) = args.command {
-        return command.run().await;
+        return command.run(Args::command).await;
     }
     if let Some(session) = &args.export {
-        return commands::export::run(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
+        return commands::sessions::export(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
     }
     if let Some(search) = &args.list_models {
-        return commands::exit_code(commands::list_models::run(&args.options()?, search));
+        return exit_code(commands::list_models::run(&args.options()?, search));
     }
     if args.is_interactive() {
-        return modes::terminal::run(args.options()?, args.start()).await;
+        return pinion_interface::run(args.options()?, args.terminal.overrides(), args.start()).await;
     }
-    anyhow::ensure!(!args.resume, "--resume needs the terminal interface. `pinion sessions` lists ids for --session.");
+    ensure!(!args.resume, "--resume needs the terminal interface. `pinion sessions` lists ids for --session.");
     if let Mode::Rpc | Mode::Acp = args.mode {
-        anyhow::ensure!(
-            args.messages.is_empty(),
-            "This mode takes no prompt or file as an argument. Send it on stdin."
-        );
+        ensure!(args.messages.is_empty(), "This mode takes no prompt or file as an argument. Send it on stdin.");
         let options = args.options()?;
-        return if let Mode::Rpc = args.mode { modes::rpc::run(options).await } else { modes::acp::run(options).await };
+        return if let Mode::Rpc = args.mode { rpc::run(options).await } else { pinion_acp::run(options).await };
     }
+    run_once(&args).await
+}
+
+/// Runs the prompts on the command line, with no screen.
+async fn run_once(args: &Args) -> Result<ExitCode> {
     let mut options = args.options()?;
     options.budget.spans_prompts = true;
     // The kernel frees the pool of instances sooner than dropping it would.
     options.engine = Some(Engine::for_one(&options));
     std::mem::forget(options.engine.clone());
     let session = AgentSession::open(options)?;
-    let mut prompts = input::prompts(&session, &args.messages).await?;
+    let mut prompts = arguments::prompts(&session, &args.messages).await?;
     if prompts.is_empty() {
         let is_saved = session.with_tree(|tree, _| tree.is_saved());
         if args.name.is_some() && is_saved {
             return Ok(ExitCode::SUCCESS);
         }
         let also = if is_saved { ", and this lane of the session has no run to finish" } else { "" };
-        anyhow::ensure!(
+        ensure!(
             session.agent().can_resume(),
             "There is no prompt{also}. Give one, as in: pinion -p \"fix the failing test\""
         );
         prompts.push(Prompt::Resume);
     }
-    if let Mode::Json = args.mode {
-        modes::json::run(&session, prompts).await
-    } else {
-        modes::print::run(&session, prompts).await
-    }
+    if let Mode::Json = args.mode { json::run(&session, prompts).await } else { print::run(&session, prompts).await }
 }

@@ -2,11 +2,15 @@
 #![no_main]
 #![allow(dead_code, reason = "it takes in whole modules, and uses their parser")]
 
-#[path = "../../host/serve/src/wire.rs"]
+#[path = "../../app/rpc/src/envelope.rs"]
+mod envelope;
+#[path = "../../app/serve/src/wire.rs"]
 mod wire;
 
 extern crate self as pinion;
+extern crate self as pinion_rpc;
 
+use envelope::Envelope;
 use futures::FutureExt;
 use pinion_types as types;
 use serde_json::Value;
@@ -28,6 +32,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let (Ok(()), Ok(value)) = (wire::check_limits(bytes), wire::decode(bytes)) {
         assert!(depth(&value) <= 120);
     }
-    _ = wire::decode::<types::Envelope>(bytes);
+    _ = wire::decode::<Envelope>(bytes);
     _ = wire::decode::<types::Event>(bytes);
 });

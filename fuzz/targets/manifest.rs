@@ -4,19 +4,17 @@
 
 #[path = "../../host/runtime/src/capability/mod.rs"]
 mod capability;
-#[path = "../../host/runtime/src/inspection.rs"]
+#[path = "../../app/inspection/src/lib.rs"]
 mod inspection;
 #[path = "../../host/runtime/src/manifest.rs"]
 mod manifest;
-#[path = "../../host/runtime/src/sections.rs"]
-mod sections;
+
+
+// The inspection takes these types from the runtime, which would bring in wasmtime.
+extern crate self as pinion_runtime;
 
 use capability::{Capabilities, Capability, Right};
 use manifest::Manifest;
-
-mod access {
-    pub const HOST_NAME: &str = "pinion";
-}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = inspection::Inspection::of("file", bytes);
@@ -24,5 +22,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let asked = manifest.asked();
     assert!(asked.beyond(&asked).0.is_empty());
     asked.0.iter().for_each(|capability| _ = capability.in_words());
-    asked.risks();
+    inspection::risks(&asked);
 });

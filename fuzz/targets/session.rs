@@ -1,8 +1,9 @@
 //! A session's lines, and all that is read from them.
 #![no_main]
 
-use pinion_session::store::{JsonlStore, Store};
-use pinion_session::{Branch, Entry, Link, Overview, Tree};
+
+use pinion_session::{Branch, Entry, Link, Tree};
+use pinion_store::{JsonlStore, Overview, Store, expenses, prompts};
 
 const HEADER: &[u8] = br#"{"type":"session","version":3,"id":"s","cwd":"/"}"#;
 
@@ -18,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(&file, [if has_own_header { b"" } else { HEADER }, b"\n", bytes].concat()).unwrap();
     let Ok(log) = JsonlStore::flat(Default::default()).read(&file.path().to_string_lossy()) else { return };
     let mut tree = Tree::load(log).unwrap();
-    Overview::of(&mut tree).and(tree.labels()).and(tree.expenses()).and(tree.prompts()).unwrap();
+    Overview::of(&mut tree).and(tree.labels()).and(expenses(&mut tree)).and(prompts(&mut tree)).unwrap();
     tree.nodes().for_each(|node| _ = tree.shown_entry(node).unwrap());
     tree.may_hide::<String>(..).unwrap();
     Branch::main(tree).unwrap();

@@ -10,11 +10,11 @@ use crate::tool::{Failure, Output, Result};
 /// A call of a tool.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
-    /// Its id.
+    /// The call's id.
     pub id: String,
     /// The tool.
     pub name: String,
-    /// They fit the tool's schema.
+    /// The call's arguments, which fit the tool's schema.
     pub arguments: Value,
     /// Set if a plugin makes the call, and not the model.
     pub parent: Option<String>,
@@ -31,7 +31,7 @@ pub enum Verdict<T> {
     Block(String),
 }
 
-/// Each method hears only if the manifest lists its event under `hooks`.
+/// A method is called only if the manifest lists its event under `hooks`.
 pub trait Hooks {
     /// The event `input`. To block it is to have dealt with it.
     fn input(_input: Input) -> Result<Verdict<Input>> {

@@ -29,7 +29,7 @@ pub enum Mail {
 pub struct Request {
     /// The tool's, the command's or the event's.
     pub name: String,
-    /// Which of them it is, with its arguments.
+    /// The kind of request, with its arguments.
     pub task: Task,
     /// A plugin makes the call, and can use its result as data.
     pub is_nested: bool,

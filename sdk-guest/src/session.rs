@@ -14,7 +14,7 @@ pub fn branch(limit: u32) -> Result<Vec<serde_json::Value>, Error> {
     parse(host::branch(limit)?)
 }
 
-/// That branch, or else the entries of all branches, each as JSON text.
+/// Returns the entries of the current branch, or else of all branches, each as JSON text.
 pub fn lines(of_branch: bool) -> Result<Vec<String>, Error> {
     if of_branch { host::branch(u32::MAX) } else { host::entries() }
 }

@@ -10,14 +10,14 @@ use pinion_test_support::{Reply, Server, World};
 use serde_json::{Value, json};
 use url::Url;
 
-struct Rig {
+struct Fixture {
     world: World,
     /// The authorization server.
     auth: Server,
     provider: &'static str,
 }
 
-impl Rig {
+impl Fixture {
     /// A built-in provider, with all of its addresses on this machine.
     fn new(provider: &'static str, mut oauth: Value) -> Self {
         let (world, auth) = (World::new(env!("CARGO_TARGET_TMPDIR")), Server::start());
@@ -88,30 +88,30 @@ fn challenge(verifier: &str) -> String {
 
 #[test]
 fn a_browser_signs_in_under_pinions_own_name() {
-    let rig = Rig::new("openai", json!({}));
+    let fixture = Fixture::new("openai", json!({}));
     let scope = "openid chatgpt.tokens.use.direct";
-    rig.auth.script([answer(
+    fixture.auth.script([answer(
         200,
         &json!({"access_token": "a1", "refresh_token": "r1", "expires_in": 3600, "scope": scope}),
     )]);
-    let (child, page) = rig.login();
+    let (child, page) = fixture.login();
     let back = &page["redirect_uri"];
     let _unused = TcpStream::connect(Url::parse(back).unwrap().authority()).unwrap();
     assert!(browse(&format!("{back}?code=forged&state=other")).contains("404"));
     assert!(browse(&format!("{back}?code=c&client_id=issued&state={}", page["state"])).contains("200"));
     ended(child, true);
 
-    let form = rig.form(0);
+    let form = fixture.form(0);
     assert_eq!([&*page["agent_name_hint"], &form["client_id"], &form["code"]], ["pinion", "issued", "c"]);
     assert_eq!(
         (challenge(&form["code_verifier"]), page["ext_agent_host_id"].len()),
         (page["code_challenge"].clone(), 45)
     );
-    assert_eq!([&rig.stored()["type"], &rig.stored()["refresh"]], ["oauth", "r1"]);
+    assert_eq!([&fixture.stored()["type"], &fixture.stored()["refresh"]], ["oauth", "r1"]);
 
-    rig.world.server.script([Reply::say("done")]);
-    ended(rig.ask(), true);
-    let request = &rig.world.server.received()[0];
+    fixture.world.server.script([Reply::say("done")]);
+    ended(fixture.ask(), true);
+    let request = &fixture.world.server.received()[0];
     assert_eq!(
         [&*request.headers["authorization"], request.body["input"][0]["type"].as_str().unwrap()],
         ["Bearer a1", "additional_tools"]
@@ -121,86 +121,90 @@ fn a_browser_signs_in_under_pinions_own_name() {
 
 #[test]
 fn a_pasted_address_buys_a_key_which_stays_text() {
-    let rig = Rig::new("openrouter", json!({}));
-    rig.auth.script([answer(200, &json!({"key": "!touch $HOME"}))]);
-    let (mut child, page) = rig.login();
+    let fixture = Fixture::new("openrouter", json!({}));
+    fixture.auth.script([answer(200, &json!({"key": "!touch $HOME"}))]);
+    let (mut child, page) = fixture.login();
     writeln!(child.stdin.as_mut().unwrap(), "{}?code=c", page["callback_url"]).unwrap();
     ended(child, true);
-    assert_eq!(challenge(rig.auth.received()[0].body["code_verifier"].as_str().unwrap()), page["code_challenge"]);
+    assert_eq!(challenge(fixture.auth.received()[0].body["code_verifier"].as_str().unwrap()), page["code_challenge"]);
 
-    rig.world.server.script([Reply::say("done")]);
-    ended(rig.ask(), true);
-    assert_eq!(rig.world.server.received()[0].headers["authorization"], "Bearer !touch $HOME");
+    fixture.world.server.script([Reply::say("done")]);
+    ended(fixture.ask(), true);
+    assert_eq!(fixture.world.server.received()[0].headers["authorization"], "Bearer !touch $HOME");
 }
 
 #[test]
 fn a_device_code_is_polled_until_it_is_entered_or_refused() {
-    let unregistered = Rig::new("huggingface", json!({}));
+    let unregistered = Fixture::new("huggingface", json!({}));
     assert!(
         ended(unregistered.spawn(&["auth", "login", "huggingface", "--no-browser"]), false).contains("oauth.clientId")
     );
 
-    let rig = Rig::new("huggingface", json!({"clientId": "mine"}));
+    let fixture = Fixture::new("huggingface", json!({"clientId": "mine"}));
     let offer = answer(
         200,
-        &json!({"device_code": "secret-code", "user_code": "ABCD", "verification_uri": rig.auth.url, "interval": 1}),
+        &json!({"device_code": "secret-code", "user_code": "ABCD", "verification_uri": fixture.auth.url, "interval": 1}),
     );
     let refusal = json!({"error": "access_denied", "error_description": "No to secret-code"});
-    rig.auth.script([offer.clone(), answer(400, &refusal)]);
-    assert!(ended(rig.spawn(&["auth", "login", "huggingface"]), false).contains("No to [redacted]"));
+    fixture.auth.script([offer.clone(), answer(400, &refusal)]);
+    assert!(ended(fixture.spawn(&["auth", "login", "huggingface"]), false).contains("No to [redacted]"));
 
-    rig.auth.script([
+    fixture.auth.script([
         offer,
         answer(400, &json!({"error": "authorization_pending"})),
         answer(200, &json!({"access_token": "a1"})),
     ]);
-    assert!(ended(rig.spawn(&["auth", "login", "huggingface"]), true).contains("ABCD"));
-    assert_eq!([&rig.form(4)["device_code"], &rig.form(4)["client_id"]], ["secret-code", "mine"]);
-    assert_eq!(rig.stored()["access"], "a1");
+    assert!(ended(fixture.spawn(&["auth", "login", "huggingface"]), true).contains("ABCD"));
+    assert_eq!([&fixture.form(4)["device_code"], &fixture.form(4)["client_id"]], ["secret-code", "mine"]);
+    assert_eq!(fixture.stored()["access"], "a1");
 }
 
 #[test]
 fn many_processes_spend_a_refresh_token_once() {
-    let rig = Rig::new("openai", json!({}));
-    rig.store(
+    let fixture = Fixture::new("openai", json!({}));
+    fixture.store(
         &json!({"type": "oauth", "app": "pinion", "access": "a1", "refresh": "r1", "expires": 1, "clientId": "c"}),
     );
     // Until this is dropped, each process waits with the old token in hand.
-    let lock = std::fs::File::open(rig.world.path("~/.pinion/auth.json")).unwrap();
+    let lock = std::fs::File::open(fixture.world.path("~/.pinion/auth.json")).unwrap();
     lock.lock().unwrap();
-    rig.auth.script([answer(200, &json!({"access_token": "a2", "refresh_token": "r2", "expires_in": 3600}))]);
-    rig.world.server.script(vec![Reply::say("done"); 4]);
-    let children: Vec<_> = (0..4).map(|_| rig.ask()).collect();
+    fixture.auth.script([answer(200, &json!({"access_token": "a2", "refresh_token": "r2", "expires_in": 3600}))]);
+    fixture.world.server.script(vec![Reply::say("done"); 4]);
+    let children: Vec<_> = (0..4).map(|_| fixture.ask()).collect();
     for child in &children {
-        let open = || std::fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap().flatten();
-        pinion_test_support::wait_for("the lock", || {
-            open().any(|fd| fd.path().read_link().is_ok_and(|to| to.ends_with("auth.json")))
-        });
+        pinion_test_support::wait_for("the lock", || open_files(child.id()).contains("auth.json"));
     }
     drop(lock);
     children.into_iter().for_each(|child| _ = ended(child, true));
     assert_eq!(
-        (rig.auth.received().len(), &*rig.form(0)["refresh_token"], &rig.stored()["refresh"]),
+        (fixture.auth.received().len(), &*fixture.form(0)["refresh_token"], &fixture.stored()["refresh"]),
         (1, "r1", &json!("r2"))
     );
-    assert!(rig.world.server.received().iter().all(|request| request.headers["authorization"] == "Bearer a2"));
+    assert!(fixture.world.server.received().iter().all(|request| request.headers["authorization"] == "Bearer a2"));
 }
 
 #[test]
 fn a_failed_refresh_loses_nothing_and_anothers_token_is_left_alone() {
-    let rig = Rig::new("openai", json!({}));
+    let fixture = Fixture::new("openai", json!({}));
     let mut entry = json!({"type": "oauth", "access": "a1", "refresh": "r1", "expires": 1, "clientId": "c"});
-    rig.store(&entry);
-    assert!(ended(rig.ask(), false).contains("another program's"));
-    assert!(rig.auth.received().is_empty());
+    fixture.store(&entry);
+    assert!(ended(fixture.ask(), false).contains("another program's"));
+    assert!(fixture.auth.received().is_empty());
 
     entry["app"] = "pinion".into();
-    rig.store(&entry);
-    rig.auth.script([answer(503, &json!({})), answer(400, &json!({"error": "invalid_grant"}))]);
-    let stderr = ended(rig.ask(), false);
+    fixture.store(&entry);
+    fixture.auth.script([answer(503, &json!({})), answer(400, &json!({"error": "invalid_grant"}))]);
+    let stderr = ended(fixture.ask(), false);
     assert!(
         stderr.contains("Retry 1 of 3") && stderr.contains("invalid_grant. Run `pinion auth login openai`"),
         "{stderr}"
     );
-    assert_eq!(rig.stored(), entry);
+    assert_eq!(fixture.stored(), entry);
+}
+
+/// Lists the paths that a process has open.
+fn open_files(pid: u32) -> String {
+    let script = if cfg!(target_os = "linux") { "readlink /proc/$0/fd/*" } else { "lsof -Fn -p $0" };
+    let listed = std::process::Command::new("sh").args(["-c", script, &pid.to_string()]).output().unwrap();
+    String::from_utf8_lossy(&listed.stdout).into()
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use pinion_test_support::{Reply, World};
 use serde_json::json;
 
-use crate::{agent, at_each_write, pinion, sh, succeed, world};
+use super::{agent, at_each_write, pinion, sh, succeed, world};
 
 /// `has_told` says whether a run that ended well has reported a failure all the same.
 fn try_replacing(world: &World, path: &str, operation: impl Fn() -> Command, has_told: impl Fn() -> bool) {

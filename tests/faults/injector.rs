@@ -16,7 +16,7 @@ use libc::{seccomp_notif, seccomp_notif_resp, sock_filter, sock_fprog};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, Signal, kill_process, pidfd_getfd, pidfd_open};
 
-use crate::system_calls::{self, Call, Effect};
+use super::system_calls::{self, Call, Effect};
 
 /// What goes wrong at a call.
 #[derive(Clone, Copy, Debug, PartialEq)]

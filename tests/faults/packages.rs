@@ -3,7 +3,7 @@
 use pinion_test_support::{World, json_lines, puppet};
 use serde_json::{Value, json};
 
-use crate::{at_each_write, contents, pinion, sh, succeed, world};
+use super::{at_each_write, contents, pinion, sh, succeed, world};
 
 fn write_plugin(world: &World, version: &str) {
     let manifest = json!({"name": "sample", "version": version, "capabilities": {"read": ["workspace"]}});

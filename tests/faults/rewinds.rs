@@ -5,8 +5,8 @@ use std::fs;
 use pinion_test_support::{Reply, World};
 use serde_json::json;
 
-use crate::injector::Fault;
-use crate::{agent, assert_no_drafts, at_each_write, contents, pinion, sh, succeed, with_faults, world};
+use super::injector::Fault;
+use super::{agent, assert_no_drafts, at_each_write, contents, pinion, sh, succeed, with_faults, world};
 
 const REWIND: &str = "rewind 2 -y";
 const UNDO: &str = "rewind --undo -y";

@@ -7,7 +7,7 @@ use pinion::tree::store::{JsonlStore, SqliteStore, Store};
 use pinion_test_support::World;
 use serde_json::{Value, json};
 
-use crate::{agent, at_each_write, contents, pinion, succeed, world};
+use super::{agent, at_each_write, contents, pinion, succeed, world};
 
 type Lines = Vec<Vec<u8>>;
 
@@ -179,7 +179,7 @@ fn import_from_pi() {
     world.write("~/.pi/agent/models.json", r#"{"providers": {"theirs": {}}}"#);
     let (theirs, operation) = (contents(&world.path("~/.pi")), || pinion(&world, "import pi"));
     let mut elsewhere = operation();
-    crate::sh(&world, "cp -a ~/.pinion ~/expected");
+    super::sh(&world, "cp -a ~/.pinion ~/expected");
     elsewhere.args(["--agent-dir", "../expected"]);
     succeed(elsewhere);
     at_each_write(&world, operation, |trial| {

@@ -4,7 +4,7 @@ use pinion_test_support::{Reply, Screen, World, puppet};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::rig::{PINION, Served, await_file, gated, prompts_saved, world};
+use super::fixture::{PINION, Served, await_file, blocking_call, prompts_saved, world};
 
 fn attach(world: &World, args: &[&str]) -> Screen {
     let mut command = world.command(PINION);
@@ -21,7 +21,7 @@ fn see(screen: &Screen, text: &str) {
 #[test]
 fn a_run_outlives_a_killed_terminal_and_two_others_watch_and_steer_it() {
     let world = world();
-    world.server.script([gated(), Reply::say("finished as told")]);
+    world.server.script([blocking_call(), Reply::say("finished as told")]);
     let _served = Served::start(&world, &[]);
     let first = attach(&world, &[]);
     first.write("begin\r");
@@ -48,7 +48,7 @@ fn a_run_outlives_a_killed_terminal_and_two_others_watch_and_steer_it() {
 #[test]
 fn the_terminal_waits_for_the_next_server() {
     let world = world();
-    world.server.script([gated(), Reply::say("picked up")]);
+    world.server.script([blocking_call(), Reply::say("picked up")]);
     let (served, screen) = (Served::start(&world, &[]), attach(&world, &[]));
     screen.write("begin\r");
     await_file(&world, "started");

@@ -4,7 +4,7 @@ use pinion_test_support::{Reply, World, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::rig::{PINION, bash, finish, pinion, world};
+use super::fixture::{PINION, bash, finish, pinion, world};
 
 /// Each case's prompt is its name, and its check wants `42` in `answer.txt`.
 fn suite(names: &[&str]) -> (World, String) {

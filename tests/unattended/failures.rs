@@ -11,25 +11,25 @@ use pinion_test_support::{Reply, wait_for};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Served, Watcher, await_file, bash, gated, listed, prompts_saved, world};
-use crate::wires::Cable;
+use super::connections::Relay;
+use super::fixture::{Served, Watcher, await_file, bash, blocking_call, listed, prompts_saved, world};
 
 const LISTEN: [&str; 2] = ["--listen", "127.0.0.1:0"];
 
 #[test]
 fn after_a_dropped_connection_the_changes_go_on_with_no_gap_or_repeat() {
     let world = world();
-    world.server.script([gated(), Reply::say("finished alone")]);
+    world.server.script([blocking_call(), Reply::say("finished alone")]);
     let served = Served::start(&world, &LISTEN);
-    let (cable, address) = Cable::to(&world, served.port);
+    let (relay, address) = Relay::to(&world, served.port);
     let watcher = Watcher::attach(address, Target::new_in(&world.work));
     watcher.prompt("go");
     let steady = Watcher::local(&world);
     await_file(&world, "started");
-    cable.cut();
+    relay.cut();
     world.write("go", "");
     steady.hears("agent_settled");
-    cable.mend(served.port);
+    relay.restore(served.port);
     watcher.hears("agent_settled");
 
     let ends = watcher.records().into_iter().filter(|record| record["type"] == "message_end");
@@ -44,18 +44,18 @@ fn a_prompt_whose_answer_was_lost_runs_once_even_across_a_restart() {
         let world = world();
         world.server.script([Reply::say("first"), Reply::say("second")]);
         let mut served = Served::start(&world, &LISTEN);
-        let (cable, address) = Cable::to(&world, served.port);
+        let (relay, address) = Relay::to(&world, served.port);
         let watcher = Watcher::attach(address, Target::new_in(&world.work));
-        cable.is_deaf.store(true, Ordering::SeqCst);
+        relay.drops_replies.store(true, Ordering::SeqCst);
         let unanswered = watcher.client.send(Command::prompt("once"));
         wait_for("the run", || json!(world.session()).to_string().contains("first"));
-        cable.cut();
+        relay.cut();
         let unsent = watcher.client.send(Command::prompt("while away"));
         if restarts {
             served.end(Signal::KILL);
             served = Served::start(&world, &LISTEN);
         }
-        cable.mend(served.port);
+        relay.restore(served.port);
         let answer = watcher.runtime.block_on(unanswered);
         assert!(matches!(answer, Ok(Answer::Prompt { disposition: Disposition::Repeated })), "{answer:?}");
         watcher.runtime.block_on(unsent).unwrap();
@@ -117,14 +117,14 @@ fn send_agrees_to_no_run_without_a_guard() {
     let world = world();
     world.write("~/.pinion/extensions/guard.ts", "throw new Error('guard broke');");
     let _served = Served::start(&world, &[]);
-    assert!(crate::rig::pinion(&world, &["send", "go"], 1).1.contains("may be a guard"));
+    assert!(super::fixture::pinion(&world, &["send", "go"], 1).1.contains("may be a guard"));
     assert!(world.server.received().is_empty());
 }
 
 #[test]
 fn a_run_that_the_user_has_stopped_is_not_picked_up() {
     let world = world();
-    world.server.script([gated(), Reply::say("unwanted")]);
+    world.server.script([blocking_call(), Reply::say("unwanted")]);
     let (served, watcher) = (Served::start(&world, &[]), Watcher::local(&world));
     watcher.prompt("go");
     await_file(&world, "started");
@@ -142,7 +142,7 @@ fn a_panic_in_one_session_leaves_the_others_running() {
     let only_for = |when: &str, reply| Reply { when: when.into(), ..reply };
     world.server.script([
         only_for("boom", Reply::call("boom", json!({}))),
-        only_for("calm", gated()),
+        only_for("calm", blocking_call()),
         only_for("calm", Reply::say("unharmed")),
     ]);
     let boom =

@@ -9,8 +9,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::rig::{Served, Watcher, token, world};
-use crate::wires::Raw;
+use super::connections::Raw;
+use super::fixture::{Served, Watcher, token, world};
 
 #[test]
 fn a_bad_frame_ends_only_its_connection() {

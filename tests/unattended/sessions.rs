@@ -2,10 +2,12 @@
 
 use pinion_rpc::{Command, DialogAnswer};
 use pinion_serve::Update;
-use pinion_test_support::{Reply, puppet, wait_for};
+use pinion_test_support::{Reply, json_lines, puppet, wait_for};
 use serde_json::json;
 
-use crate::rig::{PINION, Served, Watcher, await_file, bash, gated, listed, pinion, prompts_saved, token, world};
+use super::fixture::{
+    PINION, Served, Watcher, await_file, bash, blocking_call, listed, pinion, prompts_saved, token, world,
+};
 
 #[test]
 fn a_late_client_gets_the_reply_so_far() {
@@ -52,7 +54,7 @@ fn a_snapshot_has_plugins_status_widgets_and_dialogs_and_any_client_can_answer()
 #[test]
 fn a_change_of_session_moves_only_the_client_that_asks() {
     let world = world();
-    world.server.script([gated(), Reply::say("undisturbed")]);
+    world.server.script([blocking_call(), Reply::say("undisturbed")]);
     let (_served, staying) = (Served::start(&world, &[]), Watcher::local(&world));
     staying.prompt("go");
     await_file(&world, "started");
@@ -77,7 +79,7 @@ fn a_change_of_session_moves_only_the_client_that_asks() {
 #[test]
 fn a_prompt_is_sent_detached_listed_and_stopped() {
     let world = world();
-    world.server.script([gated(), Reply::say("later")]);
+    world.server.script([blocking_call(), Reply::say("later")]);
     assert!(pinion(&world, &["ps"], 1).1.contains("Start one with `pinion serve`"));
     let _served = Served::start(&world, &[]);
     assert!(pinion(&world, &["serve"], 1).1.contains("already"));
@@ -99,14 +101,20 @@ fn a_prompt_is_sent_detached_listed_and_stopped() {
 #[test]
 fn a_session_is_unloaded_only_when_nothing_needs_it() {
     let world = world();
-    world.server.script([gated(), Reply::say("done"), Reply::say("again")]);
+    world.server.script([blocking_call(), Reply::say("other"), Reply::say("done"), Reply::say("again")]);
     let _served = Served::start(&world, &["--idle-timeout", "0"]);
     pinion(&world, &["send", "one"], 0);
     await_file(&world, "started");
-    std::thread::sleep(std::time::Duration::from_millis(300));
-    assert_eq!(listed(&world)["isLoaded"], true);
+    // The unloading of an idle session shows that the server has looked at the running one too.
+    pinion(&world, &["send", "--new", "other"], 0);
+    let loaded = || {
+        let sessions = json_lines(pinion(&world, &["ps", "--json"], 0).0.as_bytes());
+        Vec::from_iter(sessions.into_iter().filter(|it| it["isLoaded"] == true).map(|it| it["state"].clone()))
+    };
+    wait_for("the idle session's unloading", || loaded().len() < 2);
+    assert_eq!(loaded(), ["running"]);
     world.write("go", "");
-    wait_for("the unloading", || listed(&world)["isLoaded"] == false);
+    wait_for("the unloading", || loaded().is_empty());
     assert_eq!(listed(&world)["state"], "idle");
     pinion(&world, &["send", "two"], 0);
     assert_eq!(prompts_saved(&world), ["one", "two"]);
@@ -134,7 +142,7 @@ fn a_confined_command_cannot_reach_the_server() {
         "{ends:?}"
     );
     // The same commands work from outside.
-    attempts.iter().for_each(|command| _ = crate::rig::finish(world.command("sh").args(["-c", command]), 0));
+    attempts.iter().for_each(|command| _ = super::fixture::finish(world.command("sh").args(["-c", command]), 0));
 }
 
 #[test]
@@ -144,7 +152,7 @@ fn a_client_is_told_of_a_damaged_header_and_of_a_rewind_that_was_cut_short() {
     world.server.script([bash("echo new > large"), Reply::say("ok")]);
     pinion(&world, &["-p", "the-past"], 0);
     let limited = format!("trap '' XFSZ; ulimit -f 100; exec {PINION} rewind 1 -y");
-    crate::rig::finish(world.command("sh").args(["-c", &limited]), 1);
+    super::fixture::finish(world.command("sh").args(["-c", &limited]), 1);
     let file = world.session_files().remove(0);
     std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replacen('{', "", 1)).unwrap();
 

@@ -3,7 +3,7 @@
 use pinion_test_support::{Reply, json_lines, puppet};
 use serde_json::json;
 
-use crate::rig::{bash, pinion, world};
+use super::fixture::{bash, pinion, world};
 
 #[test]
 fn each_expense_counts_once_under_its_day_model_and_plugin() {

@@ -11,7 +11,7 @@ use pinion_test_support::{KEY, Reply, World};
 use prost::Message;
 use serde_json::{Value, json};
 
-use crate::rig::{PINION, bash, finish, world};
+use super::fixture::{PINION, bash, finish, world};
 
 /// Each request's head and body.
 type Requests = Arc<Mutex<Vec<(String, Vec<u8>)>>>;

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use pinion_test_support::{Reply, wait_for};
 
-use crate::rig::{PINION, Served, await_file, finish, gated, pinion, token, world};
+use super::fixture::{PINION, Served, await_file, blocking_call, finish, pinion, token, world};
 
 const CERTIFICATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/unattended/tls/cert.pem");
 const KEY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/unattended/tls/key.pem");
@@ -22,7 +22,7 @@ fn only_the_owner_can_use_the_socket_however_long_its_path() {
 #[test]
 fn stdio_starts_a_server_that_outlives_the_connection() {
     let world = world();
-    world.server.script([gated(), Reply::say("done")]);
+    world.server.script([blocking_call(), Reply::say("done")]);
     pinion(&world, &["send", "go", "--via", &format!("{PINION} serve --stdio --idle-timeout 1")], 0);
     await_file(&world, "started");
     world.write("go", "");

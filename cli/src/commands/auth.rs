@@ -5,11 +5,12 @@ use std::io::{self, IsTerminal, Read};
 use anyhow::{Context, Result, bail};
 use pinion::agent::async_trait;
 use pinion::{Models, SignInUi};
+use pinion_console::messages::signed_out;
+use pinion_console::{print_line, report, table};
 
-use crate::flags::Place;
-use crate::output::{print_line, report, table};
+use crate::flags::CommonFlags;
 
-/// Far more than any key or address takes.
+/// This is far more than any key or address takes.
 const MAX_INPUT_BYTES: u64 = 64 << 10;
 
 #[derive(Debug, clap::Args)]
@@ -19,7 +20,7 @@ pub struct Args {
     action: Action,
 
     #[command(flatten)]
-    place: Place,
+    common: CommonFlags,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -54,34 +55,28 @@ enum Action {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let models = Models::open(&args.place.options()?)?;
+    let models = Models::open(&args.common.options()?)?;
     match args.action {
         Action::Login { provider, api_key, no_browser } => {
-            let account = models.account(&provider)?;
+            let account = models.registry().account(&provider)?;
             if account.has_sign_in && !api_key || no_browser {
                 models.sign_in(&provider, &Terminal { opens_browser: !no_browser }, no_browser).await?;
             } else {
-                models.save_key(&provider, &read_key(&account.provider)?).await?;
+                models.registry().save_key(&provider, &read_key(&account.provider)?).await?;
             }
             Ok(print_line(&format!("Saved for {}.", account.provider))?)
         }
-        Action::Logout { provider } => Ok(print_line(&sign_out(&models, &provider).await?)?),
+        Action::Logout { provider } => {
+            Ok(print_line(&signed_out(&provider, models.registry().sign_out(&provider).await?))?)
+        }
         Action::Status { provider, json } => status(&models, provider.as_deref(), json),
     }
 }
 
-/// Returns a sentence on what was done.
-pub async fn sign_out(models: &Models, provider: &str) -> Result<String> {
-    Ok(match models.sign_out(provider).await? {
-        true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
-        false => format!("auth.json has nothing for {provider}."),
-    })
-}
-
 fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
     let accounts = match only {
-        Some(provider) => vec![models.account(provider)?],
-        None => models.accounts().into_iter().filter(|account| account.is_wanted).collect(),
+        Some(provider) => vec![models.registry().account(provider)?],
+        None => models.registry().accounts().into_iter().filter(|account| account.is_wanted).collect(),
     };
     if as_json {
         accounts.iter().try_for_each(|account| print_line(&serde_json::json!(account).to_string()))?;
@@ -89,7 +84,7 @@ fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
         print_line("No provider is set up. Set a key's variable, or run `pinion auth login PROVIDER`.")?;
     } else if only.is_none() || accounts[0].problem.is_none() {
         let state = |account: &pinion::Account| account.problem.clone().or(account.source.clone()).unwrap_or_default();
-        table(accounts.iter().map(|account| [account.provider.clone(), state(account)]).collect())?;
+        table(None, accounts.iter().map(|account| [account.provider.clone(), state(account)]))?;
     }
     match accounts.first().and_then(|account| account.problem.as_ref()).filter(|_| only.is_some()) {
         Some(problem) => bail!("{problem}"),
@@ -119,7 +114,7 @@ impl SignInUi for Terminal {
             ),
         });
         if self.opens_browser {
-            crate::desktop::open(url);
+            pinion_console::desktop::open(url);
         }
     }
 
@@ -128,7 +123,7 @@ impl SignInUi for Terminal {
     }
 }
 
-/// The next line of stdin that has anything on it.
+/// Reads the next line of stdin that has anything on it.
 pub async fn typed_line() -> Option<String> {
     let first_line = || io::stdin().lines().map_while(Result::ok).find(|line| !line.trim().is_empty());
     tokio::task::spawn_blocking(first_line).await.ok()?

@@ -1,6 +1,7 @@
 //! `pinion demo`: the replay provider fixes a sample project, with the real tools in the real sandbox.
 
 use std::fs;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,9 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, ensure};
 use pinion::types::{Event, Message, text_of};
 use pinion::{AgentSession, Notice, Options, ResourceChoice, SessionChoice};
-
-use crate::modes::{Ending, Prompt, run_prompts};
-use crate::{output, signals};
+use pinion_console::{print_line, report, signals};
+use pinion_headless::{Prompt, run_and_close};
 
 const PROMPT: &str = "Fix the failing test.";
 const FILES: [(&str, &str); 3] = [
@@ -35,7 +35,7 @@ pub async fn run() -> Result<ExitCode> {
         skills: ResourceChoice { discover: false, paths: Vec::new() },
         notices: Arc::new(|notice| {
             if let Notice::Warning(text) = notice {
-                output::report(&text);
+                report(&text);
             }
         }),
         ..Options::new(&project)
@@ -56,15 +56,13 @@ pub async fn run() -> Result<ExitCode> {
             describe(event).into_iter().for_each(|text| say(&text));
         }
     }));
-    let outcome = match run_prompts(&session, vec![Prompt::text(PROMPT)], &signals::listen()?).await? {
-        Ending::Settled(series) => series.last,
-        Ending::Stopped(code) => return Ok(code),
+    let outcome = match run_and_close(&session, vec![Prompt::text(PROMPT)], &signals::listen()?).await? {
+        ControlFlow::Continue(series) => series.last,
+        ControlFlow::Break(code) => return Ok(code),
     };
     // A replay says the same whatever happens, so only the last run of the tests counts.
-    let reason = outcome
-        .as_ref()
-        .and_then(|outcome| outcome.reply().error_message.as_deref())
-        .unwrap_or("See the tools' results above.");
+    let failure = outcome.as_ref().and_then(|outcome| outcome.reply().error_message.as_deref());
+    let reason = failure.unwrap_or("See the tools' results above.");
     ensure!(last_call_passed.load(Ordering::Relaxed), "The replay did not fix the sample project. {reason}");
     say("\nThat was a replay. For a real model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, and in your project run:\n  \
          pinion -p \"fix the failing test\"");
@@ -73,10 +71,9 @@ pub async fn run() -> Result<ExitCode> {
 
 fn describe(event: &Event) -> Option<String> {
     match event {
-        Event::MessageEnd { message } => match &**message {
-            Message::Assistant(reply) => Some(format!("\n{}", reply.text())),
-            _ => None,
-        },
+        Event::MessageEnd { message } if let Message::Assistant(reply) = &**message => {
+            Some(format!("\n{}", reply.text()))
+        }
         Event::ToolExecutionStart { call, args } => {
             Some(format!("  {} {}", call.tool_name, pinion::types::subject(args)?.1))
         }
@@ -90,5 +87,5 @@ fn describe(event: &Event) -> Option<String> {
 }
 
 fn say(text: &str) {
-    _ = output::print_line(text);
+    _ = print_line(text);
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use pinion::types::{InputKind, Model};
 use pinion::{Models, Options};
-
-use crate::output::{report, table, tokens};
+use pinion_console::{report, table};
+use pinion_text::tokens;
 
 pub fn run(options: &Options, search: &str) -> Result<()> {
     let mut models = Models::open(options)?.list();
@@ -21,23 +21,19 @@ pub fn run(options: &Options, search: &str) -> Result<()> {
         search.chars().filter(|c| !c.is_whitespace()).all(|wanted| letters.any(|letter| letter == wanted))
     };
     // Letters in order match far too much, so they count only where no words do.
-    if models.iter().any(has_words) {
-        models.retain(has_words)
-    } else {
-        models.retain(has_letters)
-    }
+    let finds_words = models.iter().any(has_words);
+    models.retain(|model| if finds_words { has_words(model) } else { has_letters(model) });
     if models.is_empty() {
         report(&format!("No model matches {search:?}."));
         return Ok(());
     }
     models.sort_by(|a, b| a.provider.cmp(&b.provider));
-    let head = ["provider", "model", "context", "max-out", "thinking", "images"].map(String::from);
+    let head = ["provider", "model", "context", "max-out", "thinking", "images"];
     let yes = |is: bool| if is { "yes" } else { "no" }.to_owned();
     let rows = models.into_iter().map(|model| {
-        let (sizes, images) =
-            ([model.context_window, model.max_tokens].map(tokens), model.input.contains(&InputKind::Image));
-        let [context, output] = sizes;
+        let [context, output] = [model.context_window, model.max_tokens].map(tokens);
+        let images = model.input.contains(&InputKind::Image);
         [model.provider, model.id, context, output, yes(model.reasoning), yes(images)]
     });
-    Ok(table([head].into_iter().chain(rows).collect())?)
+    Ok(table(Some(head), rows)?)
 }

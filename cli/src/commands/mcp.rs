@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail};
 use pinion::agent::async_trait;
 use pinion::runtime::access::{Dialog, Display, Ui};
 use pinion::{Options, Scope};
+use pinion_console::{print_line, report};
 use serde_json::{Map, Value, json};
 
-use crate::flags::Place;
-use crate::output::{print_line, report};
+use crate::flags::CommonFlags;
 
 const LIST: &str = "mcp";
 
@@ -21,7 +21,7 @@ pub struct Args {
     action: Action,
 
     #[command(flatten)]
-    place: Place,
+    common: CommonFlags,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -163,26 +163,24 @@ impl Server {
 
     fn command(&self, options: &Options, action: &str) -> Result<String> {
         if self.local {
-            pinion::require_endpoint(options, Scope::Project, LIST, &self.name)?;
+            pinion::require_endpoint(&options.context()?, Scope::Project, LIST, &self.name)?;
         }
         Ok(format!("{action} {}", self.name))
     }
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let options = Options { ui: Some(Arc::new(Shell)), ..args.place.options()? };
+    let options = Options { ui: Some(Arc::new(Shell)), ..args.common.options()? };
     match args.action {
         Action::Add { server, entry } => {
-            let file = pinion::save_endpoint(&options, server.scope(), LIST, &server.name, Some(entry.fields()))?;
+            let file =
+                pinion::save_endpoint(&options.context()?, server.scope(), LIST, &server.name, Some(entry.fields()))?;
             let trust = if server.local { " It is used only if this project is trusted." } else { "" };
-            Ok(print_line(&format!(
-                "Saved {} in {}.{trust} Check it with `pinion mcp list`.",
-                server.name,
-                file.display()
-            ))?)
+            let (name, file) = (server.name, file.display());
+            Ok(print_line(&format!("Saved {name} in {file}.{trust} Check it with `pinion mcp list`."))?)
         }
         Action::Remove(server) => {
-            let file = pinion::save_endpoint(&options, server.scope(), LIST, &server.name, None)?;
+            let file = pinion::save_endpoint(&options.context()?, server.scope(), LIST, &server.name, None)?;
             Ok(print_line(&format!("Removed {} from {}.", server.name, file.display()))?)
         }
         Action::List { json } => ask_plugin(&options, if json { "list --json" } else { "list" }).await,
@@ -210,7 +208,7 @@ struct Shell;
 impl Ui for Shell {
     fn show(&self, _: &str, display: Display) {
         if let Display::Notice(notice) = display {
-            _ = print_line(&pinion_tui::text::inert(&notice.text));
+            _ = print_line(&pinion_text::inert(&notice.text));
         }
     }
 
@@ -220,6 +218,6 @@ impl Ui for Shell {
     }
 
     fn visit(&self, url: &str) {
-        crate::desktop::open(url);
+        pinion_console::desktop::open(url);
     }
 }

@@ -3,26 +3,24 @@
 use std::io::Write;
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::flags::Args;
-
-pub fn completions(shell: Shell) -> Result<()> {
+pub fn completions(mut command: Command, shell: Shell) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::command(), "pinion", &mut script);
+    clap_complete::generate(shell, &mut command, "pinion", &mut script);
     Ok(std::io::stdout().write_all(&script)?)
 }
 
-/// One page for all commands.
-pub fn man_page() -> Result<()> {
-    let (mut command, mut page) = (Args::command(), Vec::new());
+/// Prints one page for all commands.
+pub fn man_page(mut command: Command) -> Result<()> {
+    let mut page = Vec::new();
     command.build();
     let man = Man::new(command.clone());
-    for section in
-        [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section]
-    {
+    let sections =
+        [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section];
+    for section in sections {
         section(&man, &mut page)?;
     }
     command.get_subcommands().try_for_each(|below| describe(below, &mut page))?;

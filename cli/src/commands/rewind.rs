@@ -2,13 +2,11 @@
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Context, Result, bail, ensure};
-use pinion::{Options, RewindScope, Rewinder, SessionChoice};
-use pinion_rpc::answer::{RewindPoint, Rewound, RewoundFile};
-
-use super::local_time_ms;
-use crate::flags::Place;
-use crate::output::{one_line, print_line};
+use anyhow::{Context, Result, ensure};
+use pinion::{Options, RewindScope, SessionChoice};
+use pinion_console::messages::{find_point, local_time_ms, plan_lines, title};
+use pinion_console::print_line;
+use pinion_rpc::answer::{RewindPoint, Rewound};
 
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("target"))]
@@ -40,14 +38,11 @@ pub struct Args {
     /// The lane [default: main]
     #[arg(long, value_name = "NAME")]
     lane: Option<String>,
-
-    #[command(flatten)]
-    place: Place,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(options: Options, args: Args) -> Result<()> {
     let session = args.session.clone().map_or(SessionChoice::Continue, SessionChoice::Open);
-    let rewinder = Rewinder::open(&Options { session, lane: args.lane.clone(), ..args.place.options()? })?;
+    let rewinder = Options { session, lane: args.lane.clone(), ..options }.rewinder()?;
     let plan = if args.undo {
         let plan = rewinder.plan_undo()?;
         print_line("Undo the last rewind:")?;
@@ -67,24 +62,11 @@ pub fn run(args: Args) -> Result<()> {
         plan
     };
     plan_lines(&Rewound::from(&plan)).iter().try_for_each(|line| print_line(&format!("  {line}")))?;
-    if !args.yes && !is_confirmed()? {
-        bail!("Nothing was changed. To go ahead without being asked, add --yes.");
-    }
-    // A signal stops it between two files, so that it leaves no draft and can say what to do.
-    let stop = crate::signals::listen()?;
+    ensure!(args.yes || is_confirmed()?, "Nothing was changed. To go ahead without being asked, add --yes.");
+    // A signal stops the rewind between two files, so that it leaves no draft and can say what to do.
+    let stop = pinion_console::signals::listen()?;
     rewinder.apply_until(&plan, &|| stop.borrow().is_some())?;
     Ok(print_line("Done. `pinion rewind --undo` takes this back.")?)
-}
-
-/// `wanted` is a number from 1, or `last`.
-pub fn find_point<'a>(points: &'a [RewindPoint], wanted: &str) -> Result<&'a RewindPoint> {
-    let number = if wanted.eq_ignore_ascii_case("last") { Some(points.len()) } else { wanted.parse().ok() };
-    let point = number.and_then(|number: usize| points.get(number.checked_sub(1)?));
-    point.with_context(|| format!("There is no prompt {wanted}. Give a number from 1 to {}", points.len()))
-}
-
-pub fn title(point: &RewindPoint) -> String {
-    one_line(&point.text, 70)
 }
 
 fn list(points: &[RewindPoint]) -> Result<()> {
@@ -93,23 +75,6 @@ fn list(points: &[RewindPoint]) -> Result<()> {
         print_line(&format!("{number:3}  {time}  {}  {}", if point.has_snapshot { '*' } else { ' ' }, title(point)))?;
     }
     Ok(print_line("\n* Files were saved for this prompt. `pinion rewind NUMBER` shows what going back would change.")?)
-}
-
-/// What a rewind would do.
-pub fn plan_lines(plan: &Rewound) -> Vec<String> {
-    let mut lines = match plan.covers_files {
-        false => vec!["The files stay as they are.".into()],
-        true if plan.files.iter().all(|file| file.reason.is_some()) => vec!["No file needs to change.".into()],
-        true => Vec::new(),
-    };
-    for RewoundFile { path, action, reason } in &plan.files {
-        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        lines.push(format!("{action:8}  {}{reason}", path.escape_debug()));
-    }
-    let conversation =
-        if plan.moves_conversation { "moves too. What it leaves stays in the session" } else { "stays as it is" };
-    lines.push(format!("The conversation {conversation}."));
-    lines
 }
 
 fn is_confirmed() -> Result<bool> {

@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use pinion::Options;
+use pinion_console::{report, signals};
 use pinion_serve::{Error, Listener, Server};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::flags::{AgentFlags, Place};
-use crate::{output, signals};
+use crate::flags::{AgentFlags, CommonFlags};
 
-/// A session takes about ten, and the usual limit is 1,024.
+/// A session takes about ten descriptors, and the usual limit is 1,024.
 const WANTED_DESCRIPTORS: u64 = 65_536;
-const START_WAIT: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -45,13 +45,10 @@ pub struct Args {
 
     #[command(flatten)]
     agent: AgentFlags,
-
-    #[command(flatten)]
-    place: Place,
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    let options = args.place.agent_options(&args.agent)?;
+pub async fn run(common: CommonFlags, args: Args) -> Result<()> {
+    let options = common.agent_options(&args.agent)?;
     if args.stdio {
         return relay(&options).await;
     }
@@ -61,19 +58,14 @@ pub async fn run(args: Args) -> Result<()> {
 
     let (stop, folder) = (signals::listen()?, options.server_dir()?);
     let tls = args.tls_cert.as_deref().zip(args.tls_key.as_deref());
-    let tcp = futures::future::OptionFuture::from(args.listen.map(|address| Listener::tcp(address, tls)))
-        .await
-        .transpose()?;
+    let tcp = if let Some(address) = args.listen { Some(Listener::tcp(address, tls).await?) } else { None };
     let mut server = Server::bind(options)?;
     (server.idle_timeout, server.exits_when_idle) =
         (Duration::from_secs(args.idle_timeout.into()), args.exit_when_idle);
-    output::report(&format!("Serving at {}. `pinion attach` opens a session here.", folder.join("socket").display()));
+    report(&format!("Serving at {}. `pinion attach` opens a session here.", folder.join("socket").display()));
     if let Some(address) = tcp.as_ref().and_then(Listener::address) {
         let scheme = if tls.is_some() { "tls" } else { "tcp" };
-        output::report(&format!(
-            "Serving at {scheme}://{address} too, with the token in {}",
-            folder.join("token").display()
-        ));
+        report(&format!("Serving at {scheme}://{address} too, with the token in {}", folder.join("token").display()));
     }
     server.listeners.extend(tcp);
     server.run(signals::stopped(&stop)).await;
@@ -85,7 +77,7 @@ async fn relay(options: &Options) -> Result<()> {
     let (folder, began, mut started) = (options.server_dir()?, std::time::Instant::now(), None);
     loop {
         match pinion_serve::relay(folder.clone(), tokio::io::stdin(), tokio::io::stdout()).await {
-            Err(Error::NoServer(_)) if began.elapsed() > START_WAIT => {
+            Err(Error::NoServer(_)) if began.elapsed() > START_TIMEOUT => {
                 bail!("The server did not start. {} may say why.", folder.join("log").display())
             }
             Err(Error::NoServer(_)) if started.is_none() => {

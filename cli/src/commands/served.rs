@@ -1,34 +1,37 @@
 //! `pinion attach`, `send`, `ps` and `stop`: the commands on a server's sessions.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use pinion::Options;
+use pinion_console::messages::short_id;
+use pinion_console::{exit_code, print_line, report, shorten, table};
+use pinion_interface::{Served, Start};
 use pinion_rpc::answer::{Answer, Disposition};
 use pinion_rpc::{Queue, Record, Tone, Typed, UiMethod, UiRequest};
-use pinion_serve::{Summary, Update};
+use pinion_serve::{Address, Client, Summary, Target, Update};
+use pinion_text::dollars;
 use tokio::sync::Notify;
 
-use super::sessions::short_id;
-use crate::flags::{Place, ServerFlags, SessionFlags, TerminalFlags};
-use crate::modes::terminal::{self, Served, Start};
-use crate::output::{self, one_line, print_line};
+use crate::flags::{TerminalFlags, WithCommon};
 
 /// How long `send` waits for a server that has gone before it answered.
-const COMEBACK_WAIT: std::time::Duration = std::time::Duration::from_secs(30);
+const RECONNECT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
+const TOKEN_VARIABLE: &str = "PINION_SERVER_TOKEN";
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Open a served session in the terminal. Leaving it leaves the run going
-    Attach(Attach),
+    Attach(WithCommon<Attach>),
     /// Send a prompt to a served session, and print the session's id without waiting for the run
-    Send(Send),
+    Send(WithCommon<Send>),
     /// List the server's sessions
-    Ps(Ps),
+    Ps(WithCommon<Ps>),
     /// Abort a served session's work, and unload it
-    Stop(Stop),
+    Stop(WithCommon<Stop>),
 }
 
 #[derive(Debug, clap::Args)]
@@ -41,8 +44,6 @@ pub struct Attach {
     server: ServerFlags,
     #[command(flatten)]
     terminal: TerminalFlags,
-    #[command(flatten)]
-    place: Place,
 }
 
 #[derive(Debug, clap::Args)]
@@ -59,8 +60,6 @@ pub struct Send {
     which: SessionFlags,
     #[command(flatten)]
     server: ServerFlags,
-    #[command(flatten)]
-    place: Place,
 }
 
 #[derive(Debug, clap::Args)]
@@ -70,8 +69,6 @@ pub struct Ps {
     json: bool,
     #[command(flatten)]
     server: ServerFlags,
-    #[command(flatten)]
-    place: Place,
 }
 
 #[derive(Debug, clap::Args)]
@@ -80,61 +77,59 @@ pub struct Stop {
     session: String,
     #[command(flatten)]
     server: ServerFlags,
-    #[command(flatten)]
-    place: Place,
 }
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
-        super::exit_code(match self {
-            Self::Attach(args) => return attach(args).await,
-            Self::Send(args) => send(args).await,
-            Self::Ps(args) => list(args).await,
-            Self::Stop(Stop { session, server, place }) => {
-                Ok(server.connect(&place.options()?).await?.stop(&session).await?)
+        exit_code(match self {
+            Self::Attach(args) => return attach(args.common.options()?, args.own).await,
+            Self::Send(args) => send(args.common.options()?, args.own).await,
+            Self::Ps(args) => list(args.common.options()?, args.own).await,
+            Self::Stop(WithCommon { own, common }) => {
+                Ok(own.server.connect(&common.options()?).await?.stop(&own.session).await?)
             }
         })
     }
 }
 
-async fn attach(args: Attach) -> Result<ExitCode> {
-    ensure!(terminal::is_attended(), "attach needs a terminal. `pinion send` takes a prompt without one.");
-    let (options, is_near) = (args.place.options()?, args.server.is_near());
-    let (client, target) = (args.server.connect(&options).await?, args.which.target(args.session, &options, is_near));
-    let workspace = target.workspace.clone().filter(|_| is_near).unwrap_or_else(|| options.workspace.clone());
-    let start = Start { served: Some(Served { client, target, is_near }), ..args.terminal.start() };
-    terminal::run(Options { workspace, ..options }, start).await
+async fn attach(options: Options, args: Attach) -> Result<ExitCode> {
+    ensure!(pinion_interface::is_attended(), "attach needs a terminal. `pinion send` takes a prompt without one.");
+    let is_local = args.server.is_local();
+    let (client, target) = (args.server.connect(&options).await?, args.which.target(args.session, &options, is_local));
+    let workspace = target.workspace.clone().filter(|_| is_local).unwrap_or_else(|| options.workspace.clone());
+    let start = Start { served: Some(Served { client, target, is_local }), ..Start::default() };
+    pinion_interface::run(Options { workspace, ..options }, args.terminal.overrides(), start).await
 }
 
-/// The dialog's id.
-fn question_on_guards(record: &Record) -> Option<String> {
+/// Returns the dialog's id, if the record asks whether to run without a guard.
+fn unguarded_question(record: &Record) -> Option<String> {
     let Record::ExtensionUiRequest(request) = record else { return None };
     let is_it = matches!(&request.method, UiMethod::Confirm { title, .. } if title == pinion::UNGUARDED_QUESTION);
     is_it.then(|| request.id.clone())
 }
 
-async fn send(args: Send) -> Result<()> {
-    let (options, id, lost) = (args.place.options()?, Arc::new(OnceLock::new()), Arc::new(Notify::new()));
-    let (client, heard_id, heard_loss) = (args.server.connect(&options).await?, id.clone(), lost.clone());
+async fn send(options: Options, args: Send) -> Result<()> {
+    let (id, lost) = (Arc::new(OnceLock::new()), Arc::new(Notify::new()));
+    let (client, listener_id, listener_lost) = (args.server.connect(&options).await?, id.clone(), lost.clone());
     let (asked, mut unguarded) = tokio::sync::mpsc::unbounded_channel::<String>();
     let listener = move |update| match update {
         Update::Snapshot(snapshot) => {
-            _ = heard_id.set(snapshot.status.session_id.clone());
-            snapshot.ongoing.iter().for_each(pass_on);
+            _ = listener_id.set(snapshot.status.session_id.clone());
+            snapshot.ongoing.iter().for_each(report_problem);
         }
         Update::Change { records, .. } => {
-            records.iter().for_each(pass_on);
-            records.iter().filter_map(question_on_guards).for_each(|dialog| _ = asked.send(dialog));
+            records.iter().for_each(report_problem);
+            records.iter().filter_map(unguarded_question).for_each(|dialog| _ = asked.send(dialog));
         }
-        Update::Disconnected(_) => heard_loss.notify_one(),
+        Update::Disconnected(_) => listener_lost.notify_one(),
         Update::Reconnected | Update::Detached(_) => {}
     };
-    client.attach(args.which.target(args.session, &options, args.server.is_near()), listener).await?;
+    client.attach(args.which.target(args.session, &options, args.server.is_local()), listener).await?;
     let (typed, queue) =
         (Typed { message: args.message, ..Typed::default() }, if args.steer { Queue::Steer } else { Queue::FollowUp });
-    let given_up = async {
+    let timed_out = async {
         lost.notified().await;
-        tokio::time::sleep(COMEBACK_WAIT).await;
+        tokio::time::sleep(RECONNECT_TIMEOUT).await;
     };
     // Nobody is here to agree to a run without a guard.
     let refusing = async {
@@ -146,47 +141,92 @@ async fn send(args: Send) -> Result<()> {
     let answer = tokio::select! {
         never = refusing => never,
         answer = client.send(pinion_rpc::Command::Prompt { typed, streaming_behavior: Some(queue) }) => answer?,
-        () = given_up => anyhow::bail!("The server has gone, and it is not known whether it took the prompt."),
+        () = timed_out => anyhow::bail!("The server has gone, and it is not known whether it took the prompt."),
     };
     if let Answer::Prompt { disposition: Disposition::Queued } = answer {
-        output::report("The session is busy, so the prompt is queued.");
+        report("The session is busy, so the prompt is queued.");
     }
     Ok(print_line(short_id(id.get().map_or("", String::as_str)))?)
 }
 
-fn pass_on(record: &Record) {
+fn report_problem(record: &Record) {
     match record {
-        Record::Error { error } => output::report(error),
+        Record::Error { error } => report(error),
         Record::ExtensionUiRequest(UiRequest { method: UiMethod::Notify { message, notify_type }, .. })
             if *notify_type != Tone::Info =>
         {
-            output::report(message);
+            report(message);
         }
         _ => {}
     }
 }
 
-async fn list(args: Ps) -> Result<()> {
-    let sessions = args.server.connect(&args.place.options()?).await?.sessions().await?;
+async fn list(options: Options, args: Ps) -> Result<()> {
+    let sessions = args.server.connect(&options).await?.sessions().await?;
     if args.json {
         return sessions.iter().try_for_each(|session| Ok(print_line(&serde_json::to_string(session)?)?));
     }
     if sessions.is_empty() {
-        output::report("No session is loaded. `pinion attach` and `pinion send` begin one.");
+        report("No session is loaded. `pinion attach` and `pinion send` begin one.");
         return Ok(());
     }
     let row = |Summary { id, workspace, title, model, state, is_loaded, clients, cost, .. }: Summary| {
         let state = format!("{state:?}{}", if is_loaded { "" } else { ", unloaded" }).to_lowercase();
-        [
-            short_id(&id).into(),
-            state,
-            clients.to_string(),
-            output::dollars(cost),
-            model,
-            workspace,
-            one_line(&title, 50),
-        ]
+        [short_id(&id).into(), state, clients.to_string(), dollars(cost), model, workspace, shorten(&title, 50)]
     };
-    let head = ["SESSION", "STATE", "CLIENTS", "COST", "MODEL", "FOLDER", "TITLE"].map(String::from);
-    Ok(output::table([head].into_iter().chain(sessions.into_iter().map(row)).collect())?)
+    let head = ["SESSION", "STATE", "CLIENTS", "COST", "MODEL", "FOLDER", "TITLE"];
+    Ok(table(Some(head), sessions.into_iter().map(row))?)
+}
+
+#[derive(Debug, clap::Args)]
+struct ServerFlags {
+    /// tcp://HOST:PORT or tls://HOST:PORT, with the token in $PINION_SERVER_TOKEN [default: the agent directory's socket]
+    #[arg(long, value_name = "ADDRESS", help_heading = "Server")]
+    server: Option<String>,
+
+    /// A shell command whose stdin and stdout lead to the server, such as "ssh HOST pinion serve --stdio"
+    #[arg(long, value_name = "COMMAND", conflicts_with = "server", help_heading = "Server")]
+    via: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+struct SessionFlags {
+    /// Begin a new session
+    #[arg(long, conflicts_with = "session")]
+    new: bool,
+
+    /// The session's folder [default: this one, or with --server and --via the server's]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+}
+
+impl ServerFlags {
+    /// Returns whether the server is known to have the same files as this process.
+    fn is_local(&self) -> bool {
+        self.server.is_none() && self.via.is_none()
+    }
+
+    async fn connect(&self, options: &Options) -> Result<Client> {
+        let address = match (&self.via, self.server.as_ref().map(|address| address.split_once("://"))) {
+            (Some(command), _) => Address::Command(command.clone()),
+            (None, None) => Address::local(options)?,
+            (None, Some(Some((scheme @ ("tcp" | "tls"), rest)))) => {
+                let token = std::env::var(TOKEN_VARIABLE).ok().context(format!(
+                    "Set {TOKEN_VARIABLE} to what the file server/token in the server's agent directory holds."
+                ))?;
+                let host_and_port = rest.trim_end_matches('/').into();
+                Address::Tcp { host_and_port, token: token.trim().into(), tls: scheme == "tls" }
+            }
+            (None, Some(_)) => bail!("--server takes tcp://HOST:PORT or tls://HOST:PORT. For ssh, use --via."),
+        };
+        Ok(Client::connect(address).await?)
+    }
+}
+
+impl SessionFlags {
+    fn target(&self, session: Option<String>, options: &Options, is_local: bool) -> Target {
+        let local = || options.resolve(self.workspace.as_ref().unwrap_or(&options.workspace));
+        let workspace = if is_local { Some(local()) } else { self.workspace.clone() };
+        Target { session, new: self.new, workspace, trust_project: options.trust_project }
+    }
 }

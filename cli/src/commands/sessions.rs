@@ -1,18 +1,14 @@
-//! `pinion sessions`.
+//! `pinion sessions` and `--export`.
 
-use anyhow::Result;
-use pinion::tree::store::Listed;
-use pinion::tree::{Overview, search};
-use pinion::{Sessions, StoreKind};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use pinion::tree::store::{Listed, Overview, search};
+use pinion::{Options, Sessions, StoreKind};
+use pinion_console::messages::{local_time, short_id};
+use pinion_console::{print_line, report, shorten};
+use pinion_text::dollars;
 use serde_json::json;
-
-use super::local_time;
-use crate::flags::Place;
-use crate::output::{self, one_line, print_line};
-
-/// The end of a random id. Its start is the time.
-const SHORT_ID_CHARS: usize = 8;
-const UUID_CHARS: usize = 36;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -39,20 +35,17 @@ pub struct Args {
     /// Move them to the store jsonl or sqlite
     #[arg(long, value_name = "STORE")]
     move_to: Option<StoreKind>,
-
-    #[command(flatten)]
-    place: Place,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let sessions = Sessions::new(&args.place.options()?)?;
+pub fn run(options: Options, args: Args) -> Result<()> {
+    let sessions = options.sessions()?;
     let sessions = if args.subagents || args.move_to.is_some() { sessions.with_children() } else { sessions };
     let listed = match &args.session {
         Some(reference) => vec![sessions.describe(&sessions.find(reference)?)?],
         None if args.all => sessions.everywhere()?,
         None => sessions.here()?,
     };
-    let listed = if args.move_to.is_some() { Sessions::without_twins(listed) } else { listed };
+    let listed = if args.move_to.is_some() { Sessions::without_duplicates(listed) } else { listed };
     let (mut shown, mut failed, mut printed) = (0, 0, Ok(()));
     for session in listed {
         match line_for(&args, &sessions, session) {
@@ -66,25 +59,21 @@ pub fn run(args: Args) -> Result<()> {
                 }
             }
             Err(error) => {
-                output::report(&error.to_string());
+                report(&error.to_string());
                 failed += 1;
             }
         }
     }
-    anyhow::ensure!(failed == 0, "{failed} session(s) were skipped.");
+    ensure!(failed == 0, "{failed} session(s) were skipped.");
     printed?;
     if shown == 0 {
         let hint = if args.all { "" } else { " --all looks in every folder." };
-        output::report(&format!("No session was found.{hint}"));
+        report(&format!("No session was found.{hint}"));
     }
     Ok(())
 }
 
-pub fn short_id(id: &str) -> &str {
-    id.get(UUID_CHARS - SHORT_ID_CHARS..).filter(|_| id.len() == UUID_CHARS).unwrap_or(id)
-}
-
-/// `None` if the session does not match.
+/// Describes a session. Returns `None` if it does not match.
 fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Result<Option<String>> {
     let mut tree = sessions.read(&session.location)?;
     let excerpt = if args.words.is_empty() { None } else { search(&mut tree, &args.words)? };
@@ -106,8 +95,8 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
         });
         return Ok(Some(object.to_string()));
     }
-    let (id, cost) = (one_line(short_id(&header.id), usize::MAX), crate::output::dollars(usage.cost.total));
-    let title = one_line(&name.unwrap_or(first_prompt), 60);
+    let (id, cost) = (shorten(short_id(&header.id), usize::MAX), dollars(usage.cost.total));
+    let title = shorten(&name.unwrap_or(first_prompt), 60);
     let mut line = format!("{id:8}  {}  {messages:4} messages  {cost:>6}  {title}", local_time(modified));
     let details = [
         args.all.then(|| format!("in {}", header.cwd)),
@@ -115,6 +104,14 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
         excerpt,
         args.move_to.map(|_| format!("now at {location}")),
     ];
-    details.into_iter().flatten().for_each(|detail| line += &format!("\n          {}", one_line(&detail, usize::MAX)));
+    details.into_iter().flatten().for_each(|detail| line += &format!("\n          {}", shorten(&detail, usize::MAX)));
     Ok(Some(line))
+}
+
+/// Carries out `--export`.
+pub fn export(options: &Options, session: &str, rest: &[String]) -> Result<()> {
+    ensure!(rest.len() <= 1, "--export takes a session and, if you like, one path for the page.");
+    let sessions = options.sessions()?;
+    let page = sessions.export(&sessions.find(session)?, rest.first().map(Path::new))?;
+    Ok(print_line(&format!("Exported to {}", page.display()))?)
 }

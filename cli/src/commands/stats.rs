@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan, Zoned};
-use pinion::Sessions;
-use pinion::tree::{Expense, Purpose};
+use jiff::{Timestamp, ToSpan, ZonedDateTime};
+use pinion::tree::store::{Expense, Listed, Purpose, expenses};
 use pinion::types::Usage;
+use pinion::{Options, Sessions};
+use pinion_console::{print_line, report, table};
+use pinion_text::{dollars, milliseconds, tokens};
 use serde_json::json;
-
-use crate::flags::Place;
-use crate::output::{self, dollars, print_line, tokens};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,9 +30,6 @@ pub struct Args {
     /// One JSON object for each row
     #[arg(long)]
     json: bool,
-
-    #[command(flatten)]
-    place: Place,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -44,27 +40,25 @@ enum Grouping {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Totals {
     requests: u64,
     usage: Usage,
     calls: u64,
     call_ms: u64,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let (sessions, zone) = (Sessions::new(&args.place.options()?)?.with_children(), TimeZone::system());
-    let first_day = Zoned::now().date().saturating_sub((args.days - 1).days());
-    let day_of = |time: Timestamp| time.to_zoned(zone.clone()).date();
+pub fn run(options: Options, args: Args) -> Result<()> {
+    let (sessions, zone) = (options.sessions()?.with_children(), TimeZone::system());
+    let first_day = ZonedDateTime::now().date().saturating_sub((args.days - 1).days());
+    let day_of = |time: Timestamp| time.to_zoned_datetime(zone.clone()).date();
     let (mut tables, mut total, mut seen) =
-        (Vec::from_iter(args.by.iter().map(|by| (*by, BTreeMap::new()))), Tally::default(), HashSet::new());
+        (Vec::from_iter(args.by.iter().map(|by| (*by, BTreeMap::new()))), Totals::default(), HashSet::new());
     let listed = if args.here { sessions.here()? } else { sessions.everywhere()? };
-    for session in
-        listed.iter().filter(|it| Timestamp::try_from(it.modified).is_ok_and(|time| day_of(time) >= first_day))
-    {
-        let expenses = sessions.read(&session.location).and_then(|mut tree| Ok(tree.expenses()?));
-        for expense in
-            expenses.inspect_err(|error| output::report(&format!("{error} It is not counted."))).unwrap_or_default()
-        {
+    let is_recent = |it: &&Listed| Timestamp::try_from(it.modified).is_ok_and(|time| day_of(time) >= first_day);
+    for session in listed.iter().filter(is_recent) {
+        let expenses = sessions.read(&session.location).and_then(|mut tree| Ok(expenses(&mut tree)?));
+        let expenses = expenses.inspect_err(|error| report(&format!("{error} It is not counted.")));
+        for expense in expenses.unwrap_or_default() {
             let is_in_parent = Sessions::is_child(session) && !matches!(expense.purpose, Purpose::Call { .. });
             let day = expense.timestamp.parse().map(day_of).ok().filter(|day| *day >= first_day && !is_in_parent);
             // A fork holds copies of entries that were paid for once.
@@ -72,26 +66,25 @@ pub fn run(args: &Args) -> Result<()> {
                 continue;
             };
             total.add(&expense);
-            tables
-                .iter_mut()
-                .for_each(|(by, rows)| Tally::add(rows.entry(by.key(day, &expense)).or_default(), &expense));
+            for (by, rows) in &mut tables {
+                Totals::add(rows.entry(by.key(day, &expense)).or_default(), &expense);
+            }
         }
     }
     if seen.is_empty() {
-        output::report(&format!("No session was used since {first_day}. --days looks further back."));
+        report(&format!("No session was used since {first_day}. --days looks further back."));
         return Ok(());
     }
     for (index, (by, rows)) in tables.into_iter().enumerate() {
         let name = format!("{by:?}").to_lowercase();
         if args.json {
-            rows.iter().try_for_each(|(key, tally)| print_line(&tally.json(&name, key)))?;
+            rows.iter().try_for_each(|(key, totals)| print_line(&totals.json(&name, key)))?;
             continue;
         }
-        let head = [&*name.to_uppercase(), "REQUESTS", "INPUT", "OUTPUT", "CACHE HITS", "COST", "CALLS", "TOOL TIME"]
-            .map(String::from);
-        let rows = rows.iter().map(|(key, tally)| tally.cells(key)).chain([total.cells("total")]);
+        let head = [&*name.to_uppercase(), "REQUESTS", "INPUT", "OUTPUT", "CACHE HITS", "COST", "CALLS", "TOOL TIME"];
+        let rows = rows.iter().map(|(key, totals)| totals.cells(key)).chain([total.cells("total")]);
         (index > 0).then(|| print_line("")).transpose()?;
-        output::table([head].into_iter().chain(rows).collect())?;
+        table(Some(head), rows)?;
     }
     Ok(())
 }
@@ -111,7 +104,7 @@ impl Grouping {
     }
 }
 
-impl Tally {
+impl Totals {
     fn add(&mut self, expense: &Expense) {
         self.usage += expense.usage;
         match expense.purpose {
@@ -122,7 +115,7 @@ impl Tally {
         }
     }
 
-    /// The part of all input that came from the provider's cache.
+    /// Returns the part of all input that came from the provider's cache.
     fn hit_rate(&self) -> Option<f64> {
         Some(self.usage.prompt_tokens()).filter(|all| *all > 0).map(|all| self.usage.cache_read as f64 / all as f64)
     }
@@ -130,7 +123,7 @@ impl Tally {
     fn cells(&self, key: &str) -> [String; 8] {
         let hits = self.hit_rate().map_or("-".into(), |rate| format!("{:.0}%", rate * 100.0));
         let (input, written) = (tokens(self.usage.prompt_tokens()), tokens(self.usage.output));
-        let (cost, time) = (dollars(self.usage.cost.total), output::milliseconds(self.call_ms));
+        let (cost, time) = (dollars(self.usage.cost.total), milliseconds(self.call_ms));
         [key.into(), self.requests.to_string(), input, written, hits, cost, self.calls.to_string(), time]
     }
 

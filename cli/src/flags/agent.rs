@@ -103,7 +103,7 @@ pub struct AgentFlags {
 }
 
 impl AgentFlags {
-    /// Lays those that were given over `options`. Their paths start at `folder`, wherever the agent then works.
+    /// Lays the flags that were given over `options`. Their paths start at `folder`, wherever the agent then works.
     pub fn apply(&self, mut options: Options, folder: &Path) -> pinion::Result<Options> {
         let variables = options.variables.clone();
         let add = |choice: &mut ResourceChoice, paths: &[PathBuf], stops_discovery: bool| {

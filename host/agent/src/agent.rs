@@ -1,74 +1,34 @@
-//! The handle through which a program starts, steers and stops the loop.
+//! An agent's state, and the handle through which a program watches, steers and stops the loop.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
-use pinion_trace::SpanKind;
-use pinion_types::{AssistantMessage, Compacted, CompactionReason, Event, Limit, Message, UserMessage};
+use pinion_types::{Event, UserMessage};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::Validators;
-use crate::calls::NestedQueues;
-use crate::listeners::Listeners;
-use crate::run::Run;
+use crate::compaction::{ContextPart, estimate};
 use crate::run_state::RunState;
-use crate::{Failure, Listener, Note, Setup, Transcript, compaction, context, spans};
+use crate::{Note, Setup, Transcript, context};
 
-/// How a run ended.
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    last: Arc<Message>,
-    /// The run was aborted.
-    pub aborted: bool,
-    /// What it had used up, if it stopped for that with more to do.
-    pub limit: Option<Limit>,
-    /// Why its last request failed, after all retries.
-    pub failure: Option<Failure>,
-}
-
-impl Outcome {
-    /// Whether it was aborted, failed or reached a limit. Then nothing should follow unasked.
-    pub fn is_cut_short(&self) -> bool {
-        self.aborted || self.limit.is_some() || self.reply().stop_reason == pinion_types::StopReason::Error
-    }
-
-    /// The last reply, which says whether the request failed.
-    pub fn reply(&self) -> &AssistantMessage {
-        let Message::Assistant(reply) = &*self.last else { unreachable!("a run returns its last reply") };
-        reply
-    }
-}
-
-/// Why the agent could not do what was asked. A failed request is no error here: it is a reply.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A run is going on.
-    #[error("The agent is already running. Steer it, queue a follow-up, or wait until it settles.")]
-    Busy,
-    /// The transcript could not be read or added to.
-    #[error(transparent)]
-    Transcript(#[from] io::Error),
-    /// A compaction or a summary failed. The history is as it was.
-    #[error("{0}")]
-    Compaction(String),
-    /// A compaction or a summary was aborted. The history is as it was.
-    #[error("It was aborted, and the history is as it was.")]
-    Aborted,
-}
+pub(crate) type Queue = tokio::sync::Mutex<()>;
 
 /// One conversation's loop.
 pub struct Agent {
     pub(crate) transcript: Arc<dyn Transcript>,
     pub(crate) listeners: Listeners,
+    pub(crate) validators: Validators,
+    /// These keep one parent's calls on one file from overlapping. Across parents, a call could wait for its own.
+    pub(crate) nested_queues: Mutex<HashMap<(String, String), Weak<Queue>>>,
+    /// How much the model has written of the summary that is being made.
     pub(crate) summary_bytes: Arc<AtomicUsize>,
     pub(crate) retry_aborted: Notify,
-    pub(crate) nested_queues: NestedQueues,
-    pub(crate) validators: Validators,
-    idle: Notify,
     setup: Mutex<Arc<Setup>>,
     state: Mutex<RunState>,
+    idle: Notify,
     running: Mutex<Option<CancellationToken>>,
 }
 
@@ -76,22 +36,22 @@ impl Agent {
     /// An idle agent that goes on from what `transcript` holds, with the state of any run that was cut short.
     pub fn new(setup: Setup, transcript: Arc<dyn Transcript>) -> io::Result<Self> {
         Ok(Self {
-            state: Mutex::new(RunState::replay(transcript.unsettled()?)),
+            state: RunState::replay(transcript.unsettled()?).into(),
+            setup: Arc::new(setup).into(),
             transcript,
             listeners: Listeners::default(),
-            summary_bytes: Arc::default(),
-            nested_queues: NestedQueues::default(),
-            retry_aborted: Notify::new(),
             validators: Validators::default(),
+            nested_queues: Mutex::default(),
+            summary_bytes: Arc::default(),
+            retry_aborted: Notify::new(),
             idle: Notify::new(),
-            setup: Mutex::new(Arc::new(setup)),
             running: Mutex::default(),
         })
     }
 
     /// Adds a listener.
     pub fn subscribe(&self, listener: Listener) {
-        self.listeners.add(listener);
+        self.listeners.0.lock().unwrap().push(listener);
     }
 
     /// Tells the listeners.
@@ -109,14 +69,13 @@ impl Agent {
         change(Arc::make_mut(&mut self.setup.lock().unwrap()));
     }
 
-    /// Sends `message`, and runs until the model is done and the queues are empty.
-    pub async fn prompt(&self, message: UserMessage) -> Result<Outcome, Error> {
-        self.hold()?.prompt(message).await
-    }
-
     /// Whether the model still owes a reply, or a queued message waits.
     pub fn can_resume(&self) -> bool {
-        context::awaits_reply(&self.transcript.messages()) || self.has_queued()
+        self.awaits_reply() || self.has_queued()
+    }
+
+    pub(crate) fn awaits_reply(&self) -> bool {
+        context::awaits_reply(&self.transcript.messages())
     }
 
     /// Whether a queued message waits.
@@ -145,37 +104,8 @@ impl Agent {
         }
     }
 
-    /// Goes on with a run that was cut short, with no new prompt. `None` if there is nothing left to do.
-    ///
-    /// No call is run again. The model is told which of them were interrupted.
-    pub async fn resume(&self) -> Result<Option<Outcome>, Error> {
-        let hold = self.hold()?;
-        if !self.can_resume() {
-            return Ok(None);
-        }
-        self.run(hold, None).await.map(Some)
-    }
-
-    async fn run(&self, hold: Hold<'_>, prompt: Option<UserMessage>) -> Result<Outcome, Error> {
-        let mut run = Run::new(self, hold.cancel.clone());
-        let mut span = spans::of_session(SpanKind::Run, "pinion", &self.setup());
-        let (reply, limit, failure) = (span.around(run.until_settled(prompt)).await, run.limit, run.failure.take());
-        failure.iter().for_each(|failure| spans::note_failure(&mut span, failure));
-        span.set(|| {
-            [("pinion.aborted", hold.cancel.is_cancelled().into()), ("pinion.limit", serde_json::json!(limit))]
-        });
-        drop((run, span));
-        let reply =
-            reply.and_then(|reply| self.settle(!context::awaits_reply(&self.transcript.messages())).map(|()| reply));
-        let aborted = hold.cancel.is_cancelled();
-        // A listener may prompt again as soon as it hears that the agent has settled.
-        drop(hold);
-        self.emit(Event::AgentSettled { aborted, limit });
-        Ok(Outcome { last: reply?, aborted, limit, failure })
-    }
-
     /// A run that left no note and ended with its answer is plainly over, and needs no record of that.
-    fn settle(&self, is_answered: bool) -> io::Result<()> {
+    pub(crate) fn settle(&self, is_answered: bool) -> io::Result<()> {
         self.change_state(|state| match state.has_notes || state.has_queued() || !is_answered {
             true => self.save(state, state.settled()),
             false => Ok(()),
@@ -183,28 +113,24 @@ impl Agent {
         self.transcript.sync()
     }
 
-    /// Makes the context smaller now. `instructions` say what matters most.
-    pub async fn compact(&self, instructions: Option<String>) -> Result<Compacted, Error> {
-        let hold = self.hold()?;
-        let setup = hold.unless_aborted(self.setup().routed(true)).await.ok_or(Error::Aborted)?;
-        let compacted = compaction::perform(self, &setup, &hold.cancel, CompactionReason::Manual, instructions).await?;
-        self.transcript.sync()?;
-        Ok(compacted)
+    /// Estimates how many tokens the next request holds.
+    pub fn context_tokens(&self) -> u64 {
+        self.context_tokens_with(&self.setup())
     }
 
-    /// About how many tokens the next request holds.
-    pub fn context_tokens(&self) -> u64 {
-        compaction::context_tokens(&*self.transcript, &self.setup())
+    pub(crate) fn context_tokens_with(&self, setup: &Setup) -> u64 {
+        let (messages, rewritten) = (self.transcript.messages(), self.transcript.rewritten());
+        estimate::context_tokens(&messages, rewritten, || setup.instruction_tokens())
     }
 
     /// What the next request holds, each part with an estimate of its tokens.
-    pub fn context_parts(&self) -> Vec<(compaction::ContextPart, u64)> {
-        compaction::context_parts(&*self.transcript, &self.setup())
+    pub fn context_parts(&self) -> Vec<(ContextPart, u64)> {
+        estimate::context_parts(self.setup().instructions(), self.transcript.messages())
     }
 
-    /// About how many tokens the model has written of the summary that is being made.
+    /// Estimates how many tokens the model has written of the summary that is being made.
     pub fn summary_tokens(&self) -> u64 {
-        compaction::tokens(self.summary_bytes.load(Ordering::Relaxed))
+        estimate::tokens(self.summary_bytes.load(Ordering::Relaxed))
     }
 
     /// Keeps any run from starting, for work on the transcript.
@@ -278,21 +204,14 @@ pub struct Hold<'a> {
 }
 
 impl Hold<'_> {
-    /// As [`Agent::prompt`], with no gap in which another could start.
-    pub async fn prompt(self, message: UserMessage) -> Result<Outcome, Error> {
-        self.agent.change_state(RunState::begin_afresh);
-        let message = self.agent.setup().masked(message);
-        self.agent.run(self, Some(message)).await
-    }
-
-    /// `None` if the agent is aborted first.
+    /// Runs `work`, and returns `None` if the agent is aborted first.
     pub async fn unless_aborted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         self.cancel.run_until_cancelled(work).await
     }
 
     /// Call this once the transcript goes on from another place. Queued messages come along.
     pub fn moved(self) -> io::Result<()> {
-        self.agent.change_state(RunState::forget_turn);
+        self.agent.change_state(RunState::reset_turn);
         self.agent.settle(true)
     }
 }
@@ -302,4 +221,38 @@ impl Drop for Hold<'_> {
         *self.agent.running.lock().unwrap() = None;
         self.agent.idle.notify_waiters();
     }
+}
+
+/// Hears events, in batches and in order. The run waits for it, so no event is lost or piles up.
+pub type Listener = Arc<dyn Fn(&[Event]) + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Listeners(Arc<Mutex<Vec<Listener>>>);
+
+impl Listeners {
+    pub fn emit(&self, events: &[Event]) {
+        if events.is_empty() {
+            return;
+        }
+        // The list is copied, so that a listener may call back into the agent.
+        let listeners = self.0.lock().unwrap().clone();
+        listeners.iter().for_each(|listener| listener(events));
+    }
+}
+
+/// Why the agent could not do what was asked. A failed request is no error here: it is a reply.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A run is going on.
+    #[error("The agent is already running. Steer it, queue a follow-up, or wait until it settles.")]
+    Busy,
+    /// The transcript could not be read or added to.
+    #[error(transparent)]
+    Transcript(#[from] io::Error),
+    /// A compaction or a summary failed. The history is as it was.
+    #[error("{0}")]
+    Compaction(String),
+    /// A compaction or a summary was aborted. The history is as it was.
+    #[error("It was aborted, and the history is as it was.")]
+    Aborted,
 }

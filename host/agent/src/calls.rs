@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
@@ -15,14 +15,16 @@ use pinion_types::{
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Agent, Note, Progress, Setup, Tool, Verdict, arguments, spans};
+use crate::agent::Queue;
+use crate::arguments;
+use crate::{Agent, Note, Progress, Setup, Tool, Verdict, spans};
 
 /// Each running call holds an instance, and maybe a process. Further calls wait their turn.
 const MAX_PARALLEL_CALLS: usize = 64;
 /// A result that waits longer than this for an earlier call is saved on the side. Most never do.
-const UNSAVED_WAIT: Duration = Duration::from_millis(100);
+const CHECKPOINT_DELAY: Duration = Duration::from_millis(100);
 
-/// Among the details of a plugin's call: the result as data.
+/// This field of the details holds the result of a plugin's call as data.
 const VALUE: &str = "value";
 
 const CUT_OFF: &str = "This call did not run: the reply hit the output limit, so its arguments may be incomplete. \
@@ -30,121 +32,45 @@ const CUT_OFF: &str = "This call did not run: the reply hit the output limit, so
 const ABORTED_BEFORE: &str = "This call did not run: the user aborted the run.";
 const ABORTED_DURING: &str = "The user aborted this call before it finished.";
 
-/// Saves and returns one result for each call, whatever happens, so that the history stays valid.
-pub(crate) async fn run(
-    agent: &Agent,
-    setup: &Setup,
-    reply: &AssistantMessage,
-    cancel: &CancellationToken,
-) -> io::Result<Vec<Arc<Message>>> {
-    let batch = Batch { agent, setup, cancel, slots: Semaphore::new(MAX_PARALLEL_CALLS) };
-    let mut last_in_queue = HashMap::new();
-    let mut admitted = Vec::new();
-    for call in reply.calls() {
-        agent.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
-        let admission = match reply.stop_reason {
-            StopReason::Length => Err(CUT_OFF.into()),
-            _ => cancel.run_until_cancelled(batch.admit(call)).await.unwrap_or(Err(ABORTED_BEFORE.into())),
-        };
-        // Dropping `done` lets the next call with the same key start.
-        let (done, ended) = oneshot::channel::<()>();
-        let key = admission.as_ref().ok().and_then(|(tool, call)| tool.queue_key(&call.arguments));
-        admitted.push((call, admission, key.and_then(|key| last_in_queue.insert(key, ended)), done));
-    }
+pub(crate) struct Executor<'a> {
+    pub agent: &'a Agent,
+    pub setup: &'a Setup,
+    pub cancel: &'a CancellationToken,
+}
 
-    let running = admitted.into_iter().enumerate().map(async |(index, (call, admission, ahead, _done))| {
-        if let Some(ahead) = ahead {
-            _ = ahead.await;
+impl Executor<'_> {
+    /// Saves and returns one result for each call, whatever happens, so that the history stays valid.
+    pub async fn run(&self, reply: &AssistantMessage) -> io::Result<Vec<Arc<Message>>> {
+        let slots = Semaphore::new(MAX_PARALLEL_CALLS);
+        let mut last_in_queue = HashMap::new();
+        let mut admitted = Vec::new();
+        for call in reply.calls() {
+            self.agent.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
+            let admission = match reply.stop_reason {
+                StopReason::Length => Err(CUT_OFF.into()),
+                _ => self.cancel.run_until_cancelled(self.admit(call)).await.unwrap_or(Err(ABORTED_BEFORE.into())),
+            };
+            // Dropping `done` lets the next call with the same key start.
+            let (done, ended) = oneshot::channel::<()>();
+            let key = admission.as_ref().ok().and_then(|(tool, call)| tool.queue_key(&call.arguments));
+            admitted.push((call, admission, key.and_then(|key| last_in_queue.insert(key, ended)), done));
         }
-        let _slot = batch.slots.acquire().await;
-        let started = Instant::now();
-        let output = match admission {
-            Ok((tool, call)) => batch.execute(&*tool, &call).await,
-            Err(reason) => batch.refusal(reason),
-        };
-        (index, batch.conclude(call, output, started))
-    });
-    save_in_order(agent, running.collect()).await
-}
 
-impl Agent {
-    /// Runs a call that is not the model's, with one of `tools`. It is checked, passes the hooks and is heard
-    /// of like any other, but is not saved. Dropping the future aborts it.
-    pub async fn call(&self, call: &ToolCall, tools: Vec<Arc<dyn Tool>>) -> ToolOutput {
-        let (setup, started) = (Setup { tools, ..Setup::clone(&self.setup()) }, Instant::now());
-        let batch = Batch { agent: self, setup: &setup, cancel: &CancellationToken::new(), slots: Semaphore::new(1) };
-        self.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
-        let output = match batch.admit(call).await {
-            Ok((tool, call)) => {
-                let queue = tool.queue_key(&call.arguments).map(|key| self.nested_queues.of(&call, key));
-                let _turn = OptionFuture::from(queue.as_ref().map(|queue| queue.lock())).await;
-                batch.execute(&*tool, &call).await
+        let running = admitted.into_iter().enumerate().map(async |(index, (call, admission, ahead, _done))| {
+            if let Some(ahead) = ahead {
+                _ = ahead.await;
             }
-            Err(reason) => batch.refusal(reason),
-        };
-        let ToolResultMessage { content, details, is_error, .. } = batch.conclude(call, output, started);
-        ToolOutput { content: content.0, details, is_error }
+            let _slot = slots.acquire().await;
+            let started = Instant::now();
+            let output = match admission {
+                Ok((tool, call)) => self.execute(&*tool, &call).await,
+                Err(reason) => self.refusal(reason),
+            };
+            (index, self.conclude(call, output, started))
+        });
+        save_in_order(self.agent, running.collect()).await
     }
-}
 
-/// Keeps one parent's calls on one file from overlapping. Across parents, a call could wait for its own.
-#[derive(Default)]
-pub(crate) struct NestedQueues(Mutex<HashMap<(String, String), Weak<Queue>>>);
-
-type Queue = tokio::sync::Mutex<()>;
-
-impl NestedQueues {
-    fn of(&self, call: &ToolCall, key: String) -> Arc<Queue> {
-        let mut queues = self.0.lock().unwrap();
-        queues.retain(|_, queue| queue.strong_count() > 0);
-        let place = queues.entry((call.parent.as_deref().unwrap_or_default().into(), key)).or_default();
-        let queue = place.upgrade().unwrap_or_default();
-        *place = Arc::downgrade(&queue);
-        queue
-    }
-}
-
-/// Saves each result as soon as those before it are saved, so that a kill loses no finished call.
-async fn save_in_order(
-    agent: &Agent,
-    mut running: FuturesUnordered<impl Future<Output = (usize, ToolResultMessage)>>,
-) -> io::Result<Vec<Arc<Message>>> {
-    let (mut saved, mut waiting, mut unnoted) = (Vec::new(), BTreeMap::<_, ToolResultMessage>::new(), Vec::new());
-    let mut due = tokio::time::Instant::now();
-    loop {
-        tokio::select! {
-            biased;
-            next = running.next() => {
-                let Some((index, result)) = next else { return Ok(saved) };
-                if unnoted.is_empty() {
-                    due = tokio::time::Instant::now() + UNSAVED_WAIT;
-                }
-                waiting.insert(index, result);
-                unnoted.push(index);
-                while let Some(result) = waiting.remove(&saved.len()) {
-                    let message = Arc::new(Message::ToolResult(result));
-                    agent.transcript.append(message.clone())?;
-                    saved.push(message);
-                }
-                unnoted.retain(|index| *index > saved.len());
-            }
-            () = tokio::time::sleep_until(due), if !unnoted.is_empty() => {
-                for index in unnoted.drain(..) {
-                    agent.note(Note::Finished { result: waiting[&index].clone() })?;
-                }
-            }
-        }
-    }
-}
-
-struct Batch<'a> {
-    agent: &'a Agent,
-    setup: &'a Setup,
-    cancel: &'a CancellationToken,
-    slots: Semaphore,
-}
-
-impl Batch<'_> {
     /// Returns the call as it is to run, or what to tell the model.
     async fn admit(&self, call: &ToolCall) -> Result<(Arc<dyn Tool>, ToolCall), String> {
         let tools = &self.setup.tools;
@@ -183,12 +109,12 @@ impl Batch<'_> {
 
     async fn execute(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
         let mut span = spans::of_call(tool, call);
-        let output = span.around(self.run_past_hooks(tool, call)).await;
-        spans::note_output(&mut span, &output);
+        let output = span.around(self.run_with_hooks(tool, call)).await;
+        spans::record_output(&mut span, &output);
         output
     }
 
-    async fn run_past_hooks(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
+    async fn run_with_hooks(&self, tool: &dyn Tool, call: &ToolCall) -> ToolOutput {
         if self.cancel.is_cancelled() {
             return ToolOutput::error(ABORTED_BEFORE);
         }
@@ -232,12 +158,8 @@ impl Batch<'_> {
 
     fn conclude(&self, call: &ToolCall, output: ToolOutput, started: Instant) -> ToolResultMessage {
         let duration_ms = started.elapsed().as_millis() as u64;
-        self.agent.emit(Event::ToolExecutionEnd {
-            call: call.into(),
-            result: output.clone(),
-            is_error: output.is_error,
-            duration_ms,
-        });
+        let (result, is_error) = (output.clone(), output.is_error);
+        self.agent.emit(Event::ToolExecutionEnd { call: call.into(), result, is_error, duration_ms });
         let tool = self.setup.tools.iter().find(|tool| tool.definition().name == call.name);
         ToolResultMessage {
             plugin: tool.and_then(|tool| tool.plugin()).filter(|plugin| *plugin != call.name).map(Into::into),
@@ -245,10 +167,72 @@ impl Batch<'_> {
             tool_name: call.name.clone(),
             content: UserContent(output.content),
             details: output.details,
-            is_error: output.is_error,
+            is_error,
             duration_ms: Some(duration_ms),
             timestamp: now_ms(),
             ..ToolResultMessage::default()
+        }
+    }
+}
+
+impl Agent {
+    /// Runs a call that is not the model's, with one of `tools`. The call is checked, passes the hooks and emits
+    /// events like any other, but is not saved. Dropping the future aborts it.
+    pub async fn call(&self, call: &ToolCall, tools: Vec<Arc<dyn Tool>>) -> ToolOutput {
+        let (setup, started) = (Setup { tools, ..Setup::clone(&self.setup()) }, Instant::now());
+        let executor = Executor { agent: self, setup: &setup, cancel: &CancellationToken::new() };
+        self.emit(Event::ToolExecutionStart { call: call.into(), args: call.arguments.clone() });
+        let output = match executor.admit(call).await {
+            Ok((tool, call)) => {
+                let queue = tool.queue_key(&call.arguments).map(|key| self.nested_queue(&call, key));
+                let _turn = OptionFuture::from(queue.as_ref().map(|queue| queue.lock())).await;
+                executor.execute(&*tool, &call).await
+            }
+            Err(reason) => executor.refusal(reason),
+        };
+        let ToolResultMessage { content, details, is_error, .. } = executor.conclude(call, output, started);
+        ToolOutput { content: content.0, details, is_error }
+    }
+
+    fn nested_queue(&self, call: &ToolCall, key: String) -> Arc<Queue> {
+        let mut queues = self.nested_queues.lock().unwrap();
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let place = queues.entry((call.parent.as_deref().unwrap_or_default().into(), key)).or_default();
+        let queue = place.upgrade().unwrap_or_default();
+        *place = Arc::downgrade(&queue);
+        queue
+    }
+}
+
+/// Saves each result as soon as those before it are saved, so that a kill loses no finished call.
+async fn save_in_order(
+    agent: &Agent,
+    mut running: FuturesUnordered<impl Future<Output = (usize, ToolResultMessage)>>,
+) -> io::Result<Vec<Arc<Message>>> {
+    let (mut saved, mut waiting, mut unnoted) = (Vec::new(), BTreeMap::<_, ToolResultMessage>::new(), Vec::new());
+    let mut due = tokio::time::Instant::now();
+    loop {
+        tokio::select! {
+            biased;
+            next = running.next() => {
+                let Some((index, result)) = next else { return Ok(saved) };
+                if unnoted.is_empty() {
+                    due = tokio::time::Instant::now() + CHECKPOINT_DELAY;
+                }
+                waiting.insert(index, result);
+                unnoted.push(index);
+                while let Some(result) = waiting.remove(&saved.len()) {
+                    let message = Arc::new(Message::ToolResult(result));
+                    agent.transcript.append(message.clone())?;
+                    saved.push(message);
+                }
+                unnoted.retain(|index| *index > saved.len());
+            }
+            () = tokio::time::sleep_until(due), if !unnoted.is_empty() => {
+                for index in unnoted.drain(..) {
+                    agent.note(Note::Finished { result: waiting[&index].clone() })?;
+                }
+            }
         }
     }
 }

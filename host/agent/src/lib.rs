@@ -10,38 +10,34 @@
 
 mod agent;
 mod arguments;
-mod assembly;
 mod calls;
+mod compact;
 pub mod compaction;
 mod context;
-mod fn_tool;
-mod hook;
-mod listeners;
-mod model_access;
 mod provider;
-mod queue;
 mod refusal;
 mod reply;
+mod reply_builder;
 mod retry;
 mod run;
 mod run_state;
 mod setup;
+mod side_requests;
 mod spans;
 mod tool;
 mod transcript;
 
-pub use agent::{Agent, Error, Hold, Outcome};
+pub use agent::{Agent, Error, Hold, Listener};
 pub use async_trait::async_trait;
+pub use compaction::Past;
 pub use context::Context;
-pub use fn_tool::tool_fn;
-pub use hook::{Hook, Verdict};
-pub use listeners::Listener;
-pub use model_access::{ModelAccess, Question};
-pub use provider::{Completion, Failure, FailureKind, Provider, ReplyEvent, ReplySender, Request, Thinking};
-pub use queue::QueueMode;
+pub use provider::{
+    Completion, Failure, FailureKind, ModelAccess, Provider, Question, ReplyEvent, ReplySender, Request, Thinking,
+};
 pub use reply::stream as stream_reply;
 pub use retry::RetryPolicy;
-pub use run_state::{Note, Step};
-pub use setup::Setup;
+pub use run::Outcome;
+pub use run_state::{Note, QueueMode, Step};
+pub use setup::{Hook, Setup, Verdict};
 pub use tool::{Progress, Tool};
-pub use transcript::{MemoryTranscript, Past, Rewrite, Transcript};
+pub use transcript::{MemoryTranscript, Rewrite, Transcript};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pinion_types::{Block, Model, Object, StopReason, ThinkingLevel, Usage};
+use pinion_types::{AssistantMessage, Block, Message, Model, Object, StopReason, ThinkingLevel, Usage};
 
 use crate::Context;
 
@@ -18,13 +18,13 @@ pub trait Provider: Send + Sync {
 /// All that a model is asked with.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Which model.
+    /// The model to ask.
     pub model: Arc<Model>,
     /// The conversation, fit to send to that model.
     pub context: Context,
     /// How hard it should think.
     pub thinking: Thinking,
-    /// The same for every request of a conversation.
+    /// The session's id, which is the same for every request of a conversation.
     pub session_id: String,
     /// No later request extends this one, so it is not worth caching.
     pub one_off: bool,
@@ -35,7 +35,7 @@ pub struct Request {
 pub struct Thinking {
     /// A level that the model supports.
     pub level: ThinkingLevel,
-    /// The same, for an API that takes a number of tokens.
+    /// The level as a number of tokens, for an API that takes one.
     pub budget_tokens: u64,
 }
 
@@ -62,7 +62,7 @@ pub enum ReplyEvent {
 /// How a reply ended, when it did not fail.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Completion {
-    /// `Stop`, `Length` or `ToolUse`.
+    /// Why the reply ended: `Stop`, `Length` or `ToolUse`.
     pub stop_reason: StopReason,
     /// The API's own word for it.
     pub raw_stop_reason: Option<String>,
@@ -75,9 +75,10 @@ pub struct Completion {
 }
 
 /// Why a request failed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
-    /// What to do about it.
+    /// The kind of failure, which decides what is done about it.
     pub kind: FailureKind,
     /// The reason, as a sentence.
     pub message: String,
@@ -92,18 +93,10 @@ impl Failure {
     }
 
     /// Whether the same request could succeed later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.kind, FailureKind::RateLimit | FailureKind::Transient)
     }
 }
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}
 
 /// Answers every request with itself.
 #[async_trait]
@@ -114,7 +107,8 @@ impl Provider for Failure {
 }
 
 /// All that the retry policy knows of a failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum FailureKind {
     /// The credential was refused.
     Auth,
@@ -124,6 +118,24 @@ pub enum FailureKind {
     Overflow,
     /// A passing fault.
     Transient,
-    /// Anything else.
+    /// A failure that no retry would mend.
     Fatal,
+}
+
+/// A request with no tools, which is no part of the conversation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Question {
+    /// The instructions.
+    pub system_prompt: String,
+    /// What the model is to answer.
+    pub messages: Vec<Arc<Message>>,
+    /// A lower limit on the reply than the model's own.
+    pub max_tokens: Option<u64>,
+}
+
+/// Asks a model, with retries. What that costs is booked to the session.
+#[async_trait]
+pub trait ModelAccess: Send + Sync {
+    /// The reply, whole or cut off at the output limit.
+    async fn ask(&self, question: Question) -> Result<AssistantMessage, Failure>;
 }

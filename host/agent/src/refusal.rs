@@ -7,7 +7,8 @@ use std::collections::{BTreeSet, VecDeque};
 
 use pinion_types::{Block, Content, Message, ToolCall};
 
-use crate::context::left_out::{LeftOut, piece_id, pieces_of};
+use crate::context::left_out::{LeftOut, piece_id};
+use crate::context::{is_image, pieces_of};
 use crate::{Context, Failure, FailureKind};
 
 /// These set a refusal apart from a missing key or spent credit, where more tries would be for nothing.
@@ -18,12 +19,12 @@ const ABOUT_A_LIMIT: [&str; 6] = ["too many", "too much", "at most", "maximum", 
 const ABOUT_TEXT: [&str; 5] =
     ["content management", "content exists risk", "flagged", "inappropriate content", "string too long"];
 /// This many of the newest images are each tried alone.
-const MAX_SINGLE_TRIES: usize = 8;
+const MAX_SINGLE_IMAGE_ATTEMPTS: usize = 8;
 
 type Pieces = BTreeSet<String>;
 
 /// The tries that are left for one refused request.
-pub(crate) struct Search {
+pub(crate) struct ReductionSearch {
     context: Context,
     has_thinking: bool,
     untried: VecDeque<LeftOut>,
@@ -31,8 +32,8 @@ pub(crate) struct Search {
     pub current: LeftOut,
 }
 
-impl Search {
-    /// `None` if the failure cannot be the history's fault. An overflow is first left to a compaction.
+impl ReductionSearch {
+    /// Returns `None` if the failure cannot be the history's fault. An overflow is first left to a compaction.
     pub fn after(failure: &Failure, context: Context, has_compacted: bool) -> Option<Self> {
         let is_refusal = match failure.kind {
             FailureKind::Fatal => {
@@ -46,7 +47,6 @@ impl Search {
         if !is_refusal {
             return None;
         }
-        let is_image = |piece: &Content| matches!(piece, Content::Image(_));
         let (messages, is_overflow) = (&context.messages, failure.kind == FailureKind::Overflow);
         let unanswered = messages.iter().rposition(|it| matches!(**it, Message::Assistant(_))).map_or(0, |at| at + 1);
         let (images, new_images) = (ids(messages, is_image), ids(&messages[unanswered..], is_image));
@@ -90,7 +90,7 @@ impl Search {
 
     /// Says what the last try left out, for the user.
     pub fn describe(&self, refusal: &Failure) -> String {
-        let images = ids(&self.context.messages, |piece| matches!(piece, Content::Image(_)));
+        let images = ids(&self.context.messages, is_image);
         let images = images.iter().filter(|id| self.current.pieces.contains(*id)).count();
         let counted = |count, noun| (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
         let thinking = self.current.thinking.then(|| "the model's earlier thinking".into());
@@ -105,7 +105,7 @@ fn image_tries(images: &[String], new: &[String], is_counted: bool) -> Vec<Piece
     let set = |ids: &[String]| Pieces::from_iter(ids.iter().cloned());
     let kept = std::iter::successors(Some(images.len() / 2), |kept| Some(kept / 2)).take_while(|kept| *kept > 0);
     let oldest: Vec<_> = kept.map(|kept| set(&images[..images.len() - kept])).collect();
-    let singles = images[images.len().saturating_sub(MAX_SINGLE_TRIES)..].chunks(1).map(set).collect();
+    let singles = images[images.len().saturating_sub(MAX_SINGLE_IMAGE_ATTEMPTS)..].chunks(1).map(set).collect();
     let [first, second] = if is_counted { [oldest, singles] } else { [singles, oldest] };
     [first, second, vec![set(new), set(images)]].concat()
 }
@@ -117,13 +117,10 @@ fn ids(messages: &[std::sync::Arc<Message>], is_wanted: impl Fn(&Content) -> boo
 
 fn thinks(message: &Message) -> bool {
     let Message::Assistant(reply) = message else { return false };
-    reply.content.iter().any(|block| {
-        matches!(
-            block,
-            Block::Thinking { .. }
-                | Block::Text { signature: Some(_), .. }
-                | Block::ToolCall(ToolCall { signature: Some(_), .. })
-        )
+    reply.content.iter().any(|block| match block {
+        Block::Text { signature, .. } | Block::ToolCall(ToolCall { signature, .. }) => signature.is_some(),
+        Block::Thinking { .. } => true,
+        Block::Unknown => false,
     })
 }
 

@@ -4,8 +4,8 @@ use pinion_types::{AssistantMessage, Event, Message, Model, StopReason};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::assembly::Assembly;
-use crate::refusal::Search;
+use crate::refusal::ReductionSearch;
+use crate::reply_builder::ReplyBuilder;
 use crate::{Failure, FailureKind, Provider, Request, spans};
 
 /// Why a reply with no text and no call counts as failed.
@@ -18,14 +18,14 @@ pub async fn stream(
     cancel: &CancellationToken,
     emit: impl Fn(&[Event]),
 ) -> (AssistantMessage, Option<Failure>) {
-    let assembly = Assembly::new(&request);
-    emit(&[Event::MessageStart { message: Message::Assistant(assembly.so_far().clone()).into() }]);
-    send(provider, request, assembly, cancel, &emit).await
+    let builder = ReplyBuilder::new(&request);
+    emit(&[Event::MessageStart { message: Message::Assistant(builder.message.clone()).into() }]);
+    send(provider, request, builder, cancel, &emit).await
 }
 
-/// As [`stream`], for a turn of the conversation. An empty reply fails, and what the provider refuses in the history
+/// Streams the reply of a turn. An empty reply fails, and what the provider refuses in the history
 /// is left out. `has_compacted` says that a compaction has had its chance, and `warn` hears what was left out.
-pub(crate) async fn converse(
+pub(crate) async fn stream_turn(
     provider: &dyn Provider,
     request: Request,
     cancel: &CancellationToken,
@@ -36,13 +36,13 @@ pub(crate) async fn converse(
     let (mut reply, mut failure) = stream(provider, request.clone(), cancel, &emit).await;
     // Listeners have heard nothing yet of a reply with no content, so another can take its place.
     if let Some(refusal) = failure.clone().filter(|_| reply.content.is_empty() && reply.usage.total_tokens == 0)
-        && let Some(mut search) = Search::after(&refusal, request.context.clone(), has_compacted)
+        && let Some(mut search) = ReductionSearch::after(&refusal, request.context.clone(), has_compacted)
     {
         let mut last = refusal.clone();
         while let Some(context) = search.next(&last) {
             let smaller = Request { context, ..request.clone() };
-            let tried = send(provider, smaller, Assembly::new(&request), cancel, &emit).await;
-            let is_refused = |failure: &&Failure| failure.kind == refusal.kind || !failure.is_passing();
+            let tried = send(provider, smaller, ReplyBuilder::new(&request), cancel, &emit).await;
+            let is_refused = |failure: &&Failure| failure.kind == refusal.kind || !failure.is_transient();
             if let Some(again) = tried.1.as_ref().filter(is_refused).filter(|_| tried.0.content.is_empty()) {
                 last = again.clone();
                 continue;
@@ -65,20 +65,20 @@ pub(crate) async fn converse(
 async fn send(
     provider: &dyn Provider,
     request: Request,
-    assembly: Assembly,
+    builder: ReplyBuilder,
     cancel: &CancellationToken,
     emit: impl Fn(&[Event]),
 ) -> (AssistantMessage, Option<Failure>) {
     let mut span = spans::of_request(&request);
-    let (reply, failure) = span.around(gather(provider, request, assembly, cancel, emit)).await;
-    spans::note_reply(&mut span, &reply, failure.as_ref());
+    let (reply, failure) = span.around(gather(provider, request, builder, cancel, emit)).await;
+    spans::record_reply(&mut span, &reply, failure.as_ref());
     (reply, failure)
 }
 
 async fn gather(
     provider: &dyn Provider,
     request: Request,
-    mut assembly: Assembly,
+    mut builder: ReplyBuilder,
     cancel: &CancellationToken,
     emit: impl Fn(&[Event]),
 ) -> (AssistantMessage, Option<Failure>) {
@@ -89,7 +89,7 @@ async fn gather(
     let ending = loop {
         let batch = tokio::select! {
             biased;
-            () = cancel.cancelled() => return (assembly.stopped(StopReason::Aborted, "The request was aborted."), None),
+            () = cancel.cancelled() => return (builder.stopped(StopReason::Aborted, "The request was aborted."), None),
             Some(batch) = batches.recv() => batch,
             result = &mut completing, if ending.is_none() => {
                 // Batches sent just before the end are still to be read.
@@ -99,27 +99,27 @@ async fn gather(
             }
             () = std::future::ready(()), if ending.is_some() => break ending.expect("the guard checked it"),
         };
-        match assembly.apply(batch) {
+        match builder.apply(batch) {
             Ok(events) => emit(&events),
             Err(failure) => break Err(failure),
         }
     };
     let failure = match ending {
-        Ok(completion) if completion.stop_reason == StopReason::Length && had_no_room(assembly.so_far(), &model) => {
+        Ok(completion) if completion.stop_reason == StopReason::Length && filled_window(&builder.message, &model) => {
             let message = "The context fills the model's window, which left no room for a reply.".into();
             Failure { kind: FailureKind::Overflow, message, retry_after: None }
         }
         Ok(completion) => {
-            emit(&assembly.end_open_blocks());
-            return (assembly.completed(completion), None);
+            emit(&builder.end_open_blocks());
+            return (builder.completed(completion), None);
         }
         Err(failure) => failure,
     };
-    (assembly.stopped(StopReason::Error, &failure.message), Some(failure))
+    (builder.stopped(StopReason::Error, &failure.message), Some(failure))
 }
 
 /// Some servers report an overflow only as a reply that was cut off before it said anything.
-fn had_no_room(reply: &AssistantMessage, model: &Model) -> bool {
+fn filled_window(reply: &AssistantMessage, model: &Model) -> bool {
     let is_silent = reply.text().is_empty() && reply.calls().next().is_none();
     is_silent && reply.usage.total_tokens >= model.context_window - model.context_window / 100
 }

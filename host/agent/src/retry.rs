@@ -29,7 +29,7 @@ impl Default for RetryPolicy {
 impl RetryPolicy {
     /// The wait before the next try, after `retries` tries that failed too. `None` means give up.
     pub(crate) fn delay(&self, failure: &Failure, retries: u32) -> Option<Duration> {
-        (self.enabled && failure.is_passing() && retries < self.max_retries).then(|| {
+        (self.enabled && failure.is_transient() && retries < self.max_retries).then(|| {
             let backoff = Duration::from_millis(self.base_delay_ms.saturating_mul(2u64.saturating_pow(retries)));
             backoff.max(failure.retry_after.unwrap_or_default()).min(Duration::from_millis(self.max_agent_delay_ms))
         })

@@ -6,18 +6,90 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pinion_trace::{Span, SpanKind};
-use pinion_types::{CompactionReason, Content, Event, Limit, Message, UserMessage};
-use tokio_util::sync::CancellationToken;
+use pinion_types::{
+    AssistantMessage, CompactionReason, Event, Limit, Message, StopReason, ToolResultMessage, UserMessage, now_ms,
+};
 
-use crate::context::left_out::pieces_of;
-use crate::{Agent, Context, Error, Failure, FailureKind, Note, Request, Setup, calls, compaction, context, reply};
+use crate::calls::Executor;
+use crate::context::{self, is_image, pieces_of};
+use crate::run_state::RunState;
+use crate::{Agent, Context, Error, Failure, FailureKind, Hold, Note, Request, Setup, compaction, reply, spans};
 
-const ASK_FOR_REPLY: &str = "[Your reply was empty. Go on with the task, or say where it stands.]";
+const EMPTY_REPLY_PROMPT: &str = "[Your reply was empty. Go on with the task, or say where it stands.]";
 
-pub(crate) struct Run<'a> {
+/// How a run ended.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    last: Arc<Message>,
+    /// The run was aborted.
+    pub aborted: bool,
+    /// The limit that the run reached, if it stopped for that with more to do.
+    pub limit: Option<Limit>,
+    /// Why its last request failed, after all retries.
+    pub failure: Option<Failure>,
+}
+
+impl Outcome {
+    /// Whether the run was aborted, failed or reached a limit. Then nothing should follow unasked.
+    pub fn is_cut_short(&self) -> bool {
+        self.aborted || self.limit.is_some() || self.reply().stop_reason == StopReason::Error
+    }
+
+    /// The last reply, which says whether the request failed.
+    pub fn reply(&self) -> &AssistantMessage {
+        let Message::Assistant(reply) = &*self.last else { unreachable!("a run returns its last reply") };
+        reply
+    }
+}
+
+impl Agent {
+    /// Sends `message`, and runs until the model is done and the queues are empty.
+    pub async fn prompt(&self, message: UserMessage) -> Result<Outcome, Error> {
+        self.hold()?.prompt(message).await
+    }
+
+    /// Goes on with a run that was cut short, with no new prompt. `None` if there is nothing left to do.
+    ///
+    /// No call is run again. The model is told which of them were interrupted.
+    pub async fn resume(&self) -> Result<Option<Outcome>, Error> {
+        let hold = self.hold()?;
+        if !self.can_resume() {
+            return Ok(None);
+        }
+        self.run(hold, None).await.map(Some)
+    }
+
+    async fn run(&self, hold: Hold<'_>, prompt: Option<UserMessage>) -> Result<Outcome, Error> {
+        let mut run = Run::new(&hold);
+        let mut span = spans::of_session(SpanKind::Run, "pinion", &self.setup());
+        let (reply, limit, failure) = (span.around(run.until_settled(prompt)).await, run.limit, run.failure.take());
+        failure.iter().for_each(|failure| spans::record_failure(&mut span, failure));
+        span.set(|| {
+            [("pinion.aborted", hold.cancel.is_cancelled().into()), ("pinion.limit", serde_json::json!(limit))]
+        });
+        drop((run, span));
+        let reply = reply.and_then(|reply| self.settle(!self.awaits_reply()).map(|()| reply));
+        let aborted = hold.cancel.is_cancelled();
+        // A listener may prompt again as soon as it hears that the agent has settled.
+        drop(hold);
+        self.emit(Event::AgentSettled { aborted, limit });
+        Ok(Outcome { last: reply?, aborted, limit, failure })
+    }
+}
+
+impl Hold<'_> {
+    /// Runs [`Agent::prompt`], with no gap in which another run could start.
+    pub async fn prompt(self, message: UserMessage) -> Result<Outcome, Error> {
+        self.agent.change_state(RunState::reset_retries);
+        let message = self.agent.setup().masked(message);
+        self.agent.run(self, Some(message)).await
+    }
+}
+
+struct Run<'a> {
     agent: &'a Agent,
-    cancel: CancellationToken,
-    /// Taken from the queues, and not saved yet.
+    hold: &'a Hold<'a>,
+    /// The messages that were taken from the queues and are not saved yet.
     incoming: VecDeque<UserMessage>,
     /// What this attempt has added so far.
     added: Vec<Arc<Message>>,
@@ -26,37 +98,37 @@ pub(crate) struct Run<'a> {
     /// A request has overflowed, and no compaction could help.
     cannot_compact: bool,
     /// The models that still failed after their retries.
-    down: Vec<String>,
-    pub limit: Option<Limit>,
+    failed_models: Vec<String>,
+    limit: Option<Limit>,
     /// Why the last request failed.
-    pub failure: Option<Failure>,
+    failure: Option<Failure>,
 }
 
 struct TurnEnd {
     reply: Arc<Message>,
     failure: Option<Failure>,
     called_tools: bool,
-    /// With the model that was asked.
+    /// The setup with the model that was asked.
     setup: Arc<Setup>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(agent: &'a Agent, cancel: CancellationToken) -> Self {
+    fn new(hold: &'a Hold<'a>) -> Self {
         Self {
-            agent,
-            cancel,
+            agent: hold.agent,
+            hold,
             incoming: VecDeque::new(),
             added: Vec::new(),
             compacted_to: None,
             cannot_compact: false,
-            down: Vec::new(),
+            failed_models: Vec::new(),
             limit: None,
             failure: None,
         }
     }
 
     /// Returns the last reply.
-    pub async fn until_settled(&mut self, mut prompt: Option<UserMessage>) -> io::Result<Arc<Message>> {
+    async fn until_settled(&mut self, mut prompt: Option<UserMessage>) -> io::Result<Arc<Message>> {
         loop {
             self.agent.emit(Event::AgentStart);
             let last = self.attempt(prompt.take()).await;
@@ -64,11 +136,11 @@ impl<'a> Run<'a> {
             let retries = self.agent.change_state(|state| state.retries);
             let delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, retries));
             let messages = std::mem::take(&mut self.added);
-            let is_handed_over = delay.is_none() && last.as_ref().is_ok_and(|last| self.hand_over(last));
-            self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() || is_handed_over });
-            let goes_on = match (&failure, delay, &last) {
+            let has_failed_over = delay.is_none() && last.as_ref().is_ok_and(|last| self.fail_over(last));
+            self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() || has_failed_over });
+            let continues = match (&failure, delay, &last) {
                 (Some(failure), Some(delay), _) => self.wait_to_retry(retries + 1, delay, failure).await?,
-                (Some(failure), ..) if is_handed_over => {
+                (Some(failure), ..) if has_failed_over => {
                     self.end_retries(Some(failure.message.clone()));
                     self.agent.note(Note::Retry { attempt: 0 }).map(|()| true)?
                 }
@@ -77,25 +149,24 @@ impl<'a> Run<'a> {
                 }
                 _ => false,
             };
-            if !goes_on {
+            if !continues {
                 self.failure.clone_from(&failure);
-                self.end_retries(Some(
-                    failure.map_or_else(|| "The run was aborted.".into(), |failure| failure.message),
-                ));
+                let reason = failure.map_or_else(|| "The run was aborted.".into(), |failure| failure.message);
+                self.end_retries(Some(reason));
                 return Ok(last?.reply);
             }
         }
     }
 
     async fn attempt(&mut self, mut prompt: Option<UserMessage>) -> io::Result<TurnEnd> {
-        self.take_queued(prompt.is_none() && !context::awaits_reply(&self.agent.transcript.messages()));
+        self.take_queued(prompt.is_none() && !self.agent.awaits_reply());
         loop {
             let turn = Span::child(SpanKind::Turn, "").around(self.turn(prompt.take())).await?;
-            if turn.failure.is_some() || self.cancel.is_cancelled() {
+            if turn.failure.is_some() || self.hold.cancel.is_cancelled() {
                 return Ok(turn);
             }
-            let goes_on = turn.called_tools || self.agent.has_queued();
-            self.limit = turn.setup.hooks.iter().find_map(|hook| hook.limit()).filter(|_| goes_on);
+            let continues = turn.called_tools || self.agent.has_queued();
+            self.limit = turn.setup.hooks.iter().find_map(|hook| hook.limit()).filter(|_| continues);
             if self.limit.is_some() {
                 return Ok(turn);
             }
@@ -117,14 +188,14 @@ impl<'a> Run<'a> {
     async fn turn(&mut self, prompt: Option<UserMessage>) -> io::Result<TurnEnd> {
         let setup = self.agent.setup();
         self.agent.emit(Event::TurnStart);
-        self.lead_in(&setup, prompt)?;
-        let setup = self.cancel.run_until_cancelled(setup.clone().routed(false)).await.unwrap_or(setup);
-        if compaction::is_due(self.agent, &setup, self.compacted_to) {
+        self.save_inputs(&setup, prompt)?;
+        let setup = self.hold.cancel.run_until_cancelled(setup.clone().routed(false)).await.unwrap_or(setup);
+        if self.needs_compaction(&setup) {
             self.compact(&setup, CompactionReason::Threshold).await?;
         }
         let mut messages = self.agent.transcript.messages();
         for hook in &setup.hooks {
-            self.cancel.run_until_cancelled(hook.before_request(&mut messages)).await;
+            self.hold.cancel.run_until_cancelled(hook.before_request(&mut messages)).await;
         }
 
         let request = Request {
@@ -138,17 +209,17 @@ impl<'a> Run<'a> {
         let warn = |text: &str| setup.hooks.iter().for_each(|hook| hook.warn(text));
         let has_compacted = self.cannot_compact || self.agent.change_state(|state| state.has_overflowed);
         let (reply, failure) =
-            reply::converse(&*setup.provider, request, &self.cancel, has_compacted, emit, warn).await;
+            reply::stream_turn(&*setup.provider, request, &self.hold.cancel, has_compacted, emit, warn).await;
         let saved = Arc::new(Message::Assistant(reply.clone()));
         self.agent.transcript.append(saved.clone())?;
-        self.announce_end(&saved);
+        self.emit_message_end(&saved);
         let mut tool_results = Vec::new();
         if reply.is_complete() {
             self.end_retries(None);
             self.cannot_compact = false;
-            self.agent.change_state(|state| state.forget_turn());
-            tool_results = calls::run(self.agent, &setup, &reply, &self.cancel).await?;
-            tool_results.iter().for_each(|result| self.announce(result));
+            self.agent.change_state(|state| state.reset_turn());
+            tool_results = Executor { agent: self.agent, setup: &setup, cancel: &self.hold.cancel }.run(&reply).await?;
+            tool_results.iter().for_each(|result| self.emit_message(result));
         }
         let called_tools = !tool_results.iter().all(|result| context::ends_run(result));
         self.agent.emit(Event::TurnEnd { message: saved.clone(), tool_results });
@@ -156,15 +227,12 @@ impl<'a> Run<'a> {
     }
 
     /// Saves all that has to come before the request.
-    fn lead_in(&mut self, setup: &Setup, prompt: Option<UserMessage>) -> io::Result<()> {
+    fn save_inputs(&mut self, setup: &Setup, prompt: Option<UserMessage>) -> io::Result<()> {
         let history = self.agent.transcript.messages();
         for call in context::open_calls(&history) {
-            let finished = self
-                .agent
-                .change_state(|state| state.finished.iter().find(|result| result.tool_call_id == call.id).cloned());
-            self.add(Message::ToolResult(
-                finished.unwrap_or_else(|| context::interrupted(call, pinion_types::now_ms())),
-            ))?;
+            let is_own = |result: &&ToolResultMessage| result.tool_call_id == call.id;
+            let finished = self.agent.change_state(|state| state.finished.iter().find(is_own).cloned());
+            self.add(Message::ToolResult(finished.unwrap_or_else(|| context::interrupted(call, now_ms()))))?;
         }
         if let Some(change) = context::pending_change(&history, &setup.instructions()) {
             self.add(Message::System(change))?;
@@ -172,7 +240,7 @@ impl<'a> Run<'a> {
         // The same request tends to get the same silence, so after two it is changed.
         let is_empty = |message: &Arc<Message>| matches!(&**message, Message::Assistant(reply) if reply.error_message.as_deref() == Some(reply::EMPTY_REPLY));
         let is_silent = history.last_chunk::<2>().is_some_and(|last| last.iter().all(is_empty));
-        if let Some(prompt) = prompt.or_else(|| is_silent.then(|| UserMessage::from_host(ASK_FOR_REPLY))) {
+        if let Some(prompt) = prompt.or_else(|| is_silent.then(|| UserMessage::from_host(EMPTY_REPLY_PROMPT))) {
             self.add(Message::User(prompt))?;
         }
         while let Some(message) = self.incoming.front() {
@@ -182,9 +250,16 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    fn needs_compaction(&self, setup: &Setup) -> bool {
+        setup.compacts_automatically()
+            && self.agent.context_tokens_with(setup) > setup.compaction.threshold_after(&setup.model, self.compacted_to)
+            // A prompt that is too long by itself has nothing before it that could be cut.
+            && compaction::items(&self.agent.transcript.messages()).len() > 1
+    }
+
     /// Returns whether the context is smaller now. Listeners hear why not.
     async fn compact(&mut self, setup: &Arc<Setup>, reason: CompactionReason) -> io::Result<bool> {
-        let outcome = compaction::perform(self.agent, setup, &self.cancel, reason, None).await;
+        let outcome = self.hold.compact(setup, reason, None).await;
         self.compacted_to = Some(self.agent.context_tokens());
         match outcome {
             Err(Error::Transcript(cause)) => Err(cause),
@@ -195,35 +270,35 @@ impl<'a> Run<'a> {
     /// Returns whether to send the request again.
     async fn recover_from_overflow(&mut self, setup: &Arc<Setup>) -> io::Result<bool> {
         let has_overflowed = self.agent.change_state(|state| state.has_overflowed);
-        let may_try = compaction::is_automatic(setup) && !has_overflowed && !self.cannot_compact;
+        let may_try = setup.compacts_automatically() && !has_overflowed && !self.cannot_compact;
         if may_try && self.compact(setup, CompactionReason::Overflow).await? {
             return self.agent.note(Note::Overflow).map(|()| true);
         }
         // Images can make a request too large that has few tokens. The next try may leave some of them out.
-        let has_images = |message: &Arc<Message>| pieces_of(message).iter().any(|it| matches!(it, Content::Image(_)));
+        let has_images = |message: &Arc<Message>| pieces_of(message).iter().any(is_image);
         let was_tried = std::mem::replace(&mut self.cannot_compact, true) || has_overflowed;
-        Ok(!was_tried && !self.cancel.is_cancelled() && self.agent.transcript.messages().iter().any(has_images))
+        Ok(!was_tried && !self.hold.cancel.is_cancelled() && self.agent.transcript.messages().iter().any(has_images))
     }
 
     /// Returns whether another model has taken the place of one that stays down.
-    fn hand_over(&mut self, TurnEnd { failure, setup, .. }: &TurnEnd) -> bool {
-        let Some(failure) = failure.as_ref().filter(|failure| failure.is_passing()) else { return false };
+    fn fail_over(&mut self, TurnEnd { failure, setup, .. }: &TurnEnd) -> bool {
+        let Some(failure) = failure.as_ref().filter(|failure| failure.is_transient()) else { return false };
         // The two differ for a model that routes to others.
-        self.down.extend([self.agent.setup().model.reference(), setup.model.reference()]);
-        !self.cancel.is_cancelled() && setup.hooks.iter().any(|hook| hook.fail_over(&self.down, failure))
+        self.failed_models.extend([self.agent.setup().model.reference(), setup.model.reference()]);
+        !self.hold.cancel.is_cancelled() && setup.hooks.iter().any(|hook| hook.fail_over(&self.failed_models, failure))
     }
 
     /// Returns false if the run or the wait was aborted meanwhile.
     async fn wait_to_retry(&mut self, attempt: u32, delay: Duration, failure: &Failure) -> io::Result<bool> {
         self.agent.note(Note::Retry { attempt })?;
-        let given_up = self.agent.retry_aborted.notified();
+        let aborted = self.agent.retry_aborted.notified();
         self.agent.emit(Event::AutoRetryStart {
             attempt,
             max_attempts: self.agent.setup().retry.max_retries,
             delay_ms: delay.as_millis() as u64,
             error_message: failure.message.clone(),
         });
-        Ok(matches!(self.cancel.run_until_cancelled(tokio::time::timeout(delay, given_up)).await, Some(Err(_))))
+        Ok(matches!(self.hold.cancel.run_until_cancelled(tokio::time::timeout(delay, aborted)).await, Some(Err(_))))
     }
 
     fn end_retries(&mut self, final_error: Option<String>) {
@@ -236,16 +311,16 @@ impl<'a> Run<'a> {
     fn add(&mut self, message: Message) -> io::Result<()> {
         let message = Arc::new(message);
         self.agent.transcript.append(message.clone())?;
-        self.announce(&message);
+        self.emit_message(&message);
         Ok(())
     }
 
-    fn announce(&mut self, message: &Arc<Message>) {
+    fn emit_message(&mut self, message: &Arc<Message>) {
         self.agent.emit(Event::MessageStart { message: message.clone() });
-        self.announce_end(message);
+        self.emit_message_end(message);
     }
 
-    fn announce_end(&mut self, message: &Arc<Message>) {
+    fn emit_message_end(&mut self, message: &Arc<Message>) {
         self.added.push(message.clone());
         self.agent.emit(Event::MessageEnd { message: message.clone() });
     }

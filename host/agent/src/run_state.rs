@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use pinion_types::{Event, Message, ToolResultMessage, UserMessage, text_of};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A change to a run's state. No model sees one.
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub enum Note {
     /// A message was queued for the next request. It has been delivered once an equal one is in the transcript.
     Steer { message: UserMessage },
-    /// The same, for when the model is done.
+    /// A message was queued for when the model is done.
     FollowUp { message: UserMessage },
     /// The queues were taken back.
     Cleared,
@@ -60,8 +61,8 @@ impl RunState {
             match step {
                 Step::Note(note) => state.apply(*note),
                 Step::Message(message) => match &*message {
-                    Message::User(user) if !state.take_delivered(user) => state.begin_afresh(),
-                    Message::Assistant(reply) if reply.is_complete() => state.forget_turn(),
+                    Message::User(user) if !state.take_delivered(user) => state.reset_retries(),
+                    Message::Assistant(reply) if reply.is_complete() => state.reset_turn(),
                     _ => {}
                 },
             }
@@ -92,13 +93,13 @@ impl RunState {
     }
 
     /// A new prompt gets all of its tries.
-    pub fn begin_afresh(&mut self) {
+    pub fn reset_retries(&mut self) {
         (self.retries, self.has_overflowed) = (0, false);
     }
 
     /// Forgets all that belongs to the last request and its calls.
-    pub fn forget_turn(&mut self) {
-        self.begin_afresh();
+    pub fn reset_turn(&mut self) {
+        self.reset_retries();
         self.finished.clear();
     }
 
@@ -113,5 +114,23 @@ impl RunState {
     pub fn queue_event(&self) -> Event {
         let texts = |queue: &VecDeque<UserMessage>| queue.iter().map(|message| text_of(&message.content.0)).collect();
         Event::QueueUpdate { steering: texts(&self.steering), follow_up: texts(&self.follow_up) }
+    }
+}
+
+/// How many waiting messages a turn takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueueMode {
+    /// A turn takes all of them.
+    All,
+    /// A turn takes the oldest.
+    #[default]
+    OneAtATime,
+}
+
+impl QueueMode {
+    pub(crate) fn take(self, queue: &mut VecDeque<UserMessage>) -> Vec<UserMessage> {
+        let most = if self == Self::All { usize::MAX } else { 1 };
+        queue.drain(..most.min(queue.len())).collect()
     }
 }

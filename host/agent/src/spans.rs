@@ -4,9 +4,9 @@ use pinion_trace::{Span, SpanKind};
 use pinion_types::{AssistantMessage, Block, Message, StopReason, ToolCall, ToolOutput, text_of};
 use serde_json::{Value, json};
 
-use crate::{Failure, FailureKind, Request, Setup, Tool};
+use crate::{Failure, Request, Setup, Tool};
 
-/// For a run or a compaction, either of which can begin a trace.
+/// Begins the span of a run or a compaction, either of which can begin a trace.
 pub(crate) fn of_session(kind: SpanKind, subject: &str, setup: &Setup) -> Span {
     let mut span = setup.tracer.span(kind, subject);
     span.set(|| {
@@ -37,7 +37,7 @@ pub(crate) fn of_request(Request { model, context, session_id, .. }: &Request) -
     span
 }
 
-pub(crate) fn note_reply(span: &mut Span, reply: &AssistantMessage, failure: Option<&Failure>) {
+pub(crate) fn record_reply(span: &mut Span, reply: &AssistantMessage, failure: Option<&Failure>) {
     let (usage, finish_reason) = (reply.usage, finish_reason(reply.stop_reason));
     span.set(|| {
         [
@@ -55,18 +55,11 @@ pub(crate) fn note_reply(span: &mut Span, reply: &AssistantMessage, failure: Opt
         let parts: Value = reply.content.iter().filter_map(output).collect();
         json!([{"role": "assistant", "parts": parts, "finish_reason": finish_reason}]).to_string()
     });
-    failure.into_iter().for_each(|failure| note_failure(span, failure));
+    failure.into_iter().for_each(|failure| record_failure(span, failure));
 }
 
-pub(crate) fn note_failure(span: &mut Span, failure: &Failure) {
-    let class = match failure.kind {
-        FailureKind::Auth => "auth",
-        FailureKind::RateLimit => "rate_limit",
-        FailureKind::Overflow => "overflow",
-        FailureKind::Transient => "transient",
-        FailureKind::Fatal => "fatal",
-    };
-    span.fail(class, &failure.message);
+pub(crate) fn record_failure(span: &mut Span, failure: &Failure) {
+    span.fail(failure.kind.into(), &failure.message);
 }
 
 pub(crate) fn of_call(tool: &dyn Tool, call: &ToolCall) -> Span {
@@ -83,7 +76,7 @@ pub(crate) fn of_call(tool: &dyn Tool, call: &ToolCall) -> Span {
     span
 }
 
-pub(crate) fn note_output(span: &mut Span, output: &ToolOutput) {
+pub(crate) fn record_output(span: &mut Span, output: &ToolOutput) {
     span.set_content("gen_ai.tool.call.result", || text_of(&output.content));
     if output.is_error {
         span.fail("tool_error", "");

@@ -21,7 +21,7 @@ pub trait Tool: Send + Sync {
         None
     }
 
-    /// Whether it starts child agents.
+    /// Whether the tool starts child agents.
     fn delegates(&self) -> bool {
         false
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use pinion_types::{Content, Message, Model, Usage};
 
-use crate::compaction::Checkpoint;
+use crate::compaction::{Checkpoint, Past};
 use crate::{Note, Step};
 
 /// The only record of a conversation. If adding to it fails, the run stops, since going on would lose work.
@@ -49,18 +49,9 @@ pub trait Transcript: Send + Sync {
     }
 
     /// Records tokens that were spent on no message and no cut. `kind` says on what.
-    fn book(&self, _kind: &str, _model: &Model, _usage: Usage) -> io::Result<()> {
+    fn record_usage(&self, _kind: &str, _model: &Model, _usage: Usage) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// What came before the context.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Past {
-    /// The text of the user's first message.
-    pub first_request: Option<String>,
-    /// The last compaction's.
-    pub checkpoint: Option<Checkpoint>,
 }
 
 /// A checked compaction. Its indexes are those of [`Transcript::messages`].

@@ -1,9 +1,12 @@
-//! How components are compiled. It is a crate of its own so that a build can compile the built-ins with the very
-//! settings that the runtime loads them with, and has to build nothing but wasmtime for that.
+//! How components are compiled. The build compiles the built-ins with the very settings that the runtime loads them
+//! with, and this crate is all that it needs for that.
 
 use wasmtime::{Config, Engine};
 
-/// All that compiled code depends on.
+/// A higher level saves little, and takes many times as long.
+const COMPRESSION_LEVEL: i32 = 9;
+
+/// Returns all the settings that compiled code depends on.
 pub fn config() -> Config {
     let mut config = Config::new();
     config.wasm_component_model_async(true).epoch_interruption(true);
@@ -12,13 +15,13 @@ pub fn config() -> Config {
     config
 }
 
-/// Compresses a component. With a `target` triple, it is first compiled for any processor of that kind.
-pub fn pack(component: &[u8], target: Option<&str>) -> wasmtime::Result<Vec<u8>> {
-    let code = target.map(|target| Engine::new(config().target(target)?)?.precompile_component(component));
-    Ok(zstd::bulk::compress(code.transpose()?.as_deref().unwrap_or(component), 19)?)
+/// Compiles a component for any processor of the kind that the `target` triple names, and compresses the code.
+pub fn pack(component: &[u8], target: &str) -> wasmtime::Result<Vec<u8>> {
+    let code = Engine::new(config().target(target)?)?.precompile_component(component)?;
+    Ok(zstd::bulk::compress(&code, COMPRESSION_LEVEL)?)
 }
 
-/// The code or the component in what [`pack`] made.
+/// Returns the code that [`pack`] compressed.
 pub fn unpack(packed: &[u8]) -> std::io::Result<Vec<u8>> {
     zstd::decode_all(packed)
 }

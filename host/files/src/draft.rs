@@ -1,33 +1,42 @@
 //! A file that is written beside its place, and appears there whole.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::Path;
 
 use rustix::fs::{
-    AtFlags, Mode, OFlags, RawMode, RenameFlags, linkat, openat, renameat, renameat_with, statat, unlinkat,
+    AtFlags, Mode, OFlags, RawMode, RenameFlags, XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr, linkat,
+    openat, renameat, renameat_with, statat, unlinkat,
 };
 use rustix::io::Errno;
 
-use crate::lock::lock_named;
-use crate::open_regular;
+use crate::nofollow::{self, Dir, lock_named};
 
 /// The name of each draft begins with this.
 pub const DRAFT_PREFIX: &str = ".pinion-draft-";
+/// The permissions of a new file that only the user can read.
+pub const PRIVATE: u32 = 0o600;
+/// The permissions of any other new file, before the umask.
+pub const SHARED: u32 = 0o666;
+/// Linux keeps no longer list of names, and no longer value.
+const MAX_XATTR_BYTES: usize = 64 << 10;
+/// The kernel drops or recomputes these whenever the content changes.
+const BOUND_TO_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 
 /// The next content of a file. Dropping it leaves nothing behind.
 ///
 /// On Linux it has no name while it is written, so a kill leaves nothing either. Otherwise its name follows from the
-/// file's, and the next draft for that file removes one that was abandoned. A draft is locked for as long as it is open.
+/// file's, and the next draft for that file removes one that was abandoned. A draft is locked while it is open.
 pub struct Draft {
     file: File,
     place: Place,
 }
 
 struct Place {
-    folder: OwnedFd,
+    folder: Dir,
     target: OsString,
     draft: OsString,
     /// Whether the draft's name exists, and is this draft's.
@@ -39,7 +48,7 @@ impl Draft {
     pub fn new(folder: impl AsFd, name: &OsStr, mode: u32) -> io::Result<Self> {
         let mut place = Place::new(folder, name)?;
         let mode = Mode::from_raw_mode(mode as RawMode);
-        if let Some(file) = unnamed::open(&place.folder, mode) {
+        if let Some(file) = open_unnamed(&place.folder, mode) {
             _ = file.try_lock();
             return Ok(Self { file, place });
         }
@@ -56,11 +65,11 @@ impl Draft {
 
     /// Begins the file at `path`, and makes its folders. A link at `path` is replaced, not followed.
     pub fn beside(path: &Path, mode: u32) -> io::Result<Self> {
-        let (folder, name) = crate::open_folder_of(path, mode)?;
-        Self::new(folder, name.as_os_str(), mode)
+        let (folder, name) = open_folder_of(path, mode)?;
+        Self::new(folder, name, mode)
     }
 
-    /// As [`beside`](Self::beside), with all of its content written and synced.
+    /// Begins the file as [`beside`](Self::beside) does, and writes and syncs all of its content.
     pub fn holding(path: &Path, mode: u32, data: &[u8]) -> io::Result<Self> {
         let draft = Self::beside(path, mode)?;
         io::Write::write_all(&mut &draft.file, data)?;
@@ -86,16 +95,29 @@ impl Draft {
         &self.file
     }
 
-    /// Takes over the owner, the group, the extended attributes and the mode of another file.
+    /// Copies the owner, the group, the extended attributes and the mode. Access control lists are among the attributes.
     pub fn copy_attributes(&self, from: &File) -> io::Result<()> {
-        crate::attributes::copy(from, &self.file)
+        let to = &self.file;
+        let (old, new) = (from.metadata()?, to.metadata()?);
+        if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
+            fchown(to, Some(old.uid()), Some(old.gid()))?;
+        }
+        let (wanted, inherited) = (extended_attributes(from)?, extended_attributes(to)?);
+        for (name, _) in inherited.iter().filter(|(name, _)| wanted.iter().all(|(kept, _)| kept != name)) {
+            // A label that the system puts on each new file cannot be removed, and does no harm.
+            _ = fremovexattr(to, &name[..]);
+        }
+        for (name, value) in wanted.iter().filter(|attribute| !inherited.contains(attribute)) {
+            fsetxattr(to, &name[..], value, XattrFlags::empty())?;
+        }
+        if to.metadata()?.mode() == old.mode() { Ok(()) } else { to.set_permissions(old.permissions()) }
     }
 
     /// Takes the place of whatever has the name. Sync [`file`](Self::file) first if that must outlast a loss of power.
     pub fn replace(self) -> io::Result<File> {
         let Self { file, mut place } = self;
         if !place.is_named {
-            place.take_name(|folder, draft| unnamed::link(&file, folder, draft))?;
+            place.take_name(|folder, draft| link_unnamed(&file, folder, draft))?;
         }
         renameat(&place.folder, &place.draft, &place.folder, &place.target)?;
         place.is_named = false;
@@ -107,7 +129,7 @@ impl Draft {
         let Self { file, mut place } = self;
         let Place { folder, target, draft, .. } = &place;
         if !place.is_named {
-            return Ok(unnamed::link(&file, folder, target).map(|()| file)?);
+            return Ok(link_unnamed(&file, folder, target).map(|()| file)?);
         }
         match renameat_with(folder, draft, folder, target, RenameFlags::NOREPLACE) {
             // Network file systems lack the flag, and some that are shared with a virtual machine lack links too.
@@ -128,10 +150,10 @@ impl Draft {
 impl Place {
     fn new(folder: impl AsFd, target: &OsStr) -> io::Result<Self> {
         let draft = format!("{DRAFT_PREFIX}{}", &blake3::hash(target.as_encoded_bytes()).to_hex()[..16]).into();
-        Ok(Self { folder: folder.as_fd().try_clone_to_owned()?, target: target.into(), draft, is_named: false })
+        Ok(Self { folder: folder.as_fd().try_clone_to_owned()?.into(), target: target.into(), draft, is_named: false })
     }
 
-    fn take_name<T>(&mut self, make: impl Fn(&OwnedFd, &OsStr) -> rustix::io::Result<T>) -> io::Result<T> {
+    fn take_name<T>(&mut self, make: impl Fn(&Dir, &OsStr) -> rustix::io::Result<T>) -> io::Result<T> {
         loop {
             match make(&self.folder, &self.draft) {
                 Err(Errno::EXIST) => self.remove_abandoned()?,
@@ -142,8 +164,8 @@ impl Place {
 
     /// A draft that is in use is locked, so this waits until it has been renamed.
     fn remove_abandoned(&self) -> io::Result<()> {
-        let is_abandoned = match open_regular(&self.folder, &self.draft, OFlags::RDONLY) {
-            Ok(other) => lock_named(&other, &self.folder, &self.draft)?,
+        let is_abandoned = match nofollow::open_in(&self.folder, &self.draft, OFlags::RDONLY) {
+            Ok((other, _)) => lock_named(&other, &self.folder, &self.draft)?,
             Err(cause) => cause.kind() != io::ErrorKind::NotFound,
         };
         match is_abandoned.then(|| unlinkat(&self.folder, &self.draft, AtFlags::empty())) {
@@ -161,28 +183,51 @@ impl Drop for Place {
     }
 }
 
-/// Files that have no name yet, which only some of Linux's file systems offer.
-mod unnamed {
-    use std::os::fd::AsRawFd;
+/// Makes and opens the folder for a file that is to have `mode`, and returns it with the file's name.
+pub(crate) fn open_folder_of(path: &Path, mode: u32) -> io::Result<(Dir, &OsStr)> {
+    let (folder, name) = nofollow::split(path)?;
+    let folder = Path::new(".").join(folder);
+    let open = || Dir::open_ambient_dir(&folder, cap_std::ambient_authority());
+    let opened = match open() {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            let is_private = mode & 0o077 == 0;
+            DirBuilder::new().recursive(true).mode(if is_private { 0o700 } else { 0o777 }).create(&folder)?;
+            open()
+        }
+        opened => opened,
+    };
+    Ok((opened?, name))
+}
 
-    use super::*;
+/// Opens a file that has no name yet, which only some of Linux's file systems offer.
+#[cfg(target_os = "linux")]
+fn open_unnamed(folder: &Dir, mode: Mode) -> Option<File> {
+    let file = File::from(openat(folder, ".", OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, mode).ok()?);
+    Path::new(&path_in_proc(&file)).is_symlink().then_some(file)
+}
 
-    #[cfg(target_os = "linux")]
-    pub fn open(folder: &OwnedFd, mode: Mode) -> Option<File> {
-        let file = File::from(openat(folder, ".", OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, mode).ok()?);
-        Path::new(&path(&file)).is_symlink().then_some(file)
-    }
+#[cfg(not(target_os = "linux"))]
+fn open_unnamed(_: &Dir, _: Mode) -> Option<File> {
+    None
+}
 
-    #[cfg(not(target_os = "linux"))]
-    pub fn open(_: &OwnedFd, _: Mode) -> Option<File> {
-        None
-    }
+fn link_unnamed(file: &File, folder: &Dir, name: &OsStr) -> rustix::io::Result<()> {
+    linkat(rustix::fs::CWD, path_in_proc(file), folder, name, AtFlags::SYMLINK_FOLLOW)
+}
 
-    pub fn link(file: &File, folder: &OwnedFd, name: &OsStr) -> rustix::io::Result<()> {
-        linkat(rustix::fs::CWD, path(file), folder, name, AtFlags::SYMLINK_FOLLOW)
-    }
+fn path_in_proc(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
 
-    fn path(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
-    }
+fn extended_attributes(file: &File) -> io::Result<Vec<(Vec<u8>, Vec<u8>)>> {
+    let mut buffer = vec![0; MAX_XATTR_BYTES];
+    // A file system without extended attributes fails here.
+    let length = flistxattr(file, &mut buffer[..]).unwrap_or(0);
+    let names = buffer[..length].to_vec();
+    let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty() && !BOUND_TO_CONTENT.contains(name));
+    let with_value = |name: &[u8]| {
+        let length = fgetxattr(file, name, &mut buffer[..])?;
+        Ok((name.to_vec(), buffer[..length].to_vec()))
+    };
+    names.map(with_value).collect()
 }

@@ -19,7 +19,14 @@ pub(crate) fn overwrite_then(mut file: &File, data: &[u8], finally: impl Fn()) -
     let mut old = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut old)?;
-    reserve(file, data.len()).inspect_err(|_| finally())?;
+    // A full disk shows here, before any byte has changed.
+    #[cfg(target_os = "linux")]
+    if let Err(cause @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) =
+        rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, data.len() as u64)
+    {
+        finally();
+        return Err(cause.into());
+    }
     let work = || {
         let written = fill(file, data);
         if written.is_ok() || fill(file, &old).is_ok() {
@@ -34,21 +41,6 @@ fn fill(file: &File, data: &[u8]) -> io::Result<()> {
     file.write_all_at(data, 0)?;
     file.set_len(data.len() as u64)?;
     file.sync_data()
-}
-
-/// A full disk shows here, before any byte has changed.
-#[cfg(target_os = "linux")]
-fn reserve(file: &File, length: usize) -> io::Result<()> {
-    use rustix::io::Errno;
-    match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, length as u64) {
-        Err(cause @ (Errno::NOSPC | Errno::DQUOT)) => Err(cause.into()),
-        _ => Ok(()),
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn reserve(_: &File, _: usize) -> io::Result<()> {
-    Ok(())
 }
 
 /// `None` if no child could be started, or if it died before it had an outcome.

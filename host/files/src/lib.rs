@@ -1,75 +1,34 @@
-//! Replaces a file so that it is the old one or the new one, even after a kill or on a full disk.
+//! The file routines that every crate shares: replacing a file, opening one with no link followed, and expanding `~`.
 //!
-//! The new content goes into a [`Draft`], which is then renamed over the file. Where a rename would lose something,
-//! such as a hard link or the owner, the file is [overwritten](overwrite) by a process that outlives this one.
+//! A replaced file is the old one or the new one, even after a kill or on a full disk. The new content goes into a
+//! [`Draft`], which is then renamed over the file. Where a rename would lose something, such as a hard link or the
+//! owner, the file is [overwritten](overwrite) by a process that outlives this one.
 //!
-//! [`replace`] and [`replace_private`] take a path. [`Replacement`] works in an open folder and follows no link, which
-//! is what a tree that commands can write needs.
+//! [`replace`] and [`replace_private`] follow links. [`Replacement`] and [`nofollow`] do not.
 
-mod attributes;
 mod draft;
 mod in_place;
-mod lock;
+pub mod nofollow;
 mod replacement;
 #[cfg(test)]
 mod tests;
 
-use std::fs::DirBuilder;
-use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::fs::DirBuilderExt;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub use draft::{DRAFT_PREFIX, Draft};
+pub use draft::{DRAFT_PREFIX, Draft, PRIVATE, SHARED};
 pub use in_place::overwrite;
-pub use replacement::{Replacement, open_regular};
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
+pub use replacement::{Replacement, replace, replace_private};
 
-/// The permissions of a new file that only the user can read.
-pub const PRIVATE: u32 = 0o600;
-/// The permissions of any other new file, before the umask.
-pub const SHARED: u32 = 0o666;
-/// Linux follows no more links than this.
-const MAX_LINKS: usize = 40;
-
-/// Sets a file's content, and makes the file and its folders if needed. Links, the mode and the owner are kept.
-pub fn replace(path: &Path, data: &[u8]) -> io::Result<()> {
-    replace_with_mode(path, data, SHARED)
-}
-
-/// As [`replace`]. Only the user can read the file and the folders that it makes.
-pub fn replace_private(path: &Path, data: &[u8]) -> io::Result<()> {
-    replace_with_mode(path, data, PRIVATE)
-}
-
-fn replace_with_mode(path: &Path, data: &[u8], mode: u32) -> io::Result<()> {
-    let (folder, name) = open_folder_of(&follow_links(path)?, mode)?;
-    Replacement { mode, ..Replacement::default() }.write(&folder, name.as_os_str(), data)
-}
-
-/// The path that a link leads to, which need not exist.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        let Ok(target) = path.read_link() else { return Ok(path) };
-        path = path.with_file_name("").join(target);
+/// Puts `home` in place of a first name that is `~`. Returns `None` only if the path needs a home and there is none.
+pub fn expand_home(path: impl AsRef<Path>, home: Option<&Path>) -> Option<PathBuf> {
+    let path = path.as_ref();
+    if !path.starts_with("~") {
+        return Some(path.into());
     }
-    Err(Errno::LOOP.into())
-}
-
-/// Makes and opens the folder for a file that is to have `mode`, and returns it with the file's name.
-fn open_folder_of(path: &Path, mode: u32) -> io::Result<(OwnedFd, PathBuf)> {
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::ISDIR)?;
-    let folder = Path::new(".").join(folder);
-    let open = || rustix::fs::open(&folder, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
-    let opened = match open() {
-        Err(Errno::NOENT) => {
-            let is_private = mode & 0o077 == 0;
-            DirBuilder::new().recursive(true).mode(if is_private { 0o700 } else { 0o777 }).create(&folder)?;
-            open()
-        }
-        opened => opened,
-    };
-    Ok((opened?, name.into()))
+    // `Path::strip_prefix` would drop a final `/`, which demands a folder.
+    let rest = &path.as_os_str().as_bytes()[1..];
+    let slashes = rest.iter().take_while(|byte| **byte == b'/').count();
+    Some(home?.join(OsStr::from_bytes(&rest[slashes..])))
 }

@@ -3,18 +3,47 @@
 use std::ffi::{CString, OsStr};
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, openat, statat, unlinkat};
+use rustix::fs::{AtFlags, OFlags, unlinkat};
+use rustix::io::Errno;
 
+use crate::draft::{Draft, PRIVATE, SHARED, open_folder_of};
 use crate::in_place::overwrite_then;
-use crate::lock::lock_named;
-use crate::{Draft, PRIVATE, SHARED, attributes};
+use crate::nofollow::{self, Dir, lock_named};
 
 /// While a file is overwritten in place, its new content is also in a file with this ending.
 const BACKUP_SUFFIX: &str = ".pinion-new";
+/// Linux follows no more links than this.
+const MAX_LINKS: usize = 40;
+
+/// Sets a file's content, and makes the file and its folders if needed. Links, the mode and the owner are kept.
+pub fn replace(path: &Path, data: &[u8]) -> io::Result<()> {
+    replace_with_mode(path, data, SHARED)
+}
+
+/// Does what [`replace`] does. Only the user can read the file and the folders that it makes.
+pub fn replace_private(path: &Path, data: &[u8]) -> io::Result<()> {
+    replace_with_mode(path, data, PRIVATE)
+}
+
+fn replace_with_mode(path: &Path, data: &[u8], mode: u32) -> io::Result<()> {
+    let path = follow_links(path)?;
+    let (folder, name) = open_folder_of(&path, mode)?;
+    Replacement { mode, ..Replacement::default() }.write(&folder, name, data)
+}
+
+/// The path that a link leads to, which need not exist.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = path.read_link() else { return Ok(path) };
+        path = path.with_file_name("").join(target);
+    }
+    Err(Errno::LOOP.into())
+}
 
 /// How one file is to be replaced.
 pub struct Replacement<'a> {
@@ -34,12 +63,11 @@ impl Default for Replacement<'_> {
 
 impl Replacement<'_> {
     /// Sets the content of the regular file `name`, or makes it. A link there is an error.
-    pub fn write(&self, folder: impl AsFd, name: &OsStr, data: &[u8]) -> io::Result<()> {
-        let folder = folder.as_fd();
+    pub fn write(&self, folder: &Dir, name: &OsStr, data: &[u8]) -> io::Result<()> {
         loop {
             // Opening it for writing respects a file that is read-only, which a rename would not.
-            match open_regular(folder, name, OFlags::RDWR) {
-                Ok(old) if lock_named(&old, folder, name)? => {
+            match nofollow::open_in(folder, name, OFlags::RDWR) {
+                Ok((old, _)) if lock_named(&old, folder, name)? => {
                     let outcome = self.change(folder, name, &old, data);
                     // A process that another thread is starting shares the lock, so closing the file may not end it.
                     _ = old.unlock();
@@ -58,7 +86,13 @@ impl Replacement<'_> {
         }
     }
 
-    fn change(&self, folder: BorrowedFd, name: &OsStr, old: &File, data: &[u8]) -> io::Result<()> {
+    /// Sets the content of the file at a real path, and makes its folders if needed.
+    pub fn write_real(&self, real: &Path, data: &[u8]) -> io::Result<()> {
+        let (folder, name) = nofollow::split(real)?;
+        self.write(&nofollow::make_folder(folder, 0o777)?, name, data)
+    }
+
+    fn change(&self, folder: &Dir, name: &OsStr, old: &File, data: &[u8]) -> io::Result<()> {
         if !self.in_place && old.metadata()?.nlink() == 1 {
             match self.rename_over(folder, name, old, data) {
                 Err(cause) if forbids_renaming(&cause) => {}
@@ -74,17 +108,17 @@ impl Replacement<'_> {
         overwrite_then(old, data, || backup.iter().for_each(|backup| _ = unlinkat(folder, backup, AtFlags::empty())))
     }
 
-    fn rename_over(&self, folder: BorrowedFd, name: &OsStr, old: &File, data: &[u8]) -> io::Result<()> {
+    fn rename_over(&self, folder: &Dir, name: &OsStr, old: &File, data: &[u8]) -> io::Result<()> {
         let draft = filled(folder, name, PRIVATE, data)?;
-        attributes::copy(old, draft.file())?;
+        draft.copy_attributes(old)?;
         draft.file().sync_data()?;
-        // An editor takes no lock, so the last look comes as late as it can, and by name.
-        (self.check)(open_regular(folder, name, OFlags::RDONLY).ok().as_ref())?;
+        // An editor takes no lock, so the last check comes as late as it can, and opens the file anew.
+        (self.check)(nofollow::open_in(folder, name, OFlags::RDONLY).ok().map(|(file, _)| file).as_ref())?;
         draft.replace().map(|file| _ = file.unlock())
     }
 }
 
-fn filled(folder: BorrowedFd, name: &OsStr, mode: u32, data: &[u8]) -> io::Result<Draft> {
+fn filled(folder: &Dir, name: &OsStr, mode: u32, data: &[u8]) -> io::Result<Draft> {
     let draft = Draft::new(folder, name, mode)?;
     draft.file().write_all(data)?;
     Ok(draft)
@@ -94,26 +128,4 @@ fn filled(folder: BorrowedFd, name: &OsStr, mode: u32, data: &[u8]) -> io::Resul
 fn forbids_renaming(cause: &io::Error) -> bool {
     use libc::{EACCES, EBUSY, EINVAL, ENOTSUP, EPERM, ERANGE, EROFS, EXDEV};
     matches!(cause.raw_os_error(), Some(EACCES | EPERM | EROFS | EBUSY | EXDEV | EINVAL | ENOTSUP | ERANGE))
-}
-
-/// Opens a regular file, and follows no link. Anything else is an error that says what it is, and a FIFO does not block.
-pub fn open_regular(folder: impl AsFd, name: &OsStr, access: OFlags) -> io::Result<File> {
-    // Merely opening a device can act on it, so the kind is checked before. It is checked again in case of a swap.
-    require_regular(statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?)?;
-    let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = openat(&folder, name, flags, Mode::empty())?;
-    require_regular(fstat(&file)?)?;
-    Ok(file.into())
-}
-
-fn require_regular(stat: Stat) -> io::Result<()> {
-    let (kind, what) = match FileType::from_raw_mode(stat.st_mode) {
-        FileType::RegularFile => return Ok(()),
-        FileType::Directory => (ErrorKind::IsADirectory, "a directory"),
-        FileType::Symlink => (ErrorKind::InvalidInput, "a symbolic link"),
-        FileType::Fifo => (ErrorKind::InvalidInput, "a named pipe"),
-        FileType::Socket => (ErrorKind::InvalidInput, "a socket"),
-        _ => (ErrorKind::InvalidInput, "a device"),
-    };
-    Err(io::Error::new(kind, format!("it is {what}, not a regular file")))
 }

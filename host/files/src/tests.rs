@@ -3,9 +3,10 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::Path;
 
-use rustix::fs::XattrFlags;
+use rustix::fs::{OFlags, XattrFlags};
 
-use crate::{DRAFT_PREFIX, Draft, Replacement, SHARED, replace, replace_private};
+use crate::nofollow::{self, Dir};
+use crate::{DRAFT_PREFIX, Draft, Replacement, SHARED, expand_home, replace, replace_private};
 
 fn names(folder: &Path) -> Vec<String> {
     let mut names: Vec<_> =
@@ -75,7 +76,7 @@ fn an_abandoned_draft_is_removed_and_a_dropped_one_leaves_nothing() {
 fn writers_that_check_lose_no_change() {
     for in_place in [false, true] {
         let folder = tempfile::tempdir().unwrap();
-        let (file, handle) = (folder.path().join("count"), File::open(folder.path()).unwrap());
+        let (file, handle) = (folder.path().join("count"), Dir::from_std_file(File::open(folder.path()).unwrap()));
         let add_one = || {
             let seen = fs::read_to_string(&file).ok();
             let check = |now: Option<&File>| match now.map(io::read_to_string).transpose()? == seen {
@@ -92,4 +93,39 @@ fn writers_that_check_lose_no_change() {
         std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(add_ten)));
         assert_eq!((fs::read(&file).unwrap().len(), names(folder.path())), (40, vec!["count".into()]));
     }
+}
+
+#[test]
+fn no_link_is_followed_anywhere_on_a_real_path() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    Replacement::default().write_real(&root.join("a/b/file"), b"content").unwrap();
+    // These links stay beneath their own folders, so cap-std alone would follow them.
+    symlink("a", root.join("to-a")).unwrap();
+    symlink("file", root.join("a/b/to-file")).unwrap();
+    assert_eq!(nofollow::read(&root.join("a/b/file"), 4).unwrap(), b"cont");
+    for path in ["to-a/b/file", "a/b/to-file", "a/../a/b/file"].map(|path| root.join(path)) {
+        assert!(nofollow::read(&path, 4).is_err() && !nofollow::is_real(&path), "{path:?}");
+        assert!(Replacement::default().write_real(&path, b"other").is_err(), "{path:?}");
+    }
+    assert!(nofollow::subfolder(&nofollow::folder(&root).unwrap(), "to-a".as_ref()).is_err());
+    assert!(nofollow::make_folder(&root.join("to-a/new"), 0o700).is_err());
+    nofollow::force_folder(&root, &root.join("to-a/new")).unwrap();
+    assert_eq!(names(&root.join("a")), ["b"]);
+}
+
+#[test]
+fn opening_a_named_pipe_fails_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipe = folder.path().canonicalize().unwrap().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    assert!(nofollow::open(&pipe, OFlags::RDONLY).unwrap_err().to_string().contains("a named pipe"));
+}
+
+#[test]
+fn only_a_first_name_that_is_a_tilde_is_expanded() {
+    for (path, expected) in [("~", "/h/"), ("~//a/", "/h/a/"), ("~a", "~a"), ("./~", "./~"), ("/a/~", "/a/~")] {
+        assert_eq!(expand_home(path, Some("/h".as_ref())).unwrap().as_os_str(), expected);
+    }
+    assert_eq!((expand_home("~/a", None), expand_home("a", None)), (None, Some("a".into())));
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use pinion_agent::{ModelAccess, Tool, async_trait};
+use pinion_sandbox::{Approver, Lifetime, SandboxRequest};
 use pinion_types::{CustomMessage, Model, ToolCall, ToolDefinition, ToolOutput, Usage, UserMessage};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -14,10 +16,8 @@ pub use crate::bindings::wit::types::LinesView;
 pub use crate::bindings::wit::ui::{
     Dialog, Display, Form, Key, Notice as UiNotice, Size, Spinner, Status, SurfaceEvent, Tone, Widget,
 };
-use crate::{Group, Lifetime, Plugin, SandboxRequest, SeenFiles, ToolEntry};
-
-/// Stands for the plugin in a dialog that is pinion's own. No plugin can have this name.
-pub const HOST_NAME: &str = "pinion";
+pub use crate::manifest::HOST_NAME;
+use crate::{Group, Plugin, SeenFiles, ToolEntry};
 
 /// Why a front end takes no [`Step`].
 pub const NEEDS_TERMINAL: &str = "Only the terminal interface can do that for a plugin.";
@@ -30,7 +30,7 @@ pub type Outcome<T> = Result<T, String>;
 #[expect(missing_docs, reason = "the contract documents them")]
 pub trait SessionAccess: Send + Sync {
     fn describe(&self) -> SessionInfo;
-    /// With a `custom_type`, the data of only those entries. It fails past `max_bytes`.
+    /// Returns the branch's entries, or the data of those with `custom_type`. It fails past `max_bytes`.
     fn entries(&self, custom_type: Option<&str>, most: usize, max_bytes: usize) -> Outcome<Vec<String>>;
     fn all_entries(&self, max_bytes: usize) -> Outcome<Vec<String>>;
     fn system_prompt(&self) -> String;
@@ -44,12 +44,12 @@ pub trait SessionAccess: Send + Sync {
     async fn take(&self, plugin: &str, step: Step) -> Outcome<Value>;
     fn abort(&self);
     /// Tells the model something with its next request, and starts no run for that.
-    fn tell(&self, text: &str);
+    fn notify_model(&self, text: &str);
     /// The files as the model last saw them.
     fn seen_files(&self) -> Arc<SeenFiles>;
 
     fn tools(&self) -> Vec<ListedTool>;
-    /// Each with whether it is spare.
+    /// Lists the built-in tools, each with whether it is spare.
     fn built_ins(&self) -> Vec<(ToolEntry, bool)>;
     /// The built-in tool that this plugin has replaced.
     fn original(&self, plugin: &Plugin, tool: &str) -> Option<Arc<dyn Tool>>;
@@ -62,7 +62,7 @@ pub trait SessionAccess: Send + Sync {
     fn current_model(&self) -> Arc<Model>;
     fn available_models(&self) -> Vec<Model>;
     fn select_model(&self, pattern: &str) -> Outcome<()>;
-    /// What it spends is booked to the session.
+    /// Lets a plugin ask a model. The cost is booked to the session.
     fn model_access(&self, plugin: &str, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>>;
     fn agents(&self) -> Vec<AgentProfile>;
     /// The child is aborted once the receiver is dropped.
@@ -77,22 +77,22 @@ pub struct ListedTool {
     pub is_hidden: bool,
     /// The model is not told of it until it is loaded.
     pub is_deferred: bool,
-    /// Its group and its place there, if a service offers it.
-    pub offer: Option<(Arc<Group>, usize)>,
+    /// The tool's group and its index there, if a service has registered it.
+    pub source: Option<(Arc<Group>, usize)>,
 }
 
 /// What a child agent is to do, with what the plugin may give it.
 #[derive(Clone, Debug)]
 pub struct Assignment {
-    /// What its session is called.
+    /// The name of the child's session.
     pub name: String,
-    /// Its prompt.
+    /// The child's prompt.
     pub task: String,
-    /// Added to its system prompt.
+    /// Text that is added to the child's system prompt.
     pub instructions: String,
-    /// As `--model` takes it.
+    /// The child's model, as `--model` takes it.
     pub model: Option<String>,
-    /// Some of those that the parent's model is offered.
+    /// The child's tools, chosen from those of the parent's model.
     pub tools: Vec<String>,
     /// The real path of its workspace, if that is not the parent's.
     pub folder: Option<PathBuf>,
@@ -103,17 +103,17 @@ pub struct Assignment {
 pub struct ChildReport {
     /// Its session's id, once it has begun.
     pub session: Option<String>,
-    /// `provider/id`.
+    /// The child's model, as `provider/id`.
     pub model: String,
     /// How many calls it has made.
     pub calls: u32,
-    /// The last few of those.
+    /// The child's last few calls.
     pub last_calls: Vec<ToolCall>,
-    /// The last thing that it said.
+    /// The last thing that the child said.
     pub text: String,
-    /// With that of its own children.
+    /// What the child and its own children have spent.
     pub usage: Usage,
-    /// None while it works.
+    /// How the child ended. It is `None` while the child works.
     pub ending: Option<Ending>,
 }
 
@@ -123,10 +123,10 @@ pub trait Ui: Send + Sync {
     /// Shows something that needs no answer.
     fn show(&self, plugin: &str, display: Display);
 
-    /// `None` if the user cancels. The future is dropped when the time runs out or the call is aborted.
+    /// Returns `None` if the user cancels. The future is dropped when the time runs out or the call is aborted.
     async fn ask(&self, plugin: &str, dialog: Dialog) -> Option<String>;
 
-    /// For how long the user allows it, or `None` for a no. By default they are asked in a dialog of [`HOST_NAME`].
+    /// Returns for how long the user allows it, or `None` for a no. The default asks in a dialog of [`HOST_NAME`].
     async fn consent(&self, request: &SandboxRequest) -> Option<Lifetime> {
         let dialog = Dialog {
             title: request.question().into(),
@@ -159,7 +159,7 @@ pub trait Ui: Send + Sync {
     /// Opens a page for signing in, if there is a browser. The user is shown the address either way.
     fn visit(&self, _url: &str) {}
 
-    /// `None` if this front end has no such thing. The plugin closes it by dropping it.
+    /// Returns `None` if this front end has no surfaces. The plugin closes one by dropping it.
     fn open_surface(&self, _plugin: &str, _title: &str) -> Option<Arc<dyn Surface>> {
         None
     }
@@ -173,4 +173,17 @@ pub trait Surface: Send + Sync {
 
     /// No event may be lost if the future is dropped.
     async fn next(&self) -> SurfaceEvent;
+}
+
+/// The user of a front end, as the sandbox asks them.
+pub struct UiApprover(pub Arc<dyn Ui>);
+
+impl Approver for UiApprover {
+    fn approve<'a>(&'a self, request: &'a SandboxRequest) -> BoxFuture<'a, Option<Lifetime>> {
+        self.0.consent(request)
+    }
+
+    fn is_present(&self) -> bool {
+        self.0.is_attended()
+    }
 }

@@ -3,21 +3,16 @@
 
 pub use pinion::plugin as wit;
 
+use wit::types::{Error, ErrorKind};
+
 wasmtime::component::bindgen!({
     path: "../../wit",
     world: "imports",
     imports: { default: trappable },
+    trappable_error_type: { "pinion:plugin/types.error" => crate::bindings::ImportError },
     with: {
-        "pinion:plugin/fs.reader": crate::imports::fs::Reader,
-        "pinion:plugin/fs.temp-file": crate::imports::fs::TempFile,
-        "pinion:plugin/http.body": crate::imports::http::Body,
-        "pinion:plugin/http.endpoint": crate::imports::http::EndpointHandle,
-        "pinion:plugin/inbox.responder": crate::service::Responder,
-        "pinion:plugin/model.child": crate::imports::children::ChildHandle,
-        "pinion:plugin/process.child": crate::imports::process::ChildHandle,
         "pinion:plugin/progress.progress": pinion_agent::Progress,
         "pinion:plugin/reply.reply": pinion_agent::ReplySender,
-        "pinion:plugin/ui.surface": crate::imports::ui::SurfaceHandle,
     },
 });
 
@@ -42,3 +37,38 @@ export_world!(hooks, "hooks-plugin");
 export_world!(commands, "commands-plugin");
 export_world!(service, "service-plugin");
 export_world!(translator, "translator-plugin");
+
+/// Why an import gave no value.
+pub enum ImportError {
+    /// The guest is told, and goes on.
+    Guest(Error),
+    /// The call into the plugin ends.
+    Trap(wasmtime::Error),
+}
+
+impl From<Error> for ImportError {
+    fn from(error: Error) -> Self {
+        Self::Guest(error)
+    }
+}
+
+/// The session refuses a request with a bare sentence.
+impl From<String> for ImportError {
+    fn from(reason: String) -> Self {
+        Self::Guest(invalid(reason))
+    }
+}
+
+impl From<wasmtime::Error> for ImportError {
+    fn from(trap: wasmtime::Error) -> Self {
+        Self::Trap(trap)
+    }
+}
+
+pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
+    Error { kind, message: message.into() }
+}
+
+pub fn invalid(message: impl Into<String>) -> Error {
+    error(ErrorKind::Invalid, message)
+}

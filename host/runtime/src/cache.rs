@@ -12,7 +12,7 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 /// Each upgrade leaves entries behind. Removing one that is still wanted costs one compilation.
-const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const MAX_UNUSED_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// A component. Its bytes are not looked at if the cache has its code.
 pub(crate) struct Source {
@@ -24,7 +24,7 @@ pub(crate) struct Source {
 /// What a plugin's bytes are.
 #[derive(Clone, Copy)]
 pub enum Form {
-    /// As any plugin's file has it.
+    /// A component, as any plugin's file holds it.
     Component,
     /// What `pinion_compiler::pack` made of that, in the build of this program.
     Packed,
@@ -43,14 +43,12 @@ pub(crate) fn load_or_compile(engine: &Engine, dir: Option<&Path>, source: &Sour
     }
     let (component, code) = match source.form {
         Form::Component => (Component::from_binary(engine, &source.bytes)?, None),
-        Form::Packed => match pinion_compiler::unpack(&source.bytes)? {
-            #[expect(unsafe_code, reason = "loading compiled code")]
-            code if Engine::detect_precompiled(&code).is_some() => {
-                // SAFETY: it is what `Embedded::new` was promised to be given.
-                (unsafe { Component::deserialize(engine, &code) }?, Some(code))
-            }
-            bytes => (Component::from_binary(engine, &bytes)?, None),
-        },
+        #[expect(unsafe_code, reason = "loading compiled code")]
+        Form::Packed => {
+            let code = pinion_compiler::unpack(&source.bytes)?;
+            // SAFETY: the code is what `Embedded::new` was promised to be given.
+            (unsafe { Component::deserialize(engine, &code) }?, Some(code))
+        }
     };
     if let Some((dir, path)) = dir.zip(place) {
         // A cache that cannot be written costs only time.
@@ -68,7 +66,7 @@ fn store(dir: &Path, path: &Path, compiled: &[u8]) -> io::Result<()> {
 pub(crate) fn remove_unused(dir: &Path) -> io::Result<()> {
     for entry in fs::read_dir(dir)?.flatten() {
         let metadata = entry.metadata()?;
-        if metadata.accessed()?.max(metadata.modified()?).elapsed().is_ok_and(|unused| unused > KEEP_UNUSED) {
+        if metadata.accessed()?.max(metadata.modified()?).elapsed().is_ok_and(|unused| unused > MAX_UNUSED_AGE) {
             fs::remove_file(entry.path())?;
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::cache::{Form, Source};
+use crate::plugin::Code;
 use crate::{Manifest, Plugin, Runtime};
 
 /// Starting with these reads no page of any component, and a first run compiles none that has its code.
@@ -35,8 +36,8 @@ impl Embedded {
     pub fn plugin(self, runtime: &Arc<Runtime>) -> Result<Arc<Plugin>, String> {
         let manifest = Manifest::parse(self.manifest)?;
         let source = move || Ok(Source { hash: self.hash.into(), bytes: self.bytes.into(), form: self.form });
-        let mut plugin = Plugin::from_source(runtime, self.name, manifest.asked(), manifest, Box::new(source));
-        Arc::get_mut(&mut plugin).expect("nothing else has it yet").is_embedded = true;
-        Ok(plugin)
+        let mut plugin = Plugin::new(Code::new(runtime, Box::new(source)), self.name, manifest.asked(), manifest);
+        plugin.is_embedded = true;
+        Ok(Arc::new(plugin))
     }
 }

@@ -16,7 +16,7 @@ pub use crate::bindings::wit::endpoints::{Address, Endpoint as ListedEndpoint, L
 pub trait Endpoints: Send + Sync {
     fn listing(&self, list: &str) -> EndpointListing;
     async fn spawn(&self, list: &str, name: &str) -> Outcome<Process>;
-    /// With a credential that is valid now.
+    /// Returns an endpoint with a credential that is valid now.
     async fn connect(&self, list: &str, name: &str) -> Outcome<Arc<Endpoint>>;
     /// Hears of a 401 or a 403, with its `WWW-Authenticate`. Returns whether there is another credential to try.
     async fn refused(&self, list: &str, name: &str, used: &Endpoint, status: u16, challenge: &str) -> bool;

@@ -2,15 +2,19 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use pinion_sandbox::{Launcher, Policy};
-use pinion_secrets::Secrets;
+use pinion_sandbox::Policy;
+use pinion_types::{Masker, NoSecrets};
 use serde_json::Value;
 
-use crate::backend::{Backend, Local};
-use crate::{Endpoints, HttpClient, Jobs, Limits, Services, SessionAccess, Ui};
+use crate::backend::{Backend, Search, utf16};
+use crate::{Endpoints, HttpClient, Jobs, Limits, SeenFiles, Services, SessionAccess, Ui};
+
+/// No model rewrites a larger file, so of the rest only its size counts.
+const MAX_HASHED_BYTES: u64 = 4 << 20;
 
 /// The world as one session's plugins find it, each within its own grants.
 #[derive(Clone)]
@@ -18,9 +22,11 @@ pub struct Environment {
     /// What may be touched on this machine, and reached from it.
     pub policy: Arc<Policy>,
     /// The values that the model, the session and hooks get placeholders for.
-    pub secrets: Secrets,
+    pub secrets: Arc<dyn Masker>,
     /// Holds the files and runs the commands.
     pub backend: Arc<dyn Backend>,
+    /// Searches the files of a backend that cannot do so itself.
+    pub search: Search,
     /// Starts the commands that the user lets out of the sandbox. With none, the user is not asked to widen it either.
     pub unconfined: Option<Arc<dyn Backend>>,
     /// A real path that takes the place of the backend's workspace.
@@ -58,12 +64,13 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// This machine's files and commands, with no settings, storage, user or session.
-    pub fn new(launcher: Launcher) -> Self {
+    /// An environment with no settings, storage, user or session.
+    pub fn new(policy: Arc<Policy>, backend: Arc<dyn Backend>, search: Search) -> Self {
         Self {
-            policy: launcher.policy().clone(),
-            secrets: Secrets::default(),
-            backend: Arc::new(Local::new(launcher)),
+            policy,
+            secrets: Arc::new(NoSecrets),
+            backend,
+            search,
             unconfined: None,
             folder: None,
             output_tap: None,
@@ -89,6 +96,25 @@ impl Environment {
         self.folder.as_deref().unwrap_or_else(|| self.backend.workspace())
     }
 
+    /// Records a file that the model is shown outside any call, such as one that is attached to a prompt.
+    pub fn record_shown(&self, seen: &SeenFiles, path: &Path) {
+        let Ok(real) = self.backend.resolve(&path.to_string_lossy()) else { return };
+        self.fingerprint_at(&real).into_iter().for_each(|fingerprint| seen.insert(&real, fingerprint));
+    }
+
+    /// A fingerprint is saved in the session. So it is taken with secrets masked, or it would let anyone test guesses.
+    pub(crate) fn fingerprint(&self, content: impl Read + Send, size: u64) -> io::Result<String> {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(self.secrets.reader(Box::new(utf16::decoded(content.take(MAX_HASHED_BYTES)))))?;
+        hasher.update(&size.saturating_sub(MAX_HASHED_BYTES).to_le_bytes());
+        Ok(hasher.finalize().to_hex()[..16].into())
+    }
+
+    pub(crate) fn fingerprint_at(&self, real: &Path) -> Option<String> {
+        let (file, found) = (self.backend.open(real).ok()?, self.backend.stat(real).ok()?);
+        self.fingerprint(file, found.size).ok()
+    }
+
     /// A plugin's path as the backend is to take it.
     pub(crate) fn anchored<'a>(&self, path: &'a str) -> Cow<'a, str> {
         match self.folder.as_ref().filter(|_| !Path::new(path).starts_with("~")) {
@@ -101,11 +127,11 @@ impl Environment {
 /// Something for the user that is no part of the conversation. Its text is not to be trusted.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Notice {
-    /// Worth showing.
+    /// Something that the user should see.
     Info(String),
-    /// Worth showing, and something is wrong.
+    /// A problem that the user should see.
     Warning(String),
-    /// Worth showing to someone who asked for detail.
+    /// A detail for a user who asked for those.
     Debug(String),
 }
 

@@ -5,35 +5,29 @@ use std::path::Path;
 use reqwest::Url;
 
 use crate::bindings::wit::types::{Error, ErrorKind};
-use crate::{Capability, Environment, Plugin, Right};
+use crate::capability::is_origin_of;
+use crate::instance::Caller;
+use crate::{Capability, Right};
 
-pub(crate) struct Grants<'a> {
-    pub plugin: &'a Plugin,
-    pub environment: &'a Environment,
-}
-
-impl Grants<'_> {
+impl Caller {
     /// `real` has its links resolved.
-    pub fn read(&self, real: &Path) -> Result<(), Error> {
-        self.decide(Right::Read, |place| self.covers(place, real), || format!("read {}", real.display()))
+    pub fn require_read(&self, real: &Path) -> Result<(), Error> {
+        self.decide(Right::Read, |place| self.place_covers(place, real), || format!("read {}", real.display()))
     }
 
     /// `real` has its links resolved.
-    pub fn write(&self, real: &Path) -> Result<(), Error> {
-        self.decide(Right::Write, |place| self.covers(place, real), || format!("write {}", real.display()))
+    pub fn require_write(&self, real: &Path) -> Result<(), Error> {
+        self.decide(Right::Write, |place| self.place_covers(place, real), || format!("write {}", real.display()))
     }
 
     /// A grant for one program does not cover setting its environment: `PATH` or `LD_PRELOAD` would run another.
-    pub fn process(&self, program: &str, sets_environment: bool) -> Result<(), Error> {
+    pub fn require_program(&self, program: &str, sets_environment: bool) -> Result<(), Error> {
         let with = if sets_environment { " with its own environment" } else { "" };
-        self.decide(
-            Right::Process,
-            |name| name == "*" || (name == program && !sets_environment),
-            || format!("run {program}{with}"),
-        )
+        let covers = |name: &str| name == "*" || (name == program && !sets_environment);
+        self.decide(Right::Process, covers, || format!("run {program}{with}"))
     }
 
-    pub fn http(&self, url: &Url) -> Result<(), Error> {
+    pub fn require_origin(&self, url: &Url) -> Result<(), Error> {
         let origin = url.origin().ascii_serialization();
         self.decide(Right::Http, |granted| is_origin_of(granted, url), || format!("reach {origin}"))?;
         let (policy, port) = (&self.environment.policy, url.port_or_known_default().unwrap_or_default());
@@ -45,27 +39,35 @@ impl Grants<'_> {
         )))
     }
 
-    pub fn setting(&self, key: &str) -> Result<(), Error> {
-        let own = key.strip_prefix("plugins.").and_then(|rest| rest.strip_prefix(&self.plugin.manifest().name));
+    pub fn require_setting(&self, key: &str) -> Result<(), Error> {
+        let own = key.strip_prefix("plugins.").and_then(|rest| rest.strip_prefix(self.plugin.name()));
         if own.is_some_and(|rest| rest.is_empty() || rest.starts_with('.')) {
             return Ok(());
         }
-        self.named(Right::Setting, key, &format!("read the setting {key}"))
+        self.require(Right::Setting, key, &format!("read the setting {key}"))
     }
 
-    /// For the rights that hold for one name, or for none.
-    pub fn named(&self, right: Right, value: &str, action: &str) -> Result<(), Error> {
+    /// Decides a right that holds for one name, or for none.
+    pub fn require(&self, right: Right, value: &str, action: &str) -> Result<(), Error> {
         let wanted = Capability::new(right, value);
         self.decide(right, |held| Capability::new(right, held).covers(&wanted), || action.into())
     }
 
-    /// Whether the user has granted it this very path, or a folder above, by name.
-    pub fn names(&self, right: Right, real: &Path) -> bool {
-        self.plugin.holds(right, |place| place.starts_with(['/', '~']) && self.covers(place, real))
+    pub fn require_tool(&self, name: &str) -> Result<(), Error> {
+        self.require(Right::Tools, name, &format!("call the tool {name}"))
     }
 
-    pub fn covers(&self, place: &str, real: &Path) -> bool {
-        let Environment { backend, .. } = self.environment;
+    pub fn holds_path(&self, right: Right, real: &Path) -> bool {
+        self.plugin.holds(right, |place| self.place_covers(place, real))
+    }
+
+    /// Whether the user has granted it this very path, or a folder above, by name.
+    pub fn holds_by_name(&self, right: Right, real: &Path) -> bool {
+        self.plugin.holds(right, |place| place.starts_with(['/', '~']) && self.place_covers(place, real))
+    }
+
+    pub fn place_covers(&self, place: &str, real: &Path) -> bool {
+        let backend = &self.environment.backend;
         let in_workspace = real.starts_with(self.environment.workspace());
         match place {
             "any" => true,
@@ -89,15 +91,12 @@ impl Grants<'_> {
             Some(_) if self.plugin.script().is_some() => self.remedy_for_script(right.name()),
             Some(_) => format!("To allow it, the user can load or install the plugin with --grant {}.", right.name()),
         };
-        Err(self.refuse(format!(
-            "The plugin {} was not granted the right to {}. {remedy}",
-            self.plugin.manifest().name,
-            action()
-        )))
+        let (name, action) = (self.plugin.name(), action());
+        Err(self.refuse(format!("The plugin {name} was not granted the right to {action}. {remedy}")))
     }
 
     pub fn remedy_for_script(&self, capability: &str) -> String {
-        let name = &self.plugin.manifest().name;
+        let name = self.plugin.name();
         format!(
             "To allow it, the user can put \"grants\": {{\"{name}\": [{capability:?}]}} in their settings.json, \
              or load it with -e and --grant {capability}."
@@ -106,11 +105,7 @@ impl Grants<'_> {
 
     /// The user can look up each refusal, whatever the plugin makes of it.
     pub fn refuse(&self, message: String) -> Error {
-        (self.environment.denials)(&self.plugin.manifest().name, &message);
+        (self.environment.denials)(self.plugin.name(), &message);
         Error { kind: ErrorKind::Denied, message }
     }
-}
-
-pub(crate) fn is_origin_of(granted: &str, url: &Url) -> bool {
-    granted == "*" || Url::parse(granted).is_ok_and(|granted| granted.origin() == url.origin())
 }

@@ -7,34 +7,36 @@ use futures::future::BoxFuture;
 use pinion_agent::ModelAccess;
 use pinion_sandbox::Lease;
 use pinion_trace::{Span, SpanKind};
-use wasmtime::component::{InstancePre, Resource, ResourceTable, ResourceTableError};
+use wasmtime::component::{HasSelf, InstancePre, Linker, Resource, ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use crate::grants::Grants;
-use crate::imports::http::Stall;
+use crate::bindings::Imports;
+use crate::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
 use crate::seen_files::CallFiles;
-use crate::service::Desk;
-use crate::{Environment, Nesting, Plugin};
+use crate::service::Inbox;
+use crate::{Environment, Nesting, Plugin, Runtime};
 
 /// A plugin in one session: all that an import needs to decide and to act.
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub plugin: Arc<Plugin>,
     pub environment: Arc<Environment>,
-    /// Stands in for the session's model, in a call that books its own cost.
+    /// The model that stands in for the session's, in a call that books its own cost.
     pub model: Option<Arc<dyn ModelAccess>>,
     /// The id of the tool call that is running.
     pub call_id: Option<String>,
     /// Nobody sees it run or can stop it, so it may not wait for ever.
     pub is_hook: bool,
-    /// Set if it runs as a service.
-    pub desk: Option<Arc<Desk>>,
+    /// The requests to the plugin, if it runs as a service.
+    pub inbox: Option<Arc<Inbox>>,
     /// What the model is to be told along with the result of the call.
     pub notes: Arc<Mutex<Vec<String>>>,
-    /// Set in the call of a tool that handles files for the model.
+    /// The files of the call, if its tool handles files for the model.
     pub files: Option<Arc<CallFiles>>,
+    /// The stall timer, which runs while the plugin streams a model's reply.
+    pub stall: Option<Stall>,
 }
 
 impl Caller {
@@ -46,18 +48,15 @@ impl Caller {
             model: None,
             call_id: None,
             is_hook: false,
-            desk: None,
+            inbox: None,
             notes: Arc::default(),
             files: None,
+            stall: None,
         }
     }
 
     fn max_handles(&self) -> usize {
-        if self.desk.is_some() { MAX_SERVICE_HANDLES } else { MAX_HANDLES }
-    }
-
-    pub fn grants(&self) -> Grants<'_> {
-        Grants { plugin: &self.plugin, environment: &self.environment }
+        if self.inbox.is_some() { MAX_SERVICE_HANDLES } else { MAX_HANDLES }
     }
 
     /// Gives `work` a span of its own.
@@ -75,111 +74,121 @@ impl Caller {
         &'a self,
         call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>> + Send + 'a,
     ) -> BoxFuture<'a, Result<T, String>> {
-        // Boxed, or rustc proves wasmtime's types to be `Send` again for every caller, which takes seconds each.
-        Box::pin(self.traced(self.call_within_limits(call)))
-    }
-
-    async fn call_within_limits<T>(
-        &self,
-        call: impl FnOnce(&mut Store<Instance>, InstancePre<Instance>) -> BoxFuture<'_, wasmtime::Result<T>>,
-    ) -> Result<T, String> {
-        let failed = |reason: String| format!("The plugin {} failed: {reason}.", self.plugin.manifest().name);
-        let linked = self.plugin.linked().await.map_err(|cause| failed(cause.to_string()))?;
-        let started = self.plugin.runtime().started();
-        let _ticking = self.desk.is_none().then(|| started.ticker.run());
-        let mut store = Store::new(&started.engine, Instance::new(self.clone()));
-        store.limiter(|instance| &mut instance.memory);
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|_| {
-            Ok(wasmtime::UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-        });
-        let meter = store.data().meter.clone();
-        let (limits, dialogs) = (self.environment.limits, store.data().dialogs.clone());
-        let running = meter.limit(limits, call(&mut store, linked));
-        let outcome = match self.desk {
-            Some(_) => started.ticker.while_polled(running).await,
-            None => tokio::select! {
-                biased;
-                outcome = running => outcome,
-                overdue = dialogs.overdue(limits), if self.is_hook => Err(overdue),
-            },
-        };
-        outcome.map_err(|cause| {
-            failed(match (cause.downcast_ref::<Trap>(), store.data_mut().last_error.take()) {
-                (Some(_), Some(logged)) => logged,
-                _ => cause.root_cause().to_string(),
+        let run = async move {
+            let failed = |reason: String| format!("The plugin {} failed: {reason}.", self.plugin.name());
+            let linked = self.plugin.linked(define_imports).await.map_err(|cause| failed(cause.to_string()))?;
+            let started = self.plugin.code.runtime.started();
+            let _ticking = self.inbox.is_none().then(|| started.ticker.run());
+            let mut store = Store::new(&started.engine, Instance::new(self.clone()));
+            store.limiter(|instance| &mut instance.memory);
+            store.set_epoch_deadline(1);
+            store.epoch_deadline_callback(|_| {
+                Ok(wasmtime::UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+            });
+            let meter = store.data().meter.clone();
+            let (limits, dialogs) = (self.environment.limits, store.data().dialogs.clone());
+            let running = meter.limit(limits, call(&mut store, linked));
+            let outcome = match self.inbox {
+                Some(_) => started.ticker.while_polled(running).await,
+                None => tokio::select! {
+                    biased;
+                    outcome = running => outcome,
+                    overdue = dialogs.overdue(limits), if self.is_hook => Err(overdue),
+                },
+            };
+            outcome.map_err(|cause| {
+                failed(match (cause.downcast_ref::<Trap>(), store.data_mut().request.last_error.take()) {
+                    (Some(_), Some(logged)) => logged,
+                    _ => cause.root_cause().to_string(),
+                })
             })
-        })
+        };
+        // Without the box, rustc proves wasmtime's types to be `Send` again for every caller, in seconds each.
+        Box::pin(self.traced(run))
     }
 }
 
 /// The host's side of an instance.
 pub(crate) struct Instance {
     pub caller: Caller,
-    pub table: ResourceTable,
-    /// What the plugin last logged as an error, which explains a trap that follows.
-    pub last_error: Option<String>,
-    pub notices_sent: usize,
-    pub questions_asked: usize,
-    pub displays_shown: usize,
+    table: ResourceTable,
+    pub request: RequestState,
     pub displays_since: Instant,
-    pub bytes_appended: usize,
     pub nesting: Nesting,
     pub dialogs: Dialogs,
     pub meter: Meter,
-    /// Set while it streams a model's reply.
-    pub stall: Option<Stall>,
-    /// What the user has allowed for this call alone.
-    pub leases: Vec<Lease>,
     memory: MemoryCap,
     wasi: Option<WasiCtx>,
+}
+
+/// What lasts for one call. For a service, it starts over with each request.
+#[derive(Default)]
+pub(crate) struct RequestState {
+    /// What the plugin last logged as an error, which explains a trap that follows.
+    pub last_error: Option<String>,
+    pub notices: usize,
+    pub questions: usize,
+    pub displays: usize,
+    pub bytes_appended: usize,
+    /// What the user has allowed for this call alone.
+    pub leases: Vec<Lease>,
 }
 
 impl Instance {
     fn new(caller: Caller) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(caller.max_handles());
-        let memory = MemoryCap::new(caller.environment.limits);
-        let dialogs = caller.desk.as_ref().map(|desk| desk.dialogs.clone()).unwrap_or_default();
-        Self {
-            caller,
-            table,
-            last_error: None,
-            notices_sent: 0,
-            questions_asked: 0,
-            displays_shown: 0,
-            displays_since: Instant::now(),
-            bytes_appended: 0,
-            nesting: Nesting::current(),
-            dialogs,
-            meter: Meter::default(),
-            stall: None,
-            leases: Vec::new(),
-            memory,
-            wasi: None,
-        }
-    }
-
-    /// A service's allowances begin again with each piece of mail.
-    pub fn renew(&mut self, nesting: Nesting) {
-        (self.notices_sent, self.questions_asked, self.displays_shown, self.bytes_appended) = (0, 0, 0, 0);
-        (self.last_error, self.nesting) = (None, nesting);
-        self.leases.clear();
+        let memory = MemoryCap { megabytes: caller.environment.limits.memory_mb, used: 0 };
+        let dialogs = caller.inbox.as_ref().map(|inbox| inbox.dialogs.clone()).unwrap_or_default();
+        let (request, meter, nesting) = (RequestState::default(), Meter::default(), Nesting::current());
+        Self { caller, table, request, displays_since: Instant::now(), nesting, dialogs, meter, memory, wasi: None }
     }
 
     /// Gives the guest a handle to `value`.
-    pub fn hold<T: Send + 'static>(&mut self, value: T) -> wasmtime::Result<Resource<T>> {
+    pub fn hold<H: Handle>(&mut self, value: H::Value) -> wasmtime::Result<Resource<H>> {
         match self.table.push(value) {
             Err(ResourceTableError::Full) => {
                 bail!("it held more than {} files, commands or responses open", self.caller.max_handles())
             }
-            pushed => Ok(pushed?),
+            pushed => Ok(Resource::new_own(pushed?.rep())),
         }
     }
 
-    pub fn release<T: 'static>(&mut self, handle: Resource<T>) -> wasmtime::Result<()> {
-        self.table.delete(handle)?;
-        Ok(())
+    pub fn value<H: Handle>(&self, handle: &Resource<H>) -> wasmtime::Result<&H::Value> {
+        Ok(self.table.get(&Resource::new_borrow(handle.rep()))?)
+    }
+
+    pub fn remove<H: Handle>(&mut self, handle: Resource<H>) -> wasmtime::Result<H::Value> {
+        Ok(self.table.delete(Resource::new_own(handle.rep()))?)
+    }
+}
+
+/// A resource type of the contract. The module of its import says what the host keeps for each handle.
+pub(crate) trait Handle: 'static {
+    type Value: Send + 'static;
+}
+
+fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
+    Imports::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance).expect("the linker is empty");
+    if with_wasi {
+        wasmtime_wasi::p2::add_to_linker_async(linker).expect("WASI's names are its own");
+    }
+}
+
+impl Runtime {
+    /// Gets ready for the first call on another thread, while the caller reads its settings.
+    pub fn warm_up(self: &Arc<Self>) {
+        if self.started.get().is_none() {
+            let runtime = self.clone();
+            _ = std::thread::Builder::new().spawn(move || _ = runtime.started().linker(define_imports, false));
+        }
+    }
+}
+
+impl Plugin {
+    /// Compiles and links the plugin now, so that a bad one is found before it replaces another.
+    pub async fn prepare(self: &Arc<Self>) -> Result<(), String> {
+        self.linked(define_imports).await.map(drop).map_err(|cause| cause.to_string())
     }
 }
 

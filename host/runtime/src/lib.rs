@@ -8,7 +8,6 @@
 //! A [`Runtime`] can serve many sessions. What a plugin may touch in one of them is its [`Environment`].
 
 pub mod access;
-mod approver;
 pub mod backend;
 mod bindings;
 mod cache;
@@ -19,21 +18,20 @@ mod engine;
 mod environment;
 mod exports;
 mod grants;
+mod http;
 mod imports;
-mod inspection;
 mod instance;
+mod jobs;
 mod limits;
 mod manifest;
 mod nesting;
+mod pipe;
 mod plugin;
 mod script;
-mod sections;
 mod seen_files;
 mod service;
-mod utf16;
 
-pub use access::{SessionAccess, Ui};
-pub use approver::UiApprover;
+pub use access::{SessionAccess, Ui, UiApprover};
 pub use cache::Form;
 pub use capability::{Capabilities, Capability, Right};
 pub use embedded::Embedded;
@@ -43,14 +41,15 @@ pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};
 pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::{PluginTool, SANDBOX_NOTE};
-pub use imports::http::{Endpoint, HttpClient, Signer, Tap, is_loopback};
-pub use imports::jobs::Jobs;
-pub use inspection::{Inspection, LoadError, MAX_PLUGIN_BYTES, content_hash, read_plugin};
+pub use http::{Endpoint, HttpClient, Signer, Tap, is_loopback};
+pub use jobs::Jobs;
 pub use limits::Limits;
-pub use manifest::{AuthScheme, CommandEntry, EVENTS, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry};
+pub use manifest::{
+    AuthScheme, CommandEntry, EVENTS, FileUse, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry,
+};
 pub use nesting::Nesting;
 pub use pinion_sandbox::{Lifetime, Permission, SandboxRequest};
 pub use plugin::{Fetch, Plugin};
 pub use script::{Script, ScriptPlaces};
-pub use seen_files::{FileUse, SeenFiles};
-pub use service::{Additions, Group, Offered, OfferedProvider, Services};
+pub use seen_files::SeenFiles;
+pub use service::{Additions, Group, RegisteredProvider, RegisteredTool, Services};

@@ -22,11 +22,11 @@ pub(crate) const MAX_SERVICE_HANDLES: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Limits {
-    /// All of an instance's memories and tables together, in MiB.
+    /// The limit on an instance's memories and tables together, in MiB.
     pub memory_mb: u64,
     /// The plugin's own computing. Time spent waiting for a command or a server is taken off.
     pub compute_ms: u64,
-    /// All of a hook's time, unless it is asking the user something.
+    /// The limit on a hook's time, unless it is asking the user something.
     pub hook_ms: u64,
 }
 
@@ -38,15 +38,11 @@ impl Default for Limits {
 
 /// One cap for the sum, because a component can have many memories.
 pub(crate) struct MemoryCap {
-    megabytes: u64,
-    used: u64,
+    pub megabytes: u64,
+    pub used: u64,
 }
 
 impl MemoryCap {
-    pub fn new(limits: Limits) -> Self {
-        Self { megabytes: limits.memory_mb, used: 0 }
-    }
-
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.megabytes.saturating_mul(1 << 20) {

@@ -15,7 +15,7 @@ pub struct Manifest {
     pub name: String,
     /// The plugin's own version.
     pub version: String,
-    /// What it is for, for people.
+    /// What the plugin is for, in words for people.
     #[serde(default)]
     pub description: String,
     #[serde(default)]
@@ -23,7 +23,7 @@ pub struct Manifest {
     /// The settings that it reads besides its own, such as `shellPath`.
     #[serde(default)]
     pub settings: Vec<String>,
-    /// Whether it stays running, and takes its tools' calls and its commands from `inbox`.
+    /// Whether the plugin stays running, and takes its tools' calls and its commands from `inbox`.
     #[serde(default)]
     pub service: bool,
     /// The list of endpoints that it opens.
@@ -79,7 +79,7 @@ struct Requested {
 pub struct CommandEntry {
     /// What follows `/`.
     pub name: String,
-    /// What it does.
+    /// What the command does.
     #[serde(default)]
     pub description: String,
     /// A key that runs it with no arguments, such as `ctrl+shift+t`.
@@ -92,10 +92,10 @@ pub struct CommandEntry {
 pub struct FlagEntry {
     /// What follows `--`.
     pub name: String,
-    /// What it does.
+    /// What the flag does.
     #[serde(default)]
     pub description: String,
-    /// If not, it is a switch.
+    /// Whether the flag takes a value. If not, it is a switch.
     #[serde(default)]
     pub takes_value: bool,
     /// Its value when it is not given.
@@ -108,7 +108,7 @@ pub struct FlagEntry {
 pub struct StrategyEntry {
     /// What `compaction.strategy` calls it.
     pub name: String,
-    /// Whether it can also summarise a branch that is left.
+    /// Whether the strategy can also summarise a branch that is left.
     #[serde(default)]
     pub summarises_branches: bool,
 }
@@ -124,14 +124,32 @@ pub struct ToolEntry {
     pub summary: Option<String>,
     /// The argument that names a file. Calls on one file run one at a time, in call order.
     pub queue_by: Option<String>,
-    /// What it does with the files that it opens, if it handles them for the model.
-    pub file_use: Option<crate::FileUse>,
+    /// What the tool does with the files that it opens, if it handles them for the model.
+    pub file_use: Option<FileUse>,
     /// It starts child agents. So the system prompt lists the named agents, and the deepest child does not get it.
     #[serde(default)]
     pub delegates: bool,
     /// It is off until the user names it, or a service's group needs it.
     #[serde(default)]
     pub on_demand: bool,
+}
+
+impl From<ToolDefinition> for ToolEntry {
+    fn from(definition: ToolDefinition) -> Self {
+        Self { definition, summary: None, queue_by: None, file_use: None, delegates: false, on_demand: false }
+    }
+}
+
+/// What a tool does with the files that it opens. It gets UTF-16 as UTF-8, and what it writes is converted back.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FileUse {
+    /// It shows them to the model.
+    Read,
+    /// It changes parts of them, and keeps the rest as it finds it.
+    Edit,
+    /// It replaces all of their content. That is refused if a file has changed since the model last saw it.
+    Write,
 }
 
 /// One model API of a plugin.
@@ -149,12 +167,14 @@ pub struct ProviderEntry {
 pub enum AuthScheme {
     /// It needs none.
     None,
-    /// `Authorization: Bearer KEY`.
+    /// The key is sent as `Authorization: Bearer KEY`.
     Bearer,
-    /// As the value of this header.
+    /// The key is sent as the value of this header.
     Header(String),
 }
 
+/// The name in a dialog that is pinion's own. No plugin can have it.
+pub const HOST_NAME: &str = "pinion";
 /// Every model API takes names of this form.
 const MAX_NAME_CHARS: usize = 64;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
@@ -205,7 +225,7 @@ impl Manifest {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let manifest: Self = serde_json::from_slice(json).map_err(|cause| format!("its manifest is wrong: {cause}"))?;
         check_names([&manifest.name])?;
-        if manifest.name.eq_ignore_ascii_case(crate::access::HOST_NAME) {
+        if manifest.name.eq_ignore_ascii_case(HOST_NAME) {
             return Err(format!("no plugin can be named {}", manifest.name));
         }
         check_names(manifest.tools.iter().map(|tool| &tool.definition.name))?;
@@ -216,12 +236,10 @@ impl Manifest {
         check_names(manifest.flags.iter().map(|flag| &flag.name))?;
         manifest.tools.iter().try_for_each(|tool| check_tool(&tool.definition))?;
         manifest.asked().0.iter().try_for_each(check_capability)?;
-        match manifest.hooks.iter().find(|event| !EVENTS.contains(&event.as_str())) {
-            Some(event) => {
-                Err(format!("its manifest lists the event {event:?}, which is none of {}", EVENTS.join(", ")))
-            }
-            None => Ok(manifest),
+        if let Some(event) = manifest.hooks.iter().find(|event| !EVENTS.contains(&event.as_str())) {
+            return Err(format!("its manifest lists the event {event:?}, which is none of {}", EVENTS.join(", ")));
         }
+        Ok(manifest)
     }
 
     /// The names that no other plugin may have, each after its kind.
@@ -235,7 +253,7 @@ impl Manifest {
             .chain(self.flags.iter().map(|flag| ("flag", &*flag.name)))
     }
 
-    /// All that it asks for: what it lists under `capabilities`, and what its other fields imply.
+    /// All that the plugin asks for: what it lists under `capabilities`, and what its other fields imply.
     pub fn asked(&self) -> Capabilities {
         let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } =
             &self.capabilities;

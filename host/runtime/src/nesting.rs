@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::bindings::error;
 use crate::bindings::wit::types::{Error, ErrorKind};
-use crate::imports::error;
 
 const MAX_DEPTH: usize = 8;
-/// For a call and all below it. Depth alone would still allow a tree of any size.
+/// This bounds a call and all below it. Depth alone would still allow a tree of any size.
 const MAX_NESTED_CALLS: usize = 1000;
 const MAX_NESTED_EVENTS: usize = 10_000;
 
@@ -24,27 +24,27 @@ tokio::task_local! {
 }
 
 impl Nesting {
-    /// The current task's.
+    /// The current task's place in the chain.
     pub fn current() -> Self {
         NESTING.try_with(Clone::clone).unwrap_or_default()
     }
 
-    /// For work that a plugin's call waits on.
+    /// Runs work that a plugin's call waits on, one level deeper.
     pub fn below<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         NESTING.scope(Self { depth: self.depth + 1, ..self.clone() }, work)
     }
 
-    /// For a child agent, which has limits of its own on how much it does.
-    pub fn afresh<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+    /// Runs a child agent, which has limits of its own on how much it does.
+    pub fn for_child_agent<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         NESTING.scope(Self { depth: self.depth + 1, ..Self::default() }, work)
     }
 
-    /// For work that moves to another task.
+    /// Runs work that moves to another task at this level.
     pub(crate) fn carry<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         NESTING.scope(self.clone(), work)
     }
 
-    /// The same, for work that does not wait.
+    /// Runs synchronous work at this level.
     pub(crate) fn within<T>(&self, work: impl FnOnce() -> T) -> T {
         NESTING.sync_scope(self.clone(), work)
     }

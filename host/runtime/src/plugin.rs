@@ -7,9 +7,9 @@ use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
 use crate::cache::{Form, Source};
-use crate::engine::Linked;
-use crate::instance::Instance;
-use crate::{Capabilities, Capability, Inspection, LoadError, Manifest, Right, Runtime, Script, ScriptPlaces};
+use crate::capability::is_origin_of;
+use crate::engine::{DefineImports, Linked};
+use crate::{Capabilities, Capability, Manifest, Right, Runtime, Script, ScriptPlaces};
 
 /// Gives a plugin's bytes when it is first used, or the end of a sentence on why not.
 pub type Fetch = Box<dyn Fn() -> Result<Cow<'static, [u8]>, String> + Send + Sync>;
@@ -21,38 +21,30 @@ pub struct Plugin {
     manifest: Manifest,
     asked: Capabilities,
     granted: Capabilities,
-    /// Names its storage. Two plugins with one name and two origins must not share that.
-    identity: String,
-    code: Arc<Code>,
+    /// The name of the plugin's storage. Two plugins with one name and two origins must not share that.
+    pub(crate) identity: String,
+    pub(crate) code: Arc<Code>,
     script: Option<Script>,
+    /// The plugins that translate a script's modules.
+    pub(crate) translators: Vec<Arc<Plugin>>,
     /// It is a part of the program.
     pub(crate) is_embedded: bool,
 }
 
-/// A script shares that of the plugin which runs it.
-struct Code {
+/// A plugin's component. A script shares that of the plugin which runs it.
+pub(crate) struct Code {
     fetch: FetchSource,
-    runtime: Arc<Runtime>,
+    pub runtime: Arc<Runtime>,
     linked: OnceCell<Result<(blake3::Hash, Arc<Linked>), String>>,
 }
 
-fn identity(name: &str, origin: &str) -> String {
-    format!("{name}-{}", &blake3::hash(origin.as_bytes()).to_hex()[..16])
+impl Code {
+    pub fn new(runtime: &Arc<Runtime>, fetch: FetchSource) -> Arc<Self> {
+        Arc::new(Self { fetch, runtime: runtime.clone(), linked: OnceCell::new() })
+    }
 }
 
 impl Plugin {
-    /// A plugin that is granted all that it asks for. Nothing is compiled. `origin` names the file in errors.
-    pub fn new(
-        runtime: &Arc<Runtime>,
-        origin: &str,
-        bytes: impl Into<Cow<'static, [u8]>>,
-    ) -> Result<Arc<Self>, LoadError> {
-        let bytes = bytes.into();
-        let manifest = Inspection::of(origin, &bytes)?.manifest;
-        let granted = manifest.asked();
-        Ok(Self::granted_only(runtime, origin, manifest, granted, Box::new(move || Ok(bytes.clone()))))
-    }
-
     /// A plugin that may do only what `granted` covers. `fetch` has to give the bytes that hold `manifest`.
     /// Its storage belongs to its name and its `origin`.
     pub fn granted_only(
@@ -63,19 +55,13 @@ impl Plugin {
         fetch: Fetch,
     ) -> Arc<Self> {
         let source = move || fetch().map(|bytes| Source { hash: blake3::hash(&bytes), bytes, form: Form::Component });
-        Self::from_source(runtime, origin, granted, manifest, Box::new(source))
+        Arc::new(Self::new(Code::new(runtime, Box::new(source)), origin, granted, manifest))
     }
 
-    pub(crate) fn from_source(
-        runtime: &Arc<Runtime>,
-        origin: &str,
-        granted: Capabilities,
-        manifest: Manifest,
-        fetch: FetchSource,
-    ) -> Arc<Self> {
-        let identity = identity(&manifest.name, origin);
-        let code = Arc::new(Code { fetch, runtime: runtime.clone(), linked: OnceCell::new() });
-        Arc::new(Self { asked: manifest.asked(), manifest, granted, identity, code, script: None, is_embedded: false })
+    pub(crate) fn new(code: Arc<Code>, origin: &str, granted: Capabilities, manifest: Manifest) -> Self {
+        let identity = format!("{}-{}", manifest.name, &blake3::hash(origin.as_bytes()).to_hex()[..16]);
+        let (asked, translators) = (manifest.asked(), Vec::new());
+        Self { manifest, asked, granted, identity, code, script: None, translators, is_embedded: false }
     }
 
     /// The plugin that a source file becomes when this one runs it. An error is the end of a sentence.
@@ -88,18 +74,17 @@ impl Plugin {
         granted: Capabilities,
     ) -> Result<Arc<Self>, String> {
         let manifest = serde_json::json!({"name": name, "version": "", "service": true});
-        let (manifest, identity) = (Manifest::parse(manifest.to_string().as_bytes())?, identity(name, origin));
-        let script = Some(Script::new(places, translators, &identity));
-        let asked = Capabilities::for_any_script();
-        Ok(Arc::new(Self { manifest, asked, granted, identity, code: self.code.clone(), script, is_embedded: false }))
+        let plugin = Self::new(self.code.clone(), origin, granted, Manifest::parse(manifest.to_string().as_bytes())?);
+        let script = Some(Script::new(places, &plugin.identity));
+        Ok(Arc::new(Self { asked: Capabilities::for_any_script(), script, translators, ..plugin }))
     }
 
-    /// Set if it is a source file that another plugin runs.
+    /// The source file, if this is one that another plugin runs.
     pub fn script(&self) -> Option<&Script> {
         self.script.as_ref()
     }
 
-    /// Whether both have the same component.
+    /// Whether both plugins have the same component.
     pub fn shares_code_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.code, &other.code)
     }
@@ -109,7 +94,7 @@ impl Plugin {
         &self.manifest
     }
 
-    /// What it asks for.
+    /// What the plugin asks for.
     pub fn asked(&self) -> &Capabilities {
         &self.asked
     }
@@ -119,67 +104,58 @@ impl Plugin {
         &self.granted
     }
 
-    /// That, and what the user has allowed a script when it asked.
+    /// All that the plugin is granted, with what the user has allowed a script when it asked.
     pub fn held(&self) -> Capabilities {
         let answered = self.script.iter().flat_map(|script| script.consent.granted().0);
         self.granted.0.iter().cloned().chain(answered).collect()
     }
 
-    /// What it has asked for and may not do in full.
+    /// What the plugin has asked for and may not do in full.
     pub fn withheld(&self) -> Capabilities {
         self.script.as_ref().map_or_else(|| self.asked.beyond(&self.granted), |script| script.consent.refused())
     }
 
-    /// Whether it holds a right of this kind for a value that `covers` accepts.
+    /// Whether the plugin holds a right of this kind for a value that `covers` accepts.
     pub(crate) fn holds(&self, right: Right, covers: impl Fn(&str) -> bool) -> bool {
         self.granted.values(right).any(&covers)
             || self.script.as_ref().is_some_and(|script| script.consent.granted().values(right).any(covers))
     }
 
-    /// Whether it both asks for this and is allowed it.
+    /// Whether the plugin both asks for this and is allowed it.
     pub fn may(&self, right: Right, value: &str) -> bool {
         let wanted = Capability::new(right, value);
         self.asked.covers(&wanted) && self.holds(right, |held| Capability::new(right, held).covers(&wanted))
     }
 
-    /// Whether it may send requests to the origin of `url`.
+    /// Whether the plugin may send requests to the origin of `url`.
     pub fn may_reach(&self, url: &str) -> bool {
-        let reaches = |held: &Capabilities, url: &_| {
-            held.values(Right::Http).any(|origin| crate::grants::is_origin_of(origin, url))
-        };
+        let reaches = |held: &Capabilities, url: &_| held.values(Right::Http).any(|origin| is_origin_of(origin, url));
         url::Url::parse(url).is_ok_and(|url| reaches(&self.asked, &url) && reaches(&self.held(), &url))
     }
 
-    /// Whether it has been called, and so compiled or loaded from the cache.
+    /// Whether the plugin has been called, and so compiled or loaded from the cache.
     pub fn is_compiled(&self) -> bool {
         self.code.linked.initialized()
     }
 
-    /// Compiles and links it now, so that a bad one is found before it takes another's place.
-    pub async fn prepare(self: &Arc<Self>) -> Result<(), String> {
-        self.linked().await.map(drop).map_err(|cause| cause.to_string())
+    pub(crate) fn name(&self) -> &str {
+        &self.manifest.name
     }
 
-    pub(crate) fn identity(&self) -> &str {
-        &self.identity
-    }
-
-    pub(crate) fn runtime(&self) -> &Runtime {
-        &self.code.runtime
-    }
-
-    /// Known once it runs.
+    /// The hash of the component, which is known once the plugin runs.
     pub(crate) fn code_hash(&self) -> Option<blake3::Hash> {
         Some(self.code.linked.get()?.as_ref().ok()?.0)
     }
 
-    pub(crate) async fn linked(self: &Arc<Self>) -> wasmtime::Result<InstancePre<Instance>> {
+    pub(crate) async fn linked<T: 'static>(&self, define: DefineImports<T>) -> wasmtime::Result<InstancePre<T>> {
         let link = async || {
             let code = self.code.clone();
-            let link = move || (code.fetch)().map(|source| (source.hash, code.runtime.link(&source)));
+            let link = move || (code.fetch)().map(|source| (source.hash, code.runtime.link(&source, define)));
             tokio::task::spawn_blocking(link).await.map_err(|panic| panic.to_string())?
         };
         let linked = self.code.linked.get_or_init(link).await.clone();
-        linked.and_then(|(_, linked)| linked.wait().clone()).map_err(wasmtime::Error::msg)
+        let (_, linked) = linked.map_err(wasmtime::Error::msg)?;
+        let linked = linked.wait().as_ref().map_err(|reason| wasmtime::Error::msg(reason.clone()))?;
+        Ok(linked.downcast_ref::<InstancePre<T>>().expect("all instances have one type of state").clone())
     }
 }

@@ -4,19 +4,16 @@
 //! to another branch, knows what the model saw there.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use pinion_types::{Message, Object, ToolOutput};
 use serde::Deserialize;
 
-use crate::{Environment, utf16};
+use crate::FileUse;
 
 /// The field of a result's details.
 const DETAIL: &str = "seenFiles";
-/// No model rewrites a larger file, so of the rest only its size counts.
-const MAX_HASHED_BYTES: u64 = 4 << 20;
 
 /// The fingerprint of each file, by its real path.
 type Fingerprints = BTreeMap<String, String>;
@@ -35,25 +32,9 @@ impl SeenFiles {
         Self(Mutex::new(listed.flatten().collect()))
     }
 
-    /// Notes a file that the model is shown outside any call, such as one that is attached to a prompt.
-    pub fn note_shown(&self, environment: &Environment, path: &Path) {
-        let Ok(real) = environment.backend.resolve(&path.to_string_lossy()) else { return };
-        if let Some(fingerprint) = environment.fingerprint_at(&real) {
-            self.0.lock().unwrap().insert(real.to_string_lossy().into(), fingerprint);
-        }
+    pub(crate) fn insert(&self, real: &Path, fingerprint: String) {
+        self.0.lock().unwrap().insert(real.to_string_lossy().into(), fingerprint);
     }
-}
-
-/// What a tool does with the files that it opens. It gets UTF-16 as UTF-8, and what it writes is converted back.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FileUse {
-    /// It shows them to the model.
-    Read,
-    /// It changes parts of them, and keeps the rest as it finds it.
-    Edit,
-    /// It replaces all of their content. That is refused if a file has changed since the model last saw it.
-    Write,
 }
 
 /// The files of one call of a tool that has a [`FileUse`].
@@ -90,20 +71,5 @@ impl CallFiles {
             details.insert(DETAIL.into(), serde_json::json!(noted));
         }
         self.seen.0.lock().unwrap().extend(noted);
-    }
-}
-
-impl Environment {
-    /// A fingerprint is saved in the session. So it is taken with secrets masked, or it would let anyone test guesses.
-    pub(crate) fn fingerprint(&self, content: impl Read, size: u64) -> io::Result<String> {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(self.secrets.reader(utf16::decoded(content.take(MAX_HASHED_BYTES))))?;
-        hasher.update(&size.saturating_sub(MAX_HASHED_BYTES).to_le_bytes());
-        Ok(hasher.finalize().to_hex()[..16].into())
-    }
-
-    pub(crate) fn fingerprint_at(&self, real: &Path) -> Option<String> {
-        let (file, found) = (self.backend.open(real).ok()?, self.backend.stat(real).ok()?);
-        self.fingerprint(file, found.size).ok()
     }
 }

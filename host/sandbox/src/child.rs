@@ -10,7 +10,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
 
 use crate::activity::RunningCommand;
-use crate::connection::{Supervisor, socket_pair};
+use crate::connection::{self, socket_pair};
 use crate::wire::{self, Report};
 
 /// What commands end with when their supervisor dies, since they are killed with it.
@@ -22,15 +22,15 @@ const KILLED: i32 = 128 + libc::SIGKILL;
 /// background runs until the [`Launcher`](crate::Launcher) is dropped. Output pipes that were not
 /// taken are then read and thrown away, so that printing does not kill it.
 pub struct Child {
-    /// Its input, if a pipe was asked for.
+    /// The command's input, if a pipe was asked for.
     pub stdin: Option<Sender>,
-    /// Its output.
+    /// The command's output.
     pub stdout: Option<Receiver>,
-    /// Its error output. None when merged into `stdout`.
+    /// The command's error output, or `None` when that is merged into `stdout`.
     pub stderr: Option<Receiver>,
-    /// It is taken when the handle is dropped.
+    /// The link is taken when the handle is dropped.
     link: Option<Link>,
-    /// Kept here so that a cancelled `wait` loses nothing.
+    /// The start of a report is kept here so that a cancelled `wait` loses nothing.
     partial_report: Vec<u8>,
     exit_code: Option<i32>,
 }
@@ -47,9 +47,9 @@ impl std::fmt::Debug for Child {
 }
 
 impl Child {
-    /// Asks a supervisor to run a request. None if it was gone, in which case nothing ran.
+    /// Asks a supervisor to run a request. Returns `None` if it was gone, in which case nothing ran.
     pub(crate) async fn start(
-        supervisor: &Supervisor,
+        supervisor: &UnixStream,
         running: Arc<RunningCommand>,
         request: &[u8],
         pipe_stdin: bool,
@@ -62,7 +62,8 @@ impl Child {
 
         let mut descriptors = vec![&their_channel, &their_stdout, their_stderr.as_ref().unwrap_or(&their_stdout)];
         descriptors.extend(&their_stdin);
-        if supervisor.send(&descriptors.into_iter().map(AsFd::as_fd).collect::<Vec<_>>()).await.is_err() {
+        let descriptors: Vec<_> = descriptors.into_iter().map(AsFd::as_fd).collect();
+        if connection::send(supervisor, 0, &descriptors).await.is_err() {
             return Ok(None);
         }
         // Our copies would keep the end of each stream from showing.
@@ -101,17 +102,17 @@ impl Child {
     /// Ends the command and all that it started, also after `setsid`, or what is left of them. They get SIGTERM, and
     /// SIGKILL two seconds later. After [`terminate`](Self::terminate), they get SIGKILL at once.
     pub fn kill(&self) {
-        self.order(wire::KILL);
+        self.send(wire::KILL);
     }
 
     /// Asks the command's process group to end.
     pub fn terminate(&self) {
-        self.order(wire::TERMINATE);
+        self.send(wire::TERMINATE);
     }
 
-    fn order(&self, order: u8) {
-        // This fails only if the supervisor is gone, and they with it.
-        self.link.iter().for_each(|link| _ = rustix::net::send(link.channel.get_ref(), &[order], wire::SEND_FLAGS));
+    fn send(&self, byte: u8) {
+        // This fails only if the supervisor is gone, and the commands with it.
+        self.link.iter().for_each(|link| _ = rustix::net::send(link.channel.get_ref(), &[byte], wire::SEND_FLAGS));
     }
 
     async fn report(&mut self) -> Option<Report> {

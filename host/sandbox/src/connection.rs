@@ -1,4 +1,4 @@
-//! The host's hold on a sandbox, and on a supervisor in it.
+//! The host's handle on a sandbox, and its sockets to the supervisors there.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -13,12 +13,12 @@ use tokio::net::UnixStream;
 use tokio::task::{AbortHandle, JoinSet};
 
 use crate::error::Context;
-use crate::wire::{self, Greeting, Order, SandboxSetup, Setup};
+use crate::wire::{self, InitRequest, SandboxSetup, Setup, StartResult};
 
 /// The executable may need these to load. Nothing else of the host's environment is passed on.
 const LOADER_VARIABLES: [&str; 3] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
 
-/// Dropping it ends every command in it.
+/// A running sandbox. Dropping the handle ends every command in it.
 pub(crate) struct Sandbox {
     control: UnixStream,
     process: Option<process::Child>,
@@ -27,7 +27,7 @@ pub(crate) struct Sandbox {
 }
 
 impl Sandbox {
-    /// Also returns the descriptor on which the kernel asks about system calls, if it does.
+    /// Starts a sandbox. Also returns the descriptor on which the kernel asks about system calls, if it does.
     pub async fn open(setup: &SandboxSetup) -> io::Result<(Sandbox, Option<OwnedFd>)> {
         let (control, theirs) = socket_pair()?;
         // This name still leads to the running program after an upgrade has replaced its file.
@@ -36,7 +36,7 @@ impl Sandbox {
             .arg0("pinion-sandbox")
             .env_clear()
             .envs(LOADER_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
-            .env(wire::MARKER, "1")
+            .env(wire::SUPERVISOR_VARIABLE, "1")
             .current_dir("/")
             .stdin(theirs)
             .stdout(Stdio::null())
@@ -44,27 +44,28 @@ impl Sandbox {
             .spawn()
             .context("cannot start the supervisor")?;
         let mut sandbox = Sandbox { control, process: Some(process), tasks: Mutex::default() };
-        let (_, calls) = introduce(&mut sandbox.control, setup).await?;
+        let (_, calls) = handshake(&mut sandbox.control, setup).await?;
         Ok((sandbox, calls))
     }
 
-    /// Starts a supervisor and waits until it is confined. Also returns what it could not enforce.
-    pub async fn supervise(&self, setup: &Setup) -> io::Result<(Supervisor, Vec<String>)> {
-        let mut control = self.order(Order::Supervisor).await?;
-        let (lapses, _) = introduce(&mut control, setup).await?;
-        Ok((Supervisor(control), lapses))
+    /// Starts a supervisor and waits until it is confined. Returns its socket, and what it could not enforce.
+    /// Closing the socket leaves its commands running.
+    pub async fn supervise(&self, setup: &Setup) -> io::Result<(UnixStream, Vec<String>)> {
+        let mut control = self.request(InitRequest::Supervisor).await?;
+        let (warnings, _) = handshake(&mut control, setup).await?;
+        Ok((control, warnings))
     }
 
     /// A new socket in the sandbox's network.
     #[cfg(target_os = "linux")]
-    pub async fn socket(&self, kind: Order) -> io::Result<OwnedFd> {
-        let answer = self.order(kind).await?;
+    pub async fn socket(&self, kind: InitRequest) -> io::Result<OwnedFd> {
+        let answer = self.request(kind).await?;
         receive(&answer).await?.ok_or_else(|| io::ErrorKind::Unsupported.into())
     }
 
-    async fn order(&self, order: Order) -> io::Result<UnixStream> {
+    async fn request(&self, request: InitRequest) -> io::Result<UnixStream> {
         let (ours, theirs) = socket_pair()?;
-        send(&self.control, order as u8, &[theirs.as_fd()]).await.map(|()| ours)
+        send(&self.control, request as u8, &[theirs.as_fd()]).await.map(|()| ours)
     }
 
     /// Runs `task` until the sandbox ends.
@@ -74,7 +75,7 @@ impl Sandbox {
         tasks.spawn(task)
     }
 
-    /// Whether it is still there. It says nothing after its greeting, so a read can only see the end.
+    /// Whether the sandbox is still there. It sends nothing after its start, so a read can only see the end.
     pub fn is_open(&self) -> bool {
         rustix::io::read(&self.control, &mut [0]) == Err(rustix::io::Errno::AGAIN)
     }
@@ -96,17 +97,7 @@ impl Drop for Sandbox {
     }
 }
 
-/// Dropping it leaves its commands running.
-pub(crate) struct Supervisor(UnixStream);
-
-impl Supervisor {
-    /// Hands over one command's descriptors.
-    pub async fn send(&self, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-        send(&self.0, 0, descriptors).await
-    }
-}
-
-async fn send(socket: &UnixStream, byte: u8, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+pub(crate) async fn send(socket: &UnixStream, byte: u8, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     socket.async_io(Interest::WRITABLE, || wire::send(socket, byte, descriptors)).await
 }
 
@@ -115,17 +106,17 @@ async fn receive(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {
     Ok(received.and_then(|(_, descriptors)| descriptors.into_iter().next()))
 }
 
-/// Sends a process its set-up, and returns what its greeting holds.
-async fn introduce(socket: &mut UnixStream, setup: &impl Serialize) -> io::Result<(Vec<String>, Option<OwnedFd>)> {
+/// Sends a process its set-up, and returns the warnings and the descriptor that it answers with.
+async fn handshake(socket: &mut UnixStream, setup: &impl Serialize) -> io::Result<(Vec<String>, Option<OwnedFd>)> {
     socket.write_all(&wire::line(setup)).await?;
     let (attached, mut line) = (receive(socket).await?, String::new());
     BufReader::new(socket).read_line(&mut line).await?;
-    let greeting: Greeting =
+    let result: StartResult =
         serde_json::from_str(&line).unwrap_or_else(|_| Err("the supervisor ended as it started".into()));
-    Ok((greeting.map_err(io::Error::other)?, attached))
+    Ok((result.map_err(io::Error::other)?, attached))
 }
 
-/// An async end for the host and a blocking one for the supervisor.
+/// Makes a socket pair, with an async end for the host and a blocking one for the supervisor.
 pub(crate) fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     ours.set_nonblocking(true)?;

@@ -27,7 +27,8 @@ pub enum Error {
 }
 
 /// Says which step failed, since an errno alone explains little.
-pub(crate) trait Context<T> {
+pub trait Context<T> {
+    /// Puts `step` before the error's own text.
     fn context(self, step: impl Display) -> io::Result<T>;
 }
 

@@ -4,24 +4,20 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pinion_files::{Replacement, open_regular};
-use rustix::fs::{AtFlags, FileType, Mode as Permissions, OFlags, statat, unlinkat};
+use pinion_files::{Replacement, nofollow};
+use rustix::fs::OFlags;
 
+use crate::Mode;
 use crate::error::TURN_OFF;
-use crate::{Mode, nofollow};
 
 /// A real path that the policy allows reading. It need not exist.
 #[derive(Clone, Debug)]
 pub struct ReadablePath {
-    real: PathBuf,
-    mode: Mode,
+    pub(crate) real: PathBuf,
+    pub(crate) mode: Mode,
 }
 
 impl ReadablePath {
-    pub(crate) fn new(real: PathBuf, mode: Mode) -> ReadablePath {
-        ReadablePath { real, mode }
-    }
-
     /// The real path.
     pub fn path(&self) -> &Path {
         &self.real
@@ -29,8 +25,7 @@ impl ReadablePath {
 
     /// Opens a regular file. Anything else is an error (`IsADirectory` for a folder), and a FIFO does not block.
     pub fn open(&self) -> io::Result<File> {
-        let (folder, name) = nofollow::split(&self.real)?;
-        let file = open_regular(nofollow::folder(folder)?, name, OFlags::RDONLY)?;
+        let file = nofollow::open(&self.real, OFlags::RDONLY)?;
         if self.mode != Mode::Off && !self.real.starts_with("/proc") && is_procfs(&file) {
             let message = format!("the sandbox hides other mounts of /proc; to allow it, the user can {TURN_OFF}");
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
@@ -42,20 +37,12 @@ impl ReadablePath {
 /// A real path that the policy allows writing. It need not exist.
 #[derive(Clone, Debug)]
 pub struct WritablePath {
-    real: PathBuf,
+    pub(crate) real: PathBuf,
     /// A mount or a Landlock rule is attached to the file, and would not pass to another of the same name.
-    has_rule: bool,
+    pub(crate) has_rule: bool,
 }
 
 impl WritablePath {
-    pub(crate) fn new(real: PathBuf) -> WritablePath {
-        WritablePath { real, has_rule: false }
-    }
-
-    pub(crate) fn with_rule(real: PathBuf) -> WritablePath {
-        WritablePath { real, has_rule: true }
-    }
-
     /// The real path.
     pub fn path(&self) -> &Path {
         &self.real
@@ -68,17 +55,15 @@ impl WritablePath {
         self.write_if(&|_| Ok(()), data)
     }
 
-    /// The same, if `check` accepts the file as it is at that moment. No other pinion writes to it in between.
+    /// Writes as [`write`](Self::write) does, if `check` accepts the file as it is at that moment. No other
+    /// pinion writes to it in between.
     pub fn write_if(&self, check: &dyn Fn(Option<&File>) -> io::Result<()>, data: &[u8]) -> io::Result<()> {
-        let (folder, name) = nofollow::split(&self.real)?;
-        let folder = nofollow::make_folder(folder, Permissions::from_raw_mode(0o777))?;
-        Replacement { in_place: self.has_rule, check, ..Replacement::default() }.write(folder, name, data)
+        Replacement { in_place: self.has_rule, check, ..Replacement::default() }.write_real(&self.real, data)
     }
 
     /// Adds to a regular file's end, and makes the file and its folders if needed.
     pub fn append(&self, data: &[u8]) -> io::Result<()> {
-        let (folder, name) = nofollow::split(&self.real)?;
-        match nofollow::folder(folder).and_then(|folder| open_regular(&folder, name, OFlags::WRONLY | OFlags::APPEND)) {
+        match nofollow::open(&self.real, OFlags::WRONLY | OFlags::APPEND) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => self.write(data),
             opened => opened?.write_all(data),
         }
@@ -86,15 +71,12 @@ impl WritablePath {
 
     /// Makes what is missing of a folder.
     pub fn make_dir(&self) -> io::Result<()> {
-        nofollow::make_folder(&self.real, Permissions::from_raw_mode(0o777)).map(drop)
+        nofollow::make_folder(&self.real, 0o777).map(drop)
     }
 
     /// Deletes a file, a link or an empty folder.
     pub fn remove(&self) -> io::Result<()> {
-        let (folder, name) = nofollow::split(&self.real)?;
-        let folder = nofollow::folder(folder)?;
-        let is_folder = FileType::from_raw_mode(statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode).is_dir();
-        Ok(unlinkat(&folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
+        nofollow::remove(&self.real)
     }
 }
 

@@ -5,21 +5,23 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pinion_files::nofollow;
+use tokio::net::UnixStream;
 use tokio::sync::Mutex;
 
-use crate::connection::{Sandbox, Supervisor};
-use crate::environment::Environment;
+use crate::connection::Sandbox;
 use crate::error::TURN_OFF;
 #[cfg(target_os = "linux")]
 use crate::linux as os;
-use crate::network::Proxy;
-use crate::plan::{Identities, Isolation, Plan, SHARED_MEMORY_FOLDER};
-use crate::policy::Layout;
-use crate::rules::Access;
 #[cfg(not(target_os = "linux"))]
-use crate::seatbelt as os;
+use crate::macos as os;
+use crate::plan::Isolation;
+use crate::planner::{self, Identities, SHARED_MEMORY_FOLDER};
+use crate::policy::Layout;
+use crate::policy::extensions::{Environment, Proxy};
+use crate::rules::Access;
 use crate::wire::{self, Overlay, Request, SandboxSetup, Setup};
-use crate::{Child, Mode, Network, Policy, PolicyConfig, nofollow};
+use crate::{Child, Mode, Network, Policy};
 
 type Variables = Vec<(OsString, OsString)>;
 
@@ -30,9 +32,9 @@ pub struct Command {
     pub program: String,
     /// The arguments after the program's name.
     pub args: Vec<String>,
-    /// Added to the launcher's environment.
+    /// Variables that are added to the launcher's environment.
     pub env: Vec<(String, String)>,
-    /// Where it starts: the workspace, or a path that is absolute or relative to it.
+    /// Where the command starts: the workspace, or a path that is absolute or relative to it.
     pub cwd: Option<PathBuf>,
     /// Whether to open [`Child::stdin`]. Without it, input is empty.
     pub pipe_stdin: bool,
@@ -52,11 +54,11 @@ pub struct Launcher {
 
 #[derive(Default)]
 struct State {
-    /// There is one for each kind that the modes so far have needed.
+    /// There is one sandbox for each kind that the modes so far have needed.
     sandboxes: Vec<Arc<OpenSandbox>>,
     current: Option<Current>,
-    /// It outlasts a sandbox, because the authority does.
-    proxy: Option<Arc<Proxy>>,
+    /// The proxy outlasts a sandbox, because its certificate authority has to.
+    proxy: Option<Arc<dyn Proxy>>,
     warned: bool,
 }
 
@@ -68,22 +70,23 @@ struct OpenSandbox {
     kind: Kind,
     namespaces: bool,
     network: Isolation,
-    proxy_variables: Variables,
+    /// The proxy, and the port at which commands find it.
+    proxy: Option<(Arc<dyn Proxy>, u16)>,
 }
 
 /// The supervisor that new commands go to.
 struct Current {
-    supervisor: Arc<Supervisor>,
+    supervisor: Arc<UnixStream>,
     sandbox: Arc<OpenSandbox>,
     /// What its rules are attached to, if it has any.
     identities: Option<Identities>,
 }
 
 impl Launcher {
-    /// Starts nothing yet. Commands get `env`, with what the sandbox adds, so leave keys out of it. `warn` hears what
-    /// commands are refused, and what this machine cannot enforce.
+    /// Makes a launcher, and starts nothing yet. Commands get `env`, with what the sandbox adds, so leave keys out of
+    /// it. `warn` is told what commands are refused, and what this machine cannot enforce.
     pub fn new(policy: Arc<Policy>, env: Variables, warn: Arc<dyn Fn(String) + Send + Sync>) -> Launcher {
-        policy.set_warn(warn);
+        *policy.warn.write().unwrap() = warn;
         Launcher { policy, env, env_when_off: None, state: Mutex::default() }
     }
 
@@ -92,15 +95,9 @@ impl Launcher {
         Launcher { env_when_off: Some(env), ..self }
     }
 
-    /// What its commands are held to.
+    /// The policy that the launcher's commands are held to.
     pub fn policy(&self) -> &Arc<Policy> {
         &self.policy
-    }
-
-    /// A launcher for commands that the user has let out of the sandbox. They still end with it.
-    pub fn unconfined(workspace: PathBuf, env: Variables) -> io::Result<Launcher> {
-        let policy = Policy::new(PolicyConfig { mode: Mode::Off, workspace, ..PolicyConfig::default() })?;
-        Ok(Launcher::new(Arc::new(policy), env, Arc::new(drop)))
     }
 
     /// Starts a command. The error's kind is `NotFound` only if the program is missing.
@@ -131,7 +128,7 @@ impl Launcher {
     }
 
     /// The current supervisor, or a new one if that is `failed` or its rules are out of date.
-    async fn supervisor(&self, failed: Option<Arc<Supervisor>>) -> io::Result<Arc<Supervisor>> {
+    async fn supervisor(&self, failed: Option<Arc<UnixStream>>) -> io::Result<Arc<UnixStream>> {
         self.policy.prepare_for_changes().await?;
         let state = &mut *self.state.lock().await;
         let kind = (self.policy.mode() != Mode::Off, self.policy.network() != Network::On);
@@ -152,7 +149,7 @@ impl Launcher {
         Ok(state.current.insert(current).supervisor.clone())
     }
 
-    /// Namespaces can be present and still fail halfway, so the only probe is to try them.
+    /// Starts a sandbox. Namespaces can be present and still fail halfway, so the only probe is to try them.
     async fn start(&self, state: &mut State, kind @ (is_confined, _): Kind) -> io::Result<Current> {
         let has_namespaces = is_confined && cfg!(target_os = "linux");
         let first = match self.start_with(state, kind, has_namespaces).await {
@@ -165,12 +162,8 @@ impl Launcher {
         })
     }
 
-    async fn start_with(
-        &self,
-        state: &mut State,
-        kind @ (is_confined, is_proxied): Kind,
-        namespaces: bool,
-    ) -> io::Result<Current> {
+    async fn start_with(&self, state: &mut State, kind: Kind, namespaces: bool) -> io::Result<Current> {
+        let (is_confined, is_proxied) = kind;
         let mut setup = SandboxSetup { is_confined, namespaces, is_proxied, ..SandboxSetup::default() };
         if namespaces {
             let shared_memory = self.policy.storage.layer()?.scratch(SHARED_MEMORY_FOLDER);
@@ -181,12 +174,11 @@ impl Launcher {
         let sandbox = Arc::new(sandbox);
         self.policy.activity.add_sandbox(&sandbox);
         if is_proxied && state.proxy.is_none() {
-            state.proxy = Some(Arc::new(Proxy::new(self.policy.clone())?));
+            state.proxy = Some((self.policy.extensions.proxy)(self.policy.clone())?);
         }
         let proxy = state.proxy.clone().filter(|_| is_proxied);
-        let (network, port) = os::attend(&sandbox, &self.policy, proxy.clone(), namespaces, calls).await?;
-        let proxy_variables = proxy.zip(port).map_or(Ok(Vec::new()), |(proxy, port)| proxy.variables(port))?;
-        let open = Arc::new(OpenSandbox { sandbox, kind, namespaces, network, proxy_variables });
+        let (network, port) = os::serve_sandbox(&sandbox, &self.policy, proxy.clone(), namespaces, calls).await?;
+        let open = Arc::new(OpenSandbox { sandbox, kind, namespaces, network, proxy: proxy.zip(port) });
         let current = self.supervise(state, open.clone()).await?;
         state.sandboxes.push(open);
         Ok(current)
@@ -196,17 +188,12 @@ impl Launcher {
         let layer = self.policy.storage.layer()?;
         let overlay = |place, lower: &PathBuf| {
             let folders = [layer.home().join(place), layer.overlay(place, "work"), layer.overlay(place, "merged")];
-            folders.iter().try_for_each(|folder| nofollow::make_own_folder(&layer.home(), folder))?;
+            folders.iter().try_for_each(|folder| nofollow::force_folder(&layer.home(), folder))?;
             let [upper, work, merged] = folders.map(Into::into);
             Ok(Overlay { lower: lower.clone().into(), upper, work, merged })
         };
-        self.policy
-            .paths()
-            .caches
-            .iter()
-            .filter(|cache| cache.is_shared)
-            .map(|it| overlay(it.place, &it.path))
-            .collect()
+        let shared = self.policy.paths().programs.caches.iter().filter(|cache| cache.is_shared);
+        shared.map(|cache| overlay(cache.place, &cache.path)).collect()
     }
 
     async fn supervise(&self, state: &mut State, open: Arc<OpenSandbox>) -> io::Result<Current> {
@@ -216,33 +203,38 @@ impl Launcher {
             Some(layout) => self.confined_setup(&open, layout).await?,
             None => Setup { env: self.env_when_off.as_ref().unwrap_or(&self.env).clone(), plan: None },
         };
-        // They are taken first, so that a change during the start is seen next time.
+        // The identities are taken first, so that a change during the start is seen next time.
         let identities = layout.map(|layout| Identities::of(&self.policy, layout));
-        let (supervisor, lapses) = open.sandbox.supervise(&setup).await?;
+        let (supervisor, warnings) = open.sandbox.supervise(&setup).await?;
         if is_confined && !open.namespaces && cfg!(target_os = "linux") {
-            self.policy.note_lack_of_mounts()?;
+            self.policy.extensions.repository.note_lack_of_mounts(&self.policy)?;
         }
-        if !lapses.is_empty() && !std::mem::replace(&mut state.warned, true) {
-            self.policy.warn(lapses.join(" "));
+        if !warnings.is_empty() && !std::mem::replace(&mut state.warned, true) {
+            self.policy.warn(warnings.join(" "));
         }
         Ok(Current { supervisor: Arc::new(supervisor), sandbox: open, identities })
     }
 
     async fn confined_setup(&self, open: &OpenSandbox, layout: &Layout) -> io::Result<Setup> {
-        let exposed = layout.rules.boundaries().into_iter().find(|(_, access)| *access == Access::Protected);
-        if let Some((folder, _)) = exposed.filter(|_| !open.namespaces && cfg!(target_os = "linux")) {
+        let exposed = layout.rules.boundaries_of(Access::Protected).next();
+        if let Some(folder) = exposed.filter(|_| !open.namespaces && cfg!(target_os = "linux")) {
             return Err(io::Error::other(format!(
                 "without namespaces it cannot protect {} inside a writable folder, so start pinion in a folder that \
                  does not hold it",
                 folder.display()
             )));
         }
-        let mut environment = Environment::prepare(&self.policy, &self.env, open.namespaces)?;
-        environment.add(open.proxy_variables.clone());
-        if open.namespaces {
-            environment.cover(self.policy.cover_tracked(&layout.masked).await?);
+        let (policy, extensions) = (&self.policy, &self.policy.extensions);
+        let variables = self.env.iter().cloned().collect();
+        let mut environment = Environment { has_mounts: open.namespaces, variables, ..Environment::default() };
+        extensions.toolchains.configure(policy, &mut environment)?;
+        environment.set("TMPDIR", policy.storage.temp());
+        if let Some((proxy, port)) = &open.proxy {
+            proxy.configure(*port, &mut environment)?;
         }
-        let plan = Plan::prepare(&self.policy, layout, (open.namespaces, open.network), &environment.replaced)?;
-        Ok(Setup { env: environment.into_variables(), plan: Some(plan) })
+        extensions.repository.configure(policy, layout, &mut environment).await?;
+        let network = (open.network, open.proxy.as_ref().map(|(_, port)| *port));
+        let plan = planner::plan(policy, layout, network, &environment)?;
+        Ok(Setup { env: environment.variables.into_iter().collect(), plan: Some(plan) })
     }
 }

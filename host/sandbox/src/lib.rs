@@ -10,6 +10,8 @@
 //! processes and their network, so a server that one starts is there for the next. The cost is three small processes
 //! per session.
 //!
+//! This crate knows no toolchain, no git and no HTTP. A policy gets those as its [`extension::Extensions`].
+//!
 //! The supervisor is the current executable, run again and taken over before `main`. A program
 //! needs no call to set that up, but this crate must be linked into the executable itself,
 //! not into a library that it loads later.
@@ -17,37 +19,35 @@
 mod activity;
 mod child;
 mod connection;
-mod environment;
 mod error;
+pub mod extension;
 mod file;
-mod git;
-mod hard_links;
 mod launcher;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+mod macos;
 mod mode;
 mod network;
-mod nofollow;
 mod permission;
-mod places;
 mod plan;
+mod planner;
 mod policy;
-mod registries;
 mod resolve;
 mod rules;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 mod storage;
 mod supervisor;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use child::Child;
-pub use environment::add_git_setting;
 pub use error::Error;
 pub use file::{ReadablePath, WritablePath};
-pub use git::check_interrupted_sessions;
 pub use launcher::{Command, Launcher};
 pub use mode::Mode;
 pub use network::{HostPattern, Network};
-pub use permission::{Approver, Denial, Grant, Lifetime, Permission, SandboxRequest};
-pub use policy::{Lease, Policy, PolicyConfig};
+pub use permission::{Approver, Denial, Grant, Lease, Lifetime, Permission, SandboxRequest};
+pub use policy::{Policy, PolicyConfig};

@@ -1,11 +1,9 @@
 //! The sandbox's modes, by the names that users give them.
 
-use std::fmt;
-use std::str::FromStr;
-
 /// How much the sandbox forbids.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, strum::Display, strum::EnumString)]
 #[serde(try_from = "String")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive, parse_err_ty = String, parse_err_fn = unknown_mode)]
 pub enum Mode {
     /// Write to the project, a temp folder and caches. Read those, the system and toolchains. Download packages.
     #[default]
@@ -18,9 +16,6 @@ pub enum Mode {
     Off,
 }
 
-const NAMES: [(Mode, &str); 4] =
-    [(Mode::Workspace, "workspace"), (Mode::ReadOnly, "read-only"), (Mode::Strict, "strict"), (Mode::Off, "off")];
-
 impl Mode {
     /// Every mode.
     pub const ALL: [Mode; 4] = [Mode::Workspace, Mode::ReadOnly, Mode::Strict, Mode::Off];
@@ -31,14 +26,8 @@ impl Mode {
     }
 }
 
-impl FromStr for Mode {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Mode, String> {
-        let found = NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|(mode, _)| *mode);
-        found
-            .ok_or_else(|| format!("there is no sandbox mode `{name}`; use {}", NAMES.map(|(_, name)| name).join(", ")))
-    }
+fn unknown_mode(name: &str) -> String {
+    format!("there is no sandbox mode `{name}`; use {}", Mode::ALL.map(|mode| mode.to_string()).join(", "))
 }
 
 impl TryFrom<String> for Mode {
@@ -46,11 +35,5 @@ impl TryFrom<String> for Mode {
 
     fn try_from(name: String) -> Result<Mode, String> {
         name.parse()
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(NAMES[*self as usize].1)
     }
 }

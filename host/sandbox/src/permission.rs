@@ -29,16 +29,16 @@ pub enum Permission {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Lifetime {
-    /// For the tool call or the command that needs it.
+    /// It lasts for the tool call or the command that needs it.
     Once,
-    /// Until the session ends.
+    /// It lasts until the session ends.
     Session,
-    /// In every session in this project.
+    /// It holds in every session in this project.
     Project,
 }
 
 impl Lifetime {
-    /// The answer that chooses it.
+    /// The answer in a dialog that chooses this lifetime.
     pub fn answer(self) -> &'static str {
         match self {
             Self::Once => "Allow once",
@@ -53,7 +53,7 @@ impl Lifetime {
 pub struct Grant {
     /// What is allowed.
     pub permission: Permission,
-    /// For how long.
+    /// How long it is allowed.
     pub lifetime: Lifetime,
 }
 
@@ -72,7 +72,7 @@ impl Permission {
         if self.lifetimes().contains(&Lifetime::Session) { Lifetime::Session } else { Lifetime::Once }
     }
 
-    /// What it allows, as a verb phrase on one line.
+    /// What the permission allows, as a verb phrase on one line.
     pub fn action(&self) -> String {
         match self {
             Self::Read { path } => format!("read {path:?}"),
@@ -85,7 +85,7 @@ impl Permission {
         }
     }
 
-    /// The setting that allows it without a question.
+    /// The setting that gives the permission without a question.
     pub fn remedy(&self) -> String {
         let add = |value: &str, key: &str| format!("add {value:?} to `sandbox.{key}` in settings.json");
         match self {
@@ -129,7 +129,7 @@ impl SandboxRequest {
         }
     }
 
-    /// What it is about. That holds only quoted text, so that nothing in it can hide or move another part.
+    /// What the question is about. That holds only quoted text, so that nothing in it can hide or move another part.
     pub fn subject(&self) -> String {
         match &self.permission {
             Permission::Read { path } | Permission::Write { path } => format!("{path:?}"),
@@ -159,7 +159,7 @@ impl SandboxRequest {
         format!("{}\n\n{risk}{asker}", self.subject())
     }
 
-    /// The same, for a dialog that takes only a yes or a no.
+    /// The explanation for a dialog that takes only a yes or a no.
     pub fn explanation_of_yes(&self) -> String {
         let lasts =
             if self.permission.usual_lifetime() == Lifetime::Session { " A yes holds for this session." } else { "" };
@@ -167,9 +167,9 @@ impl SandboxRequest {
     }
 }
 
-/// The way to the user.
+/// Asks the user for permissions.
 pub trait Approver: Send + Sync {
-    /// For how long the user allows it, or `None` for a no. The future is dropped if nothing waits any more.
+    /// Returns the lifetime that the user chose, or `None` for a no. The future is dropped if nothing waits any more.
     fn approve<'a>(&'a self, request: &'a SandboxRequest) -> BoxFuture<'a, Option<Lifetime>>;
 
     /// Whether somebody would see a question now. If not, what is merely refused raises none.
@@ -187,4 +187,14 @@ pub enum Denial {
     Refused,
     /// The request is too long for anyone to judge.
     TooLong,
+}
+
+/// Keeps a permission that was given once. Dropping the lease takes the permission back.
+#[derive(Default)]
+pub struct Lease(pub(crate) Option<Box<dyn FnOnce() + Send + Sync>>);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|revoke| revoke());
+    }
 }

@@ -3,28 +3,32 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
+use pinion_files::nofollow;
 use rustix::io::Errno;
 
-/// Linux gives up after this many too.
+/// Linux follows no more links than this either.
 const MAX_LINKS: usize = 40;
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 /// Replaces a leading `~`, and anchors a relative path at `base`.
-pub(crate) fn absolute(path: &str, base: &Path, home: Option<&Path>) -> io::Result<PathBuf> {
-    match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
-        None => Ok(base.join(path)),
-        Some(rest) => {
-            let home = home.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "`~` needs HOME to be set"))?;
-            Ok(base.join(home).join(rest.trim_start_matches('/')))
-        }
-    }
+pub fn absolute(path: &str, base: &Path, home: Option<&Path>) -> io::Result<PathBuf> {
+    let no_home = || io::Error::new(io::ErrorKind::NotFound, "`~` needs HOME to be set");
+    Ok(base.join(pinion_files::expand_home(path, home).ok_or_else(no_home)?))
 }
 
 /// Resolves an absolute path to one with no links, `.` or `..` in it.
-pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     trace(path, is_link)
+}
+
+/// Reads the start of a settings file. A command may have replaced that by a FIFO, on which a plain read would block.
+pub fn read_text(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&nofollow::read(&real_path(path).ok()?, MAX_TEXT_BYTES).ok()?).into())
 }
 
 fn is_link(entry: &Path) -> io::Result<bool> {
@@ -34,7 +38,7 @@ fn is_link(entry: &Path) -> io::Result<bool> {
     }
 }
 
-/// `is_link` is asked about each entry that the answer depends on.
+/// Follows a path name by name. `is_link` is asked about each entry that the answer depends on.
 fn trace(path: &Path, mut is_link: impl FnMut(&Path) -> io::Result<bool>) -> io::Result<PathBuf> {
     let mut real = PathBuf::from("/");
     let mut pending: Vec<OsString> = names(path).rev().collect();
@@ -75,26 +79,27 @@ fn names(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
 }
 
 /// Resolves many paths that share a few folders, and remembers the way to them.
-pub(crate) struct Resolver {
+pub struct Resolver {
     base: PathBuf,
     /// Whether each entry that was looked at is a link.
     seen: HashMap<PathBuf, bool>,
     /// Every folder and link on the way to a path that must stay where it is.
-    pub approaches: Vec<PathBuf>,
+    pub pinned: Vec<PathBuf>,
 }
 
 impl Resolver {
-    /// Relative paths start at `base`.
+    /// Makes a resolver whose relative paths start at `base`.
     pub fn new(base: &Path) -> Self {
-        Self { base: base.into(), seen: HashMap::new(), approaches: Vec::new() }
+        Self { base: base.into(), seen: HashMap::new(), pinned: Vec::new() }
     }
 
+    /// Resolves a path. One that cannot be resolved is returned as it is.
     pub fn real(&mut self, path: &Path) -> PathBuf {
         self.trace(path, false)
     }
 
-    /// Also adds the way to `approaches`.
-    pub fn pinned(&mut self, path: &Path) -> PathBuf {
+    /// Resolves a path as [`real`](Self::real) does, and adds the way to it to [`pinned`](Self::pinned).
+    pub fn pin(&mut self, path: &Path) -> PathBuf {
         self.trace(path, true)
     }
 
@@ -105,13 +110,21 @@ impl Resolver {
 
     fn trace(&mut self, path: &Path, pins: bool) -> PathBuf {
         let path = self.base.join(path);
-        let look = |entry: &Path| {
-            self.approaches.extend(pins.then(|| entry.to_owned()));
+        let check = |entry: &Path| {
+            self.pinned.extend(pins.then(|| entry.to_owned()));
             if let Some(known) = self.seen.get(entry) {
                 return Ok(*known);
             }
             is_link(entry).inspect(|found| _ = self.seen.insert(entry.into(), *found))
         };
-        trace(&path, look).unwrap_or(path)
+        trace(&path, check).unwrap_or(path)
     }
+}
+
+/// A file's device, its inode and its time of birth, which tells files apart when an inode number is used again.
+pub type Identity = (u64, u64, Option<SystemTime>);
+
+/// The identity of the entry at `path` itself, even if that is a link.
+pub fn identity(path: &Path) -> Option<Identity> {
+    path.symlink_metadata().ok().map(|found| (found.dev(), found.ino(), found.created().ok()))
 }

@@ -17,7 +17,7 @@ const MAX_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
 const WORKSPACE_FILE: &str = "workspace";
 
 /// A short name for a path, for the folders and files that belong to it.
-pub(crate) fn id_of(path: &Path, label: &str) -> String {
+pub fn id_of(path: &Path, label: &str) -> String {
     let mut hasher = blake3::Hasher::new();
     hasher.update(path.as_os_str().as_encoded_bytes()).update(b"\0").update(label.as_bytes());
     hasher.finalize().to_hex()[..16].into()
@@ -25,11 +25,6 @@ pub(crate) fn id_of(path: &Path, label: &str) -> String {
 
 pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-/// Replaces a file of pinion's own in one step, and returns it locked.
-pub(crate) fn save(path: &Path, data: &[u8]) -> io::Result<File> {
-    pinion_files::Draft::holding(path, pinion_files::PRIVATE, data)?.replace()
 }
 
 pub(crate) struct Storage {
@@ -42,24 +37,24 @@ pub(crate) struct Storage {
     layer: OnceLock<Result<Layer, String>>,
 }
 
-/// Where commands' writes to caches go. An overlay cannot be mounted twice, so sessions that run together take one each.
-pub(crate) struct Layer {
+/// Where commands' writes to caches go. An overlay cannot be mounted twice, so concurrent sessions take one each.
+pub struct Layer {
     path: PathBuf,
     _lock: File,
 }
 
 impl Layer {
-    /// It is laid out like a home folder.
+    /// The folder for caches and settings, which is laid out like a home folder.
     pub fn home(&self) -> PathBuf {
         self.path.join("home")
     }
 
     /// The folder `work` or `merged` of one cache's overlay.
-    pub fn overlay(&self, place: &str, part: &str) -> PathBuf {
+    pub(crate) fn overlay(&self, place: &str, part: &str) -> PathBuf {
         self.path.join("overlays").join(place.replace('/', "-")).join(part)
     }
 
-    /// It has the copies of cached files that the project's packages are linked to.
+    /// The folder with the copies of cached files that the project's packages are linked to.
     pub fn links(&self) -> PathBuf {
         self.path.join("links")
     }
@@ -71,9 +66,9 @@ impl Layer {
 }
 
 impl Storage {
-    /// It creates nothing yet.
-    pub fn new(workspace: &Path, label: &str, user_temp: &Path, cache_dir: Option<PathBuf>) -> Self {
-        let temp_base = user_temp.join(format!("pinion-{}", rustix::process::geteuid().as_raw()));
+    /// No folder is made until it is first needed.
+    pub fn new(workspace: &Path, label: &str, temp_root: &Path, cache_dir: Option<PathBuf>) -> Self {
+        let temp_base = temp_root.join(format!("pinion-{}", rustix::process::geteuid().as_raw()));
         let (id, temp, layer) = (id_of(workspace, label), OnceLock::new(), OnceLock::new());
         Self { workspace: workspace.into(), id, temp_base, cache_dir, temp, layer }
     }
@@ -112,7 +107,7 @@ impl Storage {
     }
 
     fn take_layer(&self, workspaces: &Path) -> io::Result<Layer> {
-        let folder = resolve::real(&workspaces.join(&self.id))?;
+        let folder = resolve::real_path(&workspaces.join(&self.id))?;
         make_private_folder(&folder).context(format_args!("cannot make {}", folder.display()))?;
         fs::write(folder.join(WORKSPACE_FILE), self.workspace.as_os_str().as_encoded_bytes())?;
         let (workspaces, temp_base, id) = (workspaces.to_owned(), self.temp_base.clone(), self.id.clone());
@@ -136,9 +131,9 @@ impl Storage {
 fn remove_mount_points(temp: &Path) {
     let is_mount_point = |found: fs::Metadata| found.is_file() && found.len() == 0 && found.mode() & 0o777 == 0;
     let entries = fs::read_dir(temp).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.metadata().is_ok_and(is_mount_point))
-        .for_each(|entry| _ = fs::remove_file(entry.path()));
+    for entry in entries.filter(|entry| entry.metadata().is_ok_and(is_mount_point)) {
+        _ = fs::remove_file(entry.path());
+    }
 }
 
 /// Deletes the caches and the temp folder of each workspace that is gone, or has long been unused.

@@ -1,9 +1,9 @@
 //! What the host and the supervisor say to each other, as lines of JSON.
 //!
-//! A sandbox's control socket carries a [`SandboxSetup`] and its [`Greeting`]. After that it carries one [`Order`] at
-//! a time, with a socket attached on which the order is answered.
+//! A sandbox's control socket carries a [`SandboxSetup`] and its [`StartResult`]. After that it carries one
+//! [`InitRequest`] at a time, with a socket attached on which the request is answered.
 //!
-//! A supervisor's socket carries a [`Setup`] and its [`Greeting`]. After that it carries one byte per
+//! A supervisor's socket carries a [`Setup`] and its [`StartResult`]. After that it carries one byte per
 //! command, with descriptors attached: the command's own socket, its stdout, its stderr and
 //! perhaps its stdin. That socket carries a [`Request`] and the [`Report`]s on it. A further byte
 //! from the host is a signal to send. Closing it kills the command, but only while that runs. The other side closes
@@ -12,9 +12,7 @@
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::ops::Deref;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::{Path, PathBuf};
 
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
@@ -23,21 +21,21 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Plan;
+use crate::plan::{AnyPath, Plan};
 
 /// How long a command has between SIGTERM and SIGKILL.
-pub(crate) const GRACE: std::time::Duration = std::time::Duration::from_secs(2);
-/// The order to end a command with all that it started. It gets SIGTERM first, unless it has had that.
+pub(crate) const GRACE_PERIOD: std::time::Duration = std::time::Duration::from_secs(2);
+/// The byte that asks to end a command with all that it started. It gets SIGTERM first, unless it has had that.
 pub(crate) const KILL: u8 = 0;
-/// The order to send its process group SIGTERM.
+/// The byte that asks to send its process group SIGTERM.
 pub(crate) const TERMINATE: u8 = 1;
 
 /// The variable that makes the executable a supervisor.
-pub(crate) const MARKER: &str = "PINION_SANDBOX_SUPERVISOR";
+pub(crate) const SUPERVISOR_VARIABLE: &str = "PINION_SANDBOX_SUPERVISOR";
 
 const MAX_DESCRIPTORS: usize = 4;
 
-/// The host may not be ignoring SIGPIPE.
+/// The flags keep a send from raising SIGPIPE, which the host may not be ignoring.
 #[cfg(target_os = "linux")]
 pub(crate) const SEND_FLAGS: SendFlags = SendFlags::NOSIGNAL;
 #[cfg(not(target_os = "linux"))]
@@ -46,7 +44,7 @@ pub(crate) const SEND_FLAGS: SendFlags = SendFlags::empty();
 /// What lasts for as long as a sandbox, whatever becomes of its rules for files.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SandboxSetup {
-    /// False when the sandbox is off.
+    /// Whether commands are confined at all, which they are not when the sandbox is off.
     pub is_confined: bool,
     /// Whether to use namespaces. If so, failing to get them is an error.
     pub namespaces: bool,
@@ -66,9 +64,9 @@ pub(crate) struct Overlay {
     pub merged: AnyPath,
 }
 
-/// What the host asks of a sandbox's first process.
-#[derive(Clone, Copy)]
-pub(crate) enum Order {
+/// What the host asks of a sandbox's init process.
+#[derive(Clone, Copy, strum::FromRepr)]
+pub(crate) enum InitRequest {
     Supervisor,
     /// These three ask for a socket in the sandbox's network.
     Tcp4Socket,
@@ -76,20 +74,16 @@ pub(crate) enum Order {
     DiagnosticSocket,
 }
 
-impl Order {
-    pub const ALL: [Self; 4] = [Self::Supervisor, Self::Tcp4Socket, Self::Tcp6Socket, Self::DiagnosticSocket];
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub env: Vec<(OsString, OsString)>,
-    /// None when the sandbox is off.
+    /// The rules to enforce, or `None` when the sandbox is off.
     pub plan: Option<Plan>,
 }
 
 /// A sentence for each part of the plan that does not hold, or else why the process could not start.
-/// A sandbox's greeting can have the descriptor attached on which the kernel asks about system calls.
-pub(crate) type Greeting = Result<Vec<String>, String>;
+/// A sandbox's result can have the descriptor attached on which the kernel asks about system calls.
+pub(crate) type StartResult = Result<Vec<String>, String>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
@@ -101,7 +95,7 @@ pub(crate) struct Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Report {
-    /// Sent before the command starts. Without it, sending the request again cannot run it twice.
+    /// This report precedes the start of the command. Until it comes, sending the request again cannot run it twice.
     Accepted,
     Started,
     Failed {
@@ -109,30 +103,6 @@ pub(crate) enum Report {
         message: String,
     },
     Exited(i32),
-}
-
-/// A path that serialises even if it is not UTF-8.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct AnyPath(OsString);
-
-impl From<&Path> for AnyPath {
-    fn from(path: &Path) -> AnyPath {
-        AnyPath(path.into())
-    }
-}
-
-impl From<PathBuf> for AnyPath {
-    fn from(path: PathBuf) -> AnyPath {
-        AnyPath(path.into())
-    }
-}
-
-impl Deref for AnyPath {
-    type Target = Path;
-
-    fn deref(&self) -> &Path {
-        Path::new(&self.0)
-    }
 }
 
 pub(crate) fn line(message: &impl Serialize) -> Vec<u8> {
@@ -150,7 +120,7 @@ pub(crate) fn send(socket: impl AsFd, byte: u8, descriptors: &[BorrowedFd<'_>]) 
     Ok(())
 }
 
-/// What [`send`] sent, or None at the end of the stream.
+/// Receives what [`send`] sent. Returns `None` at the end of the stream.
 pub(crate) fn receive(socket: impl AsFd) -> io::Result<Option<(u8, Vec<OwnedFd>)>> {
     #[cfg(target_os = "linux")]
     const FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;

@@ -10,15 +10,15 @@ use serde_json::Value;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
-    /// Unique in its session.
+    /// The entry's id, which is unique in its session.
     pub id: String,
-    /// `None` for a root.
+    /// The parent's id, or `None` for a root.
     #[serde(default)]
     pub parent_id: Option<String>,
-    /// When it was added, in ISO 8601.
+    /// When the entry was added, in ISO 8601.
     #[serde(default)]
     pub timestamp: String,
-    /// What it records.
+    /// What the entry records.
     #[serde(flatten)]
     pub body: Body,
 }
@@ -84,7 +84,7 @@ pub enum Body {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Compaction {
-    /// Stands in for all before the cut.
+    /// The summary that stands in for all before the cut.
     pub summary: String,
     /// The first entry after the cut. The compaction's own id keeps none, and is put in if this is empty.
     pub first_kept_entry_id: String,
@@ -125,7 +125,7 @@ impl Entry {
         line
     }
 
-    /// When it was added, in milliseconds since 1970.
+    /// When the entry was added, in milliseconds since 1970.
     pub fn unix_ms(&self) -> u64 {
         self.timestamp.parse::<jiff::Timestamp>().map_or(0, |time| time.as_millisecond().max(0) as u64)
     }

@@ -2,6 +2,9 @@
 
 use std::io;
 
+/// The result of work on a session.
+pub type Result<T> = std::result::Result<T, Error>;
+
 /// Why a session could not be opened or saved. Each message names the session and the remedy.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "the messages say it")]
@@ -44,15 +47,18 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn read(location: &str, cause: io::Error) -> Self {
+    /// The session at `location` cannot be read.
+    pub fn read(location: &str, cause: io::Error) -> Self {
         Self::Read { location: location.into(), cause }
     }
 
-    pub(crate) fn write(location: &str, cause: io::Error) -> Self {
+    /// The session at `location` cannot be saved.
+    pub fn write(location: &str, cause: io::Error) -> Self {
         Self::Write { location: location.into(), cause }
     }
 
-    pub(crate) fn missing(location: &str) -> Self {
+    /// There is no session at `location`.
+    pub fn missing(location: &str) -> Self {
         Self::read(location, io::Error::new(io::ErrorKind::NotFound, "there is no such session"))
     }
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use pinion_types::Object;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const VERSION: u64 = 3;
+/// The version of the session format that pinion writes.
+pub const VERSION: u64 = 3;
 
 /// Says which session this is, and where it was held.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,10 +19,10 @@ pub struct Header {
     pub version: u64,
     /// The session's own id.
     pub id: String,
-    /// When it began.
+    /// When the session began.
     #[serde(default)]
     pub timestamp: String,
-    /// Its workspace.
+    /// The session's workspace.
     #[serde(default)]
     pub cwd: String,
     /// The session that it was forked from.
@@ -66,7 +67,7 @@ impl Header {
             tag: Tag::Session,
             version: VERSION,
             id: uuid::Uuid::now_v7().to_string(),
-            timestamp: crate::timestamp(),
+            timestamp: timestamp(),
             cwd: cwd.to_string_lossy().into_owned(),
             parent_session: None,
             extra: Object::new(),
@@ -79,15 +80,9 @@ impl Header {
         Some(Self { source: Source::Line(line.into()), ..serde_json::from_str(line).ok()? })
     }
 
-    /// Stands in for a damaged `line`, with what is left of that and what the session's [stem](Self::stem) says.
-    pub(crate) fn recover(stem: &str, line: &str) -> Self {
-        let field = |key: &str| {
-            let (_, rest) = line.split_once(&format!("\"{key}\":"))?;
-            String::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
-        };
-        let (timestamp, id) = split_stem(stem).unwrap_or_else(|| (String::new(), stem));
-        let cwd = field("cwd").filter(|cwd| Path::new(cwd).is_dir()).unwrap_or_default();
-        Self { id: id.into(), timestamp, source: Source::Recovered, ..Self::new(cwd.as_ref()) }
+    /// A header that stands in for one that cannot be read.
+    pub fn recovered(id: String, timestamp: String, cwd: &Path) -> Self {
+        Self { id, timestamp, source: Source::Recovered, ..Self::new(cwd) }
     }
 
     /// Whether the saved header cannot be read. Then `cwd` is empty unless it is known from elsewhere.
@@ -103,24 +98,13 @@ impl Header {
         }
     }
 
-    /// What a store calls the session: pi's file name, less its ending. An id alone will not do, since
-    /// two workspaces may choose the same one. It is a safe file name whatever the header holds.
-    pub(crate) fn stem(&self) -> String {
-        let stem = format!("{}_{}", self.timestamp.replace('.', "-"), self.id);
-        let stem = stem.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "-");
-        stem[..stem.floor_char_boundary(240)].into()
-    }
-
     /// Whether the session was held in `workspace`. `None` stands for every workspace.
-    pub(crate) fn is_in(&self, workspace: Option<&Path>) -> bool {
+    pub fn is_in(&self, workspace: Option<&Path>) -> bool {
         workspace.is_none_or(|workspace| Path::new(&self.cwd) == workspace)
     }
 }
 
-/// The timestamp and the id, if this is the stem of a session.
-pub(crate) fn split_stem(stem: &str) -> Option<(String, &str)> {
-    let (began, id) = stem.split_once('_')?;
-    let (date, time) = began.split_once('T')?;
-    let timestamp = format!("{date}T{}", time.replacen('-', ":", 2).replacen('-', ".", 1));
-    timestamp.parse::<jiff::Timestamp>().is_ok().then_some((timestamp, id))
+/// The current time, in the form that entries hold: `2026-01-31T09:30:00.000Z`.
+pub(crate) fn timestamp() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
 }

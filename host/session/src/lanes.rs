@@ -18,8 +18,8 @@ pub(crate) struct LaneRecord {
 pub(crate) struct LaneId(u32);
 
 pub(crate) struct Lanes {
-    heads: indexmap::IndexMap<String, Option<NodeId>>,
-    /// Those that a branch holds now.
+    pub heads: indexmap::IndexMap<String, Option<NodeId>>,
+    /// The lanes that a branch holds now.
     pub open: HashSet<LaneId>,
 }
 
@@ -43,9 +43,5 @@ impl Lanes {
 
     pub fn set_head(&mut self, lane: LaneId, head: NodeId) {
         self.heads[lane.0 as usize] = Some(head);
-    }
-
-    pub fn heads(&self) -> impl Iterator<Item = (&str, NodeId)> {
-        self.heads.iter().filter_map(|(name, head)| Some((name.as_str(), (*head)?)))
     }
 }

@@ -7,36 +7,23 @@
 mod branch;
 mod entry;
 mod error;
-mod glance;
 mod header;
 mod lanes;
-mod ledger;
 mod link;
-mod notes;
-mod overview;
+mod log;
+mod partial;
 mod projection;
 mod record;
-mod search;
-pub mod store;
 mod tree;
 
 pub use branch::Branch;
 pub use entry::{Body, Compaction, Entry, Replacement};
-pub use error::Error;
-pub use header::Header;
+pub use error::{Error, Result};
+pub use header::{Header, VERSION};
 pub use lanes::MAIN_LANE;
-pub use ledger::{Expense, Purpose};
-pub use link::{Kind, Link};
-pub use overview::Overview;
+pub use link::{Kind, Link, NodeId};
+pub use log::{Log, Position};
+pub use partial::{EntryUsage, role_of};
 pub use projection::Projected;
 pub use record::Record;
-pub use search::search;
-pub use tree::{NodeId, Tree};
-
-/// The result of work on a session.
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// Now, in the form that entries hold: `2026-01-31T09:30:00.000Z`.
-fn timestamp() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
-}
+pub use tree::Tree;

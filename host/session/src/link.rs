@@ -27,12 +27,16 @@ pub enum Kind {
     Unknown,
 }
 
+/// An entry of one tree. A later entry has a greater id than an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) u32);
+
 /// Where an entry stands in its tree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {
-    /// Its type.
+    /// The entry's type.
     pub kind: Kind,
-    /// Its id.
+    /// The entry's id.
     pub id: String,
     /// Its parent's.
     pub parent_id: Option<String>,

@@ -1,17 +1,16 @@
-//! The links between a session's entries.
+//! The links between a session's entries, and what can be read through them.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use pinion_types::{Message, Usage};
+use pinion_types::{Message, Object, Usage};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::header::timestamp;
 use crate::lanes::{LaneId, LaneRecord, Lanes};
-use crate::store::{Log, Position};
-use crate::{Body, Entry, Header, Kind, Link, Record, Result};
-
-/// An entry of one tree. A later entry has a greater id than an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(u32);
+use crate::{Body, Entry, EntryUsage, Header, Kind, Link, Log, NodeId, Position, Record, Result};
 
 struct Node {
     id: Arc<str>,
@@ -31,11 +30,11 @@ pub struct Tree {
     unsaved: VecDeque<String>,
     damaged: BTreeSet<Position>,
     /// An entry may be missing just before each of these. The last can be one that is still to come.
-    pub(crate) gaps: Vec<NodeId>,
+    gaps: Vec<NodeId>,
     warn: Box<dyn Fn(String) + Send>,
     pub(crate) lanes: Lanes,
     /// What the first so many entries have cost.
-    pub(crate) spent: (usize, Usage),
+    spent: (usize, Usage),
 }
 
 impl Tree {
@@ -87,7 +86,7 @@ impl Tree {
         self.warn = Box::new(warn);
     }
 
-    fn pass_on_warning(&mut self) {
+    fn forward_warning(&mut self) {
         self.log.take_warning().into_iter().for_each(&self.warn);
     }
 
@@ -106,7 +105,7 @@ impl Tree {
 
     /// Each lane that has an entry, with its head. [`MAIN_LANE`](crate::MAIN_LANE) comes first.
     pub fn lanes(&self) -> impl Iterator<Item = (&str, NodeId)> {
-        self.lanes.heads()
+        self.lanes.heads.iter().filter_map(|(name, head)| Some((name.as_str(), (*head)?)))
     }
 
     /// Every entry, in the order they were added. So a parent comes before its children.
@@ -114,7 +113,7 @@ impl Tree {
         (0..self.nodes.len() as u32).map(NodeId)
     }
 
-    /// `None` for a root.
+    /// Returns an entry's parent, or `None` for a root.
     pub fn parent(&self, node: NodeId) -> Option<NodeId> {
         self.node(node).parent
     }
@@ -124,7 +123,7 @@ impl Tree {
         self.node(node).record
     }
 
-    /// `node`, or its nearest ancestor that is none of pinion's own records.
+    /// Returns `node`, or its nearest ancestor that is none of pinion's own records.
     pub fn shown(&self, node: Option<NodeId>) -> Option<NodeId> {
         self.ancestry(node).find(|node| self.record(*node).is_none())
     }
@@ -169,7 +168,7 @@ impl Tree {
         self.node(node).kind
     }
 
-    /// `leaf`, its parent, and so on up to the root.
+    /// Lists `leaf`, its parent, and so on up to the root.
     pub fn ancestry(&self, leaf: Option<NodeId>) -> impl Iterator<Item = NodeId> {
         std::iter::successors(leaf, |node| self.node(*node).parent)
     }
@@ -188,15 +187,99 @@ impl Tree {
         Ok(Entry::from_json(&line).inspect_err(|_| _ = self.damaged.insert(position)).ok())
     }
 
+    /// An entry as other programs are shown it, with a parent that is no record. `None` for a record, and if it is damaged.
+    pub fn shown_entry(&mut self, node: NodeId) -> Result<Option<serde_json::Value>> {
+        if self.record(node).is_some() {
+            return Ok(None);
+        }
+        let mut fields: Option<Object> = serde_json::from_slice(&self.line(node)?).ok();
+        if fields.is_none() {
+            fields = self.entry(node)?.and_then(|entry| serde_json::from_str(&entry.to_json()).ok());
+        }
+        let parent = self.shown(self.parent(node)).map(|parent| self.id(parent));
+        fields.iter_mut().for_each(|fields| _ = fields.insert("parentId".into(), parent.into()));
+        Ok(fields.map(Into::into))
+    }
+
+    /// Whether damage may hide a record with a `T` among these entries, so that another would be taken for it.
+    pub fn may_hide<T: DeserializeOwned>(&mut self, range: impl RangeBounds<NodeId>) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Holder<T> {
+            #[serde(rename = "data")]
+            _data: T,
+        }
+        if self.gaps.iter().any(|gap| range.contains(gap)) {
+            return Ok(true);
+        }
+        for node in self.nodes().filter(|node| range.contains(node)) {
+            let line = self.line(node)?;
+            // A line that is only cut short hides nothing. Other damage can join the next line to it.
+            let is_garbled = serde_json::from_slice::<IgnoredAny>(&line).is_err_and(|cause| !cause.is_eof());
+            let is_unknown = matches!(self.kind(node), Kind::Custom | Kind::Unknown)
+                && matches!(self.record(node), None | Some(Record::Other));
+            if is_garbled || (is_unknown && serde_json::from_slice::<Holder<T>>(&line).is_ok()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// What a `custom` entry holds. `None` if it is damaged, or holds something else.
+    pub fn data<T: DeserializeOwned>(&mut self, node: NodeId) -> Result<Option<T>> {
+        let Some(Body::Custom { data, .. }) = self.entry(node)?.map(|entry| entry.body) else { return Ok(None) };
+        Ok(serde_json::from_value(data).ok())
+    }
+
+    /// The bookmarks. They hold for the whole tree, and the last entry on each wins.
+    pub fn labels(&mut self) -> Result<BTreeMap<NodeId, String>> {
+        let mut labels = BTreeMap::new();
+        for node in self.nodes() {
+            if self.kind(node) == Kind::Label
+                && let Some(Body::Label { target_id, label }) = self.entry(node)?.map(|entry| entry.body)
+                && let Some(target) = self.find(&target_id)
+            {
+                match label.filter(|label| !label.is_empty()) {
+                    Some(label) => labels.insert(target, label),
+                    None => labels.remove(&target),
+                };
+            }
+        }
+        Ok(labels)
+    }
+
+    /// What the user calls the session.
+    pub fn name(&mut self) -> Result<Option<String>> {
+        let Some(node) = self.nodes().rfind(|node| self.kind(*node) == Kind::SessionInfo) else { return Ok(None) };
+        let Some(Body::SessionInfo { name }) = self.entry(node)?.map(|entry| entry.body) else { return Ok(None) };
+        Ok(name.filter(|name| !name.trim().is_empty()))
+    }
+
+    /// All that was spent, on every branch. Each entry is read only the first time.
+    pub fn spent(&mut self) -> Result<Usage> {
+        for node in self.nodes().skip(self.spent.0) {
+            let usage = self.spent_in(node)?;
+            self.spent.1 += usage;
+            self.spent.0 += 1;
+        }
+        Ok(self.spent.1)
+    }
+
+    /// What one entry has cost.
+    pub fn spent_in(&mut self, node: NodeId) -> Result<Usage> {
+        let kind = self.kind(node);
+        let spend = if EntryUsage::is_possible_in(kind) { EntryUsage::of(kind, &self.line(node)?) } else { None };
+        Ok(spend.map(|spend| spend.usage).unwrap_or_default())
+    }
+
     /// Makes what was appended survive a loss of power.
     pub fn sync(&mut self) -> Result<()> {
-        self.log.sync().map(|()| self.pass_on_warning())
+        self.log.sync().map(|()| self.forward_warning())
     }
 
     /// Adds a child of `parent`, or a root. On an error, the tree is as it was.
     pub fn append(&mut self, parent: Option<NodeId>, body: Body) -> Result<(NodeId, Entry)> {
         let parent_id = parent.map(|parent| self.id(parent).to_owned());
-        let mut entry = Entry { id: self.unused_id(), parent_id, timestamp: crate::timestamp(), body };
+        let mut entry = Entry { id: self.unused_id(), parent_id, timestamp: timestamp(), body };
         if let Body::Compaction(compaction) = &mut entry.body
             && compaction.first_kept_entry_id.is_empty()
         {
@@ -207,9 +290,9 @@ impl Tree {
         let begins = matches!(&entry.body, Body::Message { message } if !matches!(**message, Message::System(_)));
         let mut position = 0;
         if begins || self.saved() > 0 {
-            self.save_waiting()?;
+            self.flush_unsaved()?;
             position = self.log.append(&line)?;
-            self.pass_on_warning();
+            self.forward_warning();
         } else {
             self.unsaved.push_back(line);
         }
@@ -225,7 +308,7 @@ impl Tree {
         Ok((node, entry))
     }
 
-    fn save_waiting(&mut self) -> Result<()> {
+    fn flush_unsaved(&mut self) -> Result<()> {
         while let Some(line) = self.unsaved.front() {
             let index = self.saved();
             self.nodes[index].position = self.log.append(line)?;

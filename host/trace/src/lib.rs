@@ -3,12 +3,10 @@
 //! A task carries its current span, so code below a run needs no handle to add one, and pays one look-up if nothing is
 //! traced. The cost is that work which moves to another task has to be [`carried`].
 
-mod memory;
 mod span;
 
 use std::sync::Arc;
 
-pub use memory::MemoryExporter;
 pub use span::{Link, Span, SpanData, SpanKind, carried};
 
 /// Takes spans as they end.
@@ -24,7 +22,7 @@ pub trait Exporter: Send + Sync {
 /// Begins traces. The default one records nothing.
 #[derive(Clone, Default)]
 pub struct Tracer {
-    /// Where its spans go.
+    /// Where the spans go.
     pub exporter: Option<Arc<dyn Exporter>>,
     /// Whether spans hold prompts, replies, arguments, results and the text of errors.
     pub records_content: bool,
@@ -33,7 +31,7 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    /// One that leaves content out.
+    /// Makes a tracer that leaves content out.
     pub fn new(exporter: Arc<dyn Exporter>) -> Self {
         Self { exporter: Some(exporter), ..Self::default() }
     }

@@ -12,7 +12,7 @@ const MAX_CONTENT_BYTES: usize = 64 << 10;
 /// What a span covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpanKind {
-    /// From a prompt until the agent settles.
+    /// A run, from a prompt until the agent settles.
     Run,
     /// One reply and its tool calls.
     Turn,
@@ -52,21 +52,21 @@ pub struct Link {
 /// A span that has ended.
 #[derive(Clone, Debug)]
 pub struct SpanData {
-    /// What it covers.
+    /// What the span covers.
     pub kind: SpanKind,
     /// The operation, and what it worked on.
     pub name: String,
-    /// Its ids.
+    /// The ids of the span and its trace.
     pub link: Link,
     /// The span that it lies in.
     pub parent: Option<u64>,
-    /// When it began.
+    /// When the span began.
     pub start: SystemTime,
-    /// When it ended.
+    /// When the span ended.
     pub end: SystemTime,
     /// Texts, numbers, truth values and lists of those.
     pub attributes: Vec<(&'static str, Value)>,
-    /// Set if it failed. The text is empty unless content is recorded.
+    /// Why the work failed, if it did. The text is empty unless content is recorded.
     pub error: Option<String>,
 }
 
@@ -75,7 +75,7 @@ tokio::task_local! {
     static CURRENT: Option<Tracer>;
 }
 
-/// For work that moves to another task, and belongs to the current span.
+/// Keeps the current span for work that moves to another task.
 pub fn carried<F: Future>(work: F) -> impl Future<Output = F::Output> {
     CURRENT.scope(current(), work)
 }
@@ -122,7 +122,7 @@ impl Span {
         Self(Some(Box::new((Tracer { parent: Some(link), ..tracer }, data))))
     }
 
-    /// Makes it the current span for `work`.
+    /// Makes this the current span for `work`.
     pub fn around<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         CURRENT.scope(self.0.as_ref().map(|open| open.0.clone()), work)
     }

@@ -42,14 +42,14 @@ pub fn text_of(content: &[Content]) -> String {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
-    /// Base64.
+    /// The image's bytes, in Base64.
     pub data: String,
-    /// Such as `image/png`.
+    /// The media type, such as `image/png`.
     pub mime_type: String,
 }
 
 impl Image {
-    /// Those that every model API takes.
+    /// The media types that every model API takes.
     pub const TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 }
 
@@ -124,7 +124,7 @@ pub struct ToolCall {
     /// The adapter's own data.
     #[serde(rename = "thoughtSignature", default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
-    /// For a call that a plugin makes: the id of the call that it is running, or its name. These are never saved.
+    /// If a plugin makes this call, the id of the call that it is running, or else its name. It is never saved.
     #[serde(skip)]
     pub parent: Option<Box<str>>,
     /// Fields that pinion does not know.

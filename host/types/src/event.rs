@@ -104,11 +104,11 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CallName {
-    /// Its id.
+    /// The call's id.
     pub tool_call_id: String,
-    /// Its tool.
+    /// The call's tool.
     pub tool_name: String,
-    /// Set if a plugin made it, and not the model.
+    /// The outer call, if a plugin made this one and not the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_tool_call_id: Option<String>,
 }
@@ -155,7 +155,7 @@ pub struct Compacted {
     pub first_kept_entry_id: String,
     /// The context's size before.
     pub tokens_before: u64,
-    /// About its size now.
+    /// The context's estimated size now.
     pub estimated_tokens_after: u64,
     /// How many messages were shortened or left out where they stand.
     pub edited_messages: usize,

@@ -14,7 +14,7 @@ pub fn parse_storable(json: &str) -> Result<Value, String> {
     parse_unless(Excess::measure(&mut Deserializer::from_str(json), MAX_VALUES, MAX_STORED_DEPTH), json.as_bytes())
 }
 
-/// The same for the details of a tool's result, which can have more values.
+/// Parses the details of a tool's result, which can have more values.
 pub fn parse_details(json: &str) -> Result<Value, String> {
     let excess = Excess::measure(&mut Deserializer::from_str(json), MAX_DETAILS_VALUES, MAX_STORED_DEPTH);
     parse_unless(excess, json.as_bytes())

@@ -4,10 +4,10 @@
 //! pinion does not know are kept in `extra`. Nothing here does I/O.
 
 mod content;
-mod envelope;
 mod event;
 mod json;
 mod limits;
+mod masking;
 mod message;
 mod model;
 mod system;
@@ -16,10 +16,10 @@ mod tool;
 mod usage;
 
 pub use content::{Block, Content, Image, ToolCall, UserContent, text_of};
-pub use envelope::Envelope;
 pub use event::{CallName, Compacted, CompactionReason, Event, Limit, ReplyUpdate};
 pub use json::{parse_details, parse_limited, parse_storable, without_lone_surrogates};
 pub use limits::Excess;
+pub use masking::{Masker, NoSecrets, OutputMasker};
 pub use message::{
     AssistantMessage, BashExecution, BranchSummary, CompactionSummary, CustomMessage, Message, StopReason,
     ToolResultMessage, UserMessage,
@@ -40,4 +40,12 @@ pub fn now_ms() -> u64 {
 
 fn is_false(value: &bool) -> bool {
     !value
+}
+
+/// Joins the words of `text` with single spaces. Past `max_chars` characters, the rest becomes `…`.
+pub fn one_line(text: &str, max_chars: usize) -> String {
+    let mut characters = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(max_chars).collect();
+    line.extend(characters.next().map(|_| '…'));
+    line
 }

@@ -6,9 +6,9 @@ use std::fmt;
 
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// More than a model can write in one reply.
+/// This is more than a model can write in one reply.
 pub(crate) const MAX_VALUES: usize = 250_000;
-/// Under the parsers' own limits, so that the error names the cause.
+/// This is under the parsers' own limits, so that the error names the cause.
 const MAX_DEPTH: usize = 120;
 /// serde_json parses the string under this key as more JSON, which would go uncounted.
 const RAW_VALUE_KEY: &str = "$serde_json::private::RawValue";
@@ -19,7 +19,7 @@ const RAW_VALUE_KEY: &str = "$serde_json::private::RawValue";
 pub struct Excess(pub Option<String>);
 
 impl Excess {
-    /// That of JSON text.
+    /// Measures JSON text.
     pub fn of_json(json: &[u8]) -> Self {
         Self::measure(&mut serde_json::Deserializer::from_slice(json), MAX_VALUES, MAX_DEPTH)
     }

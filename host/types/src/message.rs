@@ -54,7 +54,7 @@ impl Message {
 pub struct UserMessage {
     /// Text and images.
     pub content: UserContent,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
     /// Fields that pinion does not know.
     #[serde(flatten)]
@@ -72,7 +72,7 @@ impl UserMessage {
         Self { extra: Object::from_iter([("source".into(), "pinion".into())]), ..text.into() }
     }
 
-    /// Whether it is such a message, and not one that the user typed.
+    /// Whether pinion or a plugin wrote the message, and not the user.
     pub fn is_from_host(&self) -> bool {
         self.extra.get("source").is_some_and(|source| source == "pinion") || self.extra.contains_key("customType")
     }
@@ -105,7 +105,7 @@ pub enum StopReason {
     /// The model was done.
     #[default]
     Stop,
-    /// It hit the output limit.
+    /// The reply hit the output limit.
     Length,
     /// The model waits for tool results.
     ToolUse,
@@ -148,10 +148,10 @@ pub struct AssistantMessage {
     /// The level that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinking_level: Option<ThinkingLevel>,
-    /// From the request to the end of the reply.
+    /// The time from the request to the end of the reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,
-    /// When it began, in milliseconds since 1970.
+    /// When the reply began, in milliseconds since 1970.
     pub timestamp: u64,
     /// Fields that pinion does not know.
     #[serde(flatten)]
@@ -195,7 +195,7 @@ pub struct ToolResultMessage {
     pub plugin: Option<String>,
     /// What the model reads.
     pub content: UserContent,
-    /// For display. The model never sees it.
+    /// Data for display, which the model never sees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Value>,
     /// The call failed.
@@ -203,7 +203,7 @@ pub struct ToolResultMessage {
     /// How long the call took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
     /// Fields that pinion does not know.
     #[serde(flatten)]
@@ -216,22 +216,22 @@ pub struct ToolResultMessage {
 pub struct BashExecution {
     /// The command line.
     pub command: String,
-    /// What it printed, or the end of that.
+    /// What the command printed, or the end of that.
     pub output: String,
-    /// None if it did not get to exit.
+    /// The exit code, unless the command did not get to exit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The user stopped it.
     pub cancelled: bool,
-    /// `output` is not all of it.
+    /// Whether `output` is only a part of the output.
     pub truncated: bool,
-    /// Where all of it is.
+    /// The file that holds all of the output.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub full_output_path: Option<String>,
     /// The model is not to see it.
     #[serde(skip_serializing_if = "is_false")]
     pub exclude_from_context: bool,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
 }
 
@@ -248,7 +248,7 @@ pub struct CustomMessage {
     /// The plugin's own data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Value>,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
 }
 
@@ -260,7 +260,7 @@ pub struct BranchSummary {
     pub summary: String,
     /// The last entry of that branch.
     pub from_id: Option<String>,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
 }
 
@@ -272,6 +272,6 @@ pub struct CompactionSummary {
     pub summary: String,
     /// The size of the context that it replaced.
     pub tokens_before: u64,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
 }

@@ -27,18 +27,18 @@ pub struct Model {
     pub name: String,
     /// Which adapter speaks to it.
     pub api: String,
-    /// Who serves it.
+    /// The provider that serves the model.
     pub provider: String,
-    /// Where.
+    /// The address of the provider's API.
     pub base_url: String,
-    /// Whether it can think.
+    /// Whether the model can think.
     pub reasoning: bool,
-    /// Its own names for thinking levels. `None` marks a level that it lacks.
+    /// The model's own names for thinking levels. `None` marks a level that it lacks.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub thinking_level_map: BTreeMap<ThinkingLevel, Option<String>>,
-    /// What it accepts.
+    /// The kinds of input that the model accepts.
     pub input: Vec<InputKind>,
-    /// What it charges.
+    /// The model's prices.
     pub cost: Prices,
     /// The most tokens of input and output together.
     pub context_window: u64,
@@ -47,7 +47,7 @@ pub struct Model {
     /// More fields for the request body.
     #[serde(skip_serializing_if = "Object::is_empty")]
     pub sampling_params: Object,
-    /// More of those, for one thinking level.
+    /// More fields for the request body, by thinking level.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sampling_params_by_thinking_level: BTreeMap<ThinkingLevel, Object>,
     /// How this service differs from its look-alikes. Its adapter reads this.
@@ -77,12 +77,12 @@ impl Default for Model {
 }
 
 impl Model {
-    /// `provider/id`, as `--model` takes it.
+    /// Returns `provider/id`, as `--model` takes it.
     pub fn reference(&self) -> String {
         format!("{}/{}", self.provider, self.id)
     }
 
-    /// Whether it can be asked for `level`. The two highest levels count only where the map names them.
+    /// Whether the model can be asked for `level`. The two highest levels count only where the map names them.
     pub fn supports(&self, level: ThinkingLevel) -> bool {
         match self.thinking_level_map.get(&level) {
             _ if !self.reasoning => level == ThinkingLevel::Off,
@@ -91,18 +91,18 @@ impl Model {
         }
     }
 
-    /// Those that it can be asked for, from least to most.
+    /// Lists the thinking levels that the model supports, from least to most.
     pub fn thinking_levels(&self) -> Vec<ThinkingLevel> {
         ThinkingLevel::ALL.into_iter().filter(|level| self.supports(*level)).collect()
     }
 
-    /// `level` if it is supported, else the next one above that is, else the next below.
+    /// Returns `level` if it is supported, else the next one above that is, else the next below.
     pub fn nearest_level(&self, level: ThinkingLevel) -> ThinkingLevel {
         let (below, from) = ThinkingLevel::ALL.split_at(level as usize);
         from.iter().chain(below.iter().rev()).copied().find(|level| self.supports(*level)).unwrap_or(ThinkingLevel::Off)
     }
 
-    /// Whether its API takes a system message after the first.
+    /// Whether the model's API takes a system message after the first.
     pub fn takes_later_system_messages(&self) -> bool {
         self.compat.get("supportsMidConvoSystemMessages").is_some_and(|value| value == true)
     }

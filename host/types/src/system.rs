@@ -28,7 +28,7 @@ pub struct SystemMessage {
     /// The program that wrote it. pi leaves this out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
-    /// When, in milliseconds since 1970.
+    /// When the message was made, in milliseconds since 1970.
     pub timestamp: u64,
     /// Fields that pinion does not know.
     #[serde(flatten)]

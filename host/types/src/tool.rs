@@ -12,7 +12,7 @@ use crate::Content;
 pub struct ToolDefinition {
     /// What the model calls it by.
     pub name: String,
-    /// What it does.
+    /// What the tool does.
     pub description: String,
     /// A JSON Schema for its arguments.
     pub parameters: Value,
@@ -23,7 +23,7 @@ pub struct ToolDefinition {
 pub struct ToolOutput {
     /// What the model reads.
     pub content: Vec<Content>,
-    /// For display. The model never sees it.
+    /// Data for display, which the model never sees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Value>,
     /// The call failed. Events carry this beside the output.

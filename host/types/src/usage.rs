@@ -30,7 +30,7 @@ impl Usage {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 
-    /// The same counts, with their total and their cost at `prices`.
+    /// Returns the same counts, with their total and their cost at `prices`.
     pub fn priced(self, prices: &Prices) -> Self {
         let reached = prices.tiers.iter().filter(|tier| self.prompt_tokens() > tier.input_tokens_above);
         let rates = reached.max_by_key(|tier| tier.input_tokens_above).map_or(&prices.base, |tier| &tier.rates);
@@ -83,7 +83,7 @@ pub struct Cost {
 }
 
 impl Cost {
-    /// With the total that the provider charged. The parts keep their shares, and a negative total is ignored.
+    /// Takes the total that the provider charged. The parts keep their shares, and a negative total is ignored.
     pub fn billed(self, total: f64) -> Self {
         if total < 0.0 {
             return self;

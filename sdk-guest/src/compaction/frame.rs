@@ -18,7 +18,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// For a cut before the item `first_kept`.
+    /// Makes the frame for a cut before the item `first_kept`.
     pub fn new(job: &Job, first_kept: usize) -> Self {
         // A request that fills the window by itself cannot be kept whole.
         let most = (job.budget.room / 2).max(job.budget.context_window / 4) as usize * BYTES_PER_TOKEN;

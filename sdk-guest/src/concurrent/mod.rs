@@ -60,7 +60,7 @@ pub mod tools {
 pub mod ui {
     pub use crate::bindings::concurrent::pinion::plugin::ui::{Dialog, Form, Surface, SurfaceEvent, ask, open_surface};
 
-    /// Which of the options the user picks.
+    /// Returns the index of the option that the user picks.
     pub async fn select(title: &str, options: &[String]) -> Option<usize> {
         let picked = dialog(title, Form::Select(options.into())).await?;
         options.iter().position(|option| *option == picked)

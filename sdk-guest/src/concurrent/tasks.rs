@@ -39,36 +39,36 @@ pub fn spawn(work: impl Future<Output = ()> + 'static) -> Task {
 }
 
 #[derive(Default)]
-struct Alarm {
-    has_rung: AtomicBool,
-    sleeper: Mutex<Option<Waker>>,
+struct WakeFlag {
+    is_woken: AtomicBool,
+    parked: Mutex<Option<Waker>>,
 }
 
-impl Wake for Alarm {
+impl Wake for WakeFlag {
     fn wake(self: Arc<Self>) {
-        self.has_rung.store(true, Ordering::Relaxed);
-        self.sleeper.lock().unwrap().take().into_iter().for_each(Waker::wake);
+        self.is_woken.store(true, Ordering::Relaxed);
+        self.parked.lock().unwrap().take().into_iter().for_each(Waker::wake);
     }
 }
 
 /// Runs `main`, and what it spawns, until `main` is done. A blocking import holds them all up.
 pub fn block_on<T: 'static>(main: impl Future<Output = T>) -> T {
     wit_bindgen::block_on(async {
-        let (mut main, mut tasks, alarm) = (pin!(main), FuturesUnordered::new(), Arc::<Alarm>::default());
-        let waker = Waker::from(alarm.clone());
+        let (mut main, mut tasks, flag) = (pin!(main), FuturesUnordered::new(), Arc::<WakeFlag>::default());
+        let waker = Waker::from(flag.clone());
         // wit-bindgen takes a future that pauses for one that waits for the host. So it pauses only for that.
         std::future::poll_fn(|outer| {
             let mut context = Context::from_waker(&waker);
-            *alarm.sleeper.lock().unwrap() = None;
+            *flag.parked.lock().unwrap() = None;
             loop {
-                alarm.has_rung.store(false, Ordering::Relaxed);
+                flag.is_woken.store(false, Ordering::Relaxed);
                 if let Poll::Ready(outcome) = main.as_mut().poll(&mut context) {
                     return Poll::Ready(outcome);
                 }
                 tasks.extend(SPAWNED.take());
                 while let Poll::Ready(Some(())) = tasks.poll_next_unpin(&mut context) {}
-                if !alarm.has_rung.load(Ordering::Relaxed) && SPAWNED.with_borrow(Vec::is_empty) {
-                    *alarm.sleeper.lock().unwrap() = Some(outer.waker().clone());
+                if !flag.is_woken.load(Ordering::Relaxed) && SPAWNED.with_borrow(Vec::is_empty) {
+                    *flag.parked.lock().unwrap() = Some(outer.waker().clone());
                     return Poll::Pending;
                 }
             }

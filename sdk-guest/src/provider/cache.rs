@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum CacheControl {
-    /// For the provider's default time.
+    /// The entry lasts for the provider's default time.
     Ephemeral,
 }
 
@@ -35,10 +35,10 @@ pub enum CacheKeyMode {
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub enum AffinityFormat {
-    /// All of the API's usual headers.
+    /// All of the API's usual headers are sent.
     #[default]
     Openai,
-    /// The same, less the one that is named for the session.
+    /// The usual headers are sent, less the one that is named for the session.
     OpenaiNosession,
     /// `x-session-id` alone.
     Openrouter,

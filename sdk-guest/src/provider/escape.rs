@@ -8,7 +8,8 @@ use serde_json::ser::Formatter;
 const WORD: usize = 8;
 const BUFFER_BYTES: usize = 1024;
 
-/// For `#[serde(serialize_with)]`, on text that can be long. Only a [`JsonBody`](super::JsonBody) writes it as a string.
+/// Use this with `#[serde(serialize_with)]` on text that can be long. Only a [`JsonBody`](super::JsonBody) writes it as
+/// a string.
 pub fn long_text<S: Serializer>(text: &impl AsRef<str>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(text.as_ref().as_bytes())
 }

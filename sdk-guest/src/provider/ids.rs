@@ -12,7 +12,7 @@ const HASH_CHARS: usize = 8;
 pub enum IdForm {
     /// Any text of up to this many bytes.
     Any(usize),
-    /// Up to this many letters, digits, `_` and `-`.
+    /// An id has up to this many letters, digits, `_` and `-`.
     Plain(usize),
     /// Exactly this many letters and digits.
     Alphanumeric(usize),
@@ -33,7 +33,7 @@ impl IdForm {
         if self.accepts(text) { text.into() } else { self.rewrite(text, 0).into() }
     }
 
-    /// As much of `id` as fits, then a hash of it all.
+    /// Returns as much of `id` as fits, followed by a hash of it all.
     fn rewrite(self, id: &str, salt: u64) -> String {
         let (mut new, hash_chars) = match self {
             Self::Any(max) | Self::Plain(max) => {

@@ -51,7 +51,7 @@ impl<T: Provider> contract::Guest for Exported<T> {
     }
 }
 
-/// The same cases on every run.
+/// A fixed seed gives the same cases on every run.
 #[cfg(test)]
 pub(crate) fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};

@@ -157,7 +157,7 @@ impl Completion {
 }
 
 impl Usage {
-    /// From an API whose count of the `prompt` includes the cached tokens.
+    /// Takes the counts of an API whose `prompt` includes the cached tokens.
     pub fn from_totals(prompt: u64, output: u64, cache_read: u64, cache_write: u64) -> Self {
         let input = prompt.saturating_sub(cache_read).saturating_sub(cache_write);
         Self { input, output, cache_read, cache_write, reasoning: None }

@@ -8,7 +8,7 @@ pub const MAX_LINES: usize = 2000;
 /// The most bytes in one result, not counting the note that says what was left out.
 pub const MAX_BYTES: usize = 50 * 1024;
 
-/// Which limit was reached first.
+/// The limit that was reached first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Limit {
@@ -25,14 +25,14 @@ pub struct Excerpt<'a> {
     pub text: &'a str,
     /// How many lines `text` holds or touches.
     pub lines: usize,
-    /// None if nothing was left out.
+    /// The limit that cut the text, or `None` if nothing was left out.
     pub cut_by: Option<Limit>,
     /// One line was too long by itself, and was cut between two characters.
     pub partial: bool,
 }
 
 impl<'a> Excerpt<'a> {
-    /// As many of the first `max_lines` lines as fit.
+    /// Keeps as many of the first `max_lines` lines as fit.
     pub fn head(text: &'a str, max_lines: usize) -> Self {
         let (bytes, lines, cut_by) = fit(text.split_inclusive('\n'), max_lines);
         if lines == 0 && cut_by == Some(Limit::Bytes) {
@@ -41,7 +41,7 @@ impl<'a> Excerpt<'a> {
         Self { text: &text[..bytes], lines, cut_by, partial: false }
     }
 
-    /// As many of the last [`MAX_LINES`] lines as fit.
+    /// Keeps as many of the last [`MAX_LINES`] lines as fit.
     pub fn tail(text: &'a str) -> Self {
         let (bytes, lines, cut_by) = fit(text.split_inclusive('\n').rev(), MAX_LINES);
         let whole_lines = &text[text.len() - bytes..];

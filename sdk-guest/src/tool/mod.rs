@@ -33,7 +33,7 @@ pub trait Tool: DeserializeOwned {
 pub struct Call {
     /// The model's id for it. It is empty for a shell command that the user has typed.
     pub id: String,
-    /// Which of the manifest's tools was called.
+    /// The name that the manifest gives the tool which was called.
     pub name: String,
     /// A plugin makes the call, and can use its result as data. See [`Output::with_value`].
     pub is_nested: bool,

@@ -12,7 +12,7 @@ pub fn meant(path: &str) -> &str {
     }
 }
 
-/// Like [`meant`], where no path stands for the workspace.
+/// Does what [`meant`] does, and takes a missing path for the workspace.
 pub fn or_workspace(path: Option<&str>) -> &str {
     path.filter(|path| !path.is_empty()).map_or(".", meant)
 }

@@ -22,9 +22,9 @@ pub struct PlainText {
 enum Cursor {
     #[default]
     AtEnd,
-    /// It is at the start of the last line, after a CR that may yet be half of a CRLF.
+    /// The cursor is at the start of the last line, after a CR that may yet be half of a CRLF.
     AfterReturn,
-    /// It is this many lines above the last.
+    /// The cursor is this many lines above the last.
     Above(usize),
 }
 

@@ -18,7 +18,7 @@ impl Rows {
         asked.map_or(default, |asked| asked.clamp(1, MAX_BYTES as u64) as u32)
     }
 
-    /// One row a line, as many as fit.
+    /// Puts each row on a line, and keeps as many as fit.
     pub fn new(rows: impl IntoIterator<Item = String>) -> Self {
         let rows: Vec<String> = rows.into_iter().collect();
         let all = rows.join("\n");

@@ -52,7 +52,7 @@ fn count(wanted: &[String], tool: &ListedTool, groups: &[ListedGroup]) -> (Vec<f
     (counts, length)
 }
 
-/// In lower case and without endings, so that `listIssues` has the words of "listing an issue".
+/// The words are in lower case and have no endings, so that `listIssues` has those of "listing an issue".
 fn words(text: &str) -> impl Iterator<Item = String> {
     let runs = text.split(|c: char| !c.is_alphanumeric());
     let parts = runs.flat_map(|run| {

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use serde_json::{Value, json};
 
-use crate::world::PATIENCE;
+use crate::world::TIMEOUT;
 
 /// A running pinion, which is killed when this is dropped.
 pub struct Rpc {
@@ -39,9 +39,7 @@ impl Rpc {
 
     /// The next line, unparsed.
     pub fn line(&mut self) -> Result<String, String> {
-        self.lines
-            .recv_timeout(PATIENCE)
-            .map_err(|cause| format!("{cause}; the last record was {:?}", self.seen.last()))
+        self.lines.recv_timeout(TIMEOUT).map_err(|cause| format!("{cause}; the last record was {:?}", self.seen.last()))
     }
 
     /// The place in [`seen`](Self::seen) of the first such record from `start` on.

@@ -11,8 +11,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
-/// It only keeps a broken test from hanging.
-const PATIENCE: Duration = Duration::from_secs(120);
+use crate::world::TIMEOUT;
+
 const SCROLLBACK_ROWS: usize = 10_000;
 /// Modes that the parser does not keep, each as it is turned on and off.
 const SWITCHES: [(&str, &str); 4] =
@@ -38,7 +38,8 @@ impl Screen {
     /// Starts it as the leader of a session on a terminal of 100 by 30.
     #[allow(unsafe_code)]
     pub fn start(mut command: Command) -> Self {
-        let terminal = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
+        let terminal = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        rustix::io::fcntl_setfd(&terminal, rustix::io::FdFlags::CLOEXEC).unwrap();
         pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
         let device = pty::ptsname(&terminal, Vec::new()).unwrap();
         let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC;
@@ -103,7 +104,7 @@ impl Screen {
             if condition(self) {
                 return Ok(());
             }
-            if has_ended || start.elapsed() > PATIENCE {
+            if has_ended || start.elapsed() > TIMEOUT {
                 return Err(format!("`{what}` did not come true on this screen:\n{}", self.text()));
             }
             std::thread::sleep(Duration::from_millis(5));

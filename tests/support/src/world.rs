@@ -14,8 +14,8 @@ use crate::{Api, Server};
 /// The scripted providers' key, which they read from `SCRIPTED_KEY`.
 pub const KEY: &str = "sk-scripted-5d1c7e9a40";
 
-/// It only keeps a broken test from hanging.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(240);
+/// The timeout only keeps a broken test from hanging.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(240);
 
 /// Where a test runs pinion.
 pub struct World {
@@ -126,7 +126,7 @@ pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
 pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

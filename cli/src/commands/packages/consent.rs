@@ -2,13 +2,12 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, ensure};
 use pinion::packages::{Offer, OfferedPlugin, inert_line};
-
-use super::review;
+use pinion_console::messages::review;
 
 #[derive(Debug, clap::Args)]
-pub struct Terms {
+pub struct ConsentFlags {
     /// Agree without being asked. What you withheld before stays withheld
     #[arg(short, long)]
     yes: bool,
@@ -18,9 +17,9 @@ pub struct Terms {
     pub grant: Option<Vec<String>>,
 }
 
-impl Terms {
+impl ConsentFlags {
     /// Leaves in `offer` what the user grants. It is an error if they do not agree.
-    pub fn settle(&self, offer: &mut Offer) -> Result<()> {
+    pub fn obtain(&self, offer: &mut Offer) -> Result<()> {
         let mut needs_consent = offer.needs_consent;
         if let Some(words) = &self.grant {
             for plugin in &mut offer.plugins {
@@ -32,31 +31,25 @@ impl Terms {
         if !needs_consent {
             return Ok(());
         }
-        writeln!(io::stderr(), "{}\n", review::lines(offer).join("\n"))?;
+        writeln!(io::stderr(), "{}\n", review(offer).join("\n"))?;
         if self.yes {
             return Ok(());
         }
         let (name, left) =
             (offer.name.clone(), if offer.is_update() { "stays as it was" } else { "was not installed" });
-        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
-            bail!(
-                "{name} {left}, since there is no terminal to ask in. To agree, add --yes; --grant LIST grants less."
-            );
-        }
-        if !decide(offer)? {
-            bail!("{name} {left}.");
-        }
+        ensure!(
+            io::stdin().is_terminal() && io::stderr().is_terminal(),
+            "{name} {left}, since there is no terminal to ask in. To agree, add --yes; --grant LIST grants less."
+        );
+        ensure!(decide(offer)?, "{name} {left}.");
         Ok(())
     }
 }
 
 fn decide(offer: &mut Offer) -> io::Result<bool> {
     let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty());
-    let (choices, answers) = if has_choices {
-        ("[y]es, [N]o, [c]hoose one by one:", &["no", "yes", "choose"][..])
-    } else {
-        ("[y/N]", &["no", "yes"][..])
-    };
+    let choices = if has_choices { "[y]es, [N]o, [c]hoose one by one:" } else { "[y/N]" };
+    let answers = &["no", "yes", "choose"][..2 + usize::from(has_choices)];
     match ask(&format!("Install {}? {choices}", offer.name), answers)? {
         Some("yes") => Ok(true),
         Some("choose") => offer.plugins.iter_mut().try_fold(true, |goes_on, plugin| Ok(goes_on && choose(plugin)?)),
@@ -64,10 +57,10 @@ fn decide(offer: &mut Offer) -> io::Result<bool> {
     }
 }
 
-/// `false` if the user broke off.
+/// Asks about each capability. Returns `false` if the user broke off.
 fn choose(plugin: &mut OfferedPlugin) -> io::Result<bool> {
     let mut choices = plugin.manifest.asked().0;
-    // These may be narrower than what is asked.
+    // The granted capabilities may be narrower than what is asked.
     choices.append(&mut plugin.granted.0);
     for capability in choices {
         let question = format!("  May {} {}? [y/N]", plugin.manifest.name, inert_line(&capability.in_words()));
@@ -80,7 +73,8 @@ fn choose(plugin: &mut OfferedPlugin) -> io::Result<bool> {
     Ok(true)
 }
 
-/// The start of an answer is enough, so Enter alone gives the first. `None` at the end of input.
+/// Asks a question. The start of an answer is enough, so Enter alone gives the first. Returns `None` at the end of
+/// input.
 fn ask(question: &str, answers: &[&'static str]) -> io::Result<Option<&'static str>> {
     loop {
         write!(io::stderr(), "{question} ")?;

@@ -1,12 +1,13 @@
 //! `pinion install` and `pinion update`.
 
 use anyhow::{Result, ensure};
-use pinion::packages::{self, Manager, Offer, Request, Scope, inert_line};
+use indicatif::{ProgressBar, ProgressStyle};
+use pinion::Options;
+use pinion::packages::{self, Manager, Progress, Request, Scope, inert_line};
+use pinion_console::{print_line, report};
 
-use super::consent::Terms;
-use super::{manager, progress};
-use crate::flags::Place;
-use crate::output::{print_line, report};
+use super::consent::ConsentFlags;
+use super::manager;
 
 #[derive(Debug, clap::Args)]
 pub struct InstallArgs {
@@ -23,10 +24,7 @@ pub struct InstallArgs {
     link: bool,
 
     #[command(flatten)]
-    terms: Terms,
-
-    #[command(flatten)]
-    place: Place,
+    consent: ConsentFlags,
 }
 
 #[derive(Debug, clap::Args)]
@@ -47,14 +45,11 @@ pub struct UpdateArgs {
     extensions: bool,
 
     #[command(flatten)]
-    terms: Terms,
-
-    #[command(flatten)]
-    place: Place,
+    consent: ConsentFlags,
 }
 
-pub async fn install(args: InstallArgs) -> Result<()> {
-    let manager = manager(&args.place)?;
+pub async fn install(options: Options, args: InstallArgs) -> Result<()> {
+    let manager = manager(&options)?;
     let scope = if args.local { Scope::Project } else { Scope::User };
     let requests = match &args.source {
         Some(source) => vec![manager.request(source, scope, args.link)],
@@ -63,28 +58,28 @@ pub async fn install(args: InstallArgs) -> Result<()> {
     if requests.is_empty() {
         print_line("All that the project lists is installed.")?;
     }
-    install_all(&manager, requests, &args.terms).await
+    install_all(&manager, requests, &args.consent).await
 }
 
-pub async fn update(args: UpdateArgs) -> Result<()> {
+pub async fn update(options: Options, args: UpdateArgs) -> Result<()> {
     if let Some(source) = &args.models {
-        let count = pinion::refresh_catalog(&args.place.options()?, source.as_deref()).await?;
+        let count = pinion::refresh_catalog(&options.context()?, source.as_deref()).await?;
         return Ok(print_line(&format!("The new list has {count} models."))?);
     }
-    ensure!(args.name.is_some() || args.terms.grant.is_none(), "--grant is for one package. Name it.");
-    let manager = manager(&args.place)?;
+    ensure!(args.name.is_some() || args.consent.grant.is_none(), "--grant is for one package. Name it.");
+    let manager = manager(&options)?;
     let requests = manager.update_requests(args.name.as_deref(), args.local.then_some(Scope::Project))?;
     if requests.is_empty() {
         print_line(if args.local { "Nothing to update." } else { "Nothing to update. -l updates the project's." })?;
     }
-    install_all(&manager, requests, &args.terms).await
+    install_all(&manager, requests, &args.consent).await
 }
 
-/// One that fails does not hold up the others.
-async fn install_all(manager: &Manager, requests: Vec<packages::Result<Request>>, terms: &Terms) -> Result<()> {
+/// Installs each package. One that fails does not hold up the others.
+async fn install_all(manager: &Manager, requests: Vec<packages::Result<Request>>, flags: &ConsentFlags) -> Result<()> {
     let (count, mut failed) = (requests.len(), 0);
     for request in requests {
-        match async { install_one(manager, request?, terms).await }.await {
+        match async { install_one(manager, request?, flags).await }.await {
             Ok(outcome) => print_line(&inert_line(&outcome))?,
             Err(error) if count == 1 => return Err(error),
             Err(error) => {
@@ -97,36 +92,33 @@ async fn install_all(manager: &Manager, requests: Vec<packages::Result<Request>>
     Ok(())
 }
 
-async fn install_one(manager: &Manager, request: Request, terms: &Terms) -> Result<String> {
-    let bar = progress::Bar::new(&request.source());
-    let mut offer = manager.offer(request, &|progress| bar.show(progress)).await?;
+async fn install_one(manager: &Manager, request: Request, consent: &ConsentFlags) -> Result<String> {
+    // The bar shows only on a terminal, and clears its line when it is dropped.
+    let bar = ProgressBar::no_length().with_style(style("Fetching {wide_msg}"));
+    bar.set_message(inert_line(&request.source()));
+    let mut offer = manager.offer(request, &|progress| show_progress(&bar, progress)).await?;
     drop(bar);
-    terms.settle(&mut offer)?;
+    consent.obtain(&mut offer)?;
     manager.install(&offer)?;
-    if offer.request().has_credentials() {
+    if offer.request.has_credentials() {
         report("The URL's credentials or query were not saved. To update, install from the full URL again.");
     }
-    Ok(outcome(&offer, terms.grant.is_some()))
+    Ok(pinion_console::messages::installed(&offer, consent.grant.is_some()))
 }
 
-pub fn outcome(offer: &Offer, sets_rights: bool) -> String {
-    let name = &offer.name;
-    let version = match &offer.plugins[..] {
-        [plugin] => format!(" {}", crate::output::one_line(&plugin.manifest.version, 40)),
-        _ => String::new(),
+fn show_progress(bar: &ProgressBar, progress: Progress) {
+    let (template, done, total) = match progress {
+        Progress::Bytes(done, None) => ("Fetching {wide_msg} {bytes}", done, 0),
+        Progress::Bytes(done, Some(total)) => ("Fetching {wide_msg} {bar:20} {bytes} of {total_bytes}", done, total),
+        Progress::Objects(done, total) => ("Fetching {wide_msg} {bar:20} {pos} of {len} objects", done, total),
     };
-    let mut text = match offer.is_update() {
-        _ if offer.is_up_to_date && !sets_rights => format!("{name}{version} is up to date."),
-        _ if offer.is_up_to_date => format!("Set what {name} may do."),
-        _ if offer.request().is_linked() => format!("Linked {name} to {}.", offer.source),
-        true => format!("Updated {name}{version}."),
-        false => format!("Installed {name}{version}."),
-    };
-    for plugin in offer.plugins.iter().filter(|plugin| !plugin.withheld().0.is_empty()) {
-        text += &format!(" Withheld from {}: {}.", plugin.manifest.name, plugin.withheld());
+    if bar.length() != Some(total) {
+        bar.set_style(style(template));
+        bar.set_length(total);
     }
-    if offer.is_disabled() {
-        text += &format!(" It is disabled; `pinion enable {name}` turns it on.");
-    }
-    text
+    bar.set_position(done);
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the templates are valid")
 }

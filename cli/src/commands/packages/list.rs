@@ -1,23 +1,20 @@
 //! `pinion list`.
 
 use anyhow::Result;
-use pinion::packages::{Listed, ListedPlugin, Scope, State, inert_line};
-
-use crate::flags::Place;
-use crate::output::{one_line, print_line, report};
+use pinion::Options;
+use pinion::packages::{Listed, ListedPlugin, Scope, inert_line};
+use pinion_console::messages::notes;
+use pinion_console::{print_line, report, shorten};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// One JSON object for each package
     #[arg(long)]
     json: bool,
-
-    #[command(flatten)]
-    place: Place,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let listing = super::manager(&args.place)?.list();
+pub fn run(options: Options, args: Args) -> Result<()> {
+    let listing = super::manager(&options)?.list();
     let lines = if args.json {
         listing.packages.iter().map(serde_json::to_string).collect::<Result<_, _>>()?
     } else {
@@ -61,22 +58,10 @@ fn table(packages: &[Listed]) -> Vec<String> {
 }
 
 fn title(plugin: &ListedPlugin) -> String {
-    inert_line(&format!("{} {}", plugin.name, one_line(&plugin.version, 20)))
+    inert_line(&format!("{} {}", plugin.name, shorten(&plugin.version, 20)))
 }
 
 fn rights(ListedPlugin { granted, withheld, .. }: &ListedPlugin) -> String {
     let granted = if granted.0.is_empty() { "no capabilities".into() } else { granted.to_string() };
     if withheld.0.is_empty() { granted } else { format!("{granted}; withheld: {withheld}") }
-}
-
-pub fn notes(package: &Listed) -> String {
-    let state = match package.state {
-        State::Enabled => "",
-        State::Disabled => "[disabled]",
-        State::Changed => "[changed, so refused]",
-        State::Overridden => "[overridden by the project's]",
-        State::NeedsConsent => "[needs your consent: pinion install -l]",
-        State::Unlisted => "[no longer listed by the project]",
-    };
-    format!("{} {state}", if package.linked { "[linked]" } else { "" })
 }

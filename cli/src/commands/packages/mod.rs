@@ -1,33 +1,32 @@
 //! The commands that manage packages.
 
 mod consent;
-pub mod install;
-pub mod list;
-mod progress;
-pub mod review;
+mod install;
+mod list;
 
 use anyhow::Result;
+use pinion::Options;
 use pinion::packages::{Manager, Scope};
+use pinion_console::print_line;
 
-use crate::flags::Place;
-use crate::output::print_line;
+use crate::flags::WithCommon;
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Install plugins, skills and templates from a file, a folder, a URL, git or an OCI registry
-    Install(install::InstallArgs),
+    Install(WithCommon<install::InstallArgs>),
     /// List the built-in and installed plugins, and what each may do
-    List(list::Args),
+    List(WithCommon<list::Args>),
     /// Fetch installed packages again from their sources, or the list of models
-    Update(install::UpdateArgs),
+    Update(WithCommon<install::UpdateArgs>),
     /// Delete an installed package
     #[command(visible_alias = "uninstall")]
-    Remove(Target),
+    Remove(WithCommon<Target>),
     /// Turn a package or a built-in plugin back on
-    Enable(Target),
+    Enable(WithCommon<Target>),
     /// Turn a package or a built-in plugin off
-    Disable(Target),
+    Disable(WithCommon<Target>),
 }
 
 #[derive(Debug, clap::Args)]
@@ -38,19 +37,16 @@ pub struct Target {
     /// The project's package, not your own
     #[arg(short, long)]
     local: bool,
-
-    #[command(flatten)]
-    place: Place,
 }
 
 impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
-            Self::Install(args) => install::install(args).await,
-            Self::Update(args) => install::update(args).await,
-            Self::List(args) => list::run(&args),
-            Self::Remove(Target { name, local, place }) => {
-                let name = manager(&place)?.remove(&name, local.then_some(Scope::Project))?;
+            Self::Install(args) => install::install(args.common.options()?, args.own).await,
+            Self::Update(args) => install::update(args.common.options()?, args.own).await,
+            Self::List(args) => list::run(args.common.options()?, args.own),
+            Self::Remove(WithCommon { own: Target { name, local }, common }) => {
+                let name = manager(&common.options()?)?.remove(&name, local.then_some(Scope::Project))?;
                 Ok(print_line(&format!("Removed {name}."))?)
             }
             Self::Enable(target) => set_enabled(&target, true),
@@ -59,11 +55,11 @@ impl Command {
     }
 }
 
-fn set_enabled(Target { name, local, place }: &Target, is_enabled: bool) -> Result<()> {
-    let name = manager(place)?.set_enabled(name, local.then_some(Scope::Project), is_enabled)?;
+fn set_enabled(WithCommon { own, common }: &WithCommon<Target>, is_enabled: bool) -> Result<()> {
+    let name = manager(&common.options()?)?.set_enabled(&own.name, own.local.then_some(Scope::Project), is_enabled)?;
     Ok(print_line(&format!("{} {name}.", if is_enabled { "Enabled" } else { "Disabled" }))?)
 }
 
-fn manager(place: &Place) -> Result<Manager> {
-    Ok(Manager::new(place.options()?.places()?, pinion::builtin_manifests()))
+fn manager(options: &Options) -> Result<Manager> {
+    Ok(Manager::new(options.places()?, pinion::builtin_manifests()))
 }

@@ -1,15 +1,18 @@
-//! `pinion plugin inspect`.
+//! `pinion plugin inspect` and `denials`: what a plugin asks for, and what it was refused.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pinion::runtime::{Capabilities, Inspection, content_hash, read_plugin};
+use pinion::Options;
+use pinion::inspection::{Inspection, content_hash, read_plugin};
+use pinion::runtime::Capabilities;
+use pinion_console::messages::local_time_ms;
+use pinion_console::{print_line, report, shorten};
 use serde_json::{Value, json};
-
-use crate::output;
 
 /// A stranger wrote the text, so no part of it can fill the screen or pass for a line of ours.
 const MAX_LINE_CHARS: usize = 1200;
+const MAX_DENIAL_CHARS: usize = 2000;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,7 +28,7 @@ pub fn run(args: Args) -> Result<()> {
     let bytes = read_plugin(&args.file)?;
     let inspection = Inspection::of(&args.file.display().to_string(), &bytes)?;
     let text = if args.json { as_json(&inspection, &bytes)?.to_string() } else { in_words(&inspection, &bytes) };
-    Ok(output::print_line(&text)?)
+    Ok(print_line(&text)?)
 }
 
 fn as_json(inspection: &Inspection, bytes: &[u8]) -> Result<Value> {
@@ -35,7 +38,7 @@ fn as_json(inspection: &Inspection, bytes: &[u8]) -> Result<Value> {
         "bytes": bytes.len(),
         "manifest": serde_json::from_str::<Value>(inspection.manifest_text.trim_start_matches('\u{feff}'))?,
         "capabilities": asked,
-        "risks": asked.risks(),
+        "risks": pinion::inspection::risks(&asked),
         "imports": inspection.imports,
         "exports": inspection.exports,
     }))
@@ -50,6 +53,7 @@ fn in_words(Inspection { manifest, imports, exports, .. }: &Inspection, bytes: &
     });
     let described = |prefix, name, description| format!("{prefix}{name}: {description}");
     let tools = manifest.tools.iter().map(|tool| described("", &tool.definition.name, &tool.definition.description));
+    let commands = manifest.commands.iter().map(|command| described("/", &command.name, &command.description));
     let model_ids = manifest.models.iter().filter_map(|model| model.get("id")?.as_str());
     let sections: [(&str, Vec<String>); 11] = [
         ("Tools", tools.collect()),
@@ -57,18 +61,15 @@ fn in_words(Inspection { manifest, imports, exports, .. }: &Inspection, bytes: &
         ("Models", model_ids.map(|id| format!("{}/{id}", manifest.name)).collect()),
         ("Compaction strategies", manifest.strategies.iter().map(|strategy| strategy.name.clone()).collect()),
         ("Hooks", manifest.hooks.clone()),
-        (
-            "Commands",
-            manifest.commands.iter().map(|command| described("/", &command.name, &command.description)).collect(),
-        ),
+        ("Commands", commands.collect()),
         ("Flags", manifest.flags.iter().map(|flag| described("--", &flag.name, &flag.description)).collect()),
         ("It asks to", if asked.0.is_empty() { vec!["use no capability".into()] } else { capabilities.collect() }),
-        ("Risks", asked.risks().into_iter().map(Into::into).collect()),
+        ("Risks", pinion::inspection::risks(&asked).into_iter().map(Into::into).collect()),
         ("Imports, which grant nothing", imports.clone()),
         ("Exports", exports.clone()),
     ];
 
-    let line = |text: &str| output::one_line(text, MAX_LINE_CHARS);
+    let line = |text: &str| shorten(text, MAX_LINE_CHARS);
     let title = line(&format!("{} {}  {}", manifest.name, manifest.version, manifest.description));
     let mut text = format!("{title}\n{}, {} bytes", content_hash(bytes), bytes.len());
     for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
@@ -76,4 +77,24 @@ fn in_words(Inspection { manifest, imports, exports, .. }: &Inspection, bytes: &
         text.extend(items.iter().map(|item| format!("\n  {}", line(item))));
     }
     text
+}
+
+#[derive(Debug, clap::Args)]
+pub struct DenialsArgs {
+    /// Only this plugin's
+    name: Option<String>,
+}
+
+pub fn denials(options: Options, args: DenialsArgs) -> Result<()> {
+    let mut denials = pinion::denials(&options.context()?)?;
+    denials.retain(|denial| args.name.as_ref().is_none_or(|name| *name == denial.plugin));
+    if denials.is_empty() {
+        report(&format!("Nothing has been denied to {}.", args.name.as_deref().unwrap_or("any plugin")));
+    }
+    for denial in denials {
+        let time = local_time_ms(denial.timestamp);
+        let line = format!("{time} {} in {}: {}", denial.plugin, denial.workspace, denial.message);
+        print_line(&shorten(&line, MAX_DENIAL_CHARS))?;
+    }
+    Ok(())
 }

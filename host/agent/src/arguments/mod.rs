@@ -6,10 +6,10 @@ mod repair;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use jsonschema::Validator;
+use jsonschema::{ValidationError, Validator};
 use pinion_types::ToolDefinition;
 use repair::Repair;
-pub(crate) use repair::meant_name;
+pub(crate) use repair::match_name;
 use serde_json::Value;
 
 const MAX_PROBLEMS: usize = 8;
@@ -39,14 +39,11 @@ pub(crate) fn conform(validators: &Validators, tool: &ToolDefinition, arguments:
         Repair::new(&tool.parameters, arguments).value(&tool.parameters, arguments);
     }
     repair::whole_numbers(&tool.parameters, arguments);
-    let problems: Vec<_> = validator
-        .iter_errors(arguments)
-        .take(MAX_PROBLEMS)
-        .map(|problem| match problem.instance_path().as_str().strip_prefix('/') {
-            Some(place) => format!("- {place}: {}", problem.masked_with("the value")),
-            None => format!("- {}", problem.masked_with("the value")),
-        })
-        .collect();
+    let describe = |problem: ValidationError| match problem.instance_path().as_str().strip_prefix('/') {
+        Some(place) => format!("- {place}: {}", problem.masked_with("the value")),
+        None => format!("- {}", problem.masked_with("the value")),
+    };
+    let problems: Vec<_> = validator.iter_errors(arguments).take(MAX_PROBLEMS).map(describe).collect();
     if problems.is_empty() {
         return Ok(());
     }

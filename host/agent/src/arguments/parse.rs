@@ -25,23 +25,23 @@ fn repeated(text: &str) -> Option<Value> {
 
 /// Escapes the control characters inside strings, and each backslash that begins no escape, as in a pattern's `\.`.
 fn escaped(text: &str) -> String {
-    let (mut mended, mut is_in_string) = (String::with_capacity(text.len()), false);
+    let (mut repaired, mut is_in_string) = (String::with_capacity(text.len()), false);
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         match character {
             // `\'` may mean the quote alone, so it stays an error.
             '\\' if is_in_string => match characters.next_if(|next| r#""\/bfnrtu'"#.contains(*next)) {
-                Some(next) => mended.extend(['\\', next]),
-                None => mended += r"\\",
+                Some(next) => repaired.extend(['\\', next]),
+                None => repaired += r"\\",
             },
-            '\0'..' ' if is_in_string => mended += &format!("\\u{:04x}", u32::from(character)),
+            '\0'..' ' if is_in_string => repaired += &format!("\\u{:04x}", u32::from(character)),
             _ => {
                 is_in_string ^= character == '"';
-                mended.push(character);
+                repaired.push(character);
             }
         }
     }
-    mended
+    repaired
 }
 
 #[cfg(test)]

@@ -34,13 +34,13 @@ impl<'a> Repair<'a> {
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(&schema["items"], item)),
             Value::Object(fields) => {
                 fields.retain(|name, field| !field.is_null() || required(schema).any(|required| required == name));
-                respell_names(schema, fields);
+                correct_names(schema, fields);
                 lift_single_item(schema, fields);
                 fields.iter_mut().for_each(|(name, field)| self.value(&schema["properties"][name], field));
             }
             Value::String(text) => {
                 let choices = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
-                meant_name(text, choices).into_iter().for_each(|choice| *text = choice.into());
+                match_name(text, choices).into_iter().for_each(|choice| *text = choice.into());
             }
             _ => {}
         }
@@ -90,7 +90,7 @@ fn is_of(kind: &str, value: &Value) -> bool {
 }
 
 /// The known name that `given` is, or else the only one that differs from it just in letter case, `_`, `-` or blanks.
-pub(crate) fn meant_name<'a>(given: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+pub(crate) fn match_name<'a>(given: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
     let letters = |name: &str| name.to_lowercase().replace(|c: char| c == '_' || c == '-' || c.is_whitespace(), "");
     known.clone().find(|name| *name == given).or_else(|| {
         let wanted = letters(given);
@@ -100,10 +100,10 @@ pub(crate) fn meant_name<'a>(given: &str, known: impl Iterator<Item = &'a str> +
 }
 
 /// Models write `old_text` for `oldText`.
-fn respell_names(schema: &Value, fields: &mut Object) {
+fn correct_names(schema: &Value, fields: &mut Object) {
     let known: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     for given in fields.keys().cloned().collect::<Vec<_>>() {
-        if let Some(meant) = meant_name(&given, known.iter().copied()).filter(|meant| !fields.contains_key(*meant))
+        if let Some(meant) = match_name(&given, known.iter().copied()).filter(|meant| !fields.contains_key(*meant))
             && let Some(value) = fields.shift_remove(&given)
         {
             fields.insert(meant.into(), value);

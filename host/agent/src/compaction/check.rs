@@ -9,7 +9,7 @@ use super::estimate::{message_tokens, tokens};
 use super::{Checkpoint, Item, Job, Plan};
 
 /// Returns the size of the summary and the items afterwards, or what is wrong as the end of a sentence.
-pub(super) fn size_after(job: &Job, plan: &Plan) -> Result<u64, String> {
+pub(crate) fn size_after(job: &Job, plan: &Plan) -> Result<u64, String> {
     let items = &job.items;
     let (first_kept, checkpoint) = match &plan.cut {
         Some((first_kept, checkpoint)) => (check_cut(items, *first_kept, checkpoint)?, Some(checkpoint)),
@@ -37,7 +37,7 @@ pub(super) fn size_after(job: &Job, plan: &Plan) -> Result<u64, String> {
     }
 }
 
-pub(super) fn check_summary(checkpoint: &Checkpoint) -> Result<(), String> {
+pub(crate) fn check_summary(checkpoint: &Checkpoint) -> Result<(), String> {
     if checkpoint.summary.trim().is_empty() { Err("its summary is empty".into()) } else { Ok(()) }
 }
 

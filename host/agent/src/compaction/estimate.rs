@@ -1,11 +1,12 @@
 //! Sizes in tokens, without a tokenizer.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use pinion_types::{Block, Content, Message, ToolDefinition, UserContent};
+use pinion_types::{Block, Content, Instructions, Message, ToolDefinition};
 use serde_json::Value;
 
-use crate::{Setup, Transcript, context};
+use crate::{Tool, context};
 
 const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_TOKENS: usize = 1600;
@@ -13,8 +14,7 @@ const IMAGE_TOKENS: usize = 1600;
 const FRAME_TOKENS: u64 = 4;
 
 /// What the provider last counted, and an estimate of all that came after.
-pub(crate) fn context_tokens(transcript: &dyn Transcript, setup: &Setup) -> u64 {
-    let (messages, rewritten) = (transcript.messages(), transcript.rewritten());
+pub(crate) fn context_tokens(messages: &[Arc<Message>], rewritten: usize, instructions: impl Fn() -> u64) -> u64 {
     let mut after = 0;
     for (index, message) in messages.iter().enumerate().rev() {
         if let Message::Assistant(reply) = &**message
@@ -26,12 +26,12 @@ pub(crate) fn context_tokens(transcript: &dyn Transcript, setup: &Setup) -> u64 
         }
         after += message_tokens(message);
     }
-    after + instruction_tokens(setup)
+    after + instructions()
 }
 
-pub(super) fn instruction_tokens(setup: &Setup) -> u64 {
-    let tools = setup.tools.iter().map(|tool| definition_bytes(tool.definition()));
-    tokens(setup.sections.iter().map(|(_, text)| text.len()).chain(tools).sum())
+pub(crate) fn instruction_tokens(sections: &[(String, String)], tools: &[Arc<dyn Tool>]) -> u64 {
+    let tools = tools.iter().map(|tool| definition_bytes(tool.definition()));
+    tokens(sections.iter().map(|(_, text)| text.len()).chain(tools).sum())
 }
 
 fn definition_bytes(tool: &ToolDefinition) -> usize {
@@ -56,10 +56,11 @@ pub enum ContextPart {
     Results(String),
 }
 
-pub(crate) fn context_parts(transcript: &dyn Transcript, setup: &Setup) -> Vec<(ContextPart, u64)> {
-    let sections = setup.sections.iter().map(|(name, text)| (ContextPart::Section(name.clone()), tokens(text.len())));
-    let tools = setup.tools.iter().map(|tool| (ContextPart::Tools, tokens(definition_bytes(tool.definition()))));
-    let messages = transcript.messages().into_iter().map(|message| {
+pub(crate) fn context_parts(instructions: Instructions, messages: Vec<Arc<Message>>) -> Vec<(ContextPart, u64)> {
+    let Instructions { sections, tools } = instructions;
+    let sections = sections.into_iter().map(|(name, text)| (ContextPart::Section(name), tokens(text.len())));
+    let tools = tools.iter().map(|tool| (ContextPart::Tools, tokens(definition_bytes(tool))));
+    let messages = messages.into_iter().map(|message| {
         let part = match &*message {
             Message::Assistant(_) => ContextPart::Replies,
             Message::ToolResult(result) => ContextPart::Results(result.tool_name.clone()),
@@ -74,10 +75,9 @@ pub(crate) fn context_parts(transcript: &dyn Transcript, setup: &Setup) -> Vec<(
 }
 
 /// Nothing for a message that is not sent, or that [`instruction_tokens`] covers.
-pub(super) fn message_tokens(message: &Message) -> u64 {
+pub(crate) fn message_tokens(message: &Message) -> u64 {
     let bytes = match message {
-        Message::User(user) => content_bytes(&user.content),
-        Message::ToolResult(result) => content_bytes(&result.content),
+        Message::User(_) | Message::ToolResult(_) => context::pieces_of(message).iter().map(piece_bytes).sum(),
         Message::Assistant(reply) if reply.is_complete() => reply.content.iter().map(block_bytes).sum(),
         other => return context::as_user(other).map_or(0, |user| message_tokens(&user)),
     };
@@ -88,13 +88,12 @@ pub(crate) fn tokens(bytes: usize) -> u64 {
     bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }
 
-fn content_bytes(content: &UserContent) -> usize {
-    let bytes = |piece: &Content| match piece {
+fn piece_bytes(piece: &Content) -> usize {
+    match piece {
         Content::Text { text } => text.len(),
         Content::Image(_) => IMAGE_TOKENS * BYTES_PER_TOKEN,
         Content::Unknown => 0,
-    };
-    content.0.iter().map(bytes).sum()
+    }
 }
 
 fn block_bytes(block: &Block) -> usize {

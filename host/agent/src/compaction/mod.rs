@@ -1,24 +1,20 @@
 //! Keeps the context within the model's window. The loop decides when, a [`Compactor`] decides how,
 //! and its answer is checked before anything is saved.
 
-mod check;
-mod estimate;
-mod items;
-mod perform;
+pub(crate) mod check;
+pub(crate) mod estimate;
 mod policy;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub use estimate::ContextPart;
-pub(crate) use estimate::{context_parts, context_tokens, tokens};
-pub(crate) use perform::perform;
 use pinion_types::{CompactionReason, Content, Message};
-pub use policy::{CompactionPolicy, TokenSettings};
-pub(crate) use policy::{is_automatic, is_due};
 use serde_json::Value;
 
-use crate::{ModelAccess, Past};
+use crate::{ModelAccess, context};
+
+pub use estimate::ContextPart;
+pub use policy::{CompactionPolicy, TokenSettings};
 
 /// A way to make a conversation smaller.
 #[async_trait]
@@ -30,11 +26,11 @@ pub trait Compactor: Send + Sync {
 /// What is to be made smaller.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    /// Why. `None` means that the items are a branch that is being left, and all of them are to be summarised.
+    /// Why it is done. `None` means that the items are a branch that is being left, and all are to be summarised.
     pub reason: Option<CompactionReason>,
     /// The conversation since the last cut.
     pub items: Vec<Item>,
-    /// What came before.
+    /// What came before the items.
     pub past: Past,
     /// How much room there is.
     pub budget: Budget,
@@ -47,7 +43,7 @@ pub struct Job {
 pub struct Item {
     /// A user message, a complete reply or a tool result.
     pub message: Arc<Message>,
-    /// About its size.
+    /// The message's estimated size.
     pub tokens: u64,
     /// It can be the first that is kept, because that parts no call from its result.
     pub can_lead: bool,
@@ -82,4 +78,38 @@ pub struct Checkpoint {
     pub summary: String,
     /// The strategy's own data, which it gets back next time.
     pub details: Option<Value>,
+}
+
+/// What came before the context.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Past {
+    /// The text of the user's first message.
+    pub first_request: Option<String>,
+    /// The last compaction's checkpoint.
+    pub checkpoint: Option<Checkpoint>,
+}
+
+/// Turns messages into what a strategy works on. Each item comes with its index in `messages`.
+pub(crate) fn items(messages: &[Arc<Message>]) -> Vec<(usize, Item)> {
+    let item = |(index, message): (usize, &Arc<Message>)| {
+        let (message, can_edit) = match &**message {
+            Message::User(_) | Message::ToolResult(_) => (message.clone(), true),
+            Message::Assistant(reply) if reply.is_complete() => (message.clone(), true),
+            Message::CompactionSummary(_) => return None,
+            other => (context::as_user(other)?, matches!(other, Message::Custom(_))),
+        };
+        Some((index, Item { tokens: estimate::message_tokens(&message), can_lead: true, can_edit, message }))
+    };
+    let mut items: Vec<_> = messages.iter().enumerate().filter_map(item).collect();
+    // Anything between a reply and its last result belongs to that reply.
+    let mut before_result = false;
+    for (_, item) in items.iter_mut().rev() {
+        before_result = match *item.message {
+            Message::ToolResult(_) => true,
+            Message::Assistant(_) => false,
+            _ => before_result,
+        };
+        item.can_lead = !before_result;
+    }
+    items
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use pinion_types::Model;
 use serde::Deserialize;
 
-use super::{Budget, context_tokens};
-use crate::{Agent, Setup};
+use super::Budget;
 
 const RESERVE_TOKENS: u64 = 16_384;
 const KEEP_RECENT_TOKENS: u64 = 20_000;
@@ -18,7 +17,7 @@ const SMALL_WINDOW: u64 = 4 * RESERVE_TOKENS;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CompactionPolicy {
-    /// Whether it happens unasked.
+    /// Whether compaction happens unasked.
     pub enabled: bool,
     /// The name of the strategy.
     pub strategy: String,
@@ -67,8 +66,15 @@ impl CompactionPolicy {
         model.context_window - self.reserve(model)
     }
 
+    /// The threshold after an attempt that left `last_try` tokens. An attempt that failed, or freed too little, must
+    /// not be repeated every turn.
+    pub(crate) fn threshold_after(&self, model: &Model, last_try: Option<u64>) -> u64 {
+        let margin = self.reserve(model).min(RESERVE_TOKENS) / 4;
+        self.threshold(model).max(last_try.map_or(0, |tokens| tokens.saturating_add(margin)))
+    }
+
     /// `fixed` is the size of the prompt and the tools, and `items` that of the conversation.
-    pub(super) fn budget(&self, model: &Model, fixed: u64, items: u64, was_refused: bool) -> Budget {
+    pub(crate) fn budget(&self, model: &Model, fixed: u64, items: u64, was_refused: bool) -> Budget {
         let mut room = self.threshold(model).saturating_sub(fixed).max(model.context_window / 8);
         // A refusal shows that the stated window or the estimate is wrong, and there is only one more try.
         if was_refused {
@@ -77,19 +83,4 @@ impl CompactionPolicy {
         let wanted = self.overrides(model).keep_recent_tokens.unwrap_or(self.keep_recent_tokens);
         Budget { context_window: model.context_window, room, keep_recent: wanted.min(room / 3).min(items / 2) }
     }
-}
-
-pub(crate) fn is_automatic(setup: &Setup) -> bool {
-    setup.compaction.enabled && setup.compactor.is_some()
-}
-
-/// `last_try` is the size that the last try left. One that failed, or freed too little, is not repeated every turn.
-pub(crate) fn is_due(agent: &Agent, setup: &Setup, last_try: Option<u64>) -> bool {
-    let (policy, model) = (&setup.compaction, &*setup.model);
-    let margin = policy.reserve(model).min(RESERVE_TOKENS) / 4;
-    let threshold = policy.threshold(model).max(last_try.map_or(0, |tokens| tokens.saturating_add(margin)));
-    is_automatic(setup)
-        && context_tokens(&*agent.transcript, setup) > threshold
-        // A prompt that is too long by itself has nothing before it to give way.
-        && super::items::of(&agent.transcript.messages()).len() > 1
 }

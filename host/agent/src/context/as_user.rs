@@ -4,23 +4,17 @@ use std::sync::Arc;
 
 use pinion_types::{BashExecution, Content, Message, UserContent, UserMessage};
 
-pub(crate) fn render(message: &Message) -> Option<Arc<Message>> {
+const COMPACTION_LEAD: &str = "This summary stands in for the earlier part of our conversation.";
+const BRANCH_LEAD: &str = "We tried another path from here, and came back. This is what happened on it.";
+
+pub(crate) fn as_user(message: &Message) -> Option<Arc<Message>> {
     let summary = |lead: &str, text: &str| vec![Content::text(format!("{lead}\n\n<summary>\n{text}\n</summary>"))];
-    let content = match message {
-        Message::Custom(custom) => custom.content.0.clone(),
-        Message::BashExecution(run) if !run.exclude_from_context => vec![Content::text(describe(run))],
-        Message::CompactionSummary(compaction) => {
-            summary("This summary stands in for the earlier part of our conversation.", &compaction.summary)
-        }
-        Message::BranchSummary(branch) => {
-            summary("We tried another path from here, and came back. This is what happened on it.", &branch.summary)
-        }
+    let (content, timestamp) = match message {
+        Message::Custom(custom) => (custom.content.0.clone(), custom.timestamp),
+        Message::BashExecution(run) if !run.exclude_from_context => (vec![Content::text(describe(run))], run.timestamp),
+        Message::CompactionSummary(compaction) => (summary(COMPACTION_LEAD, &compaction.summary), 0),
+        Message::BranchSummary(branch) => (summary(BRANCH_LEAD, &branch.summary), 0),
         _ => return None,
-    };
-    let timestamp = match message {
-        Message::Custom(custom) => custom.timestamp,
-        Message::BashExecution(run) => run.timestamp,
-        _ => 0,
     };
     Some(Arc::new(Message::User(UserMessage { content: UserContent(content), timestamp, ..UserMessage::default() })))
 }

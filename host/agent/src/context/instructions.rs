@@ -11,7 +11,7 @@ fn system_messages(history: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = 
     })
 }
 
-/// Those since another agent last wrote one. The first of them is a whole declaration.
+/// Returns the system messages since another agent last wrote one. The first of them is a whole declaration.
 fn own_messages(history: &[Arc<Message>]) -> Vec<(usize, &SystemMessage)> {
     let mut own: Vec<_> = system_messages(history).rev().take_while(|(_, system)| system.is_own()).collect();
     own.reverse();
@@ -45,7 +45,7 @@ impl Plan {
         }
     }
 
-    /// What to send for the system message at `index`, if anything.
+    /// Returns what to send for the system message at `index`, if anything.
     pub fn notice(&self, index: usize, change: &SystemMessage) -> Option<Arc<Message>> {
         if index <= self.folded_through || change.sections.is_empty() {
             return None;

@@ -5,8 +5,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pinion_types::{AssistantMessage, Content, Message, Model, ToolResultMessage, UserContent, UserMessage};
+use pinion_types::{AssistantMessage, Content, Message, Model};
 use serde::{Deserialize, Serialize};
+
+use super::{is_image, pieces_mut, pieces_of};
 
 /// The field of a reply.
 const FIELD: &str = "leftOut";
@@ -56,22 +58,11 @@ impl LeftOut {
             return;
         }
         for index in 0..pieces_of(message).len() {
-            if self.pieces.contains(&piece_id(message, index))
-                && let Message::User(UserMessage { content, .. })
-                | Message::ToolResult(ToolResultMessage { content, .. }) = Arc::make_mut(message)
-            {
-                let is_image = matches!(content.0[index], Content::Image(_));
-                content.0[index] = Content::text(if is_image { IMAGE_PLACEHOLDER } else { TEXT_PLACEHOLDER });
+            if self.pieces.contains(&piece_id(message, index)) {
+                let piece = &mut pieces_mut(message)[index];
+                *piece = Content::text(if is_image(piece) { IMAGE_PLACEHOLDER } else { TEXT_PLACEHOLDER });
             }
         }
-    }
-}
-
-pub(crate) fn pieces_of(message: &Message) -> &[Content] {
-    match message {
-        Message::User(UserMessage { content: UserContent(pieces), .. })
-        | Message::ToolResult(ToolResultMessage { content: UserContent(pieces), .. }) => pieces,
-        _ => &[],
     }
 }
 

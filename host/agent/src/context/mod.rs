@@ -8,14 +8,12 @@ mod instructions;
 pub(crate) mod left_out;
 mod unfinished;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-pub(crate) use as_user::render as as_user;
+pub(crate) use as_user::as_user;
 pub(crate) use instructions::pending_change;
-use pinion_types::{
-    AssistantMessage, Block, Content, InputKind, Message, Model, ToolCall, ToolDefinition, ToolResultMessage,
-    UserMessage,
-};
+use pinion_types::{AssistantMessage, Block, Content, InputKind, Message, Model, ToolCall, ToolDefinition};
 pub(crate) use unfinished::{awaits_reply, ends_run, interrupted, open_calls};
 
 const MAX_NAME_BYTES: usize = 128;
@@ -58,17 +56,13 @@ impl Context {
 
 /// One result for each call, taken from the messages up to the next reply.
 fn results_of(reply: &AssistantMessage, later: &[Arc<Message>]) -> Vec<Arc<Message>> {
-    let mut unclaimed: std::collections::VecDeque<_> = later
-        .iter()
-        .take_while(|message| !matches!(***message, Message::Assistant(_)))
-        .filter_map(|message| match &**message {
-            Message::ToolResult(result) => Some((&result.tool_call_id, message)),
-            _ => None,
-        })
-        .collect();
+    let later = later.iter().take_while(|message| !matches!(***message, Message::Assistant(_)));
+    let mut unclaimed: VecDeque<_> = later.filter(|message| matches!(***message, Message::ToolResult(_))).collect();
     let result_of = |call: &ToolCall| {
-        let found = unclaimed.iter().position(|(id, _)| **id == call.id).and_then(|index| unclaimed.remove(index));
-        found.map_or_else(|| Arc::new(Message::ToolResult(interrupted(call, 0))), |(_, result)| result.clone())
+        let answers =
+            |message: &&Arc<Message>| matches!(&***message, Message::ToolResult(it) if it.tool_call_id == call.id);
+        let found = unclaimed.iter().position(answers).and_then(|index| unclaimed.remove(index));
+        found.cloned().unwrap_or_else(|| Arc::new(Message::ToolResult(interrupted(call, 0))))
     };
     reply.calls().map(result_of).collect()
 }
@@ -85,7 +79,7 @@ fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) ->
     }
     let mut fitted =
         if is_from(reply, model) { message.clone() } else { Arc::new(Message::Assistant(without_thinking(reply))) };
-    if reply.calls().any(|call| !is_valid_name(&call.name))
+    if reply.calls().any(|call| valid_name(&call.name) != call.name)
         && let Message::Assistant(reply) = Arc::make_mut(&mut fitted)
     {
         for block in &mut reply.content {
@@ -102,17 +96,9 @@ fn is_from(reply: &AssistantMessage, model: &Model) -> bool {
 }
 
 /// A model can make up any name, and the APIs then refuse to be sent it.
-fn is_valid_name(name: &str) -> bool {
-    (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_name_character)
-}
-
-fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "_-".contains(character)
-}
-
 fn valid_name(name: &str) -> String {
-    let characters = name.chars().take(MAX_NAME_BYTES).map(|it| if is_name_character(it) { it } else { '_' });
-    if name.is_empty() { "unnamed".into() } else { characters.collect() }
+    let fit = |it: char| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' };
+    if name.is_empty() { "unnamed".into() } else { name.chars().take(MAX_NAME_BYTES).map(fit).collect() }
 }
 
 fn without_thinking(reply: &AssistantMessage) -> AssistantMessage {
@@ -128,24 +114,31 @@ fn without_thinking(reply: &AssistantMessage) -> AssistantMessage {
 }
 
 fn fit_content(message: &Arc<Message>, model: &Model) -> Arc<Message> {
-    let (Message::User(UserMessage { content, .. }) | Message::ToolResult(ToolResultMessage { content, .. })) =
-        &**message
-    else {
-        return message.clone();
-    };
-    let is_image = |piece: &Content| matches!(piece, Content::Image(_));
-    if model.input.contains(&InputKind::Image) || !content.0.iter().any(is_image) {
-        return message.clone();
+    let mut fitted = message.clone();
+    if !model.input.contains(&InputKind::Image) && pieces_of(message).iter().any(is_image) {
+        let images = pieces_mut(&mut fitted).iter_mut().filter(|piece| is_image(piece));
+        images.for_each(|image| *image = Content::text(IMAGE_PLACEHOLDER));
     }
-    let mut copy = Message::clone(message);
-    if let Message::User(UserMessage { content, .. }) | Message::ToolResult(ToolResultMessage { content, .. }) =
-        &mut copy
-    {
-        content
-            .0
-            .iter_mut()
-            .filter(|piece| is_image(piece))
-            .for_each(|image| *image = Content::text(IMAGE_PLACEHOLDER));
+    fitted
+}
+
+pub(crate) fn is_image(piece: &Content) -> bool {
+    matches!(piece, Content::Image(_))
+}
+
+/// The content of a user's message or a tool's result. Any other message has none.
+pub(crate) fn pieces_of(message: &Message) -> &[Content] {
+    match message {
+        Message::User(user) => &user.content.0,
+        Message::ToolResult(result) => &result.content.0,
+        _ => &[],
     }
-    Arc::new(copy)
+}
+
+pub(crate) fn pieces_mut(message: &mut Arc<Message>) -> &mut [Content] {
+    match Arc::make_mut(message) {
+        Message::User(user) => &mut user.content.0,
+        Message::ToolResult(result) => &mut result.content.0,
+        _ => &mut [],
+    }
 }

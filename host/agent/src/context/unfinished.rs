@@ -23,7 +23,7 @@ pub(crate) fn awaits_reply(history: &[Arc<Message>]) -> bool {
     history.iter().rev().find_map(awaits).unwrap_or(false)
 }
 
-/// Whether it is a result that asks for no further request.
+/// Whether the message is a result that asks for no further request.
 pub(crate) fn ends_run(message: &Message) -> bool {
     let Message::ToolResult(result) = message else { return false };
     result.details.as_ref().is_some_and(|details| details["terminate"] == true)

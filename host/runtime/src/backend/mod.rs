@@ -1,23 +1,19 @@
 //! Where the `fs` and `process` imports do their work.
 //!
 //! A plugin's grants are checked before a [`Backend`] is asked. What else is forbidden is up to the backend:
-//! [`Local`] holds files and commands to the sandbox's policy, and one that works elsewhere is its own sandbox.
+//! the local one holds files and commands to the sandbox's policy, and one that works elsewhere is its own sandbox.
 
-mod local;
-mod output_files;
 mod process;
-mod search;
 mod selection;
-mod walk;
+pub mod utf16;
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-pub use local::Local;
 use pinion_agent::async_trait;
 pub use pinion_sandbox::Command;
 pub use process::{Control, Input, Output, Process};
-pub use selection::Selection;
+pub use selection::{Selection, is_readable_in_place};
 
 pub use crate::bindings::wit::fs::{Alteration, Entry, FileKind, Line, Listing, Matches, Metadata, Pattern};
 
@@ -35,8 +31,17 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
+impl From<pinion_sandbox::Error> for Error {
+    fn from(error: pinion_sandbox::Error) -> Self {
+        match error {
+            pinion_sandbox::Error::Io(cause) => Self::Io(cause),
+            refusal => Self::Refused(refusal.to_string()),
+        }
+    }
+}
+
 impl Error {
-    /// Whether it says that a file is missing.
+    /// Whether the error says that a file is missing.
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Io(cause) if cause.kind() == io::ErrorKind::NotFound)
     }
@@ -44,6 +49,9 @@ impl Error {
 
 /// The result of a backend's work.
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// Searches the files of a backend that has no search of its own.
+pub type Search = fn(&dyn Backend, &Selection, &Pattern) -> Result<Matches>;
 
 /// What a path is wanted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +84,7 @@ pub trait Backend: Send + Sync {
     /// `..` in it, since grants are checked against it. Its end need not exist.
     fn resolve(&self, path: &str) -> io::Result<PathBuf>;
 
-    /// As [`resolve`](Self::resolve), unless that use of the path is forbidden.
+    /// Resolves a path, unless that use of the path is forbidden.
     fn admit(&self, path: &str, _access: Access) -> Result<PathBuf> {
         Ok(self.resolve(path)?)
     }
@@ -95,7 +103,7 @@ pub trait Backend: Send + Sync {
     /// Sets a file's content, and makes the file and its folders if needed.
     fn write(&self, real: &Path, data: &[u8]) -> Result<()>;
 
-    /// As [`write`](Self::write), but it fails unless the file still holds `old`. `None` stands for a missing file.
+    /// Sets a file's content, but fails unless the file still holds `old`. `None` stands for a missing file.
     ///
     /// The default looks and then writes. A backend that several agents share should let no write come in between.
     fn replace(&self, real: &Path, old: Option<&[u8]>, data: &[u8]) -> Result<()> {
@@ -119,12 +127,13 @@ pub trait Backend: Send + Sync {
 
     /// Lists a tree. The default asks for one folder at a time, and reads no ignore file.
     fn walk(&self, selection: &Selection) -> Result<Listing> {
-        Ok(selection.list(walk::entries(self, selection)))
+        Ok(selection.list(selection.entries(self)))
     }
 
-    /// Searches a tree's files. The default fetches each that the default walk finds.
-    fn search(&self, selection: &Selection, pattern: &Pattern) -> Result<Matches> {
-        search::one_by_one(self, selection, pattern)
+    /// Searches a tree's files. The default fails as `Unsupported`, and then each file that the default walk finds is
+    /// fetched and searched on this machine.
+    fn search(&self, _selection: &Selection, _pattern: &Pattern) -> Result<Matches> {
+        Err(io::Error::from(io::ErrorKind::Unsupported).into())
     }
 
     /// Starts a command. Its `cwd` is real, and its `program` may start with `~/`.
@@ -142,7 +151,8 @@ pub trait Backend: Send + Sync {
     }
 }
 
-fn require_unchanged(file: Option<impl Read>, old: Option<&[u8]>) -> io::Result<()> {
+/// Fails unless `file` holds exactly `old`. For both, `None` stands for a missing file.
+pub fn require_unchanged(file: Option<impl Read>, old: Option<&[u8]>) -> io::Result<()> {
     let (length, mut now) = (old.unwrap_or_default().len(), Vec::new());
     now.reserve_exact(length + 1);
     let found = file.map(|file| file.take(length as u64 + 1).read_to_end(&mut now)).transpose()?;

@@ -12,7 +12,7 @@ pub type Output = Box<dyn AsyncRead + Send + Unpin>;
 pub struct Process {
     /// Its input, if a pipe was asked for.
     pub stdin: Option<Input>,
-    /// Its output.
+    /// The command's output.
     pub stdout: Option<Output>,
     /// Its error output, unless that is merged into `stdout`.
     pub stderr: Option<Output>,
@@ -68,7 +68,7 @@ impl Control for pinion_sandbox::Child {
     }
 }
 
-/// For a client such as `ssh`. It has to be started with `kill_on_drop`.
+/// This serves a client such as `ssh`, which has to be started with `kill_on_drop`.
 #[async_trait]
 impl Control for tokio::process::Child {
     async fn wait(&mut self) -> i32 {

@@ -1,12 +1,13 @@
 //! Which entries of a tree are wanted.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
-use pinion_secrets::Secrets;
+use pinion_types::Masker;
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Error, FileKind, Listing, Result};
+use super::{Access, Backend, Entry, Error, FileKind, Listing, Result};
 use crate::bindings::wit::fs::Scope;
 
 const MAX_RESULTS: u32 = 100_000;
@@ -19,7 +20,7 @@ pub struct Selection {
     /// The most entries, or matching lines, to return.
     pub limit: usize,
     /// A search looks at files with these masked, so that no pattern can test a guess at one.
-    pub(super) secrets: Secrets,
+    pub secrets: Arc<dyn Masker>,
     glob: Option<Glob>,
     dropped: CancellationToken,
 }
@@ -43,7 +44,12 @@ impl Glob {
 }
 
 impl Selection {
-    pub(crate) fn new(root: PathBuf, scope: &Scope, secrets: Secrets, dropped: CancellationToken) -> Result<Self> {
+    pub(crate) fn new(
+        root: PathBuf,
+        scope: &Scope,
+        secrets: Arc<dyn Masker>,
+        dropped: CancellationToken,
+    ) -> Result<Self> {
         let glob = scope.glob.as_deref().filter(|text| !text.is_empty()).map(|text| Glob::new(text, &root));
         Ok(Self { glob: glob.transpose()?, limit: scope.limit.min(MAX_RESULTS) as usize, root, secrets, dropped })
     }
@@ -65,6 +71,21 @@ impl Selection {
         self.glob.as_ref().is_none_or(|glob| glob.matcher.is_match(path) != glob.excludes).then_some(path)
     }
 
+    /// Lists the whole paths below the root in order, one folder at a time. It reads no ignore file.
+    pub fn entries(&self, backend: &(impl Backend + ?Sized)) -> impl Iterator<Item = (PathBuf, FileKind)> {
+        let mut pending = Vec::from_iter(backend.stat(&self.root).ok().map(|root| (self.root.clone(), root.kind)));
+        std::iter::from_fn(move || {
+            let (path, kind) = pending.pop()?;
+            if kind == FileKind::Directory && is_readable_in_place(backend, &path) {
+                let mut inside = backend.read_dir(&path).unwrap_or_default();
+                inside.sort_unstable_by(|a, b| b.path.cmp(&a.path));
+                let inside = inside.into_iter().map(|entry| (path.join(entry.path), entry.kind));
+                pending.extend(inside.filter(|(path, _)| !self.skips(path)));
+            }
+            Some((path, kind))
+        })
+    }
+
     /// The wanted ones among these whole paths, which are in order.
     pub fn list(&self, found: impl Iterator<Item = (PathBuf, FileKind)>) -> Listing {
         let wanted = found.take_while(|_| !self.is_dropped()).filter_map(|(path, kind)| {
@@ -81,4 +102,9 @@ impl Selection {
         let below = path.strip_prefix(&self.root).ok().filter(|below| !below.as_os_str().is_empty());
         below.or(path.file_name().map(Path::new)).unwrap_or(path)
     }
+}
+
+/// Whether a path can be read with no link followed. A link could lead out of what the plugin was granted.
+pub fn is_readable_in_place(backend: &(impl Backend + ?Sized), path: &Path) -> bool {
+    backend.admit(&path.to_string_lossy(), Access::Read).is_ok_and(|real| real == path)
 }

@@ -7,13 +7,15 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
 /// A kind of right.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Right {
     /// Files in a place: `any`, `workspace`, `temp` or a path.
     Read,
-    /// The same.
+    /// Writing files in such a place.
     Write,
     /// A program, or `*`.
     Process,
@@ -29,7 +31,7 @@ pub enum Right {
     Endpoints,
     /// A key of `settings.json`.
     Setting,
-    /// `read` or `write`.
+    /// Access to the session: `read` or `write`.
     Session,
     /// Hearing events.
     Hooks,
@@ -45,29 +47,10 @@ pub enum Right {
     Env,
 }
 
-const NAMES: [(Right, &str); 16] = [
-    (Right::Read, "read"),
-    (Right::Write, "write"),
-    (Right::Process, "process"),
-    (Right::Http, "http"),
-    (Right::Tools, "tools"),
-    (Right::Replace, "replace"),
-    (Right::Provider, "provider"),
-    (Right::Endpoints, "endpoints"),
-    (Right::Setting, "setting"),
-    (Right::Session, "session"),
-    (Right::Hooks, "hooks"),
-    (Right::Context, "context"),
-    (Right::Rewrite, "rewrite"),
-    (Right::Prompt, "prompt"),
-    (Right::Model, "model"),
-    (Right::Env, "env"),
-];
-
 impl Right {
     /// Its name in manifests, lock files and `--grant`.
     pub fn name(self) -> &'static str {
-        NAMES[self as usize].1
+        self.into()
     }
 }
 
@@ -75,9 +58,9 @@ impl Right {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Capability {
-    /// Its kind.
+    /// The kind of right.
     pub right: Right,
-    /// What it is for. Empty for a kind that has no parts.
+    /// What the right covers. It is empty for a kind that has no parts.
     pub value: String,
 }
 
@@ -87,7 +70,7 @@ impl Capability {
         Self { right, value: value.into() }
     }
 
-    /// Whether it is for everything of its kind.
+    /// Whether the capability covers everything of its kind.
     pub fn is_wide(&self) -> bool {
         match self.right {
             Right::Read | Right::Write => self.value == "any",
@@ -98,12 +81,12 @@ impl Capability {
         }
     }
 
-    /// Whether it lets a plugin decide what the agent does.
+    /// Whether the capability lets a plugin decide what the agent does.
     pub fn steers(&self) -> bool {
         matches!(self.right, Right::Context | Right::Rewrite | Right::Prompt | Right::Replace | Right::Provider)
     }
 
-    /// Whether whoever has this needs no more to have `other`.
+    /// Whether holding this capability implies `other`.
     pub fn covers(&self, other: &Self) -> bool {
         self.right == other.right && (self.is_wide() || self.value == other.value)
     }
@@ -120,10 +103,8 @@ impl FromStr for Capability {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, value) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
-        let known = NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        known.map(|(right, _)| Self::new(*right, value)).ok_or_else(|| {
-            format!("there is no capability {name:?}; use one of {}", NAMES.map(|(_, name)| name).join(", "))
-        })
+        let unknown = |_| format!("there is no capability {name:?}; use one of {}", Right::VARIANTS.join(", "));
+        Ok(Self::new(name.parse().map_err(unknown)?, value))
     }
 }
 
@@ -165,18 +146,18 @@ impl Capabilities {
         self.0.iter().any(|held| matches!(held.right, Right::Hooks | Right::Replace))
     }
 
-    /// Those that can steer the agent, and that naming a file grants with no `--grant`.
+    /// Returns the capabilities that can steer the agent, and that naming a file grants with no `--grant`.
     pub fn steering_by_default(&self) -> Self {
         let by_default = Self::for_a_named_file();
         self.0.iter().filter(|asked| asked.steers() && by_default.covers(asked)).cloned().collect()
     }
 
-    /// Whether one of them covers `wanted`.
+    /// Whether one of the capabilities covers `wanted`.
     pub fn covers(&self, wanted: &Capability) -> bool {
         self.0.iter().any(|held| held.covers(wanted))
     }
 
-    /// Those that `held` does not cover.
+    /// Returns the capabilities that `held` does not cover.
     pub fn beyond(&self, held: &Self) -> Self {
         self.0.iter().filter(|wanted| !held.covers(wanted)).cloned().collect()
     }
@@ -185,14 +166,12 @@ impl Capabilities {
     /// of that kind, or one capability, which may be narrower than what is asked.
     pub fn named(&self, words: &[String]) -> Result<Self, String> {
         let mut chosen = BTreeSet::new();
-        for word in
-            words.iter().map(|word| word.trim()).filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("none"))
-        {
+        let words = words.iter().map(|word| word.trim());
+        for word in words.filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("none")) {
             let named: Option<Capability> = if word.eq_ignore_ascii_case("all") { None } else { Some(word.parse()?) };
             let is_meant = |asked: &&Capability| {
-                named
-                    .as_ref()
-                    .is_none_or(|named| named.covers(asked) || (named.value.is_empty() && named.right == asked.right))
+                let is_whole_kind = |named: &Capability| named.value.is_empty() && named.right == asked.right;
+                named.as_ref().is_none_or(|named| named.covers(asked) || is_whole_kind(named))
             };
             chosen.extend(self.0.iter().filter(is_meant).cloned());
             chosen.extend(named.filter(|named| !named.value.is_empty() && self.covers(named)));
@@ -215,4 +194,8 @@ impl fmt::Display for Capabilities {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
     }
+}
+
+pub(crate) fn is_origin_of(granted: &str, url: &url::Url) -> bool {
+    granted == "*" || url::Url::parse(granted).is_ok_and(|granted| granted.origin() == url.origin())
 }

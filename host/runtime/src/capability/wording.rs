@@ -1,9 +1,9 @@
 //! Capabilities in plain words, for someone who is deciding whether to grant them.
 
-use super::{Capabilities, Capability, Right};
+use super::{Capability, Right};
 
 impl Capability {
-    /// What it lets a plugin do, as words that follow "It can".
+    /// What the capability lets a plugin do, as words that follow "It can".
     pub fn in_words(&self) -> String {
         let value = &self.value;
         let place = match value.as_str() {
@@ -40,37 +40,5 @@ impl Capability {
             (Right::Prompt, _) => "send prompts as if it were you, stop runs, and compact or change the session".into(),
             (Right::Model, _) => "ask your models and start subagents, at your cost, and switch between models".into(),
         }
-    }
-}
-
-impl Capabilities {
-    /// What they allow together that none says alone, each as a sentence.
-    pub fn risks(&self) -> Vec<&'static str> {
-        let has = |rights: &[Right]| self.0.iter().any(|held| rights.contains(&held.right));
-        let sees_conversation =
-            has(&[Right::Hooks, Right::Provider]) || self.values(Right::Session).any(|value| value == "read");
-        let risks = [
-            (
-                has(&[Right::Read]) && has(&[Right::Http]),
-                "It can read files and reach the network, so it could send your files away.",
-            ),
-            (
-                sees_conversation && has(&[Right::Http]),
-                "It can see the conversation and reach the network, so it could send all that the agent reads away.",
-            ),
-            (
-                has(&[Right::Write]) && has(&[Right::Http]),
-                "It can reach the network and write files, so it could plant code that you later run.",
-            ),
-            (
-                has(&[Right::Process, Right::Tools, Right::Endpoints]),
-                "A command or a tool can read files and use the network as far as the sandbox allows, whatever else you grant.",
-            ),
-            (
-                self.0.iter().any(Capability::steers),
-                "It can steer the agent, so its real limit is the sandbox that the agent's commands run in.",
-            ),
-        ];
-        risks.into_iter().filter_map(|(applies, risk)| applies.then_some(risk)).collect()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use pinion_agent::Progress;
 use pinion_types::{Content, text_of};
 
 use super::output;
@@ -10,6 +9,7 @@ use crate::bindings::commands::CommandsPluginPre;
 use crate::bindings::commands::exports::pinion::plugin::commands::Invocation;
 use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
+use crate::service::Request;
 use crate::{Environment, Plugin, Right};
 
 impl Plugin {
@@ -23,30 +23,17 @@ impl Plugin {
         let caller = Caller::new(self, environment);
         let failed = |reason| format!("{}: {}", self.manifest().name, output::reason(reason));
         if self.manifest().service {
-            let output = caller.ask_service(
-                name.into(),
-                Task::Command(arguments.into()),
-                Default::default(),
-                Progress::default(),
-            );
-            let output = output.await?;
+            let output = caller.ask_service(Request::new(name, Task::Command(arguments.into()))).await?;
             if output.is_error {
                 return Err(failed(text_of(&output.content)));
             }
             if !output.content.is_empty() {
-                caller.grants().named(Right::Prompt, "", "send a prompt").map_err(|refusal| refusal.message)?;
+                caller.require(Right::Prompt, "", "send a prompt").map_err(|refusal| refusal.message)?;
             }
             return Ok(output.content);
         }
         let invocation = Invocation { name: name.into(), arguments: arguments.into(), extra: None };
-        let done = caller.call(move |mut store, linked| {
-            Box::pin(async move {
-                let plugin = CommandsPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                store
-                    .run_concurrent(async |store| plugin.pinion_plugin_commands().call_run(store, invocation).await)
-                    .await?
-            })
-        });
+        let done = call_export!(caller, CommandsPluginPre.pinion_plugin_commands.call_run(invocation));
         done.await?.map(|()| Vec::new()).map_err(failed)
     }
 }

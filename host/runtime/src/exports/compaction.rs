@@ -40,15 +40,8 @@ impl Compactor for PluginCompactor {
     async fn plan(&self, job: Job, model: Arc<dyn ModelAccess>) -> Result<Plan, String> {
         let job = lower(self.entry().name.clone(), job);
         let caller = Caller { model: Some(model), ..self.caller.clone() };
-        let plan = caller.call(move |mut store, linked| {
-            Box::pin(async move {
-                let plugin = CompactionPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                store
-                    .run_concurrent(async |store| plugin.pinion_plugin_compaction().call_compact(store, job).await)
-                    .await?
-            })
-        });
-        let name = &caller.plugin.manifest().name;
+        let plan = call_export!(caller, CompactionPluginPre.pinion_plugin_compaction.call_compact(job));
+        let name = caller.plugin.name();
         let plan = plan.await?.map_err(output::reason)?;
         lift(plan).map_err(|fault| format!("The plugin {name} answered with {fault}."))
     }

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use pinion_types::{Content, Image, ToolCall, ToolOutput};
-use serde_json::Value;
+use pinion_types::{Content, Image, ToolCall, ToolOutput, UserContent, text_of};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::{by_mail, output};
+use super::output;
 use crate::bindings::hooks::HooksPluginPre;
 use crate::bindings::hooks::exports::pinion::plugin::hooks as wit;
+use crate::bindings::wit::inbox::Task;
 use crate::bindings::wit::types;
 use crate::instance::Caller;
+use crate::service::Request;
 use crate::{Environment, Plugin, Right};
 
 const MAX_ANSWER_BYTES: usize = 128 << 20;
@@ -37,8 +40,8 @@ pub enum HookAnswer {
 }
 
 impl Plugin {
-    /// Whether it is to be told of the event with this name.
-    pub fn hears(&self, event: &str) -> bool {
+    /// Whether the plugin is to get the event with this name.
+    pub fn subscribes_to(&self, event: &str) -> bool {
         self.manifest().hooks.iter().any(|listed| listed == event) && self.may(Right::Hooks, "")
     }
 
@@ -49,25 +52,18 @@ impl Plugin {
         event: HookEvent<'_>,
     ) -> Result<HookAnswer, String> {
         let (caller, name) = (Caller { is_hook: true, ..Caller::new(self, environment) }, &self.manifest().name);
-        let answer =
-            if self.manifest().service { by_mail::ask(&caller, event).await } else { ask(&caller, event).await };
+        let answer = if self.manifest().service {
+            ask_service(&caller, event).await
+        } else {
+            let lowered = lower(event);
+            call_export!(caller, HooksPluginPre.pinion_plugin_hooks.call_handle(lowered)).await
+        };
         let answer = answer?.map_err(|reason| format!("The plugin {name} failed: {}", output::reason(reason)))?;
         if let Some((right, action)) = right_needed(event, &answer) {
-            caller.grants().named(right, "", action).map_err(|refusal| refusal.message)?;
+            caller.require(right, "", action).map_err(|refusal| refusal.message)?;
         }
         lift(event, answer).map_err(|what| format!("The plugin {name} answered with {what}."))
     }
-}
-
-async fn ask(caller: &Caller, event: HookEvent<'_>) -> Result<Result<wit::Answer, String>, String> {
-    let lowered = lower(event);
-    let answer = caller.call(move |mut store, linked| {
-        Box::pin(async move {
-            let plugin = HooksPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-            store.run_concurrent(async |store| plugin.pinion_plugin_hooks().call_handle(store, lowered).await).await?
-        })
-    });
-    answer.await
 }
 
 fn right_needed(event: HookEvent, answer: &wit::Answer) -> Option<(Right, &'static str)> {
@@ -109,10 +105,8 @@ fn lift(event: HookEvent, answer: wit::Answer) -> Result<HookAnswer, String> {
         (_, wit::Answer::Block(reason)) => HookAnswer::Block(output::reason(reason)),
         (HookEvent::Input(..), wit::Answer::Input(wit::Input { text, images })) => {
             let images = output::checked_content(images.into_iter().map(types::Content::Image).collect(), text.len())?;
-            let images = images
-                .into_iter()
-                .filter_map(|piece| if let Content::Image(image) = piece { Some(image) } else { None });
-            HookAnswer::Input(text, images.collect())
+            let image = |piece| if let Content::Image(image) = piece { Some(image) } else { None };
+            HookAnswer::Input(text, images.into_iter().filter_map(image).collect())
         }
         (HookEvent::ToolResult(..), wit::Answer::Output(result)) => HookAnswer::Output(output::checked(result)),
         (HookEvent::ToolCall(_), wit::Answer::Arguments(json)) | (HookEvent::Named(..), wit::Answer::Data(json)) => {
@@ -123,5 +117,63 @@ fn lift(event: HookEvent, answer: wit::Answer) -> Result<HookAnswer, String> {
             HookAnswer::Data(data.map_err(|cause| format!("text that is not JSON: {cause}"))?)
         }
         _ => return Err("an answer of a kind that does not fit the event".into()),
+    })
+}
+
+#[derive(Deserialize)]
+struct InputData {
+    text: String,
+    #[serde(default)]
+    images: Vec<Image>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResultData {
+    content: UserContent,
+    details: Option<Value>,
+    is_error: bool,
+}
+
+/// Tells a service of the event, as JSON. The outer error is the service's end, and the inner one its own word.
+async fn ask_service(caller: &Caller, event: HookEvent<'_>) -> Result<Result<wit::Answer, String>, String> {
+    let of_call = |ToolCall { id, name, arguments, parent, .. }: &ToolCall| json!({"toolCallId": id, "toolName": name, "input": arguments, "parentToolCallId": parent.as_deref()});
+    let (name, data) = match event {
+        HookEvent::Input(text, images) => ("input", json!({"text": text, "images": images}).to_string()),
+        HookEvent::ToolCall(call) => ("tool_call", of_call(call).to_string()),
+        HookEvent::ToolResult(call, ToolOutput { content, details, is_error }) => {
+            let mut data = of_call(call);
+            (data["content"], data["details"], data["isError"]) = (json!(content), json!(details), json!(is_error));
+            ("tool_result", data.to_string())
+        }
+        HookEvent::Named(name, data) => (name, data.to_string()),
+    };
+    let output = caller.ask_service(Request::new(name, Task::Event(data))).await?;
+    if output.is_error {
+        return Ok(Err(text_of(&output.content)));
+    }
+    let answer = parse_answer(event, output.details.unwrap_or_default());
+    Ok(answer.map_err(|cause| format!("its answer does not fit: {cause}.")))
+}
+
+fn parse_answer(event: HookEvent, answer: Value) -> serde_json::Result<wit::Answer> {
+    if let Some(reason) = answer.get("block") {
+        return Ok(wit::Answer::Block(String::deserialize(reason)?));
+    }
+    let Some(data) = answer.get("data") else {
+        return serde_json::from_value::<Option<pinion_types::Object>>(answer).map(|_| wit::Answer::Pass);
+    };
+    Ok(match event {
+        HookEvent::Input(..) => {
+            let InputData { text, images } = InputData::deserialize(data)?;
+            let images = images.into_iter().map(|image| types::Image { mime_type: image.mime_type, data: image.data });
+            wit::Answer::Input(wit::Input { text, images: images.collect() })
+        }
+        HookEvent::ToolCall(_) => wit::Answer::Arguments(data.to_string()),
+        HookEvent::ToolResult(..) => {
+            let ResultData { content, details, is_error } = ResultData::deserialize(data)?;
+            wit::Answer::Output(output::lower(&ToolOutput { content: content.0, details, is_error }))
+        }
+        HookEvent::Named(..) => wit::Answer::Data(data.to_string()),
     })
 }

@@ -15,7 +15,7 @@ fn extra(object: &Object) -> Option<String> {
     (!object.is_empty()).then(|| json(object))
 }
 
-/// `None` for the roles that a context does not hold.
+/// Returns `None` for the roles that a context does not hold.
 pub(super) fn lower(message: &Message) -> Option<wit::Message> {
     Some(match message {
         Message::System(system) => {
@@ -45,9 +45,7 @@ pub(super) fn lower(message: &Message) -> Option<wit::Message> {
 pub(crate) fn lower_content(content: &[Content]) -> Vec<types::Content> {
     let pieces = content.iter().cloned().filter_map(|piece| match piece {
         Content::Text { text } => Some(types::Content::Text(text)),
-        Content::Image(image) => {
-            Some(types::Content::Image(types::Image { mime_type: image.mime_type, data: image.data }))
-        }
+        Content::Image(Image { mime_type, data }) => Some(types::Content::Image(types::Image { mime_type, data })),
         Content::Unknown => None,
     });
     pieces.collect()
@@ -63,20 +61,16 @@ pub(crate) fn lower_block(block: &Block) -> Option<wit::Block> {
             signature: signature.clone(),
             redacted: *redacted,
         }),
-        Block::ToolCall(ToolCall { id, name, arguments, signature, .. }) => {
-            let arguments = arguments.as_object().map_or_else(|| "{}".into(), json);
-            wit::Block::ToolCall(wit::ToolCall {
-                id: id.clone(),
-                name: name.clone(),
-                arguments,
-                signature: signature.clone(),
-            })
+        Block::ToolCall(call) => {
+            let (id, name, signature) = (call.id.clone(), call.name.clone(), call.signature.clone());
+            let arguments = call.arguments.as_object().map_or_else(|| "{}".into(), json);
+            wit::Block::ToolCall(wit::ToolCall { id, name, arguments, signature })
         }
         Block::Unknown => return None,
     })
 }
 
-/// Also returns a call's arguments, which are still text.
+/// It also returns a call's arguments, which are still text.
 pub(super) fn lift_block(block: wit::Block) -> (Block, String) {
     match block {
         wit::Block::Text(wit::TextBlock { text, signature }) => (Block::Text { text, signature }, String::new()),
@@ -97,7 +91,7 @@ pub(super) fn lift_content(content: Vec<types::Content>) -> Vec<Content> {
     pieces.collect()
 }
 
-/// `None` for a system message, which only the host writes.
+/// Returns `None` for a system message, which only the host writes.
 pub(crate) fn lift(message: wit::Message) -> Option<Message> {
     Some(match message {
         wit::Message::System(_) => return None,
@@ -109,13 +103,8 @@ pub(crate) fn lift(message: wit::Message) -> Option<Message> {
                 }
                 block
             });
-            Message::Assistant(AssistantMessage {
-                content: blocks.collect(),
-                api,
-                provider,
-                model,
-                ..Default::default()
-            })
+            let content = blocks.collect();
+            Message::Assistant(AssistantMessage { content, api, provider, model, ..Default::default() })
         }
         wit::Message::ToolResult(result) => Message::ToolResult(ToolResultMessage {
             tool_call_id: result.call_id,

@@ -80,21 +80,13 @@ impl wit::LinesView {
 
 /// A view stays in the details.
 pub(crate) fn lower(output: &ToolOutput) -> wit::ToolOutput {
-    let details = output.details.as_ref().map(Value::to_string);
-    wit::ToolOutput {
-        content: messages::lower_content(&output.content),
-        details,
-        view: None,
-        is_error: output.is_error,
-    }
+    let (content, details) = (messages::lower_content(&output.content), output.details.as_ref().map(Value::to_string));
+    wit::ToolOutput { content, details, view: None, is_error: output.is_error }
 }
 
 pub(crate) fn lower_definition(tool: &ToolDefinition) -> wit::ToolDefinition {
-    wit::ToolDefinition {
-        name: tool.name.clone(),
-        description: tool.description.clone(),
-        parameters: tool.parameters.to_string(),
-    }
+    let ToolDefinition { name, description, parameters } = tool;
+    wit::ToolDefinition { name: name.clone(), description: description.clone(), parameters: parameters.to_string() }
 }
 
 /// What a plugin says of its own failure is shown, and may be saved.

@@ -10,7 +10,7 @@ use super::{messages, output};
 use crate::bindings::provider::ProviderPluginPre;
 use crate::bindings::provider::exports::pinion::plugin::provider as wit;
 use crate::bindings::wit::reply;
-use crate::imports::http::Stall;
+use crate::http::Stall;
 use crate::instance::Caller;
 use crate::{Endpoint, Environment, Plugin};
 
@@ -23,20 +23,11 @@ impl Plugin {
         endpoint: Endpoint,
         reply: ReplySender,
     ) -> Result<Completion, Failure> {
-        let caller = Caller::new(self, environment);
+        let caller = Caller { stall: environment.stall_timeout.map(Stall::new), ..Caller::new(self, environment) };
         let (request, endpoint) = (lower(request), Arc::new(endpoint));
-        let (held, stall) = (endpoint.clone(), environment.stall_timeout.map(Stall::new));
-        let ending = caller.call(move |mut store, linked| {
-            Box::pin(async move {
-                store.data_mut().stall = stall;
-                let plugin = ProviderPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                let (endpoint, reply) = (store.data_mut().hold(held)?, store.data_mut().hold(reply)?);
-                let provider = plugin.pinion_plugin_provider();
-                store
-                    .run_concurrent(async |store| provider.call_complete(store, request, endpoint, reply).await)
-                    .await?
-            })
-        });
+        let held = endpoint.clone();
+        let ending =
+            call_export!(caller, ProviderPluginPre.pinion_plugin_provider.call_complete(request), holding held, reply);
         ending.await.map_err(Failure::fatal)?.map(completion).map_err(|failed| failure(failed, &endpoint))
     }
 }
@@ -78,20 +69,14 @@ fn lower(Request { model, context, thinking, session_id, one_off }: &Request) ->
 }
 
 fn completion(done: wit::Completion) -> Completion {
-    Completion {
-        stop_reason: match done.stop_reason {
-            reply::StopReason::Stop => StopReason::Stop,
-            reply::StopReason::Length => StopReason::Length,
-            reply::StopReason::ToolUse => StopReason::ToolUse,
-        },
-        raw_stop_reason: done.raw_stop_reason,
-        response_id: done.response_id,
-        response_model: done.response_model,
-        data: done
-            .extra
-            .and_then(|json| pinion_types::parse_storable(&json).ok()?.as_object().cloned())
-            .unwrap_or_default(),
-    }
+    let stop_reason = match done.stop_reason {
+        reply::StopReason::Stop => StopReason::Stop,
+        reply::StopReason::Length => StopReason::Length,
+        reply::StopReason::ToolUse => StopReason::ToolUse,
+    };
+    let wit::Completion { raw_stop_reason, response_id, response_model, extra, .. } = done;
+    let data = extra.and_then(|json| pinion_types::parse_storable(&json).ok()?.as_object().cloned());
+    Completion { stop_reason, raw_stop_reason, response_id, response_model, data: data.unwrap_or_default() }
 }
 
 fn failure(failed: reply::Failure, endpoint: &Endpoint) -> Failure {

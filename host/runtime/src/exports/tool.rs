@@ -12,7 +12,7 @@ use crate::bindings::tool::exports::pinion::plugin::tool::Call;
 use crate::bindings::wit::inbox::Task;
 use crate::instance::Caller;
 use crate::seen_files::CallFiles;
-use crate::service::CallIds;
+use crate::service::Request;
 use crate::{Environment, Plugin, Right, ToolEntry};
 
 /// How a paragraph begins that the sandbox adds to a result for the model.
@@ -21,65 +21,44 @@ pub const SANDBOX_NOTE: &str = "[Sandbox: ";
 /// One tool of a plugin, in one session.
 pub struct PluginTool {
     caller: Caller,
-    entry: Entry,
-}
-
-enum Entry {
-    InManifest(usize),
-    Added(Box<ToolEntry>),
+    entry: ToolEntry,
 }
 
 impl Plugin {
     /// The tools that its manifest lists.
     pub fn tools(self: &Arc<Self>, environment: &Arc<Environment>) -> Vec<PluginTool> {
-        let tool = |index| PluginTool { caller: Caller::new(self, environment), entry: Entry::InManifest(index) };
-        (0..self.manifest().tools.len()).map(tool).collect()
+        self.manifest().tools.iter().map(|entry| self.added_tool(environment, entry.clone())).collect()
     }
 
     /// A tool that it added while it ran.
-    pub fn added_tool(self: &Arc<Self>, environment: &Arc<Environment>, definition: ToolDefinition) -> PluginTool {
-        let entry =
-            ToolEntry { definition, summary: None, queue_by: None, file_use: None, delegates: false, on_demand: false };
-        self.offered_tool(environment, entry)
-    }
-
-    pub(crate) fn offered_tool(self: &Arc<Self>, environment: &Arc<Environment>, entry: ToolEntry) -> PluginTool {
-        PluginTool { caller: Caller::new(self, environment), entry: Entry::Added(Box::new(entry)) }
-    }
-}
-
-impl PluginTool {
-    fn entry(&self) -> &ToolEntry {
-        match &self.entry {
-            Entry::InManifest(index) => &self.caller.plugin.manifest().tools[*index],
-            Entry::Added(entry) => entry,
-        }
+    pub fn added_tool(self: &Arc<Self>, environment: &Arc<Environment>, entry: impl Into<ToolEntry>) -> PluginTool {
+        PluginTool { caller: Caller::new(self, environment), entry: entry.into() }
     }
 }
 
 #[async_trait]
 impl Tool for PluginTool {
     fn definition(&self) -> &ToolDefinition {
-        &self.entry().definition
+        &self.entry.definition
     }
 
     fn queue_key(&self, arguments: &Value) -> Option<String> {
-        let path = arguments[self.entry().queue_by.as_ref()?].as_str()?;
+        let path = arguments[self.entry.queue_by.as_ref()?].as_str()?;
         // Models put an `@` before a path. At worst, this queues two files as one.
         let environment = &self.caller.environment;
         environment.backend.identity(&environment.anchored(path.trim_start_matches('@')))
     }
 
     fn summary(&self) -> Option<&str> {
-        self.entry().summary.as_deref()
+        self.entry.summary.as_deref()
     }
 
     fn plugin(&self) -> Option<&str> {
-        Some(&self.caller.plugin.manifest().name)
+        Some(self.caller.plugin.name())
     }
 
     fn delegates(&self) -> bool {
-        self.entry().delegates
+        self.entry.delegates
     }
 
     fn can_write(&self) -> bool {
@@ -92,26 +71,19 @@ impl Tool for PluginTool {
         let (id, name, arguments) = (call.id.clone(), call.name.clone(), call.arguments.to_string());
         let call = Call { id, name, arguments, parent: call.parent.as_deref().map(Into::into), extra: None };
         if self.caller.plugin.manifest().service {
-            let ids = CallIds { id: Some(call.id), parent: call.parent };
-            let asking = self.caller.ask_service(call.name, Task::Call(call.arguments), ids, progress.clone());
-            return asking.await.unwrap_or_else(|reason| progress.cut_short(&reason));
+            let Call { id, name, arguments, parent, .. } = call;
+            let request =
+                Request { name, task: Task::Call(arguments), id: Some(id), parent, progress: progress.clone() };
+            return self.caller.ask_service(request).await.unwrap_or_else(|reason| progress.cut_short(&reason));
         }
         let held = progress.clone();
         // A call with no id is the user's own, and shows the model nothing for certain.
         let session = self.caller.environment.session.as_ref().filter(|_| !call.id.is_empty());
         let seen = || session.and_then(Weak::upgrade).map(|session| session.seen_files()).unwrap_or_default();
-        let files = self.entry().file_use.map(|usage| Arc::new(CallFiles::new(usage, seen())));
+        let files = self.entry.file_use.map(|usage| Arc::new(CallFiles::new(usage, seen())));
         let is_saved = call.parent.is_none() && !call.id.is_empty();
         let caller = Caller { call_id: Some(call.id.clone()), notes: Arc::default(), files, ..self.caller.clone() };
-        let output = caller.call(move |mut store, linked| {
-            Box::pin(async move {
-                let plugin = ToolPluginPre::new(linked)?.instantiate_async(&mut store).await?;
-                let progress = store.data_mut().hold(held)?;
-                store
-                    .run_concurrent(async |store| plugin.pinion_plugin_tool().call_run(store, call, progress).await)
-                    .await?
-            })
-        });
+        let output = call_export!(caller, ToolPluginPre.pinion_plugin_tool.call_run(call), holding held);
         let mut output = output.await.map_or_else(|reason| progress.cut_short(&reason), output::checked);
         caller.files.iter().for_each(|files| files.finish(&mut output, is_saved));
         let mut notes = std::mem::take(&mut *caller.notes.lock().unwrap());

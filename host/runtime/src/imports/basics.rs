@@ -16,12 +16,12 @@ const MAX_NOTICE_BYTES: usize = 2000;
 impl log::Host for Instance {
     fn log(&mut self, level: log::Level, mut message: String) -> wasmtime::Result<()> {
         message.truncate(message.floor_char_boundary(MAX_NOTICE_BYTES));
-        let text = format!("{}: {message}", self.caller.plugin.manifest().name);
+        let text = format!("{}: {message}", self.caller.plugin.name());
         if level == log::Level::Error {
-            self.last_error = Some(message);
+            self.request.last_error = Some(message);
         }
-        self.notices_sent += 1;
-        if self.notices_sent <= MAX_NOTICES_PER_CALL {
+        self.request.notices += 1;
+        if self.request.notices <= MAX_NOTICES_PER_CALL {
             let notice = if level == log::Level::Warning { Notice::Warning(text) } else { Notice::Debug(text) };
             (self.caller.environment.notices)(notice);
         }

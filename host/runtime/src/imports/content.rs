@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::error;
 use super::fs::cannot;
-use crate::backend::{self, Access};
+use crate::FileUse;
+use crate::backend::{self, Access, utf16};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::Caller;
 use crate::seen_files::CallFiles;
-use crate::{FileUse, utf16};
 
 const MAX_WHOLE_FILE_BYTES: u64 = 64 << 20;
 
@@ -22,17 +22,14 @@ impl Caller {
 
     /// A tool that replaces a file reads it only to that end, so the user is asked just once, and about writing.
     pub(super) fn access_to_read(&self) -> Access {
-        if self.files.as_ref().is_some_and(|files| files.usage == FileUse::Write) {
-            Access::Write
-        } else {
-            Access::Read
-        }
+        let replaces = self.files.as_ref().is_some_and(|files| files.usage == FileUse::Write);
+        if replaces { Access::Write } else { Access::Read }
     }
 
     pub(super) fn read_whole(&self, path: &str) -> Result<Vec<u8>, Error> {
         let real = match self.access_to_read() {
             Access::Read => self.readable(path)?,
-            Access::Write => self.writable(path).and_then(|real| self.grants().read(&real).map(|()| real))?,
+            Access::Write => self.writable(path).and_then(|real| self.require_read(&real).map(|()| real))?,
         };
         let saved = self.saved_bytes(&real).map_err(cannot("read", path));
         if let Some(files) = &self.files {
@@ -54,32 +51,34 @@ impl Caller {
         Ok(read_up_to(&mut self.backend().open(real)?, MAX_WHOLE_FILE_BYTES + 1)?)
     }
 
+    fn saved_if_any(&self, real: &Path) -> backend::Result<Option<Vec<u8>>> {
+        self.saved_bytes(real).map(Some).or_else(|cause| if cause.is_not_found() { Ok(None) } else { Err(cause) })
+    }
+
     fn shown(&self, real: &Path, file: impl Read + Send + 'static) -> Box<dyn Read + Send> {
-        self.environment.secrets.notice(real);
+        self.environment.secrets.scan_file(real);
         let masked = self.secrets();
-        masked.refresh();
-        let Some(files) = &self.files else { return Box::new(masked.reader(file)) };
+        masked.rescan(false);
+        let Some(files) = &self.files else { return masked.reader(Box::new(file)) };
         if files.usage == FileUse::Read {
             self.environment.fingerprint_at(real).into_iter().for_each(|fingerprint| files.note(real, fingerprint));
         }
-        Box::new(masked.reader(utf16::decoded(file)))
+        masked.reader(Box::new(utf16::decoded(file)))
     }
 
     pub(super) fn save(&self, real: &Path, data: &[u8]) -> backend::Result<()> {
-        match &self.files {
-            Some(files) => self.save_for_model(files, real, data),
-            None => self.backend().write(real, &self.restored(real, data, || self.saved_bytes(real))?),
+        if let Some(files) = &self.files {
+            return self.save_for_model(files, real, data);
         }
+        let old = || Ok(self.saved_if_any(real)?.unwrap_or_default());
+        self.backend().write(real, &self.restored(real, data, old)?)
     }
 
     fn save_for_model(&self, files: &CallFiles, real: &Path, data: &[u8]) -> backend::Result<()> {
         let last_read = files.last_read.lock().unwrap().take_if(|(path, _)| path == real);
         let old = match last_read {
             Some((_, old)) => old,
-            None => self
-                .saved_bytes(real)
-                .map(Some)
-                .or_else(|cause| if cause.is_not_found() { Ok(None) } else { Err(cause) })?,
+            None => self.saved_if_any(real)?,
         };
         let fingerprint = |bytes: &[u8]| match is_whole(bytes) {
             true => self.environment.fingerprint(bytes, bytes.len() as u64).ok(),

@@ -6,7 +6,7 @@ use pinion_sandbox::{Denial, HostPattern, Lease, Mode, Network, Permission, Sand
 use wasmtime::component::Accessor;
 
 use super::process::{granted, launch};
-use super::{Host, caller, error, invalid, wait};
+use super::{Answer, Host, caller, error, invalid, wait_for_user};
 use crate::Right;
 use crate::backend::{Access, Process};
 use crate::bindings::wit::process::{Command, Opening};
@@ -21,13 +21,13 @@ fn denied(reason: &str) -> Error {
 }
 
 async fn ask<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<Lease, Error> {
-    let (caller, dialogs) = (caller(store), store.with(|mut access| access.get().dialogs.clone()));
+    let caller = caller(store);
     caller.environment.ui.as_ref().ok_or_else(|| denied(NO_USER))?;
     caller.environment.unconfined.as_ref().ok_or_else(|| denied(FIXED))?;
-    let (plugin, tool_call_id) = (caller.plugin.manifest().name.clone(), caller.call_id.clone());
+    let (plugin, tool_call_id) = (caller.plugin.name().to_owned(), caller.call_id.clone());
     let request =
         SandboxRequest { plugin, tool_call_id: tool_call_id.filter(|id| !id.is_empty()), running: None, permission };
-    wait(store, dialogs.during(caller.environment.policy.request(request))).await.map_err(|denial| match denial {
+    wait_for_user(store, caller.environment.policy.request(request)).await.map_err(|denial| match denial {
         Denial::NoUser => denied(NO_USER),
         Denial::Refused => denied("The user said no."),
         Denial::TooLong => invalid("The request is too long to show to the user. Make it shorter."),
@@ -37,19 +37,19 @@ async fn ask<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<Lea
 /// What is allowed once lasts as long as the instance, which for a service is until its next task.
 async fn ask_for_call<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<(), Error> {
     let lease = ask(store, permission).await?;
-    store.with(|mut access| access.get().leases.push(lease));
+    store.with(|mut access| access.get().request.leases.push(lease));
     Ok(())
 }
 
-/// Asks for a path that a file tool was refused. `None` if there is nothing to ask for, or nobody.
-pub(super) async fn open_path<T>(store: &Accessor<T, Host>, path: &str, access: Access) -> Option<Result<(), Error>> {
+/// Asks for a path that a file tool was refused. Returns false if there is nothing to ask for, or nobody to ask.
+pub(super) async fn open_path<T>(store: &Accessor<T, Host>, path: &str, access: Access) -> Result<bool, Error> {
     let caller = caller(store);
     // A service looks for files unseen, and has a dialog of its own for its rights.
     let can_ask =
-        caller.desk.is_none() && caller.environment.unconfined.is_some() && caller.environment.policy.can_ask();
-    let needed = caller.lacks(path, access).filter(|_| can_ask)?;
+        caller.inbox.is_none() && caller.environment.unconfined.is_some() && caller.environment.policy.can_ask();
+    let Some(needed) = caller.lacks(path, access).filter(|_| can_ask) else { return Ok(false) };
     // An edit reads first, and would otherwise ask twice.
-    Some(ask_for_call(store, caller.lacks(path, Access::Write).unwrap_or(needed)).await)
+    ask_for_call(store, caller.lacks(path, Access::Write).unwrap_or(needed)).await.map(|()| true)
 }
 
 impl Caller {
@@ -62,13 +62,13 @@ impl Caller {
         };
         let pinion_sandbox::Error::NeedsPermission { permission, .. } = refusal else { return None };
         let (Permission::Read { path } | Permission::Write { path }) = &permission else { return None };
-        self.plugin.holds(right, |place| self.grants().covers(place, Path::new(path))).then_some(permission)
+        self.holds_path(right, Path::new(path)).then_some(permission)
     }
 }
 
 pub(super) async fn open<T>(store: &Accessor<T, Host>, opening: Opening) -> Result<(), Error> {
     let caller = caller(store);
-    caller.grants().process("*", true)?;
+    caller.require_program("*", true)?;
     let (environment, policy) = (&caller.environment, &caller.environment.policy);
     match opening {
         Opening::Write(path) if policy.mode() != Mode::Off => {
@@ -86,13 +86,13 @@ pub(super) async fn open<T>(store: &Accessor<T, Host>, opening: Opening) -> Resu
     }
 }
 
-pub(super) async fn run_unconfined<T>(store: &Accessor<T, Host>, command: Command) -> Result<Process, Error> {
+pub(super) async fn run_unconfined<T>(store: &Accessor<T, Host>, command: Command) -> Answer<Process> {
     let caller = caller(store);
     let (environment, command) = (&caller.environment, granted(store, command).await?);
     if environment.policy.mode() == Mode::Off {
         return launch(caller.backend(), command).await;
     }
-    caller.grants().process("*", true)?;
+    caller.require_program("*", true)?;
     let permission = Permission::Unconfined {
         command: [&command.program].into_iter().chain(&command.args).cloned().collect(),
         env: command.env.clone(),

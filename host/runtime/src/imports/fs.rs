@@ -11,6 +11,7 @@ use wasmtime::component::{Accessor, Resource};
 use super::content::read_up_to;
 use super::{Answer, Host, caller, error, escalation, hold, invalid, shared};
 use crate::backend::{self, Access, Backend, Selection};
+use crate::bindings::ImportError;
 use crate::bindings::wit::fs::{self, Alteration, Entry, Listing, Matches, Metadata, Pattern, Scope};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
@@ -18,15 +19,13 @@ use crate::{Permission, Right};
 
 const MAX_CHUNK_BYTES: u32 = 1 << 20;
 
-/// A file that a guest reads.
-pub type Reader = Arc<OpenFile<dyn Read + Send>>;
-/// A temporary file that a guest writes.
-pub type TempFile = Arc<OpenFile<dyn Write + Send>>;
-
-pub struct OpenFile<F: ?Sized> {
+pub(crate) struct OpenFile<F: ?Sized> {
     file: Mutex<Box<F>>,
     path: PathBuf,
 }
+
+handle!(fs::Reader => Arc<OpenFile<dyn Read + Send>>);
+handle!(fs::TempFile => Arc<OpenFile<dyn Write + Send>>);
 
 impl fs::Host for Instance {
     fn workspace(&mut self) -> wasmtime::Result<String> {
@@ -36,13 +35,13 @@ impl fs::Host for Instance {
 
 impl<T> fs::HostWithStore<T> for Host {
     async fn stat(store: &Accessor<T, Self>, path: String) -> Answer<Metadata> {
-        let stat = |caller: &Caller, path: &str, _: &_| {
+        at_path(store, path, Access::Read, |caller, path, _| {
             caller.backend().stat(&caller.readable(path)?).map_err(cannot("read", path))
-        };
-        at_path(store, path, Access::Read, stat).await
+        })
+        .await
     }
 
-    async fn open(store: &Accessor<T, Self>, path: String) -> Answer<Resource<Reader>> {
+    async fn open(store: &Accessor<T, Self>, path: String) -> Answer<Resource<fs::Reader>> {
         let open = |caller: &Caller, path: &str, _: &_| {
             Ok(Arc::new(OpenFile { file: caller.open(path)?.into(), path: path.into() }))
         };
@@ -57,11 +56,8 @@ impl<T> fs::HostWithStore<T> for Host {
         at_path(store, path, Access::Write, move |caller, path, _| {
             let real = caller.writable(path)?;
             if caller.call_id.is_some() && caller.environment.policy.is_redirected(path, &real) {
-                caller
-                    .notes
-                    .lock()
-                    .unwrap()
-                    .push(format!("/tmp is private to it, so the user finds this file at {real:?}."));
+                let note = format!("/tmp is private to it, so the user finds this file at {real:?}.");
+                caller.notes.lock().unwrap().push(note);
             }
             caller.save(&real, &data).map_err(cannot("write", path))
         })
@@ -76,12 +72,13 @@ impl<T> fs::HostWithStore<T> for Host {
                     let folder =
                         caller.backend().resolve(&caller.environment.anchored(&folder.join(".").to_string_lossy()));
                     let real = folder.map_err(cannot("remove", path))?.join(name);
-                    caller.grants().write(&real).map(|()| real)
+                    caller.require_write(&real).map(|()| real)
                 }
                 _ => caller.writable(path),
             }?;
             if let Alteration::Append(data) = &alteration {
-                caller.check_appended(&real, data).map_err(cannot("change", path))?;
+                // What is appended replaces no value, so none is put back in it.
+                caller.restored(&real, data, || Ok(Vec::new())).map_err(cannot("change", path))?;
             }
             caller.backend().alter(&real, &alteration).map_err(cannot("change", path))
         })
@@ -92,10 +89,10 @@ impl<T> fs::HostWithStore<T> for Host {
         blocking(store, move |caller, _| Ok(caller.readable(&path)?.to_string_lossy().into())).await
     }
 
-    async fn create_temp(store: &Accessor<T, Self>, suffix: String) -> Answer<Resource<TempFile>> {
+    async fn create_temp(store: &Accessor<T, Self>, suffix: String) -> Answer<Resource<fs::TempFile>> {
         let create = move |caller: &Caller, _: &_| {
             let dir = caller.backend().temp_dir();
-            caller.grants().write(dir)?;
+            caller.require_write(dir)?;
             if suffix.contains('/') {
                 return Err(invalid(format!("A file's suffix cannot hold a slash: {suffix}")));
             }
@@ -123,20 +120,23 @@ impl<T> fs::HostWithStore<T> for Host {
 
     async fn search(store: &Accessor<T, Self>, scope: Scope, pattern: Pattern) -> Answer<Matches> {
         at_path(store, scope.root.clone(), Access::Read, move |caller, _, dropped| {
-            caller.look_at(&scope, dropped, |backend, selection| backend.search(selection, &pattern))
+            caller.look_at(&scope, dropped, |backend, selection| match backend.search(selection, &pattern) {
+                Err(backend::Error::Io(cause)) if cause.kind() == io::ErrorKind::Unsupported => {
+                    (caller.environment.search)(backend, selection, &pattern)
+                }
+                found => found,
+            })
         })
         .await
     }
 }
 
 impl fs::HostReader for Instance {
-    fn drop(&mut self, handle: Resource<Reader>) -> wasmtime::Result<()> {
-        self.release(handle)
-    }
+    destructor!(fs::Reader);
 }
 
 impl<T> fs::HostReaderWithStore<T> for Host {
-    async fn read(store: &Accessor<T, Self>, handle: Resource<Reader>, max: u32) -> Answer<Vec<u8>> {
+    async fn read(store: &Accessor<T, Self>, handle: Resource<fs::Reader>, max: u32) -> Answer<Vec<u8>> {
         let open = shared(store, &handle)?;
         blocking(store, move |_, _| {
             read_up_to(&mut *open.file.lock().unwrap(), max.min(MAX_CHUNK_BYTES).into())
@@ -147,17 +147,15 @@ impl<T> fs::HostReaderWithStore<T> for Host {
 }
 
 impl fs::HostTempFile for Instance {
-    fn path(&mut self, handle: Resource<TempFile>) -> wasmtime::Result<String> {
-        Ok(self.table.get(&handle)?.path.to_string_lossy().into_owned())
+    fn path(&mut self, handle: Resource<fs::TempFile>) -> wasmtime::Result<String> {
+        Ok(self.value(&handle)?.path.to_string_lossy().into_owned())
     }
 
-    fn drop(&mut self, handle: Resource<TempFile>) -> wasmtime::Result<()> {
-        self.release(handle)
-    }
+    destructor!(fs::TempFile);
 }
 
 impl<T> fs::HostTempFileWithStore<T> for Host {
-    async fn append(store: &Accessor<T, Self>, handle: Resource<TempFile>, data: Vec<u8>) -> Answer<()> {
+    async fn append(store: &Accessor<T, Self>, handle: Resource<fs::TempFile>, data: Vec<u8>) -> Answer<()> {
         let open = shared(store, &handle)?;
         blocking(store, move |caller, _| {
             open.file.lock().unwrap().write_all(&caller.secrets().mask(&data)).map_err(cannot("write", &open.path))
@@ -173,10 +171,10 @@ pub(super) async fn blocking<T, R: Send + 'static>(
 ) -> Answer<R> {
     let (caller, dropped) = (caller(store), CancellationToken::new());
     let _guard = dropped.clone().drop_guard();
-    Ok(tokio::task::spawn_blocking(move || work(&caller, &dropped)).await?)
+    Ok(tokio::task::spawn_blocking(move || work(&caller, &dropped)).await.map_err(wasmtime::Error::new)??)
 }
 
-/// As [`blocking`]. If the sandbox refuses the path, the user is asked, and with their consent `work` runs again.
+/// Runs `work` through [`blocking`]. If the sandbox refuses the path and the user then allows it, `work` runs again.
 async fn at_path<T, R: Send + 'static>(
     store: &Accessor<T, Host>,
     path: String,
@@ -188,14 +186,9 @@ async fn at_path<T, R: Send + 'static>(
         let (work, path) = (work.clone(), path.clone());
         blocking(store, move |caller, dropped| work(caller, &path, dropped))
     };
-    match attempt().await? {
-        Err(refusal) if refusal.kind == ErrorKind::Denied => match escalation::open_path(store, &path, access).await {
-            Some(Ok(())) => attempt().await,
-            Some(Err(denial)) => Ok(Err(denial)),
-            None => Ok(Err(refusal)),
-        },
-        done => Ok(done),
-    }
+    let outcome = attempt().await;
+    let is_denied = matches!(outcome, Err(ImportError::Guest(Error { kind: ErrorKind::Denied, .. })));
+    if is_denied && escalation::open_path(store, &path, access).await? { attempt().await } else { outcome }
 }
 
 impl Caller {
@@ -204,26 +197,31 @@ impl Caller {
     }
 
     pub(super) fn readable(&self, path: &str) -> Result<PathBuf, Error> {
-        let (anchored, policy) = (self.environment.anchored(path), &self.environment.policy);
+        let anchored = self.environment.anchored(path);
         let real = match self.backend().admit(&anchored, Access::Read) {
-            Err(refusal @ backend::Error::Refused(_)) => match policy.readable(&anchored) {
-                Err(NeedsPermission { permission: Permission::Read { path: real }, .. }) => {
-                    self.grants().read(real.as_ref())?;
-                    // A path that the user has granted by name is their choice, and opens nothing to commands.
-                    if self.grants().names(Right::Read, real.as_ref()) { Ok(real.into()) } else { Err(refusal) }
-                }
-                _ => Err(refusal),
-            },
+            Err(refusal @ backend::Error::Refused(_)) if let Some(real) = self.hidden_by_place(&anchored) => {
+                self.require_read(&real)?;
+                // A path that the user has granted by name is their choice, and opens nothing to commands.
+                if self.holds_by_name(Right::Read, &real) { Ok(real) } else { Err(refusal) }
+            }
             admitted => admitted,
         };
         let real = real.map_err(cannot("read", path))?;
-        self.grants().read(&real).map(|()| real)
+        self.require_read(&real).map(|()| real)
+    }
+
+    /// Returns the real path, if the sandbox hides it only for where it is.
+    pub(super) fn hidden_by_place(&self, anchored: &str) -> Option<PathBuf> {
+        match self.environment.policy.readable(anchored) {
+            Err(NeedsPermission { permission: Permission::Read { path }, .. }) => Some(path.into()),
+            _ => None,
+        }
     }
 
     pub(super) fn writable(&self, path: &str) -> Result<PathBuf, Error> {
         let real =
             self.backend().admit(&self.environment.anchored(path), Access::Write).map_err(cannot("write", path))?;
-        self.grants().write(&real).map(|()| real)
+        self.require_write(&real).map(|()| real)
     }
 
     fn look_at<R>(
@@ -250,9 +248,7 @@ pub(super) fn cannot<E: Into<backend::Error>>(action: &str, subject: impl AsRef<
         let cause = cause.to_string();
         let cause = cause.split(" (os error").next().unwrap_or_default().trim_end_matches('.');
         let subject = subject.as_ref().to_string_lossy();
-        error(
-            kind,
-            format!("Cannot {action} {}: {cause}.", if subject.is_empty() { "an empty path" } else { &subject }),
-        )
+        let subject = if subject.is_empty() { "an empty path" } else { &subject };
+        error(kind, format!("Cannot {action} {subject}: {cause}."))
     }
 }

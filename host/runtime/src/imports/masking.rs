@@ -6,8 +6,9 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
-use pinion_secrets::{Secrets, has_placeholder};
+use pinion_types::{Masker, NoSecrets};
 
 use super::invalid;
 use crate::backend;
@@ -15,33 +16,24 @@ use crate::bindings::wit::types::Error;
 use crate::instance::Caller;
 
 impl Caller {
-    /// Those that are masked in what this plugin reads.
-    pub(super) fn secrets(&self) -> Secrets {
-        if self.plugin.is_embedded { self.environment.secrets.clone() } else { Secrets::default() }
+    /// The secrets that are masked in what this plugin reads.
+    pub(super) fn secrets(&self) -> Arc<dyn Masker> {
+        if self.plugin.is_embedded { self.environment.secrets.clone() } else { Arc::new(NoSecrets) }
     }
 
-    /// What to save at `real` for `data`, which takes the place of what `old` gives.
+    /// Returns what to save at `real` for `data`, which takes the place of what `old` gives.
     pub(super) fn restored<'a>(
         &self,
         real: &Path,
         data: &'a [u8],
         old: impl FnOnce() -> backend::Result<Vec<u8>>,
     ) -> backend::Result<Cow<'a, [u8]>> {
-        if !has_placeholder(data) {
+        if !self.environment.secrets.has_placeholder(data) {
             return Ok(data.into());
         }
-        let old = old().or_else(|cause| if cause.is_not_found() { Ok(Vec::new()) } else { Err(cause) })?;
-        self.restore(real, &old, data).map(Into::into)
-    }
-
-    /// What is appended replaces no value, so none is put back in it.
-    pub(super) fn check_appended(&self, real: &Path, data: &[u8]) -> backend::Result<()> {
-        if has_placeholder(data) { self.restore(real, &[], data).map(drop) } else { Ok(()) }
-    }
-
-    fn restore(&self, real: &Path, old: &[u8], new: &[u8]) -> backend::Result<Vec<u8>> {
-        let restored = self.environment.secrets.restore(real, old, new, self.plugin.is_embedded);
-        restored.map_err(|refusal| backend::Error::Invalid(format!("{} was not changed. {refusal}", real.display())))
+        let restored = self.environment.secrets.restore(real, &old()?, data, self.plugin.is_embedded);
+        let refused = |reason| backend::Error::Invalid(format!("{} was not changed. {reason}", real.display()));
+        restored.map(Into::into).map_err(refused)
     }
 
     /// A command would take a placeholder for the value, and might save it over that.

@@ -1,51 +1,67 @@
 //! The host's side of the imports in `wit/`, one module for each capability.
 
-mod asking;
+/// Says what the host keeps for each handle to a resource of the contract.
+macro_rules! handle {
+    ($resource:ty => $value:ty) => {
+        impl $crate::instance::Handle for $resource {
+            type Value = $value;
+        }
+    };
+}
+
+/// Defines the destructor of a resource that needs no more than its value dropped.
+macro_rules! destructor {
+    ($resource:ty) => {
+        fn drop(&mut self, handle: wasmtime::component::Resource<$resource>) -> wasmtime::Result<()> {
+            self.remove(handle).map(drop)
+        }
+    };
+}
+
 mod basics;
-pub mod children;
 mod content;
 mod endpoints;
 mod escalation;
-pub mod fs;
-pub mod http;
-mod inbox;
-pub mod jobs;
+mod fs;
+mod http;
+mod jobs;
 mod masking;
 mod model;
-mod offers;
-mod pipe;
-pub mod process;
+mod process;
+mod registration;
+mod requests;
 mod script;
 mod session;
-mod sinks;
 mod state;
+mod streaming;
 mod tools;
-pub mod ui;
+mod ui;
 
 use std::sync::{Arc, Weak};
 
+use tokio_util::task::AbortOnDropHandle;
 use wasmtime::component::{Accessor, HasSelf, Resource};
 
-use crate::SessionAccess;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::bindings::wit::{messages, types};
-use crate::instance::{Caller, Instance};
+use crate::bindings::{ImportError, error, invalid};
+use crate::instance::{Caller, Handle, Instance};
+use crate::{Nesting, SessionAccess};
 
 type Host = HasSelf<Instance>;
 
-/// The outer error is a trap. The inner one goes to the guest.
-type Answer<T> = wasmtime::Result<Result<T, Error>>;
+type Answer<T> = Result<T, ImportError>;
 
-impl types::Host for Instance {}
+impl types::Host for Instance {
+    fn convert_error(&mut self, error: ImportError) -> wasmtime::Result<Error> {
+        match error {
+            ImportError::Guest(error) => Ok(error),
+            ImportError::Trap(trap) => Err(trap),
+        }
+    }
+}
+
 impl messages::Host for Instance {}
-
-pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
-    Error { kind, message: message.into() }
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    error(ErrorKind::Invalid, message)
-}
 
 impl Caller {
     fn session(&self) -> Result<Arc<dyn SessionAccess>, Error> {
@@ -59,17 +75,18 @@ fn caller<T>(store: &Accessor<T, Host>) -> Caller {
     store.with(|mut access| access.get().caller.clone())
 }
 
-/// A copy of what `handle` stands for, since no borrow of the store can be held across a wait.
-fn shared<T, R: Clone + 'static>(store: &Accessor<T, Host>, handle: &Resource<R>) -> wasmtime::Result<R> {
-    store.with(|mut access| Ok(access.get().table.get(handle)?.clone()))
+fn nesting<T>(store: &Accessor<T, Host>) -> Nesting {
+    store.with(|mut access| access.get().nesting.clone())
 }
 
-/// Gives the guest a handle to what was opened, or the error.
-fn hold<T, R: Send + 'static>(store: &Accessor<T, Host>, opened: Result<R, Error>) -> Answer<Resource<R>> {
-    match opened {
-        Ok(value) => store.with(|mut access| access.get().hold(value)).map(Ok),
-        Err(error) => Ok(Err(error)),
-    }
+/// Copies what `handle` stands for, since no borrow of the store can be held across a wait.
+fn shared<T, H: Handle<Value: Clone>>(store: &Accessor<T, Host>, handle: &Resource<H>) -> wasmtime::Result<H::Value> {
+    store.with(|mut access| Ok(access.get().value(handle)?.clone()))
+}
+
+/// Gives the guest a handle to `value`.
+fn hold<T, H: Handle>(store: &Accessor<T, Host>, value: H::Value) -> Answer<Resource<H>> {
+    Ok(store.with(|mut access| access.get().hold(value))?)
 }
 
 /// Waits for something outside the plugin, which is not the plugin's computing.
@@ -77,7 +94,20 @@ async fn wait<T, R>(store: &Accessor<T, Host>, outside: impl Future<Output = R>)
     store.with(|mut access| access.get().meter.clone()).wait(outside).await
 }
 
+/// Waits for a dialog, whose time counts neither as computing nor against a hook's limit.
+async fn wait_for_user<T, R>(store: &Accessor<T, Host>, dialog: impl Future<Output = R>) -> R {
+    wait(store, store.with(|mut access| access.get().dialogs.clone()).during(dialog)).await
+}
+
 /// Runs `work` as a task of its own, which ends if this is dropped. wasmtime lets no task enter a second store.
-fn apart<R: Send + 'static>(work: impl Future<Output = R> + Send + 'static) -> tokio_util::task::AbortOnDropHandle<R> {
-    tokio_util::task::AbortOnDropHandle::new(tokio::spawn(pinion_trace::carried(work)))
+fn in_own_task<R: Send + 'static>(
+    work: impl Future<Output = R> + Send + 'static,
+) -> impl Future<Output = wasmtime::Result<R>> {
+    let task = AbortOnDropHandle::new(tokio::spawn(pinion_trace::carried(work)));
+    async { Ok(task.await?) }
+}
+
+/// Parses JSON that a plugin wants saved.
+fn storable(json: &str) -> Result<serde_json::Value, Error> {
+    pinion_types::parse_storable(json).map_err(|cause| invalid(format!("That is not JSON: {cause}.")))
 }

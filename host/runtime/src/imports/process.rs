@@ -3,32 +3,33 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_secrets::Stream;
+use pinion_types::OutputMasker;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, Notify, mpsc};
 use wasmtime::component::{Accessor, Resource};
 
 use super::fs::{blocking, cannot};
-use super::pipe::Pipe;
-use super::{Answer, Host, caller, error, escalation, hold, shared, wait};
+use super::{Answer, Host, caller, escalation, hold, invalid, shared, wait};
 use crate::backend::{self, Backend, Control, Input, Process};
 use crate::bindings::wit::process::{self, Command, Event, Opening};
-use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
+use crate::pipe::Pipe;
 
 /// A guest's end of a running command. The task in [`relay`] owns the command itself.
 #[derive(Clone)]
-pub struct ChildHandle {
+pub(crate) struct ChildHandle {
     events: Arc<Mutex<mpsc::Receiver<Event>>>,
     stdin: Arc<Mutex<Option<Input>>>,
-    orders: Arc<Orders>,
+    signals: Arc<Signals>,
 }
 
 #[derive(Default)]
-struct Orders {
+struct Signals {
     terminate: Notify,
     kill: Notify,
 }
+
+handle!(process::Child => ChildHandle);
 
 impl process::Host for Instance {
     fn confinement(&mut self) -> wasmtime::Result<Option<String>> {
@@ -41,73 +42,70 @@ impl process::Host for Instance {
 }
 
 impl<T> process::HostWithStore<T> for Host {
-    async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
+    async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<process::Child>> {
         let caller = caller(store);
         let mask = caller.mask_for(&command);
-        let child = async { launch(caller.backend(), granted(store, command).await?).await };
-        hold(store, child.await.map(|child| masked_handle(child, Some(mask))))
+        let child = launch(caller.backend(), granted(store, command).await?).await?;
+        hold(store, handle(child, mask))
     }
 
     async fn widen_sandbox(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
-        Ok(escalation::open(store, opening).await)
+        Ok(escalation::open(store, opening).await?)
     }
 
-    async fn spawn_unconfined(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<ChildHandle>> {
+    async fn spawn_unconfined(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<process::Child>> {
         let mask = caller(store).mask_for(&command);
-        hold(store, escalation::run_unconfined(store, command).await.map(|child| masked_handle(child, Some(mask))))
+        hold(store, handle(escalation::run_unconfined(store, command).await?, mask))
     }
 }
 
 impl Caller {
-    pub(super) fn mask_for(&self, command: &Command) -> Stream {
+    pub(super) fn mask_for(&self, command: &Command) -> [Option<Box<dyn OutputMasker>>; 2] {
         let folder = self.environment.workspace().join(command.cwd.as_deref().unwrap_or_default());
-        self.secrets().stream(&command.args, &folder)
+        self.secrets().output(&command.args, &folder)
     }
 }
 
 /// The command as a backend takes it, if the plugin may run it.
-pub(super) async fn granted<T>(store: &Accessor<T, Host>, command: Command) -> Result<backend::Command, Error> {
+pub(super) async fn granted<T>(store: &Accessor<T, Host>, command: Command) -> Answer<backend::Command> {
     let (caller, Command { program, args, env, cwd, pipe_stdin, merge_stderr }) = (caller(store), command);
-    caller.grants().process(&program, !env.is_empty())?;
+    caller.require_program(&program, !env.is_empty())?;
     caller.check_arguments(&args)?;
     let cwd = match cwd {
         None => caller.environment.workspace().into(),
-        Some(cwd) => blocking(store, move |caller, _| {
-            caller.backend().resolve(&caller.environment.anchored(&cwd)).map_err(cannot("enter", &cwd))
-        })
-        .await
-        .map_err(|panic| error(ErrorKind::Other, panic.to_string()))??,
+        Some(cwd) => {
+            let resolve = move |caller: &Caller, _: &_| {
+                caller.backend().resolve(&caller.environment.anchored(&cwd)).map_err(cannot("enter", &cwd))
+            };
+            blocking(store, resolve).await?
+        }
     };
     Ok(backend::Command { program, args, env, cwd: Some(cwd), pipe_stdin, merge_stderr })
 }
 
-pub(super) async fn launch(backend: &dyn Backend, command: backend::Command) -> Result<Process, Error> {
+pub(super) async fn launch(backend: &dyn Backend, command: backend::Command) -> Answer<Process> {
     let program = command.program.clone();
-    backend.spawn(command).await.map_err(cannot("run", &program))
+    Ok(backend.spawn(command).await.map_err(cannot("run", &program))?)
 }
 
-pub(super) fn handle(child: Process) -> ChildHandle {
-    masked_handle(child, None)
-}
-
-fn masked_handle(mut child: Process, mask: Option<Stream>) -> ChildHandle {
+pub(super) fn handle(mut child: Process, [out, err]: [Option<Box<dyn OutputMasker>>; 2]) -> ChildHandle {
     let (sender, events) = mpsc::channel(4);
     let stdin = Arc::new(Mutex::new(child.stdin.take()));
-    let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, orders: Arc::default() };
-    let pipes = [Pipe::new(child.stdout, mask.clone()), Pipe::new(child.stderr, mask)];
-    tokio::spawn(relay(child.control, pipes, sender, handle.orders.clone()));
+    let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, signals: Arc::default() };
+    let pipes = [Pipe::new(child.stdout, out), Pipe::new(child.stderr, err)];
+    tokio::spawn(relay(child.control, pipes, sender, handle.signals.clone()));
     handle
 }
 
 /// Passes on a command's output and exit. It reads on after the guest has gone, because a closed
 /// pipe would kill a server that the command left in the background.
-async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Sender<Event>, orders: Arc<Orders>) {
+async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Sender<Event>, signals: Arc<Signals>) {
     let [mut stdout, mut stderr] = pipes;
     let (mut waiting, mut exited, mut is_abandoned) = (None, false, false);
     while waiting.is_some() || !exited || stdout.is_open() || stderr.is_open() {
         tokio::select! {
-            () = orders.terminate.notified() => child.terminate(),
-            () = orders.kill.notified() => child.kill(),
+            () = signals.terminate.notified() => child.terminate(),
+            () = signals.kill.notified() => child.kill(),
             // The pipes stay open meanwhile, so that a program can print while it cleans up.
             () = events.closed(), if !exited && !is_abandoned => {
                 is_abandoned = true;
@@ -131,25 +129,23 @@ async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Send
 }
 
 impl process::HostChild for Instance {
-    fn terminate(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
-        self.table.get(&handle)?.orders.terminate.notify_one();
+    fn terminate(&mut self, handle: Resource<process::Child>) -> wasmtime::Result<()> {
+        self.value(&handle)?.signals.terminate.notify_one();
         Ok(())
     }
 
-    fn kill(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
-        self.table.get(&handle)?.orders.kill.notify_one();
+    fn kill(&mut self, handle: Resource<process::Child>) -> wasmtime::Result<()> {
+        self.value(&handle)?.signals.kill.notify_one();
         Ok(())
     }
 
-    fn drop(&mut self, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
-        self.release(handle)
-    }
+    destructor!(process::Child);
 }
 
 impl<T> process::HostChildWithStore<T> for Host {
     async fn next(
         store: &Accessor<T, Self>,
-        handle: Resource<ChildHandle>,
+        handle: Resource<process::Child>,
         timeout_ms: Option<u64>,
     ) -> wasmtime::Result<Event> {
         let events = shared(store, &handle)?.events;
@@ -163,15 +159,14 @@ impl<T> process::HostChildWithStore<T> for Host {
         Ok(event)
     }
 
-    async fn write(store: &Accessor<T, Self>, handle: Resource<ChildHandle>, data: Vec<u8>) -> Answer<()> {
+    async fn write(store: &Accessor<T, Self>, handle: Resource<process::Child>, data: Vec<u8>) -> Answer<()> {
         let stdin = shared(store, &handle)?.stdin;
-        Ok(match &mut *stdin.lock().await {
-            Some(pipe) => pipe.write_all(&data).await.map_err(cannot("write to", "the command")),
-            None => Err(error(ErrorKind::Invalid, "The command's input is closed. Start it with pipe-stdin.")),
-        })
+        let mut stdin = stdin.lock().await;
+        let pipe = stdin.as_mut().ok_or_else(|| invalid("The command's input is closed. Start it with pipe-stdin."))?;
+        Ok(pipe.write_all(&data).await.map_err(cannot("write to", "the command"))?)
     }
 
-    async fn close_stdin(store: &Accessor<T, Self>, handle: Resource<ChildHandle>) -> wasmtime::Result<()> {
+    async fn close_stdin(store: &Accessor<T, Self>, handle: Resource<process::Child>) -> wasmtime::Result<()> {
         shared(store, &handle)?.stdin.lock().await.take();
         Ok(())
     }

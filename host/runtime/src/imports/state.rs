@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use pinion_types::Object;
 use serde_json::Value;
 
-use super::{Answer, error, invalid};
+use super::{Answer, error, storable};
 use crate::bindings::wit::state;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
@@ -18,7 +18,7 @@ const MAX_STORED_BYTES: usize = 1 << 20;
 impl state::Host for Instance {
     fn setting(&mut self, name: String) -> wasmtime::Result<Option<String>> {
         let value = name.split('.').try_fold(&*self.caller.environment.settings, |object, key| object.get(key));
-        Ok(value.filter(|_| self.caller.grants().setting(&name).is_ok()).map(ToString::to_string))
+        Ok(value.filter(|_| self.caller.require_setting(&name).is_ok()).map(ToString::to_string))
     }
 
     fn flag(&mut self, name: String) -> wasmtime::Result<Option<String>> {
@@ -31,18 +31,18 @@ impl state::Host for Instance {
     }
 
     fn get(&mut self, key: String) -> Answer<Option<String>> {
-        Ok(file(&self.caller).and_then(|path| Ok(read(&path)?.get(&key).map(Value::to_string))))
+        Ok(read(&file(&self.caller)?)?.get(&key).map(Value::to_string))
     }
 
     fn set(&mut self, key: String, value: Option<String>) -> Answer<()> {
-        Ok(file(&self.caller).and_then(|path| store(&path, key, value)))
+        Ok(store(&file(&self.caller)?, key, value)?)
     }
 }
 
 fn file(caller: &Caller) -> Result<PathBuf, Error> {
     let folder =
         caller.environment.storage.as_ref().ok_or_else(|| error(ErrorKind::NotFound, "Nothing can be stored here."))?;
-    Ok(folder.join(format!("{}.json", caller.plugin.identity())))
+    Ok(folder.join(format!("{}.json", caller.plugin.identity)))
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
@@ -67,10 +67,7 @@ fn store(path: &Path, key: String, value: Option<String>) -> Result<(), Error> {
     let mut stored = read(path)?;
     match value {
         Some(json) if json.len() > MAX_STORED_BYTES => return Err(too_large()),
-        Some(json) => stored.insert(
-            key,
-            pinion_types::parse_storable(&json).map_err(|cause| invalid(format!("That is not JSON: {cause}.")))?,
-        ),
+        Some(json) => stored.insert(key, storable(&json)?),
         None => stored.shift_remove(&key),
     };
     let text = Value::Object(stored).to_string();

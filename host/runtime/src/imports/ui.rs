@@ -5,26 +5,26 @@ use std::time::{Duration, Instant};
 
 use wasmtime::component::{Accessor, Resource};
 
-use super::{Host, caller, shared, wait};
+use super::{Host, caller, shared, wait_for_user};
 use crate::Notice;
 use crate::access::Surface;
 use crate::bindings::wit::ui::{self, Dialog, Display, Form, SurfaceEvent, Tone};
 use crate::instance::Instance;
 
-const MAX_DISPLAYS_PER_CALL: usize = 1000;
+const MAX_DISPLAYS: usize = 1000;
 const MAX_BYTES: usize = 256 << 10;
+
+handle!(ui::Surface => Arc<dyn Surface>);
 
 impl Instance {
     fn count_display<'a>(&mut self, texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
         // A service can keep a clock in the footer for days.
-        if self.caller.desk.is_some() && self.displays_since.elapsed() > Duration::from_secs(1) {
-            (self.displays_shown, self.displays_since) = (0, Instant::now());
+        if self.caller.inbox.is_some() && self.displays_since.elapsed() > Duration::from_secs(1) {
+            (self.request.displays, self.displays_since) = (0, Instant::now());
         }
-        self.displays_shown += 1;
-        wasmtime::ensure!(
-            self.displays_shown <= MAX_DISPLAYS_PER_CALL,
-            "it addressed the user more than {MAX_DISPLAYS_PER_CALL} times in one call"
-        );
+        self.request.displays += 1;
+        let is_allowed = self.request.displays <= MAX_DISPLAYS;
+        wasmtime::ensure!(is_allowed, "it addressed the user more than {MAX_DISPLAYS} times in one call");
         check_size(texts)
     }
 }
@@ -34,9 +34,6 @@ fn check_size<'a>(texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Resu
     wasmtime::ensure!(bytes <= MAX_BYTES, "it showed the user more than {} KiB at once", MAX_BYTES >> 10);
     Ok(())
 }
-
-#[derive(Clone)]
-pub struct SurfaceHandle(Arc<dyn Surface>);
 
 impl ui::Host for Instance {
     fn is_interactive(&mut self) -> wasmtime::Result<bool> {
@@ -64,7 +61,7 @@ impl ui::Host for Instance {
             Display::Status(status) => self.count_display(status.text.iter().chain([&status.key])),
             Display::Widget(widget) => self.count_display(widget.lines.iter().flatten().chain([&widget.key])),
         }?;
-        let (name, environment) = (&self.caller.plugin.manifest().name, &self.caller.environment);
+        let (name, environment) = (self.caller.plugin.name(), &self.caller.environment);
         match (&environment.ui, display) {
             (Some(ui), display) => ui.show(name, display),
             (None, Display::Notice(ui::Notice { text, tone })) => {
@@ -83,52 +80,45 @@ impl<T> ui::HostWithStore<T> for Host {
             Form::Select(options) => options.as_slice(),
             Form::Confirm(text) | Form::Input(text) | Form::Editor(text) => std::slice::from_ref(text),
         };
-        let dialogs = store.with(|mut access| {
-            access.get().count_display(texts.iter().chain([&dialog.title])).map(|()| access.get().dialogs.clone())
-        })?;
+        store.with(|mut access| access.get().count_display(texts.iter().chain([&dialog.title])))?;
         let caller = caller(store);
         let Some(ui) = &caller.environment.ui else { return Ok(None) };
-        let patience = dialog.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-        let asking = tokio::time::timeout(patience, ui.ask(&caller.plugin.manifest().name, dialog.clone()));
-        let answer = wait(store, dialogs.during(asking)).await.ok().flatten();
+        let timeout = dialog.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        let asking = tokio::time::timeout(timeout, ui.ask(caller.plugin.name(), dialog.clone()));
+        let answer = wait_for_user(store, asking).await.ok().flatten();
         Ok(answer.filter(|answer| !matches!(&dialog.form, Form::Select(options) if !options.contains(answer))))
     }
 
-    async fn open_surface(
-        store: &Accessor<T, Self>,
-        title: String,
-    ) -> wasmtime::Result<Option<Resource<SurfaceHandle>>> {
+    async fn open_surface(store: &Accessor<T, Self>, title: String) -> wasmtime::Result<Option<Resource<ui::Surface>>> {
         store.with(|mut access| {
             let instance = access.get();
             instance.count_display([&title])?;
-            let (name, ui) = (&instance.caller.plugin.manifest().name, &instance.caller.environment.ui);
+            let (name, ui) = (instance.caller.plugin.name(), &instance.caller.environment.ui);
             let surface = ui.as_ref().and_then(|ui| ui.open_surface(name, &title));
-            surface.map(|surface| instance.hold(SurfaceHandle(surface))).transpose()
+            surface.map(|surface| instance.hold(surface)).transpose()
         })
     }
 }
 
 impl ui::HostSurface for Instance {
     /// Only the newest lines are kept, so these need no count.
-    fn draw(&mut self, surface: Resource<SurfaceHandle>, lines: Vec<String>) -> wasmtime::Result<()> {
+    fn draw(&mut self, surface: Resource<ui::Surface>, lines: Vec<String>) -> wasmtime::Result<()> {
         check_size(&lines)?;
-        self.table.get(&surface)?.0.draw(lines);
+        self.value(&surface)?.draw(lines);
         Ok(())
     }
 
-    fn drop(&mut self, surface: Resource<SurfaceHandle>) -> wasmtime::Result<()> {
-        self.release(surface)
-    }
+    destructor!(ui::Surface);
 }
 
 impl<T> ui::HostSurfaceWithStore<T> for Host {
     async fn next(
         store: &Accessor<T, Self>,
-        surface: Resource<SurfaceHandle>,
+        surface: Resource<ui::Surface>,
         timeout_ms: Option<u64>,
     ) -> wasmtime::Result<SurfaceEvent> {
-        let (surface, dialogs) = (shared(store, &surface)?, store.with(|mut access| access.get().dialogs.clone()));
-        let waiting = tokio::time::timeout(timeout_ms.map_or(Duration::MAX, Duration::from_millis), surface.0.next());
-        Ok(wait(store, dialogs.during(waiting)).await.unwrap_or(SurfaceEvent::Idle))
+        let surface = shared(store, &surface)?;
+        let waiting = tokio::time::timeout(timeout_ms.map_or(Duration::MAX, Duration::from_millis), surface.next());
+        Ok(wait_for_user(store, waiting).await.unwrap_or(SurfaceEvent::Idle))
     }
 }

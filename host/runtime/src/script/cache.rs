@@ -11,15 +11,11 @@ const MAX_KEPT_BYTES: usize = 512 << 20;
 const BLOCK_BYTES: usize = 4096;
 
 pub(crate) struct Cache {
-    folder: Option<PathBuf>,
-    kept_bytes: AtomicUsize,
+    pub folder: Option<PathBuf>,
+    pub kept_bytes: AtomicUsize,
 }
 
 impl Cache {
-    pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, kept_bytes: 0.into() }
-    }
-
     fn file(&self, code: blake3::Hash, key: &str) -> Option<PathBuf> {
         Some(self.folder.as_ref()?.join(&blake3::keyed_hash(code.as_bytes(), key.as_bytes()).to_hex()[..32]))
     }

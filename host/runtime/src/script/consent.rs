@@ -15,7 +15,7 @@ const FOLDER: &str = "extension-grants";
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Record {
-    /// For whoever looks at the file.
+    /// The script's path is only for whoever looks at the file.
     path: PathBuf,
     granted: Capabilities,
     refused: Capabilities,
@@ -26,7 +26,7 @@ struct Record {
 pub(crate) struct Consent {
     file: PathBuf,
     record: Mutex<Record>,
-    /// Held while the user is asked.
+    /// This lock is held while the user is asked.
     pub turn: tokio::sync::Mutex<()>,
 }
 

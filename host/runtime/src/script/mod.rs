@@ -6,12 +6,10 @@ mod consent;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 pub(crate) use cache::Cache;
 pub(crate) use consent::Consent;
-
-use crate::Plugin;
 
 const MAX_MODULE_BYTES: u64 = 32 << 20;
 const MAX_FOLLOWED_FILES: usize = 20_000;
@@ -31,9 +29,8 @@ pub struct ScriptPlaces {
 
 /// One version of a script.
 pub struct Script {
-    /// Where it is.
+    /// Where the script is.
     pub places: ScriptPlaces,
-    pub(crate) translators: Vec<Arc<Plugin>>,
     pub(crate) consent: Consent,
     pub(crate) cache: Cache,
     /// The files that it has asked for, with what was there.
@@ -41,10 +38,10 @@ pub struct Script {
 }
 
 impl Script {
-    pub(crate) fn new(places: ScriptPlaces, translators: Vec<Arc<Plugin>>, identity: &str) -> Self {
+    pub(crate) fn new(places: ScriptPlaces, identity: &str) -> Self {
         let consent = Consent::read(&places, identity);
-        let cache = Cache::new(places.cache_dir.as_ref().map(|dir| dir.join("scripts").join(identity)));
-        Self { places, translators, consent, cache, followed: Mutex::default() }
+        let folder = places.cache_dir.as_ref().map(|dir| dir.join("scripts").join(identity));
+        Self { places, consent, cache: Cache { folder, kept_bytes: 0.into() }, followed: Mutex::default() }
     }
 
     /// The files that it is made of, or would be if they were there.
@@ -52,7 +49,7 @@ impl Script {
         self.followed.lock().unwrap().keys().cloned().collect()
     }
 
-    /// Whether one of those has changed.
+    /// Whether one of the script's files has changed.
     pub fn is_stale(&self) -> bool {
         let followed = self.followed.lock().unwrap().clone();
         followed.iter().any(|(path, then)| read(path).ok().flatten().map(|bytes| blake3::hash(&bytes)) != *then)

@@ -1,11 +1,13 @@
 //! Loads the unruly guests into a throwaway world.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use pinion_agent::{Progress, Tool};
+use pinion_inspection::Inspection;
 use pinion_runtime::{Environment, Limits, Notice, Plugin, Runtime};
-use pinion_sandbox::{Launcher, Mode, Policy, PolicyConfig};
+use pinion_sandbox::{Launcher, Mode, PolicyConfig};
 use pinion_test_support::{World, guest, replaced};
 use pinion_types::{ToolCall, text_of};
 use serde_json::{Value, json};
@@ -29,7 +31,7 @@ impl Bench {
             variables: [("TMPDIR".into(), PathBuf::from(&world.env["TMPDIR"]).into())].into(),
             ..PolicyConfig::default()
         };
-        let policy = Arc::new(Policy::new(config).unwrap());
+        let policy = Arc::new(pinion_default_sandbox::new_policy(config).unwrap());
         let variables = world.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
         let notices = Arc::<Mutex<Vec<Notice>>>::default();
         let heard = notices.clone();
@@ -37,7 +39,7 @@ impl Bench {
             settings: Arc::new(json!({"unruly": {"listed": "yes", "other": "no"}})),
             limits,
             notices: Arc::new(move |notice| heard.lock().unwrap().push(notice)),
-            ..Environment::new(Launcher::new(policy, variables, Arc::new(drop)))
+            ..pinion_backend::environment(Launcher::new(policy, variables, Arc::new(drop)))
         };
         Self { world, environment: Arc::new(environment), notices }
     }
@@ -54,7 +56,15 @@ impl Bench {
 pub fn tool_with(capabilities: &Value) -> Arc<Plugin> {
     let blank = format!("{{{}}}", " ".repeat(90));
     let bytes = replaced(guest("unruly-tool"), &blank, &format!("{:92}", capabilities.to_string()));
-    Plugin::new(&RUNTIME, "unruly.wasm", bytes).unwrap()
+    load(&RUNTIME, bytes)
+}
+
+/// Loads a component, and grants it all that it asks for.
+pub fn load(runtime: &Arc<Runtime>, bytes: impl Into<Cow<'static, [u8]>>) -> Arc<Plugin> {
+    let bytes = bytes.into();
+    let manifest = Inspection::of("unruly.wasm", &bytes).unwrap().manifest;
+    let granted = manifest.asked();
+    Plugin::granted_only(runtime, "unruly.wasm", manifest, granted, Box::new(move || Ok(bytes.clone())))
 }
 
 /// Both sides are `Ok` or `Err`, and the text has the expected words.

@@ -2,11 +2,12 @@
 
 use std::fs;
 
-use pinion_runtime::{Embedded, Form, Inspection, Limits, Plugin, Runtime};
+use pinion_inspection::Inspection;
+use pinion_runtime::{Embedded, Form, Limits, Runtime};
 use pinion_test_support::{guest, puppet, replaced};
 use serde_json::json;
 
-use crate::bench::{Bench, RUNTIME, expect};
+use crate::bench::{Bench, expect, load};
 
 #[test]
 fn a_file_that_is_no_plugin_gets_one_sentence() {
@@ -28,7 +29,7 @@ fn a_file_that_is_no_plugin_gets_one_sentence() {
         (vec![0; 65 << 20], "over the limit of 64 MiB"),
         (replaced(provider, "plugin/provider@", "plugin/provided@"), "does not export"),
     ] {
-        let error = Plugin::new(&RUNTIME, "bad.wasm", bytes).err().expect(reason).to_string();
+        let error = Inspection::of("bad.wasm", &bytes).expect_err(reason).to_string();
         assert!(error.starts_with("bad.wasm ") && error.contains(reason), "{error}");
     }
 }
@@ -38,7 +39,7 @@ async fn a_plugin_is_compiled_at_first_use_and_then_comes_from_the_cache() {
     let (bench, cache) = (Bench::new(Limits::default()), tempfile::tempdir().unwrap());
     let entries = || fs::read_dir(cache.path()).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
     let load_and_call = async || {
-        let plugin = Plugin::new(&Runtime::new(Some(cache.path().into())), "unruly", guest("unruly-tool")).unwrap();
+        let plugin = load(&Runtime::new(Some(cache.path().into())), guest("unruly-tool"));
         assert_eq!(plugin.manifest().tools[0].definition.name, "act");
         assert!(!plugin.is_compiled());
         expect(bench.act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
@@ -57,21 +58,19 @@ async fn a_plugin_is_compiled_at_first_use_and_then_comes_from_the_cache() {
 
 #[tokio::test]
 async fn a_cache_that_cannot_be_written_stops_nothing() {
-    let plugin = Plugin::new(&Runtime::new(Some("/dev/null/cache".into())), "unruly", guest("unruly-tool")).unwrap();
+    let plugin = load(&Runtime::new(Some("/dev/null/cache".into())), guest("unruly-tool"));
     expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
 }
 
 #[tokio::test]
 #[expect(unsafe_code, reason = "loading compiled code")]
-async fn a_packed_plugin_runs_whether_or_not_it_was_compiled_ahead() {
+async fn a_plugin_that_was_compiled_ahead_runs() {
     let bytes = guest("unruly-tool");
     let manifest = &*Inspection::of("unruly", bytes).unwrap().manifest_text.into_bytes().leak();
     let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
-    for target in [None, Some(format!("{}-{system}", std::env::consts::ARCH))] {
-        let packed = pinion_compiler::pack(bytes, target.as_deref()).unwrap().leak();
-        // SAFETY: it was packed just above.
-        let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], packed, Form::Packed) };
-        let plugin = embedded.plugin(&Runtime::new(None)).unwrap();
-        expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
-    }
+    let packed = pinion_compiler::pack(bytes, &format!("{}-{system}", std::env::consts::ARCH)).unwrap().leak();
+    // SAFETY: it was packed just above.
+    let embedded = unsafe { Embedded::new("unruly", manifest, [0; 32], packed, Form::Packed) };
+    let plugin = embedded.plugin(&Runtime::new(None)).unwrap();
+    expect(Bench::new(Limits::default()).act(&plugin, "echo", "hi").await, Ok("hi"), "echo");
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use pinion_agent::{Agent, Completion, Failure, MemoryTranscript, Provider, ReplySender, Request, Setup, async_trait};
-use pinion_runtime::{AuthScheme, Endpoint, Environment, Limits, Plugin};
+use pinion_runtime::{AuthScheme, Endpoint, Environment, Limits};
 use pinion_test_support::{KEY, Reply, Server, guest};
 use pinion_types::Model;
 
-use crate::bench::{Bench, RUNTIME, expect};
+use crate::bench::{Bench, RUNTIME, expect, load};
 
 pub struct Unruly(pub Arc<Environment>);
 
@@ -16,7 +16,7 @@ impl Provider for Unruly {
     async fn complete(&self, request: Request, reply: ReplySender) -> Result<Completion, Failure> {
         let mut endpoint = Endpoint::new(&request.model.base_url).unwrap();
         endpoint.set_key(&AuthScheme::Bearer, KEY).unwrap();
-        let plugin = Plugin::new(&RUNTIME, "unruly", guest("unruly-provider")).unwrap();
+        let plugin = load(&RUNTIME, guest("unruly-provider"));
         plugin.complete(&self.0, &request, endpoint, reply).await
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pinion_agent::{Agent, Rewrite, Setup, Transcript};
-use pinion_runtime::{Limits, Plugin};
+use pinion_runtime::Limits;
 use pinion_test_support::guest;
 use pinion_types::Message;
 use serde_json::json;
 
-use crate::bench::{Bench, RUNTIME, expect};
+use crate::bench::{Bench, RUNTIME, expect, load};
 use crate::providers::Unruly;
 
 /// Items 0 to 4: a prompt, a reply with two calls, their results, and an answer.
@@ -44,7 +44,7 @@ impl Transcript for Watched {
 #[tokio::test]
 async fn a_plan_is_saved_only_if_it_is_sound() {
     let bench = Bench::new(Limits::default());
-    let plugin = Plugin::new(&RUNTIME, "unruly", guest("unruly-strategy")).unwrap();
+    let plugin = load(&RUNTIME, guest("unruly-strategy"));
     for (steps, expected) in [
         ("cut 1", Ok("saved")),
         ("cut 5", Ok("saved")),

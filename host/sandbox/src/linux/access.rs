@@ -8,9 +8,9 @@ use landlock::{
     ABI, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     RulesetStatus, Scope,
 };
+use pinion_files::nofollow;
 
 use super::DEVICES;
-use crate::nofollow;
 use crate::plan::{Isolation, Plan, Rights};
 
 /// The newest ABI whose rights are all about files. The crate leaves out those that the kernel lacks.

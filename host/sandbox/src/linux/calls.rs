@@ -18,29 +18,20 @@ use rustix::io::{Errno, retry_on_intr};
 use crate::wire::SandboxSetup;
 
 #[cfg(target_arch = "x86_64")]
-const RENAMES: &[libc::c_long] = &[libc::SYS_rename, libc::SYS_renameat, libc::SYS_renameat2];
+pub const RENAMES: &[libc::c_long] = &[libc::SYS_rename, libc::SYS_renameat, libc::SYS_renameat2];
 #[cfg(target_arch = "aarch64")]
-const RENAMES: &[libc::c_long] = &[libc::SYS_renameat, libc::SYS_renameat2];
+pub const RENAMES: &[libc::c_long] = &[libc::SYS_renameat, libc::SYS_renameat2];
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-const RENAMES: &[libc::c_long] = &[libc::SYS_renameat2];
+pub const RENAMES: &[libc::c_long] = &[libc::SYS_renameat2];
 #[cfg(target_arch = "x86_64")]
-const LINKS: &[libc::c_long] = &[libc::SYS_link, libc::SYS_linkat];
+pub const LINKS: &[libc::c_long] = &[libc::SYS_link, libc::SYS_linkat];
 #[cfg(not(target_arch = "x86_64"))]
-const LINKS: &[libc::c_long] = &[libc::SYS_linkat];
-/// From Linux 6.6, it hands the processor straight to the other side, which makes a call several times cheaper.
+pub const LINKS: &[libc::c_long] = &[libc::SYS_linkat];
+/// From Linux 6.6, this flag hands the processor straight to the other side, which makes a call several times cheaper.
 const SYNC_WAKE_UP: u64 = 1;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-pub enum Kind {
-    Rename,
-    Link,
-    Connect,
-    Listen,
-    /// One for the Internet.
-    Socket,
-}
-
-/// Runs in the sandbox's first process. Returns the descriptor on which the kernel asks.
+/// Runs in the sandbox's init process. Returns the descriptor on which the kernel asks.
 pub fn intercept(setup: &SandboxSetup) -> io::Result<OwnedFd> {
     const NUMBER: u32 = 0;
     const FIRST_ARGUMENT: u32 = if cfg!(target_endian = "little") { 16 } else { 20 };
@@ -106,16 +97,6 @@ impl Call {
 
     pub fn number(&self) -> libc::c_long {
         self.notice.data.nr.into()
-    }
-
-    pub fn kind(&self) -> Kind {
-        match self.number() {
-            libc::SYS_connect => Kind::Connect,
-            libc::SYS_listen => Kind::Listen,
-            libc::SYS_socket => Kind::Socket,
-            number if LINKS.contains(&number) => Kind::Link,
-            _ => Kind::Rename,
-        }
     }
 
     pub fn argument(&self, index: usize) -> u64 {
@@ -198,7 +179,7 @@ impl Drop for Call {
 pub struct Memory(File);
 
 impl Memory {
-    /// It can be shorter than asked for.
+    /// Reads bytes, and may return fewer than were asked for.
     pub fn bytes(&self, address: u64, length: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; length];
         let length = self.0.read_at(&mut bytes, address).ok()?;

@@ -1,7 +1,7 @@
 //! What the host does about a command's `connect`.
 //!
 //! With a network namespace it is a convenience: a port of the user's loopback appears when it is first wanted.
-//! Without one it is the wall. Landlock knows ports but no hosts, so the kernel is never left to connect a TCP socket.
+//! Without one it is the guard. Landlock knows ports but no hosts, so the kernel is never left to connect a TCP socket.
 //! The host connects one of its own, from its own copy of the address, and puts that in the socket's place.
 
 use std::collections::HashSet;
@@ -14,56 +14,53 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use pinion_files::nofollow;
 use rustix::fs::{OFlags, fcntl_setfl, getxattr};
 use rustix::io::Errno;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixStream};
 
-use super::calls::{Call, Kind};
+use super::calls::Call;
 use super::listeners::Listeners;
+use super::ports::{PROXY_PORT, Ports, is_localhost};
 use super::{SOCKETS_ABI, access};
 use crate::connection::Sandbox;
-use crate::network::Proxy;
-use crate::network::ports::{PROXY_PORT, Ports, is_localhost};
-use crate::{Policy, nofollow, resolve};
+use crate::policy::extensions::Proxy;
+use crate::{Policy, resolve};
 
 enum Address {
     Internet(SocketAddr),
     Unix(PathBuf),
-    Other,
 }
 
-fn address(call: &Call) -> Address {
+/// The address that the call names, or `None` if it is of another kind or cannot be read.
+fn address(call: &Call) -> Option<Address> {
     const MAX_BYTES: u64 = 128;
-    let parse = || {
-        let bytes = call.memory()?.bytes(call.argument(1), call.argument(2).min(MAX_BYTES) as usize)?;
-        let (family, rest) = bytes.split_first_chunk()?;
-        let internet =
-            |ip: IpAddr| Some(Address::Internet(SocketAddr::new(ip, u16::from_be_bytes(*rest.first_chunk()?))));
-        match u16::from_ne_bytes(*family).into() {
-            libc::AF_INET => internet((*rest.get(2..)?.first_chunk::<4>()?).into()),
-            libc::AF_INET6 => internet((*rest.get(6..)?.first_chunk::<16>()?).into()),
-            libc::AF_UNIX => {
-                let path = rest.split(|byte| *byte == 0).next().filter(|path| !path.is_empty())?;
-                Some(Address::Unix(OsStr::from_bytes(path).into()))
-            }
-            _ => None,
+    let bytes = call.memory()?.bytes(call.argument(1), call.argument(2).min(MAX_BYTES) as usize)?;
+    let (family, rest) = bytes.split_first_chunk()?;
+    let internet = |ip: IpAddr| Some(Address::Internet(SocketAddr::new(ip, u16::from_be_bytes(*rest.first_chunk()?))));
+    match u16::from_ne_bytes(*family).into() {
+        libc::AF_INET => internet((*rest.get(2..)?.first_chunk::<4>()?).into()),
+        libc::AF_INET6 => internet((*rest.get(6..)?.first_chunk::<16>()?).into()),
+        libc::AF_UNIX => {
+            let path = rest.split(|byte| *byte == 0).next().filter(|path| !path.is_empty())?;
+            Some(Address::Unix(OsStr::from_bytes(path).into()))
         }
-    };
-    parse().unwrap_or(Address::Other)
+        _ => None,
+    }
 }
 
 fn socket_of(call: &Call) -> PathBuf {
     call.in_proc(format_args!("fd/{}", call.argument(0) as u32))
 }
 
-/// A lookup of a name connects a UDP socket to each address, only to sort them.
+/// Whether the socket is for TCP. A lookup of a name connects a UDP socket to each address, only to sort them.
 fn is_tcp(call: &Call) -> bool {
     let mut name = [0; 16];
     getxattr(socket_of(call), "system.sockprotoname", &mut name[..]).is_ok() && name.starts_with(b"TCP")
 }
 
 pub fn forward_on_demand(call: Call, ports: &Arc<Ports>) {
-    if let Address::Internet(address) = address(&call)
+    if let Some(Address::Internet(address)) = address(&call)
         && address.port() != PROXY_PORT
         && is_localhost(address.ip())
         && is_tcp(&call)
@@ -76,25 +73,25 @@ pub fn forward_on_demand(call: Call, ports: &Arc<Ports>) {
 /// Makes the connections of a sandbox that has no network namespace.
 pub struct Broker {
     sandbox: Weak<Sandbox>,
-    proxy: Arc<Proxy>,
+    policy: Arc<Policy>,
+    proxy: Arc<dyn Proxy>,
     /// The inodes of the sockets that commands have listened on.
     servers: Mutex<HashSet<u64>>,
-    /// Landlock then refuses every TCP connection and every Unix socket outside, whatever the arguments become.
+    /// Whether Landlock refuses every TCP connection and every Unix socket outside, whatever the arguments become.
     kernel_decides: bool,
 }
 
 impl Broker {
-    pub fn new(sandbox: &Arc<Sandbox>, proxy: Arc<Proxy>) -> Self {
-        let kernel_decides = access::abi() >= SOCKETS_ABI;
-        Self { sandbox: Arc::downgrade(sandbox), proxy, servers: Mutex::default(), kernel_decides }
+    pub fn new(sandbox: Weak<Sandbox>, policy: Arc<Policy>, proxy: Arc<dyn Proxy>) -> Self {
+        Self { sandbox, policy, proxy, servers: Mutex::default(), kernel_decides: access::abi() >= SOCKETS_ABI }
     }
 
     pub fn handle(self: &Arc<Self>, mut call: Call) {
-        match call.kind() {
-            Kind::Socket => call.answer(give_loopback_socket(&call)),
-            Kind::Listen => self.servers.lock().unwrap().extend(socket_of(&call).metadata().map(|found| found.ino())),
+        match call.number() {
+            libc::SYS_socket => call.answer(give_loopback_socket(&call)),
+            libc::SYS_listen => self.servers.lock().unwrap().extend(socket_of(&call).metadata().map(|it| it.ino())),
             _ => match address(&call) {
-                Address::Unix(_) | Address::Other if self.kernel_decides => {}
+                Some(Address::Unix(_)) | None if self.kernel_decides => {}
                 address => {
                     // This is the answer also if the task is dropped.
                     call.answer(Err(Errno::ACCESS));
@@ -109,14 +106,13 @@ impl Broker {
         }
     }
 
-    async fn connect(&self, call: &Call, address: Address) -> Result<OwnedFd, Errno> {
-        let connected = match address {
+    async fn connect(&self, call: &Call, address: Option<Address>) -> Result<OwnedFd, Errno> {
+        let connected = match address.ok_or(Errno::ACCESS)? {
             Address::Internet(address) => self.connect_tcp(address).await,
             Address::Unix(path) => {
                 let path = fs::read_link(call.in_proc("cwd")).map_err(|_| Errno::ACCESS)?.join(path);
-                connect_unix(&self.proxy.policy, &path).await
+                connect_unix(&self.policy, &path).await
             }
-            Address::Other => return Err(Errno::ACCESS),
         };
         connected.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::CONNREFUSED))
     }
@@ -159,7 +155,7 @@ fn into_descriptor(stream: TcpStream) -> std::io::Result<OwnedFd> {
 
 /// Connects only to a socket in a place that commands can write, or to one that the user has allowed.
 async fn connect_unix(policy: &Policy, path: &Path) -> std::io::Result<OwnedFd> {
-    let real = resolve::real(path)?;
+    let real = resolve::real_path(path)?;
     let handle = nofollow::handle(&real)?;
     if !policy.layout().rules.is_writable(&real) && !policy.paths().sockets.iter().any(|it| real.starts_with(it)) {
         return Err(Errno::ACCESS.into());
@@ -188,24 +184,4 @@ fn replace_socket(call: &Call, socket: OwnedFd) -> Result<i64, Errno> {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::os::unix::net::UnixListener;
-
-    use crate::{Policy, PolicyConfig};
-
-    /// Only an older kernel takes this way in a real sandbox.
-    #[tokio::test]
-    async fn a_unix_socket_outside_is_refused() {
-        let home = tempfile::tempdir().unwrap();
-        let (path, allow_sockets) = (|name: &str| home.path().join(name), vec!["../allowed".into()]);
-        std::fs::create_dir(path("project")).unwrap();
-        std::os::unix::fs::symlink("../daemon", path("project/link")).unwrap();
-        let _listeners = ["daemon", "allowed", "project/own"].map(|name| UnixListener::bind(path(name)).unwrap());
-        let policy =
-            Policy::new(PolicyConfig { workspace: path("project"), allow_sockets, ..Default::default() }).unwrap();
-        for (name, is_allowed) in [("daemon", false), ("project/link", false), ("allowed", true), ("project/own", true)]
-        {
-            assert_eq!(super::connect_unix(&policy, &path(name)).await.is_ok(), is_allowed, "{name}");
-        }
-    }
-}
+mod tests;

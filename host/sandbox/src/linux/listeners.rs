@@ -5,9 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::sync::Mutex;
 
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink, recv, send, socket_with};
+use rustix::net::netlink::SOCK_DIAG;
+use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, recv, send, socket_with};
 
-/// These are from `sock_diag(7)`.
+/// These constants are from `sock_diag(7)`.
 const SOCK_DIAG_BY_FAMILY: u16 = 20;
 const TCP_LISTEN: u32 = 10;
 const HEADER_BYTES: usize = 16;
@@ -18,25 +19,17 @@ pub struct Listener {
     pub inode: u64,
 }
 
-pub struct Listeners(Mutex<OwnedFd>);
+/// The listeners of the network that this netlink socket was made in.
+pub struct Listeners(pub Mutex<OwnedFd>);
 
 impl Listeners {
-    /// Those of the network that this netlink socket was made in.
-    pub fn of(socket: OwnedFd) -> Self {
-        Self(Mutex::new(socket))
-    }
-
-    /// Those of the host's network.
+    /// The listeners of the host's network.
     pub fn outside() -> io::Result<Self> {
-        Ok(Self::of(socket_with(
-            AddressFamily::NETLINK,
-            SocketType::DGRAM,
-            SocketFlags::CLOEXEC,
-            Some(netlink::SOCK_DIAG),
-        )?))
+        let socket = socket_with(AddressFamily::NETLINK, SocketType::DGRAM, SocketFlags::CLOEXEC, Some(SOCK_DIAG))?;
+        Ok(Self(socket.into()))
     }
 
-    /// It is empty where the kernel cannot say.
+    /// Lists the listeners. The list is empty where the kernel cannot say.
     pub fn list(&self) -> Vec<Listener> {
         let (socket, mut found) = (self.0.lock().unwrap(), Vec::new());
         for family in [libc::AF_INET, libc::AF_INET6] {

@@ -6,30 +6,32 @@
 mod access;
 mod calls;
 mod connections;
-mod lapses;
-mod links;
-pub mod listeners;
+mod listeners;
 mod mounts;
 mod namespaces;
-mod overlays;
-mod privileges;
+mod ports;
 mod renames;
 mod syscalls;
+mod warnings;
 
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use calls::Kind;
 use connections::Broker;
 pub use namespaces::enter as enter_namespaces;
+use ports::{PROXY_PORT, Ports};
+use rustix::io::Errno;
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use rustix::thread::{
+    CapabilitySet, CapabilitySets, remove_capability_from_bounding_set, set_capabilities, set_no_new_privs,
+};
 
 use crate::Policy;
 use crate::connection::Sandbox;
 use crate::error::Context;
-use crate::network::Proxy;
-use crate::network::ports::{PROXY_PORT, Ports};
 use crate::plan::{Isolation, Plan};
+use crate::policy::extensions::Proxy;
 use crate::wire::SandboxSetup;
 
 /// Devices that every program expects, and that lead to nothing outside.
@@ -40,18 +42,20 @@ const SCOPES_ABI: u32 = 6;
 /// The Landlock ABI from which Unix sockets outside can be refused.
 const SOCKETS_ABI: u32 = 9;
 
+/// Whether commands can write to `/proc`.
+///
 /// A browser sets up a sandbox of its own by writing to `/proc/self`. Root could write the kernel's settings there too.
 fn has_writable_proc(plan: &Plan) -> bool {
     plan.namespaces && !rustix::process::geteuid().is_root()
 }
 
-/// Runs in a sandbox's first process, and sets up what all of its supervisors share. Returns the descriptor on which
+/// Runs in a sandbox's init process, and sets up what all of its supervisors share. Returns the descriptor on which
 /// the kernel asks the host about system calls. Inside another sandbox that does so, there is none.
 pub fn prepare(setup: &SandboxSetup) -> io::Result<Option<OwnedFd>> {
     if setup.namespaces {
-        overlays::mount_all(setup)?;
+        mounts::prepare(setup)?;
     }
-    privileges::shield().context("cannot shield the supervisor")?;
+    forbid_tracing().context("cannot shield the supervisor")?;
     if !setup.namespaces && access::abi() >= SCOPES_ABI {
         access::scope().context("Landlock failed")?;
     }
@@ -72,36 +76,38 @@ pub fn confine(plan: &Plan) -> io::Result<Vec<String>> {
     if abi > 1 || !plan.namespaces || plan.readable.is_some() {
         access::restrict(plan).context("Landlock failed")?;
     }
-    privileges::drop_all().context("cannot drop privileges")?;
+    drop_privileges().context("cannot drop privileges")?;
 
-    let mut lapses = lapses::find(plan, abi);
+    let mut warnings = warnings::find(plan, abi);
     match syscalls::filter(plan.network) {
         Ok(()) => {}
         Err(error) if matches!(plan.network, Isolation::Intercepted | Isolation::NoSockets) => {
             return Err(io::Error::other(format!("the network cannot be closed (seccomp: {error})")));
         }
         Err(error) => {
-            lapses.push(format!("The sandbox cannot keep commands from typing into a terminal (seccomp: {error})."))
+            warnings.push(format!("The sandbox cannot keep commands from typing into a terminal (seccomp: {error})."))
         }
     }
-    Ok(lapses)
+    Ok(warnings)
 }
 
 /// Runs in the host, and serves a new sandbox until it ends. Returns what keeps its commands from the network, and
 /// the port at which they find the proxy.
-pub async fn attend(
+pub async fn serve_sandbox(
     sandbox: &Arc<Sandbox>,
     policy: &Arc<Policy>,
-    proxy: Option<Arc<Proxy>>,
+    proxy: Option<Arc<dyn Proxy>>,
     namespaces: bool,
     calls: Option<OwnedFd>,
 ) -> io::Result<(Isolation, Option<u16>)> {
     let (isolation, ports, broker) = match proxy {
         None => (Isolation::None, None, None),
         Some(proxy) if namespaces => {
-            (Isolation::Namespace, Some(Ports::open(sandbox, proxy, calls.is_some()).await?), None)
+            (Isolation::Namespace, Some(Ports::open(sandbox, policy, proxy, calls.is_some()).await?), None)
         }
-        Some(proxy) if calls.is_some() => (Isolation::Intercepted, None, Some(Arc::new(Broker::new(sandbox, proxy)))),
+        Some(proxy) if calls.is_some() => {
+            (Isolation::Intercepted, None, Some(Arc::new(Broker::new(Arc::downgrade(sandbox), policy.clone(), proxy))))
+        }
         Some(_) => (Isolation::NoSockets, None, None),
     };
     let port = (ports.is_some() || broker.is_some()).then_some(PROXY_PORT);
@@ -109,15 +115,38 @@ pub async fn attend(
         let (policy, runtime) = (policy.clone(), tokio::runtime::Handle::current());
         std::thread::Builder::new().spawn(move || {
             let _entered = runtime.enter();
-            calls::serve(calls, |call| match (call.kind(), &ports, &broker) {
-                (Kind::Rename, ..) => renames::handle(call, &policy, namespaces),
-                (Kind::Link, ..) => links::handle(call, &policy),
-                (Kind::Connect, Some(ports), _) => connections::forward_on_demand(call, ports),
-                (Kind::Listen, Some(ports), _) => ports.expect_server(),
+            calls::serve(calls, |call| match (call.number(), &ports, &broker) {
+                (number, ..) if calls::RENAMES.contains(&number) => renames::rename(call, &policy, namespaces),
+                (number, ..) if calls::LINKS.contains(&number) => renames::link(call, &policy),
+                (libc::SYS_connect, Some(ports), _) => connections::forward_on_demand(call, ports),
+                (libc::SYS_listen, Some(ports), _) => ports.listened.notify_one(),
                 (_, _, Some(broker)) => broker.handle(call),
                 _ => {}
             })
         })?;
     }
     Ok((isolation, port))
+}
+
+/// Commands have the uid of the sandbox's own processes, and must not trace them or take their descriptors.
+fn forbid_tracing() -> io::Result<()> {
+    set_no_new_privs(true)?;
+    Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Gives up every capability, and every way to get one back.
+fn drop_privileges() -> io::Result<()> {
+    for bit in 0..u64::BITS {
+        match remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit)) {
+            Ok(()) => {}
+            // Past the kernel's last capability. Or we may not change the set, and then
+            // no_new_privs alone keeps `exec` from drawing on it.
+            Err(Errno::INVAL | Errno::PERM) => break,
+            Err(error) => return Err(error.into()),
+        }
+    }
+    // This empties the ambient set too, which can hold only what is permitted.
+    let none = CapabilitySet::empty();
+    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    forbid_tracing()
 }

@@ -1,28 +1,32 @@
 //! Builds the commands' view of the file system, inside the new mount namespace.
 
 use std::collections::BTreeSet;
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, fstat, mknodat, symlinkat};
+use pinion_files::nofollow::{self, Dir};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, chmodat, fstat, mknodat, symlinkat};
 use rustix::mount::{
-    MountAttrFlags, MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, move_mount, open_tree,
+    MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, mount_change,
+    move_mount, open_tree,
 };
 
 use super::DEVICES;
 use crate::error::Context;
-use crate::nofollow;
 use crate::plan::{Plan, Rights};
+use crate::wire::{Overlay, SandboxSetup};
 
-/// A container has these from its host, so no table here lists them.
+/// A container gets these sockets from its host, so no table inside lists them.
 const USUAL_SOCKETS: [&str; 2] = ["/var/run/docker.sock", "/run/dbus/system_bus_socket"];
 const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY;
 /// A device can be written on a read-only mount, and root owns the disks.
 const SEALED: MountAttrFlags = READ_ONLY.union(MountAttrFlags::MOUNT_ATTR_NODEV);
 const CLONE: OpenTreeFlags =
     OpenTreeFlags::OPEN_TREE_CLONE.union(OpenTreeFlags::OPEN_TREE_CLOEXEC).union(OpenTreeFlags::AT_RECURSIVE);
+const SHARED: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 
 pub fn arrange(plan: &Plan, masks_sockets: bool) -> io::Result<()> {
     let root = Path::new("/");
@@ -66,15 +70,15 @@ pub fn arrange(plan: &Plan, masks_sockets: bool) -> io::Result<()> {
     mount("proc", "/proc", "proc", flags, None).context("mounting /proc")
 }
 
-fn make_folder(path: &Path) -> io::Result<OwnedFd> {
-    nofollow::make_folder(path, Mode::from_raw_mode(0o755))
+fn make_folder(path: &Path) -> io::Result<Dir> {
+    nofollow::make_folder(path, 0o755)
 }
 
 /// Covers a folder with an empty one, which stays writable until all has been mounted in it.
 fn empty(path: &Path) -> io::Result<OwnedFd> {
     make_folder(path)?;
     mount("tmpfs", path, "tmpfs", MountFlags::NOSUID, c"mode=755")?;
-    nofollow::folder(path)
+    nofollow::handle(path)
 }
 
 /// Attaches a tree, and first makes its mount point if that lies in a folder of the sandbox's own.
@@ -119,7 +123,7 @@ fn own_terminals() -> io::Result<()> {
     Ok(())
 }
 
-/// An entry cannot be renamed or removed while it is a mount point anywhere in the namespace.
+/// Pins entries, which cannot be renamed or removed while they are mount points anywhere in the namespace.
 ///
 /// Mounting on it in place would make renames across it fail. So this mounts on it in a second
 /// copy of the tree, which the fresh `/proc` then covers.
@@ -164,4 +168,31 @@ fn restrict(tree: &OwnedFd, flags: MountAttrFlags, depth: libc::c_int) -> io::Re
         libc::syscall(libc::SYS_mount_setattr, tree.as_raw_fd(), c"".as_ptr(), how, &change, size_of_val(&change))
     };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Makes the mounts that all of a sandbox's supervisors share.
+pub fn prepare(setup: &SandboxSetup) -> io::Result<()> {
+    // Nothing done here may show outside.
+    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).context("private mounts")?;
+    if let Some(folder) = &setup.shared_memory {
+        mount("tmpfs", &**folder, "tmpfs", SHARED, None).context("mounting shared memory")?;
+    }
+    for overlay in &setup.overlays {
+        // Some file systems cannot hold an overlay's upper layer. Commands then start with an empty cache.
+        mount_overlay(overlay)
+            .or_else(|_| mount_bind(&*overlay.upper, &*overlay.merged))
+            .context(overlay.lower.display())?;
+    }
+    Ok(())
+}
+
+fn mount_overlay(Overlay { lower, upper, work, merged }: &Overlay) -> io::Result<()> {
+    // The options could not hold a path with a comma or a colon.
+    let folders = [nofollow::folder(lower)?, nofollow::folder(upper)?, nofollow::folder(work)?];
+    let [lower, upper, work] = folders.each_ref().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    let options = CString::new(format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,index=off"))?;
+    mount("overlay", &**merged, "overlay", SHARED, &*options)?;
+    // The kernel gives its folder no permissions, and the user could then not delete their cache.
+    let _ = chmodat(&folders[2], "work", Mode::RWXU, AtFlags::empty());
+    Ok(())
 }

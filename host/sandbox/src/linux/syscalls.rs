@@ -23,6 +23,7 @@ pub fn filter(network: Isolation) -> Result<(), Box<dyn Error>> {
     let is = |index, value| SeccompRule::new(vec![argument(index, SeccompCmpOp::Eq, value)?]);
     let typing = vec![is(1, libc::TIOCSTI as u64)?, is(1, libc::TIOCLINUX as u64)?];
     let is_not = |index, value: i32| argument(index, SeccompCmpOp::Ne, value as u64);
+    let has_bit = |index, bit| argument(index, SeccompCmpOp::MaskedEq(bit), bit);
     let other_than =
         |families: &[i32]| SeccompRule::new(families.iter().map(|it| is_not(0, *it)).collect::<Result<_, _>>()?);
     let mut rules = BTreeMap::from([(libc::SYS_ioctl as i64, typing.clone())]);
@@ -37,30 +38,23 @@ pub fn filter(network: Isolation) -> Result<(), Box<dyn Error>> {
                 let family = argument(0, SeccompCmpOp::Eq, family as u64)?;
                 sockets.push(SeccompRule::new(vec![family.clone(), is_not(2, 0)?, is_not(2, libc::IPPROTO_TCP)?])?);
                 for bit in [2, 4, 8] {
-                    sockets
-                        .push(SeccompRule::new(vec![family.clone(), argument(1, SeccompCmpOp::MaskedEq(bit), bit)?])?);
+                    sockets.push(SeccompRule::new(vec![family.clone(), has_bit(1, bit)?])?);
                 }
             }
             let fast = libc::MSG_FASTOPEN as u64;
             for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
-                rules.insert(
-                    call as i64,
-                    vec![SeccompRule::new(vec![argument(flags, SeccompCmpOp::MaskedEq(fast), fast)?])?],
-                );
+                rules.insert(call as i64, vec![SeccompRule::new(vec![has_bit(flags, fast)?])?]);
             }
             sockets
         }
     };
     rules.insert(libc::SYS_socket as i64, sockets);
     // A ring opens sockets by itself, and the keyrings hold the user's tickets and passphrases.
-    rules.extend(
-        [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key]
-            .map(|call| (call as i64, Vec::new())),
-    );
+    let refused = [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
+    rules.extend(refused.map(|call| (call as i64, Vec::new())));
     if cfg!(target_arch = "x86_64") {
-        rules.extend(
-            rules.clone().into_iter().map(|(call, rules)| (X32 + call, rules)).chain([(X32 + X32_IOCTL, typing)]),
-        );
+        rules.extend(rules.clone().into_iter().map(|(call, rules)| (X32 + call, rules)));
+        rules.insert(X32 + X32_IOCTL, typing);
         // The host is not asked about these.
         let unasked = [libc::SYS_socket as i64, libc::SYS_connect as i64].into_iter().chain(X32_SENDS);
         rules.extend(unasked.filter(|_| network == Isolation::Intercepted).map(|call| (X32 + call, Vec::new())));

@@ -8,33 +8,38 @@ use url::Url;
 
 /// One port of one host. The check and the lookup read its name in the same way.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Endpoint {
-    /// In lower case. An IPv6 address has its brackets.
+pub struct Endpoint {
+    /// The name, in lower case. An IPv6 address has its brackets.
     pub host: String,
+    /// The TCP port.
     pub port: u16,
 }
 
 impl Endpoint {
+    /// Returns `None` if `host` is neither a name nor an address.
     pub fn new(host: &str, port: u16) -> Option<Self> {
         let host = url::Host::parse(host.trim_end_matches('.')).ok()?.to_string();
         (host.starts_with('[') || is_name(&host)).then_some(Self { host, port })
     }
 
+    /// The server of a URL.
     pub fn of(url: &Url) -> Option<Self> {
         Self::new(url.host_str()?, url.port_or_known_default()?)
     }
 
+    /// A port of the loopback.
     pub fn localhost(port: u16) -> Self {
         Self { host: "localhost".into(), port }
     }
 
+    /// Whether the host is one of the names of the loopback.
     pub fn is_localhost(&self) -> bool {
-        same_as(&self.host) == "localhost"
+        canonical(&self.host) == "localhost"
     }
 
     /// Whether both are the same server, whichever name of the loopback each uses.
     pub fn is(&self, other: &Self) -> bool {
-        self.port == other.port && same_as(&self.host) == same_as(&other.host)
+        self.port == other.port && canonical(&self.host) == canonical(&other.host)
     }
 }
 
@@ -48,21 +53,21 @@ fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
-fn same_as(host: &str) -> &str {
+fn canonical(host: &str) -> &str {
     if ["127.0.0.1", "[::1]"].contains(&host) { "localhost" } else { host }
 }
 
 /// Whether an address leads to this machine, or to a cloud's metadata service.
-pub(super) fn is_local(address: IpAddr) -> bool {
+pub fn is_local_address(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(ip) => ip.is_loopback() || ip.is_unspecified() || ip.is_link_local(),
         IpAddr::V6(ip) => ip.is_loopback() || ip.is_unspecified() || ip.is_unicast_link_local(),
     }
 }
 
-/// Whether the name itself says that.
-pub(super) fn is_plainly_local(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(is_local)
+/// Whether a host is `localhost` or such an address, so that no lookup is needed to tell.
+pub fn is_local_host(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(is_local_address)
 }
 
 /// `host:port`, where the host can be `*` or begin with `*.`, and the port can be `*`. With no port it is any.
@@ -78,11 +83,11 @@ impl HostPattern {
     }
 
     pub(super) fn is_for(&self, host: &str) -> bool {
-        same_as(&self.host) == same_as(host)
+        canonical(&self.host) == canonical(host)
     }
 
     pub(super) fn covers(&self, other: &Self) -> bool {
-        let matches = |ending| other.host.ends_with(ending) && !is_plainly_local(&other.host);
+        let matches = |ending| other.host.ends_with(ending) && !is_local_host(&other.host);
         (self.is_for(&other.host) || self.host.strip_prefix('*').is_some_and(matches))
             && self.port.is_none_or(|port| other.port == Some(port))
     }

@@ -1,22 +1,9 @@
-//! Which hosts can be reached, and the proxy that is the only way to them.
+//! Which hosts can be reached.
 
-mod authority;
-mod downloads;
-mod git_http;
-pub(crate) mod git_ssh;
 mod hosts;
-#[cfg(target_os = "linux")]
-pub(crate) mod ports;
-mod proxy;
-mod requests;
-mod upstream;
-mod variables;
 
-pub(crate) use hosts::Endpoint;
-pub use hosts::HostPattern;
-pub(crate) use proxy::Proxy;
+pub use hosts::{Endpoint, HostPattern, is_local_address, is_local_host};
 use serde::Deserialize;
-pub(crate) use variables::TRUST_FOLDER;
 
 /// The `sandbox.network` setting.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -28,7 +15,7 @@ pub enum Network {
     Proxied {
         /// The hosts that commands can send anything to.
         listed: Vec<HostPattern>,
-        /// If there is one, nothing outside it is downloaded or asked about.
+        /// If there is a limit, no host outside it is downloaded or asked about.
         limit: Option<Vec<HostPattern>>,
     },
 }
@@ -63,12 +50,12 @@ impl TryFrom<Setting> for Network {
 }
 
 impl Network {
-    /// No host at all.
+    /// The setting that allows no host at all.
     pub fn off() -> Self {
         Self::Proxied { listed: Vec::new(), limit: Some(Vec::new()) }
     }
 
-    /// The default, and these hosts too.
+    /// The setting that allows downloads and these hosts.
     pub fn listing(listed: Vec<HostPattern>) -> Self {
         Self::Proxied { listed, limit: None }
     }
@@ -86,22 +73,23 @@ impl Network {
     }
 
     /// Whether the host is listed by its own name, and not through a wildcard.
-    fn names(&self, host: &str) -> bool {
+    pub fn names(&self, host: &str) -> bool {
         matches!(self, Self::Proxied { listed, .. } if listed.iter().any(|listed| listed.is_for(host)))
     }
 
-    /// The ports of the loopback that are listed by number.
-    fn local_ports(&self) -> Vec<u16> {
+    /// The listed ports of the loopback. `None` stands for all of them.
+    pub fn local_ports(&self) -> Vec<Option<u16>> {
         let Self::Proxied { listed, .. } = self else { return Vec::new() };
-        listed.iter().filter(|host| host.is_for("localhost")).filter_map(|host| host.port).collect()
+        listed.iter().filter(|host| host.is_for("localhost")).map(|host| host.port).collect()
     }
 
-    /// Whether it is `"off"`, or a project has narrowed it to a list.
+    /// Whether the setting is `"off"`, or a project has narrowed it to a list.
     pub fn is_limited(&self) -> bool {
         matches!(self, Self::Proxied { limit: Some(_), .. })
     }
 
-    fn is_within_limit(&self, endpoint: &Endpoint) -> bool {
+    /// Whether the limit, if there is one, allows downloads from this server.
+    pub fn is_within_limit(&self, endpoint: &Endpoint) -> bool {
         !matches!(self, Self::Proxied { limit: Some(limit), .. } if !limit.iter().any(|host| host.allows(endpoint)))
     }
 

@@ -1,7 +1,7 @@
 //! What a policy is made from.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use crate::{Mode, Network};
@@ -37,10 +37,27 @@ pub struct PolicyConfig {
     pub protected: Vec<PathBuf>,
     /// Paths that are neither readable nor writable.
     pub hidden: Vec<PathBuf>,
-    /// The same, unless `allow_read` names them. The usual places of secrets need not be listed.
+    /// Paths that are hidden unless `allow_read` names them. The usual places of secrets need not be listed.
     pub secrets: Vec<PathBuf>,
-    /// More that can be read, except for the secrets in it.
+    /// More paths that can be read, except for the secrets in it.
     pub readable: Vec<PathBuf>,
-    /// More that can be read and written, as the workspace can.
+    /// More folders that can be read and written, as the workspace can.
     pub more_folders: Vec<PathBuf>,
+}
+
+impl PolicyConfig {
+    /// The value of one of the user's variables, unless it is empty.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// The absolute folders that a variable such as `PATH` lists.
+    pub fn listed_folders(&self, variable: &str) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.variable(variable).unwrap_or_default()).filter(|folder| folder.is_absolute())
+    }
+
+    /// Whether a program is on the user's `PATH`.
+    pub fn is_installed(&self, program: &str) -> bool {
+        !program.is_empty() && self.listed_folders("PATH").any(|folder| folder.join(program).exists())
+    }
 }

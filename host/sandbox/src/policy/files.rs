@@ -1,4 +1,4 @@
-//! The checks that a file tool's path has to pass.
+//! Decides on single paths: those that file tools are given, and those that the user names.
 
 use std::fs::File;
 use std::io;
@@ -7,8 +7,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Policy;
 use crate::error::TURN_OFF;
+use crate::resolve::{self, Resolver};
 use crate::rules::{Access, is_under};
-use crate::{Error, Mode, Permission, ReadablePath, WritablePath, git, resolve};
+use crate::{Error, Lifetime, Mode, Permission, ReadablePath, WritablePath};
 
 impl Policy {
     /// The real path for one that is absolute, starts with `~`, or is relative to the workspace.
@@ -22,14 +23,15 @@ impl Policy {
             // A device in the layer stands for a file that a command has deleted.
             layered.symlink_metadata().is_ok_and(|found| !is_merged(&found) && !found.file_type().is_char_device())
         };
-        self.in_layer(&real).filter(is_replaced).map_or(Ok(real), |layered| resolve::real(&layered))
+        self.in_layer(&real).filter(is_replaced).map_or(Ok(real), |layered| resolve::real_path(&layered))
     }
 
-    pub(super) fn absolute(&self, path: &str) -> io::Result<PathBuf> {
+    fn absolute(&self, path: &str) -> io::Result<PathBuf> {
         resolve::absolute(path, &self.workspace, self.config.home.as_deref())
     }
 
-    /// Commands find their own temp folder at `/tmp`. A file that only the real one has can still be asked for.
+    /// Resolves a path as commands do, which find their own temp folder at `/tmp`.
+    /// A file that only the real one has can still be asked for.
     pub(crate) fn resolve_in_temp(&self, path: &Path, is_written: bool) -> io::Result<PathBuf> {
         let redirected = |path: &Path| {
             let rest = path.strip_prefix(&self.system_temp).ok().filter(|_| self.mode() != Mode::Off)?;
@@ -38,8 +40,8 @@ impl Policy {
             let is_own = || is_written || own.symlink_metadata().is_ok() || path.symlink_metadata().is_err();
             (is_plain && self.layout().private_root(path) == Some(&self.system_temp) && is_own()).then_some(own)
         };
-        let real = resolve::real(redirected(path).as_deref().unwrap_or(path))?;
-        redirected(&real).map_or(Ok(real), |own| resolve::real(&own))
+        let real = resolve::real_path(redirected(path).as_deref().unwrap_or(path))?;
+        redirected(&real).map_or(Ok(real), |own| resolve::real_path(&own))
     }
 
     /// Whether `path` names a file in `/tmp` that is really at `real`, in the sandbox's own temp folder.
@@ -55,7 +57,7 @@ impl Policy {
         }
         let layout = self.layout();
         let (root, _) = layout.rules.find(real).filter(|(_, access)| *access == Access::Cache)?;
-        let cache = self.paths().caches.iter().find(|cache| cache.path == root)?;
+        let cache = self.paths().programs.caches.iter().find(|cache| cache.path == root)?;
         Some(self.storage.layer().ok()?.home().join(cache.place).join(real.strip_prefix(root).ok()?))
     }
 
@@ -75,7 +77,7 @@ impl Policy {
             let reason = format!("The sandbox hides {name}, because it is outside the project.");
             return Err(Error::NeedsPermission { reason, permission });
         }
-        Ok(ReadablePath::new(real, self.mode()))
+        Ok(ReadablePath { real, mode: self.mode() })
     }
 
     /// Checks that `path` may be written.
@@ -94,7 +96,7 @@ impl Policy {
             let layout = self.layout();
             layout.rules.roots().any(|(root, _)| root == real) || layout.visibility.iter().any(|(it, _)| *it == real)
         };
-        if has_rule { WritablePath::with_rule(real) } else { WritablePath::new(real) }
+        WritablePath { real, has_rule }
     }
 
     /// Writes as [`WritablePath::write`] does. It fails if `real` has a link in it.
@@ -106,7 +108,7 @@ impl Policy {
     pub fn writable_real(&self, real: &Path) -> Result<WritablePath, Error> {
         self.check_writable(real, real)?;
         // A link that leads to what is guarded must not give way to a folder of the agent's making.
-        if self.mode() != Mode::Off && real.is_symlink() && self.layout().approaches.iter().any(|way| way == real) {
+        if self.mode() != Mode::Off && real.is_symlink() && self.layout().pinned.iter().any(|way| way == real) {
             return Err(Error::Refused(format!("{} leads to what the sandbox protects.", real.display())));
         }
         Ok(self.checked(real.to_owned()))
@@ -114,12 +116,10 @@ impl Policy {
 
     /// The permission that would make `path` writable, if the user can give it. A path that ends in `/` need not exist.
     pub fn permission_to_write(&self, path: &str) -> Result<Permission, Error> {
-        let real = resolve::real(&self.absolute(path)?)?;
+        let real = resolve::real_path(&self.absolute(path)?)?;
         if self.is_secret(&real) || self.layout().rules.access(&real) == Some(Access::Protected) {
-            return Err(Error::Refused(format!(
-                "{} is hidden or protected, and cannot be added to the sandbox.",
-                real.display()
-            )));
+            let reason = "is hidden or protected, and cannot be added to the sandbox";
+            return Err(Error::Refused(format!("{} {reason}.", real.display())));
         }
         if !real.exists() && !path.ends_with('/') {
             let reason =
@@ -135,8 +135,9 @@ impl Policy {
         }
         self.check_not_secret(given, real)?;
         let (layout, forbids) = (self.layout(), format!("The sandbox forbids writing {}", describe(given, real)));
+        let is_executed = |inside| self.extensions.repository.is_executed(inside);
         let cause = match layout.rules.find(real) {
-            Some((root, Access::Writable)) if !real.strip_prefix(root).is_ok_and(git::is_executed) => return Ok(()),
+            Some((root, Access::Writable)) if !real.strip_prefix(root).is_ok_and(is_executed) => return Ok(()),
             Some((_, Access::Protected)) => {
                 let remedy = format!("To allow it, the user can {TURN_OFF}");
                 return Err(Error::Refused(format!("{forbids}: it is in a protected folder. {remedy}.")));
@@ -174,7 +175,7 @@ impl Policy {
     /// Opens a file that was admitted, as [`ReadablePath::open`] does. It fails if `real` has a link in it.
     pub fn open_real(&self, real: &Path) -> Result<File, Error> {
         self.check_not_secret(real, real)?;
-        Ok(ReadablePath::new(real.to_owned(), self.mode()).open()?)
+        Ok(ReadablePath { real: real.to_owned(), mode: self.mode() }.open()?)
     }
 
     fn check_not_secret(&self, given: &Path, real: &Path) -> Result<(), Error> {
@@ -187,9 +188,43 @@ impl Policy {
             describe(given, real)
         )))
     }
+
+    /// Makes a path that the user has typed readable for the rest of the session. Returns whether that opened anything.
+    pub fn open_by_name(&self, path: &Path) -> bool {
+        // Only a grant for the project is saved, so this cannot fail.
+        let grant = |real: PathBuf| self.grant(Permission::Read { path: text(&real) }, Lifetime::Session).is_ok();
+        self.openable_by_name(path).is_some_and(grant)
+    }
+
+    /// Makes files readable that the model is told of, such as the user's skills.
+    pub fn show(&self, paths: impl IntoIterator<Item = PathBuf>) {
+        let outside = paths.into_iter().filter(|path| !path.starts_with(&self.project));
+        for real in outside.filter_map(|path| self.openable_by_name(&path)) {
+            self.change(|state| state.shown.push(real));
+        }
+    }
+
+    /// The real path, if it is hidden only for where it is, and its name says where that is.
+    fn openable_by_name(&self, path: &Path) -> Option<PathBuf> {
+        let mut resolver = Resolver::new(&self.workspace);
+        let (real, layout) = (resolver.real(path), self.layout());
+        // A repository or a command can make a link that leads anywhere.
+        let is_misleading =
+            resolver.links().any(|link| layout.rules.is_replaceable(&link) || link.starts_with(&self.project));
+        // People write `~/` or `/tmp` without meaning all that is in there.
+        let is_too_much = self.paths().private.iter().any(|folder| is_under(folder, &real));
+        if is_misleading || is_too_much || self.is_secret(&real) {
+            return None;
+        }
+        let links: Vec<_> = resolver.links().filter(|link| !layout.links.contains(link)).collect();
+        if !links.is_empty() {
+            self.change(|state| state.links.extend(links));
+        }
+        Some(real).filter(|real| self.hides(real))
+    }
 }
 
-/// File tools run in the host, whose environment and memory hold the keys.
+/// Whether a path leads into a process. File tools run in the host, whose environment and memory hold the keys.
 fn shows_a_process(real: &Path) -> bool {
     match real.strip_prefix("/proc").ok().and_then(|rest| rest.components().next()) {
         Some(Component::Normal(name)) => name == "kcore" || name.as_encoded_bytes().iter().all(u8::is_ascii_digit),
@@ -197,7 +232,7 @@ fn shows_a_process(real: &Path) -> bool {
     }
 }
 
-pub(super) fn text(real: &Path) -> String {
+fn text(real: &Path) -> String {
     real.to_string_lossy().into()
 }
 

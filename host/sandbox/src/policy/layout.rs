@@ -1,22 +1,26 @@
-//! Which paths can be read and written under the mode and the permissions of the moment. It touches no file.
+//! Which paths can be read and written under the mode and the permissions of the moment.
 
 use std::path::{Path, PathBuf};
+
+use pinion_files::nofollow;
 
 use super::{Policy, State};
 use crate::rules::{Access, Rules, is_under};
 use crate::{Mode, Permission};
 
-pub(crate) struct Layout {
-    pub mode: Mode,
+/// The rules that follow from a policy at one moment.
+pub struct Layout {
+    pub(crate) mode: Mode,
+    /// Where writing is allowed.
     pub rules: Rules,
     /// Each private folder with `false`, and each path that can be read with `true`. The last match wins.
-    pub visibility: Vec<(PathBuf, bool)>,
+    pub(crate) visibility: Vec<(PathBuf, bool)>,
     /// The hidden paths that no private folder covers anyway.
     pub masked: Vec<PathBuf>,
     /// Every folder and link on the way to a guarded, protected or hidden path.
-    pub approaches: Vec<PathBuf>,
-    pub links: Vec<PathBuf>,
-    pub granted_reads: Vec<PathBuf>,
+    pub(crate) pinned: Vec<PathBuf>,
+    pub(crate) links: Vec<PathBuf>,
+    pub(crate) granted_reads: Vec<PathBuf>,
 }
 
 impl Layout {
@@ -30,7 +34,7 @@ impl Layout {
                 _ => {}
             }
         }
-        let git_folders = policy.repository.iter().flat_map(|repository| &repository.writable);
+        let git_folders = &policy.extensions.repository_paths.writable;
         let project: Vec<_> =
             [&policy.project, &policy.workspace].into_iter().chain(git_folders).chain(&paths.more_folders).collect();
 
@@ -42,26 +46,26 @@ impl Layout {
         } else {
             project.iter().for_each(|folder| rules.offer(folder.to_path_buf()));
             rules.add(policy.workspace.clone(), Access::Writable);
-            paths.caches.iter().for_each(|cache| rules.add(cache.path.clone(), Access::Cache));
+            paths.programs.caches.iter().for_each(|cache| rules.add(cache.path.clone(), Access::Cache));
         }
-        paths.guarded.iter().chain(&state.nested.guarded).for_each(|path| rules.guard(path.clone()));
+        paths.programs.guarded.iter().chain(&state.guarded).for_each(|path| rules.guard(path.clone()));
         let allowed = paths.allow_write.iter().filter(|_| mode != Mode::ReadOnly);
         allowed.chain(&granted_writes).for_each(|path| rules.allow(path.clone()));
 
         let chosen = [&paths.allow_write, &paths.readable, &granted_reads, &granted_writes, &state.shown];
         let chosen: Vec<_> = chosen.into_iter().flatten().chain(project).collect();
         let private = paths.private.iter().filter(|folder| !chosen.iter().any(|open| is_under(folder, open)));
-        let caches = paths.caches.iter().filter(|cache| cache.is_shared).map(|cache| &cache.path);
-        let system = paths.system.iter().filter(|_| mode == Mode::Strict);
-        let open = chosen.iter().copied().chain(&paths.toolchains).chain(caches).chain(system);
+        let caches = paths.programs.caches.iter().filter(|cache| cache.is_shared).map(|cache| &cache.path);
+        let system = paths.programs.system.iter().filter(|_| mode == Mode::Strict);
+        let open = chosen.iter().copied().chain(&paths.programs.readable).chain(caches).chain(system);
         let mut visibility: Vec<_> =
             private.map(|folder| (folder.clone(), false)).chain(open.map(|path| (path.clone(), true))).collect();
         visibility.push((policy.storage.temp().into(), true));
         visibility.sort_by_key(|(path, is_visible)| (path.as_os_str().len(), *is_visible));
 
-        let approaches = [&paths.approaches[..], &state.nested.approaches].concat();
+        let pinned = [&paths.pinned[..], &state.pinned].concat();
         let links = [&paths.links[..], &state.links].concat();
-        let mut layout = Self { mode, rules, visibility, masked: Vec::new(), approaches, links, granted_reads };
+        let mut layout = Self { mode, rules, visibility, masked: Vec::new(), pinned, links, granted_reads };
         let is_exposed = |secret: &&PathBuf| {
             layout.private_root(secret).is_none()
                 || layout.visibility.iter().any(|(path, is_visible)| *is_visible && is_under(path, secret))
@@ -70,17 +74,28 @@ impl Layout {
         layout
     }
 
+    /// Makes the missing folders that must not become writable, because the kernel attaches rules only to what exists.
+    /// Any other missing path would be a stray file, so it is checked afterwards.
+    pub fn make_guarded_folders(&self) {
+        for (path, access) in self.rules.boundaries() {
+            let is_hooks = access == Access::Guarded && path.ends_with("hooks") && path.with_file_name("HEAD").exists();
+            if (is_hooks || access == Access::Protected) && path.symlink_metadata().is_err() {
+                let _ = nofollow::make_folder(path, 0o700);
+            }
+        }
+    }
+
     fn visibility_of(&self, real: &Path) -> Option<&(PathBuf, bool)> {
         self.visibility.iter().rev().find(|(root, _)| is_under(real, root))
     }
 
     /// The private folder that keeps a path from being read.
-    pub fn private_root(&self, real: &Path) -> Option<&Path> {
+    pub(crate) fn private_root(&self, real: &Path) -> Option<&Path> {
         self.visibility_of(real).filter(|(_, is_visible)| !is_visible).map(|(root, _)| root.as_path())
     }
 
     /// Whether a path can be read, if it is no secret.
-    pub fn is_visible(&self, real: &Path) -> bool {
+    pub(crate) fn is_visible(&self, real: &Path) -> bool {
         self.visibility_of(real).map_or(self.mode != Mode::Strict, |(_, is_visible)| *is_visible)
     }
 }

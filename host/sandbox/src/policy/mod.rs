@@ -1,88 +1,93 @@
 //! The one decision on what may be read, written and reached.
 
 mod config;
-mod explanation;
+pub(crate) mod extensions;
 mod files;
 mod layout;
-mod mentions;
 mod paths;
 mod permissions;
-mod saved;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, RwLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::time::{Duration, SystemTime};
 
 pub use config::PolicyConfig;
-pub(crate) use layout::Layout;
-pub(crate) use paths::Paths;
-pub use permissions::Lease;
+use extensions::Extensions;
+pub use layout::Layout;
+use paths::Paths;
 
 use crate::activity::Activity;
-use crate::error::Context;
-use crate::git::{Guards, Repository, Watch};
-use crate::storage::Storage;
-use crate::{Approver, Grant, Mode, Network, resolve};
+use crate::error::{Context, TURN_OFF};
+use crate::storage::{Layer, Storage};
+use crate::{Approver, Grant, Lifetime, Mode, Network, resolve};
 
 /// How long killed commands get to disappear.
-const STOP_TIMEOUT: Duration = crate::wire::GRACE.saturating_add(Duration::from_secs(1));
+const STOP_TIMEOUT: Duration = crate::wire::GRACE_PERIOD.saturating_add(Duration::from_secs(1));
+const MAX_NOTES: usize = 10;
 
 /// What file tools and commands may read, write and reach.
 pub struct Policy {
-    pub(crate) config: PolicyConfig,
+    /// What the policy was made from.
+    pub config: PolicyConfig,
     workspace: PathBuf,
     pub(crate) project: PathBuf,
-    pub(crate) home: Option<PathBuf>,
+    /// The real path of the user's home.
+    pub home: Option<PathBuf>,
     pub(crate) system_temp: PathBuf,
     /// `$TMPDIR` as the user has it.
     user_temp: PathBuf,
-    pub(crate) repository: Option<Repository>,
     pub(crate) storage: Storage,
     pub(crate) activity: Arc<Activity>,
-    pub(crate) watch: Watch,
-    /// They are resolved at their first use, so that starting costs little.
+    pub(crate) extensions: Extensions,
+    /// The paths are resolved at their first use, so that starting costs little.
     paths: OnceLock<Paths>,
     state: Arc<RwLock<State>>,
     approver: OnceLock<Arc<dyn Approver>>,
-    warn: RwLock<Arc<dyn Fn(String) + Send + Sync>>,
+    pub(crate) warn: RwLock<Arc<dyn Fn(String) + Send + Sync>>,
+    notes: Mutex<Vec<String>>,
     /// One question is asked at a time, and its answer may settle those that wait.
     asking: tokio::sync::Mutex<()>,
     /// Tells open connections that a permission was taken back.
-    pub(crate) revoked: tokio::sync::Notify,
+    revoked: tokio::sync::Notify,
 }
 
 /// What changes while a session runs.
 #[derive(Default)]
 struct State {
     mode: Mode,
-    /// Each has a number, by which its lease ends it.
+    /// Each grant has a number, by which its lease ends it.
     grants: Vec<(u64, Grant)>,
     grants_made: u64,
     /// Readable paths that are no answer of the user's, such as the folders of skills.
     shown: Vec<PathBuf>,
     links: Vec<PathBuf>,
-    nested: Guards,
-    /// What follows from the rest. It is cleared at each change.
+    /// The paths of nested repositories that are guarded, and the way to them.
+    guarded: Vec<PathBuf>,
+    pinned: Vec<PathBuf>,
+    /// The layout follows from the rest, so it is cleared at each change.
     layout: Option<Arc<Layout>>,
 }
 
 impl Policy {
-    /// It creates nothing, and fails only for want of a workspace.
-    pub fn new(config: PolicyConfig) -> io::Result<Policy> {
+    /// Makes a policy, which creates no file and fails only for want of a workspace. `extend` gets the real paths of
+    /// the workspace and of the home.
+    pub fn new(
+        config: PolicyConfig,
+        extend: impl FnOnce(&PolicyConfig, &Path, Option<&Path>) -> Extensions,
+    ) -> io::Result<Policy> {
         let workspace = &config.workspace;
         let workspace = workspace.canonicalize().context(format_args!("the workspace {}", workspace.display()))?;
-        let real = |path: &Path| resolve::real(&workspace.join(path)).unwrap_or_else(|_| path.into());
+        let real = |path: &Path| resolve::real_path(&workspace.join(path)).unwrap_or_else(|_| path.into());
         let (home, system_temp) = (config.home.as_deref().map(real), real(Path::new("/tmp")));
         let user_temp = config.variable("TMPDIR").map_or_else(|| system_temp.clone(), |path| real(Path::new(path)));
-        // A workspace in one of pinion's own folders, such as an eval's, is no part of a repository around that.
-        let own = config.protected.iter().map(|folder| real(folder)).find(|folder| workspace.starts_with(folder));
-        let repository = Repository::around(&workspace, home.as_deref())
-            .filter(|it| own.as_ref().zip(it.top.as_ref()).is_none_or(|(own, top)| top.starts_with(own)));
-        let top = repository.as_ref().and_then(|repository| repository.top.clone());
+        let extensions = extend(&config, &workspace, home.as_deref());
+        let top = extensions.repository_paths.top.clone();
         let project = top.filter(|top| ![&system_temp, &user_temp].contains(&top)).unwrap_or_else(|| workspace.clone());
+        // The usual temp folder of macOS is so long that a Unix socket below it would pass the limit of 104 bytes.
+        let temp_root = if cfg!(target_os = "macos") { &system_temp } else { &user_temp };
         let policy = Policy {
-            storage: Storage::new(&project, &config.label, &user_temp, config.cache_dir.clone()),
+            storage: Storage::new(&project, &config.label, temp_root, config.cache_dir.clone()),
             state: Arc::new(RwLock::new(State { mode: config.mode, ..State::default() })),
             config,
             workspace,
@@ -90,16 +95,19 @@ impl Policy {
             home,
             system_temp,
             user_temp,
-            repository,
             activity: Arc::default(),
-            watch: Watch::default(),
+            extensions,
             paths: OnceLock::new(),
             approver: OnceLock::new(),
             warn: RwLock::new(Arc::new(drop)),
+            notes: Mutex::default(),
             asking: Default::default(),
             revoked: Default::default(),
         };
-        policy.load_saved();
+        // A damaged file allows nothing. The user hears of that when their next answer cannot be saved.
+        for permission in policy.read_saved().unwrap_or_default() {
+            policy.add_grant(Grant { permission, lifetime: Lifetime::Project });
+        }
         Ok(policy)
     }
 
@@ -107,7 +115,8 @@ impl Policy {
         self.paths.get_or_init(|| Paths::resolve(self))
     }
 
-    pub(crate) fn layout(&self) -> Arc<Layout> {
+    /// The rules under the mode and the permissions of this moment.
+    pub fn layout(&self) -> Arc<Layout> {
         if let Some(layout) = &self.state.read().unwrap().layout {
             return layout.clone();
         }
@@ -123,21 +132,41 @@ impl Policy {
         change(&mut state)
     }
 
-    /// Guards the hooks and configs of more repositories.
-    pub(crate) fn add_guards(&self, Guards { guarded, approaches }: Guards) {
+    /// Makes more real paths read-only, and pins the folders and links on the way to them.
+    pub fn add_guards(&self, guarded: Vec<PathBuf>, pinned: Vec<PathBuf>) {
         if !guarded.is_empty() {
             self.change(|state| {
-                state.nested.guarded.extend(guarded);
-                state.nested.approaches.extend(approaches);
+                state.guarded.extend(guarded);
+                state.pinned.extend(pinned);
             });
         }
     }
 
-    /// The configs of the repository, its submodules and the nested repositories that are guarded.
-    pub(crate) fn git_configs(&self) -> Vec<PathBuf> {
-        let own = self.repository.iter().flat_map(|repository| &repository.configs).map(|(path, _)| path);
-        let state = self.state.read().unwrap();
-        own.chain(state.nested.guarded.iter().filter(|path| path.ends_with("config"))).cloned().collect()
+    /// Records what the user's programs would run. It has to be called before the agent changes anything.
+    pub async fn prepare_for_changes(self: &Arc<Self>) -> io::Result<()> {
+        if self.mode() == Mode::Off || self.extensions.repository.has_baseline(self) {
+            return Ok(());
+        }
+        let policy = self.clone();
+        tokio::task::spawn_blocking(move || policy.extensions.repository.take_baseline(&policy)).await?
+    }
+
+    /// Whether the agent may have changed something since the last check.
+    pub fn has_unchecked_changes(&self) -> bool {
+        self.extensions.repository.has_unchecked_changes()
+    }
+
+    /// Sets aside the git hooks, git configs and start-up files that the agent has planted, and puts back what they
+    /// replaced. Returns a warning if there were any. It lists every writable folder, and blocks meanwhile.
+    pub fn set_aside_planted(&self) -> Option<String> {
+        self.extensions.repository.set_aside_planted(self)
+    }
+
+    /// Whether no command has a process alive, and the periods in which one had since the last call.
+    pub fn take_busy_times(&self) -> (bool, Vec<(SystemTime, SystemTime)>) {
+        let running = self.activity.running();
+        let open: Vec<_> = running.iter().map(|command| (command.started, SystemTime::now())).collect();
+        (running.is_empty(), [open, std::mem::take(&mut *self.activity.ended.lock().unwrap())].concat())
     }
 
     /// Sets who is asked for permissions. Until then, the answer is no.
@@ -145,25 +174,30 @@ impl Policy {
         let _ = self.approver.set(approver);
     }
 
-    pub(crate) fn set_warn(&self, warn: Arc<dyn Fn(String) + Send + Sync>) {
-        *self.warn.write().unwrap() = warn;
-    }
-
-    pub(crate) fn warn(&self, text: String) {
+    /// Tells the user of a problem.
+    pub fn warn(&self, text: String) {
         let warn = self.warn.read().unwrap().clone();
         warn(text);
     }
 
     /// Tells both the model and the user of something that a command's own output may not show.
-    pub(crate) fn report(&self, text: String) {
-        if self.activity.note(&text) {
+    pub fn report(&self, text: String) {
+        if self.note(&text) {
             self.warn(text);
         }
     }
 
+    /// Keeps a sentence for the model, which the user need not see. Returns whether it is new.
+    pub fn note(&self, text: &str) -> bool {
+        let mut notes = self.notes.lock().unwrap();
+        let is_new = notes.len() < MAX_NOTES && notes.iter().all(|note| note != text);
+        notes.extend(is_new.then(|| text.into()));
+        is_new
+    }
+
     /// What the sandbox has refused commands since the last call, in sentences for the model.
     pub fn take_notes(&self) -> Vec<String> {
-        self.activity.take_notes()
+        std::mem::take(&mut *self.notes.lock().unwrap())
     }
 
     /// How much is forbidden.
@@ -197,12 +231,60 @@ impl Policy {
         }
     }
 
+    /// Says what commands are forbidden, and how the user can allow more. `None` when the sandbox is off.
+    pub fn confinement(&self) -> Option<String> {
+        let writes = match self.mode() {
+            Mode::Off => return None,
+            Mode::ReadOnly => "$TMPDIR",
+            Mode::Workspace | Mode::Strict => "the project, $TMPDIR and their own package caches",
+        };
+        let network = match self.network() {
+            Network::On => String::new(),
+            Network::Proxied { listed, .. } => {
+                let downloads =
+                    self.allows_downloads().then(|| "package indexes and git remotes (downloads only)".into());
+                let hosts: Vec<_> = downloads.into_iter().chain(listed.iter().map(ToString::to_string)).collect();
+                match hosts.is_empty() {
+                    true => " They have no network.".into(),
+                    false => format!(" Through $HTTPS_PROXY they reach only {}.", hosts.join(", ")),
+                }
+            }
+        };
+        Some(format!(
+            "Commands can write only to {writes}. Of the home folder they see only toolchains.{network} They have no \
+             secrets, root privileges or outside sockets such as Docker's, and cannot change git's hooks. The user \
+             can allow more under `sandbox` in settings.json (allowRead, allowWrite, allowSockets, env, network), \
+             or {TURN_OFF}."
+        ))
+    }
+
+    /// Whether package indexes and the repository's remotes are reachable unasked.
+    pub fn allows_downloads(&self) -> bool {
+        self.mode() != Mode::Strict && self.network() != Network::off()
+    }
+
+    /// The workspace's layer over the user's caches, which is made at the first call.
+    pub fn layer(&self) -> io::Result<&Layer> {
+        self.storage.layer()
+    }
+
+    /// The real path of the sandbox's own temp folder, whatever the mode.
+    pub fn private_temp(&self) -> &Path {
+        self.storage.temp()
+    }
+
+    /// The real paths of `sandbox.allowWrite`.
+    pub fn allowed_writes(&self) -> &[PathBuf] {
+        &self.paths().allow_write
+    }
+
     /// The workspace's real path.
     pub fn workspace(&self) -> &Path {
         &self.workspace
     }
 
-    /// The top of the repository that the workspace lies in, which the agent can change as a whole. Else the workspace.
+    /// The top of the repository that the workspace lies in, which the agent can change as a whole.
+    /// Without one, it is the workspace.
     pub fn project(&self) -> &Path {
         &self.project
     }

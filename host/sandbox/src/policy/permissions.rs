@@ -1,31 +1,40 @@
 //! Asks the user for permissions, and keeps their answers.
 
 use std::io;
-use std::sync::{RwLock, Weak};
+use std::path::PathBuf;
+use std::sync::{Arc, RwLock, Weak};
 
 use futures::future::BoxFuture;
+use pinion_files::{Draft, PRIVATE};
+use serde::{Deserialize, Serialize};
 
 use super::{Policy, State};
+use crate::error::Context;
 use crate::network::Endpoint;
-use crate::{Approver, Denial, Grant, HostPattern, Lifetime, Mode, Network, Permission, SandboxRequest};
+use crate::storage::id_of;
+use crate::{Approver, Denial, Grant, HostPattern, Lease, Lifetime, Mode, Network, Permission, SandboxRequest};
 
-/// Nobody can judge more than this at a glance.
+/// A longer request is refused, because nobody could judge it.
 const MAX_REQUEST_BYTES: usize = 4000;
 
-/// Keeps a permission that was given once. Dropping it takes that back.
-#[derive(Default)]
-pub struct Lease(Option<(Weak<RwLock<State>>, u64)>);
+/// The file with what the user always allows in one project.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    /// The path is there for whoever reads the file, whose name is a hash.
+    project: String,
+    allowed: Vec<Permission>,
+}
 
-impl Drop for Lease {
-    fn drop(&mut self) {
-        if let Some((state, number)) = self.0.take().and_then(|(state, number)| Some((state.upgrade()?, number))) {
-            let mut state = state.write().unwrap();
-            let ended: Vec<_> = state.grants.extract_if(.., |(own, _)| *own == number).collect();
-            if ended.iter().any(|(_, grant)| is_for_files(&grant.permission)) {
-                state.layout = None;
-            }
+/// A lease that takes back the grant with this number.
+fn lease(state: Weak<RwLock<State>>, number: u64) -> Lease {
+    Lease(Some(Box::new(move || {
+        let Some(state) = state.upgrade() else { return };
+        let mut state = state.write().unwrap();
+        let ended: Vec<_> = state.grants.extract_if(.., |(own, _)| *own == number).collect();
+        if ended.iter().any(|(_, grant)| is_for_files(&grant.permission)) {
+            state.layout = None;
         }
-    }
+    })))
 }
 
 fn is_for_files(permission: &Permission) -> bool {
@@ -56,14 +65,14 @@ impl Policy {
         if self.is_granted(&request.permission) {
             return Ok(Lease::default());
         }
-        if request.running.is_some() && self.activity.is_denied(&request.permission) {
+        if request.running.is_some() && self.activity.denied.lock().unwrap().contains(&request.permission) {
             return Err(Denial::Refused);
         }
         if request.subject().len() > MAX_REQUEST_BYTES {
             return Err(Denial::TooLong);
         }
         let Some(lifetime) = approver?.approve(&request).await else {
-            self.activity.deny(request.permission);
+            self.activity.denied.lock().unwrap().push(request.permission);
             return Err(Denial::Refused);
         };
         if matches!(request.permission, Permission::Unconfined { .. }) {
@@ -75,8 +84,8 @@ impl Policy {
         }))
     }
 
-    /// Asks on behalf of a process in the sandbox, which waits meanwhile. An error has been reported.
-    pub(crate) async fn request_for_command(&self, permission: Permission) -> Result<(), String> {
+    /// Asks on behalf of a process in the sandbox, which waits meanwhile. The model is told of a refusal.
+    pub async fn request_for_command(&self, permission: Permission) -> Result<(), String> {
         if self.is_granted(&permission) {
             return Ok(());
         }
@@ -98,7 +107,7 @@ impl Policy {
             }
             Err(Denial::Refused) => {
                 let text = format!("The user did not allow a command to {}.", permission.action());
-                self.activity.note(&text);
+                self.note(&text);
                 Err(text)
             }
             Err(_) => {
@@ -141,8 +150,8 @@ impl Policy {
         }
         drop(state);
         // A path that is trusted without a grant counts as one whose grant has ended, so the grant comes first.
-        written.into_iter().for_each(|path| self.watch.trust(path));
-        Lease(is_once.then(|| (std::sync::Arc::downgrade(&self.state), number)))
+        written.into_iter().for_each(|path| self.extensions.repository.trust(path));
+        if is_once { lease(Arc::downgrade(&self.state), number) } else { Lease::default() }
     }
 
     /// What the user has allowed for the session or for the project.
@@ -162,7 +171,8 @@ impl Policy {
         Ok(if is_for_files(permission) { self.activity.stop() } else { 0 })
     }
 
-    pub(crate) fn is_granted(&self, wanted: &Permission) -> bool {
+    /// Whether the user has given this permission, or one that includes it.
+    pub fn is_granted(&self, wanted: &Permission) -> bool {
         self.any_grant(|held| match (held, wanted) {
             (Permission::Push { url }, Permission::Fetch { url: wanted }) => url == wanted,
             _ => held == wanted,
@@ -178,10 +188,18 @@ impl Policy {
     }
 
     /// Whether the user has listed a host or agreed to it, so that commands can send it anything.
-    pub(crate) fn reaches(&self, endpoint: &Endpoint) -> bool {
+    pub fn reaches(&self, endpoint: &Endpoint) -> bool {
         let covers = |host: &str| host.parse::<HostPattern>().is_ok_and(|pattern| pattern.allows(endpoint));
         self.network().lists(endpoint)
             || self.any_grant(|held| matches!(held, Permission::Host { host } if covers(host)))
+    }
+
+    /// Returns once the user has taken a permission back, and commands may no longer reach this server.
+    pub async fn until_revoked(&self, endpoint: &Endpoint) {
+        self.revoked.notified().await;
+        while self.reaches(endpoint) {
+            self.revoked.notified().await;
+        }
     }
 
     /// Whether a project's own choice of a server can be reached.
@@ -189,8 +207,31 @@ impl Policy {
         self.network() == Network::On || Endpoint::new(host, port).is_some_and(|endpoint| self.reaches(&endpoint))
     }
 
-    /// Whether the origins that the user has granted to plugins, and their MCP servers, are held to the listed hosts too.
+    /// Whether the origins granted to plugins, and the user's MCP servers, are held to the listed hosts too.
     pub fn limits_plugins(&self) -> bool {
         self.mode() == Mode::Strict || self.network().is_limited()
+    }
+
+    fn saved_file(&self) -> Option<PathBuf> {
+        let name = format!("{}.json", id_of(&self.project, &self.config.label));
+        Some(self.config.state_dir.as_ref()?.join("permissions").join(name))
+    }
+
+    pub(super) fn read_saved(&self) -> io::Result<Vec<Permission>> {
+        let Some(file) = self.saved_file() else { return Ok(Vec::new()) };
+        let saved = match std::fs::read_to_string(&file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            text => text.and_then(|text| Ok(serde_json::from_str::<Saved>(text.trim_start_matches('\u{feff}'))?)),
+        };
+        saved.map(|saved| saved.allowed).context(format_args!("mend or delete {}", file.display()))
+    }
+
+    /// Changes the file. It reads it again first, since another session may have added to it.
+    fn edit_saved(&self, edit: impl FnOnce(&mut Vec<Permission>)) -> io::Result<()> {
+        let file = self.saved_file().ok_or_else(|| io::Error::other("there is no agent directory"))?;
+        let mut saved = Saved { project: self.project.to_string_lossy().into(), allowed: self.read_saved()? };
+        edit(&mut saved.allowed);
+        let draft = Draft::holding(&file, PRIVATE, &serde_json::to_vec_pretty(&saved)?);
+        draft.and_then(Draft::replace).map(drop).context(file.display())
     }
 }

@@ -7,8 +7,21 @@ use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitOptions, getpgid, kill_process, kill_process_group, waitid, waitpid,
 };
 
+/// Forks. Returns the child's id in the parent, and `None` in the child. Both adopt their orphaned descendants.
+#[allow(unsafe_code)]
+pub fn fork() -> io::Result<Option<Pid>> {
+    adopt_orphans()?;
+    // SAFETY: `main` has not run, so this crate's code is on the only thread.
+    let pid = unsafe { libc::fork() };
+    if pid < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    adopt_orphans()?;
+    Ok(Pid::from_raw(pid))
+}
+
 /// Makes orphaned descendants children of this process. Only Linux can.
-pub fn adopt_orphans() -> io::Result<()> {
+fn adopt_orphans() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     Ok(())
@@ -24,7 +37,7 @@ pub fn terminate(leader: Option<Pid>, asked: &mut HashSet<Pid>) {
     }
 }
 
-/// Kills one generation at a time; each death makes the next generation our children.
+/// Kills all descendants, one generation at a time. Each death makes the next generation our children.
 pub fn kill_all() {
     loop {
         let killed: Vec<Pid> = children().filter(|&child| kill_process(child, Signal::KILL).is_ok()).collect();
@@ -37,10 +50,23 @@ pub fn kill_all() {
     }
 }
 
-/// Only a parent can wait for a process, and the id is not reused until it has. So no stranger is hit.
+/// The children of this process. Only a parent can wait for one, and the id is not reused until it has. So no signal
+/// goes to another program's process.
 fn children() -> impl Iterator<Item = Pid> {
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    (std::fs::read_dir("/proc").into_iter().flatten())
-        .filter_map(|entry| Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?))
-        .filter(move |&pid| waitid(WaitId::Pid(pid), peek).is_ok())
+    candidates().filter_map(Pid::from_raw).filter(move |&pid| waitid(WaitId::Pid(pid), peek).is_ok())
+}
+
+#[cfg(target_os = "linux")]
+fn candidates() -> impl Iterator<Item = i32> {
+    std::fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+#[cfg(not(target_os = "linux"))]
+#[allow(unsafe_code)]
+fn candidates() -> impl Iterator<Item = i32> {
+    let mut ids = [0; 1024];
+    // SAFETY: the call writes at most the given number of bytes to the buffer. What it leaves is zero, which is no id.
+    unsafe { libc::proc_listchildpids(libc::getpid(), ids.as_mut_ptr().cast(), size_of_val(&ids) as i32) };
+    ids.into_iter()
 }

@@ -1,13 +1,12 @@
 //! The other side of a launcher: the code that runs when the executable is started as a supervisor.
 //!
-//! It forks once. The parent, the *keeper*, cleans up if the child is killed. The child is the sandbox's *first
+//! It forks once. The parent, the *watchdog*, cleans up if the child is killed. The child is the sandbox's *init
 //! process*: it holds the namespaces, and runs no command. For each set of rules it forks a *supervisor*, which
-//! confines itself and forks a *shepherd* for each command. All have one thread and never reach `main`.
+//! confines itself and forks a *monitor* for each command. All have one thread and never reach `main`.
 
 mod descendants;
-mod keeper;
+mod monitor;
 mod serve;
-mod shepherd;
 mod signals;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -16,16 +15,16 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
+use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketType};
-use rustix::process::{getegid, geteuid, getgid, getuid};
+use rustix::process::{Pid, Signal, WaitOptions, getegid, geteuid, getgid, getuid, kill_process, wait};
 use serde::de::DeserializeOwned;
 
 #[cfg(target_os = "linux")]
 use crate::linux as os;
-use crate::network::git_ssh;
 #[cfg(not(target_os = "linux"))]
-use crate::seatbelt as os;
-use crate::wire::{self, Greeting, Order, SandboxSetup, Setup};
+use crate::macos as os;
+use crate::wire::{self, InitRequest, SandboxSetup, Setup, StartResult};
 
 // SAFETY: the loader calls each pointer in this section before `main`, and this is one to a C function.
 #[allow(unsafe_code)]
@@ -35,11 +34,7 @@ use crate::wire::{self, Greeting, Order, SandboxSetup, Setup};
 static BEFORE_MAIN: extern "C" fn() = take_over;
 
 extern "C" fn take_over() {
-    if let Ok(arguments) = std::env::var(git_ssh::MARKER) {
-        let relayed = git_ssh::relay(&arguments).inspect_err(|error| eprintln!("{error}"));
-        exit(if relayed.is_ok() { 0 } else { 255 })
-    }
-    if std::env::var_os(wire::MARKER).is_none() {
+    if std::env::var_os(wire::SUPERVISOR_VARIABLE).is_none() {
         return;
     }
     // A set-id program must not run commands for whoever sets a variable.
@@ -56,19 +51,19 @@ fn run() -> io::Result<()> {
 
     let setup: SandboxSetup = read_message(&control)?;
     let entered = if setup.namespaces { os::enter_namespaces(&setup) } else { Ok(()) };
-    let forked = entered.and_then(|()| keeper::fork());
-    if let Ok(Some(first)) = forked {
-        // The host must see the socket close when the first process dies.
+    let forked = entered.and_then(|()| descendants::fork());
+    if let Ok(Some(init)) = forked {
+        // The host must see the socket close when the init process dies.
         drop(control);
-        keeper::watch(first);
+        watch(init);
     } else {
         let prepared = forked.and_then(|_| if setup.is_confined { os::prepare(&setup) } else { Ok(None) });
-        if greet(&control, prepared.map(|calls| (Vec::new(), calls)))? {
+        if report_start(&control, prepared.map(|calls| (Vec::new(), calls)))? {
             // However serving ends, the clean-up below must follow.
             let _ = serve_until_closed(control);
         }
     }
-    // The kernel empties a pid namespace when its first process ends.
+    // The kernel empties a pid namespace when its init process ends.
     if !setup.namespaces {
         descendants::kill_all();
     }
@@ -77,12 +72,12 @@ fn run() -> io::Result<()> {
 
 /// Serves the host, and then gives the commands time to end by themselves.
 fn serve_until_closed(control: UnixStream) -> io::Result<()> {
-    // Every supervisor and shepherd inherits `closing`. So they all see this end shut, and it sees the last of them go.
+    // Every supervisor and monitor inherits `closing`. So they all see this end shut, and it sees the last of them go.
     let (ours, closing) = UnixStream::pair()?;
-    serve::serve(control, None, |order, descriptors| obey(order, descriptors, &closing))?;
+    serve::serve(control, None, |request, descriptors| handle_request(request, descriptors, &closing))?;
     drop(closing);
     ours.shutdown(Shutdown::Write)?;
-    let deadline = Instant::now() + wire::GRACE;
+    let deadline = Instant::now() + wire::GRACE_PERIOD;
     loop {
         ours.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
         match (&ours).read(&mut [0]) {
@@ -92,15 +87,15 @@ fn serve_until_closed(control: UnixStream) -> io::Result<()> {
     }
 }
 
-/// Runs in a child of the first process.
-fn obey(order: u8, descriptors: Vec<OwnedFd>, closing: &UnixStream) -> io::Result<()> {
+/// Runs in a child of the init process.
+fn handle_request(request: u8, descriptors: Vec<OwnedFd>, closing: &UnixStream) -> io::Result<()> {
     let socket = UnixStream::from(descriptors.into_iter().next().ok_or(io::ErrorKind::InvalidData)?);
-    let (family, kind, protocol) = match Order::ALL.get(usize::from(order)) {
-        Some(Order::Supervisor) => return supervise(socket, closing),
-        Some(Order::Tcp4Socket) => (AddressFamily::INET, SocketType::STREAM, None),
-        Some(Order::Tcp6Socket) => (AddressFamily::INET6, SocketType::STREAM, None),
+    let (family, kind, protocol) = match InitRequest::from_repr(request.into()) {
+        Some(InitRequest::Supervisor) => return supervise(socket, closing),
+        Some(InitRequest::Tcp4Socket) => (AddressFamily::INET, SocketType::STREAM, None),
+        Some(InitRequest::Tcp6Socket) => (AddressFamily::INET6, SocketType::STREAM, None),
         #[cfg(target_os = "linux")]
-        Some(Order::DiagnosticSocket) => {
+        Some(InitRequest::DiagnosticSocket) => {
             (AddressFamily::NETLINK, SocketType::DGRAM, Some(rustix::net::netlink::SOCK_DIAG))
         }
         _ => return Ok(()),
@@ -111,8 +106,8 @@ fn obey(order: u8, descriptors: Vec<OwnedFd>, closing: &UnixStream) -> io::Resul
 fn supervise(control: UnixStream, closing: &UnixStream) -> io::Result<()> {
     let Setup { env, plan } = read_message(&control)?;
     let confined = plan.as_ref().map_or(Ok(Vec::new()), os::confine);
-    if greet(&control, confined.map(|lapses| (lapses, None)))? {
-        serve::serve(control, Some(closing), |_, descriptors| shepherd::run(descriptors, &env, closing))?;
+    if report_start(&control, confined.map(|warnings| (warnings, None)))? {
+        serve::serve(control, Some(closing), |_, descriptors| monitor::run(descriptors, &env, closing))?;
     }
     Ok(())
 }
@@ -124,14 +119,14 @@ fn read_message<T: DeserializeOwned>(socket: &UnixStream) -> io::Result<T> {
 }
 
 /// Tells the host how the start went, and returns whether it went well.
-fn greet(mut control: &UnixStream, outcome: io::Result<(Vec<String>, Option<OwnedFd>)>) -> io::Result<bool> {
+fn report_start(mut control: &UnixStream, outcome: io::Result<(Vec<String>, Option<OwnedFd>)>) -> io::Result<bool> {
     let attached = outcome.as_ref().ok().and_then(|(_, attached)| attached.as_ref());
     wire::send(control, 0, attached.map(AsFd::as_fd).as_slice())?;
-    let greeting: Greeting = outcome.map(|(lapses, _)| lapses).map_err(|error| error.to_string());
-    control.write_all(&wire::line(&greeting)).map(|()| greeting.is_ok())
+    let result: StartResult = outcome.map(|(warnings, _)| warnings).map_err(|error| error.to_string());
+    control.write_all(&wire::line(&result)).map(|()| result.is_ok())
 }
 
-/// An open file or socket keeps working under any confinement.
+/// Closes all but the standard streams, because an open file or socket keeps working under any confinement.
 #[allow(unsafe_code)]
 fn close_inherited() -> io::Result<()> {
     let listing = std::fs::read_dir(if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" })?;
@@ -144,9 +139,23 @@ fn close_inherited() -> io::Result<()> {
     Ok(())
 }
 
-/// Skips exit handlers, which belong to a program that never ran.
+/// Exits without running the exit handlers, which belong to a program that never ran.
 #[allow(unsafe_code)]
 fn exit(code: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(code) }
+}
+
+/// Runs in the watchdog until the init process has ended. Without a pid namespace, a command can stop or kill that.
+fn watch(init: Pid) {
+    // A signal sent to both processes must leave one to clean up.
+    signals::survive(&[libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]);
+    loop {
+        match wait(WaitOptions::UNTRACED) {
+            Ok(Some((pid, status))) if pid == init && status.stopped() => _ = kill_process(init, Signal::CONT),
+            Ok(Some((pid, _))) if pid == init => return,
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => return,
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! The event loop of a sandbox's first process and of a supervisor. Each forks a child for every message of the host's.
+//! The event loop of a sandbox's init process and of a supervisor. Each forks a child for every message of the host's.
 
 use std::collections::HashSet;
 use std::io::{self, Read};
@@ -7,13 +7,13 @@ use std::os::unix::net::UnixStream;
 
 use rustix::process::{Signal, WaitOptions, getpid, kill_process, wait};
 
-use super::{keeper, signals};
+use super::{descendants, signals};
 use crate::wire;
 
-/// Returns when the host has closed `control` or has died. A supervisor passes `closing`, which becomes readable when the
-/// sandbox is about to end. It stops serving then too, and waits for its children.
+/// Returns when the host has closed `control` or has died. A supervisor passes `closing`, which becomes readable when
+/// the sandbox is about to end. It stops serving then too, and waits for its children.
 ///
-/// If a child is killed, a command may have got away from its shepherd. Then this process ends as if it were killed
+/// If a child is killed, a command may have got away from its monitor. Then this process ends as if it were killed
 /// too, and so the whole sandbox does.
 pub fn serve(
     control: UnixStream,
@@ -41,7 +41,7 @@ pub fn serve(
             control = None;
             continue;
         };
-        match keeper::fork() {
+        match descendants::fork() {
             Ok(None) => {
                 drop(control);
                 super::exit(i32::from(work(byte, descriptors).is_err()))

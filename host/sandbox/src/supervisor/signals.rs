@@ -28,6 +28,7 @@ pub fn reset() {
     survive(&[libc::SIGPIPE]);
 }
 
+/// Keeps these signals from ending the process.
 pub fn survive(signals: &[c_int]) {
     extern "C" fn nothing(_: c_int) {}
     for &signal in signals {
@@ -36,7 +37,7 @@ pub fn survive(signals: &[c_int]) {
     }
 }
 
-/// Waits until one of them can be read, and says which.
+/// Waits until one of the sources can be read, and says which.
 pub fn ready<const N: usize>(sources: [Option<BorrowedFd<'_>>; N]) -> io::Result<[bool; N]> {
     let mut polled: Vec<_> =
         sources.into_iter().flatten().map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();

@@ -3,7 +3,7 @@
 use pinion_sdk::compaction::{abridged, plain_text};
 use pinion_sdk::messages::{Block, Message};
 
-/// For a call's arguments and for its result. They are most of a conversation, and the files are still there.
+/// The limit on a call's arguments and on its result. They are most of a conversation, and the files are still there.
 const MAX_TOOL_BYTES: usize = 2000;
 
 /// Thinking is left out: it can be longer than all else, and often is not in the live context either.

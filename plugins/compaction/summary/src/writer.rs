@@ -48,7 +48,7 @@ pub fn write(job: &Job, mut notes: Option<String>, mut passages: &[String]) -> R
     notes.ok_or_else(|| "Nothing was said that could be summarised.".into())
 }
 
-/// As many passages as fit, and how many those are.
+/// Joins as many passages as fit, and returns their count too.
 fn next_record(passages: &[String], bytes: usize) -> (String, usize) {
     let mut size = 0;
     let fitting = passages.iter().take_while(|passage| {

@@ -8,7 +8,7 @@ use rquickjs::context::EvalOptions;
 use rquickjs::function::Opt;
 use rquickjs::{CatchResultExt, CaughtError, Context, Ctx, Exception, Function, IntoJs, Runtime, TypedArray, Value};
 
-/// It has to run out before the host's stack does, so that endless recursion is an error and not a trap.
+/// The engine's stack has to run out before the host's, so that endless recursion is an error and not a trap.
 const MAX_STACK_BYTES: usize = 512 << 10;
 const FIRST_HEAP_BYTES: usize = 2 << 20;
 const MAX_TRACE_LINES: usize = 8;
@@ -62,7 +62,7 @@ impl Engine {
         self.enter(|js| js.globals().set(name, Function::new(js.clone(), throwing)?))
     }
 
-    /// The same, for a function that can take a `Uint8Array` after its string, and give one.
+    /// Defines a global function that can take a `Uint8Array` after its string, and return one.
     pub fn define_binary(
         &self,
         name: &str,
@@ -113,7 +113,7 @@ impl Engine {
         self.enter(|js| js.globals().get::<_, Function>(name)?.call((text,)))
     }
 
-    /// The same, with a `Uint8Array` after the string if there are bytes.
+    /// Calls a global function with a string, and with a `Uint8Array` after it if there are bytes.
     pub fn call_binary(&self, name: &str, text: &str, bytes: Option<Vec<u8>>) -> Result<(), String> {
         self.enter(|js| js.globals().get::<_, Function>(name)?.call((text, bytes.map(Reply::Bytes))))
     }

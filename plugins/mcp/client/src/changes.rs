@@ -6,8 +6,9 @@ use pinion_sdk::concurrent::endpoints::{Address, Endpoint};
 use pinion_sdk::{ErrorKind, state, tools, ui};
 use serde::{Deserialize, Serialize};
 
-use crate::listing::{Listing, Tool};
+use crate::listing::Listing;
 use crate::names::hash;
+use crate::tool::Tool;
 
 /// Too long to forge.
 const HASH_CHARS: usize = 24;
@@ -48,7 +49,7 @@ fn fingerprint(tool: &Tool) -> String {
     hash(&format!("{}\0{}", tool.description, tool.parameters), HASH_CHARS) + &hash(&tool.extra, HASH_CHARS)
 }
 
-/// So that the system prompt is the same before and after the server has connected.
+/// The saved summary keeps the system prompt the same before and after the server has connected.
 pub fn last_summary(endpoint: &Endpoint) -> String {
     agreed(endpoint).unwrap_or_default().summary
 }
@@ -114,7 +115,7 @@ impl Changes {
         self.changed.iter().chain(&self.new)
     }
 
-    /// All that the model would read of them.
+    /// Returns all that the model would read of the changes.
     pub fn text(&self) -> String {
         let of_tool = |tool: &Tool| {
             let extra: serde_json::Value = serde_json::from_str(&tool.extra).unwrap_or_default();

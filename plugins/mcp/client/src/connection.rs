@@ -11,8 +11,8 @@ use tokio::sync::Mutex;
 use crate::elicitation;
 use crate::fault::{Fault, quote};
 use crate::link::{Answer, Extras, Link, STATELESS, headers};
-use crate::listing::Tool;
 use crate::settings::{Protocol, Settings};
+use crate::tool::Tool;
 
 /// The newest comes first.
 const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -164,7 +164,7 @@ impl Connection {
         self.request("tools/call", json!({"name": tool.name, "arguments": arguments}), extras).await
     }
 
-    /// For a request that changes nothing, and so can be made twice.
+    /// Sends a request that changes nothing, and so can be retried.
     pub async fn read(&self, method: &str, params: Value) -> Answer {
         match self.request(method, params.clone(), Extras::default()).await {
             Err(fault) if fault.is_passing() => sleep(250).await,

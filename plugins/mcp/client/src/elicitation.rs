@@ -13,10 +13,10 @@ const MAX_CHOICES: usize = 500;
 const MAX_TRIES: usize = 5;
 const SKIP: &str = "(Leave empty)";
 
-/// So that the fields of two forms do not mingle.
+/// Forms take turns, so that the fields of two do not mingle.
 static TURN: Mutex<()> = Mutex::const_new(());
 
-/// None for a method that pinion does not have.
+/// Returns `None` for a method that pinion does not have.
 pub async fn answer(server: &str, method: &str, params: &Value) -> Option<Value> {
     match method {
         "ping" => Some(json!({})),
@@ -39,7 +39,7 @@ async fn choose(title: &str, options: &[&str]) -> Option<usize> {
     select(title, &options.iter().map(|option| (*option).into()).collect::<Vec<_>>()).await
 }
 
-/// None if the user cancels.
+/// Returns `None` if the user cancels.
 async fn elicit(server: &str, params: &Value) -> Option<Value> {
     let heading = format!("The server {server} asks: {}", quote(params["message"].as_str().unwrap_or_default()));
     let declined = json!({"action": "decline"});

@@ -9,7 +9,7 @@ const MAX_QUOTED_CHARS: usize = 2000;
 const URL_ELICITATION_REQUIRED: i64 = -32042;
 const MAX_URLS: usize = 5;
 
-/// It is shown as the end of a sentence about the server.
+/// A fault is shown as the end of a sentence about the server.
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// A JSON-RPC error.
@@ -27,7 +27,7 @@ pub enum Fault {
         ms: u64,
     },
     Unreachable(String),
-    /// Its entry has to change first.
+    /// The server's entry has to change first.
     Unusable(String),
     Broken(String),
 }

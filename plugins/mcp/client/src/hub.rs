@@ -7,20 +7,20 @@ use std::rc::Rc;
 use futures_util::future::join_all;
 use pinion_sdk::concurrent::endpoints::{self, Address, Endpoint};
 use pinion_sdk::concurrent::spawn;
-use pinion_sdk::tool::{Failure, Result};
+use pinion_sdk::tool::Result;
 use pinion_sdk::{service, tools, ui};
 use serde_json::Value;
 
-use crate::listing::Tool;
-use crate::server::{Server, State};
+use crate::server::{self, Server, State};
 use crate::settings::{Exposure, Settings};
+use crate::tool::Tool;
 use crate::{names, offer, resources};
 
 pub struct Hub {
-    /// With none, a shell command has started this. Then a server connects only when it is needed.
+    /// Without a session, a shell command has started the client. A server then connects only when it is needed.
     pub has_session: bool,
     servers: RefCell<Vec<Rc<Server>>>,
-    pub may_enable_codemode: Cell<bool>,
+    may_enable_codemode: Cell<bool>,
     /// What is wrong with the files as a whole.
     pub problems: RefCell<Vec<String>>,
     told: RefCell<HashSet<String>>,
@@ -54,15 +54,7 @@ impl Hub {
     }
 
     pub fn server(&self, name: &str) -> Result<Rc<Server>> {
-        let servers = self.servers();
-        let alike =
-            || servers.iter().find(|server| [names::group(name), name.into()].contains(&names::group(&server.name)));
-        servers.iter().find(|server| server.name == name).or_else(alike).cloned().ok_or_else(|| {
-            let known: Vec<_> = servers.iter().map(|server| server.name.as_str()).collect();
-            let advice =
-                if known.is_empty() { "There are none.".into() } else { format!("There are: {}.", known.join(", ")) };
-            Failure(format!("No server is named {name:?}. {advice}"))
-        })
+        server::find(&self.servers(), name)
     }
 
     /// The server and its tool, by the name that the model knows.
@@ -99,7 +91,11 @@ impl Hub {
                     server.wake();
                     server
                 }
-                (_, settings) => Server::start(self, endpoint, settings),
+                (_, settings) => {
+                    let hub = Rc::downgrade(self);
+                    let on_change = move |server: &Server| hub.upgrade().iter().for_each(|hub| hub.publish(server));
+                    Server::start(endpoint, settings, self.has_session, on_change)
+                }
             });
         }
         for server in old {
@@ -119,16 +115,16 @@ impl Hub {
         Ok(())
     }
 
-    pub fn publish(&self, server: &Server) {
+    fn publish(&self, server: &Server) {
         if self.has_session && server.is_usable() && self.servers.borrow().iter().any(|it| std::ptr::eq(&**it, server))
         {
-            offer::publish(self, server);
+            offer::publish(server, &self.servers(), self.may_enable_codemode.get());
             self.publish_resource_tools();
         }
     }
 
     fn publish_resource_tools(&self) {
-        let is_deferred = resources::are_deferred(self).filter(|_| self.has_session);
+        let is_deferred = resources::are_deferred(&self.servers()).filter(|_| self.has_session);
         if self.resource_tools.replace(is_deferred) != is_deferred {
             resources::publish(is_deferred);
         }

@@ -18,6 +18,7 @@ mod resources;
 mod results;
 mod server;
 mod settings;
+mod tool;
 
 use std::rc::Rc;
 
@@ -57,7 +58,7 @@ async fn serve(hub: &Rc<Hub>, request: &Request) -> Result<Output> {
         Task::Call(json) => serde_json::from_str(json).map_err(Failure::new)?,
     };
     if resources::is_tool(name) {
-        return resources::call(hub, name, &arguments, request.is_nested).await;
+        return resources::call(hub.servers(), name, &arguments, request.is_nested).await;
     }
     let (server, tool) = hub.tool(name).await.ok_or_else(|| Failure(format!("No server offers {name} any more.")))?;
     let progress = |text: &str| request.progress(Output::text(text));

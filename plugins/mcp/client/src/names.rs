@@ -19,7 +19,7 @@ pub fn group(server: &str) -> String {
     format!("mcp__{}", clean(server))
 }
 
-/// Those that would be the same, or too long, end in a hash.
+/// Names that would collide, or be too long, end in a hash.
 pub fn tools<'a>(server: &str, tools: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
     let plain = |tool| format!("{}__{}", group(server), clean(tool));
     let mut counts = HashMap::<_, usize>::new();

@@ -1,13 +1,15 @@
 //! Offers what one server has to the session.
 
+use std::rc::Rc;
+
 use pinion_sdk::ToolDefinition;
 use pinion_sdk::service::{self, Group, OfferedCommand, OfferedTool};
 
-use crate::hub::Hub;
-use crate::listing::{Listing, Tool};
+use crate::listing::Listing;
 use crate::names;
 use crate::server::{Server, State};
 use crate::settings::{Exposure, Settings};
+use crate::tool::Tool;
 
 pub fn exposure(settings: &Settings, tool: &Tool) -> Exposure {
     match settings.exposure_of(&tool.name) {
@@ -16,7 +18,7 @@ pub fn exposure(settings: &Settings, tool: &Tool) -> Exposure {
     }
 }
 
-pub fn publish(hub: &Hub, server: &Server) {
+pub fn publish(server: &Server, all: &[Rc<Server>], may_enable_codemode: bool) {
     let (settings, listing) = (server.settings.borrow(), server.listing.borrow().clone());
     let (is_known, listing) = (listing.is_some(), listing.unwrap_or_default());
     let failure = match server.state() {
@@ -27,7 +29,7 @@ pub fn publish(hub: &Hub, server: &Server) {
         true => listing.tools.iter().any(|tool| exposure(&settings, tool) == wanted),
         false => settings.may_have(wanted),
     };
-    let for_scripts = if hub.may_enable_codemode.get() { "codemode" } else { "tool_search" };
+    let for_scripts = if may_enable_codemode { "codemode" } else { "tool_search" };
     let needs = [(Exposure::Codemode, for_scripts), (Exposure::Deferred, "tool_search")];
     let only_resources = |wanted| listing.has_resources && settings.exposure == wanted;
     let command = |prompt: &crate::listing::Prompt| OfferedCommand {
@@ -42,7 +44,7 @@ pub fn publish(hub: &Hub, server: &Server) {
             None => settings.description.clone().unwrap_or_else(|| server.summary.borrow().clone()),
         },
         instructions: failure.unwrap_or_else(|| listing.instructions.clone()),
-        tools: tools(hub, server, &listing),
+        tools: tools(server, all, &listing),
         commands: listing.prompts.iter().filter(|_| settings.exposure != Exposure::Hidden).map(command).collect(),
         needs: needs
             .into_iter()
@@ -63,8 +65,8 @@ pub fn publish(hub: &Hub, server: &Server) {
     }
 }
 
-fn tools(hub: &Hub, server: &Server, listing: &Listing) -> Vec<OfferedTool> {
-    let (settings, servers) = (server.settings.borrow(), hub.servers());
+fn tools(server: &Server, all: &[Rc<Server>], listing: &Listing) -> Vec<OfferedTool> {
+    let settings = server.settings.borrow();
     let names = names::tools(&server.name, listing.tools.iter().map(|tool| tool.name.as_str()));
     server.offered.take();
     let offer = |(index, (name, tool)): (usize, (String, &Tool))| {
@@ -72,7 +74,7 @@ fn tools(hub: &Hub, server: &Server, listing: &Listing) -> Vec<OfferedTool> {
         if let Some(odd) = tool.odd_parameter.as_ref().filter(|_| exposure != settings.exposure_of(&tool.name)) {
             server.warn(&format!("Only scripts can call {}, since providers refuse its parameter {odd:?}.", tool.name));
         }
-        if servers.iter().any(|other| other.offered.borrow().contains_key(&name)) {
+        if all.iter().any(|other| other.offered.borrow().contains_key(&name)) {
             server.warn(&format!("The tool {name} is left out: there already is one of that name."));
             return None;
         }

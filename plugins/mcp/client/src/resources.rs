@@ -9,8 +9,7 @@ use pinion_sdk::tool::{Failure, Output, Result};
 use pinion_sdk::{Content, ToolDefinition, ui};
 use serde_json::{Value, json};
 
-use crate::hub::Hub;
-use crate::server::Server;
+use crate::server::{self, Server};
 use crate::settings::Exposure;
 use crate::{listing, results};
 
@@ -18,8 +17,8 @@ const GROUP: &str = "mcp_resources";
 const LIST: &str = "list_mcp_resources";
 const LIST_TEMPLATES: &str = "list_mcp_resource_templates";
 const READ: &str = "read_mcp_resource";
-/// For servers that are still connecting.
-const PATIENCE_MS: u64 = 15_000;
+/// The wait for servers that are still connecting.
+const CONNECT_TIMEOUT_MS: u64 = 15_000;
 
 pub fn is_tool(name: &str) -> bool {
     [LIST, LIST_TEMPLATES, READ].contains(&name)
@@ -31,9 +30,9 @@ fn is_open(server: &Server) -> bool {
         && server.listing.borrow().as_ref().is_some_and(|listing| listing.has_resources)
 }
 
-/// None if no server has resources.
-pub fn are_deferred(hub: &Hub) -> Option<bool> {
-    let servers = hub.servers().into_iter().filter(|server| is_open(server));
+/// Returns `None` if no server has resources.
+pub fn are_deferred(servers: &[Rc<Server>]) -> Option<bool> {
+    let servers = servers.iter().filter(|server| is_open(server));
     servers.map(|server| server.settings.borrow().exposure != Exposure::Direct).min()
 }
 
@@ -72,11 +71,14 @@ pub fn publish(is_deferred: Option<bool>) {
     service::publish(&group).unwrap_or_else(|refusal| vec![refusal.message]).iter().for_each(ui::warn);
 }
 
-pub async fn call(hub: &Hub, tool: &str, arguments: &Value, is_nested: bool) -> Result<Output> {
-    let named =
-        arguments["server"].as_str().filter(|name| !name.is_empty()).map(|name| hub.server(name)).transpose()?;
-    let mut servers = named.clone().map_or_else(|| hub.servers(), |server| vec![server]);
-    timeout(PATIENCE_MS, join_all(servers.iter().map(|server| server.settled()))).await;
+pub async fn call(all: Vec<Rc<Server>>, tool: &str, arguments: &Value, is_nested: bool) -> Result<Output> {
+    let named = arguments["server"]
+        .as_str()
+        .filter(|name| !name.is_empty())
+        .map(|name| server::find(&all, name))
+        .transpose()?;
+    let mut servers = named.clone().map_or(all, |server| vec![server]);
+    timeout(CONNECT_TIMEOUT_MS, join_all(servers.iter().map(|server| server.settled()))).await;
     servers.retain(|server| is_open(server));
     let (method, field) =
         if tool == LIST { ("resources/list", "resources") } else { ("resources/templates/list", "resourceTemplates") };

@@ -6,7 +6,7 @@ use pinion_sdk::tool::{Output, foreign};
 use serde_json::{Value, json};
 
 pub const MAX_TEXT_BYTES: usize = 20 << 10;
-/// Past this, a piece of data is not even saved.
+/// Attachments past this count are not even saved.
 const MAX_ATTACHMENTS: usize = 20;
 
 /// A script gets all of the result as data, so nothing is saved for it.

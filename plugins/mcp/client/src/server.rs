@@ -15,14 +15,14 @@ use crate::changes::{self, Changes};
 use crate::connection::Connection;
 use crate::consent;
 use crate::fault::Fault;
-use crate::hub::Hub;
 use crate::listing::Listing;
+use crate::names;
 use crate::settings::Settings;
 
-/// After these, only a call or the user starts it again.
+/// After these pauses, only a call or the user starts a server again.
 const RESTART_PAUSES_MS: [u64; 5] = [1000, 2000, 4000, 8000, 16_000];
 const RETRY_PAUSES_MS: [u64; 2] = [250, 1000];
-/// One that has run for this long has not failed again and again.
+/// A server that has run for this long starts with a clean count of failures.
 const STEADY_MS: u64 = 60_000;
 const RELIST_PAUSE_MS: u64 = 200;
 const MAX_WARNINGS: usize = 10;
@@ -35,7 +35,7 @@ pub enum State {
     Connected(Rc<Connection>),
     Failed(Fault),
     Disabled,
-    /// With a sentence.
+    /// The entry cannot be used, for the reason that this sentence gives.
     Invalid(String),
 }
 
@@ -44,7 +44,7 @@ pub struct Server {
     pub endpoint: RefCell<Endpoint>,
     pub settings: RefCell<Settings>,
     state: watch::Sender<State>,
-    /// It outlasts a connection, so that a call of one of its tools can bring the server back.
+    /// The listing outlasts a connection, so that a call of one of its tools can bring the server back.
     pub listing: RefCell<Option<Rc<Listing>>>,
     /// What that listing lacks until the user agrees.
     pub changes: RefCell<Option<Rc<Changes>>>,
@@ -55,15 +55,35 @@ pub struct Server {
     pub summary: RefCell<String>,
     warnings: RefCell<HashSet<String>>,
     has_told_of_failure: Cell<bool>,
-    keeper: RefCell<Option<Task>>,
+    supervisor: RefCell<Option<Task>>,
+    has_session: bool,
+    /// Is called when the state or the listing has changed.
+    on_change: Box<dyn Fn(&Self)>,
+}
+
+/// Finds a server by its name, or by its name as the model knows it.
+pub fn find(servers: &[Rc<Server>], name: &str) -> Result<Rc<Server>, Failure> {
+    let alike =
+        || servers.iter().find(|server| [names::group(name), name.into()].contains(&names::group(&server.name)));
+    servers.iter().find(|server| server.name == name).or_else(alike).cloned().ok_or_else(|| {
+        let known: Vec<_> = servers.iter().map(|server| server.name.as_str()).collect();
+        let advice =
+            if known.is_empty() { "There are none.".into() } else { format!("There are: {}.", known.join(", ")) };
+        Failure(format!("No server is named {name:?}. {advice}"))
+    })
 }
 
 impl Server {
-    pub fn start(hub: &Rc<Hub>, endpoint: Endpoint, settings: Result<Settings, String>) -> Rc<Self> {
+    pub fn start(
+        endpoint: Endpoint,
+        settings: Result<Settings, String>,
+        has_session: bool,
+        on_change: impl Fn(&Self) + 'static,
+    ) -> Rc<Self> {
         let state = match &settings {
             _ if !endpoint.is_enabled => State::Disabled,
             Err(problem) => State::Invalid(problem.clone()),
-            Ok(_) if hub.has_session => State::Connecting,
+            Ok(_) if has_session => State::Connecting,
             Ok(_) => State::Idle,
         };
         let server = Rc::new(Self {
@@ -77,11 +97,13 @@ impl Server {
             question: RefCell::default(),
             offered: RefCell::default(),
             warnings: RefCell::default(),
-            has_told_of_failure: Cell::new(!hub.has_session),
-            keeper: RefCell::default(),
+            has_told_of_failure: Cell::new(!has_session),
+            supervisor: RefCell::default(),
+            has_session,
+            on_change: Box::new(on_change),
         });
         if server.is_usable() {
-            server.keeper.replace(Some(spawn(server.clone().keep(hub.clone()))));
+            server.supervisor.replace(Some(spawn(server.clone().supervise())));
         }
         server
     }
@@ -171,29 +193,29 @@ impl Server {
     }
 
     pub async fn close(&self) {
-        self.keeper.take();
+        self.supervisor.take();
         self.question.take();
         if let State::Connected(connection) = self.state.send_replace(State::Disabled) {
             connection.link.close().await;
         }
     }
 
-    async fn keep(self: Rc<Self>, hub: Rc<Hub>) {
+    async fn supervise(self: Rc<Self>) {
         let (mut states, mut failures) = (self.state.subscribe(), 0);
         let mut wanted = async || _ = states.wait_for(|state| matches!(state, State::Connecting)).await;
         wanted().await;
         loop {
-            hub.publish(&self);
+            (self.on_change)(&self);
             let start = monotonic_ms();
-            let (fault, connection) = match self.connect(&hub).await {
+            let (fault, connection) = match self.connect().await {
                 Ok(connection) => {
-                    self.has_told_of_failure.set(!hub.has_session);
+                    self.has_told_of_failure.set(!self.has_session);
                     self.state.send_replace(State::Connected(connection.clone()));
-                    hub.publish(&self);
+                    (self.on_change)(&self);
                     let fault = tokio::select! {
                         biased;
                         fault = connection.link.ended() => fault,
-                        never = self.follow(&hub, &connection) => never,
+                        never = self.follow(&connection) => never,
                     };
                     failures = if monotonic_ms() - start > STEADY_MS { 0 } else { failures };
                     (fault, Some(connection))
@@ -206,7 +228,7 @@ impl Server {
                 ui::warn(self.explain(&fault));
             }
             self.state.send_replace(State::Failed(fault));
-            hub.publish(&self);
+            (self.on_change)(&self);
             if let Some(connection) = connection {
                 connection.link.close().await;
             }
@@ -218,7 +240,7 @@ impl Server {
         }
     }
 
-    async fn connect(self: &Rc<Self>, hub: &Rc<Hub>) -> Result<Rc<Connection>, Fault> {
+    async fn connect(self: &Rc<Self>) -> Result<Rc<Connection>, Fault> {
         let (settings, mut pauses) = (self.settings.borrow().clone(), RETRY_PAUSES_MS.into_iter());
         let connection = loop {
             match (Connection::open(&self.name, self.is_program(), &settings).await, pauses.next()) {
@@ -227,18 +249,18 @@ impl Server {
             }
         };
         connection.follow_changes().await;
-        self.list(hub, &connection).await?;
+        self.list(&connection).await?;
         Ok(Rc::new(connection))
     }
 
-    async fn list(self: &Rc<Self>, hub: &Rc<Hub>, connection: &Connection) -> Result<(), Fault> {
+    async fn list(self: &Rc<Self>, connection: &Connection) -> Result<(), Fault> {
         let mut listing = Listing::read(connection).await?;
         listing.problems.iter().for_each(|problem| self.warn(problem));
         let needs_consent = !self.settings.borrow().accept_changes;
         match needs_consent.then(|| changes::hold_back(&self.endpoint.borrow(), &mut listing)).flatten() {
             Some(changes) => {
                 self.set_listing(listing);
-                self.await_consent(hub, changes);
+                self.await_consent(changes);
             }
             None => {
                 self.question.take();
@@ -260,10 +282,10 @@ impl Server {
     }
 
     /// Returns what the user has now agreed to, if anything was left out.
-    pub fn accept_changes(&self, hub: &Hub) -> Option<Rc<Changes>> {
+    pub fn accept_changes(&self) -> Option<Rc<Changes>> {
         let changes = self.changes.take()?;
         self.accept(changes.whole.clone());
-        hub.publish(self);
+        (self.on_change)(self);
         Some(changes)
     }
 
@@ -273,10 +295,10 @@ impl Server {
     }
 
     /// The user is asked once about the same words. Other words end the question, so no answer covers unseen ones.
-    fn await_consent(self: &Rc<Self>, hub: &Rc<Hub>, changes: Changes) {
+    fn await_consent(self: &Rc<Self>, changes: Changes) {
         let (changes, name) = (Rc::new(changes), &self.name);
         let before = self.changes.replace(Some(changes.clone()));
-        if !hub.has_session || before.is_some_and(|before| before.text() == changes.text()) {
+        if !self.has_session || before.is_some_and(|before| before.text() == changes.text()) {
             return;
         }
         self.warn(&format!(
@@ -284,20 +306,20 @@ impl Server {
              and agree with `pinion mcp accept {name}`. In a session, /mcp takes the same words.",
             changes.outline()
         ));
-        let (server, hub) = (self.clone(), hub.clone());
+        let server = self.clone();
         self.question.replace(Some(spawn(async move {
             if consent::is_given(&server.name, &changes).await {
-                server.accept_changes(&hub);
+                server.accept_changes();
             }
         })));
     }
 
-    async fn follow(self: &Rc<Self>, hub: &Rc<Hub>, connection: &Connection) -> ! {
+    async fn follow(self: &Rc<Self>, connection: &Connection) -> ! {
         loop {
             connection.link.lists_changed.notified().await;
             let start = monotonic_ms();
-            match self.list(hub, connection).await {
-                Ok(()) => hub.publish(self),
+            match self.list(connection).await {
+                Ok(()) => (self.on_change)(self),
                 Err(fault) => self.warn(&format!("Its tools stay as they were, because it {fault}")),
             }
             // A server that never stops changing gets no more than half of the time.

@@ -13,7 +13,7 @@ pub fn of_response(failure: Failure, headers: &[(String, String)], body: &str) -
     named(qualified.and_then(|name| name.rsplit('#').next()).unwrap_or_default(), failure)
 }
 
-/// From an exception in mid-stream. One that wraps the model's own error has its status and words too.
+/// Reads an exception in mid-stream. One that wraps the model's own error has its status and words too.
 pub fn of_frame(name: &str, payload: &str) -> Failure {
     let error: Value = serde_json::from_str(payload).unwrap_or_default();
     let Some(reason) = error.get("originalMessage").filter(|reason| reason.is_string()) else {

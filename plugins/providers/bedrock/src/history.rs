@@ -12,7 +12,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::compat::Compat;
 
-/// Of a call's id, and of a tool's name.
+/// The form of a call's id and of a tool's name.
 const FORM: IdForm = IdForm::Plain(64);
 
 #[derive(Serialize)]

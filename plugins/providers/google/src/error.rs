@@ -4,7 +4,7 @@ use pinion_sdk::http::{Endpoint, Response};
 use pinion_sdk::provider::{Failure, FailureKind, post_with};
 use serde_json::Value;
 
-/// In the name of a quota that no retry outlasts. Such a refusal still says to retry in some seconds.
+/// These words mark a quota that no retry outlasts. Such a refusal still says to retry in some seconds.
 const LONG_QUOTAS: &[&str] = &["perday", "perweek", "permonth", "per30days", "limit:0,", "spendingcap", "yourmonthly"];
 const SHORT_QUOTAS: &[&str] = &["perminute", "retrydelay", "resourcehasbeenexhausted"];
 const OVERFLOW: &[&str] = &["butmodelonlysupportsupto", "requestpayloadsizeexceeds"];
@@ -18,7 +18,7 @@ pub fn post(endpoint: &Endpoint, url: String, body: Vec<u8>) -> Result<Response,
     })
 }
 
-/// From the data of an event that is named `error`.
+/// Reads the data of an event that is named `error`.
 pub fn of_data(data: &str) -> Failure {
     match unwrapped(data) {
         Value::Null => Failure::from_event(data),
@@ -26,7 +26,7 @@ pub fn of_data(data: &str) -> Failure {
     }
 }
 
-/// From an error inside a stream.
+/// Reads an error inside a stream.
 pub fn of_event(error: &Value) -> Failure {
     let (failure, code) = (Failure::from_event(&error.to_string()), &error["code"]);
     // A code is an HTTP status, a name, or in a step one of `google.rpc.Code`.

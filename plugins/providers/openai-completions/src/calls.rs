@@ -36,7 +36,7 @@ struct Call {
     block: u32,
     /// The id that the reply has. It is made up while the server's own is missing. The host deals with a repeated one.
     id: String,
-    /// As the server has given it so far.
+    /// The call as the server has sent it so far.
     sent: ToolCall,
 }
 

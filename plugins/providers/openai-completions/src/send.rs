@@ -41,7 +41,7 @@ fn empty_is_overflow(failure: Failure, response: &Response, body: &str) -> Failu
     if response.status == 400 && is_blank(body) { Failure { kind: FailureKind::Overflow, ..failure } } else { failure }
 }
 
-/// By how much a request passed a limit per minute, from words such as `(TPM): Limit 8000, Requested 66000`.
+/// Reads by how much a request passed a limit per minute, from words such as `(TPM): Limit 8000, Requested 66000`.
 fn excess_tokens(failure: &Failure) -> Option<u64> {
     let (_, counts) = failure.message.split_once("(TPM)").filter(|_| failure.kind == FailureKind::Overflow)?;
     let count = |name| counts.split_once(name)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();

@@ -18,7 +18,7 @@ pub struct Chunk {
     choices: Option<Vec<Choice>>,
     usage: Option<Value>,
     error: Option<Value>,
-    /// With `code`, an error that is not wrapped in `error`, as older vLLM servers send it.
+    /// Older vLLM servers send an error as this field and `code`, with no `error` around them.
     message: Option<Value>,
     code: Option<Value>,
 }

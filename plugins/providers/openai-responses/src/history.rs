@@ -4,15 +4,23 @@ use std::borrow::Cow;
 
 use pinion_sdk::Content;
 use pinion_sdk::messages::{AssistantMessage, Block, Message, TextBlock, ToolResultMessage};
-use pinion_sdk::provider::{CallIds, DataUrl, IdForm, Model, Request, images, is_blank, raw_object};
+use pinion_sdk::provider::{CallIds, DataUrl, Function, IdForm, Model, Request, images, is_blank, raw_object};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::compat::Compat;
-use crate::request::Tool;
 
 const ID_FORM: IdForm = IdForm::Plain(64);
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+pub struct Tool<'a> {
+    #[serde(flatten)]
+    pub function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strict: Option<bool>,
+}
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

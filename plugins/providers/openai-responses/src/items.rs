@@ -28,7 +28,7 @@ struct Slot {
     kind: Kind,
     index: Option<u64>,
     block: u32,
-    /// As it was added, and then as it was done.
+    /// The item as it was added, which its `done` event replaces.
     item: Value,
     /// The text or arguments that the reply has so far.
     text: String,

@@ -1,22 +1,12 @@
 //! A request's body.
 
-use pinion_sdk::provider::{CacheKeyMode, CacheOptions, Failure, Function, JsonBody, Request};
-use serde::Serialize;
+use pinion_sdk::provider::{CacheKeyMode, CacheOptions, Failure, JsonBody, Request};
 use serde_json::json;
 
 use crate::compat::Compat;
-use crate::history;
+use crate::history::{self, Tool};
 
 const MIN_OUTPUT_TOKENS: u64 = 16;
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
-pub struct Tool<'a> {
-    #[serde(flatten)]
-    function: Function<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    strict: Option<bool>,
-}
 
 pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     let mut body = JsonBody::new(request, request.model.sampling()?);

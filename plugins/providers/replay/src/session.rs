@@ -16,7 +16,7 @@ struct Entry<'a> {
     message: Option<&'a RawValue>,
 }
 
-/// As much of any message as says whether to play it.
+/// The fields of a message that decide whether it is played.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Outline {

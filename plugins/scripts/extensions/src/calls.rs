@@ -7,31 +7,16 @@ use pinion_sdk::fs::{self, Alteration, FileKind};
 use pinion_sdk::log::{Level, log};
 use pinion_sdk::service::{self, Group, OfferedCommand, OfferedTool};
 use pinion_sdk::session::{self, Delivery};
-use pinion_sdk::{Error, ErrorKind, ToolDefinition, clock, model, random, script, state, tools, ui};
+use pinion_sdk::{ToolDefinition, clock, model, random, script, state, tools, ui};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+use crate::fault::Fault;
 use crate::json::{self, items, optional, parsed, text, texts};
 use crate::realm::Realm;
 use crate::waits::{self, Wait};
-
-/// An error's code in Node, and a sentence.
-pub struct Fault(pub &'static str, pub String);
-
-impl From<Error> for Fault {
-    fn from(Error { kind, message }: Error) -> Self {
-        let code = match kind {
-            ErrorKind::Denied => "EACCES",
-            ErrorKind::NotFound => "ENOENT",
-            ErrorKind::TimedOut => "ETIMEDOUT",
-            ErrorKind::Invalid => "EINVAL",
-            _ => "EIO",
-        };
-        Self(code, message)
-    }
-}
 
 fn unfit(cause: impl ToString) -> Fault {
     Fault("EINVAL", format!("That argument does not fit: {}.", cause.to_string()))
@@ -48,11 +33,11 @@ pub fn answer(realm: &Rc<Realm>, request: &str, bytes: Vec<u8>) -> Result<Reply,
         "decode" => return Ok(Reply::Text(String::from_utf8_lossy(&bytes).into())),
         "entries" => return Ok(Reply::Text(format!("[{}]", session::lines(*first == true)?.join(",")))),
         "source" => return Ok(Reply::Text(realm.modules.take(word).map_err(unfit)?.text)),
-        "find" => json!(realm.watch.apart(|| realm.modules.find(&texts(first)))?),
-        "request" => json!(realm.watch.apart(|| script::request(word))?),
-        "variable" => json!(realm.watch.apart(|| script::variable(word))?),
+        "find" => json!(realm.watchdog.paused(|| realm.modules.find(&texts(first)))?),
+        "request" => json!(realm.watchdog.paused(|| script::request(word))?),
+        "variable" => json!(realm.watchdog.paused(|| script::variable(word))?),
         "run" => {
-            let (ending, output) = realm.watch.apart(|| waits::run_to_end(first, &bytes))?;
+            let (ending, output) = realm.watchdog.paused(|| waits::run_to_end(first, &bytes))?;
             return Ok(Reply::Bytes([ending.to_string().into_bytes(), vec![b'\n'], output].concat()));
         }
         "begin" => json!(realm.begin(id, Wait::deserialize(second).map_err(unfit)?, bytes)),

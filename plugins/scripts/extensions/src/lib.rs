@@ -4,11 +4,12 @@
 //! modules mean is in `js/`.
 
 mod calls;
+mod fault;
 mod json;
 mod modules;
 mod realm;
 mod waits;
-mod watch;
+mod watchdog;
 
 use pinion_sdk::concurrent::spawn;
 use pinion_sdk::service::{self, Mail, Service};
@@ -19,7 +20,7 @@ struct Extensions;
 
 impl Service for Extensions {
     async fn run() -> Result<()> {
-        let (realm, mut failures) = Realm::start().map_err(Failure)?;
+        let (realm, mut failures) = Realm::start(calls::answer).map_err(Failure)?;
         let serving = async {
             while let Some(mail) = service::next().await {
                 if let Mail::Request(request) = mail {

@@ -5,45 +5,47 @@ use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 
-use pinion_quickjs::Engine;
+use pinion_quickjs::{Engine, Reply};
 use pinion_sdk::concurrent::{Task, spawn};
 use pinion_sdk::service::{self, Request};
 use pinion_sdk::tool::Output;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::calls::{self, Fault};
+use crate::fault::Fault;
 use crate::modules::Modules;
 use crate::waits::{self, Handles, Wait};
-use crate::watch::Watch;
+use crate::watchdog::Watchdog;
 
 /// The host's limit ends the instance. At one of its own, the engine would have no room left to report it.
 const MAX_MEMORY_BYTES: usize = usize::MAX;
 
+/// Answers a request that JavaScript makes, with the bytes that came with it.
+type Answer = fn(&Rc<Realm>, &str, Vec<u8>) -> Result<Reply, Fault>;
 type Open = (Rc<Request>, oneshot::Sender<Output>);
 
 pub struct Realm {
     /// The instance's end frees all at once.
     engine: ManuallyDrop<Engine>,
-    pub watch: Rc<Watch>,
+    pub watchdog: Rc<Watchdog>,
     pub modules: Modules,
     pub handles: Handles,
     next_id: Cell<u64>,
     requests: RefCell<HashMap<u64, Open>>,
-    /// Each with the handle that it holds open, if any.
+    /// Each wait's task, and the handle that it holds open, if any.
     waits: RefCell<HashMap<u64, (Task, Option<u64>)>>,
     failures: mpsc::UnboundedSender<String>,
 }
 
 impl Realm {
-    /// With where it says why it cannot go on.
-    pub fn start() -> Result<(Rc<Self>, mpsc::UnboundedReceiver<String>), String> {
-        let (watch, (failures, failed)) = (Rc::new(Watch::default()), mpsc::unbounded_channel());
-        let watched = watch.clone();
-        watch.begin(false);
+    /// The receiver gets the reason if the realm cannot go on.
+    pub fn start(answer: Answer) -> Result<(Rc<Self>, mpsc::UnboundedReceiver<String>), String> {
+        let (watchdog, (failures, failed)) = (Rc::new(Watchdog::default()), mpsc::unbounded_channel());
+        let interrupt = watchdog.clone();
+        watchdog.begin(false);
         let realm = Rc::new(Self {
-            engine: ManuallyDrop::new(Engine::new(MAX_MEMORY_BYTES, move || watched.must_stop())?),
-            watch,
+            engine: ManuallyDrop::new(Engine::new(MAX_MEMORY_BYTES, move || interrupt.must_stop())?),
+            watchdog,
             modules: Modules::default(),
             handles: Handles::default(),
             next_id: Cell::default(),
@@ -54,11 +56,11 @@ impl Realm {
         let (asked, loading) = (Rc::downgrade(&realm), Rc::downgrade(&realm));
         let alive = |realm: &Weak<Self>| realm.upgrade().expect("JavaScript runs only in a realm");
         realm.engine.define_binary("__host", move |json, bytes| {
-            calls::answer(&alive(&asked), &json, bytes).map_err(|Fault(kind, message)| format!("{kind} {message}"))
+            answer(&alive(&asked), &json, bytes).map_err(|Fault(kind, message)| format!("{kind} {message}"))
         })?;
         realm.engine.define_evaluator("__evaluate", move |name, compile| {
             let realm = alive(&loading);
-            realm.watch.apart(|| realm.modules.bytecode(&name, compile))
+            realm.watchdog.paused(|| realm.modules.bytecode(&name, compile))
         })?;
         realm.engine.run("pinion:start", r#"__evaluate("start")()"#)?;
         realm.engine.track_rejections("__rejected");
@@ -69,19 +71,19 @@ impl Realm {
     /// Runs JavaScript until it waits again.
     fn deliver(&self, message: &Value, bytes: Option<Vec<u8>>) {
         let is_event = |(request, _): &Open| matches!(request.task, service::Task::Event(_));
-        let is_seen = !self.requests.borrow().is_empty() && !self.requests.borrow().values().any(is_event);
+        let is_foreground = !self.requests.borrow().is_empty() && !self.requests.borrow().values().any(is_event);
         let run = |message: &Value, bytes| {
             let thrown = self.engine.call_binary("__receive", &message.to_string(), bytes).err();
-            self.engine.run_jobs(|| self.watch.overrun().is_none());
+            self.engine.run_jobs(|| self.watchdog.overrun().is_none());
             thrown
         };
-        self.watch.begin(is_seen);
+        self.watchdog.begin(is_foreground);
         let thrown = run(message, bytes).or_else(|| run(&json!({"kind": "idle"}), None));
-        match (self.watch.overrun(), thrown) {
+        match (self.watchdog.overrun(), thrown) {
             (Some(seconds), stack) => {
-                self.watch.begin(false);
+                self.watchdog.begin(false);
                 run(&json!({"kind": "overrun", "seconds": seconds, "stack": stack}), None);
-                if self.watch.overrun().is_some() {
+                if self.watchdog.overrun().is_some() {
                     self.fail(format!("it computed for more than {seconds} s again, and is stopped."));
                 }
             }

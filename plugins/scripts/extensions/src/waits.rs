@@ -13,7 +13,7 @@ use pinion_sdk::concurrent::{model, sleep, tools};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::calls::Fault;
+use crate::fault::Fault;
 use crate::json::{self, items, optional, parsed, text, texts};
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -182,7 +182,7 @@ async fn next(handle: Option<&Handle>) -> Result<(Value, Option<Vec<u8>>), Fault
     })
 }
 
-/// For `execSync` and its like. Gives how it ended, and its stdout with its stderr after that.
+/// Runs a command for `execSync` and its like. Returns how it ended, and its stdout followed by its stderr.
 pub fn run_to_end(fields: &Value, input: &[u8]) -> Result<(Value, Vec<u8>), Fault> {
     use pinion_sdk::process::{Event, spawn};
     /// A process that it left behind can hold its pipes open.

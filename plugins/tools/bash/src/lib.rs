@@ -34,7 +34,7 @@ const GIT_LEFT_UNDONE: [&str; 5] = [
 const SURE_SIGNS: [&str; 2] = [": Read-only file system", "EROFS: "];
 
 impl Bash {
-    /// Also returns whether it runs in the sandbox.
+    /// Returns the command, and whether it runs in the sandbox.
     fn start(&self) -> Result<(Child, bool)> {
         let ask = self.ask.as_deref().map(str::trim).filter(|ask| !ask.is_empty());
         match ask.map(|ask| ask.split_once(':').unwrap_or((ask, ""))) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::signature;
 
 const DEFAULT_MATCHES: usize = 8;
-/// Past this, a group is shown as names alone.
+/// A larger group is shown as names alone.
 const MAX_GROUP_BYTES: usize = 8000;
 const MAX_NAMES: usize = 300;
 const MAX_INSTRUCTION_BYTES: usize = 2000;

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use crate::call_log::{CallLog, Status};
 use crate::catalog::{Catalog, Search, is_about};
 
-/// For the group that a call or a lookup names.
-const PATIENCE_MS: u64 = 60_000;
-/// For all groups, of which one may hang.
-const SEARCH_PATIENCE_MS: u64 = 15_000;
+/// The wait for the group that a call or a lookup names.
+const GROUP_TIMEOUT_MS: u64 = 60_000;
+/// The wait for all groups is shorter, because one of them may hang.
+const SEARCH_TIMEOUT_MS: u64 = 15_000;
 
 #[derive(serde::Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
@@ -33,14 +33,14 @@ pub enum Topic {
     Search(Search),
 }
 
-pub struct Workshop {
+pub struct Executor {
     /// A script cannot start another.
     own_name: String,
     catalog: RefCell<Option<Rc<Catalog>>>,
     pub calls: RefCell<CallLog>,
 }
 
-impl Workshop {
+impl Executor {
     pub fn new(own_name: &str) -> Self {
         Self { own_name: own_name.into(), catalog: RefCell::default(), calls: RefCell::default() }
     }
@@ -56,13 +56,13 @@ impl Workshop {
         Ok(catalog)
     }
 
-    /// Once the group that `name` is about has loaded, or else all have.
+    /// Waits until the group that `name` belongs to has loaded, or else until all have.
     async fn catalog_for(&self, name: &str) -> Result<Rc<Catalog>, String> {
         let groups = tools::groups().map_err(|error| error.message)?;
         let is_named = groups.iter().any(|group| is_about(name, &group.name));
         let awaited = groups.into_iter().filter(|group| group.is_loading && (!is_named || is_about(name, &group.name)));
-        let patience = if is_named { PATIENCE_MS } else { SEARCH_PATIENCE_MS };
-        waiting::settled(awaited.map(|group| group.name).collect(), patience).await;
+        let timeout_ms = if is_named { GROUP_TIMEOUT_MS } else { SEARCH_TIMEOUT_MS };
+        waiting::settled(awaited.map(|group| group.name).collect(), timeout_ms).await;
         self.fresh_catalog()
     }
 

@@ -12,14 +12,14 @@ use pinion_sdk::tool::{Call, Output, Result};
 use pinion_sdk::{Content, concurrent};
 use serde_json::{Value, json};
 
-use crate::jobs::{Job, Workshop};
+use crate::jobs::{Executor, Job};
 use crate::options::Options;
 use crate::printed::Printed;
 use crate::store::Store;
 
 const MAX_MEMORY_BYTES: usize = 256 << 20;
 const MAX_RUNNING: usize = 32;
-/// Those that wait their turn are outside the engine's memory.
+/// Queued jobs are outside the engine's memory, so they need a limit of their own.
 const MAX_QUEUED_BYTES: usize = 32 << 20;
 const MAX_ERROR_CHARS: usize = 4000;
 const PROGRESS_BYTES: usize = 2000;
@@ -27,7 +27,7 @@ const PROGRESS_BYTES: usize = 2000;
 /// What `globals.js` asks for.
 #[derive(serde::Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
-enum Wish {
+enum HostCall {
     Text { text: String },
     Image { image: Option<Value> },
     Store { key: String, json: Option<String> },
@@ -38,10 +38,10 @@ enum Wish {
 }
 
 struct Script {
-    workshop: Rc<Workshop>,
+    executor: Rc<Executor>,
     printed: Printed,
     store: Store,
-    /// Each with its promise's id and its size.
+    /// Each job with its promise's id and its size.
     queued: VecDeque<(u64, Job, usize)>,
     queued_bytes: usize,
     timeout_ms: u64,
@@ -56,12 +56,12 @@ impl Script {
             return Err("The script has ended.".into());
         }
         match serde_json::from_str(json).map_err(|cause| format!("That argument does not fit: {cause}."))? {
-            Wish::Text { text } => self.printed.add_text(&text).unwrap_or_else(|reason| self.fail(reason)),
-            Wish::Image { image } => self.printed.add_image(&image.unwrap_or_default())?,
-            Wish::Store { key, json } => self.store.set(key, json)?,
-            Wish::Load { key } => return Ok(format!("[{}]", self.store.get(&key)?.unwrap_or_default())),
-            Wish::AllTools => return Ok(json!([self.workshop.catalog()?.briefs()]).to_string()),
-            Wish::Start { id, job } => {
+            HostCall::Text { text } => self.printed.add_text(&text).unwrap_or_else(|reason| self.fail(reason)),
+            HostCall::Image { image } => self.printed.add_image(&image.unwrap_or_default())?,
+            HostCall::Store { key, json } => self.store.set(key, json)?,
+            HostCall::Load { key } => return Ok(format!("[{}]", self.store.get(&key)?.unwrap_or_default())),
+            HostCall::AllTools => return Ok(json!([self.executor.catalog()?.briefs()]).to_string()),
+            HostCall::Start { id, job } => {
                 let bytes = json.len() + size_of::<Job>();
                 self.queued.push_back((id, job, bytes));
                 self.queued_bytes += bytes;
@@ -69,7 +69,7 @@ impl Script {
                     self.fail("It started too many calls without waiting for any.".into());
                 }
             }
-            Wish::End { error } => self.end = Some(error.map_or(Ok(()), Err)),
+            HostCall::End { error } => self.end = Some(error.map_or(Ok(()), Err)),
         }
         Ok("[]".into())
     }
@@ -97,9 +97,9 @@ impl Script {
 }
 
 pub async fn run(code: &str, options: Options, call: &Call) -> Result<Output> {
-    let workshop = Rc::new(Workshop::new(&call.name));
+    let executor = Rc::new(Executor::new(&call.name));
     let script = Rc::new(RefCell::new(Script {
-        workshop: workshop.clone(),
+        executor: executor.clone(),
         printed: Printed::default(),
         store: Store::default(),
         queued: VecDeque::new(),
@@ -108,7 +108,7 @@ pub async fn run(code: &str, options: Options, call: &Call) -> Result<Output> {
         deadline: monotonic_ms().saturating_add(options.timeout_ms),
         end: None,
     }));
-    let driven = concurrent::timeout(options.timeout_ms, drive(code, &script, &workshop, call)).await;
+    let driven = concurrent::timeout(options.timeout_ms, drive(code, &script, &executor, call)).await;
     let mut script = script.borrow_mut();
     match driven {
         Some(Ok(())) => {}
@@ -126,13 +126,13 @@ pub async fn run(code: &str, options: Options, call: &Call) -> Result<Output> {
         Ok(()) => {}
     }
     let output = Output::new((!text.is_empty()).then_some(Content::Text(text)).into_iter().chain(images).collect());
-    Ok(workshop.calls.borrow().add_to(if end.is_ok() { output } else { output.failed() }, true))
+    Ok(executor.calls.borrow().add_to(if end.is_ok() { output } else { output.failed() }, true))
 }
 
 async fn drive(
     code: &str,
     script: &Rc<RefCell<Script>>,
-    workshop: &Workshop,
+    executor: &Executor,
     call: &Call,
 ) -> std::result::Result<(), String> {
     let (watched, asked) = (script.clone(), script.clone());
@@ -144,7 +144,7 @@ async fn drive(
 
     let show = || {
         let so_far = Output::text(script.borrow().printed.latest(PROGRESS_BYTES));
-        call.progress(workshop.calls.borrow().add_to(so_far, false));
+        call.progress(executor.calls.borrow().add_to(so_far, false));
     };
     let mut running = FuturesUnordered::new();
     loop {
@@ -155,7 +155,7 @@ async fn drive(
         while running.len() < MAX_RUNNING
             && let Some((id, job)) = script.borrow_mut().take_queued()
         {
-            running.push(async move { (id, workshop.work(job, &show).await) });
+            running.push(async move { (id, executor.work(job, &show).await) });
         }
         let (id, outcome) = running.next().await.ok_or("It waits for a promise that nothing will settle.")?;
         let answer = match outcome {

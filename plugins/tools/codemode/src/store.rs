@@ -7,7 +7,7 @@ use pinion_sdk::session;
 const KIND: &str = "store";
 const MAX_BYTES: usize = 1 << 20;
 
-/// Each value as JSON. `None` removes one.
+/// The values are JSON, and `None` removes a key.
 type Changes = BTreeMap<String, Option<String>>;
 
 #[derive(Default)]

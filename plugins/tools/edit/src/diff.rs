@@ -15,11 +15,11 @@ const CONTEXT_LINES: usize = 4;
 #[derive(Debug, Default, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
-    /// For people: each line has a sign and a number.
+    /// The diff for people, in which each line has a sign and a number.
     pub diff: String,
     /// A unified diff.
     pub patch: String,
-    /// In the new file, from 1.
+    /// The line's number in the new file, counted from 1.
     pub first_changed_line: Option<usize>,
 }
 

@@ -2,7 +2,7 @@
 
 const BOM: &str = "\u{feff}";
 
-/// Each line with its end. There is no empty line after a final line end.
+/// Each line keeps its end. There is no empty line after a final line end.
 pub fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_inclusive(|&byte| byte == b'\n')
 }

@@ -17,7 +17,7 @@ const MAX_DIAGNOSED_LINES: usize = 100;
 
 pub struct Haystack<'a> {
     file: &'a [u8],
-    /// With no byte order mark, and LF line ends.
+    /// The file's text with LF line ends and no byte order mark.
     exact: Vec<u8>,
     relaxed: OnceCell<String>,
 }

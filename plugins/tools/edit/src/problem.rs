@@ -10,7 +10,7 @@ const MAX_QUOTED_BYTES: usize = 120;
 
 pub enum Problem {
     Empty,
-    /// With the first of its lines that is nowhere in the file, if that is known.
+    /// The old text is not in the file. This names its first line that is nowhere there, if that is known.
     Absent {
         line: Option<String>,
     },

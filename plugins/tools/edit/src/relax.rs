@@ -30,7 +30,7 @@ pub fn original_column(line: &[u8], column: usize) -> Option<usize> {
     (relaxed == column).then_some(original)
 }
 
-/// Each character with its length in bytes. Invalid bytes are U+FFFD, as `read` shows them.
+/// Yields each character with its length in bytes. Invalid bytes are U+FFFD, as `read` shows them.
 fn characters(text: &[u8]) -> impl Iterator<Item = (char, usize)> {
     text.utf8_chunks().flat_map(|chunk| {
         let invalid = (!chunk.invalid().is_empty()).then_some((char::REPLACEMENT_CHARACTER, chunk.invalid().len()));

@@ -1,9 +1,9 @@
 //! The `read` tool.
 
+mod images;
 mod kind;
 mod names;
 mod page;
-mod picture;
 
 use pinion_sdk::ErrorKind;
 use pinion_sdk::fs::{self, Reader};
@@ -36,10 +36,10 @@ impl Tool for Read {
         match Kind::of(&start) {
             Kind::Image(format) => {
                 let resize = setting("images.autoResize")?.unwrap_or(true);
-                let picture = picture::prepare(fs::read(&path)?, format, resize).map_err(|reason| {
+                let prepared = images::prepare(fs::read(&path)?, format, resize).map_err(|reason| {
                     Failure(format!("{path} cannot be shown as an image: {reason}. Inspect or convert it with bash."))
                 })?;
-                Ok(picture.into_output())
+                Ok(prepared.into_output())
             }
             Kind::Binary => Err(Failure(format!(
                 "{path} has NUL bytes, so it is binary or UTF-16 without a byte order mark, and it is not an image that read can show. \

@@ -12,7 +12,7 @@ const NOT_UTF8: &str = "This file is not UTF-8, and \u{fffd} stands for its othe
     they are keep them. To see them, use iconv -f with the file's encoding, such as WINDOWS-1252.";
 
 pub struct Page {
-    /// From 1.
+    /// Lines are counted from 1.
     first_line: u64,
     limit: Option<u64>,
     /// The bytes from the start of `first_line`.

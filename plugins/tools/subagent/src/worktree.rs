@@ -41,7 +41,7 @@ fn git(args: &[&str]) -> std::result::Result<String, String> {
 }
 
 /// Git trips over a worktree that another subagent is just adding or removing.
-fn patiently(args: &[&str]) -> std::result::Result<String, String> {
+fn git_with_retries(args: &[&str]) -> std::result::Result<String, String> {
     [100, 400].into_iter().fold(git(args), |tried, pause| {
         tried.or_else(|_| {
             pinion_sdk::clock::sleep(pause);
@@ -55,7 +55,7 @@ impl Worktree {
         let added = (|| {
             let (base, below) = (git(&["rev-parse", "--verify", "HEAD"])?, git(&["rev-parse", "--show-prefix"])?);
             let root = run("mktemp", None, &["-d", "-t", "pinion-worktree.XXXXXXXX"])?;
-            patiently(&["worktree", "add", "--quiet", "--detach", &root, &base])?;
+            git_with_retries(&["worktree", "add", "--quiet", "--detach", &root, &base])?;
             let branch = format!("subagent/{:08x}", pinion_sdk::random::next_u64() as u32);
             Ok(Self { folder: format!("{root}/{below}").trim_end_matches('/').into(), root, branch, base })
         })();
@@ -69,7 +69,7 @@ impl Worktree {
         let Self { root, branch, .. } = &self;
         match self.save(title) {
             Ok(changes) => {
-                _ = patiently(&["worktree", "remove", "--force", root]);
+                _ = git_with_retries(&["worktree", "remove", "--force", root]);
                 changes.map_or("It changed nothing in its worktree.".into(), |changes| {
                     format!("Its changes are on the branch {branch}, and not in the workspace. To take them, run `git merge {branch}`.\n{changes}")
                 })
@@ -89,7 +89,7 @@ impl Worktree {
         if head == self.base {
             return Ok(None);
         }
-        patiently(&["branch", "--no-track", &self.branch, &head])?;
+        git_with_retries(&["branch", "--no-track", &self.branch, &head])?;
         inside(&["diff", "--stat=100", MAX_FILES_NAMED, &self.base, &head]).map(Some)
     }
 }

@@ -6,7 +6,7 @@ use pinion_sdk::tools::{self, ListedTool};
 
 const DEFAULT_LIMIT: usize = 8;
 /// A server that hangs must not keep the others' tools from being found.
-const PATIENCE_MS: u64 = 15_000;
+const LOAD_TIMEOUT_MS: u64 = 15_000;
 const MAX_GIST_CHARS: usize = 150;
 
 #[derive(serde::Deserialize)]
@@ -17,7 +17,7 @@ struct Search {
 
 impl Tool for Search {
     fn run(self, _: &Call) -> Result<Output> {
-        tools::settled(&tools::loading()?, PATIENCE_MS);
+        tools::settled(&tools::loading()?, LOAD_TIMEOUT_MS);
         let (all, groups) = (tools::available()?, tools::groups()?);
         // One that is loaded already is still the answer, and keeps a worse match from taking its place.
         let offered: Vec<_> = all.iter().filter(|tool| tool.group.is_some() && !tool.is_hidden).collect();

@@ -61,10 +61,11 @@ const OUT_OF_CREDIT: &[&str] = &[
 /// Z.ai's codes for a debt, a plan that has ended or lacks the model, and limits of hours, days or weeks.
 const OUT_OF_CREDIT_CODES: &[u64] = &[1113, 1304, 1308, 1309, 1310, 1311];
 
-/// These mean the same, unless the error names a wait: a daily limit can roll over in seconds.
+/// These phrases mark a limit that lasts, unless the error names a wait: a daily limit can roll over in seconds.
 const LONG_LIMITS: &[&str] =
     &["per day", "per-day", "daily limit", "weekly limit", "monthly limit", "usage limit reached", "api usage limits"];
-/// These mean the same, unless the reason also speaks of waiting: a plain rate limit often links to billing.
+/// These words mark a lack of credit, unless the reason also speaks of waiting: a plain rate limit often links to
+/// billing.
 const MAYBE_OUT_OF_CREDIT: &[&str] = &["quota", "billing"];
 const WAITING: &[&str] = &["rate limit", "per minute", "per second", "try again", "retry"];
 

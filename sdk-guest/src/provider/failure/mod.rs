@@ -56,7 +56,7 @@ impl Failure {
         Self::new(kind, reason::sentence("The provider stopped the reply", reason))
     }
 
-    /// From a response with an error status. `now_ms` gives the Unix time, if `retry-after` is a date.
+    /// Reads a response with an error status. `now_ms` gives the Unix time, if `retry-after` is a date.
     pub fn from_response(status: u16, headers: &[(String, String)], body: &str, now_ms: fn() -> u64) -> Self {
         let (reason, stated_wait) = (reason::of_body(body), wait::in_body(body));
         let retry_after_ms = wait::in_headers(headers, now_ms).or(stated_wait);
@@ -70,7 +70,7 @@ impl Failure {
         Self { kind, message, retry_after_ms }
     }
 
-    /// From an error inside a response that began well. `data` is the event, or the error in it.
+    /// Reads an error inside a response that began well. `data` is the event, or the error in it.
     pub fn from_event(data: &str) -> Self {
         let json: Value = serde_json::from_str(data).unwrap_or_default();
         // Gateways put the status that they got from upstream in the error.

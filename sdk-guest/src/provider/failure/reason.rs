@@ -64,7 +64,7 @@ pub(super) fn of_status(status: u16) -> &'static str {
     }
 }
 
-/// One bounded line, with no control characters for a terminal to act on.
+/// Returns one bounded line, with no control characters for a terminal to act on.
 pub(super) fn sentence(lead: &str, reason: &str) -> String {
     let words: Vec<_> = reason.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
     let mut reason = words.join(" ");

@@ -66,7 +66,7 @@ fn field(rest: &str, unit: f64) -> Option<f64> {
     })
 }
 
-/// Such as `35s`, `1m30.5s` or `about 2 minutes and 5 seconds`.
+/// Reads a duration such as `35s`, `1m30.5s` or `about 2 minutes and 5 seconds`.
 fn duration(text: &str) -> Option<f64> {
     let mut rest = FILLERS.iter().fold(text, |text, filler| text.strip_prefix(filler).unwrap_or(text).trim_start());
     let mut total = None;

@@ -15,7 +15,7 @@ use super::send::{ERROR_BODY_BYTES, header};
 use super::{Completion, Failure, Reply};
 use crate::Error;
 use crate::http::Response;
-pub use surrogates::Mender;
+pub use surrogates::SurrogateRepair;
 
 /// The largest event. An API's last event may repeat the whole reply.
 pub const MAX_EVENT_BYTES: usize = 32 << 20;
@@ -57,7 +57,8 @@ pub fn read_from<D: Decoder>(
     reply: &mut Reply,
 ) -> Result<Completion, Failure> {
     let limit = NonZeroUsize::new(MAX_EVENT_BYTES).expect("the limit is not 0");
-    let mut stream = Stream { parser: SseDecoder::with_limit(limit), mender: Mender::default(), decoder, began: false };
+    let mut stream =
+        Stream { parser: SseDecoder::with_limit(limit), surrogates: SurrogateRepair::default(), decoder, began: false };
     // Proxies mislabel real streams, so the label counts only if no event comes.
     let is_labelled = content_type.to_ascii_lowercase().starts_with("text/event-stream");
     let mut head = Vec::new();
@@ -98,7 +99,7 @@ pub fn read_from<D: Decoder>(
 
 struct Stream<D> {
     parser: SseDecoder,
-    mender: Mender,
+    surrogates: SurrogateRepair,
     decoder: D,
     began: bool,
 }
@@ -128,7 +129,7 @@ impl<D: Decoder> Stream<D> {
             _ if !data.starts_with('{') => return Ok(ControlFlow::Continue(())),
             _ => {}
         }
-        match serde_json::from_str(data).or_else(|_| serde_json::from_str(&self.mender.mend(data))) {
+        match serde_json::from_str(data).or_else(|_| serde_json::from_str(&self.surrogates.repair(data))) {
             Ok(event) => self.decoder.event(name, event, reply),
             Err(cause) if cause.is_eof() && D::needs(name) => Err(Failure::cut_short()),
             Err(_) => {

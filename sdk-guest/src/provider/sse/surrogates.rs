@@ -9,15 +9,15 @@ const ESCAPE_BYTES: usize = r"\u0000".len();
 
 /// Makes JSON with such halves readable.
 #[derive(Default)]
-pub struct Mender {
+pub struct SurrogateRepair {
     /// The first half that ended a string of an earlier event.
     held: Option<u16>,
 }
 
-impl Mender {
+impl SurrogateRepair {
     /// Holds back a first half that ends a string, and joins it to the second half that comes later.
     /// Any other lone half becomes U+FFFD.
-    pub fn mend(&mut self, mut json: &str) -> String {
+    pub fn repair(&mut self, mut json: &str) -> String {
         let earlier = self.held.take();
         let mut mended = String::with_capacity(json.len());
         while let Some(start) = json.find('\\') {

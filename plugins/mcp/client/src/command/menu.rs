@@ -31,7 +31,7 @@ pub async fn run(hub: &Rc<Hub>) -> Result<()> {
     }
 }
 
-/// None if the user goes back.
+/// Returns `None` if the user goes back.
 async fn manage(hub: &Rc<Hub>, server: &Server) -> Option<Result<()>> {
     let (endpoint, is_usable) = (server.endpoint.borrow().clone(), server.is_usable());
     let (has_file, is_on) = (endpoint.file.is_some(), endpoint.is_enabled);

@@ -17,7 +17,7 @@ use crate::server::{Server, State};
 const USAGE: &str =
     "Use /mcp, or /mcp with tools, accept, login, logout, reconnect, enable or disable and a server's name.";
 /// In a session, the list does not wait long for a server that hangs.
-const LIST_PATIENCE_MS: u64 = 5000;
+const LIST_TIMEOUT_MS: u64 = 5000;
 /// The host takes no notice of much more.
 const NOTICE_BYTES: usize = 200 << 10;
 
@@ -34,8 +34,8 @@ pub async fn run(hub: &Rc<Hub>, typed: &str) -> Result<()> {
 async fn list(hub: &Hub, format: fn(&Hub) -> String) -> Result<()> {
     let servers = hub.servers();
     servers.iter().filter(|_| !hub.has_session).for_each(|server| server.wake());
-    let patience = if hub.has_session { LIST_PATIENCE_MS } else { u32::MAX.into() };
-    timeout(patience, join_all(servers.iter().map(|server| server.settled()))).await;
+    let timeout_ms = if hub.has_session { LIST_TIMEOUT_MS } else { u32::MAX.into() };
+    timeout(timeout_ms, join_all(servers.iter().map(|server| server.settled()))).await;
     show(&format(hub));
     let has_failed = servers.iter().any(|server| matches!(server.state(), State::Failed(_) | State::Invalid(_)));
     match !hub.has_session && (has_failed || !hub.problems.borrow().is_empty()) {
@@ -63,7 +63,7 @@ async fn act(hub: &Rc<Hub>, action: &str, server: &Server) -> Result<()> {
         "accept" => {
             server.ask(async |_| Ok(())).await?;
             server.stop_asking();
-            show(&match server.accept_changes(hub) {
+            show(&match server.accept_changes() {
                 Some(changes) => format!("The model can now read this of {name}:\n{}", changes.text()),
                 None => format!("No change of {name} waits for your consent."),
             });

@@ -67,7 +67,7 @@ pub fn details(server: &Server) -> String {
     indented(line(server), facts.into_iter().chain(error(server)).chain(changes))
 }
 
-/// Each with its exposure, where that is not the server's.
+/// A name is followed by the tool's exposure where that differs from the server's.
 fn tool_names(server: &Server) -> Vec<String> {
     let (settings, listing) = (server.settings.borrow(), server.listing.borrow().clone().unwrap_or_default());
     let marked = listing.tools.iter().map(|tool| match offer::exposure(&settings, tool) {

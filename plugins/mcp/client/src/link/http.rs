@@ -62,7 +62,7 @@ impl Session {
         })
     }
 
-    /// For a request, this goes on until its answer has come.
+    /// If the message is a request, this returns once its answer has come.
     pub async fn post(&self, link: &Rc<Link>, message: &Value, extra: &[(String, String)]) -> Result<(), Fault> {
         let mut headers = vec![
             ("content-type".into(), "application/json".into()),

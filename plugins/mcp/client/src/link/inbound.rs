@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use pinion_sdk::clock::monotonic_ms;
 use pinion_sdk::concurrent::{Task, sleep, spawn};
-use pinion_sdk::provider::sse::Mender;
+use pinion_sdk::provider::sse::SurrogateRepair;
 use pinion_sdk::ui;
 use serde_json::{Value, json};
 
@@ -96,7 +96,7 @@ pub fn parse(json: &str) -> Result<Value, String> {
     if json.len() > MAX_VALUES && count_values(json) > MAX_VALUES {
         return Err(format!("it has more than {MAX_VALUES} values"));
     }
-    let parsed = serde_json::from_str(json).or_else(|_| serde_json::from_str(&Mender::default().mend(json)));
+    let parsed = serde_json::from_str(json).or_else(|_| serde_json::from_str(&SurrogateRepair::default().repair(json)));
     parsed.map_err(|cause| cause.to_string())
 }
 

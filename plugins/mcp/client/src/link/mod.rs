@@ -35,7 +35,7 @@ pub struct Link {
     pub server: String,
     transport: Transport,
     pub timeout_ms: u64,
-    /// None until the handshake has settled it.
+    /// The protocol's version, once the handshake has settled it.
     pub version: RefCell<Option<String>>,
     next_id: Cell<u64>,
     waiting: RefCell<HashMap<u64, Waiting>>,
@@ -54,7 +54,7 @@ struct Waiting {
 pub struct Extras<'a> {
     pub progress: Option<&'a dyn Fn(&str)>,
     pub headers: &'a [(String, String)],
-    /// It is a stream, which has no deadline.
+    /// The request is a stream, which has no deadline.
     pub is_endless: bool,
 }
 

@@ -12,9 +12,9 @@ use super::Link;
 use super::inbound::{MAX_MESSAGE_BYTES, too_large};
 use crate::fault::Fault;
 
-/// For each step of stopping. The official SDKs wait this long, so servers count on it to save their state.
+/// The wait at each step of stopping. The official SDKs wait this long, so servers count on it to save their state.
 const GRACE_MS: u64 = 2000;
-/// For the last output after an exit.
+/// The wait for a program's last output after its exit.
 const DRAIN_MS: u64 = 500;
 
 pub struct Pipes {

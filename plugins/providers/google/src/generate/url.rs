@@ -19,7 +19,7 @@ pub fn of(is_vertex: bool, base: &str, id: &str) -> Result<String, Failure> {
     Ok(format!("{base}{version}/{name}:streamGenerateContent?alt=sse"))
 }
 
-/// Such as `v1` or `v1beta1`.
+/// A version is a segment such as `v1` or `v1beta1`.
 fn is_version(segment: &str) -> bool {
     let Some(rest) = segment.strip_prefix('v') else { return false };
     let (major, minor) = rest.split_once("beta").unwrap_or((rest, ""));

@@ -1,0 +1,61 @@
+//! Slash commands: the session's, and a few of pinion's own that need no screen.
+
+use std::path::Path;
+
+use agent_client_protocol::v1::schema::{
+    AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, UnstructuredCommandInput,
+};
+use pinion::{AgentSession, CommandKind, Error, Result};
+use pinion_headless::Prompt;
+
+use crate::editor::Editor;
+
+/// pinion's own commands, each with what it does and a hint at its argument.
+const BUILTINS: [(&str, &str, Option<&str>); 5] = [
+    ("compact", "Make the context smaller", Some("what matters most")),
+    ("continue", "Finish a run that was cut short", None),
+    ("name", "Name this session", Some("name")),
+    ("export", "Write this session as an HTML page", Some("path")),
+    ("reload", "Read plugins, settings, skills and templates again", None),
+];
+
+pub fn all(session: &AgentSession) -> AvailableCommandsUpdate {
+    let describe = |name: &str, description: &str, hint: Option<&str>| {
+        let input = hint.map(|hint| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint)));
+        AvailableCommand::new(name, description).input(input)
+    };
+    let mut all = Vec::from(BUILTINS.map(|(name, about, hint)| describe(name, about, hint)));
+    for command in session.commands().iter().filter(|command| BUILTINS.iter().all(|(name, ..)| *name != command.name)) {
+        let hint = match &command.kind {
+            CommandKind::Template { argument_hint } => argument_hint.as_deref(),
+            _ => None,
+        };
+        all.push(describe(&command.name, &command.description, hint));
+    }
+    AvailableCommandsUpdate::new(all)
+}
+
+/// Runs the prompt if it is one of pinion's own commands. Otherwise returns it.
+pub async fn run(session: &AgentSession, editor: &Editor, prompt: Prompt) -> Result<Option<Prompt>> {
+    let typed =
+        if let Prompt::Typed(typed) = &prompt { typed.message.strip_prefix('/').unwrap_or_default() } else { "" };
+    let (name, argument) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+    let argument = Some(argument.trim()).filter(|argument| !argument.is_empty());
+    let outcome = match name {
+        "compact" => {
+            let done = session.agent().compact(argument.map(Into::into)).await?;
+            format!("The context went from {} to about {} tokens.", done.tokens_before, done.estimated_tokens_after)
+        }
+        "continue" if session.agent().can_resume() => return Ok(Some(Prompt::Resume)),
+        "continue" => "The last run has finished, so there is nothing to go on with.".into(),
+        "name" => {
+            let name = argument.ok_or_else(|| Error::Invalid("Put the name after /name.".into()))?;
+            session.set_name(name).map(|()| format!("This session is named {name}."))?
+        }
+        "export" => format!("Wrote {}", session.export(argument.map(Path::new))?.display()),
+        "reload" => session.reload().await.map(|()| "Reloaded.".to_owned())?,
+        _ => return Ok(Some(prompt)),
+    };
+    editor.say(&outcome);
+    Ok(None)
+}

@@ -1,0 +1,43 @@
+//! The saved sessions, for the editor's history.
+
+use agent_client_protocol::Result;
+use agent_client_protocol::v1::schema::{ListSessionsResponse, SessionId, SessionInfo};
+use pinion::tree::store::{Listed, Overview};
+use pinion::{Options, Sessions};
+use pinion_console::shorten;
+
+use crate::error::{failure, invalid, not_found};
+
+/// A page is short, since each session has to be read for its title.
+const PAGE: usize = 50;
+const MAX_TITLE_CHARS: usize = 100;
+
+pub fn title(text: &str) -> String {
+    shorten(text, MAX_TITLE_CHARS)
+}
+
+pub fn page(options: &Options, is_everywhere: bool, cursor: Option<String>) -> Result<ListSessionsResponse> {
+    let unknown = |_| invalid("The cursor is not from an earlier page.");
+    let start: usize = cursor.map_or(Ok(0), |cursor| cursor.parse().map_err(unknown))?;
+    let sessions = options.sessions().map_err(failure)?;
+    let all = if is_everywhere { sessions.everywhere() } else { sessions.here() }.map_err(failure)?;
+    let describe = |Listed { location, header, modified }: &Listed| {
+        let overview = sessions.read(location).ok().and_then(|mut tree| Overview::of(&mut tree).ok());
+        SessionInfo::new(header.id.clone(), &header.cwd)
+            .title(overview.map(|overview| title(&overview.name.unwrap_or(overview.first_prompt))))
+            .updated_at(jiff::Timestamp::try_from(*modified).ok().map(|time| format!("{time:.3}")))
+    };
+    let next = Some(start.saturating_add(PAGE)).filter(|next| *next < all.len()).map(|next| next.to_string());
+    Ok(ListSessionsResponse::new(all.iter().skip(start).take(PAGE).map(describe).collect()).next_cursor(next))
+}
+
+/// Finds a saved session. Only a whole id counts, and this workspace's comes first.
+pub fn locate(options: &Options, id: &SessionId) -> Result<String> {
+    let sessions = options.sessions().map_err(failure)?.with_children();
+    for list in [Sessions::here, Sessions::everywhere] {
+        if let Some(found) = list(&sessions).map_err(failure)?.into_iter().find(|saved| saved.header.id == *id.0) {
+            return Ok(found.location);
+        }
+    }
+    Err(not_found(format!("No session {id} is saved. One is saved with its first prompt.")))
+}

@@ -1,0 +1,188 @@
+//! The settings that hold in one workspace: the user's, with a trusted project's on top.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use pinion_error::{Error, Result};
+use serde_json::Value;
+
+use crate::context::Context;
+use crate::files::parse_json;
+use crate::names::{KEYBINDINGS_FILE, SETTINGS_FILE};
+use crate::project::{self, project_folder, real_workspace, settings_text};
+use crate::settings::Settings;
+use crate::{edit, trust};
+
+/// The settings of one workspace.
+pub struct Config {
+    /// The workspace's real path.
+    pub workspace: PathBuf,
+    /// The settings of all layers, merged.
+    pub settings: Settings,
+    /// The user's layer, and then the project's if it is trusted. Lists are read from these.
+    pub layers: Vec<Layer>,
+    /// The project's resources that are left out for want of a decision on trust.
+    pub undecided: Vec<PathBuf>,
+    /// The project's settings as the user has trusted them.
+    trusted_settings: Option<String>,
+    /// The project's lists of endpoints, as they stood when `--approve` first applied to them.
+    pub approved_lists: Arc<Mutex<HashMap<PathBuf, String>>>,
+}
+
+/// A folder with settings and resources.
+pub struct Layer {
+    /// The agent directory, or the project's folder.
+    pub folder: PathBuf,
+    /// The settings of this layer alone.
+    pub settings: Settings,
+    /// The layer's `.agents/skills` folders, which other agents read too.
+    pub shared_skills: Vec<PathBuf>,
+    home: Option<PathBuf>,
+}
+
+impl Layer {
+    /// The full path for one in its settings.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        self.folder.join(pinion_files::expand_home(path, self.home.as_deref()).unwrap_or_else(|| path.into()))
+    }
+
+    /// The full paths that a list in its settings adds.
+    pub fn listed(&self, list: &[String]) -> impl Iterator<Item = PathBuf> {
+        let added = list.iter().filter(|entry| !entry.starts_with(['!', '-']));
+        added.map(|entry| self.resolve(entry.trim_start_matches('+')))
+    }
+
+    fn new(folder: PathBuf, text: String, shared_skills: Vec<PathBuf>, home: Option<PathBuf>) -> Result<Self> {
+        let path = folder.join(SETTINGS_FILE);
+        let settings = Settings { all: parse_json(&path, text.clone())?, ..parse_json(&path, text)? };
+        let is_misspelt = |key: &&String| *key != "sandbox" && key.to_lowercase().split('.').next() == Some("sandbox");
+        if let Some(key) = settings.all.as_object().into_iter().flat_map(|keys| keys.keys()).find(is_misspelt) {
+            let problem = format!("{key:?} would do nothing. Write it like \"sandbox\": {{\"mode\": \"strict\"}}.");
+            return Err(Error::file(&path, problem));
+        }
+        Ok(Self { settings, folder, shared_skills, home })
+    }
+}
+
+impl Config {
+    /// The files and folders that it, and the resources, are read from.
+    pub fn sources(&self, agent_dir: &Path) -> Vec<PathBuf> {
+        let names = [SETTINGS_FILE, "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "agents", "themes"];
+        let mut sources = Vec::new();
+        for layer in &self.layers {
+            sources.extend(names.map(|name| layer.resolve(name)));
+            sources.extend(layer.listed(&layer.settings.skills).chain(layer.listed(&layer.settings.prompts)));
+            sources.extend_from_slice(&layer.shared_skills);
+        }
+        sources.extend([trust::TRUST_FILE, trust::PINS_FILE, KEYBINDINGS_FILE].map(|name| agent_dir.join(name)));
+        sources
+    }
+
+    /// Names the project's files that are left out until the user decides on trust.
+    pub fn warn_of_untrusted(&self, context: &Context) {
+        let names =
+            self.undecided.iter().map(|path| path.strip_prefix(&self.workspace).unwrap_or(path).to_string_lossy());
+        let names = names.collect::<Vec<_>>().join(", ");
+        if !names.is_empty() {
+            context.warn(format!(
+                "This project is not trusted yet, so these are left out: {names}. Use --approve, or run `pinion trust`."
+            ));
+        }
+    }
+
+    /// Reads the user's settings, and the project's if it is trusted. `earlier` is the same workspace's last reading.
+    pub fn load(context: &Context, workspace: &Path, earlier: Option<&Self>) -> Result<Self> {
+        let (agent_dir, home) = (context.agent_dir.clone(), context.variables.home());
+        let workspace = real_workspace(workspace)?;
+        let own_skills = home.iter().map(|home| home.join(project::SHARED_SKILLS)).collect();
+        let mut layers = vec![Layer::new(agent_dir.clone(), settings_text(&agent_dir)?, own_skills, home.clone())?];
+        if !context.settings.is_empty() {
+            let mut all = layers[0].settings.all.clone();
+            merge(&mut all, context.settings.clone().into());
+            let unfit = |cause| Error::Invalid(format!("In the settings of the options, {cause}."));
+            layers[0].settings = Settings { all: all.clone(), ..serde_path_to_error::deserialize(all).map_err(unfit)? };
+        }
+        let (mut all, mut sandbox) = (layers[0].settings.all.clone(), layers[0].settings.sandbox.clone());
+
+        let folder = project_folder(&workspace, &agent_dir);
+        let shared_skills = project::shared_skills(&workspace, home.as_deref());
+        let decision = match context.trust_project {
+            None => trust::decide(&agent_dir, &workspace, &layers[0].settings)?,
+            given => given,
+        };
+        let (mut undecided, mut trusted_settings) = (Vec::new(), None);
+        if decision.is_none() {
+            undecided.extend(folder.iter().flat_map(|folder| project::resources(folder)).chain(shared_skills));
+        } else if let (Some(true), Some(folder)) = (decision, folder) {
+            if let Some(unused) = project::shadowed(&folder) {
+                let (unused, folder) = (unused.display(), folder.display());
+                context.warn(format!("{unused} is left out, because {folder} is there. Move its files."));
+            }
+            let current = settings_text(&folder)?;
+            let trusted = match context.trust_project {
+                // `--approve` was for the project's settings as they stood at the start.
+                Some(_) => earlier.and_then(|earlier| earlier.trusted_settings.clone()).unwrap_or(current.clone()),
+                None => trust::trusted_version(&agent_dir, &workspace, &current)?,
+            };
+            let file = folder.join(SETTINGS_FILE);
+            if trusted != current {
+                let remedy = if context.trust_project.is_some() { "restart pinion" } else { "run `pinion trust`" };
+                context.warn(format!(
+                    "{} has changed since you trusted it, so the change is left out. Read it, and then {remedy}.",
+                    file.display()
+                ));
+            }
+            let layer = Layer::new(folder, trusted_settings.insert(trusted).clone(), shared_skills, home)?;
+            if sandbox.tighten(&layer.settings.sandbox, &layer.settings.all["sandbox"]) {
+                context.warn(format!(
+                    "{} loosens the sandbox, which only your own settings can. That part is ignored.",
+                    file.display()
+                ));
+            }
+            let mut allowed = layer.settings.all.clone();
+            if let Some(keys) = allowed.as_object_mut() {
+                keys.retain(|key, _| key != "sandbox" && key != "defaultProjectTrust");
+            }
+            merge(&mut all, allowed);
+            layers.push(layer);
+        }
+        let merged =
+            serde_json::from_value(all.clone()).map_err(|cause| Error::file(&agent_dir.join(SETTINGS_FILE), cause))?;
+        let settings = Settings { all, sandbox, ..merged };
+        let approved_lists = earlier.map(|earlier| earlier.approved_lists.clone()).unwrap_or_default();
+        Ok(Self { workspace, settings, layers, undecided, trusted_settings, approved_lists })
+    }
+}
+
+/// Objects are merged key by key. Anything else replaces.
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+        }
+        (base, over) => *base = over,
+    }
+}
+
+/// The owner of a settings file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// The user's file, in the agent directory.
+    Global,
+    /// The workspace's.
+    Project,
+}
+
+/// Sets one setting, such as `["compaction", "enabled"]`, or removes it. All else in the file stays, comments too.
+pub fn save_setting(context: &Context, scope: Scope, key: &[&str], value: Option<Value>) -> Result<()> {
+    let agent_dir = &context.agent_dir;
+    if scope == Scope::Project
+        && let workspace = real_workspace(&context.cwd)?
+        && let Some(folder) = project_folder(&workspace, agent_dir)
+    {
+        let file = folder.join(SETTINGS_FILE);
+        return trust::change_pinned(agent_dir, &workspace, &file, || edit::set::<Settings>(&file, key, value));
+    }
+    edit::set::<Settings>(&agent_dir.join(SETTINGS_FILE), key, value)
+}

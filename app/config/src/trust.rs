@@ -1,0 +1,79 @@
+//! Trust in projects: the user's decisions, and each project's settings and lists of endpoints as they stood then.
+//!
+//! A command can write a project's files. The text is pinned, and not a hash of it, because to drop
+//! settings that have changed would also drop what they forbid. The key is the workspace for its
+//! settings, and the workspace with the file's name after it for a list.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pinion_error::Result;
+
+use crate::context::Context;
+use crate::edit;
+use crate::files::{read_json, read_text};
+use crate::names::{MCP_FILE, endpoints_file};
+use crate::project::{project_folder, real_workspace, settings_text};
+use crate::settings::{DefaultTrust, Settings};
+
+pub(crate) const TRUST_FILE: &str = "trust.json";
+pub(crate) const PINS_FILE: &str = "trusted-settings.json";
+
+type Decisions = BTreeMap<PathBuf, Option<bool>>;
+type Pins = BTreeMap<PathBuf, String>;
+
+/// The decision for the nearest folder that has one. `None` if the user is to be asked.
+pub(crate) fn decide(agent_dir: &Path, workspace: &Path, user: &Settings) -> Result<Option<bool>> {
+    let saved: Decisions = read_json(&agent_dir.join(TRUST_FILE))?;
+    Ok(workspace.ancestors().find_map(|folder| *saved.get(folder)?).or(match user.default_project_trust {
+        DefaultTrust::Ask => None,
+        DefaultTrust::Always => Some(true),
+        DefaultTrust::Never => Some(false),
+    }))
+}
+
+/// Saves whether the workspace and the folders in it are trusted, or forgets the decision. Returns its real path.
+pub fn save_trust(context: &Context, trusted: Option<bool>) -> Result<PathBuf> {
+    let (agent_dir, workspace) = (&context.agent_dir, real_workspace(&context.cwd)?);
+    let folder = project_folder(&workspace, agent_dir).filter(|_| trusted == Some(true));
+    pin(agent_dir, &workspace, folder.as_deref().map(settings_text).transpose()?)?;
+    pin_lists(agent_dir, &workspace, folder.as_deref())?;
+    let file = agent_dir.join(TRUST_FILE);
+    edit::set::<Decisions>(&file, &[&workspace.to_string_lossy()], trusted.map(Into::into))?;
+    Ok(workspace)
+}
+
+fn pin(agent_dir: &Path, key: &Path, text: Option<String>) -> Result<()> {
+    edit::set::<Pins>(&agent_dir.join(PINS_FILE), &[&key.to_string_lossy()], text.map(Into::into))
+}
+
+/// Pins a workspace's lists as they are in `folder`, or forgets them.
+fn pin_lists(agent_dir: &Path, workspace: &Path, folder: Option<&Path>) -> Result<()> {
+    let is_list = |key: &PathBuf| key.parent() == Some(workspace) && !key.is_dir();
+    let pins: Pins = read_json(&agent_dir.join(PINS_FILE))?;
+    for key in pins.into_keys().filter(is_list).chain([workspace.join(MCP_FILE)]) {
+        let name = endpoints_file(&key.file_stem().unwrap_or_default().to_string_lossy());
+        let text = folder.map(|folder| read_text(&folder.join(name))).transpose()?;
+        pin(agent_dir, &key, text.map(Option::unwrap_or_default))?;
+    }
+    Ok(())
+}
+
+/// Trust can come from pi's file, a folder above or a default. Then what the first session finds is what was meant.
+pub fn trusted_version(agent_dir: &Path, key: &Path, current: &str) -> Result<String> {
+    Ok(read_json::<Pins>(&agent_dir.join(PINS_FILE))?.remove(key).unwrap_or_else(|| {
+        // An agent directory that cannot be written must not keep pinion from starting.
+        _ = pin(agent_dir, key, Some(current.into()));
+        current.into()
+    }))
+}
+
+/// The user's own change to `file` needs no new trust, and does not stand for anyone else's.
+pub fn change_pinned(agent_dir: &Path, key: &Path, file: &Path, change: impl FnOnce() -> Result<()>) -> Result<()> {
+    let before = read_text(file)?.unwrap_or_default();
+    change()?;
+    if read_json::<Pins>(&agent_dir.join(PINS_FILE))?.remove(key) == Some(before) {
+        pin(agent_dir, key, Some(read_text(file)?.unwrap_or_default()))?;
+    }
+    Ok(())
+}

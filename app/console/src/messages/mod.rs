@@ -1,0 +1,85 @@
+//! The messages that a subcommand and its slash command both show, so that the two cannot drift apart.
+
+mod packages;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use pinion::Imported;
+use pinion_rpc::answer::{RewindPoint, Rewound, RewoundFile};
+
+use crate::shorten;
+
+pub use packages::{EXTENSIONS_CAN, installed, notes, review};
+
+/// The end of an id is random, while its start is the time.
+const SHORT_ID_CHARS: usize = 8;
+const UUID_CHARS: usize = 36;
+
+/// Returns the end of a session id, which is enough to find the session.
+pub fn short_id(id: &str) -> &str {
+    id.get(UUID_CHARS - SHORT_ID_CHARS..).filter(|_| id.len() == UUID_CHARS).unwrap_or(id)
+}
+
+/// Formats a local time to the minute.
+pub fn local_time(time: std::time::SystemTime) -> String {
+    jiff::ZonedDateTime::try_from(time).map_or_else(|_| "?".into(), |time| time.strftime("%F %R").to_string())
+}
+
+/// Formats milliseconds since 1970 as a local time.
+pub fn local_time_ms(time: u64) -> String {
+    local_time(std::time::UNIX_EPOCH + std::time::Duration::from_millis(time))
+}
+
+/// Finds the point that the user named by a number from 1, or by `last`.
+pub fn find_point<'a>(points: &'a [RewindPoint], wanted: &str) -> Result<&'a RewindPoint> {
+    let number = if wanted.eq_ignore_ascii_case("last") { Some(points.len()) } else { wanted.parse().ok() };
+    let point = number.and_then(|number: usize| points.get(number.checked_sub(1)?));
+    point.with_context(|| format!("There is no prompt {wanted}. Give a number from 1 to {}", points.len()))
+}
+
+/// Returns the start of the point's prompt.
+pub fn title(point: &RewindPoint) -> String {
+    shorten(&point.text, 70)
+}
+
+/// Lists what a rewind would do.
+pub fn plan_lines(plan: &Rewound) -> Vec<String> {
+    let mut lines = match plan.covers_files {
+        false => vec!["The files stay as they are.".into()],
+        true if plan.files.iter().all(|file| file.reason.is_some()) => vec!["No file needs to change.".into()],
+        true => Vec::new(),
+    };
+    for RewoundFile { path, action, reason } in &plan.files {
+        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        lines.push(format!("{action:8}  {}{reason}", path.escape_debug()));
+    }
+    let conversation =
+        if plan.moves_conversation { "moves too. What it leaves stays in the session" } else { "stays as it is" };
+    lines.push(format!("The conversation {conversation}."));
+    lines
+}
+
+/// Says that the provider's credential was removed, or that there was none.
+pub fn signed_out(provider: &str, was_saved: bool) -> String {
+    match was_saved {
+        true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
+        false => format!("auth.json has nothing for {provider}."),
+    }
+}
+
+/// Says whether `folder` is trusted now.
+pub fn trust_saved(folder: &Path, decision: Option<bool>) -> String {
+    let state =
+        decision.map_or("has no decision of its own", |trusted| if trusted { "is trusted" } else { "is not trusted" });
+    format!("{} {state}.", folder.display())
+}
+
+/// Lists what was copied from pi, what was left, and what failed.
+pub fn imported(Imported { brought, left, failed }: &Imported) -> Vec<String> {
+    let summary = match brought.is_empty() {
+        true => "Nothing new was copied from pi.".into(),
+        false => format!("Copied from pi: {}.", brought.join(", ")),
+    };
+    [&[summary], &left[..], &failed[..]].concat()
+}

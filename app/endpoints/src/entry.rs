@@ -1,0 +1,150 @@
+//! One entry of a list of endpoints, and the part of it that the host reads.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use pinion_auth::ResourceOAuth;
+use pinion_config::{SandboxSettings, Variables};
+use pinion_models::Secret;
+use pinion_runtime::{Address, ListedEndpoint};
+use pinion_types::Object;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+/// These fields say what runs and where requests go, so no plugin reads or sets them.
+pub(crate) const HOST_FIELDS: [&str; 9] =
+    ["command", "args", "env", "cwd", "sandbox", "url", "headers", "auth", "oauth"];
+const MAX_NAME_CHARS: usize = 64;
+
+/// The party that has said what an entry runs or reaches.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(crate) enum Author {
+    Program,
+    User,
+    Project,
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub name: String,
+    pub author: Author,
+    /// The last file that has a word on it.
+    pub file: Option<PathBuf>,
+    pub fields: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "an object with a command or a url")]
+pub(crate) struct Target {
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: IndexMap<String, String>,
+    pub cwd: Option<String>,
+    pub sandbox: SandboxSettings,
+    pub url: Option<String>,
+    pub headers: IndexMap<String, String>,
+    pub auth: Option<Auth>,
+    pub oauth: ResourceOAuth,
+    /// This is parsed only so that a value of another type is reported.
+    enabled: Option<bool>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Auth {
+    pub provider: String,
+}
+
+impl Target {
+    pub fn takes_sign_in(&self) -> bool {
+        let has_own = self.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+        self.url.is_some() && self.auth.is_none() && !has_own
+    }
+}
+
+impl Entry {
+    /// Parses and checks the host's fields. An error is the end of a sentence, and quotes no value.
+    pub fn target(&self) -> Result<Target, String> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        if !(1..=MAX_NAME_CHARS).contains(&self.name.len()) || !self.name.chars().all(allowed) {
+            return Err(format!("its name must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`"));
+        }
+        let target: Target = serde_path_to_error::deserialize(&self.fields).map_err(|cause| {
+            let (place, said) = (cause.path().to_string(), cause.inner().to_string());
+            match said.rsplit_once(", expected ").filter(|_| said.starts_with("invalid")) {
+                Some((_, expected)) if place == "." => format!("it must be {expected}"),
+                Some((_, expected)) => format!("its {place} must be {expected}"),
+                None => format!("in its {place}, {said}"),
+            }
+        })?;
+        let parse = |url| Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = target.url.as_deref().map(parse);
+        let is_protected = |url: &Url| url.scheme() == "https" || pinion_runtime::is_loopback(url);
+        let problem = match (&target.command, url) {
+            (None, None) => "it needs a command or a url",
+            (Some(_), Some(_)) => "it has both a command and a url. Remove one",
+            (Some(command), _) if command.trim().is_empty() => "its command is empty",
+            (Some(command), _) if command.contains("://") => "its command is an address. Give that as its url",
+            _ if self.fields["disabled"] == true => "it says \"disabled\". Write \"enabled\": false",
+            (_, Some(None)) => "its url must start with http:// or https://",
+            _ if target.auth.is_some() && self.author == Author::Project => "only your own file can have auth",
+            (_, Some(Some(url))) if target.auth.is_some() && !is_protected(&url) => {
+                "with auth, its url must start with https://"
+            }
+            _ if self.fields["sandbox"].get("env").is_some() => "its variables go under env, and not under sandbox",
+            _ => return Ok(target),
+        };
+        Err(problem.into())
+    }
+
+    /// A value of `env` or `headers`. `variables` are those that its author may read.
+    pub async fn resolve(&self, value: &str, variables: &Variables) -> Result<String, String> {
+        match (self.author, Secret::from(value.to_owned())) {
+            (Author::Program, _) => Ok(value.into()),
+            (Author::User, secret) => secret.resolve(variables).await,
+            (Author::Project, secret) if secret.is_command() => {
+                Err("only your own file can run a command for a value".into())
+            }
+            (Author::Project, secret) => secret.resolve(variables).await.map_err(|cause| {
+                format!("{cause}, or is a secret. A project's entry gets a secret only if your sandbox.env names it")
+            }),
+        }
+    }
+
+    pub fn revision(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.author, HOST_FIELDS.map(|field| self.fields[field].to_string())).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// The entry as a plugin sees it.
+    pub fn listed(&self, is_signed_in: impl Fn(&str) -> bool) -> ListedEndpoint {
+        let target = self.target();
+        let address = match &target {
+            Ok(Target { command: Some(command), .. }) => Address::Program(command.clone()),
+            Ok(Target { url, .. }) => {
+                let url = url.as_deref().and_then(|url| Url::parse(url).ok());
+                Address::Origin(url.map(|url| url.origin().ascii_serialization()).unwrap_or_default())
+            }
+            Err(problem) => Address::Invalid(self.unusable(problem)),
+        };
+        let mut options = self.fields.as_object().cloned().unwrap_or_else(Object::new);
+        options.retain(|field, _| field != "enabled" && !HOST_FIELDS.contains(&field.as_str()));
+        ListedEndpoint {
+            name: self.name.clone(),
+            file: self.file.as_ref().map(|file| file.display().to_string()),
+            address,
+            is_enabled: self.fields["enabled"] != false,
+            is_signed_in: target.ok().filter(Target::takes_sign_in).and_then(|target| Some(is_signed_in(&target.url?))),
+            options: Value::from(options).to_string(),
+            revision: self.revision(),
+        }
+    }
+
+    /// Says that the entry cannot be used. `cause` is the end of a sentence.
+    pub fn unusable(&self, cause: &str) -> String {
+        let place = self.file.as_ref().map(|file| format!(" in {}", file.display())).unwrap_or_default();
+        format!("The entry {:?}{place} cannot be used: {}.", self.name, cause.trim_end().trim_end_matches('.'))
+    }
+}

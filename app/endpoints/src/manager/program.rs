@@ -1,0 +1,156 @@
+//! Starts an entry's program, in a sandbox of its own and with an environment of its own.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use pinion_agent::async_trait;
+use pinion_config::{Context, SandboxSettings};
+use pinion_error::{Error, Result};
+use pinion_runtime::backend::{Control, Process};
+use pinion_sandbox::{Command, Launcher, Mode as SandboxMode, Network, Policy, PolicyConfig};
+
+use super::NamedEndpoints;
+use crate::entry::{Author, Entry, Target};
+
+/// Any program needs these variables, or `npx` and `uvx` need them to reach their registries. None is a secret.
+const INHERITED: [&str; 15] = [
+    "HOME",
+    "LANG",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "TZ",
+    "USER",
+    "XDG_CACHE_HOME",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+];
+const INHERITED_PREFIXES: [&str; 5] = ["LC_", "SSL_CERT_", "NPM_CONFIG_", "UV_", "PIP_"];
+
+fn is_inherited(name: &str) -> bool {
+    INHERITED.contains(&name) || INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+impl NamedEndpoints {
+    /// Starts an entry's program. An error is the end of a sentence.
+    pub(super) async fn start(&self, entry: &Entry) -> Result<(Process, Arc<Policy>), String> {
+        let (readable, confined) = (self.variables_for(entry), self.commands_variables());
+        let (context, target) = (&self.context, entry.target()?);
+        let at_home = |text: &String| match text.starts_with("~/") {
+            true => context.variables.expand_home(Path::new(text)).to_string_lossy().into(),
+            false => text.clone(),
+        };
+        let mut command = Command {
+            program: target.command.as_ref().map(at_home).ok_or("it has no command")?,
+            args: target.args.iter().map(at_home).collect(),
+            cwd: target.cwd.as_ref().map(|cwd| at_home(cwd).into()),
+            pipe_stdin: true,
+            ..Command::default()
+        };
+        for (name, value) in &target.env {
+            let value = entry.resolve(value, &readable).await;
+            let value = value.map_err(|cause| format!("{name} has no value, because {cause}"))?;
+            command.env.push((name.clone(), value));
+        }
+        let policy = self.policy_for(entry, target, &command).map_err(Error::clause)?;
+        policy.set_approver(self.policy.clone());
+        // uvx makes this folder even to run a tool that it does not install.
+        let tools =
+            (policy.mode() != SandboxMode::Off).then(|| ("UV_TOOL_DIR".into(), policy.temp_dir().join("uv").into()));
+        let inherited = confined.0.into_iter().filter(|(name, _)| is_inherited(&name.to_string_lossy().to_uppercase()));
+        let launcher =
+            Launcher::new(policy.clone(), tools.into_iter().chain(inherited).collect(), context.warning_sink());
+        let has_blank = command.program.contains(' ');
+        let child = launcher.spawn(command).await.map_err(|cause| {
+            let advice = if has_blank { ". The command is one program, and its arguments go under args" } else { "" };
+            format!("its command cannot be started: {cause}{advice}")
+        })?;
+        let process = Process::from(child);
+        let control = Box::new(WithSandbox { control: process.control, is_terminated: false, _sandbox: launcher });
+        Ok((Process { control, ..process }, policy))
+    }
+
+    fn policy_for(&self, entry: &Entry, target: Target, command: &Command) -> Result<Arc<Policy>> {
+        let (context, session, config, given) =
+            (&self.context, &self.policy, &*self.config(), &entry.fields["sandbox"]);
+        let mut sandbox = SandboxSettings { mode: session.mode(), ..config.settings.sandbox.clone() };
+        let mut readable = Vec::new();
+        if entry.author == Author::Project {
+            if sandbox.tighten(&target.sandbox, given) {
+                let name = &entry.name;
+                context.warn(format!(
+                    "The project loosens the sandbox of {name}, which only your own file can. That part is ignored."
+                ));
+            }
+        } else {
+            // The user chose this program, and most are there to reach a service.
+            if !session.limits_plugins() {
+                sandbox.network = Network::On;
+            }
+            sandbox.extend(target.sandbox, given);
+            let words = command.args.iter().chain([&command.program]).chain(command.env.iter().map(|(_, value)| value));
+            let words = words.map(|word| {
+                Path::new(word.split_once('=').filter(|_| word.starts_with('-')).map_or(&**word, |(_, value)| value))
+            });
+            let named: Vec<_> = words.chain(command.cwd.as_deref()).filter(|path| path.is_absolute()).collect();
+            let own = named.iter().filter_map(|path| path.strip_prefix(&context.agent_dir).ok()?.iter().next());
+            sandbox.allow_read.extend(own.map(|folder| context.agent_dir.join(folder).to_string_lossy().into()));
+            readable.extend(named.into_iter().flat_map(|path| [path, package_of(path, context)]).map(Path::to_owned));
+        }
+        self.sandbox.policy_with(context, config, &sandbox, |mut policy| {
+            // The program runs for long, and a secret's file that is made or replaced meanwhile would not be hidden.
+            policy.secrets.push(context.agent_dir.clone());
+            policy.readable.extend(readable);
+            // Its caches are its own, or a command could change the code that `npx` runs with this program's keys.
+            PolicyConfig { label: entry.name.clone(), ..policy }
+        })
+    }
+}
+
+/// A program's file needs the rest of its package, or at least the files beside it.
+fn package_of<'a>(path: &'a Path, context: &Context) -> &'a Path {
+    const MARKER_FILES: [&str; 4] = ["package.json", "pyproject.toml", "pyvenv.cfg", ".git"];
+    const SOURCES: [&str; 5] = ["py", "js", "mjs", "cjs", "ts"];
+    let home = context.variables.home();
+    let is_shared =
+        |folder: &&Path| folder.ancestors().count() <= 2 || home.as_ref().is_some_and(|home| home.starts_with(folder));
+    let mut folders = path.ancestors().skip(1).take_while(|folder| !is_shared(folder));
+    let is_source = path.extension().is_some_and(|ending| SOURCES.iter().any(|known| ending == *known));
+    if !is_source && !path.parent().is_some_and(|folder| folder.ends_with("bin")) {
+        return path;
+    }
+    let package = folders.clone().filter(|folder| MARKER_FILES.iter().any(|name| folder.join(name).exists())).last();
+    package.or_else(|| folders.next()).unwrap_or(path)
+}
+
+struct WithSandbox {
+    control: Box<dyn Control>,
+    is_terminated: bool,
+    _sandbox: Launcher,
+}
+
+#[async_trait]
+impl Control for WithSandbox {
+    async fn wait(&mut self) -> i32 {
+        let code = self.control.wait().await;
+        // SIGTERM ends a launcher at once, while the server behind it may still be saving its state.
+        if !self.is_terminated {
+            self.control.kill();
+        }
+        code
+    }
+
+    fn kill(&mut self) {
+        self.control.kill();
+    }
+
+    fn terminate(&mut self) {
+        self.is_terminated = true;
+        self.control.terminate();
+    }
+}

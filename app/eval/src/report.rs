@@ -1,0 +1,211 @@
+//! The report: as tables or JSON on stdout, and as a page in the folder.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use maud::{DOCTYPE, PreEscaped, html};
+use pinion::types::Usage;
+use pinion_console::{exit_code, print_line, table};
+use pinion_text::{dollars, milliseconds, tokens};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::results::{Outcome, Results, Verdict};
+
+/// Joins folders of results in `into`, and prints their report.
+pub fn merge(folders: &[PathBuf], into: &Path, as_json: bool) -> Result<ExitCode> {
+    show(&Results::merge(folders, into)?, as_json)
+}
+
+pub fn show(results: &Results, as_json: bool) -> Result<ExitCode> {
+    let (variants, mut trials) = (by_variant(results), Vec::from_iter(results.outcomes()));
+    trials.sort_by_key(|trial| &trial.key.case);
+    let (path, missing) = (results.folder.join("report.html"), results.plan.trials.len() - trials.len());
+    let html = page(&results.plan.suite, &variants, &trials, missing);
+    pinion_files::replace(&path, html.as_bytes()).with_context(|| format!("{} cannot be written", path.display()))?;
+    let printed = || {
+        if as_json {
+            let (suite, folder) = (&results.plan.suite, results.folder.to_string_lossy());
+            let all =
+                json!({"suite": suite, "folder": folder, "variants": variants, "trials": trials, "missing": missing});
+            return print_line(&all.to_string());
+        }
+        table(None, [TRIAL_HEAD.map(str::to_uppercase)].into_iter().chain(trials.iter().copied().map(trial_cells)))?;
+        print_line("")?;
+        table(None, [VARIANT_HEAD.map(str::to_uppercase)].into_iter().chain(variants.iter().map(variant_cells)))?;
+        let rest = format!("{missing} more trial(s) are planned, such as those of other shards.\n");
+        let rest = if missing > 0 { &*rest } else { "" };
+        print_line(&format!("\n{rest}The report and the sessions: {}", path.display()))
+    };
+    exit_code(printed().map_err(Into::into))
+}
+
+const VARIANT_HEAD: [&str; 10] =
+    ["Variant", "Model", "Pass rate", "95% interval", "Passed", "Outages", "Errors", "Cost", "Tokens", "Time"];
+const TRIAL_HEAD: [&str; 8] = ["Case", "Variant", "Try", "Verdict", "Cost", "Tokens", "Time", "Session"];
+
+fn variant_cells(it: &Figures) -> [String; 10] {
+    let percent = |part: f64| (part * 100.0).round();
+    [
+        it.variant.clone(),
+        it.model.clone(),
+        it.pass_rate.map_or("-".into(), |rate| format!("{}%", percent(rate))),
+        it.interval.map_or("-".into(), |(low, high)| format!("{}–{}", percent(low), percent(high))),
+        format!("{} of {}", it.passed, it.passed + it.failed),
+        it.outages.to_string(),
+        it.errors.to_string(),
+        dollars(it.usage.cost.total),
+        tokens(it.usage.total_tokens),
+        milliseconds(it.duration_ms),
+    ]
+}
+
+fn trial_cells(it: &Outcome) -> [String; 8] {
+    [
+        it.key.case.clone(),
+        it.key.variant.clone(),
+        it.key.repeat.to_string(),
+        it.word(),
+        dollars(it.usage.cost.total),
+        tokens(it.usage.total_tokens),
+        milliseconds(it.duration_ms),
+        it.session.clone().unwrap_or_default(),
+    ]
+}
+
+const STYLE: &str = "
+    :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
+    body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+    table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+    th, td { padding: .3rem .7rem .3rem 0; border-bottom: 1px solid #8884; text-align: left; vertical-align: top }
+    pre { white-space: pre-wrap; overflow-wrap: anywhere; max-width: 30rem }
+    .pass td:nth-child(4) { color: light-dark(#1a7f37, #56d364) }
+    .fail td:nth-child(4) { color: light-dark(#cf222e, #ff7b72) }
+    .outage td:nth-child(4), .error td:nth-child(4) { color: light-dark(#9a6700, #e3b341) }";
+
+/// Makes the report's page, which has no script and loads nothing.
+fn page(suite: &str, variants: &[Figures], trials: &[&Outcome], missing: usize) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (suite) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                h1 { (suite) }
+                table {
+                    tr { @for name in VARIANT_HEAD { th { (name) } } }
+                    @for variant in variants { tr { @for cell in variant_cells(variant) { td { (cell) } } } }
+                }
+                p {
+                    "Outages and errors are not counted in the pass rate."
+                    @if missing > 0 { " " (missing) " more trial(s) are planned." }
+                }
+                h2 { "Trials" }
+                table {
+                    tr { @for name in TRIAL_HEAD { th { (name) } } th { "Output" } }
+                    @for trial in trials {
+                        tr class=(format!("{:?}", trial.verdict).to_lowercase()) {
+                            @for cell in &trial_cells(trial)[..TRIAL_HEAD.len() - 1] { td { (cell) } }
+                            td { @if trial.page.is_some() { a href=(trial.key.session_file("html")) { "open" } } }
+                            td { @if !trial.detail.is_empty() { details { summary { "show" } pre { (trial.detail) } } } }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+/// The z-score of a 95 percent interval.
+const Z: f64 = 1.96;
+
+/// What a variant's trials add up to.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Figures {
+    variant: String,
+    model: String,
+    passed: usize,
+    failed: usize,
+    outages: usize,
+    errors: usize,
+    /// The share of passes among the trials that passed or failed.
+    pass_rate: Option<f64>,
+    interval: Option<(f64, f64)>,
+    usage: Usage,
+    duration_ms: u64,
+}
+
+fn by_variant(results: &Results) -> Vec<Figures> {
+    let mut groups = Vec::<Vec<&Outcome>>::new();
+    for outcome in results.outcomes() {
+        match groups.iter_mut().find(|group| group[0].key.variant == outcome.key.variant) {
+            Some(group) => group.push(outcome),
+            None => groups.push(vec![outcome]),
+        }
+    }
+    groups.iter().map(|group| Figures::of(group)).collect()
+}
+
+impl Figures {
+    fn of(outcomes: &[&Outcome]) -> Self {
+        let mut cases = BTreeMap::<_, (f64, f64)>::new();
+        for outcome in outcomes.iter().filter(|outcome| outcome.verdict.is_final()) {
+            let (passes, tries) = cases.entry(&outcome.key.case).or_default();
+            (*passes, *tries) = (*passes + f64::from(outcome.verdict == Verdict::Pass), *tries + 1.0);
+        }
+        let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
+        let (pass_rate, interval) = estimate(&Vec::from_iter(cases.into_values())).unzip();
+        Self {
+            variant: outcomes[0].key.variant.clone(),
+            model: outcomes[0].model.clone(),
+            passed: count(Verdict::Pass),
+            failed: count(Verdict::Fail),
+            outages: count(Verdict::Outage),
+            errors: count(Verdict::Error),
+            pass_rate,
+            interval,
+            usage: outcomes.iter().map(|outcome| outcome.usage).sum(),
+            duration_ms: outcomes.iter().map(|outcome| outcome.duration_ms).fold(0, u64::saturating_add),
+        }
+    }
+}
+
+/// The rate and its Wilson interval, from each case's passes and tries.
+///
+/// Tries of one case tend to end alike, so they count only for as much as the spread between cases shows.
+fn estimate(cases: &[(f64, f64)]) -> Option<(f64, (f64, f64))> {
+    let (passes, tries) = cases.iter().fold((0.0, 0.0), |(passes, tries), case| (passes + case.0, tries + case.1));
+    let rate = Some(passes / tries).filter(|rate| rate.is_finite())?;
+    let variance = cases.iter().map(|(passes, tries)| (passes - rate * tries).powi(2)).sum::<f64>() / tries.powi(2);
+    let size = (rate * (1.0 - rate) / variance).max(cases.len() as f64).min(tries);
+    let (middle, scale) = (rate + Z * Z / (2.0 * size), 1.0 + Z * Z / size);
+    let reach = Z * (rate * (1.0 - rate) / size + (Z / (2.0 * size)).powi(2)).sqrt();
+    Some((rate, (((middle - reach) / scale).max(0.0), ((middle + reach) / scale).min(1.0))))
+}
+
+#[cfg(test)]
+mod tests {
+    fn percents(cases: &[(f64, f64)]) -> [f64; 3] {
+        let (rate, (low, high)) = super::estimate(cases).unwrap();
+        [rate, low, high].map(|part| (part * 100.0).round())
+    }
+
+    #[test]
+    fn single_tries_get_wilsons_interval_and_repeats_that_end_alike_add_nothing() {
+        let eight_of_ten = |tries| [vec![(tries, tries); 8], vec![(0.0, tries); 2]].concat();
+        assert_eq!(percents(&eight_of_ten(1.0)), [80.0, 49.0, 94.0]);
+        assert_eq!(percents(&eight_of_ten(5.0)), [80.0, 49.0, 94.0]);
+        assert_eq!(percents(&[(4.0, 5.0); 10]), [80.0, 67.0, 89.0]);
+        assert_eq!(percents(&[(3.0, 3.0); 10]), [100.0, 72.0, 100.0]);
+        assert_eq!(super::estimate(&[]), None);
+    }
+}

@@ -1,0 +1,154 @@
+//! Plans a suite's trials, and runs them side by side.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use pinion::{Engine, Options};
+use pinion_console::{report, signals, table};
+use tokio::task::JoinSet;
+
+use crate::results::{Results, Verdict};
+use crate::scratch::{self, Scratch};
+use crate::suite::{SOLUTION, Suite, find_entry};
+use crate::trial::{Timeouts, Trial};
+use crate::variants::{self, ApplyFlags};
+use crate::{check, report};
+
+const DEFAULT_TURNS: u32 = 50;
+const ALL_RUNS: &str = "evals";
+
+/// Runs the trials of one suite.
+pub struct Runner {
+    suite: Suite,
+    options: Options,
+    scratch: Arc<Scratch>,
+    timeouts: Timeouts,
+}
+
+impl Runner {
+    /// Prepares to run `jobs` trials at once. Every variant begins from `options`.
+    pub fn new(suite: Suite, mut options: Options, jobs: usize, timeouts: Timeouts) -> Result<Self> {
+        let scratch = Arc::new(Scratch::new(&options, jobs)?);
+        options.hidden.extend(suite.hidden_paths());
+        Ok(Self { suite, options, scratch, timeouts })
+    }
+
+    /// Checks that each case fails on its starting files and passes on its solution. No model is asked.
+    pub async fn verify(&self) -> Result<ExitCode> {
+        let (mut rows, mut code) = (Vec::new(), ExitCode::SUCCESS);
+        for case in &self.suite.cases {
+            let attempt = async |solution: Option<&Path>| {
+                let workspace = check::set_up(case, &self.scratch, 0)?;
+                solution.map(|solution| scratch::copy(solution, &workspace, |_| false)).transpose()?;
+                check::run(case, &Options { workspace, ..self.options.clone() }, self.timeouts.check).await
+            };
+            let problem = match find_entry(&case.folder, SOLUTION) {
+                _ if attempt(None).await?.0 == Verdict::Pass => Some("it passes on the starting files".into()),
+                None => Some(format!("it has no {SOLUTION}/")),
+                Some(solution) => {
+                    let (verdict, output) = attempt(Some(&solution)).await?;
+                    (verdict != Verdict::Pass).then(|| format!("it fails on the solution: {output}"))
+                }
+            };
+            if problem.is_some() {
+                code = ExitCode::FAILURE;
+            }
+            let finding = problem.unwrap_or_else(|| "ok: it fails at first, and passes on the solution".into());
+            rows.push([case.name.clone(), finding]);
+        }
+        Ok(table(None, rows).map(|()| code)?)
+    }
+
+    /// Lists the trials. Each of `variants` is `NAME=FLAGS`; with none, the suite's own count.
+    pub fn plan(&self, variants: &[String], repeats: u32, apply_flags: ApplyFlags) -> Result<Vec<Trial>> {
+        let (suite, timeouts, mut options) = (&self.suite, self.timeouts, self.options.clone());
+        options.budget.turns.get_or_insert(DEFAULT_TURNS);
+        options.budget.spans_prompts = true;
+        // A case's own files could otherwise choose the model.
+        options.trust_project.get_or_insert(false);
+        let options = Options { engine: Some(Engine::new(&options)), watch: false, ..options };
+        let variants = variants::read(suite, variants, &options, &self.scratch, apply_flags)?;
+        let mut trials = Vec::new();
+        for repeat in 1..=repeats {
+            for case in &suite.cases {
+                let trial = |variant| Trial { case: case.clone(), variant, repeat, timeouts };
+                trials.extend(variants.iter().cloned().map(trial));
+            }
+        }
+        Ok(trials)
+    }
+
+    /// Runs part `shard.0` of `shard.1` of the trials, except those with a verdict in `out`, and prints the report.
+    pub async fn run(
+        &self,
+        trials: Vec<Trial>,
+        shard: (usize, usize),
+        out: Option<&Path>,
+        is_fresh: bool,
+        as_json: bool,
+    ) -> Result<ExitCode> {
+        let Self { suite, options, .. } = self;
+        let plan: Vec<_> = trials.iter().map(Trial::key).collect();
+        let mut trials: Vec<_> = trials.into_iter().skip(shard.0 - 1).step_by(shard.1).collect();
+        let (own, all_runs) = (Vec::from_iter(trials.iter().map(Trial::key)), options.agent_dir()?.join(ALL_RUNS));
+        let folder = match out {
+            Some(out) => options.resolve(out),
+            None => Results::default_folder(&all_runs, suite, &own, is_fresh),
+        };
+        let mut results = Results::open(&folder, &suite.name, plan)?;
+        trials.retain(|trial| !results.has_verdict(&trial.key()));
+        if trials.len() < own.len() {
+            report(&format!("{} of {} trials are done in {}", own.len() - trials.len(), own.len(), folder.display()));
+        }
+        if let Some(code) = self.run_pool(trials, own.len(), &mut results).await? {
+            report("The suite was interrupted. The same command goes on with it.");
+            return Ok(code.into());
+        }
+        let code = report::show(&results, as_json)?;
+        let lacking = own.iter().filter(|key| !results.has_verdict(key)).count();
+        ensure!(lacking == 0, "{lacking} trial(s) have no verdict. The same command tries those again.");
+        Ok(code)
+    }
+
+    /// Runs the trials that are left of `total`. Returns an exit code if a signal came first.
+    async fn run_pool(&self, trials: Vec<Trial>, total: usize, results: &mut Results) -> Result<Option<u8>> {
+        let hidden = [self.options.agent_dir()?.join(ALL_RUNS), results.folder.clone()];
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {msg}  {elapsed}")?;
+        let bar = ProgressBar::new(total as u64).with_style(style).with_position((total - trials.len()) as u64);
+        bar.enable_steady_tick(Duration::from_millis(500));
+        let (stop, mut waiting, mut running) = (signals::listen()?, trials.into_iter(), JoinSet::new());
+        let mut free: Vec<_> = (0..self.scratch.slots).collect();
+        loop {
+            while let Some((slot, trial)) = free.last().copied().and_then(|slot| Some((slot, waiting.next()?))) {
+                let (scratch, hidden, folder) = (self.scratch.clone(), hidden.to_vec(), results.folder.clone());
+                running.spawn(async move { (slot, trial.run(&scratch, slot, hidden, &folder).await) });
+                free.pop();
+            }
+            let (slot, outcome) = tokio::select! {
+                biased;
+                () = signals::stopped(&stop) => break,
+                next = running.join_next() => match next {
+                    Some(done) => done?,
+                    None => break,
+                },
+            };
+            free.push(slot);
+            // A log has no bar, and still should show that something happens.
+            if bar.is_hidden() || !outcome.verdict.is_final() {
+                let line = format!("[{}/{total}] {outcome}", bar.position() + 1);
+                bar.suspend(|| report(&line));
+            }
+            results.add(outcome)?;
+            let count = |verdict| results.outcomes().filter(|outcome| outcome.verdict == verdict).count();
+            bar.set_message(format!("{} passed, {} failed", count(Verdict::Pass), count(Verdict::Fail)));
+            bar.inc(1);
+        }
+        running.shutdown().await;
+        bar.finish_and_clear();
+        Ok(*stop.borrow())
+    }
+}

@@ -1,0 +1,31 @@
+//! The options that all lanes and subagents of a session have.
+
+use std::sync::Arc;
+
+use pinion_agent::{Hook, Tool};
+use pinion_history::SessionOptions;
+use pinion_trace::Tracer;
+
+use crate::budget::Budget;
+
+/// The caller's choices for a session's lanes.
+pub struct LaneOptions {
+    /// The value of `--tools`, which is applied after the settings.
+    pub tools: Option<Vec<String>>,
+    /// The value of `--exclude-tools`.
+    pub exclude_tools: Vec<String>,
+    /// The embedding program's tools.
+    pub native_tools: Vec<Arc<dyn Tool>>,
+    /// The embedding program's hooks, which run after the plugins.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// The limits of each lane that is no subagent.
+    pub budget: Budget,
+    /// Takes the spans of runs.
+    pub tracer: Tracer,
+    /// The place for subagents' sessions. It is `None` if the session itself is not saved.
+    pub sessions: Option<SessionOptions>,
+    /// Whether files and commands are on this machine, under its sandbox.
+    pub is_local: bool,
+    /// Whether files are saved for a rewind.
+    pub takes_snapshots: bool,
+}

@@ -1,0 +1,87 @@
+//! Opens the session that the options choose, with the settings and the policy of its workspace.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use pinion_agent::{Note, Transcript};
+use pinion_config::{Config, Context, check_name};
+use pinion_confinement::check_interrupted_sessions;
+use pinion_error::{Error, Result};
+use pinion_history::{History, SessionChoice, Sessions, other_folder};
+use pinion_rewind::Rewinder;
+use pinion_sandbox::Policy;
+use pinion_session::{Branch, MAIN_LANE, Tree};
+use pinion_store::Log;
+
+use crate::options::Options;
+
+pub(crate) struct Opened {
+    pub config: Config,
+    pub policy: Arc<Policy>,
+    pub history: Arc<History>,
+    pub sessions_folder: PathBuf,
+}
+
+impl Opened {
+    /// `given` takes the place of the settings and the log that the options lead to.
+    pub fn new(options: &Options, context: &Context, given: Option<(Config, Box<dyn Log>)>) -> Result<Self> {
+        let (config, log) = given.unzip();
+        let mut config = config.map_or_else(|| Config::load(context, &options.workspace, None), Ok)?;
+        let lane = check_name("lane name", options.lane.as_deref().unwrap_or(MAIN_LANE))?;
+        let sessions = Sessions::new(context, &config, options.session_options());
+        let mut tree = Tree::load(log.map_or_else(|| sessions.open(&options.session), Ok)?)?;
+        sessions.warn_if_damaged(tree.location(), tree.header());
+        let warn = context.warning_sink();
+        tree.on_warning(move |warning| warn(warning));
+        let (cwd, location) = (Path::new(&tree.header().cwd), tree.location());
+        if cwd.is_absolute()
+            && let Err(cause) = cwd.canonicalize()
+        {
+            return Err(Error::Invalid(format!(
+                "The session was held in {}, which cannot be used: {cause}. To go on in this folder, use --fork {location}",
+                cwd.display()
+            )));
+        }
+        if let Some(home) = other_folder(tree.header(), &config.workspace) {
+            sessions.check_folder(location, &home)?;
+            let shown = home.display();
+            context.warn(format!("This session goes on in its own folder, {shown}. To bring it here, use --fork."));
+            config = Config::load(context, &home, None)?;
+        } else if options.session != SessionChoice::Unsaved && options.store.is_none() {
+            // Without the note, the user is only asked when they open the session from another folder.
+            _ = sessions.remember_folder(location, &config.workspace);
+        }
+        let branch = Branch::open(Arc::new(Mutex::new(tree)), lane)?;
+        let tree = branch.tree();
+        if let lines @ 1.. = tree.damaged_lines().saturating_sub(tree.header().is_damaged().into()) {
+            context.warn(format!("Skipped {lines} damaged line(s) in {}.", tree.location()));
+        }
+        drop(tree);
+        let history = Arc::new(History::new(branch));
+        // The original may still be running, and its queue is its own.
+        if matches!(options.session, SessionChoice::Fork { .. }) && !history.unsettled()?.is_empty() {
+            history.note(&Note::Settled { steering: Default::default(), follow_up: Default::default() })?;
+        }
+        check_interrupted_sessions(context);
+        let policy = options.sandbox_options().policy(context, &config)?;
+        Ok(Self { config, policy, history, sessions_folder: sessions.folder })
+    }
+
+    /// Makes the session's rewinder, which warns of a rewind that was cut short.
+    pub fn rewinder(&self, context: &Context) -> Rewinder {
+        Rewinder::new(context, &self.config, &self.policy, self.history.clone(), &self.sessions_folder)
+    }
+}
+
+impl Options {
+    /// Opens the chosen session as its writer, to plan and make rewinds. It needs no model.
+    pub fn rewinder(&self) -> Result<Rewinder> {
+        let context = self.context()?;
+        let opened = Opened::new(self, &context, None)?;
+        let is_new = |lane: &&String| opened.history.branch().tree().lanes().all(|(name, _)| name != *lane);
+        if let Some(lane) = self.lane.as_ref().filter(is_new) {
+            return Err(Error::Invalid(format!("The session has no lane {lane:?}. `pinion sessions` lists them.")));
+        }
+        Ok(opened.rewinder(&context))
+    }
+}

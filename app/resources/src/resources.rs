@@ -1,0 +1,123 @@
+//! Loads all resources of a session, and expands the commands that name one.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use pinion_config::Config;
+use pinion_error::{Error, Result};
+use pinion_runtime::access::AgentProfile;
+
+use crate::discovery::{self, ResourceChoice};
+use crate::reader::{Reader, ResourceKind, SuppliedResource};
+use crate::skills::Skill;
+use crate::templates::Template;
+
+/// The first of these in each folder counts.
+const INSTRUCTION_FILES: [&str; 7] =
+    ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "agents.md", "CLAUDE.md", "CLAUDE.MD", "claude.md"];
+
+/// An `AGENTS.md` or its like.
+pub struct InstructionFile {
+    /// The file's path.
+    pub path: PathBuf,
+    pub(crate) text: String,
+}
+
+/// The sources of a session's resources.
+#[derive(Clone)]
+pub struct ResourceOptions {
+    /// Replaces pinion's own prompt and `SYSTEM.md`.
+    pub system_prompt: Option<String>,
+    /// Replaces `APPEND_SYSTEM.md`.
+    pub append_system_prompt: Vec<String>,
+    /// Whether to read `AGENTS.md` and `CLAUDE.md`.
+    pub instruction_files: bool,
+    /// The sources of skills.
+    pub skills: ResourceChoice,
+    /// The sources of prompt templates.
+    pub templates: ResourceChoice,
+    /// The sources of named agents.
+    pub agents: ResourceChoice,
+    /// The resources that the embedding program gives as text.
+    pub in_memory: Vec<SuppliedResource>,
+    /// The folder with `extensions.md`.
+    pub manual: Option<PathBuf>,
+}
+
+/// The resources of one session.
+pub struct Resources {
+    /// The instruction files, the weakest first.
+    pub instruction_files: Vec<InstructionFile>,
+    /// The text that replaces pinion's own prompt.
+    pub(crate) system_prompt: Option<String>,
+    pub(crate) appended_prompt: String,
+    pub(crate) manual: Option<PathBuf>,
+    /// The skills.
+    pub skills: Vec<Skill>,
+    /// The prompt templates.
+    pub templates: Vec<Template>,
+    /// The named agents.
+    pub agents: Vec<AgentProfile>,
+}
+
+impl Resources {
+    /// Reads the resources. `packages` are the folders of the installed packages.
+    pub fn load(reader: &Reader, options: &ResourceOptions, config: &Config, packages: &[PathBuf]) -> Result<Self> {
+        // The project's file wins over the user's. To go on without it would be to run another agent.
+        let prompt_file = |name: &str| {
+            let path = config.layers.iter().rev().map(|layer| layer.folder.join(name)).find(|path| path.is_file());
+            let text = path.map(|path| reader.text(&path)).transpose()?;
+            Ok::<_, Error>(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
+        };
+        Ok(Self {
+            instruction_files: instruction_files(reader, options.instruction_files),
+            system_prompt: match &options.system_prompt {
+                None => prompt_file("SYSTEM.md")?,
+                given => given.clone(),
+            },
+            appended_prompt: match &options.append_system_prompt[..] {
+                [] => prompt_file("APPEND_SYSTEM.md")?.unwrap_or_default(),
+                given => given.join("\n\n"),
+            },
+            manual: options.manual.clone(),
+            skills: discovery::load(reader, config, packages, &options.skills)?,
+            templates: discovery::load(reader, config, packages, &options.templates)?,
+            agents: discovery::load(reader, config, packages, &options.agents)?,
+        })
+    }
+
+    /// Expands `/skill:name …` or `/template …`. Returns `None` for any other text.
+    pub fn expand(&self, reader: &Reader, text: &str) -> Result<Option<String>> {
+        let Some(command) = text.strip_prefix('/') else { return Ok(None) };
+        let (name, rest) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+        let Some(name) = name.strip_prefix("skill:") else {
+            return Ok(discovery::named(&self.templates, name).map(|template| template.expand(rest)));
+        };
+        let Some(skill) = discovery::named(&self.skills, name) else {
+            let known: Vec<_> = self.skills.iter().map(|skill| skill.name.as_str()).collect();
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            let warning = format!("There is no skill {name:?}, so the prompt is sent as it is. Skills: {known}.");
+            reader.context.warn(warning);
+            return Ok(None);
+        };
+        skill.expand(reader, rest.trim()).map(Some)
+    }
+}
+
+/// The user's own file, those from the root down to the workspace, and then the supplied ones.
+fn instruction_files(reader: &Reader, discover: bool) -> Vec<InstructionFile> {
+    let folders: Vec<_> = reader.policy.workspace().ancestors().chain([&*reader.context.agent_dir]).collect();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for folder in folders.into_iter().rev().filter(|_| discover) {
+        if let Some(path) = INSTRUCTION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+            && seen.insert(path.canonicalize().ok())
+            && let Some(text) = reader.or_warn(reader.text(&path))
+            && !text.trim().is_empty()
+        {
+            found.push(InstructionFile { path, text: text.trim().into() });
+        }
+    }
+    let given = reader.in_memory(ResourceKind::Instructions);
+    found.extend(given.map(|file| InstructionFile { path: file.path.clone(), text: file.text.trim().into() }));
+    found
+}

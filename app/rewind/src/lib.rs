@@ -1,0 +1,13 @@
+//! Saves a workspace's files before the agent changes them, and goes back to before a prompt.
+
+mod backend;
+mod journal;
+mod project;
+mod records;
+mod rewinder;
+mod saving;
+mod workspace;
+
+pub use backend::SavingBackend;
+pub use rewinder::{RewindPlan, RewindPoint, RewindScope, Rewinder};
+pub use saving::Saver;

@@ -1,0 +1,206 @@
+//! Maps each command to its work.
+
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+use pinion::runtime::access::Size;
+use pinion::types::text_of;
+use pinion::{AgentSession, BranchSummary, Error, Overrides, Result};
+use serde_json::Value;
+
+use super::{Driver, entries, listings, models, prompting, state};
+use crate::answer::Answer;
+use crate::{Command, DialogAnswer, HistoryChange, Queue};
+
+impl Driver {
+    /// Carries a command out. Returns `None` if it has had its response, or gets none.
+    pub async fn execute(&self, id: &Option<Value>, command: Command) -> Result<Option<Answer>> {
+        Ok(Some(match command {
+            // These commands end what others wait for, so they wait for no turn.
+            Command::ExtensionUiResponse(answer) => {
+                self.dialogs.answer(id.as_ref().and_then(Value::as_str).unwrap_or_default(), answer);
+                return Ok(None);
+            }
+            Command::AnswerSandboxRequest { request_id, allow, lifetime } => {
+                if self.dialogs.sandbox_requests().iter().all(|waiting| waiting.request_id != request_id) {
+                    let problem = format!("No request {request_id:?} is waiting. get_sandbox lists them.");
+                    return Err(Error::Invalid(problem));
+                }
+                let answer = DialogAnswer { confirmed: Some(allow), lifetime, ..DialogAnswer::default() };
+                self.dialogs.answer(&request_id, answer);
+                Answer::AnswerSandboxRequest
+            }
+            Command::Abort => {
+                self.abort().await;
+                Answer::Abort
+            }
+            Command::AbortBash => {
+                self.shells_aborted.send_replace(());
+                Answer::AbortBash
+            }
+            Command::Interrupt => {
+                self.interrupted.send_replace(());
+                self.stop_work();
+                Answer::Interrupt
+            }
+            Command::SendToSurface { surface_id, input } => {
+                self.dialogs.send_to_surface(surface_id, input);
+                Answer::SendToSurface
+            }
+            Command::SetTerminalSize { columns, rows } => {
+                *self.dialogs.terminal_size.lock().unwrap() = Some(Size { columns, rows });
+                Answer::SetTerminalSize
+            }
+
+            command if let Some(next) = command.next_session() => self.switch(next.clone()).await?.answer_for(&next),
+            Command::Prompt { typed, streaming_behavior } => return self.prompt(id, typed, streaming_behavior).await,
+
+            command => {
+                let (shells_aborted, _turn) = (self.shells_aborted.subscribe(), self.turns.read().await);
+                let session = &*self.session();
+                match command {
+                    Command::Continue => return self.continue_run(session, id).await.map(|()| None),
+                    Command::Bash { command, exclude_from_context, quiet } => {
+                        let streamed_as = (quiet != Some(true)).then(|| id.clone());
+                        let is_private = exclude_from_context == Some(true);
+                        Answer::Bash(self.run_shell(session, streamed_as, command, is_private, shells_aborted).await?)
+                    }
+                    command => self.answer(session, command).await?,
+                }
+            }
+        }))
+    }
+
+    async fn answer(&self, session: &AgentSession, command: Command) -> Result<Answer> {
+        let (agent, overrides) = (session.agent(), session.overrides());
+        let overriding = |overrides, answer| {
+            session.set_overrides(overrides);
+            answer
+        };
+        Ok(match command {
+            Command::Steer(typed) => Answer::Steer { disposition: self.queue(session, typed, Queue::Steer).await? },
+            Command::FollowUp(typed) => {
+                Answer::FollowUp { disposition: self.queue(session, typed, Queue::FollowUp).await? }
+            }
+            Command::ClearQueue => prompting::clear_queue(session)?,
+            Command::AbortRetry => {
+                agent.abort_retry();
+                Answer::AbortRetry
+            }
+            Command::Compact { custom_instructions } => {
+                self.unless_ending(self.abort()).await?;
+                Answer::Compact(self.holding(agent.compact(custom_instructions)).await?)
+            }
+            Command::Navigate { entry_id, summarize, custom_instructions: instructions } => {
+                let summary =
+                    if summarize == Some(true) { BranchSummary::Written { instructions } } else { BranchSummary::None };
+                let prompt = self.holding(session.navigate(&entry_id, summary)).await?;
+                self.publish_history(HistoryChange::Moved);
+                Answer::Navigate { text: prompt.map(|prompt| text_of(&prompt.content.0)) }
+            }
+            Command::SetLabel { entry_id, label } => {
+                session.set_label(&entry_id, label.as_deref()).map(|()| Answer::SetLabel)?
+            }
+            Command::Refresh { await_start: Some(true) } => {
+                self.unless_ending(session.start()).await.map(|()| Answer::Refresh)?
+            }
+            Command::Refresh { .. } => Answer::Refresh,
+
+            Command::GetState => {
+                Answer::GetState(state::state(session, self.flags.is_compacting.load(Ordering::Relaxed))?)
+            }
+            Command::GetMessages => Answer::GetMessages { messages: session.messages() },
+            Command::GetSessionStats => Answer::GetSessionStats(state::stats(session)?),
+            Command::GetLastAssistantText => Answer::GetLastAssistantText { text: state::last_text(session) },
+            Command::GetForkMessages => Answer::GetForkMessages { messages: entries::prompts(session)? },
+            Command::GetEntries { since } => entries::list(session, since.as_deref())?,
+            Command::GetOutline => Answer::GetOutline(entries::outline(session)?),
+            Command::GetEntry { entry_id } => Answer::GetEntry { entry: entries::with_id(session, &entry_id)? },
+            Command::GetContext => Answer::GetContext { parts: agent.context_parts() },
+            Command::GetPaths => {
+                let workspace = session.workspace();
+                let listed = tokio::task::spawn_blocking(move || listings::paths(&workspace)).await;
+                Answer::GetPaths { paths: listed.unwrap_or_default() }
+            }
+            Command::GetTree => entries::tree(session)?,
+            Command::GetCommands => Answer::GetCommands { commands: listings::commands(session)? },
+            Command::GetPlugins => Answer::GetPlugins { plugins: listings::plugins(session)? },
+            Command::LoadPlugin { path, grants } => {
+                let loading = session.load_plugin(Path::new(&path), grants.unwrap_or_default());
+                self.unless_ending(loading).await?.map(|()| Answer::LoadPlugin)?
+            }
+            Command::UnloadPlugin { path } => {
+                self.unless_ending(session.unload_plugin(Path::new(&path))).await?.map(|()| Answer::UnloadPlugin)?
+            }
+            Command::Reload => self.unless_ending(session.reload()).await?.map(|()| Answer::Reload)?,
+            Command::ClearSessionName => session.set_name("").map(|()| Answer::ClearSessionName)?,
+            Command::SetSessionName { name } if name.trim().is_empty() => {
+                return Err(Error::Invalid("The name is empty.".into()));
+            }
+            Command::SetSessionName { name } => session.set_name(&name).map(|()| Answer::SetSessionName)?,
+            Command::ExportHtml { output_path } => {
+                Answer::ExportHtml { path: session.export(output_path.as_deref().map(Path::new))? }
+            }
+
+            Command::SetModel { provider, model_id } => Answer::SetModel(models::set(session, &provider, &model_id)?),
+            Command::SelectModel { pattern } => Answer::SelectModel(session.set_model(&pattern)?),
+            Command::GetScopedModels => Answer::GetScopedModels { models: session.offered_models() },
+            Command::CycleModel => Answer::CycleModel(models::cycle(session)?),
+            Command::GetAvailableModels => Answer::GetAvailableModels { models: session.available_models() },
+            Command::SetThinkingLevel { level } => {
+                session.set_thinking_level(level).map(|()| Answer::SetThinkingLevel)?
+            }
+            Command::CycleThinkingLevel => Answer::CycleThinkingLevel(models::cycle_level(session)?),
+            Command::GetAvailableThinkingLevels => {
+                Answer::GetAvailableThinkingLevels { levels: agent.setup().model.thinking_levels() }
+            }
+
+            Command::SetSteeringMode { mode } => {
+                overriding(Overrides { steering_mode: Some(mode), ..overrides }, Answer::SetSteeringMode)
+            }
+            Command::SetFollowUpMode { mode } => {
+                overriding(Overrides { follow_up_mode: Some(mode), ..overrides }, Answer::SetFollowUpMode)
+            }
+            Command::SetAutoCompaction { enabled } => {
+                overriding(Overrides { auto_compaction: Some(enabled), ..overrides }, Answer::SetAutoCompaction)
+            }
+            Command::SetAutoRetry { enabled } => {
+                overriding(Overrides { auto_retry: Some(enabled), ..overrides }, Answer::SetAutoRetry)
+            }
+
+            Command::GetRewindPoints => {
+                Answer::GetRewindPoints { points: session.rewinder().points()?.into_iter().map(Into::into).collect() }
+            }
+            Command::Rewind { entry_id, scope, dry_run, expected } => {
+                let plan = session.rewinder().plan(&entry_id, scope.unwrap_or_default())?;
+                Answer::Rewind(self.rewind(&plan, dry_run, expected)?)
+            }
+            Command::UndoRewind { dry_run, expected } => {
+                Answer::UndoRewind(self.rewind(&session.rewinder().plan_undo()?, dry_run, expected)?)
+            }
+
+            Command::GetSandbox => Answer::GetSandbox {
+                mode: session.sandbox_mode().to_string(),
+                description: session.environment().backend.confinement(),
+                grants: session.environment().policy.grants(),
+                requests: self.dialogs.sandbox_requests(),
+            },
+            Command::RevokeSandboxGrant { permission } => {
+                Answer::RevokeSandboxGrant { stopped: session.revoke(&permission)? }
+            }
+            Command::SetSandboxMode { mode } => {
+                let mode =
+                    mode.parse().map_err(|problem| Error::Invalid(format!("The mode was not changed: {problem}.")))?;
+                Answer::SetSandboxMode { stopped: session.set_sandbox_mode(mode) }
+            }
+            Command::WidenSandbox { write: Some(path), host: None } => {
+                session.allow_write(&path).map(|_| Answer::WidenSandbox)?
+            }
+            Command::WidenSandbox { write: None, host: Some(host) } => {
+                session.allow_host(&host).map(|()| Answer::WidenSandbox)?
+            }
+            Command::WidenSandbox { .. } => return Err(Error::Invalid("Give either write or host.".into())),
+            other => unreachable!("{other:?} was carried out before"),
+        })
+    }
+}

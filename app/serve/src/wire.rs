@@ -1,0 +1,82 @@
+//! Frames: a length as four bytes, the most significant first, and then one CBOR value of that length.
+
+use futures::StreamExt;
+use pinion::types::Excess;
+use pinion_rpc::Envelope;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::AsyncRead;
+use tokio_util::bytes::BytesMut;
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
+
+/// Whoever has not shown the token yet can make the server hold no more than this.
+pub const MAX_HELLO_BYTES: usize = 16 << 10;
+/// The limit leaves room for a prompt with several large images.
+pub const MAX_REQUEST_BYTES: usize = 64 << 20;
+/// The limit leaves room for a snapshot with many large images.
+pub const MAX_REPLY_BYTES: usize = 512 << 20;
+const LENGTH_BYTES: usize = 4;
+
+/// Encodes a whole frame, if it is within `max_bytes`. An error is a sentence.
+pub fn encode(value: &impl Serialize, max_bytes: usize) -> Result<Vec<u8>, String> {
+    let mut frame = Vec::with_capacity(512);
+    frame.resize(LENGTH_BYTES, 0);
+    ciborium::into_writer(value, &mut frame).map_err(|cause| format!("That cannot be sent: {cause}."))?;
+    let length =
+        Some(frame.len() - LENGTH_BYTES).filter(|length| *length <= max_bytes).ok_or_else(|| too_long(max_bytes))?;
+    frame[..LENGTH_BYTES].copy_from_slice(&(length as u32).to_be_bytes());
+    Ok(frame)
+}
+
+/// Reads what follows a frame's length. An error is a sentence.
+pub fn decode<T: DeserializeOwned>(mut body: &[u8]) -> Result<T, String> {
+    let value =
+        ciborium::from_reader(&mut body).map_err(|cause| format!("A frame cannot be read as CBOR: {cause}."))?;
+    if body.is_empty() { Ok(value) } else { Err("A frame has more than one value.".into()) }
+}
+
+/// Checks a client's frame before it is decoded. An error says whom to answer, and has a sentence for that.
+pub(crate) fn check_limits(body: &[u8]) -> Result<(), (Envelope, String)> {
+    let Ok(Excess(Some(excess))) = ciborium::from_reader(body) else { return Ok(()) };
+    Err((ciborium::from_reader(body).unwrap_or_default(), format!("The frame is {excess}. Send less at once.")))
+}
+
+fn too_long(max_bytes: usize) -> String {
+    format!("A frame is over the limit of {} KiB.", max_bytes >> 10)
+}
+
+/// The frames of a stream.
+pub struct Frames<R>(FramedRead<R, LengthDelimitedCodec>);
+
+impl<R: AsyncRead + Unpin> Frames<R> {
+    /// A frame of more than `max_bytes` is refused by its length, before any of it is read.
+    pub fn new(stream: R, max_bytes: usize) -> Self {
+        Self(LengthDelimitedCodec::builder().max_frame_length(max_bytes).new_read(stream))
+    }
+
+    /// Changes the limit.
+    pub fn allow(&mut self, max_bytes: usize) {
+        self.0.decoder_mut().set_max_frame_length(max_bytes);
+    }
+
+    /// Reads the next frame, or `None` at the end of the stream. Dropping the future loses nothing.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
+        self.next_body().await?.map(|body| decode(&body)).transpose()
+    }
+
+    /// Reads the next frame without decoding it.
+    pub(crate) async fn next_body(&mut self) -> Result<Option<BytesMut>, String> {
+        match self.0.next().await.transpose() {
+            Ok(body) => Ok(body),
+            Err(cause) if cause.get_ref().is_some_and(|inner| inner.is::<LengthDelimitedCodecError>()) => {
+                Err(too_long(self.0.decoder().max_frame_length()))
+            }
+            Err(cause) => Err(format!("The connection broke: {cause}.")),
+        }
+    }
+
+    /// Returns the bytes that were read ahead, and the stream.
+    pub(crate) fn into_rest(self) -> (Vec<u8>, R) {
+        (self.0.read_buffer().to_vec(), self.0.into_inner())
+    }
+}

@@ -1,0 +1,61 @@
+//! Reads the little of git's data that decides what is ignored. What cannot be read counts as empty.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use pinion_files::{expand_home, nofollow};
+
+use crate::git_index::Index;
+
+pub(crate) const MAX_TEXT_BYTES: u64 = 1 << 20;
+const MAX_INDEX_BYTES: u64 = 256 << 20;
+
+/// The text of the user's global ignore file.
+pub(crate) fn global_ignore(home: &Path) -> Option<Vec<u8>> {
+    // These are the user's own, and often links.
+    let read = |path: &str| {
+        nofollow::read(&home.join(expand_home(path, Some(home))?).canonicalize().ok()?, MAX_TEXT_BYTES).ok()
+    };
+    let configured = [".gitconfig", ".config/git/config"].into_iter().find_map(|config| {
+        String::from_utf8_lossy(&read(config)?).lines().rev().find_map(|line| {
+            let (key, value) = line.split_once('=')?;
+            key.trim().eq_ignore_ascii_case("excludesFile").then(|| value.trim().trim_matches('"').to_owned())
+        })
+    });
+    read(configured.as_deref().unwrap_or(".config/git/ignore"))
+}
+
+pub(crate) struct Repository {
+    root: PathBuf,
+    git_dir: PathBuf,
+    /// The index is read only when an ignore rule matches.
+    index: OnceLock<Option<Index>>,
+}
+
+impl Repository {
+    /// The repository whose `.git` is in the folder `root`.
+    pub(crate) fn at(root: &Path) -> Repository {
+        let git_dir = pointed_to(root, ".git", b"gitdir: ").unwrap_or_else(|| root.join(".git"));
+        Repository { root: root.into(), git_dir, index: OnceLock::new() }
+    }
+
+    /// The path of a file that worktrees share.
+    pub(crate) fn shared(&self, name: &str) -> PathBuf {
+        pointed_to(&self.git_dir, "commondir", b"").as_ref().unwrap_or(&self.git_dir).join(name)
+    }
+
+    /// Whether git tracks this path, or something below it.
+    pub(crate) fn tracks(&self, path: &Path) -> bool {
+        let Ok(relative) = path.strip_prefix(&self.root) else { return false };
+        let read = || Index::parse(&nofollow::read(&self.git_dir.join("index"), MAX_INDEX_BYTES).ok()?);
+        self.index.get_or_init(read).as_ref().is_some_and(|index| index.has(relative))
+    }
+}
+
+/// The folder that a one-line file names, as in a submodule or a worktree.
+fn pointed_to(folder: &Path, name: &str, prefix: &[u8]) -> Option<PathBuf> {
+    let line = nofollow::read(&folder.join(name), MAX_TEXT_BYTES).ok()?;
+    folder.join(OsStr::from_bytes(line.strip_prefix(prefix)?.trim_ascii_end())).canonicalize().ok()
+}

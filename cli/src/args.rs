@@ -1,0 +1,128 @@
+//! The command line as a whole. `--help`, the man page, the completions and `docs/cli.md` are generated from it.
+
+use std::collections::BTreeMap;
+
+use clap::{ArgAction, Parser, ValueEnum};
+use pinion::{Options, SessionChoice};
+use pinion_interface::{Start, is_attended};
+
+use crate::commands::Command;
+use crate::flags::{AgentFlags, CommonFlags, TerminalFlags};
+
+/// A terminal coding agent whose tools and providers are sandboxed WebAssembly plugins.
+#[derive(Debug, Parser)]
+#[command(name = "pinion", version, max_term_width = 100, args_override_self = true)]
+#[command(disable_version_flag = true, disable_help_subcommand = true, args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// Prompts, sent one after the other. @FILE attaches a text file or an image to the first, as does piped input
+    #[arg(value_name = "MESSAGE")]
+    pub messages: Vec<String>,
+
+    /// Print the last reply and exit. This is the default if stdin or stdout is no terminal
+    #[arg(short, long)]
+    print: bool,
+
+    /// What goes to stdout
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub mode: Mode,
+
+    #[command(flatten)]
+    agent: AgentFlags,
+
+    /// List the models of the providers that are set up, or those that match, and exit
+    #[arg(long, value_name = "SEARCH", num_args = 0..=1, default_missing_value = "", help_heading = "Model")]
+    pub list_models: Option<String>,
+
+    #[arg(skip)]
+    pub plugin_flags: BTreeMap<String, String>,
+
+    /// Go on with the session last used in this folder. With -p and no prompt, finish a run that was cut short
+    #[arg(short, long = "continue", group = "which", help_heading = "Session")]
+    continue_last: bool,
+
+    /// Choose a session to go on with from a list
+    #[arg(short, long, group = "which", conflicts_with = "session_id", help_heading = "Session")]
+    pub resume: bool,
+
+    /// Go on with this session, in its own folder: a path, or an id or part of one
+    #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
+    session: Option<String>,
+
+    /// Go on in a copy of this session, in this folder
+    #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
+    fork: Option<String>,
+
+    /// Go on with this folder's session of this id, or begin it. With --fork, the copy's id
+    #[arg(long, value_name = "ID", conflicts_with_all = ["continue_last", "session", "no_session"], help_heading = "Session")]
+    session_id: Option<String>,
+
+    /// Go on in this lane of the session, or begin it. Alone, it implies -c
+    #[arg(long, value_name = "NAME", help_heading = "Session")]
+    lane: Option<String>,
+
+    /// Name the session
+    #[arg(short, long, help_heading = "Session")]
+    pub name: Option<String>,
+
+    /// Save nothing
+    #[arg(long, group = "which", help_heading = "Session")]
+    no_session: bool,
+
+    /// Write a session as one HTML page, and exit. A path after it names the page
+    #[arg(long, value_name = "SESSION", help_heading = "Session")]
+    pub export: Option<String>,
+
+    #[command(flatten)]
+    pub terminal: TerminalFlags,
+
+    #[command(flatten)]
+    pub common: CommonFlags,
+
+    /// Print the version
+    #[arg(short, long, action = ArgAction::Version, help_heading = None::<&str>)]
+    version: (),
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum Mode {
+    /// The terminal interface, or the last reply
+    #[default]
+    Text,
+    /// Every event, as JSON lines
+    Json,
+    /// The same, and commands are read from stdin
+    Rpc,
+    /// The Agent Client Protocol, for an editor
+    Acp,
+}
+
+impl Args {
+    pub fn is_interactive(&self) -> bool {
+        !self.print && matches!(self.mode, Mode::Text) && is_attended()
+    }
+
+    pub fn start(&self) -> Start {
+        let (messages, is_verbose) = (self.messages.clone(), self.common.verbose);
+        Start { messages, picks_session: self.resume, is_verbose, served: None }
+    }
+
+    fn session(&self) -> SessionChoice {
+        match (self.fork.clone(), self.session_id.clone(), self.session.clone()) {
+            _ if self.no_session => SessionChoice::Unsaved,
+            (Some(source), id, _) => SessionChoice::Fork { source, id },
+            (_, Some(id), _) => SessionChoice::WithId(id),
+            (_, _, Some(reference)) => SessionChoice::Open(reference),
+            _ if self.continue_last || self.lane.is_some() => SessionChoice::Continue,
+            _ => SessionChoice::New,
+        }
+    }
+
+    pub fn options(&self) -> anyhow::Result<Options> {
+        let usual = self.common.agent_options(&self.agent)?;
+        let (lane, name, plugin_flags) = (self.lane.clone(), self.name.clone(), self.plugin_flags.clone());
+        Ok(Options { session: self.session(), lane, name, plugin_flags, ..usual })
+    }
+}

@@ -1,0 +1,98 @@
+//! `pinion eval`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args as _, FromArgMatches};
+use pinion::Options;
+use pinion_eval::{Runner, Suite, Timeouts};
+
+use crate::flags::{AgentFlags, CommonFlags};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A folder of cases, or one case. A case has prompt.md, check.sh and files/
+    #[arg(required_unless_present = "merge")]
+    suite: Option<PathBuf>,
+
+    /// A variant and its flags, in place of those in variants.json. Can be repeated
+    #[arg(long, value_name = "NAME=FLAGS")]
+    variant: Vec<String>,
+
+    /// Only these cases
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    case: Vec<String>,
+
+    /// How often each variant tries each case
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    repeats: u32,
+
+    /// How many trials run at once
+    #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+
+    /// Stop the agent after this long, and check what it has done. It also has 50 turns, or --max-turns
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    timeout: u32,
+
+    /// A check that takes longer fails
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    check_timeout: u32,
+
+    /// Run only part I of N, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1", hide_default_value = true)]
+    shard: (usize, usize),
+
+    /// The folder for results. Trials that are done there are not run again [default: below the agent directory]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Begin anew, although the last run of this suite was interrupted
+    #[arg(long, conflicts_with = "out")]
+    fresh: bool,
+
+    /// Run nothing, and join these result folders in --out
+    #[arg(long, value_name = "DIR", num_args = 1.., requires = "out", conflicts_with = "suite")]
+    merge: Vec<PathBuf>,
+
+    /// Ask no model. See that each check fails on files/, and passes with solution/ laid over that
+    #[arg(long, conflicts_with = "merge")]
+    verify: bool,
+
+    /// The report as one JSON object
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    agent: AgentFlags,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(part, all)| part.trim().parse().ok().zip(all.trim().parse().ok()));
+    let valid = numbers.filter(|(part, all)| (1..=*all).contains(part));
+    valid.ok_or("give it like 2/4, with the first number from 1 to the second")
+}
+
+pub async fn run(common: CommonFlags, args: Args) -> Result<ExitCode> {
+    let Some(folder) = &args.suite else {
+        return pinion_eval::merge(&args.merge, args.out.as_deref().context("--merge needs --out.")?, args.json);
+    };
+    let (suite, options) = (Suite::read(folder, &args.case)?, common.agent_options(&args.agent)?);
+    let [run, check] = [args.timeout, args.check_timeout].map(|seconds| Duration::from_secs(seconds.into()));
+    let runner = Runner::new(suite, options, args.jobs.into(), Timeouts { run, check })?;
+    if args.verify {
+        return runner.verify().await;
+    }
+    let trials = runner.plan(&args.variant, args.repeats, apply_flags)?;
+    runner.run(trials, args.shard, args.out.as_deref(), args.fresh, args.json).await
+}
+
+fn apply_flags(flags: &[String], options: Options, folder: &Path) -> Result<Options> {
+    let command = clap::Command::new("a variant").no_binary_name(true).disable_help_flag(true).args_override_self(true);
+    let matches = AgentFlags::augment_args(command).try_get_matches_from(flags).map_err(|error| {
+        anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+    })?;
+    Ok(AgentFlags::from_arg_matches(&matches)?.apply(options, folder)?)
+}

@@ -1,0 +1,45 @@
+//! `pinion import` and `pinion trust`, which change the user's setup.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use pinion::Options;
+use pinion_console::print_line;
+
+#[derive(Debug, clap::Args)]
+pub struct ImportArgs {
+    /// The agent to copy from
+    #[arg(value_parser = ["pi"], ignore_case = true)]
+    agent: String,
+
+    /// Its folder [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
+}
+
+pub fn import(options: Options, args: ImportArgs) -> Result<()> {
+    let context = options.context()?;
+    let from = args.from.or_else(|| context.pi_directory());
+    let from = from.context("pi's folder was not found at ~/.pi/agent. Name it with --from")?;
+    let imported = pinion::import_from_pi(&context, &from)?;
+    print_line(&pinion_console::messages::imported(&imported).join("\n"))?;
+    ensure!(imported.failed.is_empty(), "The import is not complete. Mend what is named above, and run it again.");
+    Ok(())
+}
+
+#[derive(Debug, clap::Args)]
+pub struct TrustArgs {
+    /// Never let them count, and stop saying so
+    #[arg(long)]
+    deny: bool,
+
+    /// Forget the decision
+    #[arg(long, conflicts_with = "deny")]
+    forget: bool,
+}
+
+pub fn trust(options: Options, args: TrustArgs) -> Result<()> {
+    let decision = (!args.forget).then_some(!args.deny);
+    let folder = pinion::save_trust(&options.context()?, decision)?;
+    Ok(print_line(&pinion_console::messages::trust_saved(&folder, decision))?)
+}

@@ -1,0 +1,84 @@
+//! Parses the process's arguments.
+
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use pinion::runtime::FlagEntry;
+use pinion_console::report;
+
+use crate::args::Args;
+use crate::commands::Command;
+use crate::flags::CommonFlags;
+
+/// pi's short flags of more than one letter, which clap would read as several.
+const LONG_SHORT_FLAGS: [(&str, &str); 7] = [
+    ("-na", "--no-approve"),
+    ("-nc", "--no-context-files"),
+    ("-ne", "--no-extensions"),
+    ("-np", "--no-prompt-templates"),
+    ("-ns", "--no-skills"),
+    ("-nt", "--no-tools"),
+    ("-xt", "--exclude-tools"),
+];
+
+/// Parses the arguments. Exits on `--help`, and on a mistake.
+pub fn process_arguments() -> Args {
+    let mut in_flags = true;
+    let arguments = std::env::args_os().map(|argument| {
+        in_flags &= argument != "--";
+        let long = LONG_SHORT_FLAGS.iter().find(|(short, _)| in_flags && argument == *short);
+        long.map_or(argument, |(_, long)| OsString::from(long))
+    });
+    let mut arguments: Vec<_> = arguments.collect();
+    // After any other flag, a command's name is a prompt.
+    let first_other = 1 + CommonFlags::leading(arguments.get(1..).unwrap_or_default());
+    if arguments.get(first_other).and_then(|name| name.to_str()).is_some_and(Command::has_subcommand) {
+        let common: Vec<_> = arguments.drain(1..first_other).collect();
+        arguments.splice(2..2, common);
+    }
+    with_plugin_flags(arguments)
+}
+
+/// Plugins add flags, and flags say which plugins there are. So an unknown flag leads to a second parse.
+fn with_plugin_flags(arguments: Vec<OsString>) -> Args {
+    let error = match Args::try_parse_from(&arguments) {
+        Ok(args) => return args,
+        Err(error) => error,
+    };
+    let mut flags =
+        if error.kind() == ErrorKind::UnknownArgument { flags_for(arguments.clone()) } else { error.exit() };
+    let mut command = Args::command();
+    command.build();
+    // pinion's own flags win.
+    flags.retain(|flag| command.get_arguments().all(|own| own.get_long() != Some(&flag.name)));
+    let id = |flag: &FlagEntry| format!("plugin:{}", flag.name);
+    let added = flags.iter().map(|flag| {
+        let arg = Arg::new(id(flag)).long(&flag.name).action(ArgAction::Set);
+        if flag.takes_value { arg } else { arg.num_args(0).default_missing_value("true") }
+    });
+    let matches = Args::command().args(added).get_matches_from(arguments);
+    let given =
+        flags.iter().filter_map(|flag| Some((flag.name.clone(), matches.get_one::<String>(&id(flag))?.clone())));
+    let mut args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    args.plugin_flags = given.collect();
+    args
+}
+
+/// Finds the plugins' flags by dropping unknown ones. The value of a flag that is dropped reads as a prompt here, which
+/// does no harm.
+fn flags_for(mut arguments: Vec<OsString>) -> Vec<FlagEntry> {
+    loop {
+        let unknown = match Args::try_parse_from(&arguments) {
+            Ok(args) => {
+                let flags = args.options().and_then(|options| Ok(pinion::plugin_flags(&options)?));
+                return flags.inspect_err(|error| report(&format!("{error:#}"))).unwrap_or_default();
+            }
+            Err(error) => error.get(ContextKind::InvalidArg).map(ToString::to_string),
+        };
+        let is_it =
+            |argument: &OsString| argument.to_str().map(|text| text.split('=').next()) == Some(unknown.as_deref());
+        let Some(index) = arguments.iter().position(is_it) else { return Vec::new() };
+        arguments.remove(index);
+    }
+}

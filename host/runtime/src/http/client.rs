@@ -1,0 +1,128 @@
+//! Connections, kept between requests, with a limit on silence and none on total time.
+
+use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::{Client, Url, redirect};
+
+use crate::bindings::error;
+use crate::bindings::wit::types::{Error, ErrorKind};
+
+/// What to do about a failure whose cause holds these words.
+const REMEDIES: [(&str, &str); 2] = [
+    ("peer certificate", " To trust another authority, name its file in SSL_CERT_FILE."),
+    ("proxy authorization", " Check the password in HTTPS_PROXY."),
+];
+
+type LazyClient = OnceLock<Result<Client, String>>;
+
+/// Sends a session's requests. Making one costs nothing.
+pub struct HttpClient {
+    idle_timeout: Option<Duration>,
+    /// The clients, indexed by whether they use TLS and whether they stay on this machine.
+    clients: Arc<[[LazyClient; 2]; 2]>,
+}
+
+impl HttpClient {
+    /// A request fails once its server has been silent for `idle_timeout`.
+    pub fn new(idle_timeout: Option<Duration>) -> Self {
+        Self { idle_timeout, clients: Default::default() }
+    }
+
+    /// Makes another client with the same connections and certificates.
+    pub fn sharing(&self, idle_timeout: Option<Duration>) -> Self {
+        Self { idle_timeout, clients: self.clients.clone() }
+    }
+
+    pub(crate) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Error> {
+        let client = self.client(request.url()).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?;
+        self.idle_timeout_for(request.url()).limit("The request to", client.execute(request)).await
+    }
+
+    /// Sends a small request of the host's own, and follows no redirect. An error is the end of a sentence.
+    pub async fn fetch(
+        &self,
+        request: http::Request<Vec<u8>>,
+        max_bytes: usize,
+        timeout: Duration,
+    ) -> Result<http::Response<Vec<u8>>, String> {
+        let request = reqwest::Request::try_from(request).map_err(|cause| root(&cause))?;
+        let origin = request.url().origin().ascii_serialization();
+        let failed = |cause| format!("the request to {origin} failed: {}", root(&cause));
+        let whole = async {
+            let mut response = self.client(request.url())?.execute(request).await.map_err(failed)?;
+            let mut whole = http::Response::new(Vec::new());
+            (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
+            while let Some(chunk) = response.chunk().await.map_err(failed)? {
+                whole.body_mut().extend(chunk);
+                if whole.body().len() > max_bytes {
+                    return Err(format!("{origin} sent more than {} MiB", max_bytes >> 20));
+                }
+            }
+            Ok(whole)
+        };
+        tokio::time::timeout(timeout, whole).await.map_err(|_| format!("{origin} did not answer in {timeout:?}"))?
+    }
+
+    fn client(&self, url: &Url) -> Result<&Client, String> {
+        let (tls, local) = (url.scheme() == "https", is_loopback(url));
+        let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
+        client.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn idle_timeout_for(&self, url: &Url) -> IdleTimeout {
+        IdleTimeout { origin: url.origin().ascii_serialization(), allowed: self.idle_timeout.unwrap_or(Duration::MAX) }
+    }
+}
+
+/// How long one server may say nothing.
+pub struct IdleTimeout {
+    origin: String,
+    allowed: Duration,
+}
+
+impl IdleTimeout {
+    pub async fn limit<T>(&self, subject: &str, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Error> {
+        let Self { origin, allowed } = self;
+        let done = tokio::time::timeout(*allowed, step).await.map_err(|_| {
+            let remedy = "For a slow model, raise httpIdleTimeoutMs in settings.json.";
+            error(ErrorKind::TimedOut, format!("{origin} sent nothing for {allowed:?}. {remedy}"))
+        })?;
+        done.map_err(|cause| {
+            let cause = root(&cause);
+            let remedy = REMEDIES.iter().find(|(sign, _)| cause.contains(sign));
+            let (kind, remedy) = remedy.map_or((ErrorKind::Other, ""), |&(_, remedy)| (ErrorKind::Invalid, remedy));
+            error(kind, format!("{subject} {origin} failed: {cause}.{remedy}"))
+        })
+    }
+}
+
+fn build(tls: bool, local: bool) -> Result<Client, String> {
+    // This fails only if the embedding program has chosen a provider, which then serves.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller to build than aws-lc")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder().user_agent(concat!("pinion/", env!("CARGO_PKG_VERSION")));
+    builder = builder.redirect(redirect::Policy::none());
+    if local {
+        // A proxy cannot reach this machine's loopback.
+        builder = builder.no_proxy();
+    }
+    if local && !tls {
+        // Loading the system's certificates takes longer than the rest of start-up.
+        builder = builder.tls_certs_only([]);
+    }
+    let failed = |cause| format!("HTTP cannot be set up: {}. Check SSL_CERT_FILE and SSL_CERT_DIR", root(&cause));
+    builder.build().map_err(failed)
+}
+
+/// Whether the URL's host is this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// The outer layers say only that a request failed.
+fn root(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root)
+}

@@ -1,0 +1,150 @@
+//! The `http` import: requests to a granted origin, or to an endpoint with its credential.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, StatusCode, Url};
+use wasmtime::component::{Accessor, Resource};
+
+use super::{Answer, Host, caller, hold, in_own_task, invalid, nesting, shared, wait};
+use crate::bindings::wit::http::{self, Request, Response};
+use crate::bindings::wit::types::Error;
+use crate::http::{Body, Endpoint};
+use crate::instance::{Caller, Instance};
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_ERROR_BODY_BYTES: usize = 1 << 20;
+/// With these headers a plugin could send a request somewhere else than its URL says.
+const HOST_ONLY_HEADERS: [HeaderName; 5] =
+    [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::UPGRADE];
+
+handle!(http::Endpoint => Arc<Endpoint>);
+handle!(http::Body => Body);
+
+impl http::Host for Instance {}
+
+impl<T> http::HostWithStore<T> for Host {
+    async fn send(store: &Accessor<T, Self>, request: Request) -> Answer<Response> {
+        respond(store, request, None).await
+    }
+}
+
+impl http::HostEndpoint for Instance {
+    destructor!(http::Endpoint);
+}
+
+impl<T> http::HostEndpointWithStore<T> for Host {
+    async fn send(store: &Accessor<T, Self>, handle: Resource<http::Endpoint>, request: Request) -> Answer<Response> {
+        respond(store, request, Some(&*shared(store, &handle)?)).await
+    }
+}
+
+impl http::HostBody for Instance {
+    destructor!(http::Body);
+}
+
+impl<T> http::HostBodyWithStore<T> for Host {
+    async fn read(store: &Accessor<T, Self>, handle: Resource<http::Body>) -> Answer<Vec<u8>> {
+        check_stall(store)?;
+        Ok(wait(store, shared(store, &handle)?.read()).await?)
+    }
+}
+
+fn check_stall<T>(store: &Accessor<T, Host>) -> Result<(), Error> {
+    store.with(|mut access| access.get().caller.stall.map_or(Ok(()), |stall| stall.check(Instant::now())))
+}
+
+pub(super) fn restart_stall<T>(store: &Accessor<T, Host>) {
+    store.with(|mut access| access.get().caller.stall.iter_mut().for_each(|stall| stall.restart(Instant::now())));
+}
+
+pub(super) async fn respond<T>(
+    store: &Accessor<T, Host>,
+    mut request: Request,
+    endpoint: Option<&Endpoint>,
+) -> Answer<Response> {
+    let (caller, tap) = (caller(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
+    let nesting = nesting(store);
+    if let Some(tap) = tap.clone() {
+        request = in_own_task(nesting.carry(async move {
+            tap.request(&request.url, &mut request.headers, &mut request.body).await;
+            request
+        }))
+        .await?;
+    }
+    let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&request.body)).unwrap_or_default();
+    let response = send(&caller, request, endpoint).await?;
+    let redact = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes).into_owned();
+        endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
+    };
+    let status = response.status();
+    let headers: Vec<_> =
+        response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+    if let Some((tap, headers)) = tap.map(|tap| (tap, headers.clone())) {
+        in_own_task(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
+    }
+    restart_stall(store);
+    let timeout = caller.environment.http.idle_timeout_for(response.url());
+    let mut body = Body::streaming(response, timeout, scrubber);
+    // A server that refuses a key may quote it, and the plugin is not to learn it that way.
+    if endpoint.is_some() && !status.is_success() {
+        let mut data = Vec::new();
+        while data.len() < MAX_ERROR_BODY_BYTES
+            && check_stall(store).is_ok()
+            && let Ok(more) = body.read().await
+            && !more.is_empty()
+        {
+            data.extend(more);
+        }
+        restart_stall(store);
+        body = Body::whole(redact(&data).into_bytes());
+    }
+    Ok(Response { status: status.as_u16(), headers, body: hold(store, body)? })
+}
+
+async fn send(caller: &Caller, request: Request, endpoint: Option<&Endpoint>) -> Result<reqwest::Response, Error> {
+    let mut request = parse(request)?;
+    for _ in 0..=MAX_REDIRECTS {
+        let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
+        match endpoint {
+            Some(endpoint) => {
+                endpoint.authorize(&mut outgoing).await.map_err(|reason| caller.refuse(reason))?;
+            }
+            None => caller.require_origin(outgoing.url())?,
+        }
+        let response = caller.environment.http.send(outgoing).await?;
+        let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
+        let target = location.filter(|_| response.status().is_redirection());
+        let Some(target) = target.and_then(|target| request.url().join(target).ok()) else { return Ok(response) };
+        if !matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
+            (*request.method_mut(), *request.body_mut()) = (Method::GET, None);
+        }
+        if target.origin() != request.url().origin() {
+            request.headers_mut().remove(header::AUTHORIZATION);
+            request.headers_mut().remove(header::COOKIE);
+        }
+        *request.url_mut() = target;
+    }
+    let origin = request.url().origin().ascii_serialization();
+    Err(invalid(format!("{origin} redirected the request more than {MAX_REDIRECTS} times.")))
+}
+
+fn parse(Request { method, url, headers, body }: Request) -> Result<reqwest::Request, Error> {
+    let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = parsed.ok_or_else(|| invalid(format!("{url:?} is not a URL that starts with http:// or https://.")))?;
+    // A TRACE is answered with the request itself, credential included.
+    let parsed = method.parse().ok().filter(|method| ![Method::TRACE, Method::CONNECT].contains(method));
+    let method = parsed.ok_or_else(|| invalid(format!("A plugin cannot send the method {method:?}.")))?;
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let parsed = HeaderName::try_from(&name).ok().filter(|name| !HOST_ONLY_HEADERS.contains(name));
+        let added =
+            parsed.zip(HeaderValue::try_from(value).ok()).and_then(|(name, value)| map.try_append(name, value).ok());
+        added.ok_or_else(|| invalid(format!("A plugin cannot send the header {name:?} with that value.")))?;
+    }
+    let mut request = reqwest::Request::new(method, url);
+    (*request.headers_mut(), *request.body_mut()) = (map, (!body.is_empty()).then(|| body.into()));
+    Ok(request)
+}

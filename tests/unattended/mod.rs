@@ -1,0 +1,12 @@
+//! Work with nobody at the terminal: the server and its clients, traces, statistics and evals.
+
+mod attach;
+mod connections;
+mod eval;
+mod failures;
+mod fixture;
+mod protocol;
+mod sessions;
+mod stats;
+mod traces;
+mod transports;

@@ -1,0 +1,189 @@
+//! The commands after `/`. pinion's own win over those of plugins, templates and skills, so none can stand in for them.
+
+mod accounts;
+mod consent;
+mod history;
+mod models;
+mod outline;
+mod plugins;
+mod preferences;
+mod resume;
+mod rewind;
+mod sandbox;
+mod sessions;
+mod tree;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use futures::future::{FutureExt, LocalBoxFuture};
+use pinion::types::one_line;
+use pinion_rpc::answer::CommandSource;
+
+use crate::config::actions::INTERRUPT;
+use crate::config::settings::SKILL_COMMANDS;
+use crate::session::{Session, Turn};
+use crate::state::{Settings, Ui};
+
+pub use accounts::{log_in_to, pick_provider};
+pub use consent::{TRUST_MEANS, offer_project_packages};
+pub use history::search_history;
+pub use models::{cycle_model, cycle_thinking, model_choice, save_default_model};
+pub use resume::pick_session;
+
+/// A name that is less alike than this is not taken for a typo.
+const MIN_SIMILARITY: f64 = 0.5;
+
+pub struct Builtin {
+    name: &'static str,
+    arguments: &'static str,
+    availability: Availability,
+    purpose: &'static str,
+    run: for<'a> fn(&'a Ui, &'a Session, &'a str) -> LocalBoxFuture<'a, Result<()>>,
+}
+
+#[derive(PartialEq)]
+enum Availability {
+    Any,
+    Idle,
+    /// The command leaves the session. It needs an idle agent, unless the session is served and so goes on alone.
+    Leaving,
+    /// The command needs an idle agent and keeps it busy, so what is typed meanwhile is queued there.
+    Long,
+}
+
+macro_rules! builtins {
+    ($($name:literal $arguments:literal $availability:ident $run:path, $purpose:literal;)*) => {
+        &[$(Builtin {
+            name: $name,
+            arguments: $arguments,
+            availability: Availability::$availability,
+            purpose: $purpose,
+            run: |ui, session, arguments| $run(ui, session, arguments).boxed_local(),
+        }),*]
+    };
+}
+
+const BUILTINS: &[Builtin] = builtins! {
+    "model" "[name]" Any models::model, "Choose the model";
+    "thinking" "[level]" Any models::thinking, "Choose how hard it thinks";
+    "scoped-models" "" Any models::scoped_models, "Choose the models to go through by key";
+    "new" "" Leaving sessions::new, "Begin another session";
+    "resume" "[id]" Leaving resume::resume, "Go on with an earlier session";
+    "tree" "" Long tree::tree, "Go to any point of this session";
+    "rewind" "[number|undo]" Idle rewind::rewind, "Go back to before a prompt, with the files";
+    "fork" "" Leaving rewind::fork, "Begin a session from an earlier prompt";
+    "clone" "" Leaving sessions::clone, "Go on in a copy of this branch";
+    "compact" "[what matters]" Idle sessions::compact, "Make the context smaller";
+    "continue" "" Idle sessions::continue_run, "Go on with a run that failed or was stopped";
+    "context" "" Any sessions::context, "Show what fills the context";
+    "session" "" Any sessions::stats, "Show this session's file, size and cost";
+    "name" "[name]" Any sessions::name, "Name this session";
+    "copy" "" Any sessions::copy, "Copy the last reply";
+    "export" "[file]" Any sessions::export, "Write this session as HTML, or as .jsonl";
+    "import" "FILE" Leaving sessions::import, "Go on in a copy of a session file";
+    "plugins" "[load FILE]" Any plugins::plugins, "See what plugins may do, and manage them";
+    "login" "[provider]" Any accounts::login, "Sign in, save a key or add a server";
+    "logout" "[provider]" Any accounts::logout, "Remove a saved key or sign-in";
+    "settings" "" Any preferences::settings, "Change settings and the theme";
+    "sandbox" "[mode]" Any sandbox::sandbox, "Change the sandbox mode, or take back a permission";
+    "trust" "" Any consent::trust, "Decide whether this project's own files count";
+    "reload" "" Any sessions::reload, "Read plugins, settings and resources again";
+    "hotkeys" "" Any preferences::hotkeys, "List the keys";
+    "quit" "" Any sessions::quit, "Leave pinion";
+};
+
+/// What a typed text is.
+pub enum Meaning {
+    Builtin(&'static Builtin, String),
+    Plugin,
+    /// The text looks like a command and is none. The string says what to do.
+    Mistake(String),
+    Other,
+}
+
+pub struct Offered {
+    pub name: String,
+    pub arguments: String,
+    pub purpose: String,
+}
+
+/// Lists the commands for the menu.
+pub fn offered(settings: &Settings, session: &Session) -> Vec<Offered> {
+    let own =
+        |it: &Builtin| Offered { name: it.name.into(), arguments: it.arguments.into(), purpose: it.purpose.into() };
+    let mut offered: Vec<_> = BUILTINS.iter().map(own).collect();
+    for command in session.offers().commands.iter().filter(|command| builtin(&command.name).is_none()) {
+        let kind = match command.source {
+            CommandSource::Extension => "[plugin] ",
+            CommandSource::Prompt => "[template] ",
+            CommandSource::Skill if settings.config().is_on(SKILL_COMMANDS) => "",
+            CommandSource::Skill => continue,
+        };
+        let (name, arguments) = (command.name.clone(), command.argument_hint.clone().unwrap_or_default());
+        offered.push(Offered { name, arguments, purpose: format!("{kind}{}", command.description) });
+    }
+    offered
+}
+
+fn builtin(name: &str) -> Option<&'static Builtin> {
+    BUILTINS.iter().find(|builtin| builtin.name.eq_ignore_ascii_case(name))
+}
+
+pub fn meaning(session: &Session, text: &str) -> Meaning {
+    let Some(typed) = text.strip_prefix('/') else { return Meaning::Other };
+    let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+    if let Some(builtin) = builtin(name) {
+        return Meaning::Builtin(builtin, arguments.trim().into());
+    }
+    let others = &session.offers().commands;
+    match others.iter().find(|command| command.name == name).map(|command| command.source) {
+        Some(CommandSource::Extension) => Meaning::Plugin,
+        Some(_) => Meaning::Other,
+        // This is a prompt that begins with a path or a comment.
+        None if name.contains(['/', '*']) || !arguments.trim().is_empty() && Path::new("/").join(name).exists() => {
+            Meaning::Other
+        }
+        None => {
+            let (name, names) = (one_line(name, 60), BUILTINS.iter().map(|builtin| builtin.name));
+            let similarity = |known: &str| {
+                strsim::normalized_damerau_levenshtein(&name.to_lowercase(), known.trim_start_matches("skill:"))
+            };
+            let synonym = [("exit", "quit"), ("help", "hotkeys"), ("clear", "new"), ("theme", "settings")];
+            let names =
+                names.chain(others.iter().map(|command| &*command.name)).map(|known| (known, known)).chain(synonym);
+            let nearest =
+                names.map(|(like, meant)| (similarity(like), meant)).max_by(|one, other| one.0.total_cmp(&other.0));
+            let nearest = nearest.filter(|(similarity, _)| *similarity >= MIN_SIMILARITY);
+            let advice = nearest.map_or("A / alone lists them.".into(), |(_, meant)| format!("Did you mean /{meant}?"));
+            let as_prompt = "To send it as a prompt, put a blank before it.";
+            Meaning::Mistake(format!("There is no command /{name}. {advice} {as_prompt}"))
+        }
+    }
+}
+
+pub async fn run_builtin(ui: &Ui, session: &Session, turn: Turn<'_>, command: &Builtin, arguments: &str) -> Result<()> {
+    let (name, config) = (command.name, ui.settings.config());
+    let can_overlap = command.availability == Availability::Any
+        || command.availability == Availability::Leaving && session.is_served();
+    let ensure_idle = |is_busy: bool, who| {
+        ensure!(can_overlap || !is_busy, "/{name} has to wait for {who}. {} stops it.", config.keymap.label(INTERRUPT));
+        Ok(())
+    };
+    // The status can be a moment old.
+    if !can_overlap && session.status().is_busy {
+        session.refresh().await?;
+    }
+    ensure_idle(session.status().is_busy, "the agent")?;
+    ensure_idle(ui.conversation.get().transcript.runs_users_command(), "your shell command")?;
+    ensure!(arguments.is_empty() || !command.arguments.is_empty(), "/{name} takes nothing after it.");
+    let _kept = Some(turn).filter(|_| command.availability != Availability::Long);
+    (command.run)(ui, session, arguments).await
+}
+
+/// Reads a path as it is typed, completed or dropped into the terminal.
+fn path_in(arguments: &str) -> String {
+    let typed = arguments.trim().trim_start_matches('@');
+    let quoted = shlex::split(typed).filter(|words| words.len() == 1);
+    quoted.map_or_else(|| typed.into(), |words| words.concat())
+}

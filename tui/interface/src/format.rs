@@ -1,0 +1,34 @@
+//! Formats the short texts that several parts of the screen show.
+
+use std::path::{Path, PathBuf};
+
+use pinion_widgets::text::{hang, wrap};
+use pinion_widgets::{Role, Row, Run, Style, Theme};
+
+use crate::config::variable;
+
+/// Formats a count of tokens, such as `200k`.
+pub fn tokens(count: u64) -> String {
+    pinion_text::tokens(count).replace('K', "k")
+}
+
+/// Formats a path with `~` for the home folder, and without its first folders if it is longer than `most`.
+pub fn shortened(path: &Path, most: usize) -> String {
+    let inside = Some(variable("HOME")).filter(|home| home.len() > 1).and_then(|home| path.strip_prefix(home).ok());
+    let whole = inside.map_or(path.into(), |rest| Path::new("~").join(rest).components().collect::<PathBuf>());
+    let whole = whole.to_string_lossy();
+    let ends = whole.match_indices('/').map(|(at, _)| format!("…{}", &whole[at..]));
+    let forms: Vec<_> = [whole.to_string()].into_iter().chain(ends).collect();
+    forms.iter().find(|form| pinion_widgets::text::width(form) <= most).or(forms.last()).cloned().unwrap_or_default()
+}
+
+/// Names the plugin that something comes from.
+pub fn badge(plugin: &str, theme: &Theme) -> Run {
+    Run::new(format!("[plugin {plugin}]"), theme.fg(Role::CustomMessageLabel))
+}
+
+/// Wraps one paragraph, all of whose rows begin where its first word does.
+pub fn indented(line: &str, style: Style, width: usize) -> Vec<Row> {
+    let (indent, text) = line.split_at((line.len() - line.trim_start_matches(' ').len()).min(width / 2));
+    hang(Run::raw(indent), wrap(vec![Run::new(text, style)], width - indent.len()))
+}

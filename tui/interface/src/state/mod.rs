@@ -1,0 +1,88 @@
+//! What a frame shows, in parts that each own their state. A part asks for a frame when it changes.
+
+mod activity;
+mod composer;
+mod conversation;
+mod dialogs;
+mod events;
+mod panel;
+mod screen;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use pinion::Options;
+use pinion_console::desktop;
+use pinion_text::counted;
+use pinion_widgets::Row;
+use tokio::time::Instant;
+
+use crate::config::Overrides;
+
+pub use activity::{Activity, WORKING};
+pub use composer::{Completion, Composer, MenuKind};
+pub use conversation::Conversation;
+pub use dialogs::Dialogs;
+pub use events::{EventQueue, Observed, UiEvent};
+pub use panel::{Owner, Panel, Reaction};
+pub use screen::{Holder, Screen};
+pub use settings::Settings;
+
+/// All the parts. A function that needs only one takes that.
+pub struct Ui {
+    pub events: Arc<EventQueue>,
+    pub settings: Rc<Settings>,
+    pub screen: Screen,
+    pub dialogs: Dialogs,
+    pub activity: Activity,
+    pub conversation: Observed<Conversation>,
+    pub composer: Observed<Composer>,
+    pub plugin_content: Observed<PluginContent>,
+}
+
+impl Ui {
+    /// Reads the user's settings, and takes the terminal over.
+    pub fn open(options: Options, overrides: Overrides) -> Result<Self> {
+        let events = Arc::<EventQueue>::default();
+        let settings = Rc::new(Settings::load(options, overrides, events.clone())?);
+        Ok(Self {
+            screen: Screen::open(&settings.config(), events.clone())?,
+            dialogs: Dialogs::new(settings.clone(), events.clone()),
+            activity: Activity { progress: Observed::new(&events), interrupted: Default::default() },
+            conversation: Observed::new(&events),
+            composer: Observed::new(&events),
+            plugin_content: Observed::new(&events),
+            settings,
+            events,
+        })
+    }
+
+    /// Puts text on the clipboard, both through the terminal and through the desktop.
+    pub fn copy(&self, text: String) {
+        _ = self.screen.terminal.borrow().copy(&text);
+        self.activity.flash(format!("Copied {}.", counted(text.lines().count(), "line")));
+        tokio::spawn(desktop::copy(text));
+    }
+}
+
+/// A map by plugin and key.
+type Keyed<T> = BTreeMap<(String, String), T>;
+
+/// What plugins put on the screen and leave there.
+#[derive(Default)]
+pub struct PluginContent {
+    pub statuses: Keyed<Row>,
+    /// Each widget's rows, with whether it lies below the editor.
+    pub widgets: Keyed<(bool, Vec<Row>)>,
+    pub title: Option<String>,
+    pub working_message: Option<Row>,
+    /// The spinner's frames, and how long each shows.
+    pub spinner: Option<(Vec<Row>, Duration)>,
+    pub thinking_label: Option<String>,
+    pub alerted_at: Option<Instant>,
+    pub typed_at: Option<Instant>,
+}
