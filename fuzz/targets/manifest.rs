@@ -9,7 +9,6 @@ mod inspection;
 #[path = "../../host/runtime/src/manifest.rs"]
 mod manifest;
 
-
 // The inspection takes these types from the runtime, which would bring in wasmtime.
 extern crate self as pinion_runtime;
 

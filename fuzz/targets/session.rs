@@ -1,7 +1,6 @@
 //! A session's lines, and all that is read from them.
 #![no_main]
 
-
 use pinion_session::{Branch, Entry, Link, Tree};
 use pinion_store::{JsonlStore, Overview, Store, expenses, prompts};
 
