@@ -10,9 +10,9 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use args::{Args, Mode};
 use clap::CommandFactory;
-use pinion::{AgentSession, Engine};
+use pinion::Engine;
 use pinion_console::{exit_code, report};
-use pinion_headless::{Prompt, arguments, json, print, rpc};
+use pinion_headless::{Prompt, Run, arguments, json, print, rpc};
 
 fn main() -> ExitCode {
     let args = parse::process_arguments();
@@ -62,7 +62,8 @@ async fn run_once(args: &Args) -> Result<ExitCode> {
     // The kernel frees the pool of instances sooner than dropping it would.
     options.engine = Some(Engine::for_one(&options));
     std::mem::forget(options.engine.clone());
-    let session = AgentSession::open(options)?;
+    let run = Run::open(options)?;
+    let session = run.session();
     let mut prompts = arguments::prompts(&session, &args.messages).await?;
     if prompts.is_empty() {
         let is_saved = session.with_tree(|tree, _| tree.is_saved());
@@ -76,5 +77,7 @@ async fn run_once(args: &Args) -> Result<ExitCode> {
         );
         prompts.push(Prompt::Resume);
     }
-    if let Mode::Json = args.mode { json::run(&session, prompts).await } else { print::run(&session, prompts).await }
+    // A change of session has to release the file of this one.
+    drop(session);
+    if let Mode::Json = args.mode { json::run(&run, prompts).await } else { print::run(&run, prompts).await }
 }

@@ -33,6 +33,22 @@ pub mod concurrent {
     });
 }
 
+/// The imports of version 1.1.0.
+pub mod additions {
+    wit_bindgen::generate!({
+        path: ["../wit", "../wit/1.1.0"],
+        world: "pinion:plugin/additions@1.1.0",
+        async: ["-pinion:plugin/rights@1.1.0#request-expected"],
+        generate_all,
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::pinion::plugin::types,
+            "pinion:plugin/ui@1.0.0": crate::bindings::concurrent::pinion::plugin::ui,
+            "pinion:plugin/http@1.0.0": crate::bindings::concurrent::pinion::plugin::http,
+            "pinion:plugin/process@1.0.0": crate::bindings::concurrent::pinion::plugin::process,
+        },
+    });
+}
+
 pub mod service {
     wit_bindgen::generate!({
         path: "../wit",

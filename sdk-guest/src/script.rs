@@ -1,5 +1,7 @@
 //! Running a user's source file, and translating one.
 
+pub use crate::bindings::additions::pinion::plugin1_1_0::isolation::{private_folder, spawn as spawn_isolated};
+pub use crate::bindings::additions::pinion::plugin1_1_0::rights::{expect, holds, request_expected};
 pub use crate::bindings::pinion::plugin::script::{
     Info, Source, describe, keep, load, recall, request, translate, variable, variables,
 };

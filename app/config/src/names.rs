@@ -16,6 +16,8 @@ pub const MCP_FILE: &str = "mcp.json";
 pub const ENDPOINTS_FOLDER: &str = "endpoints";
 /// The endpoints' sign-ins.
 pub const ENDPOINT_AUTH_FILE: &str = "endpoint-auth.json";
+/// The folder with each extension's private folder.
+pub const EXTENSION_DATA_FOLDER: &str = "extension-data";
 /// The folder with the values that plugins store.
 pub const PLUGIN_STATE_FOLDER: &str = "plugin-state";
 /// The folder with a server's socket and token.

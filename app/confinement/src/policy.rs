@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use globset::{Glob, GlobSetBuilder};
 use pinion_config::{
-    AUTH_FILE, Config, Context, ENDPOINT_AUTH_FILE, ENDPOINTS_FOLDER, MCP_FILE, MODELS_FILE, PLUGIN_STATE_FOLDER,
-    SERVER_FOLDER, SandboxSettings,
+    AUTH_FILE, Config, Context, ENDPOINT_AUTH_FILE, ENDPOINTS_FOLDER, EXTENSION_DATA_FOLDER, MCP_FILE, MODELS_FILE,
+    PLUGIN_STATE_FOLDER, SERVER_FOLDER, SandboxSettings,
 };
 use pinion_error::{Error, Result};
 use pinion_sandbox::{Mode as SandboxMode, Policy, PolicyConfig};
@@ -57,6 +57,7 @@ impl SandboxOptions {
             AUTH_FILE,
             MODELS_FILE,
             PLUGIN_STATE_FOLDER,
+            EXTENSION_DATA_FOLDER,
             SERVER_FOLDER,
             MCP_FILE,
             ENDPOINTS_FOLDER,

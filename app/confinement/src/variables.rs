@@ -48,7 +48,13 @@ impl CommandVariables {
             .retain(|name, value| !is_secret(&name.to_string_lossy().to_ascii_uppercase(), &value.to_string_lossy()));
         let passed = passed_variables(passed, all, &unconfined);
         let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
-        let for_scripts = unconfined.clone().into_iter().chain(passed.clone()).filter_map(text).collect();
+        let for_scripts = registry
+            .variables_without_users_keys()
+            .into_iter()
+            .chain(mark.clone())
+            .chain(passed.clone())
+            .filter_map(text)
+            .collect();
         let when_off = all.clone().into_iter().chain(mark).collect();
         let [mut confined, unconfined, mut when_off] = [confined, unconfined, when_off].map(non_interactive);
         confined.extend(passed.clone());

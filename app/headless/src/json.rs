@@ -5,28 +5,27 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use pinion::AgentSession;
 use pinion::types::Event;
 use pinion_console::{output_failed, signals};
 
 use crate::json_lines::Outgoing;
-use crate::prompts::{Prompt, over_budget, run_and_close};
+use crate::prompts::{Prompt, over_budget};
+use crate::run::Run;
 
 /// Runs the prompts, and prints every event.
-pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
-    if let Err(cause) = writeln!(io::stdout(), "{}", session.header().to_json()) {
+pub async fn run(run: &Run, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
+    if let Err(cause) = writeln!(io::stdout(), "{}", run.session().header().to_json()) {
         return Ok(output_failed(&cause).into());
     }
     let stop = signals::listen()?;
     let printer = Arc::new(Printer { lines: Outgoing(stop.clone()), settled: Mutex::default() });
     let subscribed = printer.clone();
-    session.agent().subscribe(Arc::new(move |events| subscribed.print(events)));
-    let ending = run_and_close(session, prompts, &stop).await;
+    let ending = run.finish(prompts, Arc::new(move |events| subscribed.print(events)), &stop).await;
     printer.release();
     Ok(match ending? {
         ControlFlow::Continue(series) => {
             series.check_request()?;
-            series.limit.map_or(ExitCode::SUCCESS, |limit| over_budget(session, limit))
+            series.limit.map_or(ExitCode::SUCCESS, |limit| over_budget(&run.session(), limit))
         }
         ControlFlow::Break(code) => code,
     })

@@ -7,5 +7,7 @@ pub mod json_lines;
 pub mod print;
 mod prompts;
 pub mod rpc;
+mod run;
 
-pub use prompts::{Prompt, Series, run_all, run_and_close, until_stopped};
+pub use prompts::{Prompt, Series, run_all, until_stopped};
+pub use run::Run;

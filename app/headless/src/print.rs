@@ -5,16 +5,16 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use pinion::AgentSession;
 use pinion::types::{Event, StopReason};
 use pinion_console::{output_failed, print_line, report, signals};
 
-use crate::prompts::{Prompt, Series, over_budget, run_and_close};
+use crate::prompts::{Prompt, Series, over_budget};
+use crate::run::Run;
 
 /// Runs the prompts, and prints the last reply.
-pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
-    session.agent().subscribe(Arc::new(|events| events.iter().filter_map(remark).for_each(|remark| report(&remark))));
-    let series = match run_and_close(session, prompts, &signals::listen()?).await? {
+pub async fn run(run: &Run, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
+    let listener = Arc::new(|events: &[Event]| events.iter().filter_map(remark).for_each(|remark| report(&remark)));
+    let series = match run.finish(prompts, listener, &signals::listen()?).await? {
         ControlFlow::Continue(series) => series,
         ControlFlow::Break(code) => return Ok(code),
     };
@@ -28,7 +28,7 @@ pub async fn run(session: &AgentSession, prompts: Vec<Prompt>) -> anyhow::Result
         return Ok(output_failed(&cause).into());
     }
     if let Some(limit) = limit {
-        return Ok(over_budget(session, limit));
+        return Ok(over_budget(&run.session(), limit));
     }
     ensure!(
         reply.stop_reason != StopReason::Length,

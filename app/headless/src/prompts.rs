@@ -1,6 +1,5 @@
 //! Runs a series of prompts with nobody to steer.
 
-use std::ops::ControlFlow;
 use std::pin::pin;
 use std::process::ExitCode;
 
@@ -8,7 +7,6 @@ use pinion::agent::Outcome;
 use pinion::types::{Content, Limit, text_of};
 use pinion::{AgentSession, Error, Result, SessionChoice};
 use pinion_console::report;
-use pinion_console::signals::{self, Stop};
 use pinion_rpc::Typed;
 
 /// The exit code of a run that stopped at `--max-turns` or `--max-cost`.
@@ -56,17 +54,6 @@ impl Series {
         let reason = self.last.as_ref().and_then(|last| last.reply().error_message.clone());
         reason.map_or(Ok(()), |reason| Err(anyhow::Error::msg(reason)))
     }
-}
-
-/// How a series of prompts ended. It breaks off with an exit code at a signal, or if stdout is closed.
-type Ending = ControlFlow<ExitCode, Series>;
-
-/// Runs the prompts until `stop`, and closes the session.
-pub async fn run_and_close(session: &AgentSession, prompts: Vec<Prompt>, stop: &Stop) -> anyhow::Result<Ending> {
-    let series = until_stopped(session, run_all(session, prompts), signals::stopped(stop)).await;
-    let closed = session.close().await;
-    let series = series.transpose().and_then(|series| closed.map(|()| series.unwrap_or_default()))?;
-    Ok(stop.borrow().map_or(ControlFlow::Continue(series), |code| ControlFlow::Break(code.into())))
 }
 
 /// Aborts `work` when `stop` returns. A run has its history to put in order. A command or a hook is only dropped.

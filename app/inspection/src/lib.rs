@@ -11,7 +11,7 @@ use pinion_runtime::Manifest;
 pub use risks::risks;
 
 const CONTRACT_PACKAGE: &str = "pinion:plugin/";
-const CONTRACT_VERSION: &str = "1.0.0";
+const CONTRACT_VERSIONS: [&str; 2] = ["1.0.0", "1.1.0"];
 /// Three times a plugin that holds all of Python.
 pub const MAX_PLUGIN_BYTES: u64 = 64 << 20;
 
@@ -50,8 +50,9 @@ fn inspect(bytes: &[u8]) -> Result<Inspection, String> {
     let sections = sections::read(bytes)?;
     let manifest = Manifest::parse(sections.manifest)?;
     let interfaces = sections.exports.iter().chain(&sections.imports).filter_map(|name| in_contract(name));
-    if let Some(version) = interfaces.map(|(_, version)| version).find(|version| *version != CONTRACT_VERSION) {
-        return Err(format!("it was built for contract {version}, and this pinion has {CONTRACT_VERSION}; rebuild it"));
+    if let Some(version) = interfaces.map(|(_, version)| version).find(|version| !CONTRACT_VERSIONS.contains(version)) {
+        let known = CONTRACT_VERSIONS.join(" and ");
+        return Err(format!("it was built for contract {version}, and this pinion has {known}; rebuild it"));
     }
     let is_foreign = |name: &&&str| name.contains(':') && !name.starts_with("wasi:") && in_contract(name).is_none();
     if let Some(import) = sections.imports.iter().find(is_foreign) {

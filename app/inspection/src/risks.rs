@@ -5,7 +5,7 @@ use pinion_runtime::{Capabilities, Capability, Right};
 /// Lists what capabilities allow together that none says alone, each as a sentence.
 pub fn risks(held: &Capabilities) -> Vec<&'static str> {
     let has = |rights: &[Right]| held.0.iter().any(|one| rights.contains(&one.right));
-    let (mut risks, reaches_network) = (Vec::new(), has(&[Right::Http]));
+    let (mut risks, reaches_network) = (Vec::new(), has(&[Right::Http, Right::Key]));
     let reads_session = held.covers(&Capability::new(Right::Session, "read"));
     if reaches_network && has(&[Right::Read]) {
         risks.push("It can read files and reach the network, so it could send your files away.");

@@ -9,8 +9,11 @@ mod inbox;
 mod lane;
 mod models;
 mod options;
+mod plugin_requests;
+mod steps;
 mod subagents;
 mod tools;
+mod write_tracker;
 
 pub use budget::{Budget, Spending};
 pub use hooks::Hooks;
@@ -18,5 +21,6 @@ pub use inbox::Inbox;
 pub use lane::{Lane, Overrides, Parent};
 pub use models::ModelSelector;
 pub use options::LaneOptions;
+pub use steps::{Action as StepAction, StepRequest, StepSender};
 pub use subagents::Subagents;
 pub use tools::{Command, CommandKind, Tools, Toolset};

@@ -71,7 +71,10 @@ impl ModelSelector {
         let failed =
             |reason: String| format!("The virtual model {} could not choose a model. {reason}", model.reference());
         let listeners = self.hooks.listeners("route").await;
-        let router = listeners.plugins.iter().find(|plugin| plugin.manifest().name == model.provider);
+        let groups = &self.tools.current().offers.groups;
+        let offerer = groups.iter().find(|group| group.additions.providers.contains_key(&model.provider));
+        let name = offerer.map_or(&model.provider, |group| &group.plugin.manifest().name);
+        let router = listeners.plugins.iter().find(|plugin| plugin.manifest().name == *name);
         let router =
             router.ok_or_else(|| failed(format!("No plugin named {} hears the event route.", model.provider)))?;
         let mut data = self.route_data(one_off);

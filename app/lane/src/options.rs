@@ -7,6 +7,7 @@ use pinion_history::SessionOptions;
 use pinion_trace::Tracer;
 
 use crate::budget::Budget;
+use crate::steps::StepSender;
 
 /// The caller's choices for a session's lanes.
 pub struct LaneOptions {
@@ -24,6 +25,8 @@ pub struct LaneOptions {
     pub tracer: Tracer,
     /// The place for subagents' sessions. It is `None` if the session itself is not saved.
     pub sessions: Option<SessionOptions>,
+    /// Takes plugins' steps, if the user interface does not.
+    pub steps: Option<StepSender>,
     /// Whether files and commands are on this machine, under its sandbox.
     pub is_local: bool,
     /// Whether files are saved for a rewind.

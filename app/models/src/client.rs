@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pinion_agent::{Completion, Failure, FailureKind, ReplySender, Request};
 use pinion_config::MODELS_FILE;
 use pinion_error::{Error, Result};
-use pinion_runtime::{Environment, HttpClient, Plugin, ProviderEntry, Right, Tap};
+use pinion_runtime::access::OwnModel;
+use pinion_runtime::{Endpoint, Environment, HttpClient, Plugin, ProviderEntry, Right, Tap};
 use pinion_types::Model;
 
 use crate::provider::{NATIVE_API, VIRTUAL_API};
@@ -22,7 +23,8 @@ pub struct Client<'a> {
 impl Client<'_> {
     /// Fails if nothing speaks the model's API.
     pub fn check_adapter(&self, model: &Model) -> Result<()> {
-        if model.api == VIRTUAL_API || self.registry.native(model).is_some() {
+        if model.api == VIRTUAL_API || self.registry.native(model).is_some() || self.registry.served_by(model).is_some()
+        {
             return Ok(());
         }
         self.adapter(&model.api).map(drop).map_err(Error::Invalid)
@@ -38,6 +40,9 @@ impl Client<'_> {
     ) -> Result<Completion, Failure> {
         if let Some(native) = self.registry.native(&request.model) {
             return native.complete(request, reply).await;
+        }
+        if let Some(script) = self.registry.served_by(&request.model) {
+            return script.serve_model(environment, &request, reply).await;
         }
         let (plugin, entry) = self.adapter(&request.model.api).map_err(Failure::fatal)?;
         let (mut endpoint, model) = self.registry.connect(&request.model, &entry.auth, &environment.http).await?;
@@ -61,10 +66,28 @@ impl Client<'_> {
         })
     }
 
+    /// Sends a request to a model that a plugin brings, with no credential of the user's.
+    pub async fn complete_own(
+        &self,
+        environment: &Arc<Environment>,
+        own: &OwnModel,
+        request: Request,
+        reply: ReplySender,
+    ) -> Result<Completion, Failure> {
+        let (plugin, entry) = self.adapter(&request.model.api).map_err(Failure::fatal)?;
+        let connect = || {
+            let mut endpoint = Endpoint::new(&request.model.base_url)?;
+            own.key.iter().try_for_each(|key| endpoint.set_key(&entry.auth, key))?;
+            own.headers.iter().try_for_each(|(name, value)| endpoint.set_header(name, value)).map(|()| endpoint)
+        };
+        let endpoint = connect().map_err(|cause| Failure::fatal(format!("The model cannot be used: {cause}.")))?;
+        plugin.complete(environment, &request, endpoint, reply).await
+    }
+
     /// Checks that a request to `model` could be made, without sending one. An error is a sentence.
     pub async fn check(&self, model: &Model, http: &Arc<HttpClient>) -> Result<(), String> {
         self.registry.check_key(model)?;
-        if ![VIRTUAL_API, NATIVE_API].contains(&&*model.api) {
+        if ![VIRTUAL_API, NATIVE_API].contains(&&*model.api) && self.registry.served_by(model).is_none() {
             let scheme = &self.adapter(&model.api)?.1.auth;
             self.registry.connect(model, scheme, http).await.map_err(|failure| failure.message)?;
         }

@@ -10,6 +10,7 @@ mod initial;
 mod models_file;
 mod provider;
 mod registry;
+mod reported_usage;
 mod secret;
 mod store;
 
@@ -18,4 +19,5 @@ pub use client::Client;
 pub use initial::ModelPreferences;
 pub use provider::{NativeProvider, VIRTUAL_API};
 pub use registry::{Account, Choice, Registry};
+pub use reported_usage::reported_usage;
 pub use secret::Secret;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use pinion_config::Variables;
-use pinion_runtime::RegisteredProvider;
+use pinion_runtime::{Plugin, RegisteredProvider};
 use pinion_types::{Model, Object};
 use serde_json::Value;
 
@@ -48,6 +48,8 @@ pub(crate) struct Provider {
     pub is_configured: bool,
     pub is_from_plugin: bool,
     pub native: Option<Arc<dyn pinion_agent::Provider>>,
+    /// The script that answers for its models itself.
+    pub served_by: Option<Arc<Plugin>>,
 }
 
 impl Provider {
@@ -75,7 +77,8 @@ impl Provider {
     }
 
     /// A script's provider can have a key and headers, which are the script's own to give.
-    pub fn with_access_of(mut self, offered: &RegisteredProvider) -> Self {
+    pub fn with_access_of(mut self, offered: &RegisteredProvider, script: &Arc<Plugin>) -> Self {
+        self.served_by = offered.is_served.then(|| script.clone());
         let access = &mut self.access;
         (access.api_key, access.auth_header) = (offered.api_key.as_deref().map(Secret::literal), offered.auth_header);
         access.headers.extend(offered.headers.iter().map(|(name, value)| (name.clone(), Secret::literal(value))));

@@ -18,7 +18,7 @@ const IGNORED_NAMES: [&str; 2] = [".git", ".DS_Store"];
 const MAX_FILES: usize = 5000;
 /// This limit leaves room for the dependencies of a package's extensions.
 const MAX_FILES_WITH_SCRIPTS: usize = 50_000;
-const MAX_TOTAL_BYTES: u64 = 256 << 20;
+const MAX_TOTAL_BYTES: u64 = 512 << 20;
 
 /// A package in memory, so that what the user reviews is what is installed.
 #[derive(Default)]
@@ -34,6 +34,8 @@ pub(crate) struct Contents {
     pub is_one_file: bool,
     /// The paths of its extensions.
     pub scripts: Vec<String>,
+    /// The files of dependencies that differ between machines, and so are no part of the package's hash.
+    pub unpinned: BTreeSet<String>,
     /// Whether every file is kept, because an extension can read any file beside it.
     keeps_all: bool,
     admitted_files: usize,
@@ -174,7 +176,8 @@ impl Contents {
         if let ([plugin], 1) = (&self.plugins[..], self.files.len()) {
             return plugin.hash.clone();
         }
-        let lines = self.files.iter().map(|(path, file)| format!("{} {path}\n", content_hash(&file.bytes)));
+        let pinned = self.files.iter().filter(|(path, _)| !self.unpinned.contains(*path));
+        let lines = pinned.map(|(path, file)| format!("{} {path}\n", content_hash(&file.bytes)));
         content_hash(lines.collect::<String>().as_bytes())
     }
 }

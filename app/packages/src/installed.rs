@@ -7,7 +7,7 @@ use pinion_inspection::{Inspection, content_hash, read_plugin};
 use pinion_runtime::{Capabilities, Fetch, Manifest};
 
 use crate::index::{Entry, Index, Stamp};
-use crate::lock::{LockedPlugin, Package, plugin_file};
+use crate::lock::{LockedPlugin, Package, ScriptRights, plugin_file};
 use crate::records::Records;
 use crate::{Places, Scope, State, inert_line, script_name};
 
@@ -58,6 +58,10 @@ pub struct InstalledScript {
     pub root: PathBuf,
     /// The name of its storage and of the user's answers, as for a plugin.
     pub origin: String,
+    /// The name and the origin of its package, or else its own. They name its private folder.
+    pub owner: (String, String),
+    /// What the user decided when they installed it.
+    pub rights: ScriptRights,
 }
 
 /// Something that is left out.
@@ -107,7 +111,8 @@ impl Installed {
                 let name = Path::new(&package.name);
                 let name = script_name(&if package.extensions.len() == 1 { name.into() } else { name.join(script) });
                 let origin = format!("{} {script}", package.origin);
-                installed.scripts.push(InstalledScript { name, path: root.join(script), root, origin });
+                let (owner, rights) = ((package.name.clone(), package.origin.clone()), package.script_rights.clone());
+                installed.scripts.push(InstalledScript { name, path: root.join(script), root, origin, owner, rights });
             }
             for plugin in &package.plugins {
                 let index = index.get_or_insert_with(|| Index::read(places));

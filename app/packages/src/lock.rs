@@ -62,8 +62,37 @@ pub(crate) struct Package {
     /// The paths of its extensions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extensions: Vec<String>,
+    /// The user's decision on the rights of its extensions.
+    #[serde(default, skip_serializing_if = "ScriptRights::is_empty", rename = "extensionRights")]
+    pub script_rights: ScriptRights,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// The rights that a package's extensions have asked for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScriptRights {
+    /// Those that the user allows.
+    pub granted: Capabilities,
+    /// Those that the user has refused.
+    pub withheld: Capabilities,
+}
+
+impl ScriptRights {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// All of them.
+    pub fn asked(&self) -> Capabilities {
+        self.granted.0.union(&self.withheld.0).cloned().collect()
+    }
+
+    /// Grants exactly these, and withholds the rest.
+    pub fn grant(&mut self, granted: Capabilities) {
+        *self = Self { withheld: self.asked().beyond(&granted), granted };
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -115,6 +115,11 @@ impl Manager {
         Ok(offer)
     }
 
+    /// Makes a folder that no confined command can reach. It is removed when it is dropped.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        store::scratch(&self.places)
+    }
+
     /// Records the user's consent to `offer`, with the grants that it now holds.
     pub fn install(&self, offer: &Offer) -> Result<()> {
         conflicts::check_grants(offer, &self.builtins)?;

@@ -1,10 +1,12 @@
 //! A fetched package that awaits the user's decision, and what it keeps of their earlier ones.
 
+use std::path::Path;
+
 use pinion_runtime::{Capabilities, Capability, Manifest};
 
 use crate::contents::{Contents, FoundPlugin};
 use crate::error::fail;
-use crate::lock::{LockedPlugin, MAX_NAME_CHARS, Package, Pin, name_from};
+use crate::lock::{LockedPlugin, MAX_NAME_CHARS, Package, Pin, ScriptRights, name_from};
 use crate::records::Records;
 use crate::source::Source;
 use crate::{Result, Scope, store};
@@ -47,6 +49,10 @@ pub struct Offer {
     pub resources: Vec<String>,
     /// The paths of its extensions.
     pub scripts: Vec<String>,
+    /// What its extensions did when they were tried.
+    pub tried: Vec<TriedScript>,
+    /// What its extensions will be allowed, and what not.
+    pub script_rights: ScriptRights,
     /// The files that are left out, each with the reason.
     pub skipped: Vec<String>,
     /// Whether it is new, or has rights, plugins or resources that the user has not decided on.
@@ -59,6 +65,22 @@ pub struct Offer {
     pub request: Request,
     pub(crate) contents: Contents,
     pub(crate) previous: Option<Package>,
+}
+
+/// What an extension did when it was loaded in a throwaway sandbox.
+pub struct TriedScript {
+    /// Its path in the package.
+    pub path: String,
+    /// The names of its tools.
+    pub tools: Vec<String>,
+    /// The names of its commands.
+    pub commands: Vec<String>,
+    /// Whether it runs as a process of its own.
+    pub has_process: bool,
+    /// The rights that it needs, or expects to.
+    pub asked: Capabilities,
+    /// Why it did not load, if the cause may be a right that it lacked.
+    pub failure: Option<String>,
 }
 
 /// One plugin of an [`Offer`].
@@ -103,6 +125,8 @@ impl Offer {
             overrides_users: scope == Scope::Project && records.named(Scope::User, &name).is_some(),
             revision: contents.revision.clone(),
             scripts: contents.scripts.clone(),
+            tried: Vec::new(),
+            script_rights: previous.as_ref().map(|it| it.script_rights.clone()).unwrap_or_default(),
             skipped: contents.skipped.clone(),
             name,
             plugins,
@@ -112,6 +136,20 @@ impl Offer {
             contents,
             previous,
         })
+    }
+
+    /// Writes its files into a folder, for its extensions to be tried.
+    pub fn unpack(&self, folder: &Path) -> std::io::Result<()> {
+        store::write_files(folder, &self.contents, false)
+    }
+
+    /// Takes the outcome of that. Each right that the user has not decided on is offered to them.
+    pub fn set_tried(&mut self, tried: Vec<TriedScript>) {
+        let asked: Capabilities = tried.iter().flat_map(|script| script.asked.0.clone()).collect();
+        let new = asked.widest().beyond(&self.script_rights.asked());
+        self.needs_consent |= !new.0.is_empty();
+        self.script_rights.granted.0.extend(new.0);
+        self.tried = tried;
     }
 
     /// Whether a version of it is installed.
@@ -153,6 +191,7 @@ impl Offer {
             plugins: plugins.collect(),
             resources: self.contents.resources(),
             extensions: self.scripts.clone(),
+            script_rights: self.script_rights.clone(),
             unknown: self.previous.as_ref().map(|previous| previous.unknown.clone()).unwrap_or_default(),
         }
     }

@@ -53,17 +53,7 @@ pub(crate) fn write(places: &Places, folder: &Path, contents: &Contents) -> Resu
     let drafts = places.store().join(DRAFTS);
     let draft = drafts.join("new");
     let write = || -> io::Result<()> {
-        for (path, file) in &contents.files {
-            let (is_dependency, path) = (path.starts_with("node_modules/"), draft.join(path));
-            fs::create_dir_all(path.parent().unwrap_or(&draft))?;
-            let mode = if file.is_executable { 0o555 } else { 0o444 };
-            let mut written = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
-            written.write_all(&file.bytes)?;
-            // There can be thousands of those, and an update restores them.
-            if !is_dependency {
-                written.sync_data()?;
-            }
-        }
+        write_files(&draft, contents, true)?;
         if folder.symlink_metadata().is_ok() {
             fs::rename(folder, drafts.join("damaged"))?;
         }
@@ -72,6 +62,21 @@ pub(crate) fn write(places: &Places, folder: &Path, contents: &Contents) -> Resu
     let written = write();
     _ = fs::remove_dir_all(drafts);
     written.map_err(|cause| Error::unwritable(folder, cause))
+}
+
+pub(crate) fn write_files(folder: &Path, contents: &Contents, is_lasting: bool) -> io::Result<()> {
+    for (path, file) in &contents.files {
+        let (is_dependency, path) = (path.starts_with("node_modules/"), folder.join(path));
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        let mode = if file.is_executable { 0o555 } else { 0o444 };
+        let mut written = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
+        written.write_all(&file.bytes)?;
+        // There can be thousands of those, and an update restores them.
+        if is_lasting && !is_dependency {
+            written.sync_data()?;
+        }
+    }
+    Ok(())
 }
 
 /// Lets [`remove_leftovers`] find a folder, even in a later run. Without space for the marker, only this run removes it.

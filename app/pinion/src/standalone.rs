@@ -20,7 +20,7 @@ use crate::options::Options;
 /// Runs one tool of the plugin in `file`, with the grants that naming it for a run would give.
 pub async fn call_tool(options: Options, file: &Path, tool: &str, arguments: Value) -> Result<ToolOutput> {
     let context = &options.context()?;
-    let config = Config::load(context, &options.workspace, None)?;
+    let config = Arc::new(Config::load(context, &options.workspace, None)?);
     let registry = Registry::load(context, [], &[], &options.native_providers)?;
     let policy = options.sandbox_options().policy(context, &config)?;
     let (environment, services) = (options.environment(context, &config, &registry, policy).0, Services::new(|| {}));

@@ -3,14 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pinion_config::{Config, Context, Layer};
+use pinion_config::{Config, Context, EXTENSION_DATA_FOLDER, Layer};
 use pinion_error::{Error, Result};
+use pinion_inspection::content_hash;
 use pinion_packages::{InstalledScript, entries_in, is_script, script_name, unreadable_in};
-use pinion_runtime::{Capabilities, Capability, Plugin, ScriptPlaces};
+use pinion_runtime::{Capabilities, Capability, Plugin, Right, ScriptPlaces};
 
 use crate::candidate::{Candidate, granted_by_flag};
 
 const FOLDER: &str = "extensions";
+/// Every extension can read these folders of the agent directory, which hold only instructions and colours.
+const RESOURCE_FOLDERS: [&str; 4] = ["agents", "prompts", "skills", "themes"];
+/// Extensions look in these for a shell, or for a program that they need.
+const PROGRAM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Source {
@@ -83,7 +88,15 @@ fn found(path: &Path, root: &Path, source: Source) -> Option<Found> {
         None => return None,
     };
     let (name, origin) = (script_name(path), real.display().to_string());
-    Some(Found { script: InstalledScript { name, path: real, root, origin }, source })
+    let (owner, rights) = ((name.clone(), origin.clone()), Default::default());
+    Some(Found { script: InstalledScript { name, path: real, root, origin, owner, rights }, source })
+}
+
+/// The real path of the folder for a package's own files. Two packages of one name must not share that.
+fn private_folder(agent_dir: &Path, (name, origin): &(String, String)) -> PathBuf {
+    let hash = content_hash(origin.as_bytes());
+    let agent_dir = pinion_sandbox::extension::real_path(agent_dir).unwrap_or_else(|_| agent_dir.into());
+    agent_dir.join(EXTENSION_DATA_FOLDER).join(format!("{name}-{}", &hash[hash.len() - 16..]))
 }
 
 /// Turns what was found into plugins.
@@ -99,7 +112,7 @@ pub(crate) struct ScriptLoader<'a> {
 impl ScriptLoader<'_> {
     /// Makes a plugin of a script. `earlier` is the version that is running.
     pub fn make(&mut self, Found { script, source }: Found, earlier: Option<&Candidate>) -> Result<Candidate> {
-        let InstalledScript { name, path, root, origin } = script;
+        let InstalledScript { name, path, root, origin, owner, rights } = script;
         let runs_it = |plugin: &&Arc<Plugin>| {
             plugin.manifest().runs.iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending))
         };
@@ -120,10 +133,17 @@ impl ScriptLoader<'_> {
         let guarded = [self.context.variables.home(), Some(self.context.agent_dir.clone())];
         let root = if guarded.iter().flatten().any(is_too_wide) { path.clone() } else { root };
         let granted = self.granted(&name, &path, &root, source)?;
-        let granted: Capabilities = granted.into_iter().chain(flag_grants.0.clone()).collect();
-
         let (agent_dir, cache_dir) = (self.context.agent_dir.clone(), self.context.variables.cache_dir());
-        let places = ScriptPlaces { path: path.clone(), root, agent_dir, cache_dir };
+        let private = private_folder(&agent_dir, &owner);
+        let resources = RESOURCE_FOLDERS.iter().map(|name| agent_dir.join(name));
+        let resources = resources.chain(PROGRAM_FOLDERS.map(PathBuf::from)).filter(|folder| folder.is_dir());
+        let own = resources.map(|folder| (Right::Read, folder)).chain([(Right::Write, private.clone())]);
+        let own = own.map(|(right, folder)| Capability::new(right, folder.to_string_lossy()));
+        let granted = granted.into_iter().chain(flag_grants.0.clone()).chain(rights.granted.0).chain(own);
+        let granted: Capabilities = granted.collect();
+
+        let places =
+            ScriptPlaces { path: path.clone(), root, private, withheld: rights.withheld, agent_dir, cache_dir };
         let is_same = |Candidate { plugin, .. }: &&Candidate| {
             plugin.script().is_some_and(|script| script.places == places && !script.is_stale())
                 && (&plugin.manifest().name, plugin.granted()) == (&name, &granted)

@@ -7,9 +7,7 @@ use std::time::Duration;
 
 use pinion::Notice;
 use pinion::agent::async_trait;
-use pinion::runtime::access::{
-    self, Dialog, Display, Form, HOST_NAME, NEEDS_TERMINAL, Outcome, Size, Surface, UiNotice,
-};
+use pinion::runtime::access::{self, Dialog, Display, EditorLink, Form, HOST_NAME, Outcome, Size, Surface, UiNotice};
 use pinion::runtime::{Lifetime, SandboxRequest, Ui};
 use tokio::sync::oneshot;
 
@@ -105,6 +103,14 @@ impl Dialogs {
         }
     }
 
+    async fn have_terminal_take(&self, plugin: &str, step: Step) -> Outcome<()> {
+        if self.audience != Audience::Terminal {
+            return Err("A served session has no one terminal that a plugin could do that in.".into());
+        }
+        let answer = self.ask_clients(plugin, UiMethod::Take { step }, None).await.ok_or("The interface has ended.")?;
+        answer.value.map_or(Ok(()), Err)
+    }
+
     async fn ask_clients(&self, plugin: &str, method: UiMethod, timeout: Option<u64>) -> Option<DialogAnswer> {
         let (id, (waiting, answered)) = (self.next_id(), oneshot::channel());
         let sandbox = if let UiMethod::Confirm { sandbox, .. } = &method { sandbox.clone() } else { None };
@@ -194,10 +200,6 @@ impl Ui for Dialogs {
     async fn take(&self, plugin: &str, step: access::Step) -> Outcome<()> {
         let leave = |command| Step::Leave(Box::new(command));
         let step = match step {
-            _ if self.audience == Audience::Program => return Err(NEEDS_TERMINAL.into()),
-            _ if self.audience == Audience::Attached => {
-                return Err("A served session has no one terminal that a plugin could do that in.".into());
-            }
             access::Step::NewSession => leave(Command::NewSession { parent_session: None }),
             access::Step::Fork(entry_id) => leave(Command::Fork { entry_id }),
             access::Step::Open(session_path) => leave(Command::SwitchSession { session_path }),
@@ -207,12 +209,21 @@ impl Ui for Dialogs {
                 return Err("The session does that itself.".into());
             }
         };
-        let answer = self.ask_clients(plugin, UiMethod::Take { step }, None).await.ok_or("The interface has ended.")?;
-        answer.value.map_or(Ok(()), Err)
+        self.have_terminal_take(plugin, step).await
+    }
+
+    async fn navigate(&self, plugin: &str, access::Move { entry, summary }: access::Move) -> Outcome<()> {
+        let (summarize, custom_instructions) = (Some(summary.is_some()), summary.filter(|text| !text.is_empty()));
+        let command = Command::Navigate { entry_id: entry, summarize, custom_instructions };
+        self.have_terminal_take(plugin, Step::Leave(Box::new(command))).await
     }
 
     fn visit(&self, url: &str) {
         self.send_to_screens(self.next_id(), None, UiMethod::Visit { url: url.into() });
+    }
+
+    fn open_editor(&self, link: EditorLink) -> bool {
+        self.sink.open_editor(link)
     }
 
     fn open_surface(&self, plugin: &str, title: &str) -> Option<Arc<dyn Surface>> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use futures::future::{FutureExt, LocalBoxFuture};
 use futures::stream::{FuturesUnordered, Stream, StreamExt};
-use pinion::{AgentSession, Options};
+use pinion::{AgentSession, Options, StepRequest, StepSender};
+use tokio::sync::mpsc;
 
 use crate::dialogs::Dialogs;
 use crate::driver::Driver;
@@ -27,22 +28,27 @@ pub enum Ending {
 }
 
 /// Stands between a session and its clients. It is made first, since opening a session can warn.
-pub struct Dispatcher(Arc<Dialogs>);
+pub struct Dispatcher {
+    dialogs: Arc<Dialogs>,
+    steps: (StepSender, mpsc::UnboundedReceiver<StepRequest>),
+}
 
 impl Dispatcher {
     /// Makes a dispatcher that sends all records to `sink`.
     pub fn new(sink: Arc<dyn Sink>, audience: Audience) -> Self {
-        Self(Arc::new(Dialogs::new(sink, audience)))
+        Self { dialogs: Arc::new(Dialogs::new(sink, audience)), steps: mpsc::unbounded_channel() }
     }
 
     /// Makes a session's dialogs and notices come here. The notices also go where they went before.
     pub fn configure(&self, options: Options) -> Options {
-        let (elsewhere, dialogs) = (options.notices.clone(), self.0.clone());
+        let (elsewhere, dialogs) = (options.notices.clone(), self.dialogs.clone());
         let notices = Arc::new(move |notice| {
             dialogs.forward(&notice);
             elsewhere(notice);
         });
-        Options { ui: Some(self.0.clone()), notices, ..options }
+        // A terminal takes its plugins' steps itself.
+        let steps = (!self.dialogs.has_screens()).then(|| self.steps.0.clone());
+        Options { ui: Some(self.dialogs.clone()), notices, steps, ..options }
     }
 
     /// Carries out `input` on a session with [configured](Self::configure) options. An error in it is sent as it is.
@@ -54,7 +60,7 @@ impl Dispatcher {
         input: impl Stream<Item = Result<Input, Response>>,
         stop: impl Future<Output = Ending>,
     ) -> pinion::Result<()> {
-        let driver = Driver::new(session, self.0);
+        let (driver, mut steps) = (Driver::new(session, self.dialogs), self.steps.1);
         let (mut input, mut stop, mut grace) = (pin!(input), pin!(stop), pin!(tokio::time::sleep(Duration::MAX)));
         let (mut pending, mut is_open) = (FuturesUnordered::<LocalBoxFuture<()>>::new(), true);
         let mut publishing = pin!(driver.keep_publishing());
@@ -71,6 +77,8 @@ impl Dispatcher {
                 }
                 Some(()) = pending.next() => {}
                 () = &mut grace => break,
+                () = driver.quit.notified() => break,
+                Some(request) = steps.recv() => pending.push(driver.take_step(request).boxed_local()),
                 () = &mut publishing => {}
                 () = driver.plugin_prompted() => pending.push(driver.run_pending().boxed_local()),
                 next = input.next(), if is_open => match next.map(|input| admit(input?, pending.len())) {

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pinion::runtime::access::EditorLink;
 use pinion::types::{BashExecution, Event, Message, Model, ThinkingLevel, ToolOutput};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,10 @@ pub trait Sink: Send + Sync {
     /// Returns whether any client is there to receive records.
     fn has_clients(&self) -> bool {
         true
+    }
+    /// Lets a plugin take part in the editor, and returns whether there is one.
+    fn open_editor(&self, _link: EditorLink) -> bool {
+        false
     }
 }
 
@@ -124,6 +129,9 @@ pub struct Status {
     /// The start of each message that a user has queued.
     pub steering: Vec<String>,
     pub follow_up: Vec<String>,
+    /// The extensions that are still loading. A prompt waits for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loading: Vec<String>,
 }
 
 /// What a session has loaded.

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use pinion::types::{Event, Message, text_of};
-use pinion::{AgentSession, Notice, Options, ResourceChoice, SessionChoice};
+use pinion::{Notice, Options, ResourceChoice, SessionChoice};
 use pinion_console::{print_line, report, signals};
-use pinion_headless::{Prompt, run_and_close};
+use pinion_headless::{Prompt, Run};
 
 const PROMPT: &str = "Fix the failing test.";
 const FILES: [(&str, &str); 3] = [
@@ -26,7 +26,7 @@ pub async fn run() -> Result<ExitCode> {
     for (name, content) in FILES {
         fs::write(root.join(name), content)?;
     }
-    let session = AgentSession::open(Options {
+    let run = Run::open(Options {
         // The user's own settings could take away a tool that the replay calls.
         agent_dir: Some(root.join("agent")),
         session: SessionChoice::Unsaved,
@@ -48,15 +48,15 @@ pub async fn run() -> Result<ExitCode> {
     ));
     let last_call_passed = Arc::new(AtomicBool::new(false));
     let passed = last_call_passed.clone();
-    session.agent().subscribe(Arc::new(move |events| {
+    let listener = Arc::new(move |events: &[Event]| {
         for event in events {
             if let Event::ToolExecutionEnd { is_error, .. } = event {
                 passed.store(!is_error, Ordering::Relaxed);
             }
             describe(event).into_iter().for_each(|text| say(&text));
         }
-    }));
-    let outcome = match run_and_close(&session, vec![Prompt::text(PROMPT)], &signals::listen()?).await? {
+    });
+    let outcome = match run.finish(vec![Prompt::text(PROMPT)], listener, &signals::listen()?).await? {
         ControlFlow::Continue(series) => series.last,
         ControlFlow::Break(code) => return Ok(code),
     };

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pinion_types::{AssistantMessage, Block, Message, Model, Object, StopReason, ThinkingLevel, Usage};
+use pinion_types::{
+    AssistantMessage, Block, Event, Message, Model, Object, StopReason, ThinkingLevel, ToolDefinition, Usage,
+};
 
 use crate::Context;
 
@@ -122,7 +124,7 @@ pub enum FailureKind {
     Fatal,
 }
 
-/// A request with no tools, which is no part of the conversation.
+/// A request that is no part of the conversation.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Question {
     /// The instructions.
@@ -137,5 +139,15 @@ pub struct Question {
 #[async_trait]
 pub trait ModelAccess: Send + Sync {
     /// The reply, whole or cut off at the output limit.
-    async fn ask(&self, question: Question) -> Result<AssistantMessage, Failure>;
+    async fn ask(&self, question: Question) -> Result<AssistantMessage, Failure> {
+        self.stream(question, Vec::new(), &|_| {}).await
+    }
+
+    /// Asks with tools, and gives `emit` the reply's events. Each try begins with `MessageStart`.
+    async fn stream(
+        &self,
+        question: Question,
+        tools: Vec<ToolDefinition>,
+        emit: &(dyn for<'e> Fn(&'e [Event]) + Sync),
+    ) -> Result<AssistantMessage, Failure>;
 }

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use pinion_types::{AssistantMessage, CompactionReason, Content, Event, Model, ReplyUpdate, Usage, text_of};
+use pinion_types::{
+    AssistantMessage, CompactionReason, Content, Event, Model, ReplyUpdate, ToolDefinition, Usage, text_of,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Listeners;
@@ -22,12 +24,21 @@ pub(crate) enum Purpose {
     Summary { listeners: Listeners, reason: Option<CompactionReason>, written: Arc<AtomicUsize> },
     /// Any other request. It is booked as it ends, as this kind of usage.
     Other(Arc<dyn Transcript>, String),
+    /// A request that a plugin pays for itself.
+    Unbooked,
 }
 
 impl Agent {
     /// Lets a plugin ask the model of `setup`, and records the cost in this agent's transcript.
     pub fn model_access(&self, plugin: &str, setup: Arc<Setup>) -> Arc<dyn ModelAccess> {
         SideRequester::new(setup, Purpose::Other(self.transcript.clone(), format!("plugin:{plugin}")))
+    }
+}
+
+impl Setup {
+    /// Lets a plugin ask this model at its own cost.
+    pub fn unbooked_access(self) -> Arc<dyn ModelAccess> {
+        SideRequester::new(self.into(), Purpose::Unbooked)
     }
 }
 
@@ -64,21 +75,34 @@ impl Question {
 
 #[async_trait]
 impl ModelAccess for SideRequester {
-    async fn ask(&self, mut question: Question) -> Result<AssistantMessage, Failure> {
+    async fn stream(
+        &self,
+        mut question: Question,
+        tools: Vec<ToolDefinition>,
+        emit: &(dyn for<'e> Fn(&'e [Event]) + Sync),
+    ) -> Result<AssistantMessage, Failure> {
         question.mask(&self.setup);
         let setup = self.setup.clone().routed(true).await;
         let Setup { model, provider, thinking, session_id, retry, .. } = &*setup;
         let max_tokens = question.max_tokens.map_or(model.max_tokens, |most| most.min(model.max_tokens));
         let request = Request {
-            context: Context { system_prompt: question.system_prompt, ..Context::new(&question.messages, model) },
+            // A request with tools is one of a conversation, which a cache pays off for.
+            one_off: tools.is_empty(),
+            context: Context {
+                system_prompt: question.system_prompt,
+                tools,
+                ..Context::new(&question.messages, model)
+            },
             model: Arc::new(Model { max_tokens, ..Model::clone(model) }),
             thinking: *thinking,
             session_id: session_id.clone(),
-            one_off: true,
         };
         let mut retries = 0;
         loop {
-            let count = |events: &[Event]| self.count_written(events);
+            let count = |events: &[Event]| {
+                self.count_written(events);
+                emit(events);
+            };
             // An abort drops this future.
             let (reply, failure) = reply::stream(&**provider, request.clone(), &CancellationToken::new(), count).await;
             *self.spent.lock().unwrap() += reply.usage;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use pinion_agent::{ModelAccess, Tool, async_trait};
 use pinion_sandbox::{Approver, Lifetime, SandboxRequest};
-use pinion_types::{CustomMessage, Model, ToolCall, ToolDefinition, ToolOutput, Usage, UserMessage};
+use pinion_types::{CustomMessage, Model, ThinkingLevel, ToolCall, ToolDefinition, ToolOutput, Usage, UserMessage};
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 pub use crate::bindings::wit::model::{AgentProfile, Ending};
 pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo, Step};
@@ -17,10 +17,23 @@ pub use crate::bindings::wit::ui::{
     Dialog, Display, Form, Key, Notice as UiNotice, Size, Spinner, Status, SurfaceEvent, Tone, Widget,
 };
 pub use crate::manifest::HOST_NAME;
-use crate::{Group, Plugin, SeenFiles, ToolEntry};
+use crate::{AuthScheme, Endpoint, Group, Plugin, SeenFiles, ToolEntry};
+
+/// The types of `wit/1.1.0/editor.wit`.
+pub mod editor {
+    pub use crate::bindings::additions::editor::{Answer, Change, Draft, Event, Suggestion, Verdict};
+}
+
+/// A move in the session's tree.
+pub struct Move {
+    /// The id of the entry to go on from.
+    pub entry: String,
+    /// What matters most for a summary of the branch that is left, if there is to be one.
+    pub summary: Option<String>,
+}
 
 /// Why a front end takes no [`Step`].
-pub const NEEDS_TERMINAL: &str = "Only the terminal interface can do that for a plugin.";
+pub const NEEDS_TERMINAL: &str = "The program that runs this session cannot do that for a plugin.";
 
 /// An error is a sentence for the plugin's author or its user.
 pub type Outcome<T> = Result<T, String>;
@@ -42,6 +55,8 @@ pub trait SessionAccess: Send + Sync {
     fn post(&self, message: CustomMessage, delivery: Option<Delivery>) -> Outcome<()>;
     fn broadcast(&self, from: &Plugin, channel: String, data: Value);
     async fn take(&self, plugin: &str, step: Step) -> Outcome<Value>;
+    /// Moves in the tree for a plugin.
+    async fn navigate(&self, plugin: &str, to: Move) -> Outcome<()>;
     fn abort(&self);
     /// Tells the model something with its next request, and starts no run for that.
     fn notify_model(&self, text: &str);
@@ -64,9 +79,23 @@ pub trait SessionAccess: Send + Sync {
     fn select_model(&self, pattern: &str) -> Outcome<()>;
     /// Lets a plugin ask a model. The cost is booked to the session.
     fn model_access(&self, plugin: &str, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>>;
+    fn own_model_access(&self, model: OwnModel) -> Arc<dyn ModelAccess>;
+    /// The endpoint for a plugin's own request to a provider, which books the usage that the response reports.
+    async fn keyed_endpoint(&self, plugin: &str, provider: &str, scheme: &AuthScheme, body: &[u8])
+    -> Outcome<Endpoint>;
+    fn book(&self, plugin: &str, model: &str, usage: Usage) -> Outcome<()>;
     fn agents(&self) -> Vec<AgentProfile>;
     /// The child is aborted once the receiver is dropped.
     fn start_child(&self, assignment: Assignment) -> Outcome<watch::Receiver<ChildReport>>;
+}
+
+/// A model that a plugin brings. `wit/1.1.0/inference.wit` documents the fields.
+#[expect(missing_docs, reason = "the contract documents them")]
+pub struct OwnModel {
+    pub model: Model,
+    pub key: Option<String>,
+    pub headers: Vec<(String, String)>,
+    pub thinking: ThinkingLevel,
 }
 
 /// A tool that a session's plugins can call.
@@ -155,6 +184,10 @@ pub trait Ui: Send + Sync {
     async fn take(&self, _plugin: &str, _step: Step) -> Outcome<()> {
         Err(NEEDS_TERMINAL.into())
     }
+    /// Moves in the tree for a plugin, as the user would.
+    async fn navigate(&self, _plugin: &str, _to: Move) -> Outcome<()> {
+        Err(NEEDS_TERMINAL.into())
+    }
 
     /// Opens a page for signing in, if there is a browser. The user is shown the address either way.
     fn visit(&self, _url: &str) {}
@@ -163,6 +196,19 @@ pub trait Ui: Send + Sync {
     fn open_surface(&self, _plugin: &str, _title: &str) -> Option<Arc<dyn Surface>> {
         None
     }
+
+    /// Returns `false` if this front end has no editor that a plugin can take part in.
+    fn open_editor(&self, _link: EditorLink) -> bool {
+        false
+    }
+}
+
+/// A front end's side of a plugin's link to the editor. The plugin's rights are checked on the other side.
+#[expect(missing_docs, reason = "the contract documents them")]
+pub struct EditorLink {
+    pub plugin: String,
+    pub events: mpsc::UnboundedSender<editor::Event>,
+    pub changes: mpsc::Receiver<editor::Change>,
 }
 
 /// A frame that takes the user's keys and shows a plugin's lines.

@@ -2,6 +2,7 @@
 #![allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 pub use pinion::plugin as wit;
+pub use since_1_1::pinion::plugin1_1_0 as additions;
 
 use wit::types::{Error, ErrorKind};
 
@@ -15,6 +16,27 @@ wasmtime::component::bindgen!({
         "pinion:plugin/reply.reply": pinion_agent::ReplySender,
     },
 });
+
+mod since_1_1 {
+    wasmtime::component::bindgen!({
+        path: ["../../wit", "../../wit/1.1.0"],
+        world: "pinion:plugin/additions@1.1.0",
+        imports: { default: trappable },
+        trappable_error_type: { "pinion:plugin/types@1.0.0.error" => crate::bindings::ImportError },
+        with: {
+            "pinion:plugin/types@1.0.0": crate::bindings::wit::types,
+            "pinion:plugin/http@1.0.0": crate::bindings::wit::http,
+            "pinion:plugin/ui@1.0.0": crate::bindings::wit::ui,
+            "pinion:plugin/process@1.0.0": crate::bindings::wit::process,
+        },
+    });
+}
+
+impl PartialEq for additions::editor::Draft {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.before, &self.after) == (&other.before, &other.after)
+    }
+}
 
 macro_rules! export_world {
     ($module:ident, $world:literal) => {

@@ -11,7 +11,7 @@ use pinion_types::{Masker, NoSecrets};
 use serde_json::Value;
 
 use crate::backend::{Backend, Search, utf16};
-use crate::{Endpoints, HttpClient, Jobs, Limits, SeenFiles, Services, SessionAccess, Ui};
+use crate::{Endpoints, HttpClient, Jobs, Limits, ScriptSandbox, SeenFiles, Services, SessionAccess, Ui};
 
 /// No model rewrites a larger file, so of the rest only its size counts.
 const MAX_HASHED_BYTES: u64 = 4 << 20;
@@ -39,6 +39,8 @@ pub struct Environment {
     pub services: Weak<Services>,
     /// What the user has listed for plugins to open.
     pub endpoints: Option<Arc<dyn Endpoints>>,
+    /// Gives scripts their private folders and their own sandboxes.
+    pub script_sandbox: Option<Arc<dyn ScriptSandbox>>,
     /// Sends requests.
     pub http: Arc<HttpClient>,
     /// How long a provider may send nothing but keep-alives.
@@ -77,6 +79,7 @@ impl Environment {
             jobs: Arc::default(),
             services: Weak::new(),
             endpoints: None,
+            script_sandbox: None,
             http: Arc::new(HttpClient::new(None)),
             stall_timeout: None,
             settings: Arc::default(),

@@ -12,6 +12,7 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::Imports;
+use crate::bindings::additions::{editor, inference, isolation, redirects, rights, tree};
 use crate::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
 use crate::seen_files::CallFiles;
@@ -169,7 +170,14 @@ pub(crate) trait Handle: 'static {
 }
 
 fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
-    Imports::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance).expect("the linker is empty");
+    Imports::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance)
+        .and_then(|()| editor::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| redirects::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| inference::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| isolation::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| tree::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| rights::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .expect("each name is defined once");
     if with_wasi {
         wasmtime_wasi::p2::add_to_linker_async(linker).expect("WASI's names are its own");
     }

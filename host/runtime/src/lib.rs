@@ -50,6 +50,6 @@ pub use manifest::{
 pub use nesting::Nesting;
 pub use pinion_sandbox::{Lifetime, Permission, SandboxRequest};
 pub use plugin::{Fetch, Plugin};
-pub use script::{Script, ScriptPlaces};
+pub use script::{AgentWrites, Script, ScriptPlaces, ScriptSandbox};
 pub use seen_files::SeenFiles;
 pub use service::{Additions, Group, RegisteredProvider, RegisteredTool, Services};

@@ -180,7 +180,7 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
 /// The events that `hooks` can list.
-pub const EVENTS: [&str; 33] = [
+pub const EVENTS: [&str; 34] = [
     "session_start",
     "session_shutdown",
     "session_info_changed",
@@ -195,6 +195,7 @@ pub const EVENTS: [&str; 33] = [
     "context",
     "before_provider_request",
     "after_provider_response",
+    "provider_stream_event",
     "message_start",
     "message_update",
     "message_end",

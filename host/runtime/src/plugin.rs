@@ -117,8 +117,11 @@ impl Plugin {
 
     /// Whether the plugin holds a right of this kind for a value that `covers` accepts.
     pub(crate) fn holds(&self, right: Right, covers: impl Fn(&str) -> bool) -> bool {
-        self.granted.values(right).any(&covers)
-            || self.script.as_ref().is_some_and(|script| script.consent.granted().values(right).any(covers))
+        let Some(script) = &self.script else { return self.granted.values(right).any(covers) };
+        // A script's right to write includes reading.
+        let (answered, kinds) =
+            (script.consent.granted(), [right, if right == Right::Read { Right::Write } else { right }]);
+        kinds.into_iter().any(|kind| self.granted.values(kind).chain(answered.values(kind)).any(&covers))
     }
 
     /// Whether the plugin both asks for this and is allowed it.

@@ -229,6 +229,12 @@ impl Launcher {
         let mut environment = Environment { has_mounts: open.namespaces, variables, ..Environment::default() };
         extensions.toolchains.configure(policy, &mut environment)?;
         environment.set("TMPDIR", policy.storage.temp());
+        if let Some(own) = &policy.config.own_home {
+            match policy.home.as_ref().filter(|home| open.namespaces && layout.private_root(home) == Some(home)) {
+                Some(home) => environment.replaced_folders.push((home.clone(), own.clone())),
+                None => environment.set("HOME", own),
+            }
+        }
         if let Some((proxy, port)) = &open.proxy {
             proxy.configure(*port, &mut environment)?;
         }

@@ -45,6 +45,9 @@ fn bundle(out: &Path) -> Result<PathBuf> {
     }
     let mut esbuild = Command::new(work.join("node_modules/.bin/esbuild"));
     esbuild.args(entries).args(["--bundle", "--minify", "--format=cjs", "--log-level=warning"]);
+    // pi-tui imports these without the prefix.
+    esbuild.args(["child_process", "fs", "os", "path"].map(|name| format!("--alias:{name}=node:{name}")));
+    esbuild.arg("--external:node:*");
     run(esbuild.arg(format!("--outdir={}", bundled.join("libraries").display())).current_dir(&work))?;
     Ok(bundled)
 }

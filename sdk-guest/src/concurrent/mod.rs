@@ -31,12 +31,32 @@ pub mod process {
 
 /// Streaming HTTP.
 pub mod http {
+    pub use crate::bindings::additions::pinion::plugin1_1_0::redirects::send_once;
     pub use crate::bindings::concurrent::pinion::plugin::http::{Body, Request, Response, send};
 }
 
 /// The user's models.
 pub mod model {
     pub use crate::bindings::concurrent::pinion::plugin::model::{Answer, Question, ask};
+}
+
+/// Moving in the session's tree.
+pub mod tree {
+    pub use crate::bindings::additions::pinion::plugin1_1_0::tree::navigate;
+}
+
+/// The user's editor.
+pub mod editor {
+    pub use crate::bindings::additions::pinion::plugin1_1_0::editor::{
+        Answer, Change, Draft, Event, Link, Suggestion, Verdict, open,
+    };
+}
+
+/// Streamed requests to models, with tools.
+pub mod inference {
+    pub use crate::bindings::additions::pinion::plugin1_1_0::inference::{
+        Answer, OwnModel, Query, Target, book, send_with_key, start,
+    };
 }
 
 /// What the user does with pinion's own commands.

@@ -100,6 +100,7 @@ async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::
             () = &mut timer, if due.is_some() => {
                 let began = Instant::now();
                 apply_events(ui, session().as_deref());
+                session().inspect(|session| input::tell_changes(ui, session));
                 let Ok(next_change) = view::draw(ui, session().as_deref()) else { return Ok(HANGUP_EXIT.into()) };
                 frames.record_frame(began, next_change);
             }

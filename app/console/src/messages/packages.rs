@@ -1,6 +1,7 @@
 //! Describes packages: before the user decides on one, once it is installed, and in a list.
 
-use pinion::packages::{Listed, Offer, OfferedPlugin, Scope, State, inert_line};
+use pinion::packages::{Listed, Offer, OfferedPlugin, Scope, ScriptRights, State, TriedScript, inert_line};
+use pinion::runtime::Capabilities;
 
 use crate::shorten;
 
@@ -8,7 +9,7 @@ use crate::shorten;
 const MAX_TEXT_CHARS: usize = 300;
 /// The warning that comes before any extension is loaded.
 pub const EXTENSIONS_CAN: &str = "An extension can read the workspace and the conversation, add tools, block calls, and \
-    change what the model sees. It has to ask you for anything else.";
+    change what the model sees. Anything else takes your consent.";
 
 /// Lists what a package adds and asks for. Each line is inert, whatever the package says.
 pub fn review(offer: &Offer) -> Vec<String> {
@@ -37,6 +38,21 @@ pub fn review(offer: &Offer) -> Vec<String> {
     ];
     lines.extend(warnings.iter().filter(|(applies, _)| *applies).map(|(_, warning)| line(1, &format!("! {warning}"))));
     lines.extend(offer.plugins.iter().flat_map(|plugin| plugin_lines(plugin, offer.is_update())));
+    lines.extend(offer.tried.iter().flat_map(script_lines));
+    let ScriptRights { granted, withheld } = &offer.script_rights;
+    lines.extend(rights_lines(granted, withheld, &Capabilities::default()));
+    lines
+}
+
+fn script_lines(script: &TriedScript) -> Vec<String> {
+    let engine = if script.has_process { "Node.js, in a sandbox of its own" } else { "QuickJS" };
+    let verdict = match &script.failure {
+        None => format!("It loads, and runs in {engine}."),
+        Some(cause) => format!("It does not load without its rights: {}", shorten(cause, MAX_TEXT_CHARS)),
+    };
+    let mut lines = vec![String::new(), line(0, &format!("Extension {}", script.path)), line(1, &verdict)];
+    lines.extend(labelled("Tools:", script.tools.iter().map(String::as_str)));
+    lines.extend(labelled("Commands:", script.commands.iter().map(String::as_str)));
     lines
 }
 
@@ -58,14 +74,21 @@ fn plugin_lines(plugin: &OfferedPlugin, is_update: bool) -> Vec<String> {
     if manifest.asked().0.is_empty() {
         lines.push(line(1, "It asks for no capabilities: no files, no commands and no network."));
     }
-    for (heading, capabilities) in [("It asks to, but cannot:", &plugin.withheld()), ("It can:", &plugin.granted)] {
+    let new = if is_update { plugin.newly_asked.clone() } else { Capabilities::default() };
+    lines.extend(rights_lines(&plugin.granted, &plugin.withheld(), &new));
+    lines
+}
+
+fn rights_lines(granted: &Capabilities, withheld: &Capabilities, new: &Capabilities) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (heading, capabilities) in [("It asks to, but cannot:", withheld), ("It can:", granted)] {
         lines.extend((!capabilities.0.is_empty()).then(|| line(1, heading)));
         lines.extend(capabilities.0.iter().map(|capability| {
-            let mark = if is_update && plugin.newly_asked.0.contains(capability) { "NEW:" } else { "-" };
+            let mark = if new.0.contains(capability) { "NEW:" } else { "-" };
             line(2, &format!("{mark} {} ({capability})", capability.in_words()))
         }));
     }
-    lines.extend(pinion::inspection::risks(&plugin.granted).iter().map(|risk| line(1, &format!("! {risk}"))));
+    lines.extend(pinion::inspection::risks(granted).iter().map(|risk| line(1, &format!("! {risk}"))));
     lines
 }
 
@@ -95,6 +118,9 @@ pub fn installed(offer: &Offer, sets_rights: bool) -> String {
     };
     for plugin in offer.plugins.iter().filter(|plugin| !plugin.withheld().0.is_empty()) {
         text += &format!(" Withheld from {}: {}.", plugin.manifest.name, plugin.withheld());
+    }
+    if !offer.script_rights.withheld.0.is_empty() {
+        text += &format!(" Withheld: {}.", offer.script_rights.withheld);
     }
     if offer.is_disabled() {
         text += &format!(" It is disabled; `pinion enable {name}` turns it on.");

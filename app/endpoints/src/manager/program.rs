@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pinion_agent::async_trait;
 use pinion_config::{Context, SandboxSettings};
 use pinion_error::{Error, Result};
-use pinion_runtime::backend::{Control, Process};
+use pinion_runtime::backend::Process;
 use pinion_sandbox::{Command, Launcher, Mode as SandboxMode, Network, Policy, PolicyConfig};
 
 use super::NamedEndpoints;
@@ -66,13 +65,11 @@ impl NamedEndpoints {
         let launcher =
             Launcher::new(policy.clone(), tools.into_iter().chain(inherited).collect(), context.warning_sink());
         let has_blank = command.program.contains(' ');
-        let child = launcher.spawn(command).await.map_err(|cause| {
+        let process = Process::in_own_sandbox(launcher, command).await.map_err(|cause| {
             let advice = if has_blank { ". The command is one program, and its arguments go under args" } else { "" };
             format!("its command cannot be started: {cause}{advice}")
         })?;
-        let process = Process::from(child);
-        let control = Box::new(WithSandbox { control: process.control, is_terminated: false, _sandbox: launcher });
-        Ok((Process { control, ..process }, policy))
+        Ok((process, policy))
     }
 
     fn policy_for(&self, entry: &Entry, target: Target, command: &Command) -> Result<Arc<Policy>> {
@@ -126,31 +123,4 @@ fn package_of<'a>(path: &'a Path, context: &Context) -> &'a Path {
     }
     let package = folders.clone().filter(|folder| MARKER_FILES.iter().any(|name| folder.join(name).exists())).last();
     package.or_else(|| folders.next()).unwrap_or(path)
-}
-
-struct WithSandbox {
-    control: Box<dyn Control>,
-    is_terminated: bool,
-    _sandbox: Launcher,
-}
-
-#[async_trait]
-impl Control for WithSandbox {
-    async fn wait(&mut self) -> i32 {
-        let code = self.control.wait().await;
-        // SIGTERM ends a launcher at once, while the server behind it may still be saving its state.
-        if !self.is_terminated {
-            self.control.kill();
-        }
-        code
-    }
-
-    fn kill(&mut self) {
-        self.control.kill();
-    }
-
-    fn terminate(&mut self) {
-        self.is_terminated = true;
-        self.control.terminate();
-    }
 }

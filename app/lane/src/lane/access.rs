@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use pinion_agent::{ModelAccess, Setup, Tool, Transcript, async_trait};
 use pinion_runtime::access::{
-    AgentProfile, Assignment, ChildReport, Delivery, ListedTool, NEEDS_TERMINAL, Outcome, SessionInfo, Step,
+    AgentProfile, Assignment, ChildReport, Delivery, ListedTool, Move, NEEDS_TERMINAL, Outcome, OwnModel, SessionInfo,
+    Step,
 };
-use pinion_runtime::{Group, Plugin, SeenFiles, SessionAccess, ToolEntry};
+use pinion_runtime::{AuthScheme, Endpoint, Group, Plugin, SeenFiles, SessionAccess, ToolEntry};
 use pinion_session::{Body, Kind};
-use pinion_types::{CustomMessage, Event, Model, ToolCall, ToolDefinition, ToolOutput, UserMessage};
+use pinion_types::{CustomMessage, Event, Model, ToolCall, ToolDefinition, ToolOutput, Usage, UserMessage};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::Lane;
+use crate::plugin_requests::{self, Booking, OwnProvider};
+use crate::steps::Action;
 use crate::tools::{Command, CommandKind};
 
 fn message_of(cause: impl ToString) -> String {
@@ -132,6 +135,13 @@ impl SessionAccess for Lane {
         self.inbox.post(message, delivery)
     }
 
+    async fn navigate(&self, plugin: &str, to: Move) -> Outcome<()> {
+        match (&self.options.steps, &self.host.environment.ui) {
+            (Some(steps), _) => crate::steps::take(steps, Action::Navigate(to)).await,
+            (None, ui) => ui.as_ref().ok_or(NEEDS_TERMINAL)?.navigate(plugin, to).await,
+        }
+    }
+
     async fn take(&self, plugin: &str, step: Step) -> Outcome<Value> {
         match (step, &self.host.environment.ui) {
             (Step::AwaitIdle, _) => self.agent.idle().await,
@@ -143,6 +153,7 @@ impl SessionAccess for Lane {
                 self.inbox.wake();
                 return done.map(|done| json!(done)).map_err(message_of);
             }
+            (step, _) if let Some(steps) = &self.options.steps => crate::steps::take(steps, Action::Take(step)).await?,
             // A run with nobody there ends by itself.
             (Step::Quit, None) => {}
             (_, None) => return Err(NEEDS_TERMINAL.into()),
@@ -222,6 +233,32 @@ impl SessionAccess for Lane {
             setup = Arc::new(Setup { model, thinking, ..Setup::clone(&setup) });
         }
         Ok(self.agent.model_access(plugin, setup))
+    }
+
+    fn own_model_access(&self, own: OwnModel) -> Arc<dyn ModelAccess> {
+        let (thinking, model) = (self.models.thinking(&own.model, own.thinking), Arc::new(own.model.clone()));
+        let provider = Arc::new(OwnProvider { toolset: self.tools.current(), own });
+        Setup { model, thinking, provider, ..Setup::clone(&self.agent.setup()) }.unbooked_access()
+    }
+
+    async fn keyed_endpoint(
+        &self,
+        plugin: &str,
+        provider: &str,
+        scheme: &AuthScheme,
+        body: &[u8],
+    ) -> Outcome<Endpoint> {
+        self.spending.check_cost()?;
+        let toolset = self.tools.current();
+        let (registry, http) = (&toolset.loaded.registry, &toolset.environment.http);
+        let model = plugin_requests::model_of(registry, provider, body)?;
+        let (endpoint, _) = registry.connect(&model, scheme, http).await.map_err(|failure| failure.message)?;
+        Ok(endpoint.tapped(Some(Arc::new(Booking::new(self.rewinder.history.clone(), plugin, model)))))
+    }
+
+    fn book(&self, plugin: &str, model: &str, usage: Usage) -> Outcome<()> {
+        let (model, _) = self.models.find(model).map_err(message_of)?;
+        plugin_requests::book(self.history(), plugin, &model, usage).map_err(message_of)
     }
 
     fn agents(&self) -> Vec<AgentProfile> {

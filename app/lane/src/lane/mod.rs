@@ -25,6 +25,7 @@ use crate::models::ModelSelector;
 use crate::options::LaneOptions;
 use crate::subagents::Subagents;
 use crate::tools::{Role, Tools};
+use crate::write_tracker::WriteTracker;
 
 /// How long a reload waits for a script that it replaces to handle `session_shutdown`.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -69,6 +70,7 @@ pub struct Lane {
     /// Saves files for a rewind. A subagent has its topmost parent's.
     saver: Option<Arc<Saver>>,
     overrides: Mutex<Overrides>,
+    writes: Arc<WriteTracker>,
     /// The files that the model has seen. They are read from the branch when a call first needs them.
     seen_files: Mutex<Option<Arc<SeenFiles>>>,
     me: Weak<Self>,
@@ -118,6 +120,7 @@ impl Lane {
                 inbox: Inbox::new(agent.clone(), history, host.secrets.clone()),
                 overrides: parent.map(Self::overrides).unwrap_or_default().into(),
                 started: OnceCell::new(),
+                writes: WriteTracker::new(&host),
                 seen_files: Mutex::default(),
                 me: me.clone(),
                 agent,
@@ -151,6 +154,8 @@ impl Lane {
         self.tools.recall_loaded(&self.history().messages());
         let hooks = Arc::downgrade(&self.hooks);
         self.agent.subscribe(Arc::new(move |events| hooks.upgrade().iter().for_each(|it| it.observe(events))));
+        let writes = self.writes.clone();
+        self.agent.subscribe(Arc::new(move |events| writes.observe(events)));
         self.host.subscribe(self.me.clone());
         // A service may have offered more since the toolset was made.
         if self.host.services.is_active() {
@@ -266,6 +271,7 @@ impl Hook for LaneHook {
     /// Saves the project's files and prepares the sandbox.
     async fn before_write(&self) -> Result<(), String> {
         let Some(lane) = self.0.upgrade() else { return Ok(()) };
+        lane.writes.begin();
         let saving = OptionFuture::from(lane.saver.as_ref().map(|saver| saver.save_project()));
         let preparing = lane.options.is_local.then(|| lane.host.environment.policy.prepare_for_changes());
         let (saved, prepared) = tokio::join!(saving, OptionFuture::from(preparing));

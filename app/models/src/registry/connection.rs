@@ -14,7 +14,7 @@ use crate::secret::Secret;
 
 impl Registry {
     /// Makes the endpoint for a request. Also returns the model as its adapter is to see it.
-    pub(crate) async fn connect(
+    pub async fn connect(
         &self,
         model: &Model,
         scheme: &AuthScheme,

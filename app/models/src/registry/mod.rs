@@ -89,7 +89,7 @@ impl Registry {
         for group in offered {
             for (name, entry) in &group.additions.providers {
                 match new_provider(&providers, &group.plugin, name, &entry.models) {
-                    Ok(provider) => _ = providers.insert(name.clone(), provider.with_access_of(entry)),
+                    Ok(provider) => _ = providers.insert(name.clone(), provider.with_access_of(entry, &group.plugin)),
                     Err(problem) => {
                         context.warn(format!("The provider {name} of {} is left out: {problem}", group.name))
                     }
@@ -125,6 +125,10 @@ impl Registry {
     }
 
     /// The embedding program's code that answers for `model`, if any does.
+    pub(crate) fn served_by(&self, model: &Model) -> Option<&Arc<Plugin>> {
+        self.providers.get(&model.provider).filter(|_| model.api != crate::VIRTUAL_API)?.served_by.as_ref()
+    }
+
     pub(crate) fn native(&self, model: &Model) -> Option<&Arc<dyn pinion_agent::Provider>> {
         self.providers.get(&model.provider).filter(|_| model.api == NATIVE_API)?.native.as_ref()
     }

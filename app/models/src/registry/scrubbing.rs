@@ -26,13 +26,25 @@ impl Registry {
 
     /// The environment without any model's key, whichever variable holds it.
     pub fn variables_without_keys(&self) -> Vec<(OsString, OsString)> {
-        let accesses = self.providers.values().map(|provider| &provider.access);
+        self.variables_without(true)
+    }
+
+    /// The same with the keys of other services, such as a search engine's, and those of plugins' own providers.
+    pub fn variables_without_users_keys(&self) -> Vec<(OsString, OsString)> {
+        self.variables_without(false)
+    }
+
+    fn variables_without(&self, is_for_any_key: bool) -> Vec<(OsString, OsString)> {
+        let providers = self.providers.values().filter(|it| is_for_any_key || !it.is_from_plugin || it.is_configured);
+        let accesses = providers.map(|provider| &provider.access);
         let keys = accesses.clone().flat_map(|access| access.keys());
         let headers = accesses.flat_map(|access| access.model_headers.values().chain([&access.headers]));
         let secrets = keys.clone().chain(headers.flat_map(|headers| headers.values()));
         let named: HashSet<_> = secrets.flat_map(Secret::variables).chain(OTHER_KEY_VARIABLES).collect();
-        let is_key_name =
-            |name: &str| (named.contains(name) || name.ends_with("_API_KEY")) && !ORDINARY_VARIABLES.contains(&name);
+        let is_key_name = |name: &str| {
+            (named.contains(name) || (is_for_any_key && name.ends_with("_API_KEY")))
+                && !ORDINARY_VARIABLES.contains(&name)
+        };
 
         let all = || self.variables.0.iter().map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()));
         let held = all().filter(|(name, _)| is_key_name(name)).map(|(_, value)| value.trim().to_owned());

@@ -10,7 +10,7 @@ use pinion_agent::{Hook, Tool};
 use pinion_config::{Config, SERVER_FOLDER, Variables, real_workspace};
 use pinion_error::{Error, Result, UnknownFolder};
 use pinion_history::{SessionChoice, Sessions};
-use pinion_lane::Budget;
+use pinion_lane::{Budget, StepSender};
 use pinion_loader::FileWatcher;
 use pinion_models::NativeProvider;
 use pinion_packages::Places;
@@ -110,6 +110,8 @@ pub struct Options {
     pub watch: bool,
     /// Shows what plugins show, and asks what they ask.
     pub ui: Option<Arc<dyn Ui>>,
+    /// Takes plugins' requests to leave the session or to enter text. By default they go to `ui`.
+    pub steps: Option<StepSender>,
     /// Takes the spans of its runs, in place of the exporter that the `OTEL_*` variables set up.
     pub tracer: Option<Tracer>,
     /// Takes warnings.
@@ -161,6 +163,7 @@ impl Options {
             manual: None,
             watch: false,
             ui: None,
+            steps: None,
             tracer: None,
             notices: Arc::new(|_| {}),
         }

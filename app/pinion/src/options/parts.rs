@@ -17,6 +17,7 @@ use pinion_resources::ResourceOptions;
 use pinion_runtime::backend::Backend;
 use pinion_runtime::{Environment, Group, HttpClient, Services, UiApprover};
 use pinion_sandbox::{Launcher, Policy};
+use pinion_script_sandbox::ScriptSandboxes;
 use pinion_secrets::Secrets;
 
 use super::{Engine, Options};
@@ -104,6 +105,7 @@ impl Options {
             budget: self.budget,
             tracer: self.tracer.as_ref().unwrap_or(&engine.tracer).clone(),
             sessions: is_saved.then(|| self.session_options()),
+            steps: self.steps.clone(),
             is_local,
             takes_snapshots: is_saved && is_local && settings.rewind.enabled != Some(false),
         }
@@ -124,7 +126,7 @@ impl Options {
     pub(crate) fn environment(
         &self,
         context: &Context,
-        config: &Config,
+        config: &Arc<Config>,
         registry: &Registry,
         policy: Arc<Policy>,
     ) -> (Environment, Secrets) {
@@ -134,6 +136,7 @@ impl Options {
         let (asker, idle_timeout) =
             (self.ui.clone().filter(|_| self.backend.is_none()), config.settings.http_idle_timeout());
         asker.iter().for_each(|ui| policy.set_approver(Arc::new(UiApprover(ui.clone()))));
+        let script_sandbox = ScriptSandboxes::new(context, config, self.sandbox_options(), policy.clone());
         let launcher = Launcher::new(policy, confined, context.warning_sink()).with_env_when_off(when_off);
         let local = pinion_backend::environment(launcher);
         let unconfined =
@@ -143,6 +146,7 @@ impl Options {
             backend: self.backend.clone().unwrap_or_else(|| local.backend.clone()),
             unconfined: unconfined.map(|launcher| Arc::new(Local::new(launcher)) as Arc<dyn Backend>),
             http: Arc::new(shared_http.unwrap_or_else(|| HttpClient::new(idle_timeout))),
+            script_sandbox: Some(Arc::new(script_sandbox)),
             stall_timeout: config.settings.stall_timeout(),
             settings: Arc::new(config.settings.all.clone()),
             flags: self.plugin_flags.clone(),
@@ -163,7 +167,7 @@ impl Options {
         if !loaded.plugins.has_scripts() {
             return Ok(Vec::new());
         }
-        let options = Self { ui: None, ..self.quiet() };
+        let options = Self { ui: None, steps: None, ..self.quiet() };
         let context = options.context()?;
         let probing = async {
             let (environment, _) = options.environment(&context, &loaded.config, &loaded.registry, policy);

@@ -111,6 +111,11 @@ impl AgentSession {
         self.lane.inbox.on_prompt.notified().await;
     }
 
+    /// The names of the extensions that [`start`](Self::start) still waits for.
+    pub fn loading(&self) -> Vec<String> {
+        self.lane.host.services.loading()
+    }
+
     /// Whether a plugin has sent a prompt that no run has taken.
     pub fn has_plugin_prompts(&self) -> bool {
         let has_queued = self.agent().has_queued();

@@ -6,6 +6,7 @@ use pinion_config::{Config, Context};
 use pinion_error::{Error, Result, UnknownFolder};
 use pinion_history::{SessionChoice, Sessions, find_entry, lines_to, other_folder};
 use pinion_loader::confirm;
+use pinion_runtime::access::Step;
 use pinion_session::{Header, NodeId};
 use pinion_store::{self as store, JsonlStore, Log, MemoryStore, Store};
 use serde_json::json;
@@ -31,6 +32,16 @@ pub enum NextSession {
 }
 
 impl NextSession {
+    /// The session that a plugin's step leads to, if it leaves this one.
+    pub fn of_step(step: &Step) -> Option<Self> {
+        match step {
+            Step::NewSession => Some(Self::New),
+            Step::Fork(entry) => Some(Self::Fork(entry.clone())),
+            Step::Open(reference) => Some(Self::Open(reference.clone())),
+            _ => None,
+        }
+    }
+
     /// The reason that plugins are given.
     fn reason(&self) -> &'static str {
         match self {

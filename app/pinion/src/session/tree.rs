@@ -29,6 +29,13 @@ pub enum BranchSummary {
     },
 }
 
+/// With a text there is a summary, and an empty one gives no instructions.
+impl From<Option<String>> for BranchSummary {
+    fn from(text: Option<String>) -> Self {
+        text.map_or(Self::None, |text| Self::Written { instructions: Some(text).filter(|text| !text.is_empty()) })
+    }
+}
+
 impl AgentSession {
     /// Looks at the whole tree, and is told the leaf. Other lanes wait meanwhile.
     pub fn with_tree<T>(&self, look: impl FnOnce(&mut Tree, Option<NodeId>) -> T) -> T {

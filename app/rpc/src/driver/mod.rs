@@ -10,6 +10,7 @@ mod publishing;
 mod rewind;
 mod shell;
 mod state;
+mod steps;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -28,6 +29,8 @@ pub use entries::prompt_with_id;
 
 pub(crate) struct Driver {
     pub dialogs: Arc<Dialogs>,
+    /// Is notified when a plugin wants the program to end.
+    pub quit: Notify,
     session: RefCell<Arc<AgentSession>>,
     /// A change of session takes this lock to write, so it waits for the commands before it, and those after it wait
     /// for it.
@@ -60,6 +63,7 @@ impl Driver {
     pub fn new(session: Arc<AgentSession>, dialogs: Arc<Dialogs>) -> Self {
         let driver = Self {
             dialogs,
+            quit: Notify::new(),
             session: session.into(),
             turns: RwLock::default(),
             prompt_order: Default::default(),

@@ -125,6 +125,18 @@ impl Driver {
         }
     }
 
+    /// Takes a plugin's text for the session that is open once all changes of session are over.
+    pub async fn enter(&self, typed: Typed) -> Result<()> {
+        drop(self.turns.read().await);
+        let session = self.session();
+        let is_command = is_plugins_command(&session, &typed.message);
+        if let Interpreted::Message(message) = self.interpret(&session, typed, is_command).await? {
+            enqueue(&session, message, Queue::FollowUp)?;
+            self.needs_run.set(true);
+        }
+        Ok(())
+    }
+
     pub async fn continue_run(&self, session: &AgentSession, id: &Option<Value>) -> Result<()> {
         drop(session.agent().hold()?);
         if !session.agent().can_resume() {

@@ -58,11 +58,12 @@ impl Driver {
             let (Some(status), Some(mut reloads)) = (status, reloads) else { return std::future::pending().await };
             tokio::time::sleep(PUBLISH_INTERVAL).await;
             let session = self.session();
+            let is_polled = status.is_busy || status.running_jobs > 0 || !status.loading.is_empty();
             tokio::select! {
                 () = self.flags.stale.notified() => {}
                 Ok(()) = reloads.changed() => {}
                 () = session.agent().idle(), if status.is_busy => {}
-                () = tokio::time::sleep(BUSY_POLL_INTERVAL), if status.is_busy || status.running_jobs > 0 => {}
+                () = tokio::time::sleep(BUSY_POLL_INTERVAL), if is_polled => {}
             }
         }
     }
@@ -97,6 +98,7 @@ fn status(session: &AgentSession, is_running: bool) -> Status {
         running_jobs: session.environment().jobs.running(),
         steering: starts(steering),
         follow_up: starts(follow_up),
+        loading: session.loading(),
     }
 }
 

@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, anyhow, ensure};
-use pinion::packages::{Offer, OfferedPlugin, inert_line};
+use pinion::packages::{Offer, inert_line};
+use pinion::runtime::{Capabilities, Capability};
 use pinion_console::messages::review;
 
 #[derive(Debug, clap::Args)]
@@ -27,6 +28,16 @@ impl ConsentFlags {
                 needs_consent |= !named.beyond(&plugin.granted).0.is_empty();
                 plugin.granted = named;
             }
+            if !offer.scripts.is_empty() {
+                let rights = &mut offer.script_rights;
+                // An extension's rights are only a guess, so the user can also name one that it has not asked for.
+                let whole = words.iter().filter_map(|word| word.parse().ok());
+                let whole = whole.filter(|it| Capabilities::for_any_script().covers(it) && !is_whole_kind(it));
+                let named = rights.asked().named(words).map_err(|cause| anyhow!("In --grant, {cause}."))?;
+                let named: Capabilities = named.0.into_iter().chain(whole).collect();
+                needs_consent |= !named.beyond(&rights.granted).0.is_empty();
+                rights.grant(named);
+            }
         }
         if !needs_consent {
             return Ok(());
@@ -46,31 +57,46 @@ impl ConsentFlags {
     }
 }
 
+/// Whether a word such as `http` stands for all that is asked of its kind.
+fn is_whole_kind(named: &Capability) -> bool {
+    named.value.is_empty() && !Capabilities::for_any_script().0.contains(named)
+}
+
 fn decide(offer: &mut Offer) -> io::Result<bool> {
-    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty());
+    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty())
+        || !offer.script_rights.asked().0.is_empty();
     let choices = if has_choices { "[y]es, [N]o, [c]hoose one by one:" } else { "[y/N]" };
     let answers = &["no", "yes", "choose"][..2 + usize::from(has_choices)];
     match ask(&format!("Install {}? {choices}", offer.name), answers)? {
         Some("yes") => Ok(true),
-        Some("choose") => offer.plugins.iter_mut().try_fold(true, |goes_on, plugin| Ok(goes_on && choose(plugin)?)),
+        Some("choose") => choose_all(offer),
         _ => Ok(false),
     }
 }
 
-/// Asks about each capability. Returns `false` if the user broke off.
-fn choose(plugin: &mut OfferedPlugin) -> io::Result<bool> {
-    let mut choices = plugin.manifest.asked().0;
-    // The granted capabilities may be narrower than what is asked.
-    choices.append(&mut plugin.granted.0);
-    for capability in choices {
-        let question = format!("  May {} {}? [y/N]", plugin.manifest.name, inert_line(&capability.in_words()));
-        match ask(&question, &["no", "yes"])? {
-            Some("yes") => _ = plugin.granted.0.insert(capability),
+/// Returns `false` if the user broke off.
+fn choose_all(offer: &mut Offer) -> io::Result<bool> {
+    for plugin in &mut offer.plugins {
+        // The granted capabilities may be narrower than what is asked.
+        let choices = plugin.manifest.asked().0.union(&plugin.granted.0).cloned().collect();
+        let Some(granted) = choose(&plugin.manifest.name, choices)? else { return Ok(false) };
+        plugin.granted = granted;
+    }
+    let granted = choose(&offer.name, offer.script_rights.asked())?;
+    Ok(granted.map(|granted| offer.script_rights.grant(granted)).is_some())
+}
+
+/// Asks about each capability. Returns `None` if the user broke off.
+fn choose(name: &str, choices: Capabilities) -> io::Result<Option<Capabilities>> {
+    let mut granted = Capabilities::default();
+    for capability in choices.0 {
+        match ask(&format!("  May {name} {}? [y/N]", inert_line(&capability.in_words())), &["no", "yes"])? {
+            Some("yes") => _ = granted.0.insert(capability),
             Some(_) => {}
-            None => return Ok(false),
+            None => return Ok(None),
         }
     }
-    Ok(true)
+    Ok(Some(granted))
 }
 
 /// Asks a question. The start of an answer is enough, so Enter alone gives the first. Returns `None` at the end of

@@ -58,7 +58,7 @@ pub async fn install(options: Options, args: InstallArgs) -> Result<()> {
     if requests.is_empty() {
         print_line("All that the project lists is installed.")?;
     }
-    install_all(&manager, requests, &args.consent).await
+    install_all(&options, &manager, requests, &args.consent).await
 }
 
 pub async fn update(options: Options, args: UpdateArgs) -> Result<()> {
@@ -72,14 +72,19 @@ pub async fn update(options: Options, args: UpdateArgs) -> Result<()> {
     if requests.is_empty() {
         print_line(if args.local { "Nothing to update." } else { "Nothing to update. -l updates the project's." })?;
     }
-    install_all(&manager, requests, &args.consent).await
+    install_all(&options, &manager, requests, &args.consent).await
 }
 
 /// Installs each package. One that fails does not hold up the others.
-async fn install_all(manager: &Manager, requests: Vec<packages::Result<Request>>, flags: &ConsentFlags) -> Result<()> {
+async fn install_all(
+    options: &Options,
+    manager: &Manager,
+    requests: Vec<packages::Result<Request>>,
+    flags: &ConsentFlags,
+) -> Result<()> {
     let (count, mut failed) = (requests.len(), 0);
     for request in requests {
-        match async { install_one(manager, request?, flags).await }.await {
+        match async { install_one(options, manager, request?, flags).await }.await {
             Ok(outcome) => print_line(&inert_line(&outcome))?,
             Err(error) if count == 1 => return Err(error),
             Err(error) => {
@@ -92,11 +97,14 @@ async fn install_all(manager: &Manager, requests: Vec<packages::Result<Request>>
     Ok(())
 }
 
-async fn install_one(manager: &Manager, request: Request, consent: &ConsentFlags) -> Result<String> {
+async fn install_one(options: &Options, manager: &Manager, request: Request, consent: &ConsentFlags) -> Result<String> {
     // The bar shows only on a terminal, and clears its line when it is dropped.
     let bar = ProgressBar::no_length().with_style(style("Fetching {wide_msg}"));
     bar.set_message(inert_line(&request.source()));
     let mut offer = manager.offer(request, &|progress| show_progress(&bar, progress)).await?;
+    bar.set_style(style("Trying {wide_msg}"));
+    bar.tick();
+    pinion::try_extensions(options, manager, &mut offer).await?;
     drop(bar);
     consent.obtain(&mut offer)?;
     manager.install(&offer)?;

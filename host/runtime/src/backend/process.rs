@@ -1,6 +1,7 @@
 //! A running command, wherever it runs.
 
 use pinion_agent::async_trait;
+use pinion_sandbox::{Command, Launcher};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// A command's input.
@@ -79,5 +80,41 @@ impl Control for tokio::process::Child {
 
     fn kill(&mut self) {
         _ = self.start_kill();
+    }
+}
+
+impl Process {
+    /// Starts a command that has a sandbox to itself. All that it starts ends with it.
+    pub async fn in_own_sandbox(launcher: Launcher, command: Command) -> std::io::Result<Self> {
+        let process = Self::from(launcher.spawn(command).await?);
+        let control = Box::new(WithSandbox { control: process.control, is_terminated: false, _sandbox: launcher });
+        Ok(Self { control, ..process })
+    }
+}
+
+struct WithSandbox {
+    control: Box<dyn Control>,
+    is_terminated: bool,
+    _sandbox: Launcher,
+}
+
+#[async_trait]
+impl Control for WithSandbox {
+    async fn wait(&mut self) -> i32 {
+        let code = self.control.wait().await;
+        // SIGTERM ends a launcher at once, while the server behind it may still be saving its state.
+        if !self.is_terminated {
+            self.control.kill();
+        }
+        code
+    }
+
+    fn kill(&mut self) {
+        self.control.kill();
+    }
+
+    fn terminate(&mut self) {
+        self.is_terminated = true;
+        self.control.terminate();
     }
 }

@@ -45,6 +45,10 @@ pub enum Right {
     Model,
     /// An environment variable, or `*`. Only a script can have this.
     Env,
+    /// Sending requests with a provider's key, or `*`. Only a script can have this.
+    Key,
+    /// Seeing and changing what the user types in the editor. Only a script can have this.
+    Input,
 }
 
 impl Right {
@@ -74,16 +78,23 @@ impl Capability {
     pub fn is_wide(&self) -> bool {
         match self.right {
             Right::Read | Right::Write => self.value == "any",
-            Right::Process | Right::Http | Right::Tools | Right::Provider | Right::Replace | Right::Env => {
-                self.value == "*"
-            }
+            Right::Process
+            | Right::Http
+            | Right::Tools
+            | Right::Provider
+            | Right::Replace
+            | Right::Env
+            | Right::Key => self.value == "*",
             _ => false,
         }
     }
 
     /// Whether the capability lets a plugin decide what the agent does.
     pub fn steers(&self) -> bool {
-        matches!(self.right, Right::Context | Right::Rewrite | Right::Prompt | Right::Replace | Right::Provider)
+        matches!(
+            self.right,
+            Right::Context | Right::Rewrite | Right::Prompt | Right::Replace | Right::Provider | Right::Input
+        )
     }
 
     /// Whether holding this capability implies `other`.
@@ -136,8 +147,8 @@ impl Capabilities {
 
     /// What a script can come to hold.
     pub fn for_any_script() -> Self {
-        let names = "read:any write:any process:* http:* tools:* replace:* env:* session:read session:write \
-                     hooks context rewrite prompt model";
+        let names = "read:any write:any process:* http:* tools:* replace:* env:* key:* session:read session:write \
+                     hooks context rewrite prompt model input";
         names.split_whitespace().map(|name| name.parse().expect("these are capabilities")).collect()
     }
 
@@ -160,6 +171,11 @@ impl Capabilities {
     /// Returns the capabilities that `held` does not cover.
     pub fn beyond(&self, held: &Self) -> Self {
         self.0.iter().filter(|wanted| !held.covers(wanted)).cloned().collect()
+    }
+
+    /// Leaves out each capability that another covers.
+    pub fn widest(&self) -> Self {
+        self.0.iter().filter(|one| !self.0.iter().any(|other| other != *one && other.covers(one))).cloned().collect()
     }
 
     /// The part of these that the user names. A word is `all`, `none`, a kind such as `http` for all that is asked

@@ -23,6 +23,9 @@ impl Capability {
             (Right::Tools, _) => format!("call the tool {value}"),
             (Right::Replace, _) => format!("take the place of the built-in {value}"),
             (Right::Env, _) => format!("read your environment variable {value}"),
+            (Right::Key, true) => "send requests to your models' providers with your keys, which it never sees".into(),
+            (Right::Key, _) => format!("send requests to {value} with your key, which it never sees"),
+            (Right::Input, _) => "see and change all that you type in the editor, but nothing in a dialog".into(),
             (Right::Provider, _) => {
                 format!("see and answer the requests for models whose API is {value}, and send requests with their key")
             }

@@ -20,6 +20,7 @@ pub mod hooks;
 pub mod messages;
 pub mod output;
 pub mod provider;
+mod served_model;
 mod service;
 pub mod tool;
 mod translator;

@@ -72,8 +72,14 @@ impl Tool for PluginTool {
         let call = Call { id, name, arguments, parent: call.parent.as_deref().map(Into::into), extra: None };
         if self.caller.plugin.manifest().service {
             let Call { id, name, arguments, parent, .. } = call;
-            let request =
-                Request { name, task: Task::Call(arguments), id: Some(id), parent, progress: progress.clone() };
+            let request = Request {
+                name,
+                task: Task::Call(arguments),
+                id: Some(id),
+                parent,
+                progress: progress.clone(),
+                updates: None,
+            };
             return self.caller.ask_service(request).await.unwrap_or_else(|reason| progress.cut_short(&reason));
         }
         let held = progress.clone();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
 
+use super::Tap;
 use super::client::IdleTimeout;
 use super::scrub::Scrubber;
 use crate::bindings::wit::types::Error;
@@ -31,12 +32,18 @@ struct Unread {
     /// An error waits here until the data before it has been read.
     error: Option<Error>,
     scrubber: Scrubber,
+    tap: Option<Arc<dyn Tap>>,
     reads: usize,
     next_read: Option<Instant>,
 }
 
 impl Body {
-    pub fn streaming(response: reqwest::Response, timeout: IdleTimeout, scrubber: Scrubber) -> Self {
+    pub fn streaming(
+        response: reqwest::Response,
+        timeout: IdleTimeout,
+        scrubber: Scrubber,
+        tap: Option<Arc<dyn Tap>>,
+    ) -> Self {
         let (sender, chunks) = mpsc::channel(CHUNKS_AHEAD);
         tokio::spawn(async move {
             let abandoned = async {
@@ -48,17 +55,17 @@ impl Body {
                 () = abandoned => {}
             }
         });
-        Self::of(chunks, scrubber)
+        Self::of(chunks, scrubber, tap)
     }
 
     pub fn whole(data: Vec<u8>) -> Self {
         let (sender, chunks) = mpsc::channel(1);
         _ = sender.try_send(Ok(data));
-        Self::of(chunks, Scrubber::default())
+        Self::of(chunks, Scrubber::default(), None)
     }
 
-    fn of(chunks: mpsc::Receiver<Chunk>, scrubber: Scrubber) -> Self {
-        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber, reads: 0, next_read: None })))
+    fn of(chunks: mpsc::Receiver<Chunk>, scrubber: Scrubber, tap: Option<Arc<dyn Tap>>) -> Self {
+        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber, tap, reads: 0, next_read: None })))
     }
 
     /// Returns all that has come since the last read, which is nothing at the end.
@@ -81,6 +88,7 @@ impl Body {
             unread.next_read = is_trickle.then(|| Instant::now() + MIN_READ_INTERVAL);
             let (is_end, data) = (data.is_empty(), unread.scrubber.take(data));
             if is_end || !data.is_empty() {
+                unread.tap.iter().for_each(|tap| tap.body(&data));
                 return unread.error.clone().filter(|_| data.is_empty()).map_or(Ok(data), Err);
             }
         }

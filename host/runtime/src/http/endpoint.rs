@@ -42,6 +42,9 @@ pub trait Tap: Send + Sync {
 
     /// Hears of a response before its body is read.
     async fn response(&self, status: u16, headers: &[(String, String)]);
+
+    /// Sees the next bytes of a successful response, as the plugin reads them.
+    fn body(&self, _chunk: &[u8]) {}
 }
 
 impl Endpoint {

@@ -54,7 +54,7 @@ impl<T> endpoints::HostWithStore<T> for Host {
         loop {
             let endpoint = endpoints.connect(list, &name).await?;
             let request = Request { url: endpoint.url().into(), ..request.clone() };
-            let response = wait(store, http::respond(store, request, Some(&endpoint))).await?;
+            let response = wait(store, http::respond(store, request, http::Route::To(&endpoint))).await?;
             if !matches!(response.status, 401 | 403) {
                 return Ok(response);
             }

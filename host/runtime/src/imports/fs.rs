@@ -86,7 +86,7 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn real_path(store: &Accessor<T, Self>, path: String) -> Answer<String> {
-        blocking(store, move |caller, _| Ok(caller.readable(&path)?.to_string_lossy().into())).await
+        blocking(store, move |caller, _| Ok(caller.at(&path)?.readable(&path)?.to_string_lossy().into())).await
     }
 
     async fn create_temp(store: &Accessor<T, Self>, suffix: String) -> Answer<Resource<fs::TempFile>> {
@@ -184,7 +184,7 @@ async fn at_path<T, R: Send + 'static>(
     let work = Arc::new(work);
     let attempt = || {
         let (work, path) = (work.clone(), path.clone());
-        blocking(store, move |caller, dropped| work(caller, &path, dropped))
+        blocking(store, move |caller, dropped| work(&caller.at(&path)?, &path, dropped))
     };
     let outcome = attempt().await;
     let is_denied = matches!(outcome, Err(ImportError::Guest(Error { kind: ErrorKind::Denied, .. })));

@@ -8,6 +8,7 @@ use reqwest::{Method, StatusCode, Url};
 use wasmtime::component::{Accessor, Resource};
 
 use super::{Answer, Host, caller, hold, in_own_task, invalid, nesting, shared, wait};
+use crate::bindings::additions::redirects;
 use crate::bindings::wit::http::{self, Request, Response};
 use crate::bindings::wit::types::Error;
 use crate::http::{Body, Endpoint};
@@ -19,6 +20,14 @@ const MAX_ERROR_BODY_BYTES: usize = 1 << 20;
 const HOST_ONLY_HEADERS: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::UPGRADE];
 
+#[derive(Clone, Copy)]
+pub(super) enum Route<'a> {
+    To(&'a Endpoint),
+    Granted,
+    /// A redirect goes back to the plugin.
+    GrantedOnce,
+}
+
 handle!(http::Endpoint => Arc<Endpoint>);
 handle!(http::Body => Body);
 
@@ -26,7 +35,15 @@ impl http::Host for Instance {}
 
 impl<T> http::HostWithStore<T> for Host {
     async fn send(store: &Accessor<T, Self>, request: Request) -> Answer<Response> {
-        respond(store, request, None).await
+        respond(store, request, Route::Granted).await
+    }
+}
+
+impl redirects::Host for Instance {}
+
+impl<T> redirects::HostWithStore<T> for Host {
+    async fn send_once(store: &Accessor<T, Self>, request: Request) -> Answer<Response> {
+        respond(store, request, Route::GrantedOnce).await
     }
 }
 
@@ -36,7 +53,7 @@ impl http::HostEndpoint for Instance {
 
 impl<T> http::HostEndpointWithStore<T> for Host {
     async fn send(store: &Accessor<T, Self>, handle: Resource<http::Endpoint>, request: Request) -> Answer<Response> {
-        respond(store, request, Some(&*shared(store, &handle)?)).await
+        respond(store, request, Route::To(&*shared(store, &handle)?)).await
     }
 }
 
@@ -59,11 +76,8 @@ pub(super) fn restart_stall<T>(store: &Accessor<T, Host>) {
     store.with(|mut access| access.get().caller.stall.iter_mut().for_each(|stall| stall.restart(Instant::now())));
 }
 
-pub(super) async fn respond<T>(
-    store: &Accessor<T, Host>,
-    mut request: Request,
-    endpoint: Option<&Endpoint>,
-) -> Answer<Response> {
+pub(super) async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, route: Route<'_>) -> Answer<Response> {
+    let endpoint = if let Route::To(endpoint) = route { Some(endpoint) } else { None };
     let (caller, tap) = (caller(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
     let nesting = nesting(store);
     if let Some(tap) = tap.clone() {
@@ -74,7 +88,7 @@ pub(super) async fn respond<T>(
         .await?;
     }
     let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&request.body)).unwrap_or_default();
-    let response = send(&caller, request, endpoint).await?;
+    let response = send(&caller, request, route).await?;
     let redact = |bytes: &[u8]| {
         let text = String::from_utf8_lossy(bytes).into_owned();
         endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
@@ -82,12 +96,12 @@ pub(super) async fn respond<T>(
     let status = response.status();
     let headers: Vec<_> =
         response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
-    if let Some((tap, headers)) = tap.map(|tap| (tap, headers.clone())) {
+    if let Some((tap, headers)) = tap.clone().map(|tap| (tap, headers.clone())) {
         in_own_task(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
     }
     restart_stall(store);
     let timeout = caller.environment.http.idle_timeout_for(response.url());
-    let mut body = Body::streaming(response, timeout, scrubber);
+    let mut body = Body::streaming(response, timeout, scrubber, tap.filter(|_| status.is_success()));
     // A server that refuses a key may quote it, and the plugin is not to learn it that way.
     if endpoint.is_some() && !status.is_success() {
         let mut data = Vec::new();
@@ -104,19 +118,19 @@ pub(super) async fn respond<T>(
     Ok(Response { status: status.as_u16(), headers, body: hold(store, body)? })
 }
 
-async fn send(caller: &Caller, request: Request, endpoint: Option<&Endpoint>) -> Result<reqwest::Response, Error> {
+async fn send(caller: &Caller, request: Request, route: Route<'_>) -> Result<reqwest::Response, Error> {
     let mut request = parse(request)?;
     for _ in 0..=MAX_REDIRECTS {
         let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
-        match endpoint {
-            Some(endpoint) => {
+        match route {
+            Route::To(endpoint) => {
                 endpoint.authorize(&mut outgoing).await.map_err(|reason| caller.refuse(reason))?;
             }
-            None => caller.require_origin(outgoing.url())?,
+            _ => caller.require_origin(outgoing.url())?,
         }
         let response = caller.environment.http.send(outgoing).await?;
         let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
-        let target = location.filter(|_| response.status().is_redirection());
+        let target = location.filter(|_| response.status().is_redirection() && !matches!(route, Route::GrantedOnce));
         let Some(target) = target.and_then(|target| request.url().join(target).ok()) else { return Ok(response) };
         if !matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
             (*request.method_mut(), *request.body_mut()) = (Method::GET, None);

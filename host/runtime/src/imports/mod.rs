@@ -20,16 +20,20 @@ macro_rules! destructor {
 
 mod basics;
 mod content;
+mod editor;
 mod endpoints;
 mod escalation;
 mod fs;
 mod http;
+mod inference;
+mod isolation;
 mod jobs;
 mod masking;
 mod model;
 mod process;
 mod registration;
 mod requests;
+mod rights;
 mod script;
 mod session;
 mod state;

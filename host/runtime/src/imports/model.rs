@@ -23,11 +23,11 @@ const MAX_PROMPT_BYTES: usize = 1 << 20;
 
 impl model::Host for Instance {
     fn current(&mut self) -> Answer<model::ModelInfo> {
-        Ok(describe(&self.caller.session()?.current_model()))
+        Ok(describe(&self.caller, &self.caller.session()?.current_model()))
     }
 
     fn available(&mut self) -> Answer<Vec<model::ModelInfo>> {
-        Ok(self.caller.session()?.available_models().iter().map(describe).collect())
+        Ok(self.caller.session()?.available_models().iter().map(|model| describe(&self.caller, model)).collect())
     }
 
     fn select(&mut self, model: String) -> Answer<()> {
@@ -51,20 +51,22 @@ impl Instance {
     }
 }
 
-fn describe(model: &Model) -> model::ModelInfo {
+fn describe(caller: &Caller, model: &Model) -> model::ModelInfo {
     let Model { context_window, max_tokens, reasoning, .. } = *model;
+    // An address can hold a token, so only a plugin that may send requests there is told it.
+    let may_send = caller.plugin.may(Right::Key, &model.provider);
+    let base_url = if may_send { model.base_url.clone() } else { String::new() };
     model::ModelInfo {
         reference: model.reference(),
         name: model.name.clone(),
         context_window,
         max_tokens,
         reasoning,
-        // An address can hold a token.
-        extra: Some(serde_json::json!(Model { base_url: String::new(), ..model.clone() }).to_string()),
+        extra: Some(serde_json::json!(Model { base_url, ..model.clone() }).to_string()),
     }
 }
 
-fn access(caller: &Caller, pattern: Option<&str>) -> Result<Arc<dyn ModelAccess>, Error> {
+pub(super) fn access(caller: &Caller, pattern: Option<&str>) -> Result<Arc<dyn ModelAccess>, Error> {
     caller.require(Right::Model, "", "ask a model")?;
     match caller.model.clone().filter(|_| pattern.is_none()) {
         Some(own) => Ok(own),

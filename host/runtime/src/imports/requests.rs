@@ -7,7 +7,7 @@ use wasmtime::component::{Accessor, Resource};
 
 use super::{Host, caller, shared, wait};
 use crate::Nesting;
-use crate::bindings::wit::inbox::{self, Mail, TaskRequest};
+use crate::bindings::wit::inbox::{self, Mail, Task, TaskRequest};
 use crate::bindings::wit::types;
 use crate::exports::output;
 use crate::instance::Instance;
@@ -17,6 +17,7 @@ use crate::service::{InboxItem, Request};
 #[derive(Clone)]
 pub(crate) struct Responder {
     progress: Progress,
+    updates: Option<mpsc::UnboundedSender<ToolOutput>>,
     result: mpsc::Sender<ToolOutput>,
 }
 
@@ -36,8 +37,11 @@ impl<T> inbox::HostWithStore<T> for Host {
                 return Ok(Some(Mail::Reloaded));
             };
             instance.nesting = nesting;
-            let Request { name, task, id, parent, progress } = request;
-            let responder = instance.hold(Responder { progress, result })?;
+            let Request { name, task, id, parent, progress, updates } = request;
+            if !matches!(task, Task::Event(_)) {
+                instance.caller.plugin.script().iter().for_each(|script| script.consent.postpone(false));
+            }
+            let responder = instance.hold(Responder { progress, updates, result })?;
             Ok(Some(Mail::Request(TaskRequest { name, task, id, parent, extra: None, responder })))
         })
     }
@@ -45,7 +49,10 @@ impl<T> inbox::HostWithStore<T> for Host {
 
 impl inbox::HostResponder for Instance {
     fn update(&mut self, handle: Resource<inbox::Responder>, partial: types::ToolOutput) -> wasmtime::Result<()> {
-        self.value(&handle)?.progress.update(output::checked(partial));
+        match self.value(&handle)? {
+            Responder { updates: Some(updates), .. } => _ = updates.send(output::checked(partial)),
+            Responder { progress, .. } => progress.update(output::checked(partial)),
+        }
         Ok(())
     }
 

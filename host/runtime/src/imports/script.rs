@@ -5,17 +5,17 @@ use std::path::Path;
 use wasmtime::component::Accessor;
 
 use super::fs::cannot;
+use super::rights::request;
 use super::{Answer, Host, caller, error, in_own_task, invalid, wait_for_user};
-use crate::access::{Dialog, Form, HOST_NAME};
 use crate::backend::Access;
-use crate::backend::Error::Refused;
 use crate::bindings::wit::script::{self, Info, Source};
 use crate::bindings::wit::types::{Error, ErrorKind, Translation};
 use crate::instance::{Caller, Instance};
-use crate::{Capability, Notice, Right, Script};
+use crate::{Capability, Right, Script};
 
-/// Nobody can judge more than this at a glance.
-const MAX_VALUE_BYTES: usize = 500;
+/// These variables describe the terminal, the language and the user's programs, and hold no secret.
+const FREE_VARIABLES: &str = "CI COLORFGBG COLORTERM COLUMNS EDITOR FORCE_COLOR LANG LANGUAGE LINES LOGNAME NODE_ENV \
+    NO_COLOR PATH PI_OFFLINE SHELL TERM TERM_PROGRAM TERM_PROGRAM_VERSION TMUX TZ USER VISUAL";
 
 impl Caller {
     pub(super) fn script(&self) -> Result<&Script, Error> {
@@ -38,50 +38,21 @@ impl Caller {
         Ok(loaded.map(|(text, hash)| Source { hash: format!("{hash} {path}"), path, text }))
     }
 
-    /// Returns what to ask the user for, unless the script can do without.
-    fn lacking(&self, Capability { right, value }: Capability) -> Result<Option<Capability>, Error> {
-        let value = match right {
-            Right::Read | Right::Write => {
-                let access = if right == Right::Read { Access::Read } else { Access::Write };
-                let anchored = self.environment.anchored(&value);
-                // What the sandbox hides only for where it is can be granted to a script by its name.
-                let (real, is_open) = match self.backend().admit(&anchored, access) {
-                    Err(Refused(_))
-                        if access == Access::Read
-                            && let Some(real) = self.hidden_by_place(&anchored) =>
-                    {
-                        (real, false)
-                    }
-                    admitted => (admitted.map_err(cannot(right.name(), &value))?, true),
-                };
-                if self.holds_by_name(right, &real) || (is_open && self.holds_path(right, &real)) {
-                    return Ok(None);
-                }
-                if right == Right::Read && self.backend().stat(&real).is_err() {
-                    return Err(error(ErrorKind::NotFound, format!("Cannot read {value}: No such file or directory.")));
-                }
-                let place = ["workspace", "temp"].into_iter().find(|place| self.place_covers(place, &real));
-                place.map_or_else(|| real.to_string_lossy().into(), Into::into)
-            }
-            Right::Http => {
-                let url = reqwest::Url::parse(&value).map_err(|cause| invalid(format!("{value:?}: {cause}.")))?;
-                if self.plugin.may_reach(&value) {
-                    return Ok(None);
-                }
-                url.origin().ascii_serialization()
-            }
-            _ if self.plugin.may(right, &value) => return Ok(None),
-            Right::Rewrite | Right::Prompt | Right::Model => String::new(),
-            Right::Env | Right::Replace if value == "*" => return Err(invalid("Ask for one name at a time.")),
-            _ => value,
-        };
-        // The user decides by these words, so they have to mean what they seem to.
-        let is_plain = value.len() <= MAX_VALUE_BYTES && value.chars().all(|c| c.escape_debug().len() <= 2 && c >= ' ');
-        let wanted = Capability::new(right, value);
-        if !is_plain || !self.plugin.asked().covers(&wanted) {
-            return Err(invalid(format!("An extension cannot ask for {:?}.", wanted.to_string())));
-        }
-        Ok(Some(wanted))
+    pub(super) fn is_variable_free(&self, name: &str) -> bool {
+        FREE_VARIABLES.split_whitespace().any(|free| free == name) || name.starts_with("LC_")
+    }
+
+    /// Only a grant that names it opens a variable that may be a model's key.
+    fn holds_variable(&self, name: &str) -> bool {
+        let is_named = || self.plugin.held().0.contains(&Capability::new(Right::Env, name));
+        self.plugin.may(Right::Env, name) && (!name.ends_with("_API_KEY") || is_named())
+    }
+
+    /// The variables that are set, and that the script can read without asking.
+    pub(super) fn readable_variables(&self) -> impl Iterator<Item = (String, String)> {
+        let all = self.environment.variables.iter();
+        let readable = all.filter(|(name, _)| self.is_variable_free(name) || self.holds_variable(name));
+        readable.map(|(name, value)| (name.clone(), value.clone()))
     }
 }
 
@@ -117,8 +88,8 @@ impl script::Host for Instance {
     }
 
     fn variables(&mut self) -> wasmtime::Result<Vec<String>> {
-        let Caller { plugin, environment, .. } = &self.caller;
-        Ok(environment.variables.keys().filter(|name| plugin.may(Right::Env, name)).cloned().collect())
+        let readable = self.caller.script().is_ok().then(|| self.caller.readable_variables());
+        Ok(readable.into_iter().flatten().map(|(name, _)| name).collect())
     }
 }
 
@@ -142,34 +113,12 @@ impl<T> script::HostWithStore<T> for Host {
     }
 
     async fn variable(store: &Accessor<T, Self>, name: String) -> Answer<Option<String>> {
-        let Some(value) = caller(store).environment.variables.get(&name).cloned() else { return Ok(None) };
-        request(store, Capability::new(Right::Env, name)).await.map(|()| Some(value))
-    }
-}
-
-/// Asks the user for a right that the script lacks. With nobody to ask, the answer is no.
-async fn request<T>(store: &Accessor<T, Host>, wanted: Capability) -> Answer<()> {
-    let caller = caller(store);
-    let script = caller.script()?;
-    let _turn = script.consent.turn.lock().await;
-    let Some(wanted) = caller.lacking(wanted)? else { return Ok(()) };
-    let (name, words) = (caller.plugin.name(), wanted.in_words());
-    let answer = match caller.environment.ui.as_ref().filter(|_| !script.consent.refused().0.contains(&wanted)) {
-        Some(ui) => {
-            let text = format!("{:?} asks to {words} ({wanted}).\n\nYour answer is remembered.", script.places.path);
-            let title = format!("Grant this to the extension {name}?");
-            let dialog = Dialog { title, form: Form::Confirm(text), timeout_ms: None };
-            wait_for_user(store, ui.ask(HOST_NAME, dialog)).await.map(|answer| answer == "yes")
+        let caller = caller(store);
+        let Some(value) = caller.environment.variables.get(&name).cloned() else { return Ok(None) };
+        if caller.script().is_ok() && caller.is_variable_free(&name) {
+            return Ok(Some(value));
         }
-        None => None,
-    };
-    if let Some(Err(cause)) = answer.map(|is_granted| script.consent.note(wanted.clone(), is_granted)) {
-        (caller.environment.notices)(Notice::Warning(format!("Your answer to {name} was not saved: {cause}.")));
+        request(store, Capability::new(Right::Env, &*name)).await?;
+        Ok(caller.holds_variable(&name).then_some(value))
     }
-    if answer == Some(true) {
-        return Ok(());
-    }
-    let remedy = caller.remedy_for_script(&wanted.to_string());
-    let message = format!("The extension {name} was not granted the right to {words}. {remedy}");
-    Err(caller.refuse(message).into())
 }

@@ -7,6 +7,8 @@ use wasmtime::component::Accessor;
 
 use super::{Answer, Host, caller, error, in_own_task, nesting, storable, wait};
 use crate::access::HOST_NAME;
+use crate::access::Move;
+use crate::bindings::additions::tree;
 use crate::bindings::wit::session::{self, Delivery, Info, Step};
 use crate::bindings::wit::types::{Content, Error, ErrorKind};
 use crate::exports::{messages, output};
@@ -50,7 +52,7 @@ impl Instance {
         Ok(())
     }
 
-    fn session_to_append(&mut self, bytes: usize) -> Result<Arc<dyn SessionAccess>, Error> {
+    pub(super) fn session_to_append(&mut self, bytes: usize) -> Result<Arc<dyn SessionAccess>, Error> {
         let session = self.caller.session_to("write")?;
         self.count_appended(bytes).map(|()| session)
     }
@@ -135,5 +137,17 @@ impl<T> session::HostWithStore<T> for Host {
         let session = nesting.admit().and(session)?;
         let taking = nesting.below(async move { session.take(caller.plugin.name(), step).await });
         Ok(wait(store, in_own_task(taking)).await??.to_string())
+    }
+}
+
+impl tree::Host for Instance {}
+
+impl<T> tree::HostWithStore<T> for Host {
+    async fn navigate(store: &Accessor<T, Self>, entry: String, summary: Option<String>) -> Answer<()> {
+        let (caller, nesting) = (caller(store), nesting(store));
+        let session = nesting.admit().and(caller.session_to_prompt("move in the session"))?;
+        let moving =
+            nesting.below(async move { session.navigate(caller.plugin.name(), Move { entry, summary }).await });
+        Ok(wait(store, in_own_task(moving)).await??)
     }
 }

@@ -29,7 +29,7 @@ impl Instance {
     }
 }
 
-fn check_size<'a>(texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
+pub(super) fn check_size<'a>(texts: impl IntoIterator<Item = &'a String>) -> wasmtime::Result<()> {
     let bytes: usize = texts.into_iter().map(|text| 1 + text.len()).sum();
     wasmtime::ensure!(bytes <= MAX_BYTES, "it showed the user more than {} KiB at once", MAX_BYTES >> 10);
     Ok(())

@@ -1,30 +1,54 @@
 //! A source file that a plugin runs: where it lies, which modules it has loaded, and what the user has told it.
 
+mod agent_writes;
 mod cache;
 mod consent;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
+pub use agent_writes::AgentWrites;
 pub(crate) use cache::Cache;
 pub(crate) use consent::Consent;
+use pinion_agent::async_trait;
+
+use crate::access::Outcome;
+use crate::backend::{Backend, Command, Process};
+use crate::{Capabilities, Plugin};
 
 const MAX_MODULE_BYTES: u64 = 32 << 20;
 const MAX_FOLLOWED_FILES: usize = 20_000;
 
-/// Where a script and its records are.
+/// Where a script and its records are, and what the user has refused it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ScriptPlaces {
     /// The real path of its first module.
     pub path: PathBuf,
     /// The real path of the folder, or the one file, that is its own.
     pub root: PathBuf,
+    /// The real path of the folder for its own files, which need not exist yet.
+    pub private: PathBuf,
+    /// The rights that the user refused when they installed it.
+    pub withheld: Capabilities,
     /// Holds the user's answers.
     pub agent_dir: PathBuf,
     /// Code is run from there, so no plugin or confined command may be able to write it.
     pub cache_dir: Option<PathBuf>,
+}
+
+/// Gives scripts their private folders, and sandboxes of their own. `wit/1.1.0/isolation.wit` describes both.
+#[async_trait]
+pub trait ScriptSandbox: Send + Sync {
+    /// Makes the script's private folder, and a backend that has it as its workspace.
+    fn private_files(&self, script: &Plugin) -> Outcome<Arc<dyn Backend>>;
+
+    /// Tells the user if the script looks in its private folder for a config file that only their real home has.
+    fn note_lookup(&self, script: &Plugin, path: &Path);
+
+    /// Starts a command in a sandbox that is made from the script's grants.
+    async fn spawn(&self, script: &Plugin, command: Command) -> Outcome<Process>;
 }
 
 /// One version of a script.
@@ -33,6 +57,8 @@ pub struct Script {
     pub places: ScriptPlaces,
     pub(crate) consent: Consent,
     pub(crate) cache: Cache,
+    pub(crate) private_files: OnceLock<Outcome<Arc<dyn Backend>>>,
+    pub(crate) has_process: OnceLock<()>,
     /// The files that it has asked for, with what was there.
     followed: Mutex<BTreeMap<PathBuf, Option<blake3::Hash>>>,
 }
@@ -41,7 +67,28 @@ impl Script {
     pub(crate) fn new(places: ScriptPlaces, identity: &str) -> Self {
         let consent = Consent::read(&places, identity);
         let folder = places.cache_dir.as_ref().map(|dir| dir.join("scripts").join(identity));
-        Self { places, consent, cache: Cache { folder, kept_bytes: 0.into() }, followed: Mutex::default() }
+        let (private_files, has_process, followed) = Default::default();
+        Self { places, consent, cache: Cache { folder, kept_bytes: 0.into() }, private_files, has_process, followed }
+    }
+
+    /// The rights that it expects to need.
+    pub fn expected(&self) -> Capabilities {
+        self.consent.expected.lock().unwrap().clone()
+    }
+
+    /// The rights that it has needed in this run, and did not get.
+    pub fn missed(&self) -> Capabilities {
+        self.consent.missed.lock().unwrap().clone()
+    }
+
+    /// Whether it has started a process in a sandbox of its own.
+    pub fn has_process(&self) -> bool {
+        self.has_process.get().is_some()
+    }
+
+    /// Call this when the agent has stopped writing. A later change to the script is then known to be the user's.
+    pub fn check_modules(&self) {
+        self.consent.check_modules();
     }
 
     /// The files that it is made of, or would be if they were there.
@@ -52,7 +99,7 @@ impl Script {
     /// Whether one of the script's files has changed.
     pub fn is_stale(&self) -> bool {
         let followed = self.followed.lock().unwrap().clone();
-        followed.iter().any(|(path, then)| read(path).ok().flatten().map(|bytes| blake3::hash(&bytes)) != *then)
+        followed.iter().any(|(path, then)| hash_at(path) != *then)
     }
 
     /// `can_be_changed` says that the agent can write there.
@@ -69,6 +116,10 @@ impl Script {
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
         Ok(bytes.map(text).zip(hash))
     }
+}
+
+fn hash_at(path: &Path) -> Option<blake3::Hash> {
+    read(path).ok().flatten().map(|bytes| blake3::hash(&bytes))
 }
 
 fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {

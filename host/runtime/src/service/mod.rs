@@ -66,6 +66,7 @@ pub struct RegisteredProvider {
     pub models: Vec<Object>,
     pub api_key: Option<String>,
     pub auth_header: bool,
+    pub is_served: bool,
     pub headers: BTreeMap<String, String>,
 }
 
@@ -138,6 +139,12 @@ impl Services {
     /// Waits until each script has loaded or failed. No call may go by before its guard is known.
     pub async fn scripts_ready(&self) {
         self.registry.until(|_, status| status.is_ready || !status.is_script).await;
+    }
+
+    /// The names of the scripts that have not loaded yet.
+    pub fn loading(&self) -> Vec<String> {
+        let running = &self.state.lock().unwrap().running;
+        running.iter().filter(|it| self.registry.is_starting(it.id)).map(|it| it.plugin.name().into()).collect()
     }
 
     /// A sentence that names the plugin, if it has failed before it was ready.

@@ -52,6 +52,10 @@ impl Registry {
         self.statuses.lock().unwrap().values().flat_map(|status| status.groups.clone()).collect()
     }
 
+    pub fn is_starting(&self, id: u64) -> bool {
+        self.statuses.lock().unwrap().get(&id).is_some_and(|status| status.is_script && !status.is_ready)
+    }
+
     pub fn failure(&self, id: u64) -> Option<String> {
         self.statuses.lock().unwrap().get(&id)?.failure.clone()
     }

@@ -28,11 +28,13 @@ pub(crate) struct Request {
     pub id: Option<String>,
     pub parent: Option<String>,
     pub progress: Progress,
+    /// Takes every update in place of `progress`, which keeps only the last.
+    pub updates: Option<mpsc::UnboundedSender<ToolOutput>>,
 }
 
 impl Request {
     pub fn new(name: &str, task: Task) -> Self {
-        Self { name: name.into(), task, id: None, parent: None, progress: Progress::default() }
+        Self { name: name.into(), task, id: None, parent: None, progress: Progress::default(), updates: None }
     }
 }
 

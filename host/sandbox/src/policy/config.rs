@@ -15,6 +15,9 @@ pub struct PolicyConfig {
     pub workspace: PathBuf,
     /// What `~` stands for.
     pub home: Option<PathBuf>,
+    /// A real, writable folder that commands find in place of the home. With one, the user's answers for the project
+    /// do not hold, since they were for the agent's commands.
+    pub own_home: Option<PathBuf>,
     /// The user's whole environment, which says where toolchains, caches and indexes are. Commands do not get it.
     pub variables: BTreeMap<OsString, OsString>,
     /// Where the user's answers and the records of the checks for planted files are kept. It has to be protected.

@@ -48,12 +48,13 @@ impl Layout {
             rules.add(policy.workspace.clone(), Access::Writable);
             paths.programs.caches.iter().for_each(|cache| rules.add(cache.path.clone(), Access::Cache));
         }
+        policy.config.own_home.iter().for_each(|home| rules.add(home.clone(), Access::Writable));
         paths.programs.guarded.iter().chain(&state.guarded).for_each(|path| rules.guard(path.clone()));
         let allowed = paths.allow_write.iter().filter(|_| mode != Mode::ReadOnly);
         allowed.chain(&granted_writes).for_each(|path| rules.allow(path.clone()));
 
         let chosen = [&paths.allow_write, &paths.readable, &granted_reads, &granted_writes, &state.shown];
-        let chosen: Vec<_> = chosen.into_iter().flatten().chain(project).collect();
+        let chosen: Vec<_> = chosen.into_iter().flatten().chain(project).chain(&policy.config.own_home).collect();
         let private = paths.private.iter().filter(|folder| !chosen.iter().any(|open| is_under(folder, open)));
         let caches = paths.programs.caches.iter().filter(|cache| cache.is_shared).map(|cache| &cache.path);
         let system = paths.programs.system.iter().filter(|_| mode == Mode::Strict);
@@ -83,6 +84,11 @@ impl Layout {
                 let _ = nofollow::make_folder(path, 0o700);
             }
         }
+    }
+
+    /// The outermost real paths that can be written.
+    pub fn writable(&self) -> impl Iterator<Item = &Path> {
+        self.rules.boundaries_of(Access::Writable)
     }
 
     fn visibility_of(&self, real: &Path) -> Option<&(PathBuf, bool)> {

@@ -105,7 +105,8 @@ impl Policy {
             revoked: Default::default(),
         };
         // A damaged file allows nothing. The user hears of that when their next answer cannot be saved.
-        for permission in policy.read_saved().unwrap_or_default() {
+        let saved = policy.config.own_home.is_none().then(|| policy.read_saved().unwrap_or_default());
+        for permission in saved.into_iter().flatten() {
             policy.add_grant(Grant { permission, lifetime: Lifetime::Project });
         }
         Ok(policy)
@@ -214,6 +215,11 @@ impl Policy {
     pub fn set_mode(&self, mode: Mode) -> usize {
         let before = self.change(|state| std::mem::replace(&mut state.mode, mode));
         if before.is_within(mode) { 0 } else { self.activity.stop() }
+    }
+
+    /// Waits until no command has a process alive.
+    pub async fn until_idle(&self) {
+        self.activity.until_idle().await;
     }
 
     /// Kills every command, and waits until they are gone.

@@ -3,6 +3,7 @@
 //! Only text and bytes cross between JavaScript and Rust, so a plugin never holds one of the engine's values.
 
 mod bytecode;
+mod internals;
 
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Opt;
@@ -36,6 +37,7 @@ pub type Compile<'a> = &'a dyn Fn(&str, &str) -> Result<Vec<u8>, String>;
 /// One JavaScript realm. An error is the exception's text, with where it was thrown.
 pub struct Engine {
     context: Context,
+    observer: internals::Observer,
 }
 
 impl Engine {
@@ -48,7 +50,8 @@ impl Engine {
         runtime.set_memory_limit(max_bytes);
         runtime.set_max_stack_size(MAX_STACK_BYTES);
         runtime.set_interrupt_handler(Some(Box::new(must_stop)));
-        Ok(Self { context: Context::full(&runtime).map_err(|cause| cause.to_string())? })
+        let context = Context::full(&runtime).map_err(|cause| cause.to_string())?;
+        Ok(Self { context, observer: internals::Observer::default() })
     }
 
     /// Makes a global function. Its error is thrown as an `Error`.
@@ -120,7 +123,7 @@ impl Engine {
 
     /// Runs all that waits for a promise which has settled. `goes_on` is asked when a job throws, or is stopped.
     pub fn run_jobs(&self, goes_on: impl Fn() -> bool) {
-        self.context.with(|js| while js.drain_jobs().is_err() && goes_on() {});
+        self.context.with(|js| while self.observer.run_job(&js).is_some_and(|is_clean| is_clean || goes_on()) {});
     }
 
     fn enter(&self, work: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<()>) -> Result<(), String> {

@@ -7,6 +7,9 @@ const lineTables = new Map();
 const unshown = new Set();
 const told = new Set();
 
+const NEEDS_NODE = `That needs Node.js 20 or later. If it is not on your PATH, install it (https://nodejs.org). If it is, put \
+"plugins": {"${about.name}": {"engine": "node"}} in settings.json.`;
+
 function place(stack) {
   const [, path, line] = /(?:\(|at )(\/[^\n]*?):(\d+)(?::\d+)?\)?$/m.exec(stack) ?? [];
   return path ? `${path}:${JSON.parse(lineTables.get(path) ?? "[]")[line - 1] ?? line}` : undefined;
@@ -15,7 +18,7 @@ function place(stack) {
 function describe(error) {
   if (unshown.delete(error) || error?.isPlaced) return error.message;
   const named = error instanceof Error && error.name !== "Error" ? `${error.name}: ` : "";
-  const text = error?.message ?? (typeof error === "object" ? require("node/inspect").inspect(error) : error);
+  const text = error?.message ?? (typeof error === "object" ? require("node:util").inspect(error) : error);
   return `${named}${text} (${place(error?.stack ?? "") ?? about.path})`;
 }
 
@@ -25,18 +28,13 @@ function warn(text) {
   told.add(text);
 }
 
-function refusal(api, advice = "") {
+/** The user hears of this error, whatever becomes of it. */
+function unsupported(api, advice = "") {
   const error = new Error();
   const where = place(error.stack) ?? about.path;
   error.message = `The extension ${about.name} uses ${api}, which pinion does not support (${where}). ${advice}`.trim();
-  return Object.assign(error, { code: "ERR_NOT_SUPPORTED", isPlaced: true });
-}
-
-/** A refusal that the user hears of, whatever becomes of it. */
-function unsupported(api, advice) {
-  const error = refusal(api, advice);
   unshown.add(error);
-  return error;
+  return Object.assign(error, { code: "ERR_NOT_SUPPORTED", isPlaced: true });
 }
 
 /** An extension can catch such an error, and the user still has to hear of it. */
@@ -62,22 +60,15 @@ function stub(api, advice) {
 }
 
 /** `members`, with a stub for each other name. */
-function withStubs(name, members) {
+function withStubs(name, members, advice) {
   const isLookedFor = (key) => typeof key === "symbol" || ["then", "toJSON", "default", "__esModule"].includes(key);
-  const get = (target, key) => (key in target || isLookedFor(key) ? target[key] : stub(`${name}.${key}`));
+  const get = (target, key) => (key in target || isLookedFor(key) ? target[key] : stub(`${name}.${key}`, advice));
   return new Proxy(members, { get });
 }
 
 /** Stubs for these names, with blanks between them. */
 const stubs = (owner, names, advice) =>
-  Object.fromEntries(
-    names.split(" ").map((name) => [
-      name,
-      () => {
-        throw unsupported(`${owner}.${name}`, advice);
-      },
-    ]),
-  );
+  Object.fromEntries(names.split(" ").map((name) => [name, stub(`${owner}.${name}`, advice)]));
 
 /** For a callback that nobody waits for. */
 function guarded(callback, ...given) {
@@ -91,11 +82,11 @@ function guarded(callback, ...given) {
 }
 
 module.exports = {
+  NEEDS_NODE,
   lineTables,
   place,
   describe,
   warn,
-  refusal,
   unsupported,
   tellOfUnshown,
   stub,

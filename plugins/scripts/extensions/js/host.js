@@ -77,6 +77,14 @@ function may(capability) {
   }
 }
 
+/** Whether a right is held, which asks nobody. */
+const holds = (capability) => now("holds", capability);
+
+/** Has the host hear of changes soon. Only Node.js runs code that no message from the host has caused. */
+const wake = () => globalThis.__wake?.();
+
+const about = { ...now("about"), engine: globalThis.__wake ? "node" : "quickjs" };
+
 const show = (kind, fields) => now("show", kind, fields);
 
-module.exports = { about: now("about"), raw, now, begin, end, settle, unlessAborted, need, may, show };
+module.exports = { about, raw, now, begin, end, settle, unlessAborted, need, may, holds, wake, show };

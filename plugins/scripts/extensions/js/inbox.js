@@ -1,5 +1,5 @@
 // Takes all that comes from the host: the order to load, requests, and the ends of waits.
-const { about, now, settle } = require("host");
+const { about, holds, now, settle } = require("host");
 const { describe, place, tellOfUnshown, warn } = require("errors");
 const registry = require("pi/registry");
 
@@ -10,10 +10,14 @@ let isLoaded = false;
 
 async function load() {
   const { api } = require("pi/api");
-  const namespace = await require("modules/load").importModule(about.path, about.path);
-  const factory = [namespace.default?.default, namespace.default].find((it) => typeof it === "function");
-  if (!factory) throw new Error("it has no function as its default export");
-  await factory(api);
+  for (const path of require("modules/survey").entries()) {
+    const namespace = await require("modules/load").importModule(path, path);
+    const factory = [namespace.default?.default, namespace.default].find((it) => typeof it === "function");
+    if (!factory) throw new Error("it has no function as its default export");
+    await factory(api);
+  }
+  // The editor's text has to be known before `getEditorText` asks for it.
+  if (about.mode === "tui" && holds("input")) require("pi/editor/link").connect();
   await require("pi/events").discoverResources();
   registry.publish();
   isLoaded = true;
@@ -46,10 +50,11 @@ async function serve({ id, task, name, text, callId }) {
     const events = require("pi/events");
     if (name !== "session_start") await events.ensureStarted();
     if (task === "call") return finish(id, await require("pi/tools").run(request, callId, JSON.parse(text)));
+    if (task === "event" && (name === "provider_request" || name === "route")) {
+      return finish(id, { details: await require("pi/providers")[name](request, JSON.parse(text)) });
+    }
     if (task === "event") return finish(id, { details: await events.handle(request, JSON.parse(text)) });
-    const { handler, lack } = registry.commands.get(name);
-    if (lack) warn(lack.message);
-    await handler(text, require("pi/context").forCommand(request));
+    await registry.commands.get(name).handler(text, require("pi/context").forCommand(request));
     finish(id, {});
   } catch (error) {
     // The model is to read a tool's own words.
@@ -73,7 +78,8 @@ function overrun({ seconds, stack }) {
 }
 
 const handlers = {
-  load() {
+  load({ isChosen }) {
+    if (!isChosen && require("modules/survey").prepare() === "node") return now("useNode");
     loading = load().catch((error) => now("fail", `it cannot be loaded: ${describe(error)}`));
   },
   request: serve,

@@ -1,1 +1,1 @@
-module.exports = require("events/");
+module.exports = require("./node_modules/events/events.js");

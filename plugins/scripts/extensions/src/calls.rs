@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use pinion_quickjs::Reply;
+use pinion_sdk::concurrent::inference;
 use pinion_sdk::fs::{self, Alteration, FileKind};
 use pinion_sdk::log::{Level, log};
 use pinion_sdk::service::{self, Group, OfferedCommand, OfferedTool};
 use pinion_sdk::session::{self, Delivery};
-use pinion_sdk::{ToolDefinition, clock, model, random, script, state, tools, ui};
+use pinion_sdk::{clock, model, random, script, state, tools, ui};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use unicode_segmentation::UnicodeSegmentation;
@@ -33,7 +34,12 @@ pub fn answer(realm: &Rc<Realm>, request: &str, bytes: Vec<u8>) -> Result<Reply,
         "decode" => return Ok(Reply::Text(String::from_utf8_lossy(&bytes).into())),
         "entries" => return Ok(Reply::Text(format!("[{}]", session::lines(*first == true)?.join(",")))),
         "source" => return Ok(Reply::Text(realm.modules.take(word).map_err(unfit)?.text)),
-        "find" => json!(realm.watchdog.paused(|| realm.modules.find(&texts(first)))?),
+        "code" => return Ok(Reply::Text(realm.modules.code(word, *second == true).map_err(unfit)?)),
+        "find" => json!(realm.watchdog.paused(|| realm.modules.find(&texts(first), *second == true))?),
+        "excerpts" => json!(realm.watchdog.paused(|| realm.modules.excerpts(word, &texts(second)))),
+        "hash" => json!(realm.modules.hash(word)),
+        "useNode" => json!(realm.use_node()),
+        "requestExpected" => json!(realm.watchdog.paused(script::request_expected)?),
         "request" => json!(realm.watchdog.paused(|| script::request(word))?),
         "variable" => json!(realm.watchdog.paused(|| script::variable(word))?),
         "run" => {
@@ -44,6 +50,7 @@ pub fn answer(realm: &Rc<Realm>, request: &str, bytes: Vec<u8>) -> Result<Reply,
         "end" => json!(realm.end(id)),
         "signal" => json!(realm.handles.signal(id, *second == true)),
         "draw" => json!(realm.handles.draw(id, &texts(second))),
+        "editor" => json!(realm.handles.change_editor(id, second)?),
         "update" | "finish" => json!(realm.respond(id, json::output(second), name == "finish")),
         "fail" => json!(realm.fail(word.into())),
         "write" => json!(fs::write(word, &bytes)?),
@@ -68,9 +75,18 @@ fn with_json(name: &str, first: &Value, second: &Value) -> Result<Value, Fault> 
                 script::describe().ok_or_else(|| unfit("no file is named"))?;
             let mode = if ui::is_terminal() { "tui" } else if ui::is_interactive() { "rpc" } else { "print" };
             json!({"name": name, "path": path, "root": root, "home": home, "tempDir": temp_dir, "agentDir": agent_dir,
-                "os": os, "arch": arch, "cwd": fs::workspace(), "mode": mode})
+                "os": os, "arch": arch, "cwd": fs::workspace(), "mode": mode, "privateFolder": script::private_folder()?})
         }
         "variables" => json!(script::variables()),
+        "expect" => json!(script::expect(&texts(first))?),
+        "holds" => json!(script::holds(word)),
+        "recall" => script::recall(word).map_or(Value::Null, |kept| parsed(&String::from_utf8_lossy(&kept))),
+        "keep" => json!(script::keep(word, second.to_string().as_bytes())),
+        "setting" => json!(state::setting::<Value>(word)?),
+        "stored" => json!(state::get::<Value>(word)?),
+        "store" if second.is_null() => json!(state::remove(word)?),
+        "store" => json!(state::set(word, second)?),
+        "book" => json!(inference::book(word, &second.to_string())?),
         "flag" => json!(state::flag(word)),
         "random" => json!(random::next_u64() as u32),
         "uptime" => json!(clock::monotonic_ms()),
@@ -129,11 +145,7 @@ fn cells(grapheme: &str) -> usize {
 
 fn group(fields: &Value) -> Group {
     let tool = |tool: &Value| OfferedTool {
-        definition: ToolDefinition {
-            name: text(&tool["name"]),
-            description: text(&tool["description"]),
-            parameters: tool["parameters"].to_string(),
-        },
+        definition: json::definition(tool),
         is_deferred: tool["isDeferred"] == true,
         summary: optional(&tool["summary"]),
         queue_by: optional(&tool["queueBy"]),

@@ -1,7 +1,7 @@
 //! The contract's values as pi's JSON, and back.
 
-use pinion_sdk::messages::{AssistantMessage, Block, Message, TextBlock, ToolCall, ToolResultMessage, UserMessage};
-use pinion_sdk::model::{StopReason, Usage};
+use pinion_sdk::concurrent::editor::{self, Change, Draft, Suggestion, Verdict};
+use pinion_sdk::concurrent::inference::{OwnModel, Query, Target};
 use pinion_sdk::tool::{LinesView, Output};
 use pinion_sdk::ui::{Display, Notice, Spinner, Status, Tone, Widget};
 use pinion_sdk::{Content, Image, ToolDefinition, concurrent};
@@ -57,49 +57,57 @@ pub fn of_definition(tool: &ToolDefinition) -> Value {
     json!({"name": tool.name, "description": tool.description, "parameters": parsed(&tool.parameters)})
 }
 
-/// Thinking is left out, since only the model that thought it could take it back.
-pub fn message(value: &Value) -> Message {
-    let block = |block: &Value| match block["type"].as_str()? {
-        "text" => Some(Block::Text(TextBlock { text: text(&block["text"]), signature: None })),
-        "toolCall" => Some(Block::ToolCall(ToolCall {
-            id: text(&block["id"]),
-            name: text(&block["name"]),
-            arguments: block["arguments"].to_string(),
-            signature: None,
-        })),
-        _ => None,
+pub fn definition(tool: &Value) -> ToolDefinition {
+    let (name, description) = (text(&tool["name"]), text(&tool["description"]));
+    ToolDefinition { name, description, parameters: tool["parameters"].to_string() }
+}
+
+pub fn pairs(value: &Value) -> Vec<(String, String)> {
+    items(value).map(|pair| (text(&pair[0]), text(&pair[1]))).collect()
+}
+
+pub fn query(value: &Value) -> Query {
+    let own = |own: &Value| OwnModel {
+        description: own["model"].to_string(),
+        key: optional(&own["key"]),
+        headers: pairs(&own["headers"]),
+        thinking_level: optional(&own["thinkingLevel"]),
     };
-    match value["role"].as_str() {
-        Some("assistant") => Message::Assistant(AssistantMessage {
-            content: items(&value["content"]).filter_map(block).collect(),
-            api: text(&value["api"]),
-            provider: text(&value["provider"]),
-            model: text(&value["model"]),
-            extra: None,
-        }),
-        Some("toolResult") => Message::ToolResult(ToolResultMessage {
-            call_id: text(&value["toolCallId"]),
-            tool_name: text(&value["toolName"]),
-            content: content(&value["content"]),
-            is_error: value["isError"] == true,
-            extra: None,
-        }),
-        _ => Message::User(UserMessage { content: content(&value["content"]), extra: None }),
+    Query {
+        target: optional(&value["target"]).map_or_else(|| Target::Custom(own(&value["target"])), Target::Listed),
+        system_prompt: text(&value["systemPrompt"]),
+        messages: value["messages"].to_string(),
+        tools: items(&value["tools"]).map(definition).collect(),
+        max_tokens: value["maxTokens"].as_u64(),
     }
 }
 
-pub fn of_answer(answer: concurrent::model::Answer) -> Value {
-    let block = |block: Block| match block {
-        Block::Text(block) => Some(json!({"type": "text", "text": block.text})),
-        Block::Thinking(block) => Some(json!({"type": "thinking", "thinking": block.text})),
-        Block::ToolCall(_) => None,
+pub fn of_editor_event(event: editor::Event) -> Value {
+    match event {
+        editor::Event::Changed(Draft { before, after }) => json!({"draft": {"before": before, "after": after}}),
+        editor::Event::Resized(size) => json!({"columns": size.columns, "rows": size.rows}),
+        editor::Event::Key(key) => json!({"key": key.name, "text": key.text}),
+    }
+}
+
+pub fn editor_change(value: &Value) -> Change {
+    let draft = |it: &Value| Draft { before: text(&it["before"]), after: text(&it["after"]) };
+    let suggestion = |it: &Value| Suggestion {
+        label: text(&it["label"]),
+        description: text(&it["description"]),
+        before: text(&it["before"]),
     };
-    let Usage { input, output, cache_read, cache_write, .. } = answer.usage;
-    json!({
-        "content": Value::from_iter(answer.content.into_iter().filter_map(block)),
-        "stopReason": if answer.stop_reason == StopReason::Length { "length" } else { "stop" },
-        "usage": {"input": input, "output": output, "cacheRead": cache_read, "cacheWrite": cache_write},
-    })
+    let verdict = match value["kind"].as_str().unwrap_or_default() {
+        "takesKeys" => return Change::TakesKeys(value["isOn"] == true),
+        "lines" => return Change::Lines(value["lines"].is_array().then(|| texts(&value["lines"]))),
+        "suggestions" => {
+            return Change::Suggestions((draft(&value["draft"]), items(&value["all"]).map(suggestion).collect()));
+        }
+        "submit" => Verdict::Submit,
+        "consume" => Verdict::Consume,
+        _ => Verdict::Pass,
+    };
+    Change::Answer(editor::Answer { verdict, draft: value.get("draft").map(draft) })
 }
 
 pub fn display(kind: &str, value: &Value) -> Display {

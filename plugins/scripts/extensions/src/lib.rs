@@ -1,4 +1,4 @@
-//! Runs one of pi's extensions in QuickJS.
+//! Runs one of pi's extensions in QuickJS, or in Node.js if it needs that.
 //!
 //! This side only passes JSON and bytes between the contract and JavaScript. What pi's API, its packages and Node's
 //! modules mean is in `js/`.
@@ -7,6 +7,7 @@ mod calls;
 mod fault;
 mod json;
 mod modules;
+mod node;
 mod realm;
 mod waits;
 mod watchdog;

@@ -11,6 +11,10 @@ const OWN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 const PARAMETERS: &str = "exports, require, module, __filename, __dirname, __vite_ssr_import__, \
     __vite_ssr_dynamic_import__, __vite_ssr_exports__, __vite_ssr_exportAll__, __vite_ssr_import_meta__";
 
+/// An excerpt has this many bytes before its word's start, and after it.
+const BEFORE: usize = 40;
+const AFTER: usize = 160;
+
 #[derive(Default)]
 pub struct Modules {
     /// Read, and not yet run.
@@ -19,11 +23,13 @@ pub struct Modules {
 
 impl Modules {
     /// The real path of the first of these that is a file.
-    pub fn find(&self, paths: &[String]) -> Result<Option<String>, Error> {
+    pub fn find(&self, paths: &[String], may_ask: bool) -> Result<Option<String>, Error> {
         for path in paths {
             let loaded = match script::load(path) {
-                Err(Error { kind: ErrorKind::Denied, .. }) => {
-                    script::request(&format!("read:{path}")).and_then(|()| script::load(path))
+                Err(Error { kind: ErrorKind::Denied, .. }) if may_ask => {
+                    // One question covers all the modules of a dependency, and those that it imports.
+                    let wanted = path.split_inclusive("/node_modules").next().unwrap_or(path);
+                    script::request(&format!("read:{wanted}")).and_then(|()| script::load(path))
                 }
                 other => other,
             };
@@ -41,6 +47,40 @@ impl Modules {
         source.ok_or_else(|| format!("{real} is gone."))
     }
 
+    /// The hash of a module, if it is there.
+    pub fn hash(&self, real: &str) -> Option<String> {
+        let real = self.find(&[real.into()], false).ok()??;
+        Some(self.found.borrow()[&real].hash.clone())
+    }
+
+    /// The text around each place where a module that was found has one of `words`. JavaScript would search slowly.
+    pub fn excerpts(&self, real: &str, words: &[String]) -> Vec<(String, String)> {
+        let Ok(Source { text, .. }) = self.take(real) else { return Vec::new() };
+        let places = words.iter().flat_map(|word| memchr::memmem::find_iter(text.as_bytes(), word));
+        let around = |at: usize| {
+            let (start, end) =
+                (text.floor_char_boundary(at.saturating_sub(BEFORE)), text.floor_char_boundary(at + AFTER));
+            (text[start..at].to_owned(), text[at..end].to_owned())
+        };
+        places.map(around).collect()
+    }
+
+    /// A module as a script for Node.js, which has to try the form that may await if the other does not compile.
+    pub fn code(&self, name: &str, may_await: bool) -> Result<String, String> {
+        if !name.starts_with('/') {
+            return own(name);
+        }
+        let Source { path, text, hash } = self.take(name)?;
+        let key = format!("code {may_await} {hash}");
+        if let Some(kept) = script::recall(&key).and_then(|kept| String::from_utf8(kept).ok()) {
+            return Ok(kept);
+        }
+        let translation = script::translate(&path, &text).map_err(|error| error.message)?;
+        let code = wrapped(&translation, if may_await { "async" } else { "" });
+        script::keep(&key, code.as_bytes());
+        Ok(code)
+    }
+
     /// An extension's module is named by its real path, and one of this plugin's by its place in `js/`.
     pub fn bytecode(&self, name: &str, compile: Compile) -> Result<Vec<u8>, String> {
         let source = name.starts_with('/').then(|| self.take(name)).transpose()?;
@@ -53,18 +93,16 @@ impl Modules {
                 let translation = script::translate(path, text).map_err(|error| error.message)?;
                 compile(path, &wrapped(&translation, "")).or_else(|_| compile(path, &wrapped(&translation, "async")))?
             }
-            None => {
-                let (_, text) =
-                    OWN.iter().find(|(own, _)| *own == name).ok_or(format!("There is no module {name}."))?;
-                compile(
-                    &format!("pinion:{name}"),
-                    &format!("(function (exports, require, module) {{'use strict';{text}\n}})"),
-                )?
-            }
+            None => compile(&format!("pinion:{name}"), &own(name)?)?,
         };
         script::keep(key, &bytecode);
         Ok(bytecode)
     }
+}
+
+fn own(name: &str) -> Result<String, String> {
+    let (_, text) = OWN.iter().find(|(own, _)| *own == name).ok_or(format!("There is no module {name}."))?;
+    Ok(format!("(function (exports, require, module) {{'use strict';{text}\n}})"))
 }
 
 /// The code keeps its lines, and can declare names such as `require` itself.

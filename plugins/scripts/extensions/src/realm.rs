@@ -1,6 +1,6 @@
 //! The engine, and what is in flight between it and the host.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
@@ -10,10 +10,11 @@ use pinion_sdk::concurrent::{Task, spawn};
 use pinion_sdk::service::{self, Request};
 use pinion_sdk::tool::Output;
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::fault::Fault;
 use crate::modules::Modules;
+use crate::node::Node;
 use crate::waits::{self, Handles, Wait};
 use crate::watchdog::Watchdog;
 
@@ -21,15 +22,20 @@ use crate::watchdog::Watchdog;
 const MAX_MEMORY_BYTES: usize = usize::MAX;
 
 /// Answers a request that JavaScript makes, with the bytes that came with it.
-type Answer = fn(&Rc<Realm>, &str, Vec<u8>) -> Result<Reply, Fault>;
+pub type Answer = fn(&Rc<Realm>, &str, Vec<u8>) -> Result<Reply, Fault>;
 type Open = (Rc<Request>, oneshot::Sender<Output>);
 
 pub struct Realm {
     /// The instance's end frees all at once.
     engine: ManuallyDrop<Engine>,
+    answer: Answer,
+    /// Once this is set, all messages go to it, and no more to the engine.
+    node: OnceCell<Node>,
     pub watchdog: Rc<Watchdog>,
     pub modules: Modules,
     pub handles: Handles,
+    /// Whether the engine is chosen. Requests wait while Node.js starts.
+    is_chosen: watch::Sender<bool>,
     next_id: Cell<u64>,
     requests: RefCell<HashMap<u64, Open>>,
     /// Each wait's task, and the handle that it holds open, if any.
@@ -45,9 +51,12 @@ impl Realm {
         watchdog.begin(false);
         let realm = Rc::new(Self {
             engine: ManuallyDrop::new(Engine::new(MAX_MEMORY_BYTES, move || interrupt.must_stop())?),
+            answer,
+            node: OnceCell::new(),
             watchdog,
             modules: Modules::default(),
             handles: Handles::default(),
+            is_chosen: watch::Sender::new(true),
             next_id: Cell::default(),
             requests: RefCell::default(),
             waits: RefCell::default(),
@@ -62,14 +71,33 @@ impl Realm {
             let realm = alive(&loading);
             realm.watchdog.paused(|| realm.modules.bytecode(&name, compile))
         })?;
+        realm.engine.expose_internals()?;
         realm.engine.run("pinion:start", r#"__evaluate("start")()"#)?;
         realm.engine.track_rejections("__rejected");
         realm.deliver(&json!({"kind": "load"}), None);
         Ok((realm, failed))
     }
 
+    /// Starts the extension anew in Node.js. Without Node.js it goes on here, as far as it can.
+    pub fn use_node(self: &Rc<Self>) {
+        let realm = self.clone();
+        let starting = async move {
+            match Node::start(realm.clone(), realm.answer).await {
+                Ok(node) => node.into_iter().for_each(|node| _ = realm.node.set(node)),
+                Err(reason) => return realm.fail(reason),
+            }
+            realm.deliver(&json!({"kind": "load", "isChosen": true}), None);
+            realm.is_chosen.send_replace(true);
+        };
+        self.is_chosen.send_replace(false);
+        spawn(starting).detach();
+    }
+
     /// Runs JavaScript until it waits again.
     fn deliver(&self, message: &Value, bytes: Option<Vec<u8>>) {
+        if let Some(node) = self.node.get() {
+            return node.deliver(message, bytes);
+        }
         let is_event = |(request, _): &Open| matches!(request.task, service::Task::Event(_));
         let is_foreground = !self.requests.borrow().is_empty() && !self.requests.borrow().values().any(is_event);
         let run = |message: &Value, bytes| {
@@ -97,6 +125,7 @@ impl Realm {
     }
 
     pub async fn serve(self: Rc<Self>, request: Request) {
+        _ = self.is_chosen.subscribe().wait_for(|is_chosen| *is_chosen).await;
         let (id, request, (answer, answered)) =
             (self.next_id.replace(self.next_id.get() + 1), Rc::new(request), oneshot::channel());
         let (task, text) = match &request.task {

@@ -9,12 +9,12 @@ use pinion_sdk::concurrent::http::{self, Body};
 use pinion_sdk::concurrent::process::{self, Child, Event};
 use pinion_sdk::concurrent::session::{self, Step};
 use pinion_sdk::concurrent::ui::{self, Dialog, Surface, SurfaceEvent};
-use pinion_sdk::concurrent::{model, sleep, tools};
+use pinion_sdk::concurrent::{editor, inference, sleep, tools, tree};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::fault::Fault;
-use crate::json::{self, items, optional, parsed, text, texts};
+use crate::json::{self, optional, parsed, text, texts};
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
@@ -28,7 +28,7 @@ pub enum Wait {
     Spawn {
         command: Value,
     },
-    /// The next event of a command or a surface, or the next bytes of a response.
+    /// The next event of a command, a surface or a model's answer, or the next bytes of a response.
     Next {
         of: u64,
     },
@@ -40,6 +40,8 @@ pub enum Wait {
         method: String,
         url: String,
         headers: Vec<(String, String)>,
+        /// The provider whose key the host is to add.
+        provider: Option<String>,
     },
     Ask {
         title: String,
@@ -50,15 +52,17 @@ pub enum Wait {
     Surface {
         title: String,
     },
+    Editor {},
     Tool {
         name: String,
         input: Value,
     },
-    Model {
-        model: String,
-        system_prompt: String,
-        messages: Vec<Value>,
-        max_tokens: Option<u64>,
+    Stream {
+        query: Value,
+    },
+    Navigate {
+        entry: String,
+        summary: Option<String>,
     },
     Step {
         name: String,
@@ -69,7 +73,9 @@ pub enum Wait {
 enum Handle {
     Child(Child),
     Body(Body),
+    Answer(inference::Answer),
     Surface(Surface),
+    Editor(editor::Link),
 }
 
 #[derive(Default)]
@@ -95,6 +101,13 @@ impl Handles {
         }
     }
 
+    pub fn change_editor(&self, id: u64, change: &Value) -> Result<(), Fault> {
+        match self.get(id).as_deref() {
+            Some(Handle::Editor(link)) => Ok(link.send(&json::editor_change(change))?),
+            _ => Ok(()),
+        }
+    }
+
     pub fn draw(&self, id: u64, lines: &[String]) {
         if let Some(Handle::Surface(surface)) = self.get(id).as_deref() {
             surface.draw(lines);
@@ -108,7 +121,7 @@ macro_rules! command {
         Command {
             program: text(&$fields["program"]),
             args: texts(&$fields["args"]),
-            env: items(&$fields["env"]).map(|pair| (text(&pair[0]), text(&pair[1]))).collect(),
+            env: json::pairs(&$fields["env"]),
             cwd: optional(&$fields["cwd"]),
             pipe_stdin: $fields["hasInput"] == true,
             merge_stderr: false,
@@ -128,8 +141,12 @@ pub async fn run(handles: &Handles, id: u64, wait: Wait, bytes: Vec<u8>) -> Resu
             Some(Handle::Child(child)) => json!(child.write(bytes).await?),
             _ => Value::Null,
         },
-        Wait::Fetch { method, url, headers } => {
-            let response = http::send(http::Request { method, url, headers, body: bytes }).await?;
+        Wait::Fetch { method, url, headers, provider } => {
+            let request = http::Request { method, url, headers, body: bytes };
+            let response = match provider {
+                Some(provider) => inference::send_with_key(provider, request).await,
+                None => http::send_once(request).await,
+            }?;
             handles.open(id, Handle::Body(response.body));
             json!({"status": response.status, "headers": response.headers})
         }
@@ -139,12 +156,10 @@ pub async fn run(handles: &Handles, id: u64, wait: Wait, bytes: Vec<u8>) -> Resu
         Wait::Surface { title } => {
             json!(ui::open_surface(title).await.map(|surface| handles.open(id, Handle::Surface(surface))).is_some())
         }
+        Wait::Editor {} => json!(editor::open().map(|link| handles.open(id, Handle::Editor(link))).is_some()),
         Wait::Tool { name, input } => json::of_output(&tools::call(&name, &input).await?),
-        Wait::Model { model, system_prompt, messages, max_tokens } => {
-            let messages = messages.iter().map(json::message).collect();
-            let question = model::Question { model: Some(model), system_prompt, messages, max_tokens, extra: None };
-            json::of_answer(model::ask(question).await.map_err(|failure| Fault("EIO", failure.message))?)
-        }
+        Wait::Stream { query } => json!(handles.open(id, Handle::Answer(inference::start(&json::query(&query))?))),
+        Wait::Navigate { entry, summary } => json!(tree::navigate(entry, summary).await?),
         Wait::Step { name, text } => parsed(&session::take(step(&name, text)).await?),
     };
     Ok((value, None))
@@ -166,6 +181,7 @@ fn step(name: &str, text: Option<String>) -> Step {
 async fn next(handle: Option<&Handle>) -> Result<(Value, Option<Vec<u8>>), Fault> {
     Ok(match handle {
         Some(Handle::Body(body)) => (Value::Null, Some(body.read().await?)),
+        Some(Handle::Answer(answer)) => (answer.next().await?.iter().map(|event| parsed(event)).collect(), None),
         Some(Handle::Child(child)) => match child.next(None).await {
             Event::Stdout(bytes) => ("stdout".into(), Some(bytes)),
             Event::Stderr(bytes) => ("stderr".into(), Some(bytes)),
@@ -178,6 +194,7 @@ async fn next(handle: Option<&Handle>) -> Result<(Value, Option<Vec<u8>>), Fault
             SurfaceEvent::Paste(text) => (json!({"paste": text}), None),
             SurfaceEvent::Closed | SurfaceEvent::Idle => (Value::Null, None),
         },
+        Some(Handle::Editor(link)) => (link.next().await.map_or(Value::Null, json::of_editor_event), None),
         None => (Value::Null, None),
     })
 }

@@ -65,6 +65,9 @@ pub(super) async fn install(ui: &Ui, session: &Session, manager: &Manager, reque
     let label = format!("Fetching {}", request.source());
     let fetched = ui.activity.unless_interrupted(label, manager.offer(request, &drop)).await;
     let Some(mut offer) = fetched.transpose()? else { return Ok(()) };
+    let (label, options) = (format!("Trying {}", offer.name), ui.settings.options().clone());
+    let tried = ui.activity.unless_interrupted(label, pinion::try_extensions(&options, manager, &mut offer)).await;
+    let Some(()) = tried.transpose()? else { return Ok(()) };
     ui.dialogs.await_pause().await;
     if offer.needs_consent && !ask_for_grants(&ui.dialogs, &mut offer).await {
         ui.events.info(format!("{} was not installed.", offer.name));
@@ -77,7 +80,8 @@ pub(super) async fn install(ui: &Ui, session: &Session, manager: &Manager, reque
 
 /// Leaves in `offer` what the user grants.
 async fn ask_for_grants(dialogs: &Dialogs, offer: &mut Offer) -> bool {
-    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty());
+    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty())
+        || !offer.script_rights.asked().0.is_empty();
     let answers = &["No", "Yes, install it", "Choose its rights one by one"][..2 + usize::from(has_choices)];
     let answer = dialogs.consent(&format!("Install {}?", offer.name), &review(offer).join("\n"), answers).await;
     if answer < 2 {
@@ -88,7 +92,8 @@ async fn ask_for_grants(dialogs: &Dialogs, offer: &mut Offer) -> bool {
         let Some(granted) = chosen else { return false };
         plugin.granted = granted;
     }
-    true
+    let chosen = ask_for_each(dialogs, &offer.name, offer.script_rights.asked()).await;
+    chosen.map(|granted| offer.script_rights.grant(granted)).is_some()
 }
 
 /// Asks about each capability. Returns `None` if the user breaks off.

@@ -2,6 +2,7 @@
 
 mod completion;
 mod external;
+mod plugins;
 mod submit;
 
 use std::process::ExitCode;
@@ -20,6 +21,7 @@ use crate::config::settings::{COPY_ON_SELECT, DOUBLE_ESCAPE, WHEEL_ROWS};
 use crate::session::Session;
 use crate::state::{Conversation, Dialogs, Ui};
 
+pub use plugins::tell_changes;
 pub use submit::{handle_step, run_or_send};
 
 const TWICE_WITHIN: Duration = Duration::from_millis(700);
@@ -34,7 +36,7 @@ pub fn route(ui: &Ui, session: Option<&Session>, input: Input) {
                 ui.activity.flash("There is no shell to go back to.");
             }
         }
-        Input::Key(_) | Input::Paste(_) => match (ui.dialogs.take(input), session) {
+        Input::Key(_) | Input::Paste(_) => match (queue_for_plugins(ui, session, input), session) {
             (Some(Input::Key(key)), Some(session)) => press(ui, session, &key),
             (Some(Input::Paste(text)), Some(_)) => external::insert_pasted(ui, &text),
             _ => ui.composer.edit().menu.open = None,
@@ -50,6 +52,45 @@ pub fn route(ui: &Ui, session: Option<&Session>, input: Input) {
         }
         Input::AppearanceChanged | Input::HasKittyKeys | Input::Answered => {}
     }
+}
+
+/// Gives the input back if it is for neither a dialog nor a plugin. While a plugin has a key, all that follows waits.
+fn queue_for_plugins(ui: &Ui, session: Option<&Session>, input: Input) -> Option<Input> {
+    let mut plugins = ui.editor_plugins.edit_quietly();
+    match (plugins.all.iter().any(|plugin| plugin.takes_keys), &mut plugins.waiting, session) {
+        (_, Some(waiting), _) => waiting.push_back(input),
+        (true, waiting, Some(session)) if ui.dialogs.is_empty() => {
+            *waiting = Some([input].into());
+            session.spawn(async |ui, session| {
+                drain_queue(ui, session).await;
+                Ok(())
+            });
+        }
+        _ => return ui.dialogs.take(input),
+    }
+    None
+}
+
+async fn drain_queue(ui: &Ui, session: &Session) {
+    let next = || ui.editor_plugins.edit_quietly().waiting.as_mut()?.pop_front();
+    while let Some(input) = next() {
+        match ui.dialogs.take(input) {
+            Some(Input::Key(key)) => {
+                ui.editor_plugins.edit().note_typed(&key);
+                if !plugins::offer(ui, session, &key).await {
+                    press(ui, session, &key);
+                }
+            }
+            Some(Input::Paste(text)) => {
+                ui.editor_plugins.edit().typed += &text;
+                external::insert_pasted(ui, &text);
+            }
+            _ => {}
+        }
+        // A dialog that this key asks for has to be open for the next one.
+        tokio::task::yield_now().await;
+    }
+    ui.editor_plugins.edit().waiting = None;
 }
 
 fn use_mouse(ui: &Ui, mouse: MouseEvent) {

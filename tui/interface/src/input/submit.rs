@@ -9,10 +9,8 @@ use pinion_rpc::{Command, DialogAnswer, Queue, Refusal, Step, Typed};
 
 use crate::commands::{self, Meaning};
 use crate::session::{Session, unless_aborted};
-use crate::state::{Activity, Dialogs, EventQueue, Ui, WORKING};
+use crate::state::{Activity, Dialogs, EventQueue, PREFIXES, Ui, WORKING};
 
-/// What a command and a line for the shell begin with.
-const PREFIXES: [char; 2] = ['/', '!'];
 /// Enter sends nothing this soon after a plugin changed the editor, since the user has not seen what it would send.
 const READING_TIME: Duration = Duration::from_millis(400);
 
@@ -31,9 +29,10 @@ pub fn submit(ui: &Ui, session: &Session, queue: Queue) {
     draft.menu.open = None;
     ui.dialogs.typed_at.set(None);
     draft.editor.submit();
+    let own_words = ui.editor_plugins.edit().take_own_words(&text);
     session.spawn(async move |ui, session| match text.strip_prefix('!') {
         Some(line) => shell(&ui.activity, session, line.trim_start_matches('!').trim(), line.starts_with('!')).await,
-        None => run_or_send(ui, session, Typed { message: text, ..Typed::default() }, queue).await,
+        None => run_or_send(ui, session, Typed { message: text, own_words, ..Typed::default() }, queue).await,
     });
 }
 
@@ -63,7 +62,9 @@ pub async fn run_or_send(ui: &Ui, session: &Session, typed: Typed, queue: Queue)
             bail!(advice)
         }
         Meaning::Other => {
+            ui.composer.edit().sending = Some(text.into());
             let sent = send(session, WORKING, Typed { message: trimmed(text).into(), ..typed }, queue).await;
+            ui.composer.edit().sending = None;
             unless_aborted(sent.inspect_err(|_| ui.composer.edit().put_back(text)))
         }
     }
@@ -137,7 +138,10 @@ async fn take_step(events: &EventQueue, session: &Session, plugin: &str, step: S
             session.refresh().await?;
             // A change of session waits for the run, and that for its hooks.
             ensure!(!session.status().is_busy && !session.status().is_running, pinion::agent::Error::Busy);
-            session.switch(*command).await?;
+            match *command {
+                command @ Command::Navigate { .. } => _ = session.navigate("Going there", command).await?,
+                command => _ = session.switch(command).await?,
+            }
             events.info(format!("The plugin {plugin} has changed the session."));
         }
     }

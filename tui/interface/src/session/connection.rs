@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use futures::future::{FutureExt, LocalBoxFuture};
 use pinion::AgentSession;
+use pinion::runtime::access::EditorLink;
 use pinion::types::Event;
 use pinion_rpc::answer::Answer;
 use pinion_rpc::{
@@ -57,6 +58,11 @@ impl LocalSink {
 impl Sink for LocalSink {
     fn events(&self, events: &[Event]) {
         self.events.post(UiEvent::Events(events.into()));
+    }
+
+    fn open_editor(&self, link: EditorLink) -> bool {
+        self.events.post(UiEvent::Editor(link));
+        true
     }
 
     fn record(&self, record: Record) {

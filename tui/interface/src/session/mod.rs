@@ -3,6 +3,7 @@
 mod connection;
 mod plugin_dialogs;
 mod plugin_display;
+mod plugin_editor;
 mod records;
 
 use std::cell::{Cell, RefCell};

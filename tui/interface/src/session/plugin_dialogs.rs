@@ -70,7 +70,7 @@ async fn ask(ui: &Ui, plugin: String, method: UiMethod, timeout_ms: Option<u64>)
         return Some(DialogAnswer { confirmed: Some(lifetime.is_some()), lifetime, ..DialogAnswer::default() });
     }
     if let (HOST_NAME, UiMethod::Confirm { title, message, .. }) = (&*plugin, &method) {
-        return confirmed(dialogs.consent(title, message, &["No", "Yes, allow it"]).await == 1);
+        return confirmed(dialogs.consent_or_cancel(title, message, &["No", "Yes, allow it"]).await? == 1);
     }
     let limit =
         timeout_ms.map(|ms| format!("It closes after {}.", duration(Duration::from_millis(ms)))).unwrap_or_default();

@@ -9,7 +9,7 @@ use pinion_serve::{Snapshot, Update};
 use pinion_text::counted;
 use pinion_widgets::keys::actions::NEW_LINE;
 
-use super::plugin_dialogs;
+use super::{plugin_dialogs, plugin_editor};
 use crate::config::actions::{EXIT, UNFOLD};
 use crate::config::settings::QUIET_STARTUP;
 use crate::format::shortened;
@@ -25,6 +25,7 @@ impl Session {
                 UiEvent::Events(events) => events.into_iter().for_each(|event| apply_event(&self.ui, event)),
                 UiEvent::Record(record) => apply_record(&self.ui, self, *record),
                 UiEvent::Update(update) => apply_update(&self.ui, self, update),
+                UiEvent::Editor(link) => plugin_editor::attach(&self.ui, self, link),
                 UiEvent::Item(item) => self.ui.conversation.edit_quietly().transcript.push(item),
             }
         }

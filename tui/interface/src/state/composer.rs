@@ -11,6 +11,8 @@ pub struct Composer {
     pub menu: Menu,
     /// The last key outside a dialog, and when it came.
     pub last_key: Option<(String, Instant)>,
+    /// The prompt that was sent, until the session has taken it.
+    pub sending: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +22,8 @@ pub enum MenuKind {
     Mention,
     /// A path after Tab.
     Path,
+    /// What a plugin suggests.
+    Plugin,
 }
 
 /// What a choice puts in place of the typed word.

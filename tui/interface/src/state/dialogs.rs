@@ -111,10 +111,15 @@ impl Dialogs {
 
     /// Asks for a right. The first answer has to be the one that gives none, and is also what Esc means.
     pub async fn consent(&self, title: &str, text: &str, answers: &[&str]) -> usize {
+        self.consent_or_cancel(title, text, answers).await.unwrap_or(0)
+    }
+
+    /// Asks for a right. Esc gives `None`.
+    pub async fn consent_or_cancel(&self, title: &str, text: &str, answers: &[&str]) -> Option<usize> {
         let mut panel = Panel { owner: Owner::Consent, ..Panel::new(title) }.listing(answers);
         let role = |line: &str| if line.trim_start().starts_with("! ") { Role::Warning } else { Role::Text };
         panel.body = text.lines().map(|line| (role(line), line.into())).collect();
-        self.choose(panel).await.unwrap_or(0)
+        self.choose(panel).await
     }
 }
 

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use pinion::runtime::access::EditorLink;
 use pinion::types::Event;
 use pinion::{Notice, NoticeSink};
 use pinion_console::report;
@@ -19,6 +20,7 @@ pub enum UiEvent {
     Record(Box<Record>),
     Update(Update),
     Item(Item),
+    Editor(EditorLink),
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@ mod activity;
 mod composer;
 mod conversation;
 mod dialogs;
+mod editor_plugins;
 mod events;
 mod panel;
 mod screen;
@@ -27,6 +28,7 @@ pub use activity::{Activity, WORKING};
 pub use composer::{Completion, Composer, MenuKind};
 pub use conversation::Conversation;
 pub use dialogs::Dialogs;
+pub use editor_plugins::{EditorPlugin, EditorPlugins, PREFIXES, draft_of};
 pub use events::{EventQueue, Observed, UiEvent};
 pub use panel::{Owner, Panel, Reaction};
 pub use screen::{Holder, Screen};
@@ -41,6 +43,7 @@ pub struct Ui {
     pub activity: Activity,
     pub conversation: Observed<Conversation>,
     pub composer: Observed<Composer>,
+    pub editor_plugins: Observed<EditorPlugins>,
     pub plugin_content: Observed<PluginContent>,
 }
 
@@ -55,6 +58,7 @@ impl Ui {
             activity: Activity { progress: Observed::new(&events), interrupted: Default::default() },
             conversation: Observed::new(&events),
             composer: Observed::new(&events),
+            editor_plugins: Observed::new(&events),
             plugin_content: Observed::new(&events),
             settings,
             events,

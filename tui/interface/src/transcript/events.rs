@@ -42,7 +42,8 @@ impl Transcript {
             }
             Event::CompactionEnd { aborted: true, .. } => self.note(Tone::Info, "Stopped. Nothing was compacted."),
             Event::CompactionEnd { error_message: Some(error), .. } => self.note(Tone::Error, error),
-            Event::ExtensionError { extension_path, error, .. } => {
+            // A hook's failure comes as a warning too.
+            Event::ExtensionError { extension_path, event, error } if event == "command" => {
                 self.push(Item::Note { tone: Tone::Error, plugin: Some(extension_path), text: error });
             }
             _ => {}

@@ -44,6 +44,15 @@ fn queued_rows(status: &Status, width: usize, config: &UiConfig) -> Vec<Row> {
     rows
 }
 
+/// Shows a prompt that waits for extensions to load, and names them.
+fn waiting_rows(prompt: &str, status: &Status, width: usize, UiConfig { theme, .. }: &UiConfig) -> Vec<Row> {
+    let texts = [("next", one_line(prompt, width)), ("after", format!("loading {}", status.loading.join(", ")))];
+    let row = |(label, text)| {
+        Row::from([Run::new(format!("  {label:5}  "), theme.fg(Role::Accent)), Run::new(text, theme.fg(Role::Muted))])
+    };
+    texts.into_iter().filter(|_| !status.loading.is_empty()).map(|it| row(it).cut(width)).collect()
+}
+
 impl Dock {
     pub fn new(ui: &Ui, conversation: &mut Conversation, session: Option<&Session>, size: (usize, usize)) -> Self {
         let (config, content, (width, height)) = (ui.settings.config(), ui.plugin_content.get(), size);
@@ -69,14 +78,24 @@ impl Dock {
                 if composer.is_menu_shown() { composer.menu.list.rows(width, menu_rows, theme) } else { Vec::new() };
             dock.rows.extend(widget_rows(&content, false, size, theme));
             dock.rows.extend(queued_rows(&status, width, &config));
+            dock.rows.extend(composer.sending.iter().flat_map(|prompt| waiting_rows(prompt, &status, width, &config)));
             // The menu goes on the side where it leaves the editor in its place.
             if config.is_fullscreen() {
                 dock.rows.append(&mut menu);
             }
             let (activity, next_change) = activity_row(ui, status.summary_tokens);
             dock.next_change = dock.next_change.into_iter().chain(next_change).min();
-            let labels = (activity, flash, status.thinking_level);
-            dock.add_editor(&mut composer.editor, conversation, labels, size, &config);
+            match ui.editor_plugins.get().drawing(&composer.editor).filter(|_| conversation.search.is_none()) {
+                Some((plugin, rows)) => {
+                    let owner = Row::new(format!("the editor of {plugin} "), theme.fg(Role::Dim));
+                    dock.rows.push(flash.unwrap_or(activity).with_prefix(Run::raw(" ")).with_right(owner, width));
+                    dock.rows.extend(rows.iter().take(height / 2).map(|row| row.clone().cut(width)));
+                }
+                None => {
+                    let labels = (activity, flash, status.thinking_level);
+                    dock.add_editor(&mut composer.editor, conversation, labels, size, &config);
+                }
+            }
             dock.rows.append(&mut menu);
             dock.rows.extend(widget_rows(&content, true, size, theme));
         }

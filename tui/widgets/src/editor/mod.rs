@@ -89,6 +89,12 @@ impl Editor {
         self.replace(0..self.text.len(), &text);
     }
 
+    /// Replaces the whole text with two parts, and puts the cursor between them.
+    pub fn set_around_cursor(&mut self, before: &str, after: &str) {
+        self.set_text(after);
+        self.splice(0..0, before);
+    }
+
     /// Puts `text` in place of a range of bytes, with the cursor after it.
     pub fn replace(&mut self, range: Range<usize>, text: &str) {
         self.save_undo();

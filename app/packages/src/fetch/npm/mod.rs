@@ -25,12 +25,15 @@ const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// pinion has its own of these packages.
 const PROVIDED: [&str; 4] = ["@earendil-works/pi-", "@mariozechner/pi-", "@sinclair/typebox", "typebox"];
 /// What no extension can load from a dependency.
-const UNUSED_ENDINGS: [&str; 7] = [".map", ".d.ts", ".d.mts", ".d.cts", ".node", ".exe", ".wasm"];
+const UNUSED_ENDINGS: [&str; 5] = [".map", ".d.ts", ".d.mts", ".d.cts", ".exe"];
+/// A dependency's binaries are checked against its registry, and are no part of the package's hash.
+const BINARY_ENDINGS: [&str; 2] = [".node", ".wasm"];
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Package {
     version: String,
+    optional_dependencies: BTreeMap<String, String>,
     dependencies: BTreeMap<String, String>,
 }
 
@@ -40,20 +43,27 @@ fn package_at(contents: &Contents, folder: &str) -> Option<Package> {
 
 pub(super) async fn read(package: &NpmPackage, Context { places, revision, report }: Context<'_>) -> Result<Contents> {
     let range = revision.or(package.range.as_deref()).unwrap_or("latest");
-    let release = Registries::of(places).download(&package.name, range, report).await?;
+    let release = Registries::of(places).download(&package.name, range, false, report).await?;
     let mut contents = Contents::for_tree([PACKAGE_FILE].into_iter());
-    unpack(&package.to_string(), &release, "", &mut contents)?;
+    unpack(&package.to_string(), &release, "", false, &mut contents)?;
     contents.revision = Some(release.version);
     Ok(contents)
 }
 
-/// Lays the dependencies out as npm does: at the top, unless another version is there.
+/// Lays the dependencies out as npm does: at the top, unless another version is there. The optional ones come last, so
+/// that they move no other, and only if they are made for this machine.
 pub(super) async fn add_dependencies(source: &str, contents: &mut Contents, context: Context<'_>) -> Result<()> {
     let Context { places, report, .. } = context;
-    let (registries, mut folders, mut count) = (Registries::of(places), VecDeque::from([String::new()]), 0);
-    while let Some(folder) = folders.pop_front() {
-        let mut wanted = Vec::new();
-        for (name, range) in package_at(contents, &folder).unwrap_or_default().dependencies {
+    let (registries, mut count) = (Registries::of(places), 0);
+    let (mut folders, mut with_optional) = (VecDeque::from([String::new()]), VecDeque::new());
+    let mut is_optional = false;
+    while let Some((folder, takes_optional)) =
+        folders.pop_front().map(|it| (it, false)).or_else(|| Some((with_optional.pop_front()?, true)))
+    {
+        is_optional |= takes_optional;
+        let (package, mut wanted) = (package_at(contents, &folder).unwrap_or_default(), Vec::new());
+        with_optional.extend((!takes_optional).then(|| folder.clone()));
+        for (name, range) in if takes_optional { package.optional_dependencies } else { package.dependencies } {
             let is_provided = PROVIDED.iter().any(|it| name == *it || it.ends_with('-') && name.starts_with(it));
             let (real_name, range) = match range.strip_prefix("npm:").map(NpmPackage::parse).transpose()? {
                 Some(alias) => (alias.name, alias.range.unwrap_or("latest".into())),
@@ -80,10 +90,13 @@ pub(super) async fn add_dependencies(source: &str, contents: &mut Contents, cont
             fail!("{source} depends on more than {MAX_DEPENDENCIES} packages, which is the limit.");
         }
         let downloads: Vec<_> =
-            wanted.iter().map(|(name, range, _)| registries.download(name, range, report)).collect();
+            wanted.iter().map(|(name, range, _)| registries.download(name, range, takes_optional, report)).collect();
         let mut releases = futures::stream::iter(downloads).buffered(PARALLEL_DOWNLOADS);
         for (.., place) in &wanted {
-            unpack(source, &releases.next().await.expect("there is one for each")?, place, contents)?;
+            match releases.next().await.expect("there is one for each") {
+                Err(_) if is_optional => continue,
+                release => unpack(source, &release?, place, is_optional, contents)?,
+            }
             folders.push_back(place.clone());
         }
     }
@@ -96,7 +109,7 @@ fn nearest(contents: &Contents, folder: &str, name: &str) -> Option<Package> {
     Path::new(folder).ancestors().find_map(at)
 }
 
-fn unpack(source: &str, release: &Release, folder: &str, contents: &mut Contents) -> Result<()> {
+fn unpack(source: &str, release: &Release, folder: &str, is_optional: bool, contents: &mut Contents) -> Result<()> {
     let damaged = |cause| Error::new(format!("An archive of {source} is damaged: {cause}."));
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&release.archive[..]).take(MAX_UNPACKED_BYTES));
     for entry in archive.entries().map_err(damaged)? {
@@ -108,6 +121,9 @@ fn unpack(source: &str, release: &Release, folder: &str, contents: &mut Contents
         if !is_unused && contents.admit(source, &path, kind.is_file().then(|| entry.size()))? {
             let (mut bytes, is_executable) = (Vec::new(), entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0));
             entry.read_to_end(&mut bytes).map_err(damaged)?;
+            if is_optional || (!folder.is_empty() && BINARY_ENDINGS.iter().any(|ending| path.ends_with(ending))) {
+                contents.unpinned.insert(path.clone());
+            }
             contents.add(source, &path, File { bytes, is_executable })?;
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::*;
 use nodejs_semver::{Range, Version};
 use serde::Deserialize;
+use serde_json::Value;
 use sha2::{Digest, Sha512};
 use url::Url;
 
@@ -36,6 +37,24 @@ struct Listing {
 #[derive(Deserialize)]
 struct Entry {
     dist: Dist,
+    #[serde(default)]
+    os: Value,
+    #[serde(default)]
+    cpu: Value,
+}
+
+impl Entry {
+    /// Whether the version runs on this machine. A registry's short listing has no C library, so the name tells that.
+    fn is_for_this_machine(&self, name: &str) -> bool {
+        let os = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+        let cpu = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+        let allows = |list: &Value, own: &str| {
+            let listed = || list.as_array().into_iter().flatten().filter_map(Value::as_str);
+            listed().any(|it| it == own) || listed().all(|it| it.strip_prefix('!').is_some_and(|it| it != own))
+        };
+        let other_library = if std::path::Path::new("/etc/alpine-release").exists() { "-gnu" } else { "musl" };
+        allows(&self.os, os) && allows(&self.cpu, cpu) && !name.contains(other_library)
+    }
 }
 
 #[derive(Deserialize)]
@@ -65,7 +84,8 @@ impl Registries {
         Self(pairs.chain(places.npm_registry.clone().map(|url| ("registry".into(), url))).collect())
     }
 
-    pub async fn download(&self, name: &str, wanted: &str, report: Report<'_>) -> Result<Release> {
+    /// An optional package is refused unless it is made for this machine.
+    pub async fn download(&self, name: &str, wanted: &str, is_optional: bool, report: Report<'_>) -> Result<Release> {
         let scoped = name.split_once('/').and_then(|(scope, _)| self.0.get(&format!("{scope}:registry")));
         let base = scoped.or(self.0.get("registry")).map_or(PUBLIC, String::as_str).trim_end_matches('/');
         let label = format!("npm:{name}");
@@ -77,10 +97,14 @@ impl Registries {
         let listing = client.body(client.send(request).await?, MAX_BYTES, &drop).await?;
         let listing: Listing = serde_json::from_slice(&listing)
             .map_err(|cause| Error::new(format!("The registry's answer for {label} cannot be read: {cause}.")))?;
-        let Some((version, Entry { dist })) = listing.pick(wanted).and_then(|it| listing.versions.get_key_value(it))
+        let Some((version, entry @ Entry { dist, .. })) =
+            listing.pick(wanted).and_then(|it| listing.versions.get_key_value(it))
         else {
             fail!("{label} has no version that fits {wanted}.");
         };
+        if is_optional && !entry.is_for_this_machine(name) {
+            fail!("{label} is for another kind of machine.");
+        }
         let Some(tarball) = Url::parse(&dist.tarball).ok().filter(|tarball| may_lead_to(&url, tarball)) else {
             fail!("The archive of {label} has an address without https.");
         };

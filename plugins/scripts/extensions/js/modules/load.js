@@ -1,10 +1,10 @@
 // Runs the extension's modules. The translator has made each a function, so `import` and `require` load all alike.
-const { raw } = require("host");
-const { lineTables } = require("errors");
+const { about, raw } = require("host");
+const { NEEDS_NODE, lineTables, unsupported } = require("errors");
 const { provided } = require("modules/provided");
 const { resolve, parent } = require("modules/resolve");
 
-const modules = new Map();
+let modules = new Map();
 const paths = new Map();
 /** The modules that still await something at their top level. */
 const unfinished = [];
@@ -27,8 +27,12 @@ function evaluate(path) {
 
 function run(path) {
   if (modules.has(path)) return modules.get(path).exports;
-  if (path.endsWith(".node")) throw require("errors").unsupported(`the native module ${path}`);
   const own = { exports: {}, id: path, filename: path };
+  if (path.endsWith(".node")) {
+    if (about.engine !== "node") throw unsupported(`the native module ${path}`, NEEDS_NODE);
+    process.dlopen(own, path);
+    return modules.set(path, own).get(path).exports;
+  }
   if (path.endsWith(".json"))
     return modules.set(path, { exports: JSON.parse(raw(["source", path])) }).get(path).exports;
   const { run: body, isEs, lines } = evaluate(path);
@@ -78,10 +82,21 @@ async function importModule(name, from) {
   return namespace;
 }
 
+/** Imports a module with a state of its own. Only dependencies are shared. */
+function importAnew(path) {
+  const outer = modules;
+  modules = new Map([...outer].filter(([known]) => known.slice(about.root.length).includes("/node_modules/")));
+  try {
+    return importModule(path, path);
+  } finally {
+    modules = outer;
+  }
+}
+
 function requireFrom(place) {
-  const from = String(place).startsWith("file:") ? require("node/url").fileURLToPath(place) : place;
+  const from = String(place).startsWith("file:") ? require("node:url").fileURLToPath(place) : place;
   const load = (name) => provided(name) ?? run(pathOf(name, from, "require"));
   return Object.assign(load, { resolve: (name) => pathOf(name, from, "require"), cache: {} });
 }
 
-module.exports = { importModule, requireFrom };
+module.exports = { importModule, importAnew, requireFrom };

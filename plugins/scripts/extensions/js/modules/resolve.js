@@ -6,14 +6,27 @@ const packages = new Map();
 
 const parent = (path) => path.slice(0, path.lastIndexOf("/"));
 
+let mayAsk = true;
+
+/** Runs `work`, for which a module outside the extension's folder is an error and no question to the user. */
+function withoutAsking(work) {
+  mayAsk = false;
+  try {
+    return work();
+  } finally {
+    mayAsk = true;
+  }
+}
+
 function file(path) {
+  if (path.endsWith(".node")) return require("node:fs").existsSync(path) ? path : null;
   const typed = /\.[mc]?js$/.test(path) ? [path.replace(/js$/, "ts")] : [];
-  return now("find", [path, ...typed, ...ENDINGS.slice(1).map((ending) => path + ending)]);
+  return now("find", [path, ...typed, ...ENDINGS.slice(1).map((ending) => path + ending)], mayAsk);
 }
 
 function packageAt(folder) {
   if (!packages.has(folder)) {
-    const path = now("find", [`${folder}/package.json`]);
+    const path = now("find", [`${folder}/package.json`], mayAsk);
     packages.set(folder, path && JSON.parse(raw(["source", path])));
   }
   return packages.get(folder);
@@ -50,7 +63,7 @@ function inPackage(folder, rest, way) {
 
 /** `way` is `import` or `require`. */
 function resolve(name, from, way) {
-  if (name.startsWith("file:")) return file(require("node/url").fileURLToPath(name));
+  if (name.startsWith("file:")) return file(require("node:url").fileURLToPath(name));
   if (/^(\/|\.\.?(\/|$))/.test(name)) {
     const path = name.startsWith("/") ? name : `${parent(from)}/${name}`;
     return file(path) ?? inPackage(path, "", way);
@@ -66,4 +79,4 @@ function resolve(name, from, way) {
   }
 }
 
-module.exports = { resolve, parent };
+module.exports = { resolve, packageAt, parent, withoutAsking };

@@ -14,7 +14,7 @@ function toBytes(data, options) {
 function fromBytes(bytes, options) {
   const encoding = encodingOf(options);
   if (isUtf8(encoding)) return decode(bytes);
-  const buffer = require("node/buffer").wrap(bytes);
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   return encoding && encoding !== "buffer" ? buffer.toString(encoding) : buffer;
 }
 

@@ -1,13 +1,8 @@
 // `node:child_process`. Commands run in pinion's sandbox, with the session's environment and no terminal.
-const EventEmitter = require("libraries/events");
-const { now, raw, begin, end, need } = require("host");
-const { guarded, unsupported } = require("errors");
+const { raw, need } = require("host");
+const { NEEDS_NODE, guarded, stub } = require("errors");
 const { toBytes, fromBytes, joined } = require("node/bytes");
-const { Readable, Writable } = require("node/stream");
 
-const SIGNALS = { 137: "SIGKILL", 143: "SIGTERM" };
-/** A process that it left behind can hold its pipes open. */
-const AFTER_EXIT_MS = 200;
 const MAX_BUFFER = 1 << 20;
 
 /** The arguments and the options can each be left out. */
@@ -17,9 +12,9 @@ function sorted(given) {
 }
 
 function describe(file, args, { cwd, env, shell, stdio, timeout }) {
-  if ([stdio].flat().includes("inherit")) throw unsupported("a command with the terminal for its stdio");
+  if ([stdio].flat()[0] === "inherit") throw require("errors").unsupported("a command that reads the terminal");
   const [program, ...rest] = shell ? [shell === true ? "sh" : shell, "-c", [file, ...args].join(" ")] : [file, ...args];
-  const added = require("node/process").additions(env);
+  const added = require("node/environment").additions(env);
   // With its environment set, one program could be made to run any other.
   need(`process:${added.length > 0 ? "*" : program}`);
   const hasInput = [stdio].flat()[0] !== "ignore";
@@ -33,72 +28,16 @@ function describe(file, args, { cwd, env, shell, stdio, timeout }) {
   };
 }
 
-async function follow(child, starting) {
-  await starting;
-  child.emit("spawn");
-  const { promise: lingered, resolve } = Promise.withResolvers();
-  let timer;
-  for (;;) {
-    const next = begin("next", { of: starting.id }, undefined, true);
-    const { value, bytes } = await (timer ? Promise.race([next, lingered]) : next);
-    if (typeof value === "string") guarded(() => child[value].push(bytes));
-    else if (typeof value !== "number") break;
-    else {
-      child.signalCode = (child.killed && SIGNALS[value]) || null;
-      child.exitCode = child.signalCode ? null : value;
-      guarded(() => child.emit("exit", child.exitCode, child.signalCode));
-    }
-    if (timer || typeof value === "number") timer = timer?.refresh() ?? setTimeout(() => resolve({}), AFTER_EXIT_MS);
-  }
-  clearTimeout(timer);
-}
-
 function spawn(file, ...given) {
   const [args, options] = sorted(given);
-  const child = Object.assign(new EventEmitter(), { exitCode: null, signalCode: null, killed: false });
-  let starting;
-  try {
-    starting = begin("spawn", { command: describe(file, args, options) });
-  } catch (error) {
-    starting = Promise.reject(error);
-  }
-  const send = (bytes, done) =>
-    starting.then(() => begin("write", { of: starting.id, isLast: !bytes }, bytes)).then(() => done(), done);
-  const kill = (signal) => {
-    child.killed = true;
-    starting.then(() => now("signal", starting.id, signal === "SIGKILL" || signal === 9), Boolean);
-    return true;
-  };
-  const stdin = new Writable({ write: (bytes, _, done) => send(bytes, done), final: (done) => send(undefined, done) });
-  Object.assign(child, {
-    pid: starting.id,
-    stdin,
-    stdout: new Readable(),
-    stderr: new Readable(),
-    kill,
-    unref: () => child,
-  });
-  const timer = options.timeout && setTimeout(kill, options.timeout, "SIGKILL");
-  const abort = () => kill("SIGKILL");
-  if (options.signal?.aborted) abort();
-  options.signal?.addEventListener("abort", abort);
-  follow(child, starting)
-    .catch((error) => child.emit("error", error))
-    .finally(() => {
-      clearTimeout(timer);
-      options.signal?.removeEventListener("abort", abort);
-      if (starting.id !== undefined) end(starting.id);
-      for (const stream of [child.stdout, child.stderr]) stream.push(null);
-      queueMicrotask(() => child.emit("close", child.exitCode, child.signalCode));
-    });
-  return child;
+  return new (require("node/child").ChildProcess)(file, args, options, () => describe(file, args, options));
 }
 
 const failed = (file, stderr, facts) => Object.assign(new Error(`Command failed: ${file}\n${stderr}`), facts);
 
 function execFile(file, ...given) {
   const [args, options, callback] = sorted(given);
-  const [child, outputs] = [spawn(file, args, options), [[], []]];
+  const [child, outputs] = [spawn(file, args, { ...options, stdio: "pipe" }), [[], []]];
   let [fault, size] = [null, 0];
   for (const [index, stream] of [child.stdout, child.stderr].entries()) {
     stream.on("data", (data) => {
@@ -150,16 +89,18 @@ const inShell =
   (line, ...given) =>
     run(line, { shell: true, ...sorted(given)[1] }, sorted(given)[2]);
 const promising = (run) => {
-  const promised = (...given) =>
-    new Promise((resolve, reject) =>
-      run(...given, (error, stdout, stderr) => (error ? reject(error) : resolve({ stdout, stderr }))),
-    );
+  const promised = (...given) => {
+    const { promise, resolve, reject } = Promise.withResolvers();
+    const child = run(...given, (error, stdout, stderr) => (error ? reject(error) : resolve({ stdout, stderr })));
+    return Object.assign(promise, { child });
+  };
   return Object.assign(run, { [Symbol.for("nodejs.util.promisify.custom")]: promised });
 };
 
 module.exports = {
   spawn,
   spawnSync,
+  fork: stub("child_process.fork", NEEDS_NODE),
   execFile: promising(execFile),
   exec: promising(inShell(execFile)),
   execFileSync,

@@ -1,70 +1,70 @@
 // `node:fs`: each function blocking, with a callback, and with a promise.
-const { withStubs, guarded } = require("errors");
-const { blocking, exists, constants } = require("node/files");
+const { NEEDS_NODE, withStubs, guarded } = require("errors");
+const { withLazy, membersOf } = require("node/lazy");
+const stats = require("node/fs/stats");
 
-const WATCH_MS = 500;
+const PARTS = {
+  files: "readFile writeFile appendFile copyFile truncate",
+  folders: "readdir opendir mkdir mkdtemp unlink rmdir rm cp rename",
+  descriptors: "open close read write writev fstat ftruncate fchmod futimes fsync fdatasync",
+};
+
+const part = (name) => require(`node/fs/${name}`);
+const callsOf = ([from, names]) =>
+  names.split(" ").map((name) => [name, (...given) => part(from).calls[name](...given)]);
+const blocking = {
+  ...stats.calls,
+  ...Object.fromEntries(Object.entries(PARTS).flatMap(callsOf)),
+  glob: (...given) => part("glob").glob(...given),
+};
 
 const each = (change) => Object.fromEntries(Object.entries(blocking).map(change));
-const promises = each(([name, run]) => [name, async (...given) => run(...given)]);
+const awaiting = {
+  ...each(([name, run]) => [name, async (...given) => run(...given)]),
+  cp: (...given) => part("folders").cpAwaiting(...given),
+};
 
 const withCallback =
-  (run) =>
+  (name) =>
   (...given) => {
-    const callback = given.pop();
-    run(...given).then(
-      (value) => guarded(callback, null, value),
+    const callback = typeof given.at(-1) === "function" ? given.pop() : () => {};
+    const buffer = ["read", "write", "writev"].includes(name) ? [given[1]] : [];
+    awaiting[name](...given).then(
+      (value) => guarded(callback, null, value, ...buffer),
       (error) => guarded(callback, error),
     );
   };
 
-/** It looks twice a second, and not below a folder's own entries. */
-function watch(path, options, listener = options) {
-  const stamp = (file) => JSON.stringify(blocking.stat(file, { throwIfNoEntry: false }));
-  const isFolder = blocking.stat(path).isDirectory();
-  const look = () =>
-    new Map(
-      isFolder
-        ? blocking.readdir(path).map((name) => [name, stamp(`${path}/${name}`)])
-        : [[String(path).split("/").at(-1), stamp(path)]],
-    );
-  const watcher = new (require("libraries/events"))();
-  let before = look();
-  const timer = setInterval(() => {
-    const earlier = before;
-    before = look();
-    for (const name of new Set([...earlier.keys(), ...before.keys()])) {
-      const kind = earlier.get(name) && before.get(name) ? "change" : "rename";
-      if (earlier.get(name) !== before.get(name)) watcher.emit("change", kind, name);
-    }
-  }, WATCH_MS);
-  if (typeof listener === "function") watcher.on("change", listener);
-  return Object.assign(watcher, { close: () => clearInterval(timer), unref: () => watcher });
-}
-
-function createReadStream(path, options) {
-  const stream = new (require("node/stream").Readable)({ encoding: require("node/bytes").encodingOf(options) });
-  const whole = (data) => {
-    stream.push(data);
-    stream.push(null);
-  };
-  promises.readFile(path).then(whole, (error) => stream.destroy(error));
-  return stream;
-}
-
-function createWriteStream(path, options) {
-  if (!options?.flags?.startsWith("a")) blocking.writeFile(path, "");
-  return new (require("node/stream").Writable)({
-    write: (data, _, done) => promises.appendFile(path, data).then(() => done(), done),
-  });
-}
-
-module.exports = {
-  ...each(([name]) => [name, withCallback(promises[name])]),
-  ...each(([name, run]) => [`${name}Sync`, run]),
-  promises: withStubs("node:fs/promises", { ...promises, constants }),
-  existsSync: exists,
-  constants,
-  watch,
-  createReadStream,
-  createWriteStream,
+const promises = {
+  ...awaiting,
+  open: async (...given) => new (part("handle").FileHandle)(...given),
+  watch: (...given) => part("watch").changes(...given),
+  async writeFile(given, data, options) {
+    const isPieces = typeof data === "object" && !ArrayBuffer.isView(data) && !(data instanceof ArrayBuffer);
+    blocking.writeFile(given, isPieces ? await require("node/consumers").bytes(data) : data, options);
+  },
+  async *glob(...given) {
+    yield* blocking.glob(...given);
+  },
 };
+const constants = () => ({ ...require("libraries/constants").fs });
+
+const fs = {
+  ...each(([name]) => [name, withCallback(name)]),
+  ...each(([name, run]) => [`${name}Sync`, run]),
+  promises: withStubs("node:fs/promises", withLazy(promises, { constants }), NEEDS_NODE),
+  existsSync: stats.exists,
+  exists: (given, callback) => process.nextTick(callback, stats.exists(given)),
+  createReadStream: (...given) => new fs.ReadStream(...given),
+  createWriteStream: (...given) => new fs.WriteStream(...given),
+  Stats: stats.Stats,
+  Dirent: stats.Dirent,
+};
+for (const realpath of [fs.realpath, fs.realpathSync]) realpath.native = realpath;
+
+module.exports = withLazy(fs, {
+  constants,
+  ...membersOf("node/fs/folders", "Dir"),
+  ...membersOf("node/fs/streams", "ReadStream WriteStream"),
+  ...membersOf("node/fs/watch", "watch watchFile unwatchFile"),
+});

@@ -1,6 +1,11 @@
 // `node:path`.
 const library = require("libraries/path");
+const { withLazy, membersOf } = require("node/lazy");
 
-const path = { ...library, toNamespacedPath: (given) => given };
+const path = {
+  ...library,
+  toNamespacedPath: (given) => given,
+  matchesGlob: (given, pattern) => require("libraries/glob")(pattern)(given),
+};
 
-module.exports = Object.assign(path, { posix: path, win32: require("errors").stub("node:path.win32") });
+module.exports = withLazy(Object.assign(path, { posix: path }), membersOf("libraries/path-win32", "win32"));

@@ -1,102 +1,75 @@
-// `process`. Its environment is read one variable at a time, each of which the user has to grant.
-const { about, now, show } = require("host");
+// `process`.
+const { about, now } = require("host");
 const { stubs, guarded } = require("errors");
+const { env } = require("node/environment");
+const { withLazy, membersOf } = require("node/lazy");
 
-const known = new Map(Object.entries({ HOME: about.home ?? undefined, TMPDIR: about.tempDir, PWD: about.cwd }));
-const assigned = new Set();
+/** The host does not say who the user is. Files report the same owner, so checks of ownership pass. */
+const USER_ID = 1000;
+const EMITTER = `on once off addListener prependListener prependOnceListener removeListener removeAllListeners emit
+  listeners rawListeners listenerCount eventNames setMaxListeners getMaxListeners`.split(/\s+/);
 
-function inherited(name) {
-  try {
-    return now("variable", name) ?? undefined;
-  } catch {
-    // The user has been told how to grant it.
-    return undefined;
-  }
+const started = performance.now();
+const nanoseconds = () => BigInt(Math.round(performance.now() * 1e6));
+
+function hrtime([seconds, rest] = [0, 0]) {
+  const elapsed = nanoseconds() - BigInt(seconds) * 1_000_000_000n - BigInt(rest);
+  return [Number(elapsed / 1_000_000_000n), Number(elapsed % 1_000_000_000n)];
 }
 
-function variable(name) {
-  if (typeof name !== "string") return undefined;
-  if (!known.has(name)) known.set(name, inherited(name));
-  return known.get(name);
+function memoryUsage() {
+  const bytes = globalThis.__engine.heapBytes();
+  return { rss: bytes, heapTotal: bytes, heapUsed: bytes, external: 0, arrayBuffers: 0 };
 }
 
-function assign(name, value) {
-  known.set(name, value);
-  assigned.add(name);
-  return true;
+let emitter;
+
+/** No signal reaches an extension. Its listeners to `exit` run when it is shut down. */
+function events() {
+  if (emitter) return emitter;
+  emitter = new (require("node:events"))().setMaxListeners(0);
+  return emitter.on("newListener", (name) => name === "exit" && require("pi/events").alsoHear("session_shutdown"));
 }
 
-const env = new Proxy(
-  {},
-  {
-    get: (target, name) => target[name] ?? variable(name),
-    has: (_, name) => variable(name) !== undefined,
-    set: (_, name, value) => assign(name, String(value)),
-    deleteProperty: (_, name) => assign(name, undefined),
-    ownKeys: () => [...new Set([...known.keys(), ...now("variables")])].filter((name) => variable(name) !== undefined),
-    getOwnPropertyDescriptor: (_, name) =>
-      variable(name) === undefined
-        ? undefined
-        : { value: variable(name), enumerable: true, configurable: true, writable: true },
-  },
-);
+const delegate =
+  (name) =>
+  (...given) => {
+    const result = events()[name](...given);
+    return result === emitter ? process : result;
+  };
 
-/** What a command is to get beyond the session's own environment. */
-function additions(wanted = env) {
-  const isNew = ([name, value]) => value !== undefined && (assigned.has(name) || known.get(name) !== value);
-  return Object.entries(wanted)
-    .filter(isNew)
-    .map(([name, value]) => [name, String(value)]);
-}
-
-/** The terminal is pinion's. Only a notification gets through, and all else is logged. */
-const output = {
-  isTTY: false,
-  get columns() {
-    return now("size")?.columns;
-  },
-  get rows() {
-    return now("size")?.rows;
-  },
-  write(data) {
-    const [text, code] = [String(data), String(data).slice(1)];
-    const [, words] = (text.startsWith("\x1b") && /^\](?:777;notify;|9;(?!\d)|99;[^;]*;)(\P{Cc}*)/u.exec(code)) || [];
-    if (words !== undefined || text === "\x07")
-      show("alert", { text: words?.replace(";", ": ") ?? "It wants your attention." });
-    else if (text.startsWith("\x1b")) stubs("process.stdout", "write", "It cannot drive the terminal.").write();
-    else now("log", text, false);
-    return true;
-  },
-  on: () => output,
-  off: () => output,
-};
-
-const started = now("uptime");
-const elapsedNs = () => BigInt(now("uptime")) * 1_000_000n;
-const listen = () => process;
 const process = {
+  [Symbol.toStringTag]: "process",
   env,
+  title: "pi",
   platform: about.os === "macos" ? "darwin" : about.os,
   arch: { x86_64: "x64", aarch64: "arm64" }[about.arch] ?? about.arch,
   // Extensions use it to make names of their own.
   pid: 100_000 + (now("random") % 900_000),
-  argv: ["pinion"],
+  ppid: 1,
+  argv: ["node", "pi"],
+  argv0: "node",
   execArgv: [],
-  execPath: "pinion",
-  version: "v22.0.0",
-  versions: { node: "22.0.0" },
-  stdout: output,
-  stderr: output,
-  stdin: { isTTY: false },
+  execPath: "node",
+  exitCode: undefined,
+  version: "v22.19.0",
+  versions: { node: "22.19.0" },
+  release: { name: "node" },
+  features: {},
   cwd: () => about.cwd,
-  uptime: () => (now("uptime") - started) / 1000,
-  hrtime: Object.assign(() => [Math.floor(now("uptime") / 1000), (now("uptime") % 1000) * 1e6], { bigint: elapsedNs }),
+  umask: () => 0o022,
+  ...Object.fromEntries(["getuid", "geteuid", "getgid", "getegid"].map((name) => [name, () => USER_ID])),
+  uptime: () => (performance.now() - started) / 1000,
+  hrtime: Object.assign(hrtime, { bigint: nanoseconds }),
+  memoryUsage: Object.assign(memoryUsage, { rss: () => memoryUsage().rss }),
   nextTick: (callback, ...given) => queueMicrotask(() => guarded(callback, ...given)),
   emitWarning: (warning) => void now("log", String(warning), true),
-  getBuiltinModule: (name) => require("modules/provided").provided(name),
-  // No signal reaches an extension, and all that it has started ends with the session.
-  ...Object.fromEntries(["on", "once", "off", "addListener", "removeListener"].map((name) => [name, listen])),
-  ...stubs("process", "exit chdir kill memoryUsage"),
+  getBuiltinModule: (name) => require("node/index").builtin(name),
+  kill: (pid, signal) => require("node/child").kill(pid, signal),
+  ...Object.fromEntries(EMITTER.map((name) => [name, delegate(name)])),
+  ...stubs("process", "exit abort chdir cpuUsage"),
 };
 
-module.exports = { process, additions };
+withLazy(process, { ...membersOf("node/stdio", "stdout stderr"), stdin: () => require("node/stdio").emptyInput() });
+
+module.exports = { process, navigator: { userAgent: "Node.js/22", language: "en-US", hardwareConcurrency: 1 } };

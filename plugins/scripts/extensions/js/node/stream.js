@@ -1,107 +1,52 @@
-// As much of streams as files and commands need. Nothing here holds a writer back.
-const EventEmitter = require("libraries/events");
-const { toBytes, fromBytes } = require("node/bytes");
-const { StringDecoder } = require("web/text");
+// `node:stream`. The published library lacks the bridges to the web's streams.
+const Stream = require("libraries/stream");
 
-class Readable extends EventEmitter {
-  #held = [];
-  #decoder;
-  #flows = false;
+const { Readable, Writable, Duplex } = Stream;
 
-  constructor({ encoding } = {}) {
-    super();
-    if (encoding) this.setEncoding(encoding);
-    this.on("newListener", (name) => name === "data" && this.resume());
-  }
+Readable.fromWeb = (source, options) => {
+  const reader = source.getReader();
+  return new Readable({
+    ...options,
+    read() {
+      reader.read().then(
+        ({ done, value }) => this.push(done ? null : value),
+        (error) => this.destroy(error),
+      );
+    },
+    destroy: (error, done) =>
+      void reader.cancel(error).then(
+        () => done(error),
+        () => done(error),
+      ),
+  });
+};
 
-  setEncoding(encoding) {
-    this.#decoder = new StringDecoder(encoding);
-    return this;
-  }
+Readable.toWeb = (source) => ReadableStream.from(source);
 
-  resume() {
-    queueMicrotask(() => {
-      this.#flows = true;
-      for (const data of this.#held.splice(0)) this.push(data);
-    });
-    return this;
-  }
+Writable.fromWeb = (target, options) => {
+  const writer = target.getWriter();
+  const settle = (promise, done) => void promise.then(() => done(), done);
+  return new Writable({
+    ...options,
+    write: (data, _, done) => settle(writer.write(data), done),
+    final: (done) => settle(writer.close(), done),
+    destroy: (error, done) => settle(error ? writer.abort(error) : Promise.resolve(), () => done(error)),
+  });
+};
 
-  pause() {
-    this.#flows = false;
-    return this;
-  }
+Writable.toWeb = (target) => {
+  const settled = (start) => new Promise((resolve, reject) => start((error) => (error ? reject(error) : resolve())));
+  return new WritableStream({
+    start: (controller) => void target.on("error", (error) => controller.error(error)),
+    write: (data) => settled((done) => target.write(data, done)),
+    close: () => settled((done) => target.end(done)),
+    abort: (reason) => void target.destroy(reason),
+  });
+};
 
-  /** Null ends it. */
-  push(data) {
-    if (!this.#flows) return this.#held.push(data) > 0;
-    if (data !== null)
-      return this.emit("data", this.#decoder ? this.#decoder.write(toBytes(data)) : fromBytes(toBytes(data)));
-    const rest = this.#decoder?.end();
-    if (rest) this.emit("data", rest);
-    this.emit("end");
-    return this.emit("close");
-  }
+Duplex.fromWeb = ({ readable, writable }, options) =>
+  Duplex.from({ readable: Readable.fromWeb(readable, options), writable: Writable.fromWeb(writable, options) });
 
-  destroy(error) {
-    if (error) this.emit("error", error);
-    this.pause().emit("close");
-  }
+Duplex.toWeb = (both) => ({ readable: Readable.toWeb(both), writable: Writable.toWeb(both) });
 
-  pipe(target) {
-    this.on("data", (data) => target.write(data)).on("end", () => target.end());
-    return target;
-  }
-
-  [Symbol.asyncIterator]() {
-    return iterate(this, "data");
-  }
-}
-
-/** The values of one kind of event, until `close`. It listens from now on. */
-function iterate(emitter, name) {
-  const queue = new (require("web/queue").Queue)();
-  emitter
-    .on(name, (value) => queue.push(value))
-    .on("error", (error) => queue.end(error))
-    .on("close", () => queue.end());
-  return queue[Symbol.asyncIterator]();
-}
-
-class Writable extends EventEmitter {
-  writable = true;
-  #last = Promise.resolve();
-  #target;
-
-  constructor(target) {
-    super();
-    this.#target = target;
-  }
-
-  #inTurn(work, callback) {
-    const ended = (error) => {
-      if (typeof callback === "function") callback(error);
-      if (error && this.listenerCount("error") > 0) this.emit("error", error);
-    };
-    this.#last = this.#last.then(() => new Promise(work)).then(ended);
-  }
-
-  write(data, encoding, callback = encoding) {
-    this.#inTurn((done) => this.#target.write(toBytes(data, encoding), "buffer", done), callback);
-    return true;
-  }
-
-  end(data, callback = data) {
-    if (data !== undefined && typeof data !== "function") this.write(data);
-    this.writable = false;
-    this.#inTurn((done) => (this.#target.final ? this.#target.final(done) : done()), callback);
-    this.#last.then(() => ["finish", "close"].map((name) => this.emit(name)));
-    return this;
-  }
-
-  destroy() {
-    return this.end();
-  }
-}
-
-module.exports = { Readable, Writable, iterate };
+module.exports = Stream;

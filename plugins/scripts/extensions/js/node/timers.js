@@ -31,6 +31,8 @@ class Timeout {
   ref = () => this;
   unref = () => this;
   hasRef = () => false;
+  close = () => clear(this);
+  [Symbol.dispose] = this.close;
   [Symbol.toPrimitive] = () => this.#number;
 }
 
@@ -43,15 +45,29 @@ const starting =
   (repeats) =>
   (callback, ms, ...given) =>
     new Timeout(() => callback(...given), ms, repeats);
-const later = (ms, value, options) => unlessAborted(sleep(ms), options?.signal).then(() => value);
+const later = (ms, value, { signal } = {}) =>
+  require("node/faults")
+    .orAbortError(unlessAborted(sleep(ms), signal), signal)
+    .then(() => value);
+const soon = (value, options) => later(0, value, options);
+const promising = (start, promised) => Object.assign(start, { [Symbol.for("nodejs.util.promisify.custom")]: promised });
+
+async function* every(ms, value, options) {
+  for (;;) yield await later(ms, value, options);
+}
 
 module.exports = {
-  setTimeout: starting(false),
+  setTimeout: promising(starting(false), later),
   setInterval: starting(true),
-  setImmediate: (callback, ...given) => starting(false)(callback, 0, ...given),
+  setImmediate: promising((callback, ...given) => starting(false)(callback, 0, ...given), soon),
   clearTimeout: clear,
   clearInterval: clear,
   clearImmediate: clear,
   clearAll: () => [...running.keys()].map(clear),
-  promises: { setTimeout: later, setImmediate: (value) => later(0, value) },
+  promises: {
+    setTimeout: later,
+    setImmediate: soon,
+    setInterval: every,
+    scheduler: { wait: (ms, options) => later(ms, undefined, options), yield: () => soon() },
+  },
 };

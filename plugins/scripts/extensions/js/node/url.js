@@ -1,16 +1,22 @@
 // `node:url`. The library for `URL` is loaded only if it is used.
-module.exports = {
-  get URL() {
-    return URL;
+const { withLazy, membersOf } = require("node/lazy");
+
+function fileURLToPath(url) {
+  const [, path] = /^file:(?:\/\/(?:localhost)?)?(\/[^?#]*)/.exec(String(url)) ?? [];
+  if (!path) throw Object.assign(new TypeError(`${url} is no URL of a file`), { code: "ERR_INVALID_URL_SCHEME" });
+  return decodeURIComponent(path);
+}
+
+function pathToFileURL(path) {
+  const whole = require("node/path").resolve(path) + (/.\/$/.test(path) ? "/" : "");
+  return new URL(`file://${encodeURI(whole).replace(/[?#]/g, encodeURIComponent)}`);
+}
+
+module.exports = withLazy(
+  { fileURLToPath, pathToFileURL },
+  {
+    URL: () => URL,
+    URLSearchParams: () => URLSearchParams,
+    ...membersOf("libraries/legacy-url", "domainToASCII domainToUnicode format parse resolve Url urlToHttpOptions"),
   },
-  get URLSearchParams() {
-    return URLSearchParams;
-  },
-  fileURLToPath(url) {
-    const [, path] = /^file:\/\/(?:localhost)?(\/[^?#]*)/.exec(String(url)) ?? [];
-    if (!path) throw new TypeError(`${url} is no URL of a file`);
-    return decodeURIComponent(path);
-  },
-  pathToFileURL: (path) =>
-    new URL(`file://${require("node/path").resolve(path).split("/").map(encodeURIComponent).join("/")}`),
-};
+);

@@ -1,5 +1,9 @@
 // `node:util`.
+const { guarded } = require("errors");
+const { withLazy, membersOf } = require("node/lazy");
+
 const custom = Symbol.for("nodejs.util.promisify.custom");
+const inspecting = () => require("libraries/inspect");
 
 function promisify(original) {
   const promised = function (...given) {
@@ -10,27 +14,51 @@ function promisify(original) {
   return original[custom] ?? promised;
 }
 
-function isDeepStrictEqual(one, other) {
-  if (Object(one) !== one || Object(other) !== other) return Object.is(one, other);
-  const parts = (value) =>
-    value instanceof Map || value instanceof Set ? [...value] : value instanceof Date ? [+value] : value;
-  const [ours, theirs] = [parts(one), parts(other)];
-  const isAlike =
-    Object.getPrototypeOf(one) === Object.getPrototypeOf(other) &&
-    Object.keys(ours).length === Object.keys(theirs).length;
-  return (
-    isAlike && Object.keys(ours).every((key) => Object.hasOwn(theirs, key) && isDeepStrictEqual(ours[key], theirs[key]))
-  );
+const callbackify = (original) =>
+  function (...given) {
+    const callback = given.pop();
+    original.apply(this, given).then(
+      (value) => guarded(callback, null, value),
+      (error) => guarded(callback, error),
+    );
+  };
+
+function inherits(child, parent) {
+  child.super_ = parent;
+  Object.setPrototypeOf(child.prototype, parent.prototype);
 }
 
-module.exports = {
-  ...require("node/inspect"),
-  TextEncoder,
-  TextDecoder,
+/** As in Node.js, text stays plain for a stream that is no terminal, and `process.stdout` is none. */
+function styleText(styles, text, { validateStream = true, stream = process.stdout } = {}) {
+  const codes = [styles].flat().map((style) => inspecting().inspect.colors[style]);
+  if (codes.includes(undefined)) throw new TypeError(`The style ${styles} is not known`);
+  if (validateStream && !stream.isTTY) return text;
+  return codes.reduceRight((inner, [on, off]) => `\x1b[${on}m${inner}\x1b[${off}m`, text);
+}
+
+const util = {
   promisify: Object.assign(promisify, { custom }),
-  isDeepStrictEqual,
-  inherits: (child, parent) => void Object.setPrototypeOf(child.prototype, parent.prototype),
+  callbackify,
+  inherits,
+  styleText,
   deprecate: (original) => original,
-  debuglog: () => () => {},
-  stripVTControlCharacters: (text) => require("packages/tui/text").stripAnsi(text),
+  debuglog: () => Object.assign(() => {}, { enabled: false }),
+  isArray: Array.isArray,
+  toUSVString: (text) => String(text).toWellFormed(),
+  aborted: async (signal) => void (signal.aborted || (await require("node:events").once(signal, "abort"))),
 };
+
+module.exports = withLazy(util, {
+  ...membersOf("libraries/inspect", "inspect format formatWithOptions stripVTControlCharacters"),
+  ...membersOf("libraries/assert", "isDeepStrictEqual"),
+  ...membersOf("libraries/parse-args", "parseArgs"),
+  ...membersOf("web/text", "TextEncoder TextDecoder"),
+  types: () => ({
+    ...require("libraries/types"),
+    isProxy: globalThis.__engine.isProxy,
+    isNativeError: Error.isError,
+    isPromise: (value) => value instanceof Promise,
+    isModuleNamespaceObject: (value) => value?.__esModule === true,
+    isExternal: () => false,
+  }),
+});

@@ -1,54 +1,105 @@
-// What extensions commonly import from pi-coding-agent.
+// pi-coding-agent: pinion's own versions of its exports.
 const { about } = require("host");
+const { stub } = require("errors");
 
 const TOOLS = ["Read", "Write", "Edit", "Bash", "Grep", "Find", "Ls"];
-const queues = new Map();
+/**
+ * By the reason, what pinion lacks. `createCodemodeExtension`, `createMcpExtension` and `createToolSearchExtension`
+ * are not even here, since extensions look for them and go on without.
+ */
+const LACKING = {
+  "That is a part of pi's own interface.": `InteractiveMode ArminComponent FooterComponent LoginDialogComponent
+    ModelSelectorComponent OAuthSelectorComponent SessionSelectorComponent SettingsSelectorComponent
+    ShowImagesSelectorComponent ThemeSelectorComponent TreeSelectorComponent`,
+  "Use createAgentSession, or start `pi` with child_process.": `AgentSessionRuntime createAgentSessionRuntime main
+    RpcClient runPrintMode runRpcMode`,
+  "pinion does not run on Windows.": `createLocalPowerShellOperations createPowerShellTool
+    createPowerShellToolDefinition getPowerShellConfig`,
+  "Trust is the user's to give.": "ProjectTrustStore hasTrustRequiringProjectResources",
+  "pinion reads only the current format of sessions.": "migrateSessionEntries",
+};
+const PARTS = {
+  "packages/coding-agent/compaction": `DEFAULT_COMPACTION_SETTINGS calculateContextTokens collectEntriesForBranchSummary
+    compact findCutPoint findTurnStartIndex generateBranchSummary generateSummary generateSummaryWithUsage
+    getLastAssistantUsage prepareBranchEntries shouldCompact`,
+  "packages/coding-agent/conversation": "convertToLlm serializeConversation estimateTokens",
+  "packages/coding-agent/dialogs": `ExtensionEditorComponent ExtensionInputComponent ExtensionSelectorComponent
+    ThinkingSelectorComponent UserMessageSelectorComponent`,
+  "packages/coding-agent/diff": "generateDiffString generateUnifiedPatch renderDiff",
+  "packages/coding-agent/editor": "CustomEditor",
+  "packages/coding-agent/entries": `CURRENT_SESSION_VERSION buildContextEntries buildSessionContext
+    buildSessionProjection getLatestCompactionEntry parseSessionEntries sessionEntryToContextMessages`,
+  "packages/coding-agent/frames": "BorderedLoader DynamicBorder truncateToVisualLines",
+  "packages/coding-agent/helpers": `createSyntheticSourceInfo formatReadLineRange parseFrontmatter stripFrontmatter
+    withFileMutationQueue`,
+  "packages/coding-agent/highlight": "getLanguageFromPath highlightCode",
+  "packages/coding-agent/images": "convertToPng detectSupportedImageMimeTypeFromFile formatDimensionNote resizeImage",
+  "packages/coding-agent/look": `getMarkdownTheme getSelectListTheme getSettingsListTheme initTheme keyHint keyText
+    rawKeyHint`,
+  "packages/coding-agent/model-runtime": "ModelRegistry ModelRuntime resolveCliModel resolveModelScopeWithDiagnostics",
+  "packages/coding-agent/resources": "DefaultPackageManager DefaultResourceLoader loadProjectContextFiles",
+  "packages/coding-agent/session-manager": "SessionManager",
+  "packages/coding-agent/settings": "SettingsManager",
+  "packages/coding-agent/shell": "copyToClipboard createLocalBashOperations getShellConfig",
+  "packages/coding-agent/skills": "formatSkillsForPrompt loadSkills loadSkillsFromDir parseSkillBlock",
+  "packages/coding-agent/transcript": `AssistantMessageComponent BashExecutionComponent BranchSummaryMessageComponent
+    CompactionSummaryMessageComponent CustomMessageComponent SkillInvocationMessageComponent ToolExecutionComponent
+    UserMessageComponent`,
+  "packages/coding-agent/truncation": `DEFAULT_MAX_BYTES DEFAULT_MAX_LINES formatSize truncateHead truncateLine
+    truncateTail`,
+  "pi/agent/create": "createAgentSession createAgentSessionFromServices createAgentSessionServices",
+  "pi/agent/extensions": "createExtensionRuntime discoverAndLoadExtensions",
+  "pi/agent/runner": "ExtensionRunner wrapRegisteredTool wrapRegisteredTools",
+  "pi/agent/session": "AgentSession",
+  "pi/bus": "createEventBus",
+  "pi/program/arguments": "parseArgs",
+  "pi/theme": "Theme",
+};
 
-function withFileMutationQueue(path, work) {
-  const turn = (queues.get(path) ?? Promise.resolve()).then(work, work);
-  const forget = () => queues.get(path) === turn && queues.delete(path);
-  queues.set(path, turn);
-  turn.then(forget, forget);
-  return turn;
-}
+const createTool = (name, cwd, options) => require("packages/coding-agent/built-ins").create(name, cwd, options);
+const toolSet = (names) => (cwd, options) => names.map((name) => createTool(name, cwd, options?.[name]));
 
-function parseFrontmatter(content) {
-  const text = content.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
-  const [, head, body] = /^---\n(.*?)\n?^---(.*)/ms.exec(text.startsWith("---") ? text : "") ?? [];
-  return head === undefined
-    ? { frontmatter: {}, body: text }
-    : { frontmatter: require("libraries/yaml").parse(head) ?? {}, body: body.trim() };
-}
-
-const ofTool = (tool) => {
+function ofTool(tool) {
   const name = tool.toLowerCase();
-  const create = (cwd, options) => require("packages/coding-agent/built-ins").create(name, cwd, options);
+  const create = (cwd, options) => createTool(name, cwd, options);
   return [
     [`create${tool}Tool`, create],
     [`create${tool}ToolDefinition`, create],
     [`is${tool}ToolResult`, (event) => event.toolName === name],
   ];
-};
+}
+
+const getAgentDir = () => require("places").agentDir;
+/** pinion is one file, so this is only a place that no other package has. */
+const getPackageDir = () => `${getAgentDir()}/pi-coding-agent`;
 
 const own = {
   ...Object.fromEntries(TOOLS.flatMap(ofTool)),
-  /** That of the API which this follows. */
-  VERSION: "1.10.0",
-  /** The project's folder, which can have either name. */
-  get CONFIG_DIR_NAME() {
-    return require("node/files").exists(".pinion") ? ".pinion" : ".pi";
-  },
-  getAgentDir: () => about.agentDir,
+  createCodingTools: toolSet(["read", "bash", "edit", "write"]),
+  createReadOnlyTools: toolSet(["read", "grep", "find", "ls"]),
   defineTool: (tool) => tool,
   isToolCallEventType: (name, event) => event.toolName === name,
-  withFileMutationQueue,
-  parseFrontmatter,
-  stripFrontmatter: (content) => parseFrontmatter(content).body,
+  isPowerShellToolResult: (event) => event.toolName === "powershell",
+
+  /** That of the API which this follows. */
+  VERSION: "1.10.0",
+  SHELL_COMMAND_ENV_VAR: "PI_BASH_COMMAND",
+  VIRTUAL_MODEL_STATE_ENTRY: "pi.virtual-model-state",
+  /** The project's folder, which can have either name. */
+  get CONFIG_DIR_NAME() {
+    return require("node:fs").existsSync(`${about.cwd}/.pinion`) ? ".pinion" : ".pi";
+  },
+  getAgentDir,
+  getPackageDir,
+  getDocsPath: () => `${getPackageDir()}/docs`,
+  getExamplesPath: () => `${getPackageDir()}/examples`,
+  getReadmePath: () => `${getPackageDir()}/README.md`,
+
+  /** pinion's credentials are never an extension's to read. `getApiKeyAndHeaders` gives a handle. */
+  readStoredCredential: () => undefined,
+  CredentialSynchronizationError: class extends Error {},
 };
 
-module.exports = require("packages/lazy").withParts(own, {
-  "coding-agent/truncation": "DEFAULT_MAX_BYTES DEFAULT_MAX_LINES formatSize truncateHead truncateTail truncateLine",
-  "coding-agent/conversation": "convertToLlm serializeConversation buildSessionContext estimateTokens",
-  "coding-agent/look": `DynamicBorder BorderedLoader getMarkdownTheme getSelectListTheme getSettingsListTheme keyHint keyText
-    rawKeyHint formatReadLineRange`,
-});
+const { withParts } = require("packages/lazy");
+withParts(own, LACKING, (advice) => new Proxy({}, { get: (_, name) => stub(name, advice) }));
+module.exports = withParts(own, PARTS, require);

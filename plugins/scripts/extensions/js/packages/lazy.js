@@ -1,13 +1,22 @@
-// A package whose parts are loaded when a name of theirs is first used.
+// Packages whose parts are loaded when a name of theirs is first used.
 
-/** `parts` has, for each module, the names that it gives, with blanks between them. */
-function withParts(own, parts) {
+/** `parts` has, for each part, the names that it gives, with blanks between them. */
+function withParts(own, parts, load) {
   for (const [part, names] of Object.entries(parts)) {
     for (const name of names.trim().split(/\s+/)) {
-      Object.defineProperty(own, name, { get: () => require(`packages/${part}`)[name], enumerable: true });
+      const settle = (value) => Object.defineProperty(own, name, { value })[name];
+      Object.defineProperty(own, name, { get: () => settle(load(part)[name]), enumerable: true, configurable: true });
     }
   }
   return own;
 }
 
-module.exports = { withParts };
+/** Loads a library that imports modules of Node.js and seldom uses them, so that they do not load with it. */
+function withLazyImports(library) {
+  const own = { exports: {} };
+  const lazily = (name) => new Proxy({}, { get: (_, key) => require(name)[key] });
+  globalThis.__evaluate(library)(own.exports, lazily, own);
+  return own.exports;
+}
+
+module.exports = { withParts, withLazyImports };

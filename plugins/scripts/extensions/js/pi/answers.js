@@ -69,9 +69,16 @@ module.exports = {
 
   async context(event, ask) {
     let answer;
-    await ask(event, (result) => {
-      if (result?.messages) answer = { data: { messages: Object.assign(event, result).messages } };
-    });
+    const take = (result) => {
+      if (!result?.messages) return;
+      event.messages = result.messages.filter((message) => message.role !== "system");
+      answer = { data: { messages: event.messages } };
+    };
+    await ask(event, take);
+    if (require("pi/registry").handlers.has("context_with_system")) {
+      const system = { role: "system", content: now("systemPrompt"), timestamp: 0 };
+      await ask({ type: "context_with_system", messages: [system, ...event.messages] }, take);
+    }
     return answer;
   },
 

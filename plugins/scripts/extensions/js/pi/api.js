@@ -1,11 +1,9 @@
 // The object that an extension's default export is given.
 const { about, now } = require("host");
-const { refusal, unsupported, stubs, guarded } = require("errors");
+const { unsupported } = require("errors");
+const { lazily } = require("node/lazy");
 const registry = require("pi/registry");
-const { changed, subscribe } = registry;
-
-const lazily = (from, names) =>
-  Object.fromEntries(names.split(" ").map((name) => [name, (...given) => require(from)[name](...given)]));
+const { changed } = registry;
 
 // To throw would take the rest of the extension with it, such as its guards. The user is told all the same.
 const told = (name) => [name, () => void unsupported(`pi.${name}`)];
@@ -13,23 +11,20 @@ const told = (name) => [name, () => void unsupported(`pi.${name}`)];
 const api = {
   ...lazily("pi/events", "on"),
   ...lazily("pi/tools", "registerTool getActiveTools getAllTools setActiveTools"),
+  ...lazily("pi/tools", "registerPendingNamespace getPendingNamespaces"),
   ...lazily("pi/messages", "sendMessage sendUserMessage appendEntry"),
   ...lazily("pi/models", "setModel getThinkingLevel setThinkingLevel registerProvider unregisterProvider"),
   ...lazily("pi/exec", "exec"),
-  ...Object.fromEntries(
-    "registerMarkdownTransformer registerToolRenderer registerMcpServer registerVirtualModel registerPendingNamespace"
-      .split(" ")
-      .map(told),
-  ),
-  ...stubs(
-    "pi",
-    "appendUsage getSettings getMcpServers unregisterMcpServer unregisterVirtualModel getPendingNamespaces",
-  ),
+  ...lazily("pi/providers", "registerVirtualModel unregisterVirtualModel"),
+  ...lazily("pi/tool-renderers", "registerToolRenderer"),
+  ...Object.fromEntries(["registerMarkdownTransformer", "registerMcpServer"].map(told)),
+  // Both are about the servers that extensions have registered, and there are none.
+  getMcpServers: () => [],
+  unregisterMcpServer() {},
 
   registerCommand(name, { description, handler, getArgumentCompletions }) {
-    // Said when the command is used, and not at every start.
-    const lack = getArgumentCompletions && about.mode === "tui" && refusal("getArgumentCompletions");
-    registry.commands.set(name, { description, handler, lack });
+    registry.commands.set(name, { description, handler, getArgumentCompletions });
+    if (getArgumentCompletions && about.mode === "tui") require("pi/editor/link").connect();
     changed();
   },
   registerShortcut(shortcut, { description, handler }) {
@@ -56,21 +51,16 @@ const api = {
   getCommands: () =>
     now("commands").map(({ path, ...command }) => ({
       ...command,
-      sourceInfo: { path: path ?? "", source: command.source },
+      sourceInfo: { path: path ?? "", source: command.source, scope: "user", origin: "top-level" },
     })),
 
-  events: {
-    on: (channel, listener) => subscribe(registry.listeners, channel, listener),
-    emit(channel, data) {
-      for (const listener of registry.listeners.get(channel) ?? []) guarded(listener, data);
-      try {
-        now("broadcast", channel, data);
-      } catch (error) {
-        // A run that only asks for flags has no session, and so nobody else to tell.
-        if (error.code !== "ENOENT") unsupported("pi.events.emit with a value that is no JSON", error.message);
-      }
-    },
-  },
+  appendUsage: ({ provider, model, usage }) => void now("book", `${provider}/${model}`, usage),
+  /** pi's settings as the extension's private folder and the project have them, and its own part of pinion's. */
+  getSettings: () => ({
+    ...require("packages/coding-agent").SettingsManager.create(about.cwd).getSettings(),
+    ...now("setting", `plugins.${about.name}`),
+  }),
+  events: lazily("pi/bus", "on emit"),
 };
 
 module.exports = { api };

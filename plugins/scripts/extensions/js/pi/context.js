@@ -1,6 +1,5 @@
 // The `ctx` that handlers, tools and commands are given.
 const { about, now, need } = require("host");
-const { stubs } = require("errors");
 
 const step =
   (name) =>
@@ -48,7 +47,8 @@ const forEvent = (request) => ({
 });
 
 const forCommand = (request) =>
-  Object.assign(forEvent(request), stubs("ctx", "navigateTree"), {
+  Object.assign(forEvent(request), {
+    navigateTree: step("navigateTree"),
     getSystemPromptOptions: () => require("pi/answers").promptOptions(),
     waitForIdle: step("waitForIdle"),
     reload: step("reload"),

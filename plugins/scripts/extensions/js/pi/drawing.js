@@ -9,11 +9,12 @@ const MARGIN = 6;
 const MAX_LINES = 500;
 const states = new Map();
 
-const keyText = (action) => require("packages/tui/keys").keybindings.getKeys(action).join("/");
-const hints = {
-  keyText,
-  keyHint: (action, description) => theme.fg("dim", keyText(action)) + theme.fg("muted", ` ${description}`),
-};
+const look = () => require("packages/coding-agent/look");
+const hints = { keyText: (action) => look().keyText(action), keyHint: (...given) => look().keyHint(...given) };
+/** pi-tui marks the cursor with these, for its own screen to draw. */
+const CURSOR = { "\x1b_pi:c\x07": "", "\x1b_pi:fc\x07": "\x1b[7m", "\x1b_pi:/fc\x07": "\x1b[27m" };
+
+const withCursor = (line) => Object.entries(CURSOR).reduce((text, pair) => text.replaceAll(...pair), line);
 
 const size = () => now("size") ?? { columns: 80, rows: 24 };
 
@@ -22,7 +23,8 @@ const drawn = (make) =>
   guarded(() =>
     make()
       ?.render(Math.max(size().columns - MARGIN, 10))
-      .slice(0, MAX_LINES),
+      .slice(0, MAX_LINES)
+      .map(withCursor),
   );
 
 function viewOfCall(tool, toolCallId, args, result, isPartial) {
@@ -44,4 +46,4 @@ function viewOfCall(tool, toolCallId, args, result, isPartial) {
   return { type: "lines", head, folded: body(false), unfolded: body(true) };
 }
 
-module.exports = { theme, hints, size, drawn, viewOfCall };
+module.exports = { theme, hints, size, withCursor, drawn, viewOfCall };

@@ -6,8 +6,8 @@ const { handlers, listeners } = registry;
 
 const HEARD_ONLY = `session_start session_shutdown session_info_changed session_compact session_compact_failed
   session_tree agent_start agent_end agent_settled turn_start turn_end message_start message_update message_end
-  tool_execution_start tool_execution_update tool_execution_end after_provider_response model_select
-  thinking_level_select`.split(/\s+/);
+  tool_execution_start tool_execution_update tool_execution_end after_provider_response provider_stream_event
+  model_select thinking_level_select`.split(/\s+/);
 const ANSWERED = `input before_agent_start context before_provider_request tool_call tool_result user_bash
   session_before_compact session_before_switch session_before_fork session_before_tree`.split(/\s+/);
 /** To turn one of these off would let through what it is there to stop. */
@@ -15,7 +15,11 @@ const GUARDS = ["tool_call", "tool_result", "user_bash"];
 /** What else has to be heard for an event. */
 const SOURCES = {
   before_provider_headers: ["before_provider_request"],
+  context_with_system: ["context"],
+  agent_before_settle: ["agent_end"],
   resources_discover: [],
+  ui_prompt_start: [],
+  ui_prompt_end: [],
   turn_start: ["turn_start", "agent_start"],
   turn_end: ["turn_end", "turn_start", "agent_start"],
   message_update: ["message_update", "message_start"],
@@ -27,7 +31,8 @@ function on(name, handler) {
   if (name in SOURCES || HEARD_ONLY.includes(name) || ANSWERED.includes(name)) {
     return registry.subscribe(handlers, name, handler);
   }
-  unsupported(`the event ${name}`);
+  // pi too takes any name, and some extensions listen for events that it has never had.
+  if (name === "project_trust") unsupported(`the event ${name}`);
   return () => {};
 }
 
@@ -71,15 +76,24 @@ async function handle(request, data) {
     answer = await require("pi/answers")[type](data, ask, request);
   } else {
     isStarted ||= type === "session_start";
+    if (type === "session_start" && !["startup", "reload"].includes(data.reason)) require("pi/steps").takeOver();
     const event = type === "session_start" ? data : await require("pi/news").enrich(type, data);
     await ask({ ...event, type }, (result) => {
-      const change = ["message", "entries", "continue"].find((key) => result?.[key] && /_end$/.test(type));
-      if (change) throw unsupported(`${change} in a result of ${type}`);
+      if (type === "turn_end") require("pi/news").takeBoundary(result ?? undefined);
+      if (type === "message_end" && result?.message) throw unsupported("message in a result of message_end");
     });
+    if (type === "agent_end") await require("pi/news").beforeSettle(data, ask);
   }
   if (request.error && !answer) throw request.error;
   if (request.error) warn(describe(request.error));
   return answer;
+}
+
+/** Tells the extension's handlers while it waits for the user's `answer`. */
+function prompting(kind, title, answer) {
+  const tell = (type) => emit({}, { type, reason: "ui_prompt", kind, title }, () => false);
+  tell("ui_prompt_start");
+  return answer.finally(() => void tell("ui_prompt_end"));
 }
 
 /** An instance that takes the place of one that failed has missed the start. */
@@ -100,4 +114,4 @@ async function discoverResources() {
   if (request.error) warn(describe(request.error));
 }
 
-module.exports = { on, heard, alsoHear, turnOff, handle, ensureStarted, discoverResources };
+module.exports = { on, heard, alsoHear, turnOff, handle, prompting, ensureStarted, discoverResources };

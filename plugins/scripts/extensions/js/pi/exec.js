@@ -1,5 +1,5 @@
 // `pi.exec`.
-const { execFile } = require("node/child_process");
+const { execFile } = require("node:child_process");
 
 /** It gives a result whatever the command does. Only a refusal is thrown, so that a guard cannot take it for a no. */
 const exec = (command, args, { cwd, signal, timeout } = {}) =>

@@ -1,68 +1,79 @@
-// Choosing and asking models, and adding providers.
-const { now, begin, need, may, unlessAborted } = require("host");
-const { stubs, unsupported, withStubs } = require("errors");
-const { additions, changed } = require("pi/registry");
-
-const NO_KEYS = "An extension gets no model's key. ctx.modelRegistry.complete asks a model without one.";
+// Choosing models, and `ctx.modelRegistry`.
+const { now, need } = require("host");
+const { lazily } = require("node/lazy");
 
 const reference = (model) => `${model.provider}/${model.id}`;
-const getAvailable = () => now("models");
+
+function getAvailable() {
+  try {
+    return now("models");
+  } catch (error) {
+    // A run that only tries the extension has no session.
+    if (error.code === "ENOENT") return [];
+    throw error;
+  }
+}
+
 const find = (provider, id) => getAvailable().find((model) => model.provider === provider && model.id === id);
+const hasProvider = (provider) => getAvailable().some((model) => model.provider === provider);
+const ofType = (type, provider) =>
+  getAvailable().filter((model) => type === "chat" && (provider ?? model.provider) === model.provider);
 
-/** A failure is an answer too. */
-async function complete(model, { systemPrompt = "", messages = [], tools }, { maxTokens, signal, reasoning } = {}) {
-  if (tools?.length) throw unsupported("tools in a question to a model");
-  need("model");
-  const name = reference(model) + (reasoning && model.reasoning ? `:${reasoning}` : "");
-  const asking = unlessAborted(begin("model", { model: name, systemPrompt, messages, maxTokens }), signal);
-  const answer = await asking.catch((error) => ({
-    content: [],
-    stopReason: signal?.aborted ? "aborted" : "error",
-    errorMessage: error?.message,
-  }));
-  const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, ...answer.usage };
-  usage.totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
-  require("packages/ai").calculateCost(model, usage);
-  return {
-    role: "assistant",
-    api: model.api,
-    provider: model.provider,
-    model: model.id,
-    ...answer,
-    usage,
-    timestamp: Date.now(),
-  };
+/** A handle, unless the key is the extension's own. */
+const keyOf = async (provider) => (hasProvider(provider) ? require("pi/providers").keyOf(provider) : undefined);
+
+async function getApiKeyAndHeaders({ provider, id }) {
+  const apiKey = await keyOf(provider);
+  if (!apiKey)
+    return { ok: false, error: `The provider ${provider} has no key. Run \`pinion auth login ${provider}\`.` };
+  return { ok: true, apiKey, baseUrl: find(provider, id)?.baseUrl || undefined };
 }
 
-function resolved(value) {
-  if (value.startsWith("!")) throw unsupported("a !command in a provider");
-  return value.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) => process.env[braced ?? bare] ?? "");
-}
+const providers = lazily(
+  "pi/providers",
+  "registerProvider unregisterProvider registerVirtualModel unregisterVirtualModel",
+);
+const { streamSimple, complete } = lazily("pi/inference", "streamSimple complete");
 
-function registerProvider(name, config) {
-  const code =
-    typeof name === "string" ? ["streamSimple", "oauth", "refreshModels"].find((key) => config[key]) : "an object";
-  if (code) return void unsupported(`pi.registerProvider with ${code}`, "A provider plugin can speak another API.");
-  if (!config.models) return void unsupported("pi.registerProvider to change a provider", "models.json can do that.");
-  const { api, baseUrl, apiKey, authHeader, headers = {} } = config;
-  const models = config.models.map((model) => ({ api, baseUrl, ...model }));
-  if (!models.every((model) => may(`http:${model.baseUrl}`))) return;
-  const key = apiKey && (/^[A-Z][A-Z0-9_]+$/.test(apiKey) ? (process.env[apiKey] ?? apiKey) : resolved(apiKey));
-  const values = Object.entries(headers).map(([header, value]) => [header, resolved(value)]);
-  additions.providers[name] = { models, apiKey: key || undefined, authHeader, headers: Object.fromEntries(values) };
-  changed();
-}
-
-function unregisterProvider(name) {
-  delete additions.providers[name];
-  changed();
-}
+const modelRegistry = {
+  ...providers,
+  find,
+  getAvailable,
+  getAll: getAvailable,
+  getModelsOfType: ofType,
+  getAvailableOfType: async (...given) => ofType(...given),
+  findOfType: (type, provider, id) => ofType(type, provider).find((model) => model.id === id),
+  getModelOfType: (...given) => modelRegistry.findOfType(...given),
+  hasConfiguredAuth: (model) => hasProvider(model.provider),
+  getProviderAuthStatus: (provider) => ({ configured: hasProvider(provider) }),
+  getProviderDisplayName: (provider) => provider,
+  getApiKey: (model) => keyOf(model.provider),
+  getApiKeyForProvider: keyOf,
+  getApiKeyAndHeaders,
+  getProviderAuth: (provider) => keyOf(provider).then((apiKey) => apiKey && { auth: { apiKey } }),
+  getProvider: (id) =>
+    hasProvider(id)
+      ? { id, name: id, getModels: () => ofType("chat", id), stream: streamSimple, streamSimple }
+      : undefined,
+  // The host picks the form of a credential, so no extension has to.
+  isUsingOAuth: () => false,
+  // The host reads the models again when their files change, and reports what is wrong with them.
+  refresh: async () => ({ aborted: false, errors: new Map() }),
+  getError: () => undefined,
+  getRegisteredProviderConfig: (name) => require("pi/providers").configs.get(name),
+  getRegisteredProviderIds: () => [...require("pi/providers").configs.keys()],
+  getRegisteredNativeProvider: () => undefined,
+  stream: streamSimple,
+  streamSimple,
+  complete,
+  completeSimple: complete,
+};
 
 module.exports = {
+  ...providers,
   complete,
   find,
-  registerProvider,
-  unregisterProvider,
+  modelRegistry,
   async setModel(model) {
     need("model");
     if (!find(model.provider, model.id)) return false;
@@ -74,15 +85,4 @@ module.exports = {
     need("model");
     now("select", `${reference(now("model"))}:${level}`);
   },
-  modelRegistry: withStubs("ctx.modelRegistry", {
-    ...stubs("ctx.modelRegistry", "getApiKey getApiKeyAndHeaders getApiKeyForProvider getProviderAuth", NO_KEYS),
-    find,
-    getAvailable,
-    getAll: getAvailable,
-    hasConfiguredAuth: (model) => find(model.provider, model.id) !== undefined,
-    complete,
-    completeSimple: complete,
-    registerProvider,
-    unregisterProvider,
-  }),
 };

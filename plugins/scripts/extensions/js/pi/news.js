@@ -22,7 +22,7 @@ const additions = {
     turnIndex = -1;
   },
   turn_start: () => ({ turnIndex: ++turnIndex, timestamp: Date.now() }),
-  turn_end: () => ({ turnIndex }),
+  turn_end: () => ({ turnIndex, entries: [], continue: false }),
   message_start({ message }) {
     streaming = { ...message, content: [] };
   },
@@ -47,4 +47,24 @@ const additions = {
   session_shutdown: () => require("pi/steps").handOver(),
 };
 
-module.exports = { enrich: async (type, data) => ({ ...data, ...(await additions[type]?.(data)) }) };
+/** Carries out what a handler returns at the end of a turn or a run. Only a message can make the run go on. */
+function takeBoundary({ entries = [], continue: goesOn } = {}) {
+  const { appendEntry, sendMessage } = require("pi/messages");
+  for (const entry of entries) {
+    if (entry.type === "custom") appendEntry(entry.customType, entry.data);
+    else if (entry.type === "custom_message") sendMessage(entry, { triggerTurn: goesOn });
+    else throw require("errors").unsupported(`an entry of the type ${entry.type} in a result`);
+  }
+}
+
+function beforeSettle({ messages = [] }, ask) {
+  const { stopReason } = messages.findLast((message) => message.role === "assistant") ?? {};
+  const outcome = ["aborted", "error"].includes(stopReason) ? stopReason : "completed";
+  return ask({ type: "agent_before_settle", entries: [], continue: false, outcome }, takeBoundary);
+}
+
+module.exports = {
+  takeBoundary,
+  beforeSettle,
+  enrich: async (type, data) => ({ ...data, ...(await additions[type]?.(data)) }),
+};

@@ -1,5 +1,5 @@
 // What the extension has registered, and telling the host of it.
-const { about, now } = require("host");
+const { about, now, wake } = require("host");
 const { warn } = require("errors");
 
 const tools = new Map();
@@ -57,6 +57,7 @@ function publishChanges() {
 
 function changed() {
   isChanged = true;
+  wake();
 }
 
 /** Returns what takes it out again. */

@@ -1,6 +1,5 @@
 // `ctx.sessionManager`: the session's entries, as pi has them.
 const { about, now, raw } = require("host");
-const { withStubs } = require("errors");
 
 const own = `${about.name}/`;
 const read = new Map();
@@ -35,16 +34,20 @@ function derived(pick) {
 const byId = derived((all) => new Map(all.map((entry) => [entry.id, entry])));
 const labels = derived((all) => new Map(all.filter((it) => it.type === "label").map((it) => [it.targetId, it.label])));
 
-function getBranch(from) {
-  if (from === undefined) return [...entries(true)];
-  const [branch, all] = [[], byId()];
-  for (let entry = all.get(from); entry; entry = all.get(entry.parentId)) branch.push(entry);
-  return branch.reverse();
-}
+const tree = () => require("packages/coding-agent/entries");
+const getBranch = (from) => (from === undefined ? [...entries(true)] : tree().branchTo(from, byId()));
+
+/** Makes `write` give the id of the entry that it adds. */
+const written =
+  (write) =>
+  (...given) => {
+    write(...given);
+    return now("session").leaf;
+  };
 
 const file = () => now("session").more.file ?? undefined;
 
-const sessionManager = withStubs("ctx.sessionManager", {
+const sessionManager = {
   getBranch,
   getEntries: () => [...entries(false)],
   getEntry: (id) => byId().get(id),
@@ -59,7 +62,15 @@ const sessionManager = withStubs("ctx.sessionManager", {
   getSessionFile: file,
   getSessionDir: () => file()?.replace(/\/[^/]*$/, "") ?? "",
   isPersisted: () => file() !== undefined,
-  buildSessionContext: () => require("packages/coding-agent/conversation").buildSessionContext(entries(true)),
-});
+  getEntryCount: () => entries(false).length,
+  getTree: () => tree().treeOf(entries(false)),
+  buildContextEntries: () => tree().buildContextEntries(entries(true)),
+  buildSessionProjection: () => tree().buildSessionProjection(entries(true)),
+  buildSessionContext: () => tree().buildSessionContext(entries(true)),
+  // pi's types call it read-only, and extensions write through it all the same.
+  appendCustomEntry: written((customType, data) => require("pi/messages").appendEntry(customType, data)),
+  appendSessionInfo: written((name) => now("setName", name)),
+  appendLabelChange: written((id, label) => now("setLabel", id, label)),
+};
 
 module.exports = { sessionManager };

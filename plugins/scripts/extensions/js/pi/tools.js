@@ -3,6 +3,8 @@ const { about, now, begin, need, may, unlessAborted } = require("host");
 const registry = require("pi/registry");
 const { tools, dormant } = registry;
 
+/** The namespaces whose tools are still to come. */
+const pending = new Set();
 let knownBuiltIns;
 /** The end of the last call of a tool that has to run alone. */
 let lastInLine;
@@ -27,6 +29,12 @@ function registerTool(tool) {
   registry.changed();
 }
 
+function registerPendingNamespace(namespace, loading) {
+  const done = () => void pending.delete(entry);
+  const entry = { namespace, ready: Promise.resolve(loading).then(done, done) };
+  pending.add(entry);
+}
+
 function listed() {
   registry.publishChanges();
   return now("tools");
@@ -38,9 +46,21 @@ const getActiveTools = () =>
 function getAllTools() {
   const known = [...listed(), ...builtIns().filter((it) => it.isSpare)].map(({ tool }) => tool);
   const all = new Map([...known, ...tools.values()].map((tool) => [tool.name, tool]));
-  return [...all.values()].map(({ name, description, parameters, exposure = "direct" }) => {
+  return [...all.values()].map(({ name, description, parameters, exposure = "direct", ...more }) => {
+    const { outputSchema, promptGuidelines, namespace, annotations } = more;
     const source = builtIn(name) && !tools.has(name) ? "builtin" : "extension";
-    return { name, description, parameters, exposure, sourceInfo: { source, path: tools.has(name) ? about.path : "" } };
+    const sourceInfo = { source, path: tools.has(name) ? about.path : "", scope: "user", origin: "top-level" };
+    return {
+      name,
+      description,
+      parameters,
+      exposure,
+      sourceInfo,
+      outputSchema,
+      promptGuidelines,
+      namespace,
+      annotations,
+    };
   });
 }
 
@@ -58,6 +78,14 @@ function call(name, input, signal) {
   if (!(builtIn(name) && tools.has(name))) need(`tools:${name}`);
   return unlessAborted(begin("tool", { name, input: input ?? {} }), signal);
 }
+
+/** The session's tools, each of which runs through the host. */
+const callable = () =>
+  listed().map(({ tool }) => ({
+    ...tool,
+    label: tool.name,
+    execute: (_, input, signal) => call(tool.name, input, signal),
+  }));
 
 function asOutput(tool, callId, input, result, isPartial) {
   const { content = [], isError = false, terminate } = result ?? {};
@@ -78,9 +106,10 @@ async function run(request, callId, given) {
   const { signal } = request.controller;
   const executeTool = async (name, args, options) => {
     const { isError, ...result } = await call(name, args, options?.signal ?? signal);
-    return { result, isError };
+    return { toolCall: { type: "toolCall", id: callId, name, arguments: args }, result, isError };
   };
   const context = Object.assign(require("pi/context").forEvent(request), { executeTool });
+  Object.defineProperty(context, "tools", { get: callable });
   const update = (partial) => request.update(asOutput(tool, callId, input, partial, true));
   const execute = () => tool.execute(callId, input, signal, update, context);
   if (tool.executionMode !== "sequential") return asOutput(tool, callId, input, await execute(), false);
@@ -88,4 +117,15 @@ async function run(request, callId, given) {
   return asOutput(tool, callId, input, await lastInLine, false);
 }
 
-module.exports = { registerTool, getActiveTools, getAllTools, setActiveTools, builtIn, call, run };
+module.exports = {
+  registerTool,
+  registerPendingNamespace,
+  getPendingNamespaces: () => [...pending],
+  callable,
+  getActiveTools,
+  getAllTools,
+  setActiveTools,
+  builtIn,
+  call,
+  run,
+};

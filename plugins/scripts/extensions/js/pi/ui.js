@@ -1,14 +1,21 @@
 // `ctx.ui`.
 const { about, begin, show, unlessAborted } = require("host");
-const { stubs, unsupported } = require("errors");
+const { unsupported } = require("errors");
+const { lazily } = require("node/lazy");
 
-const NO_EDITORS = "pinion's editor takes no code of a plugin's.";
+const THEMES = ["system", "dark", "light"];
 
 const components = () => require("pi/components");
 
 async function ask(title, form, value, { signal, timeout } = {}) {
-  const asking = begin("ask", { title: String(title), form, value, timeoutMs: timeout && Math.ceil(timeout) });
-  return (await unlessAborted(asking, signal).catch(() => null)) ?? undefined;
+  const asking = begin("ask", {
+    title: String(title),
+    form,
+    value: value ?? "",
+    timeoutMs: timeout && Math.ceil(timeout),
+  });
+  const answer = unlessAborted(asking, signal).catch(() => null);
+  return (await require("pi/events").prompting(form, title, answer)) ?? undefined;
 }
 
 const shows = (kind) => (text) => void show(kind, { text });
@@ -37,16 +44,17 @@ const ui = {
   setWidget: (key, content, options) => components().setWidget(key, content, options?.placement === "belowEditor"),
   setFooter: (factory) => components().setFooter(factory),
   setHeader: (factory) => components().setHeader(factory),
-  custom: async (factory, options) => components().open(factory, options),
+  custom: async (factory, options) => (about.mode === "tui" ? require("pi/surface").open(factory, options) : undefined),
   /** Widgets have one form. */
   getToolsExpanded: () => false,
-  // As with an event that never comes, the user is told and the extension goes on.
-  onTerminalInput() {
-    unsupported("ctx.ui.onTerminalInput", NO_EDITORS);
-    return () => {};
-  },
-  ...stubs("ctx.ui", "setEditorComponent getEditorComponent addAutocompleteProvider", NO_EDITORS),
-  ...stubs("ctx.ui", "getEditorText pasteToEditor getAllThemes getTheme setToolsExpanded setWorkingVisible"),
+  setToolsExpanded() {},
+  // An indicator with no frames takes no room.
+  setWorkingVisible: (isVisible) => void show("spinner", isVisible ? {} : { frames: [] }),
+  /** Extensions draw in the terminal's own palette, whichever of pinion's themes is on. */
+  getAllThemes: () => THEMES.map((name) => ({ name, path: undefined })),
+  getTheme: (name) => (THEMES.includes(name) ? ui.theme : undefined),
+  ...lazily("pi/editor", "setEditorComponent getEditorComponent onTerminalInput addAutocompleteProvider"),
+  ...lazily("pi/editor", "getEditorText pasteToEditor"),
 };
 
 module.exports = { ui };

@@ -1,9 +1,41 @@
 // Events, and signals to abort.
 const { guarded } = require("errors");
 
+/** For `getEventListeners` of `node:events`. */
+const LISTENERS = Symbol.for("pinion.listeners");
+const stopped = new WeakSet();
+
 class Event {
-  constructor(type) {
-    this.type = type;
+  defaultPrevented = false;
+  timeStamp = performance.now();
+
+  constructor(type, { bubbles = false, cancelable = false } = {}) {
+    Object.assign(this, { type, bubbles, cancelable });
+  }
+
+  preventDefault() {
+    this.defaultPrevented = this.cancelable;
+  }
+
+  stopImmediatePropagation() {
+    stopped.add(this);
+  }
+
+  // Targets have no parents for an event to go on to.
+  stopPropagation() {}
+}
+
+class CustomEvent extends Event {
+  constructor(type, options) {
+    super(type, options);
+    this.detail = options?.detail ?? null;
+  }
+}
+
+class MessageEvent extends Event {
+  constructor(type, { data = null, origin = "", lastEventId = "", ...options } = {}) {
+    super(type, options);
+    Object.assign(this, { data, origin, lastEventId });
   }
 }
 
@@ -11,8 +43,9 @@ class EventTarget {
   #listeners = [];
 
   addEventListener(type, listener, options) {
-    this.removeEventListener(type, listener);
+    if (!listener || options?.signal?.aborted || this[LISTENERS](type).includes(listener)) return;
     this.#listeners.push({ type, listener, once: options?.once });
+    options?.signal?.addEventListener("abort", () => this.removeEventListener(type, listener));
   }
 
   removeEventListener(type, listener) {
@@ -20,11 +53,19 @@ class EventTarget {
   }
 
   dispatchEvent(event) {
-    for (const { type, listener, once } of this.#listeners.filter((it) => it.type === event.type)) {
+    for (const name of ["target", "currentTarget"])
+      Object.defineProperty(event, name, { value: this, configurable: true });
+    for (const entry of this.#listeners.filter((it) => it.type === event.type)) {
+      const { type, listener, once } = entry;
+      if (stopped.has(event) || !this.#listeners.includes(entry)) continue;
       if (once) this.removeEventListener(type, listener);
-      guarded(listener, Object.assign(event, { target: this }));
+      guarded(() => (typeof listener === "function" ? listener.call(this, event) : listener.handleEvent(event)));
     }
-    return true;
+    return !event.defaultPrevented;
+  }
+
+  [LISTENERS](type) {
+    return this.#listeners.filter((it) => it.type === type).map((it) => it.listener);
   }
 }
 
@@ -38,6 +79,9 @@ function abort(signal, reason = new DOMException("This operation was aborted", "
 
 class AbortSignal extends EventTarget {
   aborted = false;
+  reason = undefined;
+  onabort = null;
+  [Symbol.toStringTag] = "AbortSignal";
 
   static abort = (reason) => abort(new AbortSignal(), reason);
 
@@ -69,4 +113,4 @@ class AbortController {
   }
 }
 
-module.exports = { Event, EventTarget, AbortSignal, AbortController };
+module.exports = { Event, CustomEvent, MessageEvent, EventTarget, AbortSignal, AbortController };

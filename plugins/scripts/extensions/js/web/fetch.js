@@ -1,76 +1,76 @@
-// `fetch`, through the host. The first request to an origin asks the user.
-const { begin, end, need, unlessAborted } = require("host");
-const { unsupported } = require("errors");
-const { toBytes, fromBytes, joined } = require("node/bytes");
+// `fetch`. It follows redirects itself, so that the user can be asked about each new origin.
+const { exchange } = require("web/exchange");
 
-/** The host sets these. */
-const HOSTS_OWN = ["host", "content-length", "connection", "transfer-encoding", "accept-encoding"];
+const MAX_REDIRECTS = 20;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const WITHOUT_BODY = [204, 205, 304];
+const CREDENTIALS = ["authorization", "proxy-authorization", "cookie"];
+const DECODERS = { gzip: "gzip", "x-gzip": "gzip", deflate: "deflate" };
 
-class Headers extends Map {
-  constructor(given = []) {
-    super();
-    for (const [name, value] of Symbol.iterator in given ? given : Object.entries(given)) this.append(name, value);
-  }
+/** Code looks for these words, and for the cause beneath them. */
+const failed = (cause) => new TypeError("fetch failed", { cause });
 
-  get = (name) => super.get(name.toLowerCase()) ?? null;
-  has = (name) => super.has(name.toLowerCase());
-  set = (name, value) => void super.set(name.toLowerCase(), String(value));
-  delete = (name) => void super.delete(name.toLowerCase());
-  append = (name, value) => this.set(name, this.has(name) ? `${this.get(name)}, ${value}` : value);
+function redirected(sent, status, location) {
+  const url = new URL(location, sent.url);
+  const becomesGet = status === 303 ? sent.method !== "HEAD" : status <= 302 && sent.method === "POST";
+  const isElsewhere = url.origin !== new URL(sent.url).origin;
+  const isDropped = (name) =>
+    (becomesGet && name.startsWith("content-")) || (isElsewhere && CREDENTIALS.includes(name));
+  const headers = sent.headers.filter(([name]) => !isDropped(name));
+  return { ...sent, url: url.href, headers, ...(becomesGet && { method: "GET", body: undefined }) };
 }
 
-class Body {
-  #chunks;
-
-  constructor(chunks, cancel) {
-    this.#chunks = chunks;
-    this.cancel = async () => cancel?.();
-  }
-
-  getReader = () => ({ read: async () => this.#chunks.next(), cancel: this.cancel, releaseLock() {} });
-  [Symbol.asyncIterator] = () => ({ next: async () => this.#chunks.next() });
+function bodyOf({ read, close }, encoding) {
+  const pull = async (controller) => {
+    const bytes = await read();
+    if (bytes) controller.enqueue(bytes);
+    else controller.close();
+  };
+  const stream = new ReadableStream({ pull, cancel: close }, { highWaterMark: 0 });
+  return Object.hasOwn(DECODERS, encoding) ? stream.pipeThrough(new DecompressionStream(DECODERS[encoding])) : stream;
 }
 
-class Response {
-  constructor(body, { status = 200, statusText = "", headers } = {}) {
-    Object.assign(this, { status, statusText, ok: status >= 200 && status < 300, headers: new Headers(headers) });
-    this.body = body instanceof Body ? body : new Body([toBytes(body ?? "")].values());
-  }
-
-  bytes = async () => joined(await Array.fromAsync(this.body));
-  arrayBuffer = async () => (await this.bytes()).buffer;
-  text = async () => fromBytes(await this.bytes(), "utf8").replace(/^\ufeff/, "");
-  json = async () => JSON.parse(await this.text());
+function respond(answer, { method, url }, isRedirected) {
+  const headers = new Headers(answer.headers);
+  const isEmpty = method === "HEAD" || WITHOUT_BODY.includes(answer.status);
+  if (isEmpty) answer.close();
+  const body = isEmpty ? null : bodyOf(answer, headers.get("content-encoding"));
+  const response = new Response(body, { status: answer.status, statusText: answer.reason, headers });
+  return Object.defineProperties(response, { url: { value: url }, redirected: { value: isRedirected } });
 }
 
-/** Holds a response open only while its extension can still read it. */
-const unread = new FinalizationRegistry(end);
-
-async function* chunks(id, signal) {
-  try {
-    for (;;) {
-      const bytes = await unlessAborted(begin("next", { of: id }), signal);
-      if (!bytes?.length) return;
-      yield bytes;
-    }
-  } finally {
-    end(id);
-  }
+function fromDataUrl(url) {
+  const [, type, isBase64, data] = /^data:([^,]*?)(;base64)?,(.*)$/s.exec(url) ?? [];
+  const body = Buffer.from(decodeURIComponent(data), isBase64 ? "base64" : "utf8");
+  return new Response(body, { headers: { "content-type": type || "text/plain" } });
 }
 
-async function fetch(target, { method = "GET", headers: given, body, signal, redirect } = {}) {
-  if (redirect === "manual") throw unsupported("fetch without following redirects");
-  const [url, headers] = [String(target), new Headers(given)];
-  need(`http:${url}`);
-  if (typeof body === "object" && typeof body?.getAll === "function" && !headers.has("content-type")) {
-    headers.set("content-type", "application/x-www-form-urlencoded");
+async function fetch(target, options) {
+  const request = new Request(target, { duplex: "half", ...options, dispatcher: undefined });
+  if (request.url.startsWith("data:")) return fromDataUrl(request.url);
+  const { method, url, redirect } = request;
+  const signal = options?.signal ?? target.signal;
+  // Not every encoding can be undone here, and a server that is offered none sends the body as it is.
+  const headers = [...request.headers].filter(([name]) => name !== "accept-encoding");
+  for (const usual of [
+    ["accept", "*/*"],
+    ["user-agent", "node"],
+  ])
+    if (!request.headers.has(usual[0])) headers.push(usual);
+  let sent = { method, url, headers, body: new Uint8Array(await request.arrayBuffer()), signal };
+  for (let count = 0; count <= MAX_REDIRECTS; count++) {
+    const answer = await exchange(sent).catch((error) => {
+      // A refusal says what to grant, so it is not hidden beneath other words.
+      throw signal?.aborted || error.code === "EACCES" ? error : failed(error);
+    });
+    const [, location] = answer.headers.find(([name]) => name === "location") ?? [];
+    if (!REDIRECTS.includes(answer.status) || !location || redirect === "manual")
+      return respond(answer, sent, count > 0);
+    answer.close();
+    if (redirect === "error") throw failed(new Error("unexpected redirect"));
+    sent = redirected(sent, answer.status, location);
   }
-  const sent = [...headers].filter(([name]) => !HOSTS_OWN.includes(name));
-  const sending = begin("fetch", { method: method.toUpperCase(), url, headers: sent }, toBytes(body ?? ""));
-  const head = await unlessAborted(sending, signal);
-  const stream = chunks(sending.id, signal);
-  unread.register(stream, sending.id);
-  return Object.assign(new Response(new Body(stream, () => end(sending.id)), head), { url });
+  throw failed(new Error("redirect count exceeded"));
 }
 
-module.exports = { fetch, Headers, Response };
+module.exports = { fetch };

@@ -1,30 +1,40 @@
-// The parts of `Intl` that need no data on languages. Numbers are written the American way.
+// The common parts of `Intl`. There is no data on languages here, so all is written in English.
 const { now } = require("host");
-const { withStubs } = require("errors");
+const { NEEDS_NODE, withStubs } = require("errors");
+const { withLazy, membersOf } = require("node/lazy");
 
 class Segmenter {
   constructor(_, { granularity = "grapheme" } = {}) {
     this.granularity = granularity;
   }
 
+  #split(input) {
+    if (this.granularity === "sentence") return input.match(/.+?(?:[.!?]+\s+|\n+|$)/gs) ?? [];
+    return this.granularity === "word" ? now("words", input) : now("graphemes", input).map(([text]) => text);
+  }
+
   segment(input) {
-    const parts = this.granularity === "word" ? now("words", input) : now("graphemes", input).map(([text]) => text);
     let end = 0;
-    return parts.map((segment) => {
+    const all = this.#split(String(input)).map((segment) => {
       end += segment.length;
       return { segment, index: end - segment.length, input, isWordLike: /[\p{L}\p{N}]/u.test(segment) };
     });
+    return Object.assign(all, { containing: (at = 0) => all.find((it) => at < it.index + it.segment.length) });
   }
 }
 
-class NumberFormat {
-  constructor(_, { minimumFractionDigits: least = 0, maximumFractionDigits: most = Math.max(3, least) } = {}) {
-    this.format = (number) => {
-      const [whole, fraction = ""] = Number(number).toFixed(most).split(".");
-      const kept = fraction.replace(/0+$/, "").padEnd(least, "0");
-      return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (kept && `.${kept}`);
-    };
-  }
-}
+/** It can be called without `new`, as the older parts of `Intl` can. */
+const callable = (from, name) => () =>
+  new Proxy(require(from)[name], { apply: (Kind, _, given) => new Kind(...given) });
 
-module.exports = { Intl: withStubs("Intl", { Segmenter, NumberFormat }) };
+const members = withLazy(
+  { Segmenter, getCanonicalLocales: (locales = []) => [locales].flat() },
+  {
+    Collator: callable("web/intl/collator", "Collator"),
+    DateTimeFormat: callable("web/intl/dates", "DateTimeFormat"),
+    NumberFormat: callable("web/intl/numbers", "NumberFormat"),
+    ...membersOf("web/intl/words", "PluralRules ListFormat RelativeTimeFormat"),
+  },
+);
+
+module.exports = { Intl: withStubs("Intl", members, NEEDS_NODE) };

@@ -8,11 +8,12 @@ const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 /** pinion's tools start at the workspace. */
 function moved(name, cwd, input, { spawnHook, commandPrefix }) {
   if (name !== "bash")
-    return cwd === about.cwd ? input : { ...input, path: require("node/path").resolve(cwd, input.path ?? "") };
-  const given = { command: [commandPrefix ?? [], input.command].flat().join("\n"), cwd, env: { ...process.env } };
+    return cwd === about.cwd ? input : { ...input, path: require("node:path").resolve(cwd, input.path ?? "") };
+  const usual = spawnHook ? { ...process.env } : {};
+  const given = { command: [commandPrefix ?? [], input.command].flat().join("\n"), cwd, env: { ...usual } };
   const wanted = spawnHook?.(given) ?? given;
-  const settings = require("node/process")
-    .additions(wanted.env)
+  const settings = Object.entries(wanted.env ?? {})
+    .filter(([key, value]) => value !== undefined && value !== usual[key])
     .map(([key, value]) => `export ${quoted(`${key}=${value}`)}`);
   const entering = wanted.cwd === about.cwd ? [] : [`cd ${quoted(wanted.cwd)} || exit`];
   return { ...input, command: [...entering, ...settings, wanted.command].join("\n") };
@@ -26,7 +27,7 @@ function create(name, cwd = about.cwd, options = {}) {
     if (!run) throw unsupported(`operations for the tool ${name}`);
     const text = await run(
       options.operations,
-      { ...input, path: require("node/path").resolve(cwd, input.path ?? "") },
+      { ...input, path: require("node:path").resolve(cwd, input.path ?? "") },
       cwd,
       signal,
     );

@@ -1,18 +1,17 @@
 // The tools on an extension's own `operations`, which reach files and commands somewhere else. They take only text.
-const { fromBytes, toBytes, joined } = require("node/bytes");
 const { truncateHead, truncateTail } = require("packages/coding-agent/truncation");
 
 async function runThrough(operations, command, cwd, options) {
   const pieces = [];
   const { exitCode } = await operations.exec(command, cwd, {
     ...options,
-    onData: (data) => pieces.push(toBytes(data)),
+    onData: (data) => pieces.push(Buffer.from(data)),
   });
-  const { content, truncated } = truncateTail(fromBytes(joined(pieces), "utf8"));
+  const { content, truncated } = truncateTail(Buffer.concat(pieces).toString());
   return { output: truncated ? `[The start is left out.]\n${content}` : content, exitCode };
 }
 
-const textAt = async (operations, path) => fromBytes(toBytes(await operations.readFile(path)), "utf8");
+const textAt = async (operations, path) => Buffer.from(await operations.readFile(path)).toString();
 
 const tools = {
   async bash(operations, { command, timeout }, cwd, signal) {
@@ -27,7 +26,7 @@ const tools = {
     return next < lines.length ? `${content}\n[There are ${lines.length} lines. Go on with offset ${next}.]` : content;
   },
   async write(operations, { path, content }) {
-    await operations.mkdir(require("node/path").dirname(path));
+    await operations.mkdir(require("node:path").dirname(path));
     await operations.writeFile(path, content);
     return `Wrote ${path}.`;
   },
@@ -41,6 +40,15 @@ const tools = {
     }
     await operations.writeFile(path, text);
     return `Edited ${path}.`;
+  },
+  async ls(operations, { path, limit = 500 }) {
+    const names = [...(await operations.readdir(path))].sort().slice(0, limit);
+    const marked = async (name) => ((await operations.stat(`${path}/${name}`)).isDirectory() ? `${name}/` : name);
+    return (await Promise.all(names.map(marked))).join("\n") || "(The folder is empty.)";
+  },
+  async find(operations, { path, pattern, limit = 1000 }) {
+    const found = await operations.glob(pattern, path, { ignore: ["**/node_modules/**", "**/.git/**"], limit });
+    return found.map((file) => file.replace(`${path}/`, "")).join("\n") || "(No file matches.)";
   },
 };
 

@@ -1,9 +1,9 @@
 // Cuts a tool's output to a size.
-const { encode, decode } = require("web/text");
-
 const DEFAULT_MAX_BYTES = 50 * 1024;
 const DEFAULT_MAX_LINES = 2000;
 
+const encode = (text) => new TextEncoder().encode(text);
+const decode = (bytes) => new TextDecoder().decode(bytes);
 const linesOf = (text) => (text === "" ? [] : text.replace(/\n$/, "").split("\n"));
 
 function truncate(text, { maxLines = DEFAULT_MAX_LINES, maxBytes = DEFAULT_MAX_BYTES } = {}, keepsEnd) {

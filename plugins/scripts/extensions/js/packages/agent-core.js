@@ -1,0 +1,14 @@
+// pi-agent-core: pinion's own agent loop, under its names.
+const { stub } = require("errors");
+
+const own = {
+  DEFAULT_AGENT_IDENTITY: {},
+  streamProxy: stub("streamProxy", "Give the agent a streamFn of your own, or none."),
+};
+const PARTS = {
+  agent: "Agent",
+  loop: "agentLoop agentLoopContinue runAgentLoop runAgentLoopContinue setDefaultStreamFn",
+  "tool-call": "runToolCall",
+};
+
+module.exports = require("packages/lazy").withParts(own, PARTS, (part) => require(`pi/agent/${part}`));

@@ -1,0 +1,1 @@
+module.exports = require("unenv/node/diagnostics_channel").default;

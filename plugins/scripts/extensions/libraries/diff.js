@@ -1,0 +1,1 @@
+export { createTwoFilesPatch, FILE_HEADERS_ONLY, structuredPatch } from "diff";

@@ -1,0 +1,1 @@
+export { addAbortListener, EventEmitterAsyncResource, on, once } from "unenv/node/events";

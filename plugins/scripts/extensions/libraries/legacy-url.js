@@ -1,0 +1,1 @@
+export { domainToASCII, domainToUnicode, format, parse, resolve, Url, urlToHttpOptions } from "unenv/node/url";

@@ -1,0 +1,1 @@
+export { win32 } from "path-unified";

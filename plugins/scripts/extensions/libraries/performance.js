@@ -1,0 +1,1 @@
+module.exports = require("unenv/node/perf_hooks").default;

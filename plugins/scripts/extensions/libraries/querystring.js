@@ -1,0 +1,1 @@
+module.exports = require("unenv/node/querystring").default;

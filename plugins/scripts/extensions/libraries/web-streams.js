@@ -1,0 +1,1 @@
+export * from "./node_modules/web-streams-polyfill/dist/ponyfill.mjs";
