@@ -136,7 +136,7 @@ def soak(world: World, scale: int) -> Figures:
         with (world.root / "log").open("rb") as file:
             file.seek(0, os.SEEK_END)
             write_version(version)
-            until(lambda: b"Loaded the plugin" in file.read(), 0.02)
+            until(lambda: b"Reloaded the plugin" in file.read(), 0.02)
         if version % (50 * scale) == 0:
             turn = f"turn {version * 10}"
             figures[f"{turn}, resident MB"] = megabytes(world.pid, "VmRSS")

@@ -39,7 +39,7 @@ fn the_provider_and_the_strategy_are_swapped_in_mid_conversation() {
         assert!(rpc.prompt("hello").to_string().contains(&format!("said by p {now}")));
         assert_eq!(rpc.ask(json!({"type": "compact"}))["data"]["summary"], format!("cut by p {now}"));
         world.write("p.wasm", version(next));
-        rpc.notice("Loaded the plugin p.");
+        rpc.notice("Reloaded the plugin p.");
     }
     assert_eq!(world.session_files().len(), 1);
 }
@@ -106,7 +106,7 @@ fn what_another_terminal_installs_updates_and_removes_is_live() {
 
     world.write("~/p.wasm", puppet(&json!({"version": "2"})));
     manage(&["update"]);
-    rpc.notice("Loaded the plugin p.");
+    rpc.notice("Reloaded the plugin p.");
     assert_eq!(call(&world, &mut rpc, json!([["get", "kept"]])), "p 2: yes");
 
     manage(&["remove", "p"]);
@@ -116,7 +116,7 @@ fn what_another_terminal_installs_updates_and_removes_is_live() {
     manage(&["install", "--yes", "--link", "../p.wasm"]);
     rpc.notice("Loaded the plugin p.");
     world.write("~/p.wasm", puppet(&json!({"version": "3"})));
-    rpc.notice("Loaded the plugin p.");
+    rpc.notice("Reloaded the plugin p.");
     assert_eq!(call(&world, &mut rpc, json!([])), "p 3: ");
 }
 

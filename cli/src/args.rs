@@ -37,6 +37,9 @@ pub struct Args {
     pub list_models: Option<String>,
 
     #[arg(skip)]
+    pub only_continues: bool,
+
+    #[arg(skip)]
     pub plugin_flags: BTreeMap<String, String>,
 
     /// Go on with the session last used in this folder. With -p and no prompt, finish a run that was cut short

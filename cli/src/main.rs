@@ -44,7 +44,12 @@ async fn run(args: Args) -> Result<ExitCode> {
         return exit_code(commands::list_models::run(&args.options()?, search));
     }
     if args.is_interactive() {
-        return pinion_interface::run(args.options()?, args.terminal.overrides(), args.start()).await;
+        let (options, mut start) = (args.options()?, args.start());
+        // A served session would ignore any other flag, such as a stricter sandbox.
+        if args.only_continues {
+            start.served = commands::served::latest(&options).await;
+        }
+        return pinion_interface::run(options, args.terminal.overrides(), start).await;
     }
     ensure!(!args.resume, "--resume needs the terminal interface. `pinion sessions` lists ids for --session.");
     if let Mode::Rpc | Mode::Acp = args.mode {

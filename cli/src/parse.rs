@@ -22,6 +22,10 @@ const LONG_SHORT_FLAGS: [(&str, &str); 7] = [
     ("-xt", "--exclude-tools"),
 ];
 
+/// The commands that people know from other agents, each with pinion's own.
+const OTHER_AGENTS_COMMANDS: [(&str, &str); 4] =
+    [("login", "auth login"), ("logout", "auth logout"), ("resume", "--resume"), ("version", "--version")];
+
 /// Parses the arguments. Exits on `--help`, and on a mistake.
 pub fn process_arguments() -> Args {
     let mut in_flags = true;
@@ -36,8 +40,27 @@ pub fn process_arguments() -> Args {
     if arguments.get(first_other).and_then(|name| name.to_str()).is_some_and(Command::has_subcommand) {
         let common: Vec<_> = arguments.drain(1..first_other).collect();
         arguments.splice(2..2, common);
+    } else if let Some([word]) = arguments.get(first_other..)
+        && let Some((word, meant)) = word.to_str().and_then(|word| Some((word, command_like(word)?)))
+    {
+        report(&format!(
+            "There is no command {word}. Did you mean `pinion {meant}`? To send it as a prompt, run `pinion -- {word}`."
+        ));
+        std::process::exit(2);
     }
-    with_plugin_flags(arguments)
+    let only_continues = matches!(arguments.get(first_other..), Some([flag]) if flag == "-c" || flag == "--continue");
+    let mut args = with_plugin_flags(arguments);
+    args.only_continues = only_continues;
+    args
+}
+
+/// The command that a lone word was likely meant to be.
+fn command_like(word: &str) -> Option<String> {
+    let (command, word) = (Args::command(), word.to_lowercase());
+    let own = command.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| (it.get_name(), it.get_name()));
+    let most_slips = [4, 8].into_iter().filter(|length| word.len() >= *length).count();
+    let slips = own.chain(OTHER_AGENTS_COMMANDS).map(|(name, meant)| (strsim::damerau_levenshtein(&word, name), meant));
+    slips.min().filter(|(slips, _)| *slips <= most_slips && !word.starts_with('-')).map(|(_, meant)| meant.into())
 }
 
 /// Plugins add flags, and flags say which plugins there are. So an unknown flag leads to a second parse.

@@ -79,3 +79,17 @@ fn dialogs_and_surfaces_wait_for_whoever_attaches() {
     third.write("x\r");
     see(&third, "red|");
 }
+
+#[test]
+fn continuing_a_served_session_attaches_to_it() {
+    let world = world();
+    world.server.script([blocking_call()]);
+    let _served = Served::start(&world, &[]);
+    let first = attach(&world, &[]);
+    first.write("begin\r");
+    see(&first, "│ waiting");
+    let mut command = world.command(PINION);
+    command.arg("-c");
+    let second = Screen::start(command);
+    ["attached", "│ waiting"].iter().for_each(|text| see(&second, text));
+}

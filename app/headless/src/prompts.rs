@@ -106,7 +106,7 @@ pub fn over_budget(session: &AgentSession, limit: Limit) -> ExitCode {
     let options = session.options();
     let remedy = match (options.session, session.agent().can_resume()) {
         (SessionChoice::Unsaved, _) => "",
-        (_, true) => " To go on, run `pinion -c -p`.",
+        (_, true) => " To continue, run `pinion -c -p`.",
         (_, false) => " The prompts that are left were not sent.",
     };
     report(&format!("{}{remedy}", options.budget.explain(limit)));

@@ -31,7 +31,7 @@ pub async fn check_setup(options: &Options) -> Result<Vec<Finding>> {
         let reachable = async {
             let (model, count) = provider?;
             loaded.client().check(&model, &environment.http).await?;
-            Ok(format!("The provider {} has {count} model(s), and its key or needs none.", model.provider))
+            Ok(format!("The provider {} is ready. Models: {count}.", model.provider))
         };
         findings.push(reachable.await);
     }

@@ -12,7 +12,7 @@ use pinion_error::{Error, Result};
 use pinion_history::{History, find_entry, prompt_at};
 use pinion_sandbox::Policy;
 use pinion_session::{Body, Branch, NodeId, Record, Tree};
-use pinion_snapshot::{Change, SnapshotId};
+use pinion_snapshot::{Change, Contents, SnapshotId};
 use pinion_types::{Content, UserContent, UserMessage};
 use serde::{Deserialize, Serialize};
 
@@ -119,6 +119,11 @@ impl Rewinder {
         drop(branch);
         let prompt = Some(index + 1);
         self.with_files(RewindPlan { files: None, destination, from, origin, prompt, follows: None }, snapshot)
+    }
+
+    /// Reads both versions of each file that a plan changes.
+    pub fn contents<'a>(&self, plan: &'a RewindPlan) -> Result<impl Iterator<Item = Contents> + use<'a>> {
+        Ok(plan.files.as_ref().map(|files| self.workspace.snapshots.contents(files)).transpose()?.into_iter().flatten())
     }
 
     /// Plans undoing this lane's last rewind. An undo is a rewind too, so a second one redoes it.

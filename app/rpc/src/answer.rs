@@ -116,6 +116,9 @@ pub enum Answer {
     GetRewindPoints {
         points: Vec<RewindPoint>,
     },
+    GetChanges {
+        files: Vec<ChangedFile>,
+    },
     Rewind(Rewound),
     UndoRewind(Rewound),
     GetPlugins {
@@ -379,6 +382,16 @@ pub struct Rewound {
     /// Whether the rewind compares the files at all.
     pub covers_files: bool,
     pub moves_conversation: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChangedFile {
+    /// The path below the workspace.
+    pub path: String,
+    #[schemars(extend("enum" = ["added", "modified", "deleted"]))]
+    pub status: String,
+    /// The hunks of a unified diff. Null for a file that is not UTF-8 or has 1 MiB, and once the answer has 4 MiB.
+    pub patch: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

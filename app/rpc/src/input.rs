@@ -157,6 +157,8 @@ pub enum Command {
     AbortBash,
     /// Lists the prompts of the branch.
     GetRewindPoints,
+    /// Lists how the files have changed since just before this prompt, whoever changed them.
+    GetChanges { entry_id: String },
     /// Goes back to just before this prompt. With `dryRun`, it only says what would change.
     /// With that answer as `expected`, it is refused if it would now do anything else.
     Rewind { entry_id: String, scope: Option<RewindScope>, dry_run: Option<bool>, expected: Option<Rewound> },

@@ -32,6 +32,6 @@ mod tree;
 pub use config::{Config, Limits};
 pub use error::Error;
 pub use id::SnapshotId;
-pub use plan::{Action, Change, Plan, Restore, Skipped};
+pub use plan::{Action, Change, Contents, Plan, Restore, Skipped};
 pub use rules::Rules as IgnoreRules;
 pub use snapshots::Snapshots;

@@ -53,6 +53,15 @@ pub struct Change {
     pub action: Action,
 }
 
+/// What a changed path holds at the two ends of a [`Plan`]. A link counts as its target, and what is absent as empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contents {
+    /// The path, and what a restore would do to it.
+    pub change: Change,
+    /// The text in the snapshot, and the text now. It is `None` if either is too large, or is not UTF-8.
+    pub texts: Option<(String, String)>,
+}
+
 /// What a restore does to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]

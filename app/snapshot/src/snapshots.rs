@@ -1,7 +1,7 @@
 //! The entry points that take, plan and restore snapshots.
 
 use std::collections::HashSet;
-use std::io;
+use std::io::{self, Read};
 use std::num::NonZero;
 use std::path::Path;
 use std::thread::available_parallelism;
@@ -20,9 +20,10 @@ use crate::save::Saver;
 use crate::scan::{Coverage, scan};
 use crate::store::{Store, touch};
 use crate::tree::{Selection, selection_of};
-use crate::{Config, Error, Limits, Plan, Restore, Skipped, SnapshotId, prune};
+use crate::{Config, Contents, Error, Limits, Plan, Restore, Skipped, SnapshotId, prune};
 
 const ONLY_PARTIAL: &str = "it is no project, so only what the file tools changed was saved";
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_THREADS: usize = 8;
 const STACK_BYTES: usize = 32 << 20;
 
@@ -150,6 +151,22 @@ impl Snapshots {
         }
         let restore = Restore { before, target: id.clone() };
         Ok(Plan { root, changes: changes(&steps), skipped, all_changes, restore, earlier, steps })
+    }
+
+    /// Reads both versions of each path that a plan changes, one path at a time.
+    pub fn contents<'a>(&self, plan: &'a Plan) -> Result<impl Iterator<Item = Contents> + use<'a>, Error> {
+        let (_, store) = self.holding(&plan.restore.target)?;
+        let text = move |state: &State| match state {
+            State::File { content, .. } => {
+                let text = io::read_to_string(store.objects.open(*content).ok()?.take(MAX_TEXT_BYTES)).ok();
+                text.filter(|text| (text.len() as u64) < MAX_TEXT_BYTES && !text.contains('\0'))
+            }
+            State::Link { target } => Some(format!("{}\n", target.display())),
+            State::Absent | State::Folder { .. } => Some(String::new()),
+        };
+        let read =
+            move |step: &Step| Some(Contents { change: step.change()?, texts: text(&step.to).zip(text(&step.from)) });
+        Ok(flatten(&plan.steps).into_iter().filter_map(read))
     }
 
     /// Carries out a plan, unless it would now be another plan. It asks before each path whether to stop.

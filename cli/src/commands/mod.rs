@@ -11,7 +11,7 @@ mod plugin;
 mod reference;
 mod rewind;
 mod serve;
-mod served;
+pub mod served;
 pub mod sessions;
 mod setup;
 mod stats;

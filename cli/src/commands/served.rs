@@ -101,6 +101,15 @@ async fn attach(options: Options, args: Attach) -> Result<ExitCode> {
     pinion_interface::run(Options { workspace, ..options }, args.terminal.overrides(), start).await
 }
 
+/// The way to this folder's latest session, if the local server has it loaded.
+pub async fn latest(options: &Options) -> Option<Served> {
+    let client = Client::connect(Address::local(options).ok()?).await.ok()?;
+    let id = options.sessions().ok()?.here().ok()?.into_iter().next()?.header.id;
+    client.sessions().await.ok()?.iter().find(|served| served.id == id && served.is_loaded)?;
+    let (workspace, trust_project) = (Some(options.workspace.clone()), options.trust_project);
+    Some(Served { client, target: Target { session: Some(id), new: false, workspace, trust_project }, is_local: true })
+}
+
 /// Returns the dialog's id, if the record asks whether to run without a guard.
 fn unguarded_question(record: &Record) -> Option<String> {
     let Record::ExtensionUiRequest(request) = record else { return None };

@@ -10,8 +10,6 @@ mod draft;
 mod in_place;
 pub mod nofollow;
 mod replacement;
-#[cfg(test)]
-mod tests;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

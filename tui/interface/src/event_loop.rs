@@ -153,8 +153,8 @@ fn resume_hint(session: &Session, options: &Options) -> Option<String> {
     let status = Some(session.status()).filter(|status| status.is_saved)?;
     let (lead, command) = match (session.is_served(), status.is_running) {
         (true, true) => ("The run goes on. To come back", "attach"),
-        (true, false) => ("To go on", "attach"),
-        (false, _) => ("To go on", "--session"),
+        (true, false) => ("To resume", "attach"),
+        (false, _) => ("To resume", "--session"),
     };
     let id = short_id(&status.session_id);
     let found = || options.sessions().and_then(|all| all.find(id));

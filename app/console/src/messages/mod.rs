@@ -55,7 +55,7 @@ pub fn plan_lines(plan: &Rewound) -> Vec<String> {
         lines.push(format!("{action:8}  {}{reason}", path.escape_debug()));
     }
     let conversation =
-        if plan.moves_conversation { "moves too. What it leaves stays in the session" } else { "stays as it is" };
+        if plan.moves_conversation { "goes back too. Later messages stay in /tree" } else { "stays as it is" };
     lines.push(format!("The conversation {conversation}."));
     lines
 }

@@ -48,10 +48,11 @@ impl PluginHost {
             subscriber.reloaded(&new, index == 0);
         }
         for name in new.iter().map(|plugin| &plugin.manifest().name) {
-            if old.iter().any(|earlier| earlier.name() == name) {
+            let is_known = old.iter().any(|earlier| earlier.name() == name);
+            if is_known {
                 *self.reloads.versions.lock().unwrap().entry(name.into()).or_default() += 1;
             }
-            self.context.inform(format!("Loaded the plugin {name}."));
+            self.context.inform(format!("{} the plugin {name}.", if is_known { "Reloaded" } else { "Loaded" }));
         }
         let gone = old.iter().filter(|earlier| current.iter().all(|now| now.name() != earlier.name()));
         gone.for_each(|earlier| self.context.inform(format!("Unloaded the plugin {}.", earlier.name())));

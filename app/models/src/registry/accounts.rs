@@ -121,9 +121,10 @@ impl Registry {
     pub fn save_server(&self, provider: &str, base_url: Option<&str>) -> Result<()> {
         let (file, name) = (&self.models_file, check_name("provider's name", provider)?);
         let set = |key: &[&str], value| edit::set::<Value>(file, key, Some(value));
-        match (self.providers.get(name), base_url) {
+        let completed = base_url.and_then(completed_address);
+        match (self.providers.get(name), completed.as_deref().or(base_url)) {
             (_, Some(url)) if !url.starts_with("http://") && !url.starts_with("https://") => {
-                Err(Error::Invalid(format!("{url:?} is no address. Give one like http://localhost:8000/v1.")))
+                Err(Error::Invalid(format!("{url:?} is not an HTTP address. Give one like http://localhost:8000/v1.")))
             }
             (Some(_), Some(url)) => set(&["providers", name, "baseUrl"], url.into()),
             (Some(known), None) if known.is_configured => Ok(()),
@@ -185,4 +186,10 @@ impl Registry {
         let saved = pinion_files::replace(&file, id.as_bytes());
         saved.map(|()| id).map_err(|cause| Error::unwritable(&file, cause))
     }
+}
+
+/// Makes a URL of `HOST:PORT`, which is how a local server prints its address.
+fn completed_address(typed: &str) -> Option<String> {
+    let (authority, path) = typed.split_once('/').unwrap_or((typed, "v1"));
+    authority.rsplit_once(':')?.1.parse::<u16>().ok().map(|_| format!("http://{authority}/{path}"))
 }

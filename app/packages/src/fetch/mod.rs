@@ -38,7 +38,9 @@ pub(crate) async fn fetch(source: &Source, context: Context<'_>) -> Result<Conte
     let mut contents = match source {
         Source::Local(path) if path.is_dir() => folder::read(path)?,
         Source::Local(path) if !path.exists() => {
-            fail!("There is no file or folder {label}. Check the path; a repository is named git:host/path.")
+            fail!(
+                "There is no file or folder {label}. For a package on npm, use npm:{label}. For a repository, use git:HOST/PATH."
+            )
         }
         Source::Local(path) if is_script(&label) => folder::read_script(path)?,
         Source::Npm(package) => npm::read(package, context).await?,

@@ -8,7 +8,7 @@ use pinion::types::text_of;
 use pinion::{AgentSession, BranchSummary, Error, Overrides, Result};
 use serde_json::Value;
 
-use super::{Driver, entries, listings, models, prompting, state};
+use super::{Driver, entries, listings, models, prompting, rewind, state};
 use crate::answer::Answer;
 use crate::{Command, DialogAnswer, HistoryChange, Queue};
 
@@ -171,6 +171,7 @@ impl Driver {
             Command::GetRewindPoints => {
                 Answer::GetRewindPoints { points: session.rewinder().points()?.into_iter().map(Into::into).collect() }
             }
+            Command::GetChanges { entry_id } => Answer::GetChanges { files: rewind::changes(session, &entry_id)? },
             Command::Rewind { entry_id, scope, dry_run, expected } => {
                 let plan = session.rewinder().plan(&entry_id, scope.unwrap_or_default())?;
                 Answer::Rewind(self.rewind(&plan, dry_run, expected)?)

@@ -1,13 +1,20 @@
 //! Plans and applies a rewind to before a prompt.
 
 use std::path::Path;
+use std::time::Duration;
 
+use pinion::snapshot::{Action, Contents};
 use pinion::types::text_of;
-use pinion::{Error, Result, RewindPlan};
+use pinion::{AgentSession, Error, Result, RewindPlan, RewindScope};
+use similar::TextDiff;
 
 use super::Driver;
 use crate::HistoryChange;
-use crate::answer::{RewindPoint, Rewound, RewoundFile};
+use crate::answer::{ChangedFile, RewindPoint, Rewound, RewoundFile};
+
+const MAX_PATCHES_BYTES: usize = 4 << 20;
+/// After this long, a file's diff is still right, and may be longer than it has to be.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 impl From<pinion::RewindPoint> for RewindPoint {
     fn from(pinion::RewindPoint { id, prompt, has_snapshot }: pinion::RewindPoint) -> Self {
@@ -32,6 +39,25 @@ impl From<&RewindPlan> for Rewound {
             moves_conversation: plan.moves_conversation(),
         }
     }
+}
+
+/// Lists what has happened to the files since a prompt, which is what a rewind would take back.
+pub fn changes(session: &AgentSession, entry_id: &str) -> Result<Vec<ChangedFile>> {
+    let (rewinder, mut room) = (session.rewinder(), MAX_PATCHES_BYTES);
+    let plan = rewinder.plan(entry_id, RewindScope::Files)?;
+    let file = |Contents { change, texts }| {
+        let status = match change.action {
+            Action::Delete => "added",
+            Action::Restore => "modified",
+            Action::Recreate => "deleted",
+        };
+        let patch = texts.filter(|_| room > 0).map(|(old, new): (String, String)| {
+            TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new).unified_diff().to_string()
+        });
+        room = room.saturating_sub(patch.as_ref().map_or(0, String::len));
+        ChangedFile { path: change.path.to_string_lossy().into(), status: status.into(), patch }
+    };
+    Ok(rewinder.contents(&plan)?.map(file).collect())
 }
 
 impl Driver {

@@ -17,6 +17,17 @@ use crate::state::{Panel, Reaction, Settings, Ui};
 
 /// These providers come first in the list.
 const WELL_KNOWN: [&str; 6] = ["anthropic", "openai", "google", "openrouter", "ollama", "llama.cpp"];
+/// People search for a provider by the names of its products.
+const KNOWN_AS: [(&str, &str); 6] = [
+    ("anthropic", "claude"),
+    ("openai", "chatgpt"),
+    ("openai-codex", "chatgpt"),
+    ("google", "gemini"),
+    ("xai", "grok"),
+    ("amazon-bedrock", "aws"),
+];
+/// This provider plays a recording back, and has no account.
+const REPLAY: &str = "replay";
 
 /// Opens the models with no notices, since the session has given them all already.
 fn open_models(settings: &Settings) -> pinion::Result<Models> {
@@ -26,6 +37,7 @@ fn open_models(settings: &Settings) -> pinion::Result<Models> {
 /// Asks for a provider. The inner `None` stands for a server that is not known yet.
 pub async fn pick_provider(ui: &Ui, intro: (Role, String), first: Option<&str>) -> Result<Option<Option<String>>> {
     let mut accounts = open_models(&ui.settings)?.registry().accounts();
+    accounts.retain(|account| account.provider != REPLAY);
     let rank = |account: &Account| WELL_KNOWN.iter().position(|name| *name == account.provider).unwrap_or(usize::MAX);
     accounts.sort_by_key(|account| (!account.is_wanted, rank(account), account.provider.clone()));
     let choice = |account: &Account| {
@@ -35,11 +47,14 @@ pub async fn pick_provider(ui: &Ui, intro: (Role, String), first: Option<&str>) 
             _ => "an API key",
         };
         let aside = account.source.clone().filter(|_| account.is_wanted).unwrap_or_default();
-        Choice { aside, ..Choice::new(&account.provider, way) }
+        let known_as = KNOWN_AS.iter().find(|(provider, _)| *provider == account.provider).map_or("", |(_, it)| it);
+        let keywords = format!("{} {known_as} {}", account.provider, if account.is_server { "local" } else { "" });
+        Choice { aside, keywords, ..Choice::new(&account.provider, way) }
     };
     let mut listed: Vec<_> = accounts.iter().map(|account| (choice(account), Some(account.provider.clone()))).collect();
     let after_known = accounts.iter().take_while(|account| account.is_wanted || rank(account) < usize::MAX).count();
-    listed.insert(after_known, (Choice::new("another server", "any that speaks OpenAI's Chat Completions"), None));
+    let other = Choice::new("another server", "any that speaks OpenAI's Chat Completions");
+    listed.insert(after_known, (Choice { keywords: "another server local custom".into(), ..other }, None));
     let (choices, providers): (_, Vec<_>) = listed.into_iter().unzip();
     let place = providers.iter().position(|provider| first.is_some() && provider.as_deref() == first);
     let panel = Panel::new("Choose a provider").saying(intro.0, intro.1).searching(List::new(choices), "");
@@ -52,7 +67,7 @@ pub async fn log_in_to(ui: &Ui, provider: Option<String>) -> Result<Option<Strin
     let Some(provider) = provider else { return add_server(ui, &models).await };
     let Account { provider, has_sign_in, is_server, .. } = models.registry().account(&provider)?;
     if is_server {
-        let panel = Panel::new(format!("The address of {provider}")).editing("", "Enter alone keeps the usual one");
+        let panel = Panel::new(format!("The address of {provider}")).editing("", "Leave empty for the default");
         let Some(address) = ui.dialogs.ask(panel).await else { return Ok(None) };
         models.registry().save_server(&provider, Some(address.trim()).filter(|address| !address.is_empty()))?;
     }
@@ -91,8 +106,8 @@ async fn ask_for_key(ui: &Ui, provider: &str, is_optional: bool) -> Result<bool>
     let models = open_models(&ui.settings)?;
     let has_one = models.registry().account(provider)?.problem.is_none();
     let placeholder = match () {
-        () if is_optional => "Enter alone, if it needs none",
-        () if has_one => "Enter alone keeps the one that it has",
+        () if is_optional => "Leave empty if the server needs no key",
+        () if has_one => "Leave empty to keep the current key",
         () => "Paste it here",
     };
     let about = "It is saved in auth.json, which only you can read and the sandbox hides.";

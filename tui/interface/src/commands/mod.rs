@@ -2,6 +2,8 @@
 
 mod accounts;
 mod consent;
+mod diff;
+mod help;
 mod history;
 mod models;
 mod outline;
@@ -66,22 +68,22 @@ macro_rules! builtins {
 
 const BUILTINS: &[Builtin] = builtins! {
     "model" "[name]" Any models::model, "Choose the model";
-    "thinking" "[level]" Any models::thinking, "Choose how hard it thinks";
+    "thinking" "[level]" Any models::thinking, "Set the thinking level";
     "scoped-models" "" Any models::scoped_models, "Choose the models to go through by key";
-    "new" "" Leaving sessions::new, "Begin another session";
-    "resume" "[id]" Leaving resume::resume, "Go on with an earlier session";
+    "new" "" Leaving sessions::new, "Start a new session";
+    "resume" "[id]" Leaving resume::resume, "Resume an earlier session";
     "tree" "" Long tree::tree, "Go to any point of this session";
     "rewind" "[number|undo]" Idle rewind::rewind, "Go back to before a prompt, with the files";
-    "fork" "" Leaving rewind::fork, "Begin a session from an earlier prompt";
-    "clone" "" Leaving sessions::clone, "Go on in a copy of this branch";
+    "fork" "" Leaving rewind::fork, "Start a session from an earlier prompt";
+    "clone" "" Leaving sessions::clone, "Continue in a copy of this branch";
     "compact" "[what matters]" Idle sessions::compact, "Make the context smaller";
-    "continue" "" Idle sessions::continue_run, "Go on with a run that failed or was stopped";
+    "continue" "" Idle sessions::continue_run, "Continue a run that failed or was stopped";
     "context" "" Any sessions::context, "Show what fills the context";
     "session" "" Any sessions::stats, "Show this session's file, size and cost";
     "name" "[name]" Any sessions::name, "Name this session";
     "copy" "" Any sessions::copy, "Copy the last reply";
     "export" "[file]" Any sessions::export, "Write this session as HTML, or as .jsonl";
-    "import" "FILE" Leaving sessions::import, "Go on in a copy of a session file";
+    "import" "FILE" Leaving sessions::import, "Continue in a copy of a session file";
     "plugins" "[load FILE]" Any plugins::plugins, "See what plugins may do, and manage them";
     "login" "[provider]" Any accounts::login, "Sign in, save a key or add a server";
     "logout" "[provider]" Any accounts::logout, "Remove a saved key or sign-in";
@@ -90,7 +92,18 @@ const BUILTINS: &[Builtin] = builtins! {
     "trust" "" Any consent::trust, "Decide whether this project's own files count";
     "reload" "" Any sessions::reload, "Read plugins, settings and resources again";
     "hotkeys" "" Any preferences::hotkeys, "List the keys";
-    "quit" "" Any sessions::quit, "Leave pinion";
+    "quit" "" Any sessions::quit, "Quit pinion";
+};
+
+/// Commands that other agents have. A plugin or a template of such a name wins.
+const FALLBACKS: &[Builtin] = builtins! {
+    "diff" "[all|number]" Any diff::diff, "Show the changes to files since the last prompt, or all";
+    "help" "" Any help::help, "List the commands";
+    "init" "" Idle help::init, "Have the agent write AGENTS.md for this project";
+    "clear" "" Leaving sessions::new, "Same as /new";
+    "status" "" Any sessions::stats, "Same as /session";
+    "cost" "" Any sessions::stats, "Show this session's tokens and cost";
+    "exit" "" Any sessions::quit, "Same as /quit";
 };
 
 /// What a typed text is.
@@ -123,6 +136,8 @@ pub fn offered(settings: &Settings, session: &Session) -> Vec<Offered> {
         let (name, arguments) = (command.name.clone(), command.argument_hint.clone().unwrap_or_default());
         offered.push(Offered { name, arguments, purpose: format!("{kind}{}", command.description) });
     }
+    let is_free = |it: &&Builtin| session.offers().commands.iter().all(|command| command.name != it.name);
+    offered.extend(FALLBACKS.iter().filter(is_free).map(own));
     offered
 }
 
@@ -140,23 +155,27 @@ pub fn meaning(session: &Session, text: &str) -> Meaning {
     match others.iter().find(|command| command.name == name).map(|command| command.source) {
         Some(CommandSource::Extension) => Meaning::Plugin,
         Some(_) => Meaning::Other,
+        None if let Some(fallback) = FALLBACKS.iter().find(|it| it.name.eq_ignore_ascii_case(name)) => {
+            Meaning::Builtin(fallback, arguments.trim().into())
+        }
         // This is a prompt that begins with a path or a comment.
         None if name.contains(['/', '*']) || !arguments.trim().is_empty() && Path::new("/").join(name).exists() => {
             Meaning::Other
         }
         None => {
-            let (name, names) = (one_line(name, 60), BUILTINS.iter().map(|builtin| builtin.name));
+            let (name, names) = (one_line(name, 60), BUILTINS.iter().chain(FALLBACKS).map(|builtin| builtin.name));
             let similarity = |known: &str| {
                 strsim::normalized_damerau_levenshtein(&name.to_lowercase(), known.trim_start_matches("skill:"))
             };
-            let synonym = [("exit", "quit"), ("help", "hotkeys"), ("clear", "new"), ("theme", "settings")];
+            let synonym = [("theme", "settings")];
             let names =
                 names.chain(others.iter().map(|command| &*command.name)).map(|known| (known, known)).chain(synonym);
             let nearest =
                 names.map(|(like, meant)| (similarity(like), meant)).max_by(|one, other| one.0.total_cmp(&other.0));
             let nearest = nearest.filter(|(similarity, _)| *similarity >= MIN_SIMILARITY);
-            let advice = nearest.map_or("A / alone lists them.".into(), |(_, meant)| format!("Did you mean /{meant}?"));
-            let as_prompt = "To send it as a prompt, put a blank before it.";
+            let advice =
+                nearest.map_or("/help lists the commands.".into(), |(_, meant)| format!("Did you mean /{meant}?"));
+            let as_prompt = "To send it as a prompt, start it with a space.";
             Meaning::Mistake(format!("There is no command /{name}. {advice} {as_prompt}"))
         }
     }
@@ -176,7 +195,7 @@ pub async fn run_builtin(ui: &Ui, session: &Session, turn: Turn<'_>, command: &B
     }
     ensure_idle(session.status().is_busy, "the agent")?;
     ensure_idle(ui.conversation.get().transcript.runs_users_command(), "your shell command")?;
-    ensure!(arguments.is_empty() || !command.arguments.is_empty(), "/{name} takes nothing after it.");
+    ensure!(arguments.is_empty() || !command.arguments.is_empty(), "/{name} takes no arguments.");
     let _kept = Some(turn).filter(|_| command.availability != Availability::Long);
     (command.run)(ui, session, arguments).await
 }

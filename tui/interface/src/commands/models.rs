@@ -116,7 +116,7 @@ pub async fn cycle_model(activity: &Activity, session: &Session, step: isize) ->
 /// Returns the model's thinking levels, and the index of the current one.
 fn levels(session: &Session) -> Result<(Vec<ThinkingLevel>, usize)> {
     let status = session.status();
-    ensure!(status.model.reasoning, "{} does not think. /model chooses another.", status.model.id);
+    ensure!(status.model.reasoning, "{} has no thinking levels. Use /model to choose another model.", status.model.id);
     let levels = status.model.thinking_levels();
     let place = levels.iter().position(|level| *level == status.thinking_level).unwrap_or(0);
     Ok((levels, place))

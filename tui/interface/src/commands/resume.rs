@@ -24,6 +24,7 @@ struct Saved {
     listed: Listed,
     name: Option<String>,
     first_prompt: String,
+    last_prompt: String,
     prompts: String,
     messages: usize,
 }
@@ -56,8 +57,10 @@ fn read_all(options: Options, is_everywhere: bool) -> mpsc::UnboundedReceiver<pi
     let read = |sessions: &Sessions, listed: Listed| {
         let mut tree = sessions.read(&listed.location)?;
         let Overview { name, first_prompt, messages, .. } = Overview::of(&mut tree)?;
-        let prompts = one_line(&pinion::tree::store::prompts(&mut tree)?.join(" "), SEARCHED_CHARS);
-        Ok(Saved { listed, name, first_prompt: one_line(&first_prompt, 200), prompts, messages })
+        let all = pinion::tree::store::prompts(&mut tree)?;
+        let (prompts, last_prompt) =
+            (one_line(&all.join(" "), SEARCHED_CHARS), one_line(all.last().map_or("", |it| it), 200));
+        Ok(Saved { listed, name, first_prompt: one_line(&first_prompt, 200), last_prompt, prompts, messages })
     };
     tokio::task::spawn_blocking(move || {
         let listed =
@@ -74,7 +77,7 @@ fn read_all(options: Options, is_everywhere: bool) -> mpsc::UnboundedReceiver<pi
 pub async fn pick_session(ui: &Ui, open: Option<&Session>) -> Result<Option<String>> {
     let location = open.map(|open| open.status().location.clone());
     let current = location.as_deref();
-    let (mut view, mut all, mut shown) = (View::default(), Vec::<Saved>::new(), Vec::new());
+    let (mut view, mut all, mut shown) = (View::default(), Vec::<Saved>::new(), Vec::<usize>::new());
     let mut panel = Panel::new("").searching(List::in_order(Vec::new()), "").confirming("opens");
     panel.hints.extend([(COMPLETE, "other folders"), (RENAME, "names"), (DELETE, "deletes")]);
     panel.hints.extend([(TOGGLE_NAMED, "named"), (TOGGLE_SORT, "order")]);
@@ -82,6 +85,9 @@ pub async fn pick_session(ui: &Ui, open: Option<&Session>) -> Result<Option<Stri
         (ui.dialogs.show(panel), read_all(ui.settings.options(), false), true, Vec::new());
     loop {
         dialog.panel().title = view.title(is_reading);
+        let selected = dialog.selected().and_then(|place| all.get(*shown.get(place)?));
+        let preview = selected.map(|saved| (Role::Muted, format!("Last prompt: {}", saved.last_prompt)));
+        dialog.panel().caption = (preview.into_iter().collect(), 2);
         tokio::select! {
             biased;
             count = reading.recv_many(&mut found, usize::MAX), if is_reading => {
@@ -124,10 +130,15 @@ impl View {
         format!("{kind} of {place}{order}{}", if is_reading { "…" } else { "" })
     }
 
-    fn choice(&self, Saved { listed, name, first_prompt, prompts, messages }: &Saved, current: Option<&str>) -> Choice {
+    fn choice(
+        &self,
+        Saved { listed, name, first_prompt, last_prompt, prompts, messages }: &Saved,
+        current: Option<&str>,
+    ) -> Choice {
         let detail = match self {
             Self { shows_paths: true, .. } => shortened(listed.location.as_ref(), 70),
             Self { is_everywhere: true, .. } => shortened(listed.header.cwd.as_ref(), 30),
+            _ if listed.header.parent_session.is_some() => format!("fork: {last_prompt}"),
             _ => name.as_ref().map(|_| first_prompt.clone()).unwrap_or_default(),
         };
         let age = if current == Some(&listed.location) { "open".into() } else { age(listed.modified) };

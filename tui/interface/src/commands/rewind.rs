@@ -9,6 +9,7 @@ use pinion_rpc::answer::{Answer, RewindPoint};
 use pinion_widgets::keys::actions::{COMPLETE, CONFIRM};
 use pinion_widgets::{Choice, List, Role};
 
+use crate::config::actions::UNFOLD;
 use crate::session::{Session, answer};
 use crate::state::{Panel, Ui};
 
@@ -52,13 +53,23 @@ pub async fn rewind(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
     }
     let Some(point) = &pick_prompt(ui, session, "Go back to before", wanted).await? else { return Ok(()) };
     let panel = Panel::new(format!("Go back to before: {}", title(point))).saying(Role::Muted, format!("{COMPARING}…"));
-    let mut dialog = ui.dialogs.show(panel.with_key(COMPLETE, "only the files, or only the conversation"));
+    let mut dialog = ui
+        .dialogs
+        .show(panel.with_key(UNFOLD, "shows the diff").with_key(COMPLETE, "only the files, or only the conversation"));
     for scope in SCOPES.into_iter().cycle() {
         let (id, scope) = (&point.entry_id, Some(scope));
         let rewind = |dry_run, expected| Command::Rewind { entry_id: id.clone(), scope, dry_run, expected };
         let plan = answer!(session.work(COMPARING, rewind(Some(true), None)), Answer::Rewind(plan) => plan);
         dialog.panel().body = plan_lines(&plan).into_iter().map(|line| (Role::Text, line)).collect();
-        let Some(action) = dialog.action(&[]).await else { break };
+        let action = loop {
+            match dialog.action(&[]).await {
+                Some(UNFOLD) => {
+                    super::diff::show_changes(ui, session, point).await.unwrap_or_else(|it| ui.events.error(it))
+                }
+                Some(action) => break action,
+                None => return Ok(()),
+            }
+        };
         if action == CONFIRM {
             drop(dialog);
             let text = if plan.moves_conversation { &point.text } else { "" };

@@ -8,7 +8,7 @@ actions! {
     /// The actions outside dialogs.
     GENERAL:
     INTERRUPT "app.interrupt" "escape" "Stop, and keep what came";
-    CLEAR "app.clear" "ctrl+c" "Clear the editor. Twice, quit";
+    CLEAR "app.clear" "ctrl+c" "Stop the run, or clear the editor. Twice, quit";
     EXIT "app.exit" "ctrl+d" "Quit, if the editor is empty";
     SUSPEND "app.suspend" "ctrl+z" "Go to the shell, until fg";
     FOLLOW_UP "app.message.followUp" "alt+enter" "Send once the run has nothing more to do";

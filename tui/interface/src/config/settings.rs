@@ -32,6 +32,7 @@ settings! {
     HIDE_THINKING "hideThinkingBlock" ON, None, "Begin with thinking folded";
     QUIET_STARTUP "quietStartup" ["false", "header", "true"], None, "Leave out what is loaded, or the greeting too";
     DOUBLE_ESCAPE "doubleEscapeAction" ["tree", "fork", "none"], None, "What Esc twice opens";
+    EDITOR_KEYS "editorKeys" ["emacs", "vim"], None, "The keys of the editor";
     TREE_FILTER "treeFilterMode" FILTERS, None, "What /tree shows at first";
     SKIP_SUMMARY "branchSummary.skipPrompt" OFF, None, "Never offer to summarise a branch that is left";
     SKILL_COMMANDS "enableSkillCommands" ON, None, "List skills in the command menu";

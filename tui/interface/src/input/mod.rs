@@ -17,7 +17,7 @@ use tokio::time::Instant;
 
 use crate::commands;
 use crate::config::actions::*;
-use crate::config::settings::{COPY_ON_SELECT, DOUBLE_ESCAPE, WHEEL_ROWS};
+use crate::config::settings::{COPY_ON_SELECT, DOUBLE_ESCAPE, EDITOR_KEYS, WHEEL_ROWS};
 use crate::session::Session;
 use crate::state::{Conversation, Dialogs, Ui};
 
@@ -109,6 +109,11 @@ fn press(ui: &Ui, session: &Session, key: &Key) {
     if press_in_search(ui, key) || completion::press_in_menu(ui, session, key) {
         return;
     }
+    if config.word(EDITOR_KEYS) == "vim" && ui.composer.edit().editor.press_as_vim(key) {
+        // This Esc does not count as the first of two.
+        ui.composer.edit().last_key = None;
+        return;
+    }
     let scrolling = if config.is_fullscreen() { SCROLLING } else { &[] };
     let action = config.keymap.action(key, &[GENERAL, ENTERING, scrolling, &[SEARCH], EDITING].concat());
     let is_empty = ui.composer.get().editor.text().is_empty();
@@ -164,7 +169,7 @@ fn act(ui: &Ui, session: &Session, action: &Action, is_twice: bool) {
         SUBMIT => submit::submit(ui, session, Queue::Steer),
         FOLLOW_UP => submit::submit(ui, session, Queue::FollowUp),
         DEQUEUE => session.take_back_queue(),
-        COMPLETE => completion::complete_path(ui, session),
+        COMPLETE => complete(ui, session),
         INTERRUPT => interrupt(ui, session, is_twice),
         CLEAR | COPY_SELECTION | COPY if copy_selection(ui) => {}
         CLEAR => clear(ui, session, is_twice),
@@ -189,6 +194,17 @@ fn act(ui: &Ui, session: &Session, action: &Action, is_twice: bool) {
     }
 }
 
+fn complete(ui: &Ui, session: &Session) {
+    let (opened, config) = (ui.composer.edit().editor.open_paste(), ui.settings.config());
+    match opened {
+        None => completion::complete_path(ui, session),
+        Some(false) => {
+            ui.activity.flash(format!("The paste is too large. {} edits it.", config.keymap.label(EXTERNAL_EDITOR)))
+        }
+        Some(true) => {}
+    }
+}
+
 fn copy_selection(ui: &Ui) -> bool {
     let Conversation { viewport, transcript, .. } = &mut *ui.conversation.edit();
     let selected = viewport.selected(transcript);
@@ -200,14 +216,28 @@ fn clear(ui: &Ui, session: &Session, is_twice: bool) {
     if is_twice {
         return ui.events.exit(Ok(ExitCode::SUCCESS));
     }
-    ui.composer.edit().editor.set_text("");
-    completion::update(ui, session);
+    // A served run is meant to outlive a user who leaves with this key.
+    if is_working(ui) && !session.is_served() {
+        stop(session);
+    } else {
+        ui.composer.edit().editor.set_text("");
+        completion::update(ui, session);
+    }
     ui.activity.flash_for(TWICE_WITHIN, format!("{} again quits", ui.settings.config().keymap.label(CLEAR)));
 }
 
+fn is_working(ui: &Ui) -> bool {
+    ui.activity.progress.get().has_work() || ui.conversation.get().transcript.runs_users_command()
+}
+
+fn stop(session: &Session) {
+    session.owns_queue.set(true);
+    drop(session.interrupt());
+}
+
 fn interrupt(ui: &Ui, session: &Session, is_twice: bool) {
+    let is_working = is_working(ui);
     let mut shown = ui.conversation.edit();
-    let is_working = ui.activity.progress.get().has_work() || shown.transcript.runs_users_command();
     let opens = is_twice && ui.composer.get().editor.text().is_empty();
     if is_working || shown.viewport.is_scrolled() {
         // This Esc does not count as the first of two.
@@ -215,8 +245,7 @@ fn interrupt(ui: &Ui, session: &Session, is_twice: bool) {
     }
     shown.viewport.deselect();
     if is_working {
-        session.owns_queue.set(true);
-        drop(session.interrupt());
+        stop(session);
     } else if shown.viewport.is_scrolled() {
         shown.viewport.follow();
     } else if let Some(name) = Some(ui.settings.config().word(DOUBLE_ESCAPE)).filter(|name| opens && name != "none") {

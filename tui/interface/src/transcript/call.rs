@@ -94,7 +94,17 @@ impl Call {
 
     fn lines_read(&self) -> Option<usize> {
         match &self.output.content[..] {
-            [Content::Text { text }] if self.name == "read" && !self.output.is_error => Some(text.lines().count()),
+            [Content::Text { text }] if self.name == "read" && !self.output.is_error => {
+                // A part of a file ends with a note for the model.
+                let is_note = |last: &str| last.starts_with("[Line") && last.ends_with(']');
+                Some(
+                    text.rsplit_once("\n\n")
+                        .filter(|(_, last)| is_note(last))
+                        .map_or(&**text, |it| it.0)
+                        .lines()
+                        .count(),
+                )
+            }
             _ => None,
         }
     }

@@ -171,7 +171,15 @@ impl Transcript {
     fn add_reply(&mut self, reply: &AssistantMessage) {
         let stage = if reply.is_complete() { Stage::Waiting } else { Stage::NeverRun };
         for (index, block) in reply.content.iter().enumerate() {
-            self.set_block(index, item_of(block, stage));
+            let item = match block {
+                Block::Text { text, .. } if reply.stop_reason == StopReason::Error && !text.is_empty() => Item::Aside {
+                    heading: "Incomplete reply".into(),
+                    text: text.clone(),
+                    folded_rows: FOLDED_CUSTOM_ROWS,
+                },
+                _ => item_of(block, stage),
+            };
+            self.set_block(index, item);
         }
         // A call that was delivered twice is in the reply only once.
         let streamed = self.streaming.iter().map(|(block, _)| block + 1).max().unwrap_or(0);

@@ -37,6 +37,14 @@ pub struct Transcript {
 impl Transcript {
     pub fn push(&mut self, item: Item) {
         const MAX_COMPARED_NOTES: usize = 20;
+        // A guard's failure comes as a warning, and again in the error of what it has blocked.
+        if let Item::Note { tone: Tone::Error, text: error, .. } = &item
+            && self.printed.0 < self.entries.len()
+        {
+            self.entries.pop_if(
+                |last| matches!(&last.item, Item::Note { tone: Tone::Warning, text, .. } if error.contains(text)),
+            );
+        }
         // A warning comes again with each try at opening a session.
         let latest = self.entries.iter().rev().take(MAX_COMPARED_NOTES);
         let mut notes = latest.take_while(|entry| matches!(entry.item, Item::Note { .. }));

@@ -92,7 +92,8 @@ impl Dock {
                     dock.rows.extend(rows.iter().take(height / 2).map(|row| row.clone().cut(width)));
                 }
                 None => {
-                    let labels = (activity, flash, status.thinking_level);
+                    let mode = composer.editor.is_in_normal_mode().then(|| Row::new("NORMAL", theme.fg(Role::Accent)));
+                    let labels = (activity, flash.or(mode), status.thinking_level);
                     dock.add_editor(&mut composer.editor, conversation, labels, size, &config);
                 }
             }

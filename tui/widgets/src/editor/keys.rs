@@ -11,13 +11,13 @@ use crate::keys::{Action, Key, Keymap};
 const MAX_CUTS: usize = 30;
 
 #[derive(PartialEq)]
-enum Class {
+pub(super) enum Class {
     Blank,
     Word,
     Punctuation,
 }
 
-fn class(grapheme: &str) -> Class {
+pub(super) fn class(grapheme: &str) -> Class {
     match grapheme.chars().next() {
         Some(c) if c.is_whitespace() => Class::Blank,
         Some(c) if c.is_ascii_punctuation() && c != '_' => Class::Punctuation,
@@ -26,7 +26,7 @@ fn class(grapheme: &str) -> Class {
 }
 
 /// Counts the bytes of any blanks, and of the word or the punctuation after them.
-fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
+pub(super) fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize {
     let mut found = Class::Blank;
     let goes_on = |grapheme: &&str| {
         if found == Class::Blank {
@@ -57,7 +57,7 @@ impl Editor {
         true
     }
 
-    fn act(&mut self, action: &Action, last: LastAction) {
+    pub(super) fn act(&mut self, action: &Action, last: LastAction) {
         let (at, page) = (self.cursor, self.size.1.max(1) as isize);
         let (before, after) = self.text.split_at(at);
         let left = self.outside_tokens(at - before.graphemes(true).next_back().map_or(0, str::len));
@@ -122,11 +122,15 @@ impl Editor {
         let text = &self.text[range.clone()];
         match self.cuts.last_mut().filter(|_| *last == LastAction::Cut) {
             Some(cut) => cut.insert_str(if range.start < self.cursor { 0 } else { cut.len() }, text),
-            None => self.cuts.push(text.into()),
+            None => self.keep_cut(text.into()),
         }
-        self.cuts.drain(..self.cuts.len().saturating_sub(MAX_CUTS));
         self.replace(range, "");
         self.last = LastAction::Cut;
+    }
+
+    pub(super) fn keep_cut(&mut self, text: String) {
+        self.cuts.push(text);
+        self.cuts.drain(..self.cuts.len().saturating_sub(MAX_CUTS));
     }
 
     fn yank(&mut self, range: Range<usize>) {

@@ -4,6 +4,7 @@ mod history;
 mod keys;
 mod layout;
 mod pastes;
+mod vim;
 
 use std::ops::Range;
 
@@ -31,6 +32,8 @@ pub struct Editor {
     /// The size of the last layout.
     size: (usize, usize),
     top: usize,
+    /// It is `None` while keys type text.
+    normal_mode: Option<vim::Pending>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -112,6 +115,15 @@ impl Editor {
         self.replace(self.cursor..self.cursor, &text);
     }
 
+    /// Puts the text of the paste at the cursor in place of its token. Returns `None` if there is none, and `false` if
+    /// it is too large to edit here.
+    pub fn open_paste(&mut self) -> Option<bool> {
+        let (token, text) =
+            self.pastes.find(&self.text).find(|(token, _)| [token.start, token.end].contains(&self.cursor))?;
+        let text = (self.text.len() + text.len() <= MAX_UNFOLDED_BYTES).then(|| text.to_owned());
+        Some(text.map(|text| self.replace(token, &text)).is_some())
+    }
+
     /// Turns a backslash before the cursor into a line end, for terminals with no Shift+Enter. Returns whether it did.
     pub fn continue_line(&mut self) -> bool {
         let backslash = self.before_cursor().strip_suffix('\\').map(str::len);
@@ -123,7 +135,7 @@ impl Editor {
     pub fn submit(&mut self) -> String {
         let (expanded, entry) = (self.expanded(), std::mem::take(&mut self.text));
         self.remember(entry);
-        (self.cursor, self.last, self.undo) = Default::default();
+        (self.cursor, self.last, self.undo, self.normal_mode) = Default::default();
         expanded
     }
 

@@ -1,3 +1,5 @@
+//! Replacing files, and opening them without following links.
+
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
@@ -5,8 +7,8 @@ use std::path::Path;
 
 use rustix::fs::{OFlags, XattrFlags};
 
-use crate::nofollow::{self, Dir};
-use crate::{DRAFT_PREFIX, Draft, Replacement, SHARED, expand_home, replace, replace_private};
+use pinion_files::nofollow::{self, Dir};
+use pinion_files::{DRAFT_PREFIX, Draft, Replacement, SHARED, expand_home, replace, replace_private};
 
 fn names(folder: &Path) -> Vec<String> {
     let mut names: Vec<_> =
