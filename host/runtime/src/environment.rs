@@ -6,12 +6,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
+use pinion_agent::async_trait;
 use pinion_sandbox::Policy;
 use pinion_types::{Masker, NoSecrets};
 use serde_json::Value;
 
-use crate::backend::{Backend, Search, utf16};
-use crate::{Endpoints, HttpClient, Jobs, Limits, ScriptSandbox, SeenFiles, Services, SessionAccess, Ui};
+use crate::access::Outcome;
+use crate::backend::{Backend, Command, Process, Search, utf16};
+use crate::{Endpoints, HttpClient, Jobs, Limits, Plugin, SeenFiles, Services, SessionAccess, Ui};
 
 /// No model rewrites a larger file, so of the rest only its size counts.
 const MAX_HASHED_BYTES: u64 = 4 << 20;
@@ -146,3 +148,16 @@ pub type DenialSink = Arc<dyn Fn(&str, &str) + Send + Sync>;
 
 /// Takes a command's output as it comes.
 pub type OutputSink = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+/// Gives scripts their private folders, and sandboxes of their own. `wit/1.1.0/isolation.wit` describes both.
+#[async_trait]
+pub trait ScriptSandbox: Send + Sync {
+    /// Makes the script's private folder, and a backend that has it as its workspace.
+    fn private_files(&self, script: &Plugin) -> Outcome<Arc<dyn Backend>>;
+
+    /// Tells the user if the script looks in its private folder for a config file that only their real home has.
+    fn note_lookup(&self, script: &Plugin, path: &Path);
+
+    /// Starts a command in a sandbox that is made from the script's grants.
+    async fn spawn(&self, script: &Plugin, command: Command) -> Outcome<Process>;
+}

@@ -37,7 +37,7 @@ pub use capability::{Capabilities, Capability, Right};
 pub use embedded::Embedded;
 pub use endpoints::{Address, EndpointListing, Endpoints, ListedEndpoint};
 pub use engine::Runtime;
-pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink};
+pub use environment::{DenialSink, Environment, Notice, NoticeSink, OutputSink, ScriptSandbox};
 pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::{PluginTool, SANDBOX_NOTE};
@@ -50,6 +50,6 @@ pub use manifest::{
 pub use nesting::Nesting;
 pub use pinion_sandbox::{Lifetime, Permission, SandboxRequest};
 pub use plugin::{Fetch, Plugin};
-pub use script::{AgentWrites, Script, ScriptPlaces, ScriptSandbox};
+pub use script::{AgentWrites, Script, ScriptPlaces};
 pub use seen_files::SeenFiles;
 pub use service::{Additions, Group, RegisteredProvider, RegisteredTool, Services};

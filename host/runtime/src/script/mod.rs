@@ -12,11 +12,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub use agent_writes::AgentWrites;
 pub(crate) use cache::Cache;
 pub(crate) use consent::Consent;
-use pinion_agent::async_trait;
 
-use crate::access::Outcome;
-use crate::backend::{Backend, Command, Process};
-use crate::{Capabilities, Plugin};
+use crate::Capabilities;
+use crate::backend::Backend;
 
 const MAX_MODULE_BYTES: u64 = 32 << 20;
 const MAX_FOLLOWED_FILES: usize = 20_000;
@@ -38,26 +36,13 @@ pub struct ScriptPlaces {
     pub cache_dir: Option<PathBuf>,
 }
 
-/// Gives scripts their private folders, and sandboxes of their own. `wit/1.1.0/isolation.wit` describes both.
-#[async_trait]
-pub trait ScriptSandbox: Send + Sync {
-    /// Makes the script's private folder, and a backend that has it as its workspace.
-    fn private_files(&self, script: &Plugin) -> Outcome<Arc<dyn Backend>>;
-
-    /// Tells the user if the script looks in its private folder for a config file that only their real home has.
-    fn note_lookup(&self, script: &Plugin, path: &Path);
-
-    /// Starts a command in a sandbox that is made from the script's grants.
-    async fn spawn(&self, script: &Plugin, command: Command) -> Outcome<Process>;
-}
-
 /// One version of a script.
 pub struct Script {
     /// Where the script is.
     pub places: ScriptPlaces,
     pub(crate) consent: Consent,
     pub(crate) cache: Cache,
-    pub(crate) private_files: OnceLock<Outcome<Arc<dyn Backend>>>,
+    pub(crate) private_files: OnceLock<Result<Arc<dyn Backend>, String>>,
     pub(crate) has_process: OnceLock<()>,
     /// The files that it has asked for, with what was there.
     followed: Mutex<BTreeMap<PathBuf, Option<blake3::Hash>>>,

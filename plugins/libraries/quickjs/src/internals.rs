@@ -4,9 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use rquickjs::promise::PromiseHookType;
-use rquickjs::{CatchResultExt, Ctx, Function, Object, Value, qjs};
-
-use crate::Engine;
+use rquickjs::{CatchResultExt, Ctx, Function, Object, Runtime, Value, qjs};
 
 const GLOBAL: &str = "__engine";
 
@@ -34,28 +32,22 @@ impl Observer {
         self.tell(js, "onJobEnd", None);
         (outcome != 0).then_some(outcome > 0)
     }
-}
 
-impl Engine {
-    /// Makes the global `__engine`, with `isProxy(value)`, `heapBytes()` and `observe()`.
-    ///
-    /// After `observe()`, the engine calls three functions that the script has put on that object. `onPromise` gets
-    /// each new promise that `then` did not make. `onAdopt` gets a promise before the `then` of the value that it was
-    /// resolved with is called. `onJobEnd` follows each job, and is called once more when none is left.
-    pub fn expose_internals(&self) -> Result<(), String> {
-        let observer = self.observer.clone();
-        self.context.runtime().set_promise_hook(Some(Box::new(move |js, kind, promise, parent| match kind {
+    pub fn hear_promises(&self, runtime: &Runtime) {
+        let observer = self.clone();
+        runtime.set_promise_hook(Some(Box::new(move |js, kind, promise, parent| match kind {
             PromiseHookType::Init if parent.is_undefined() => observer.tell(&js, "onPromise", Some(promise)),
             PromiseHookType::Before => observer.tell(&js, "onAdopt", Some(promise)),
             _ => {}
         })));
-        self.enter(|js| {
-            let (engine, Observer(is_on)) = (Object::new(js.clone())?, self.observer.clone());
-            engine.set("observe", Function::new(js.clone(), move || is_on.set(true))?)?;
-            engine.set("isProxy", Function::new(js.clone(), |value: Value| value.is_proxy())?)?;
-            engine.set("heapBytes", Function::new(js.clone(), heap_bytes)?)?;
-            js.globals().set(GLOBAL, engine)
-        })
+    }
+
+    pub fn define_global(&self, js: &Ctx) -> rquickjs::Result<()> {
+        let (engine, Observer(is_on)) = (Object::new(js.clone())?, self.clone());
+        engine.set("observe", Function::new(js.clone(), move || is_on.set(true))?)?;
+        engine.set("isProxy", Function::new(js.clone(), |value: Value| value.is_proxy())?)?;
+        engine.set("heapBytes", Function::new(js.clone(), heap_bytes)?)?;
+        js.globals().set(GLOBAL, engine)
     }
 }
 

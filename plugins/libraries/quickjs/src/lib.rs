@@ -54,6 +54,16 @@ impl Engine {
         Ok(Self { context, observer: internals::Observer::default() })
     }
 
+    /// Makes the global `__engine`, with `isProxy(value)`, `heapBytes()` and `observe()`.
+    ///
+    /// After `observe()`, the engine calls three functions that the script has put on that object. `onPromise` gets
+    /// each new promise that `then` did not make. `onAdopt` gets a promise before the `then` of the value that it was
+    /// resolved with is called. `onJobEnd` follows each job, and is called once more when none is left.
+    pub fn expose_internals(&self) -> Result<(), String> {
+        self.observer.hear_promises(self.context.runtime());
+        self.enter(|js| self.observer.define_global(js))
+    }
+
     /// Makes a global function. Its error is thrown as an `Error`.
     pub fn define(
         &self,

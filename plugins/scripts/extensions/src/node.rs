@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::fault::Fault;
-use crate::realm::{Answer, Realm};
+use crate::modules::Modules;
 
 const HEAD_BYTES: usize = 9;
 const MAX_LAST_WORDS: usize = 2000;
@@ -95,8 +95,12 @@ impl Unread {
 
 impl Node {
     /// Returns `None` if the user has no Node.js that can do it. An error is the end of a sentence.
-    pub async fn start(realm: Rc<Realm>, answer: Answer) -> Result<Option<Self>, String> {
-        let boot = format!("{}({{}}, require)", realm.modules.code("engine-node/boot", false)?);
+    pub async fn start(
+        modules: &Modules,
+        answer: impl Fn(&str, Vec<u8>) -> Result<Reply, Fault> + 'static,
+        fail: impl FnOnce(String) + 'static,
+    ) -> Result<Option<Self>, String> {
+        let boot = format!("{}({{}}, require)", modules.code("engine-node/boot", false)?);
         let command = Command {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), LAUNCH.into(), boot],
@@ -122,14 +126,14 @@ impl Node {
         };
         let answering = async move {
             loop {
-                _ = replies.send(match answer(&realm, &request.0, request.1) {
+                _ = replies.send(match answer(&request.0, request.1) {
                     Ok(Reply::Text(text)) => frame(Kind::Text, &text, &[]),
                     Ok(Reply::Bytes(bytes)) => frame(Kind::Bytes, "", &bytes),
                     Err(Fault(code, message)) => frame(Kind::Fault, &format!("{code} {message}"), &[]),
                 });
                 request = match unread.next_request(&child).await {
                     Ok(request) => request,
-                    Err(code) => return realm.fail(unread.ending(code)),
+                    Err(code) => return fail(unread.ending(code)),
                 };
             }
         };

@@ -82,7 +82,9 @@ impl Realm {
     pub fn use_node(self: &Rc<Self>) {
         let realm = self.clone();
         let starting = async move {
-            match Node::start(realm.clone(), realm.answer).await {
+            let (asked, failing) = (realm.clone(), realm.clone());
+            let answer = move |request: &str, bytes| (asked.answer)(&asked, request, bytes);
+            match Node::start(&realm.modules, answer, move |reason| failing.fail(reason)).await {
                 Ok(node) => node.into_iter().for_each(|node| _ = realm.node.set(node)),
                 Err(reason) => return realm.fail(reason),
             }
