@@ -78,9 +78,19 @@ pub async fn run_all(session: &AgentSession, prompts: Vec<Prompt>) -> Result<Ser
             match prompt {
                 Prompt::Resume => last = session.resume().await?,
                 Prompt::Typed(Typed { message, own_words, images, .. }) => {
-                    let interpreting =
-                        session.interpret_with_quotes(&message, own_words.as_deref(), images.unwrap_or_default());
-                    if let Some(message) = interpreting.await? {
+                    let mut interpreting =
+                        pin!(session.interpret_with_quotes(&message, own_words.as_deref(), images.unwrap_or_default()));
+                    // A plugin's command can send a prompt, and wait for its run.
+                    let interpreted = loop {
+                        tokio::select! {
+                            biased;
+                            interpreted = &mut interpreting => break interpreted?,
+                            () = session.plugin_prompted(), if message.starts_with('/') && !ends_it(&last) => {
+                                last = session.run_plugin_prompts().await?.or(last.take());
+                            }
+                        }
+                    };
+                    if let Some(message) = interpreted {
                         last = Some(session.prompt(message).await?);
                     }
                 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use pinion_agent::Agent;
 use pinion_error::Result;
@@ -14,6 +15,9 @@ use tokio::sync::Notify;
 
 /// The most prompts that plugins can send with no word from the user between them. Each costs the user a request.
 const MAX_PROMPTS_IN_A_ROW: usize = 100;
+/// Some front ends begin no run until the plugin's command has returned.
+const START_TIMEOUT: Duration = Duration::from_secs(2);
+const START_POLL: Duration = Duration::from_millis(1);
 
 /// Takes plugins' prompts and messages to the agent, and wakes whoever is to run them.
 pub struct Inbox {
@@ -40,6 +44,22 @@ impl Inbox {
         let queued =
             if delivery == Delivery::Steer { self.agent.steer(message) } else { self.agent.follow_up(message) };
         queued.map(|()| self.wake()).map_err(|cause| cause.to_string())
+    }
+
+    /// Whether a plugin's prompt waits for a run to begin.
+    pub(crate) fn is_pending(&self) -> bool {
+        self.has_prompt.load(Ordering::Relaxed) && self.agent.has_queued()
+    }
+
+    /// Returns when no run is in progress or about to begin.
+    pub(crate) async fn idle(&self) {
+        let beginning = async {
+            while self.is_pending() && !self.agent.is_busy() {
+                tokio::time::sleep(START_POLL).await;
+            }
+        };
+        _ = tokio::time::timeout(START_TIMEOUT, beginning).await;
+        self.agent.idle().await;
     }
 
     /// Asks for a run of whatever is queued.

@@ -41,7 +41,7 @@ impl SessionAccess for Lane {
             name: tree.name().ok().flatten(),
             lane: branch.name().into(),
             leaf: tree.shown(branch.leaf()).map(|leaf| tree.id(leaf).into()),
-            is_running: self.agent.is_busy(),
+            is_running: self.inbox.is_pending() || self.agent.is_busy(),
             context_tokens,
             extra: Some(extra.to_string()),
         }
@@ -144,7 +144,7 @@ impl SessionAccess for Lane {
 
     async fn take(&self, plugin: &str, step: Step) -> Outcome<Value> {
         match (step, &self.host.environment.ui) {
-            (Step::AwaitIdle, _) => self.agent.idle().await,
+            (Step::AwaitIdle, _) => self.inbox.idle().await,
             (Step::Reload, _) => self.host.reload().await.map_err(message_of)?,
             (Step::Compact(instructions), _) => {
                 self.agent.idle().await;
