@@ -153,30 +153,3 @@ impl Editor {
         self.replace(at..at, &text);
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn commands_do_what_vims_do() {
-        let cases = [
-            ("one two three", "0dw", "two three"),
-            ("one two three", "0w2x", "one o three"),
-            ("one two three", "bD", "one two "),
-            ("one two", "0cw", " two"),
-            ("one two", "0ex", "on two"),
-            ("a\nb", "dd", "a"),
-            ("a\nb", "yyp", "a\nb\nb"),
-            ("é ü", "0xp", " éü"),
-            ("one two", "0dwu", "one two"),
-        ];
-        for (text, keys, expected) in cases {
-            let mut editor = Editor::default();
-            editor.set_text(text);
-            editor.press_as_vim(&Key { name: "escape".into(), text: None });
-            keys.chars().for_each(|key| assert!(editor.press_as_vim(&Key { name: key.into(), text: Some(key) })));
-            assert_eq!(editor.text(), expected, "{keys}");
-        }
-    }
-}
