@@ -1,11 +1,15 @@
 // `ctx.sessionManager`: the session's entries, as pi has them.
 const { about, now, raw } = require("host");
 
-const own = `${about.name}/`;
+/** Extensions that run together also own what each has stored alone, under the name of its file or folder. */
+const partsOf = (path) => path.slice(about.root.length).split(/\/|\.\w+$/);
+const together = require("modules/survey").entries();
+const names = new Set([about.name, ...(together.length > 1 ? together.flatMap(partsOf) : [])]);
 const read = new Map();
 
 function asUnderPi(entry) {
-  if (entry.customType?.startsWith(own)) entry.customType = entry.customType.slice(own.length);
+  const [, owner, type] = /^([^/]+)\/(.*)$/s.exec(entry.customType ?? "") ?? [];
+  if (names.has(owner)) entry.customType = type;
   if (entry.message?.role !== "user" || entry.message.customType === undefined) return entry;
   const { message, ...links } = entry;
   const { customType, content, display, details } = message;
