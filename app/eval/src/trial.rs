@@ -70,7 +70,7 @@ impl Trial {
         options.settings.insert("rewind".into(), serde_json::json!({"enabled": false}));
         let (session, began) = (AgentSession::open(options)?, Instant::now());
         // Whoever wrote the suite does not get to open the user's files.
-        let typed = Typed { message: self.case.prompt.clone(), own_words: Some(String::new()), ..Typed::default() };
+        let typed = Typed::not_by_user(self.case.prompt.clone());
         let prompts = vec![Prompt::Typed(typed)];
         let series = until_stopped(&session, run_all(&session, prompts), tokio::time::sleep(self.timeouts.run)).await;
         outcome.duration_ms = began.elapsed().as_millis() as u64;

@@ -90,8 +90,7 @@ impl Run {
         _ = done.send(match (NextSession::of_step(&step), step) {
             (Some(next), _) => self.switch(next, listener).await.map_err(|error| error.to_string()),
             (None, Step::Enter(message)) => {
-                // A path that a plugin names is not one that the user has opened.
-                let typed = Typed { message, own_words: Some(String::new()), ..Typed::default() };
+                let typed = Typed::not_by_user(message);
                 self.entered.borrow_mut().push_back(Prompt::Typed(typed));
                 Ok(())
             }

@@ -157,6 +157,17 @@ impl Offer {
         self.previous.is_some()
     }
 
+    /// Whether there is any right for the user to grant or withhold.
+    pub fn asks_for_rights(&self) -> bool {
+        self.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty())
+            || !self.script_rights.asked().0.is_empty()
+    }
+
+    /// The words that follow the package's name in a message, when the install does not go ahead.
+    pub fn outcome_if_refused(&self) -> &'static str {
+        if self.is_update() { "stays as it was" } else { "was not installed" }
+    }
+
     /// Whether the user has turned it off, which installing does not undo.
     pub fn is_disabled(&self) -> bool {
         self.previous.as_ref().is_some_and(|previous| !previous.enabled)

@@ -43,7 +43,7 @@ pub async fn try_extensions(options: &Options, manager: &Manager, offer: &mut Of
     let tried: Result<_, _> =
         loaded.plugins.scripts().map(|plugin| outcome(plugin, &services, &package, &top)).collect();
     services.stop().await;
-    let left = if offer.is_update() { "stays as it was" } else { "was not installed" };
+    let left = offer.outcome_if_refused();
     offer.set_tried(tried.map_err(|cause| Error::Invalid(format!("{} {left}, because {cause}", offer.name)))?);
     Ok(())
 }

@@ -237,6 +237,13 @@ pub struct Typed {
     pub resent: Option<bool>,
 }
 
+impl Typed {
+    /// A message that someone else wrote, such as a plugin. The paths that it names are not opened to the agent.
+    pub fn not_by_user(message: String) -> Self {
+        Self { message, own_words: Some(String::new()), ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Queue {

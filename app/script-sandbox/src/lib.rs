@@ -53,13 +53,15 @@ impl ScriptSandboxes {
                 ..policy
             }
         };
-        let policy = self.options.policy_with(&self.context_for(script), &self.config, &granted.settings, adapt);
+        let context = self.context_for(script);
+        let policy = self.options.policy_with(&context, &self.config, &granted.settings, adapt);
         let home = self.context.variables.home().map(|home| ("HOME".into(), home.into()));
-        Ok(Launcher::new(
-            policy.map_err(|it| it.to_string())?,
-            Vec::from_iter(home),
-            self.context_for(script).warning_sink(),
-        ))
+        let launcher =
+            Launcher::new(policy.map_err(|it| it.to_string())?, Vec::from_iter(home), context.warning_sink());
+        Ok(match mode {
+            Mode::Off => launcher.with_env_when_off(vec![("HOME".into(), places.private.clone().into())]),
+            _ => launcher,
+        })
     }
 
     /// The sandbox's warnings name a setting, which does not widen a script's sandbox. A grant does.
@@ -101,13 +103,9 @@ impl ScriptSandbox for ScriptSandboxes {
     }
 
     async fn spawn(&self, script: &Plugin, command: Command) -> Outcome<Process> {
-        let places = self.prepare(script)?;
         let start = async |mode| {
             let granted = Granted::of(&script.held(), &self.session, &self.config.settings.sandbox);
-            let mut launcher = self.launcher(script, granted, mode)?;
-            if mode == Mode::Off {
-                launcher = launcher.with_env_when_off(vec![("HOME".into(), Path::new(&places.private).into())]);
-            }
+            let launcher = self.launcher(script, granted, mode)?;
             let started = Process::in_own_sandbox(launcher, command.clone()).await;
             started.map_err(|cause| format!("{} cannot be started: {cause}", command.program))
         };

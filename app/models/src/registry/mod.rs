@@ -124,11 +124,11 @@ impl Registry {
         }
     }
 
-    /// The embedding program's code that answers for `model`, if any does.
     pub(crate) fn served_by(&self, model: &Model) -> Option<&Arc<Plugin>> {
         self.providers.get(&model.provider).filter(|_| model.api != crate::VIRTUAL_API)?.served_by.as_ref()
     }
 
+    /// The embedding program's code that answers for `model`, if any does.
     pub(crate) fn native(&self, model: &Model) -> Option<&Arc<dyn pinion_agent::Provider>> {
         self.providers.get(&model.provider).filter(|_| model.api == NATIVE_API)?.native.as_ref()
     }

@@ -14,7 +14,7 @@ use crate::error::fail;
 use crate::source::Repository;
 use crate::{Error, Result};
 
-/// This is twice what a package may install, since a repository holds more than its package.
+/// This limit counts the whole repository, which may hold more than its package.
 const MAX_BYTES: u64 = 512 << 20;
 /// A server can make git print whatever it likes.
 const MAX_MESSAGE_BYTES: u64 = 16 << 20;

@@ -29,9 +29,7 @@ impl Driver {
         }
         _ = done.send(Ok(()));
         if let Step::Enter(message) = step {
-            // A path that a plugin names is not one that the user has opened.
-            if let Err(error) = self.enter(Typed { message, own_words: Some(String::new()), ..Typed::default() }).await
-            {
+            if let Err(error) = self.enter(Typed::not_by_user(message)).await {
                 self.dialogs.sink.record(Record::Error { error: error.to_string() });
             }
             self.run_pending().await;

@@ -46,8 +46,7 @@ impl ConsentFlags {
         if self.yes {
             return Ok(());
         }
-        let (name, left) =
-            (offer.name.clone(), if offer.is_update() { "stays as it was" } else { "was not installed" });
+        let (name, left) = (offer.name.clone(), offer.outcome_if_refused());
         ensure!(
             io::stdin().is_terminal() && io::stderr().is_terminal(),
             "{name} {left}, since there is no terminal to ask in. To agree, add --yes; --grant LIST grants less."
@@ -63,8 +62,7 @@ fn is_whole_kind(named: &Capability) -> bool {
 }
 
 fn decide(offer: &mut Offer) -> io::Result<bool> {
-    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty())
-        || !offer.script_rights.asked().0.is_empty();
+    let has_choices = offer.asks_for_rights();
     let choices = if has_choices { "[y]es, [N]o, [c]hoose one by one:" } else { "[y/N]" };
     let answers = &["no", "yes", "choose"][..2 + usize::from(has_choices)];
     match ask(&format!("Install {}? {choices}", offer.name), answers)? {

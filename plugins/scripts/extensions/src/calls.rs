@@ -8,11 +8,10 @@ use pinion_sdk::fs::{self, Alteration, FileKind};
 use pinion_sdk::log::{Level, log};
 use pinion_sdk::service::{self, Group, OfferedCommand, OfferedTool};
 use pinion_sdk::session::{self, Delivery};
-use pinion_sdk::{clock, model, random, script, state, tools, ui};
+use pinion_sdk::{model, random, script, state, tools, ui};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use crate::fault::Fault;
 use crate::json::{self, items, optional, parsed, text, texts};
@@ -89,10 +88,8 @@ fn with_json(name: &str, first: &Value, second: &Value) -> Result<Value, Fault> 
         "book" => json!(inference::book(word, &second.to_string())?),
         "flag" => json!(state::flag(word)),
         "random" => json!(random::next_u64() as u32),
-        "uptime" => json!(clock::monotonic_ms()),
         "log" => json!(log(if *second == true { Level::Warning } else { Level::Debug }, word)),
-        "width" => json!(word.graphemes(true).map(cells).sum::<usize>()),
-        "graphemes" => Value::from_iter(word.graphemes(true).map(|it| json!([it, cells(it)]))),
+        "graphemes" => Value::from_iter(word.graphemes(true)),
         "words" => Value::from_iter(word.split_word_bounds()),
 
         "stat" => {
@@ -137,10 +134,6 @@ fn with_json(name: &str, first: &Value, second: &Value) -> Result<Value, Fault> 
         "hide" => json!(tools::set_hidden(word, *second == true)?),
         _ => return Err(unfit(name)),
     })
-}
-
-fn cells(grapheme: &str) -> usize {
-    if grapheme.starts_with(char::is_control) { 0 } else { grapheme.width().min(2) }
 }
 
 fn group(fields: &Value) -> Group {

@@ -65,7 +65,7 @@ pub(super) async fn install(ui: &Ui, session: &Session, manager: &Manager, reque
     let label = format!("Fetching {}", request.source());
     let fetched = ui.activity.unless_interrupted(label, manager.offer(request, &drop)).await;
     let Some(mut offer) = fetched.transpose()? else { return Ok(()) };
-    let (label, options) = (format!("Trying {}", offer.name), ui.settings.options().clone());
+    let (label, options) = (format!("Trying {}", offer.name), ui.settings.options());
     let tried = ui.activity.unless_interrupted(label, pinion::try_extensions(&options, manager, &mut offer)).await;
     let Some(()) = tried.transpose()? else { return Ok(()) };
     ui.dialogs.await_pause().await;
@@ -80,8 +80,7 @@ pub(super) async fn install(ui: &Ui, session: &Session, manager: &Manager, reque
 
 /// Leaves in `offer` what the user grants.
 async fn ask_for_grants(dialogs: &Dialogs, offer: &mut Offer) -> bool {
-    let has_choices = offer.plugins.iter().any(|plugin| !plugin.manifest.asked().0.is_empty())
-        || !offer.script_rights.asked().0.is_empty();
+    let has_choices = offer.asks_for_rights();
     let answers = &["No", "Yes, install it", "Choose its rights one by one"][..2 + usize::from(has_choices)];
     let answer = dialogs.consent(&format!("Install {}?", offer.name), &review(offer).join("\n"), answers).await;
     if answer < 2 {

@@ -129,8 +129,7 @@ async fn take_step(events: &EventQueue, session: &Session, plugin: &str, step: S
             // Some of pinion's own commands write files, or change trust.
             let is_own = matches!(commands::meaning(session, &text), Meaning::Builtin(..));
             ensure!(!is_own, "Only the user can run pinion's own commands.");
-            // A path that a plugin names is not one that the user has opened.
-            let typed = Typed { message: text, own_words: Some(String::new()), ..Typed::default() };
+            let typed = Typed::not_by_user(text);
             session.spawn(async move |ui, session| run_or_send(ui, session, typed, Queue::FollowUp).await);
         }
         Step::Leave(command) => {

@@ -38,6 +38,12 @@ pub(super) fn word_length<'a>(graphemes: impl Iterator<Item = &'a str>) -> usize
 }
 
 impl Editor {
+    /// The line that the cursor is in, without its line break.
+    pub(super) fn line(&self) -> Range<usize> {
+        let (before, after) = self.text.split_at(self.cursor);
+        before.rfind('\n').map_or(0, |end| end + 1)..self.cursor + after.find('\n').unwrap_or(after.len())
+    }
+
     /// Returns whether the key meant anything here.
     pub fn press(&mut self, key: &Key, keymap: &Keymap) -> bool {
         let last = std::mem::take(&mut self.last);
@@ -64,7 +70,7 @@ impl Editor {
         let right = self.outside_tokens(at + after.graphemes(true).next().map_or(0, str::len));
         let word_left = self.outside_tokens(at - word_length(before.graphemes(true).rev()));
         let word_right = self.outside_tokens(at + word_length(after.graphemes(true)));
-        let (start, end) = (before.rfind('\n').map_or(0, |end| end + 1), at + after.find('\n').unwrap_or(after.len()));
+        let Range { start, end } = self.line();
         match action {
             LEFT => self.cursor = left,
             RIGHT => self.cursor = right,

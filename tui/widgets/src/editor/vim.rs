@@ -1,7 +1,5 @@
 //! Vim's normal mode: motions, the operators `d`, `c` and `y`, and counts.
 
-use std::ops::Range;
-
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::keys::{Class, class, word_length};
@@ -50,11 +48,6 @@ impl Editor {
             (None, _) => return false,
         }
         true
-    }
-
-    fn line(&self) -> Range<usize> {
-        let (before, after) = self.text.split_at(self.cursor);
-        before.rfind('\n').map_or(0, |end| end + 1)..self.cursor + after.find('\n').unwrap_or(after.len())
     }
 
     fn command(&mut self, letter: char, count: usize) {

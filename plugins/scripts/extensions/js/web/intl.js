@@ -10,7 +10,7 @@ class Segmenter {
 
   #split(input) {
     if (this.granularity === "sentence") return input.match(/.+?(?:[.!?]+\s+|\n+|$)/gs) ?? [];
-    return this.granularity === "word" ? now("words", input) : now("graphemes", input).map(([text]) => text);
+    return now(this.granularity === "word" ? "words" : "graphemes", input);
   }
 
   segment(input) {
