@@ -7,8 +7,14 @@ use pinion_guest_build::{Component, build, out_dir};
 use wasmparser::{Parser, Payload};
 
 fn main() -> Result<()> {
-    let components =
-        build(&["plugins/compaction", "plugins/mcp", "plugins/providers", "plugins/scripts", "plugins/tools"])?;
+    let components = build(&[
+        "plugins/compaction",
+        "plugins/hooks",
+        "plugins/mcp",
+        "plugins/providers",
+        "plugins/scripts",
+        "plugins/tools",
+    ])?;
     let mut table = String::new();
     for Component { name, path, bytes } in &components {
         let manifest = Parser::new(0).parse_all(bytes).flatten().find_map(|payload| match payload {

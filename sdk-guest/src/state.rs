@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use crate::bindings::additions::pinion::plugin1_1_0::options::set_flag;
 use crate::bindings::pinion::plugin::state as host;
 pub use crate::bindings::pinion::plugin::state::flag;
 use crate::{Error, invalid};

@@ -35,8 +35,7 @@ fn a_run_outlives_a_killed_terminal_and_two_others_watch_and_steer_it() {
     see(&watching, "steer  and be brief");
     steering.write("\x04");
     assert!(
-        steering.end().unwrap().success()
-            && steering.history().contains("The run goes on. To come back: pinion attach")
+        steering.end().unwrap().success() && steering.history().contains("Still running. To reattach: pinion attach")
     );
     world.write("go", "");
     see(&watching, "finished as told");

@@ -140,18 +140,22 @@ impl Ui for Editor {
 
     async fn ask(&self, plugin: &str, Dialog { title, form, .. }: Dialog) -> Option<String> {
         use PermissionOptionKind::{AllowOnce, RejectOnce};
-        let (title, field) =
-            (format!("The plugin {plugin} asks: {}", crate::listing::title(&title)), acp::StringPropertySchema::new());
+        // The lines after the first can be a diff or a command, which the user has to see whole.
+        let (first_line, body) = title.split_once('\n').unwrap_or((&title, ""));
+        let title = format!("The plugin {plugin} asks: {}", crate::listing::title(first_line));
+        let field = acp::StringPropertySchema::new();
         match form {
             Form::Confirm(message) => {
                 let place = self.choose(escaped(&title), &message, &[("Yes", AllowOnce), ("No", RejectOnce)]).await?;
                 Some(["yes", "no"][place].into())
             }
-            Form::Select(options) if self.shows_forms => self.elicit(title, field.enum_values(options)).await,
+            Form::Select(options) if self.shows_forms && body.is_empty() => {
+                self.elicit(title, field.enum_values(options)).await
+            }
             Form::Select(options) => {
                 let offered: Vec<_> =
                     options.iter().map(|name| (name.as_str(), AllowOnce)).chain([("Cancel", RejectOnce)]).collect();
-                options.get(self.choose(escaped(&title), "", &offered).await?).cloned()
+                options.get(self.choose(escaped(&title), body, &offered).await?).cloned()
             }
             Form::Input(placeholder) if self.shows_forms => self.elicit(title, field.description(placeholder)).await,
             Form::Editor(prefill) if self.shows_forms => self.elicit(title, field.default_value(prefill)).await,

@@ -24,13 +24,13 @@ pub fn set<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>)
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = real.parent().unwrap_or(Path::new("."));
     let _one_writer = lock(folder).map_err(|cause| unwritable(path, &cause))?;
-    let Some(text) = changed::<T>(path, key, value)? else { return Ok(()) };
+    let Some(text) = changed::<T>(path, [(key.into(), value)])? else { return Ok(()) };
     pinion_files::replace_private(&real, text.as_bytes()).map_err(|cause| unwritable(path, &cause))
 }
 
-/// Sets a key in a file of secrets, in place: the sandbox hides this very file, and would not hide a new one.
+/// Sets or removes keys in a file of secrets, all or none, in place: the sandbox hides this very file, and would not hide a new one.
 /// The caller sees to it that there is one writer.
-pub fn set_secret(path: &Path, key: &str, value: Option<Value>) -> Result<()> {
+pub fn set_secrets<'a>(path: &Path, changes: impl IntoIterator<Item = (&'a str, Option<Value>)>) -> Result<()> {
     let write = |text: &String| {
         let file = open_secret(path)?;
         file.set_permissions(Permissions::from_mode(PRIVATE))?;
@@ -40,7 +40,8 @@ pub fn set_secret(path: &Path, key: &str, value: Option<Value>) -> Result<()> {
         _ = file.set_len(text.len() as u64);
         Ok(())
     };
-    changed::<Value>(path, &[key], value)?.iter().try_for_each(write).map_err(|cause| unwritable(path, &cause))
+    let changes = changes.into_iter().map(|(key, value)| (vec![key], value));
+    changed::<Value>(path, changes)?.iter().try_for_each(write).map_err(|cause| unwritable(path, &cause))
 }
 
 /// The lock is on the file itself, which is never replaced and which commands cannot open.
@@ -67,21 +68,29 @@ fn unwritable(path: &Path, cause: &io::Error) -> Error {
 }
 
 /// The new text, if it differs. It has to read as a `T`.
-fn changed<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<Option<String>> {
-    let (name, parents) = key.split_last().ok_or_else(|| Error::file(path, "no setting was named."))?;
+fn changed<'a, T: DeserializeOwned>(
+    path: &Path,
+    changes: impl IntoIterator<Item = (Vec<&'a str>, Option<Value>)>,
+) -> Result<Option<String>> {
     read_json::<Value>(path)?;
     // The bytes are taken as they are, so that the line ends and the byte order mark stay.
     let saved = String::from_utf8(read_bytes(path)?.unwrap_or_default())
         .map_err(|_| Error::file(path, "a part of it is not UTF-8, and would be lost. Save it again as UTF-8."))?;
     let (mark, text) = saved.split_at(saved.len() - saved.trim_start_matches('\u{feff}').len());
     let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|cause| Error::file(path, cause))?;
-    let object = parents.iter().fold(root.object_value_or_set(), |object, name| object.object_value_or_set(name));
-    match (object.get(name), value.map(input)) {
-        (Some(old), Some(value)) => old.set_value(value),
-        (Some(old), None) => old.remove(),
-        (None, Some(value)) => _ = object.append(name, value),
-        (None, None) => return Ok(None),
+    let mut last_changed = None;
+    for (key, value) in changes {
+        let (name, parents) = key.split_last().ok_or_else(|| Error::file(path, "no setting was named."))?;
+        let object = parents.iter().fold(root.object_value_or_set(), |object, name| object.object_value_or_set(name));
+        match (object.get(name), value.map(input)) {
+            (Some(old), Some(value)) => old.set_value(value),
+            (Some(old), None) => old.remove(),
+            (None, Some(value)) => _ = object.append(name, value),
+            (None, None) => continue,
+        }
+        last_changed = Some(key);
     }
+    let Some(key) = last_changed else { return Ok(None) };
     let text = root.to_string();
     let refused = |cause| {
         Error::file(path, format!("{} was not saved. With it, the file would be wrong: {cause}", key.join(".")))

@@ -31,7 +31,7 @@ impl SignIn {
 
     pub async fn save(&self, signed_in: Option<&ResourceSignIn>) -> Result<()> {
         let _lock = edit::lock_secret(&self.file).await?;
-        edit::set_secret(&self.file, &self.key, signed_in.map(|it| json!(it)))
+        edit::set_secrets(&self.file, [(&*self.key, signed_in.map(|it| json!(it)))])
     }
 
     /// A token other than `spent`, if there is one to be had. An error is the end of a sentence.
@@ -52,7 +52,7 @@ impl SignIn {
                 }
                 Err(_) => return Ok(None),
             };
-            edit::set_secret(&own.file, &own.key, Some(json!(new))).map_err(Error::clause)?;
+            edit::set_secrets(&own.file, [(&*own.key, Some(json!(new)))]).map_err(Error::clause)?;
             Ok(Some(new.tokens.access))
         });
         renewing.await.map_err(|cause| cause.to_string())?

@@ -108,7 +108,7 @@ impl Imported {
         let (file, mut count) = (to.join(AUTH_FILE), 0);
         for (provider, credential) in missing(&from.join(AUTH_FILE), &file)? {
             if credential["type"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("api_key")) {
-                edit::set_secret(&file, &provider, Some(credential))?;
+                edit::set_secrets(&file, [(&*provider, Some(credential))])?;
                 count += 1;
             } else {
                 self.left.push(format!("The sign-in for {provider} stays pi's. Use /login, or `pinion auth login`."));

@@ -57,6 +57,8 @@ pub use pinion_session::Header;
 pub use pinion_snapshot as snapshot;
 pub use pinion_types as types;
 pub use preferences::Preferences;
-pub use session::{AgentSession, BranchSummary, NextSession, ShellCommand, quoted_file};
+pub use session::{
+    AgentSession, BranchSummary, ExternalCommand, ExternalFeed, ExternalStatus, NextSession, ShellCommand, quoted_file,
+};
 pub use standalone::{call_tool, launcher, plugin_flags, run_command};
 pub use trial::try_extensions;

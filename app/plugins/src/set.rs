@@ -24,7 +24,7 @@ pub struct Plugins {
     pub sources: Vec<PathBuf>,
     /// Each name that is taken, by its kind, with its plugin's file. A built-in has none.
     taken: std::collections::HashMap<(&'static str, String), Option<String>>,
-    has_hooks: OnceLock<bool>,
+    with_hooks: OnceLock<Vec<Arc<Plugin>>>,
 }
 
 impl Plugins {
@@ -98,9 +98,9 @@ impl Plugins {
         self.taken.contains_key(&("tool", name.into()))
     }
 
-    /// Whether any manifest lists a hook.
-    pub fn has_hooks(&self) -> bool {
-        *self.has_hooks.get_or_init(|| self.all().any(|plugin| !plugin.manifest().hooks.is_empty()))
+    /// The plugins whose manifests list a hook.
+    pub fn with_hooks(&self) -> &[Arc<Plugin>] {
+        self.with_hooks.get_or_init(|| self.all().filter(|it| !it.manifest().hooks.is_empty()).cloned().collect())
     }
 
     /// A replacement stands where the built-in stood.

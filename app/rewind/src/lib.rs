@@ -1,5 +1,6 @@
 //! Saves a workspace's files before the agent changes them, and goes back to before a prompt.
 
+mod authorship;
 mod backend;
 mod journal;
 mod project;

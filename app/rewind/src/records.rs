@@ -15,6 +15,9 @@ pub(crate) struct SnapshotRecord {
     /// Nothing has failed. This is no project, and each file is saved when a tool is about to change it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// The paths that the user has changed since the previous snapshot.
+    #[serde(rename = "changedByUser", default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_by_user: Vec<String>,
 }
 
 /// The record of a rewind. It stands at the leaf that was left, so it is also the way back there.

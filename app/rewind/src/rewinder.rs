@@ -3,7 +3,8 @@
 //! A rewind of files is a transaction. It counts as done once its journal is removed. Until then the same
 //! command finishes it, and an undo takes it back.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -12,10 +13,11 @@ use pinion_error::{Error, Result};
 use pinion_history::{History, find_entry, prompt_at};
 use pinion_sandbox::Policy;
 use pinion_session::{Body, Branch, NodeId, Record, Tree};
-use pinion_snapshot::{Change, Contents, SnapshotId};
+use pinion_snapshot::{Change, Contents, SnapshotId, commits_since};
 use pinion_types::{Content, UserContent, UserMessage};
 use serde::{Deserialize, Serialize};
 
+use crate::authorship::changed_by_user;
 use crate::journal::Unfinished;
 use crate::records::{self, RewindRecord, SnapshotRecord};
 use crate::workspace::Workspace;
@@ -54,10 +56,14 @@ pub enum RewindScope {
 }
 
 /// The changes that a rewind would make. Making the plan changes nothing.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct RewindPlan {
     /// The changes to files, or `None` if they stay as they are.
     pub files: Option<pinion_snapshot::Plan>,
+    /// The paths among those changes that the user has changed, so that the rewind discards their work too.
+    pub changed_by_user: BTreeSet<PathBuf>,
+    /// The commits since the prompt, which a rewind leaves as they are. Each is its short id and its subject.
+    pub commits: Vec<String>,
     /// The entry that the conversation goes on from, if it moves.
     destination: Option<Option<NodeId>>,
     /// The leaf that the plan was made at.
@@ -117,8 +123,15 @@ impl Rewinder {
         let (destination, from) = ((scope != RewindScope::Files).then(|| tree.parent(node)), branch.leaf());
         drop(tree);
         drop(branch);
-        let prompt = Some(index + 1);
-        self.with_files(RewindPlan { files: None, destination, from, origin, prompt, follows: None }, snapshot)
+        let plan = RewindPlan { destination, from, origin, prompt: Some(index + 1), ..RewindPlan::default() };
+        let mut plan = self.with_files(plan, snapshot)?;
+        if let Some(files) = &plan.files {
+            let branch = self.history.branch();
+            let mut tree = branch.tree();
+            plan.changed_by_user = changed_by_user(&mut tree, node, files)?;
+            plan.commits = commits_since(&self.workspace.folder.path, tree.entry(node)?.map_or(0, |it| it.unix_ms()));
+        }
+        Ok(plan)
     }
 
     /// Reads both versions of each file that a plan changes.
@@ -145,7 +158,7 @@ impl Rewinder {
         };
         drop(tree);
         drop(branch);
-        self.with_files(RewindPlan { files: None, destination, from, origin, prompt: None, follows: None }, snapshot)
+        self.with_files(RewindPlan { destination, from, origin, ..RewindPlan::default() }, snapshot)
     }
 
     fn with_files(&self, plan: RewindPlan, snapshot: Option<SnapshotId>) -> Result<RewindPlan> {

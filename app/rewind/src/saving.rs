@@ -12,10 +12,13 @@ use pinion_runtime::{Notice, NoticeSink};
 use pinion_session::Record;
 use pinion_snapshot::SnapshotId;
 
+use crate::authorship::AgentTimes;
 use crate::project::{FolderKind, SMALL_FILES, SMALL_MB};
 use crate::records::SnapshotRecord;
 use crate::rewinder::Rewinder;
 use crate::workspace::Workspace;
+
+const MAX_LISTED_PATHS: usize = 1000;
 
 /// A snapshot of the project, or `None` if files are to be saved one by one.
 type Taken = Result<Option<SnapshotId>, String>;
@@ -86,9 +89,23 @@ impl Saver {
         Ok(())
     }
 
+    /// The agent is about to overwrite the times that tell who has changed a file, so the answer is saved now.
+    fn changed_by_user(&self, now: &SnapshotId) -> Option<Vec<String>> {
+        let branch = self.history.branch();
+        let mut tree = branch.tree();
+        let last = tree.nodes().rfind(|node| tree.record(*node) == Some(Record::Snapshot))?;
+        let earlier = tree.data::<SnapshotRecord>(last).ok()??.snapshot?;
+        let (root, changes) = self.workspace.snapshots.changes_between(&earlier, now).filter(|it| !it.1.is_empty())?;
+        let times = AgentTimes::since(&mut tree, last).ok()?;
+        let paths = times.changed_by_user(&root, &changes).take(MAX_LISTED_PATHS);
+        Some(paths.map(|path| path.to_string_lossy().into()).collect())
+    }
+
     /// Without this record, a rewind would take a later snapshot for this prompt's.
     fn record(&self, taken: &Taken) -> Result<(), String> {
-        let record = SnapshotRecord { snapshot: taken.clone().ok().flatten(), partial: *taken == Ok(None) };
+        let changed_by_user = taken.iter().flatten().filter_map(|id| self.changed_by_user(id)).flatten().collect();
+        let record =
+            SnapshotRecord { snapshot: taken.clone().ok().flatten(), partial: *taken == Ok(None), changed_by_user };
         let mut branch = self.history.branch();
         let recorded = branch.append(Record::Snapshot.holding(&record)).and_then(|_| branch.tree().sync());
         drop(branch);

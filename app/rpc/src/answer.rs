@@ -63,6 +63,11 @@ pub enum Answer {
     GetMessages {
         messages: Vec<Arc<Message>>,
     },
+    GetCompactedMessages {
+        messages: Vec<Arc<Message>>,
+        /// The id of the compaction before this one.
+        earlier: Option<String>,
+    },
     GetSessionStats(Stats),
     GetForkMessages {
         messages: Vec<ForkMessage>,
@@ -112,6 +117,20 @@ pub enum Answer {
     SetAutoRetry,
     AbortRetry,
     Bash(Ran),
+    FeedBash {
+        /// If this is false, the client stops the command, or does not start it.
+        is_wanted: bool,
+    },
+    MoveToBackground {
+        moved: usize,
+    },
+    GetJobs {
+        jobs: Vec<JobInfo>,
+    },
+    GetJobOutput {
+        output: String,
+    },
+    StopJob,
     AbortBash,
     GetRewindPoints {
         points: Vec<RewindPoint>,
@@ -367,6 +386,19 @@ pub struct Ran {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+pub struct JobInfo {
+    pub job_id: u64,
+    pub name: String,
+    pub command: String,
+    /// Whether any of its processes is alive, which can be so after its command has exited.
+    pub is_running: bool,
+    pub exit_code: Option<i32>,
+    /// How long ago it started.
+    pub age_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RewindPoint {
     pub entry_id: String,
     pub text: String,
@@ -382,9 +414,13 @@ pub struct Rewound {
     /// Whether the rewind compares the files at all.
     pub covers_files: bool,
     pub moves_conversation: bool,
+    /// The commits since the prompt, which the rewind leaves as they are. Each is its short id and its subject.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ChangedFile {
     /// The path below the workspace.
     pub path: String,
@@ -392,9 +428,12 @@ pub struct ChangedFile {
     pub status: String,
     /// The hunks of a unified diff. Null for a file that is not UTF-8 or has 1 MiB, and once the answer has 4 MiB.
     pub patch: Option<String>,
+    /// Whether it was changed while no tool was running. The agent may have changed it too.
+    pub changed_by_user: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RewoundFile {
     /// The path below the workspace.
     pub path: String,
@@ -403,6 +442,9 @@ pub struct RewoundFile {
     /// Why the file is left as it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Whether it was changed while no tool was running. The agent may have changed it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_by_user: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

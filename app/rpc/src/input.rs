@@ -105,6 +105,8 @@ pub enum Command {
     GetPaths,
     /// Returns the conversation as the model is sent it.
     GetMessages,
+    /// Returns the messages that a compaction has replaced. The default is the last compaction of the branch.
+    GetCompactedMessages { entry_id: Option<String> },
     /// Returns the counts of messages and tokens, and the cost.
     GetSessionStats,
     /// Lists every prompt of the session.
@@ -152,7 +154,20 @@ pub enum Command {
     /// Ends a wait for a retry, and the run with it.
     AbortRetry,
     /// Runs a command in the sandbox. The model sees it with the next prompt. With `quiet`, its output is not streamed.
-    Bash { command: String, exclude_from_context: Option<bool>, quiet: Option<bool> },
+    ///
+    /// With `feedKey`, pinion runs nothing. The client runs the command itself, and sends `feed_bash` with that key.
+    Bash { command: String, exclude_from_context: Option<bool>, quiet: Option<bool>, feed_key: Option<String> },
+    /// Passes on whole lines of a command that the client runs, and says whether it is to run. Send one with no output
+    /// before starting the command, and at least one a minute until none of its processes is left.
+    FeedBash { feed_key: String, output: String, exit_code: Option<i32>, is_finished: bool },
+    /// Makes background jobs of the commands that are running. Their calls return at once.
+    MoveToBackground,
+    /// Lists the background jobs, and the processes that commands have left running.
+    GetJobs,
+    /// Returns the last 64 KiB of a job's output.
+    GetJobOutput { job_id: u64 },
+    /// Stops a job with all that it started, and removes it from the list.
+    StopJob { job_id: u64 },
     /// Stops every running `bash` command.
     AbortBash,
     /// Lists the prompts of the branch.

@@ -126,6 +126,9 @@ pub struct Status {
     pub cost: f64,
     pub sandbox: String,
     pub running_jobs: usize,
+    /// How many commands `move_to_background` would move.
+    #[serde(default)]
+    pub foreground_commands: usize,
     /// The start of each message that a user has queued.
     pub steering: Vec<String>,
     pub follow_up: Vec<String>,

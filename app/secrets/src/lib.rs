@@ -9,6 +9,7 @@
 //! secret, and can never take one somewhere else.
 
 mod classify;
+mod credentials;
 mod dotenv;
 mod files;
 mod masker;
@@ -21,6 +22,7 @@ mod shapes;
 mod stream;
 mod table;
 
+pub use credentials::CredentialFilter;
 pub use names::has_secret_word;
 pub use restore::Refusal;
 pub use secrets::{Config, Secrets, Variable};

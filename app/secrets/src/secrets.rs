@@ -95,6 +95,10 @@ impl Secrets {
         self.0.as_ref().filter(|inner| (inner.config.is_on)())
     }
 
+    pub(crate) fn is_on(&self) -> bool {
+        self.active().is_some()
+    }
+
     /// It is empty while the sandbox is off.
     pub(crate) fn table(&self) -> Arc<Table> {
         self.active().map(|inner| inner.table()).unwrap_or_default()

@@ -1,9 +1,10 @@
-//! Reads the little of git's data that decides what is ignored. What cannot be read counts as empty.
+//! Reads the little of git's data that says what is ignored, and what was committed. What cannot be read counts as empty.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::{Duration, UNIX_EPOCH};
 
 use pinion_files::{expand_home, nofollow};
 
@@ -25,6 +26,25 @@ pub(crate) fn global_ignore(home: &Path) -> Option<Vec<u8>> {
         })
     });
     read(configured.as_deref().unwrap_or(".config/git/ignore"))
+}
+
+/// The commits that were made in the checkout at `root` after a time, each as its short id and its subject.
+///
+/// They are read from the reflog, because running git would run what the repository configures.
+pub fn commits_since(root: &Path, unix_ms: u64) -> Vec<String> {
+    let log = Repository::at(root).git_dir.join("logs/HEAD");
+    // The log's own times are whole seconds.
+    let is_newer = |time| time > UNIX_EPOCH + Duration::from_millis(unix_ms);
+    let text = log.metadata().and_then(|found| found.modified()).is_ok_and(is_newer);
+    let text = text.then(|| nofollow::read(&log, MAX_INDEX_BYTES).ok()).flatten().unwrap_or_default();
+    let commit = |line: &str| {
+        let (fields, message) = line.split_once('\t')?;
+        let (id, seconds) = (fields.split(' ').nth(1)?.get(..7)?, fields.rsplit(' ').nth(1)?.parse::<u64>().ok()?);
+        let (action, subject) = message.split_once(": ")?;
+        let is_commit = ["commit", "cherry-pick", "revert"].iter().any(|name| action.starts_with(name));
+        (is_commit && seconds >= unix_ms / 1000).then(|| format!("{id} {subject}"))
+    };
+    String::from_utf8_lossy(&text).lines().filter_map(commit).collect()
 }
 
 pub(crate) struct Repository {

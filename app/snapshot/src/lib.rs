@@ -31,6 +31,7 @@ mod tree;
 
 pub use config::{Config, Limits};
 pub use error::Error;
+pub use git::commits_since;
 pub use id::SnapshotId;
 pub use plan::{Action, Change, Contents, Plan, Restore, Skipped};
 pub use rules::Rules as IgnoreRules;

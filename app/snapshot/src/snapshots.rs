@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::num::NonZero;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread::available_parallelism;
 
 use pinion_files::nofollow::{self, Dir};
@@ -20,7 +20,7 @@ use crate::save::Saver;
 use crate::scan::{Coverage, scan};
 use crate::store::{Store, touch};
 use crate::tree::{Selection, selection_of};
-use crate::{Config, Contents, Error, Limits, Plan, Restore, Skipped, SnapshotId, prune};
+use crate::{Change, Config, Contents, Error, Limits, Plan, Restore, Skipped, SnapshotId, prune};
 
 const ONLY_PARTIAL: &str = "it is no project, so only what the file tools changed was saved";
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -100,6 +100,15 @@ impl Snapshots {
     pub fn is_partial(&self, id: &SnapshotId) -> Result<bool, Error> {
         let (owner, store) = self.holding(id)?;
         Ok(owner.coverage(&store, id, None)?.selection.is_some())
+    }
+
+    /// Lists how two whole snapshots of one folder differ, and returns that folder too.
+    pub fn changes_between(&self, earlier: &SnapshotId, later: &SnapshotId) -> Option<(PathBuf, Vec<Change>)> {
+        let (owner, store) = self.holding(later).ok()?;
+        let is_whole = |id| owner.coverage(&store, id, None).is_ok_and(|coverage| coverage.selection.is_none());
+        store.require(earlier).ok().filter(|_| is_whole(earlier) && is_whole(later))?;
+        let (steps, _) = diff(&owner.config, &store, later.root, earlier.root).ok()?;
+        Some((owner.config.workspace.clone(), changes(&steps)))
     }
 
     /// Combines partial snapshots. Each path is taken from the first one that covers it.

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result, bail};
 use pinion::agent::async_trait;
-use pinion::{Models, SignInUi};
-use pinion_console::messages::signed_out;
+use pinion::{Account, Models, SignInUi};
+use pinion_console::messages::{signed_out, switched_account};
 use pinion_console::{print_line, report, table};
 
 use crate::flags::CommonFlags;
@@ -27,28 +27,33 @@ pub struct Args {
 enum Action {
     /// Sign in with an account, or save a key if the provider has no sign-in
     Login {
-        /// Such as openai or openrouter
+        /// Such as openai. Use openai:NAME to keep several accounts
         provider: String,
 
-        /// Save a key, which is typed unseen or piped in
+        /// Save an API key, read from a hidden prompt or from stdin
         #[arg(long)]
         api_key: bool,
 
-        /// Open no browser. Use a device code if the provider has one
+        /// Do not open a browser. Use a device code if the provider has one
         #[arg(long, conflicts_with = "api_key")]
         no_browser: bool,
     },
+    /// Switch to another saved account
+    Switch {
+        /// PROVIDER:NAME, or only the provider if it has two accounts
+        account: String,
+    },
     /// Remove a provider's key or sign-in from auth.json
     Logout {
-        /// Its id
+        /// The provider, or PROVIDER:NAME for one of its accounts
         provider: String,
     },
-    /// Show where each provider's credential comes from. No secret is shown, and no provider is asked
+    /// Show where each provider's credential comes from. Prints no secret and sends no request
     Status {
-        /// Only this one, and fail if it cannot be used
+        /// Show only this provider, and fail if it cannot be used
         provider: Option<String>,
 
-        /// One JSON object for each
+        /// Print one JSON object per provider
         #[arg(long)]
         json: bool,
     },
@@ -66,6 +71,10 @@ pub async fn run(args: Args) -> Result<()> {
             }
             Ok(print_line(&format!("Saved for {}.", account.provider))?)
         }
+        Action::Switch { account } => {
+            models.registry().switch_account(&account).await?;
+            Ok(print_line(&switched_account(&models.registry().account(&account)?))?)
+        }
         Action::Logout { provider } => {
             Ok(print_line(&signed_out(&provider, models.registry().sign_out(&provider).await?))?)
         }
@@ -81,9 +90,8 @@ fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
     if as_json {
         accounts.iter().try_for_each(|account| print_line(&serde_json::json!(account).to_string()))?;
     } else if accounts.is_empty() {
-        print_line("No provider is set up. Set a key's variable, or run `pinion auth login PROVIDER`.")?;
+        print_line("No provider is set up. Set an API key variable, or run `pinion auth login PROVIDER`.")?;
     } else if only.is_none() || accounts[0].problem.is_none() {
-        let state = |account: &pinion::Account| account.problem.clone().or(account.source.clone()).unwrap_or_default();
         table(None, accounts.iter().map(|account| [account.provider.clone(), state(account)]))?;
     }
     match accounts.first().and_then(|account| account.problem.as_ref()).filter(|_| only.is_some()) {
@@ -92,12 +100,22 @@ fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
     }
 }
 
+fn state(Account { problem, source, account, other_accounts, .. }: &Account) -> String {
+    let state = problem.clone().or(source.clone()).unwrap_or_default();
+    let current = account.as_ref().map(|name| format!("account: {name}; ")).unwrap_or_default();
+    if other_accounts.is_empty() {
+        state
+    } else {
+        format!("{state} ({current}also saved: {})", other_accounts.join(", "))
+    }
+}
+
 fn read_key(provider: &str) -> Result<String> {
     let key = match io::stdin().is_terminal() {
         true => rpassword::prompt_password(format!("Key for {provider} (not shown): ")),
         false => io::read_to_string(io::stdin().take(MAX_INPUT_BYTES)),
     };
-    Ok(key.context("The key cannot be read")?.trim_start_matches('\u{feff}').into())
+    Ok(key.context("Cannot read the key")?.trim_start_matches('\u{feff}').into())
 }
 
 struct Terminal {
@@ -110,7 +128,7 @@ impl SignInUi for Terminal {
         report(&match code {
             Some(code) => format!("Open this page, and enter the code {code}:\n{url}"),
             None => format!(
-                "Sign in on this page:\n{url}\nIf that browser cannot reach this machine, paste the address that it ends at."
+                "Sign in on this page:\n{url}\nIf that browser cannot reach this machine, paste the URL that it is redirected to."
             ),
         });
         if self.opens_browser {

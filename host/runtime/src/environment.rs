@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use pinion_agent::async_trait;
 use pinion_sandbox::Policy;
@@ -50,7 +50,7 @@ pub struct Environment {
     /// All settings. A plugin reads its own, and those that it is granted.
     pub settings: Arc<Value>,
     /// The values of plugins' flags.
-    pub flags: BTreeMap<String, String>,
+    pub flags: Arc<Mutex<BTreeMap<String, String>>>,
     /// The environment variables that a script can be granted.
     pub variables: Arc<BTreeMap<String, String>>,
     /// Where plugins store values. With none, they cannot.
@@ -85,7 +85,7 @@ impl Environment {
             http: Arc::new(HttpClient::new(None)),
             stall_timeout: None,
             settings: Arc::default(),
-            flags: BTreeMap::new(),
+            flags: Arc::default(),
             variables: Arc::default(),
             storage: None,
             limits: Limits::default(),

@@ -12,7 +12,7 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::Imports;
-use crate::bindings::additions::{editor, inference, isolation, redirects, rights, tree};
+use crate::bindings::additions::{editor, inference, isolation, options, redirects, rights, tree};
 use crate::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
 use crate::seen_files::CallFiles;
@@ -34,6 +34,8 @@ pub(crate) struct Caller {
     pub inbox: Option<Arc<Inbox>>,
     /// What the model is to be told along with the result of the call.
     pub notes: Arc<Mutex<Vec<String>>>,
+    /// Takes the name of the job that the user has made of this call's command.
+    pub moved: Arc<tokio::sync::SetOnce<String>>,
     /// The files of the call, if its tool handles files for the model.
     pub files: Option<Arc<CallFiles>>,
     /// The stall timer, which runs while the plugin streams a model's reply.
@@ -51,6 +53,7 @@ impl Caller {
             is_hook: false,
             inbox: None,
             notes: Arc::default(),
+            moved: Arc::default(),
             files: None,
             stall: None,
         }
@@ -172,6 +175,7 @@ pub(crate) trait Handle: 'static {
 fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
     Imports::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance)
         .and_then(|()| editor::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| options::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| redirects::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| inference::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| isolation::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))

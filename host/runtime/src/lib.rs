@@ -42,7 +42,7 @@ pub use exports::compaction::PluginCompactor;
 pub use exports::hooks::{HookAnswer, HookEvent};
 pub use exports::tool::{PluginTool, SANDBOX_NOTE};
 pub use http::{Endpoint, HttpClient, Signer, Tap, is_loopback};
-pub use jobs::Jobs;
+pub use jobs::{Job, JobOwner, Jobs};
 pub use limits::Limits;
 pub use manifest::{
     AuthScheme, CommandEntry, EVENTS, FileUse, FlagEntry, Manifest, ProviderEntry, StrategyEntry, ToolEntry,

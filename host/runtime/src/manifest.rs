@@ -46,6 +46,9 @@ pub struct Manifest {
     /// The events that its `hooks` export hears.
     #[serde(default)]
     pub hooks: Vec<String>,
+    /// Whether its hooks hear nothing until one of its flags or settings has a value.
+    #[serde(default)]
+    pub on_demand: bool,
     /// The slash commands behind its `commands` export.
     #[serde(default)]
     pub commands: Vec<CommandEntry>,

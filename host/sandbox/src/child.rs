@@ -99,6 +99,12 @@ impl Child {
         *self.exit_code.insert(code)
     }
 
+    /// Waits until no process of the command is left. It is cancel-safe.
+    pub async fn finished(&mut self) {
+        self.wait().await;
+        while self.report().await.is_some() {}
+    }
+
     /// Ends the command and all that it started, also after `setsid`, or what is left of them. They get SIGTERM, and
     /// SIGKILL two seconds later. After [`terminate`](Self::terminate), they get SIGKILL at once.
     pub fn kill(&self) {

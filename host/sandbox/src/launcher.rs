@@ -42,6 +42,14 @@ pub struct Command {
     pub merge_stderr: bool,
 }
 
+/// Describes a command to the user: a shell's script, or else the program with its arguments.
+pub fn command_line(program: &str, args: &[String]) -> String {
+    match args {
+        [flag, script] if flag == "-c" => script.clone(),
+        _ => format!("{program} {}", args.join(" ")),
+    }
+}
+
 /// Starts a session's commands under its policy.
 ///
 /// Dropping it, or the death of this process, kills them and all their descendants.
@@ -107,10 +115,7 @@ impl Launcher {
         let Command { program, args, env, cwd, pipe_stdin, merge_stderr } = command;
         let workspace = self.policy.workspace();
         let cwd = cwd.map_or_else(|| workspace.to_owned(), |cwd| workspace.join(cwd));
-        let running = self.policy.activity.start_command(&match &args[..] {
-            [flag, script] if flag == "-c" => script.clone(),
-            _ => format!("{program} {}", args.join(" ")),
-        });
+        let running = self.policy.activity.start_command(&command_line(&program, &args));
         let request = wire::line(&Request { program, args, env, cwd: cwd.into() });
 
         let mut failed = None;

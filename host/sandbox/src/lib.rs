@@ -46,7 +46,7 @@ mod wire;
 pub use child::Child;
 pub use error::Error;
 pub use file::{ReadablePath, WritablePath};
-pub use launcher::{Command, Launcher};
+pub use launcher::{Command, Launcher, command_line};
 pub use mode::Mode;
 pub use network::{HostPattern, Network};
 pub use permission::{Approver, Denial, Grant, Lease, Lifetime, Permission, SandboxRequest};

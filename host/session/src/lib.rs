@@ -24,6 +24,6 @@ pub use lanes::MAIN_LANE;
 pub use link::{Kind, Link, NodeId};
 pub use log::{Log, Position};
 pub use partial::{EntryUsage, role_of};
-pub use projection::Projected;
+pub use projection::{Projected, project};
 pub use record::Record;
 pub use tree::Tree;

@@ -16,8 +16,8 @@ pub struct Projected {
     pub message: Arc<Message>,
 }
 
-/// Reads only the entries from the last compaction's cut on.
-pub(crate) fn project(tree: &mut Tree, leaf: Option<NodeId>) -> Result<Vec<Projected>> {
+/// The context at `leaf`. Only the entries from the last compaction's cut on are read.
+pub fn project(tree: &mut Tree, leaf: Option<NodeId>) -> Result<Vec<Projected>> {
     let mut path: Vec<_> = tree.ancestry(leaf).collect();
     path.reverse();
     let mut context = Vec::new();

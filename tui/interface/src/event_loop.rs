@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use pinion::Options;
 use pinion_console::messages::short_id;
 use pinion_console::signals::{self, Stop};
+use pinion_text::counted;
 use pinion_widgets::{Input, Keyboard};
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::signal::unix::{self, SignalKind, signal};
@@ -41,7 +42,10 @@ pub fn is_attended() -> bool {
 
 /// Runs the interface until the user quits or a signal ends it.
 pub async fn run(options: Options, overrides: Overrides, start: Start) -> Result<ExitCode> {
-    ensure!(variable("TERM") != "dumb", "TERM is dumb, so nothing can be drawn here. Use -p, or set TERM.");
+    ensure!(
+        variable("TERM") != "dumb",
+        "TERM is dumb, so the interface cannot be drawn. Use `pinion -p`, or set TERM."
+    );
     let ending = [Signal::TERM, Signal::HUP, Signal::USR1, Signal::USR2, Signal::ALARM];
     let stop =
         signals::listen_for(&ending.map(|signal| SignalKind::from_raw(signal.as_raw())), pinion_widgets::restore)?;
@@ -59,6 +63,9 @@ pub async fn run(options: Options, overrides: Overrides, start: Start) -> Result
         let session = slot.borrow().clone();
         stop_work(&ui, session.as_deref()).await;
         let hint = session.as_ref().and_then(|session| resume_hint(session, &ui.settings.options()));
+        let jobs = session.as_ref().filter(|it| !it.is_served()).map_or(0, |session| session.status().running_jobs);
+        let stopped = (jobs > 0).then(|| format!("Stopped {}.", counted(jobs, "background job")));
+        let hint = stopped.into_iter().chain(hint).reduce(|stopped, hint| format!("{stopped}\n{hint}"));
         // A terminal that is gone cannot be told anything.
         _ = view::print_on_exit(&ui, session.is_some(), hint);
         if let Some(session) = session {
@@ -76,7 +83,7 @@ async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::
     let listen = |which: Signal| signal(SignalKind::from_raw(which.as_raw()));
     let (mut resizes, mut quits) = (listen(Signal::WINCH)?, listen(Signal::QUIT)?);
     let (mut suspensions, mut resumptions) = (listen(Signal::TSTP)?, listen(Signal::CONT)?);
-    let (mut keyboard, mut stopped) = (Keyboard::new().context("The terminal cannot be read")?, stop.subscribe());
+    let (mut keyboard, mut stopped) = (Keyboard::new().context("Cannot read from the terminal")?, stop.subscribe());
     let mut frames = FrameTimer { last: None, requested: Some(Instant::now() + ANSWER_TIMEOUT), animation: None };
     let mut timer = pin!(sleep_until(Instant::now()));
     loop {
@@ -152,7 +159,7 @@ async fn stop_work(ui: &Ui, session: Option<&Session>) {
 fn resume_hint(session: &Session, options: &Options) -> Option<String> {
     let status = Some(session.status()).filter(|status| status.is_saved)?;
     let (lead, command) = match (session.is_served(), status.is_running) {
-        (true, true) => ("The run goes on. To come back", "attach"),
+        (true, true) => ("Still running. To reattach", "attach"),
         (true, false) => ("To resume", "attach"),
         (false, _) => ("To resume", "--session"),
     };

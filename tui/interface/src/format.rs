@@ -32,3 +32,20 @@ pub fn indented(line: &str, style: Style, width: usize) -> Vec<Row> {
     let (indent, text) = line.split_at((line.len() - line.trim_start_matches(' ').len()).min(width / 2));
     hang(Run::raw(indent), wrap(vec![Run::new(text, style)], width - indent.len()))
 }
+
+/// Gives each line of a text its colour. From the first hunk header on, it is a unified diff.
+pub fn with_diff_roles(text: &str) -> Vec<(Role, String)> {
+    let mut is_diff = false;
+    let with_role = |line: &str| {
+        is_diff |= line.starts_with("@@ -");
+        let role = match line.chars().next() {
+            _ if !is_diff => Role::Text,
+            Some('+') => Role::ToolDiffAdded,
+            Some('-') => Role::ToolDiffRemoved,
+            Some('@') => Role::Accent,
+            _ => Role::ToolDiffContext,
+        };
+        (role, line.into())
+    };
+    text.lines().map(with_role).collect()
+}

@@ -19,11 +19,11 @@ pub async fn offer_import(ui: &Ui) -> Result<bool> {
     let Some(from) = context.pi_directory().filter(|_| is_wanted) else { return Ok(false) };
     let text = format!(
         "pi's folder is at {}. pinion can copy its settings, API keys, models, skills, prompts, themes and sessions. \
-         Nothing there is changed.",
+         pi's files are not changed.",
         shortened(&from, usize::MAX)
     );
-    let choices = ["Yes, copy them", "No. `pinion import pi` can do it later"];
-    let panel = Panel::new("Bring your setup over from pi?").saying(Role::Text, text).listing(&choices);
+    let choices = ["Yes, copy them", "No (run `pinion import pi` to do it later)"];
+    let panel = Panel::new("Import your setup from pi?").saying(Role::Text, text).listing(&choices);
     let Some(answer) = ui.dialogs.choose(panel).await else { return Ok(false) };
     if answer == 0 {
         let copying = tokio::task::spawn_blocking(move || pinion::import_from_pi(&context, &from));
@@ -44,7 +44,7 @@ pub async fn ask_for_trust(Ui { settings, dialogs, .. }: &Ui) -> Result<()> {
         return Ok(());
     }
     let (folder, names) = (shortened(&workspace, usize::MAX), names.join("\n"));
-    let text = format!("{folder} has files of its own for the agent:\n{names}\n{}", commands::TRUST_MEANS);
+    let text = format!("{folder} contains agent configuration:\n{names}\n{}", commands::TRUST_MEANS);
     match dialogs.consent("Trust this project?", &text, &["Not now", "For this run", "Always", "Never"]).await {
         0 => return Ok(()),
         1 => settings.options.borrow_mut().trust_project = Some(true),
@@ -58,7 +58,7 @@ pub async fn ask_for_trust(Ui { settings, dialogs, .. }: &Ui) -> Result<()> {
 pub async fn set_up_model(ui: &Ui, missing: &Error) -> Result<bool> {
     let (mut intro, mut provider) = match missing {
         Error::NoKey { provider, problem } => ((Role::Warning, problem.clone()), Some(provider.clone())),
-        _ => ((Role::Text, "Welcome to pinion. It needs a model: choose where yours comes from.".into()), None),
+        _ => ((Role::Text, "Welcome to pinion. Choose a model provider to get started.".into()), None),
     };
     loop {
         let picked = commands::pick_provider(ui, intro.clone(), provider.as_deref()).await?;
@@ -86,17 +86,17 @@ async fn try_provider(ui: &Ui, provider: Option<String>) -> Result<bool> {
     let Some(reference) = pick_model(ui, &provider, listed).await else { return Ok(false) };
 
     let request = models.request(&reference, "", &[Message::User("Say OK.".into()).into()], &[])?;
-    let (model, trying) = (request.model.clone(), Panel::new(format!("Trying {reference} with one short request…")));
+    let (model, trying) = (request.model.clone(), Panel::new(format!("Testing {reference} with a short request…")));
     let Some(tried) = ui.dialogs.wait(trying, models.stream(request, |_| {})).await else { return Ok(false) };
     if let Err(failure) = tried {
         let choices = ["Go back to the providers", "Use it anyway"];
-        let panel = Panel::new("It did not answer").saying(Role::Error, failure.message).listing(&choices);
+        let panel = Panel::new("The test request failed").saying(Role::Error, failure.message).listing(&choices);
         if ui.dialogs.choose(panel).await != Some(1) {
             return Ok(false);
         }
     }
     commands::save_default_model(&ui.settings, &model)?;
-    ui.events.info(format!("New sessions begin with {reference}. /model chooses another."));
+    ui.events.info(format!("Default model: {reference}. Use /model to change it."));
     let mut options = ui.settings.options.borrow_mut();
     (options.provider, options.model) = (None, Some(model.reference()));
     Ok(true)
@@ -113,7 +113,7 @@ async fn pick_model(ui: &Ui, provider: &str, listed: pinion::Result<Vec<Model>>)
             Some(listed[ui.dialogs.choose(panel).await?].reference())
         }
         Err(error) => {
-            let panel = Panel::new("Name a model").saying(Role::Warning, error.to_string()).editing("", "Its id");
+            let panel = Panel::new("Enter a model").saying(Role::Warning, error.to_string()).editing("", "Model id");
             ui.dialogs.ask(panel).await.filter(|id| !id.trim().is_empty()).map(|id| format!("{provider}/{}", id.trim()))
         }
     }

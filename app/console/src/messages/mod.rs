@@ -5,12 +5,17 @@ mod packages;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pinion::Imported;
+use pinion::{Account, Imported};
 use pinion_rpc::answer::{RewindPoint, Rewound, RewoundFile};
+
+use pinion_text::counted;
 
 use crate::shorten;
 
 pub use packages::{EXTENSIONS_CAN, installed, notes, review};
+
+/// Marks a file in a rewind's plan or a diff.
+pub const CHANGED_BY_USER: &str = "changed by you";
 
 /// The end of an id is random, while its start is the time.
 const SHORT_ID_CHARS: usize = 8;
@@ -50,9 +55,17 @@ pub fn plan_lines(plan: &Rewound) -> Vec<String> {
         true if plan.files.iter().all(|file| file.reason.is_some()) => vec!["No file needs to change.".into()],
         true => Vec::new(),
     };
-    for RewoundFile { path, action, reason } in &plan.files {
+    for RewoundFile { path, action, reason, changed_by_user } in &plan.files {
         let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        lines.push(format!("{action:8}  {}{reason}", path.escape_debug()));
+        let mark = if *changed_by_user { format!("  ({CHANGED_BY_USER})") } else { String::new() };
+        lines.push(format!("{action:8}  {}{reason}{mark}", path.escape_debug()));
+    }
+    if !plan.commits.is_empty() {
+        lines.push(format!(
+            "{} made since then. A rewind does not undo commits:",
+            counted(plan.commits.len(), "commit")
+        ));
+        lines.extend(plan.commits.iter().map(|commit| format!("  {}", shorten(commit, 70))));
     }
     let conversation =
         if plan.moves_conversation { "goes back too. Later messages stay in /tree" } else { "stays as it is" };
@@ -66,6 +79,11 @@ pub fn signed_out(provider: &str, was_saved: bool) -> String {
         true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
         false => format!("auth.json has nothing for {provider}."),
     }
+}
+
+/// Says which account of a provider is in use now.
+pub fn switched_account(Account { provider, account, .. }: &Account) -> String {
+    format!("Switched {provider} to the account {}.", account.as_deref().unwrap_or_default())
 }
 
 /// Says whether `folder` is trusted now.

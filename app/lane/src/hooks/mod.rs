@@ -106,7 +106,12 @@ impl Hooks {
     pub(crate) async fn listeners(&self, name: &'static str) -> Listeners<'_> {
         let hooks = self.root.as_deref().filter(|_| SUBAGENT_EVENTS.contains(&name)).unwrap_or(self);
         let (toolset, is_heard) = (hooks.tools.current(), hooks.root.is_none() || name == "route");
-        let plugins: Vec<_> = toolset.listening_to(name).filter(|_| is_heard).cloned().collect();
+        let mut plugins: Vec<_> = toolset.listening_to(name).filter(|_| is_heard).cloned().collect();
+        // A built-in guard has to see a call as it will run, after all rewrites.
+        if name == "tool_call" {
+            plugins
+                .sort_by_key(|plugin| !toolset.loaded.plugins.added.iter().any(|it| Arc::ptr_eq(&it.plugin, plugin)));
+        }
         if !plugins.is_empty() {
             hooks.flush().await;
         }

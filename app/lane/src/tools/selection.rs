@@ -5,6 +5,8 @@ use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use crate::options::LaneOptions;
 
 const DEFAULT_BUILTINS: [&str; 4] = ["read", "bash", "edit", "write"];
+/// The terminal adds these to the defaults.
+const TERMINAL_BUILTINS: [&str; 1] = ["job"];
 
 pub(crate) struct Selection<'a> {
     available: &'a [&'a str],
@@ -15,8 +17,9 @@ pub(crate) struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     /// The default built-ins, and then `added`.
-    pub fn new(available: &'a [&'a str], added: &[&'a str]) -> Self {
-        let defaults = DEFAULT_BUILTINS.into_iter().filter(|name| available.contains(name) && !added.contains(name));
+    pub fn new(available: &'a [&'a str], added: &[&'a str], is_terminal: bool) -> Self {
+        let defaults = DEFAULT_BUILTINS.into_iter().chain(TERMINAL_BUILTINS.into_iter().filter(|_| is_terminal));
+        let defaults = defaults.filter(|name| available.contains(name) && !added.contains(name));
         Self { available, chosen: defaults.chain(added.iter().copied()).collect(), unknown: Vec::new() }
     }
 

@@ -95,7 +95,8 @@ impl Toolset {
             false => plugins.builtin_tools().all(|tool| tool.definition.name != *name) || is_native(name),
         };
         let from_plugins: Vec<_> = names.iter().copied().filter(is_added).collect();
-        let mut selection = Selection::new(&names, &from_plugins);
+        let mut selection =
+            Selection::new(&names, &from_plugins, environment.ui.as_ref().is_some_and(|ui| ui.is_terminal()));
         // The setting chooses among the built-ins. The flag is the whole list.
         let lists = loaded.config.layers.iter().filter_map(|layer| layer.settings.default_tools.as_ref());
         lists.for_each(|list| selection.apply(list, &from_plugins));
@@ -155,14 +156,26 @@ impl Toolset {
     }
 
     pub(crate) fn has_hooks(&self) -> bool {
-        self.loaded.plugins.has_hooks() || self.offers.groups.iter().any(|group| !group.hears.is_empty())
+        self.loaded.plugins.with_hooks().iter().any(|plugin| self.is_wanted(plugin))
+            || self.offers.groups.iter().any(|group| !group.hears.is_empty())
+    }
+
+    /// A plugin that is on demand costs nothing until the user sets one of its flags or settings.
+    fn is_wanted(&self, plugin: &Plugin) -> bool {
+        let (manifest, Environment { settings, flags, .. }) = (plugin.manifest(), &*self.environment);
+        let is_set = |key: &String| !key.split('.').fold(&**settings, |value, name| &value[name]).is_null();
+        !manifest.on_demand
+            || !settings["plugins"][&manifest.name].is_null()
+            || manifest.settings.iter().any(is_set)
+            || manifest.flags.iter().any(|flag| flags.lock().unwrap().contains_key(&flag.name))
     }
 
     /// The plugins that listen to `event`, in load order.
     pub(crate) fn listening_to<'a>(&'a self, event: &'a str) -> impl Iterator<Item = &'a Arc<Plugin>> {
         let groups = self.offers.groups.iter().filter(move |group| group.hears.iter().any(|heard| heard == event));
         let hears = move |plugin: &&Arc<Plugin>| {
-            plugin.subscribes_to(event) || groups.clone().any(|it| Arc::ptr_eq(&it.plugin, plugin))
+            plugin.subscribes_to(event) && self.is_wanted(plugin)
+                || groups.clone().any(|it| Arc::ptr_eq(&it.plugin, plugin))
         };
         self.has_hooks().then(|| self.loaded.plugins.all().filter(hears)).into_iter().flatten()
     }

@@ -25,14 +25,17 @@ pub struct Account {
     pub source: Option<String>,
     /// A sentence on what the provider lacks.
     pub problem: Option<String>,
+    /// The name of the saved account that is in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    /// The names of the other saved accounts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_accounts: Vec<String>,
     /// Whether the provider is set up, or the user's files name it.
     #[serde(skip)]
     pub is_wanted: bool,
     /// Whether it offers a sign-in besides keys.
     pub has_sign_in: bool,
-    /// Whether `auth.json` has something for it.
-    #[serde(skip)]
-    pub is_stored: bool,
     /// Whether it is a server that is asked for its models, and not a service of the catalog.
     #[serde(skip)]
     pub is_server: bool,
@@ -59,11 +62,11 @@ impl Registry {
         let variables = access.variables(&self.variables);
         access.credential(&variables).map_err(|cause| {
             let cloud = access.cloud.as_ref().map(Cloud::remedy).map(|remedy| format!("{remedy}, ")).unwrap_or_default();
-            let other = if access.stored.is_others_sign_in() { " Its sign-in in auth.json is another program's." } else { "" };
-            format!("The provider {name} has no key: {cause}. Set it, {cloud}run `pinion auth login {name}`, or give it an apiKey in {file}.{other}")
+            let other = if access.stored.is_others_sign_in() { " Its sign-in in auth.json belongs to another program." } else { "" };
+            format!("The provider {name} has no key: {cause}. Set it, {cloud}run `pinion auth login {name}`, or add an apiKey to {file}.{other}")
         })?;
         let missing =
-            |cause| format!("The provider {name} has no address: {cause}. Set it, or give it a baseUrl in {file}.");
+            |cause| format!("The provider {name} has no address: {cause}. Set it, or add a baseUrl to {file}.");
         provider.address(&model.base_url, &variables).map(drop).map_err(missing)
     }
 
@@ -87,33 +90,37 @@ impl Registry {
         self.providers.values().map(|provider| self.account_of(provider)).collect()
     }
 
-    /// The account of one provider.
+    /// The account of one provider. Any `:ACCOUNT` after its name is ignored.
     pub fn account(&self, provider: &str) -> Result<Account> {
-        Ok(self.account_of(self.provider_named(provider)?))
+        Ok(self.account_of(self.provider_named(split_account(provider)?.0)?))
     }
 
     fn account_of(&self, provider: &Provider) -> Account {
         let access = &provider.access;
-        let is_stored = access.stored.key.is_some() || access.stored.is_others_sign_in();
+        let (account, other_accounts) = self.store.accounts(provider.id()).unwrap_or_default();
+        let is_stored = access.stored.key.is_some() || access.stored.is_others_sign_in() || !other_accounts.is_empty();
         let is_usable = !provider.template.base_url.is_empty() || !provider.own.is_empty();
         Account {
             provider: provider.id().into(),
             source: self.source(provider),
             problem: self.check_key(&provider.template).err(),
             is_wanted: is_usable && (provider.is_configured || is_stored || self.is_ready(provider)),
-            is_stored: self.store.read().is_ok_and(|stored| stored.contains_key(provider.id())),
+            account,
+            other_accounts,
             is_server: provider.discovery.is_some(),
             has_sign_in: access.oauth().is_ok_and(|oauth| oauth.is_some_and(|oauth| oauth.is_complete())),
         }
     }
 
     /// Saves a key in `auth.json`. It can be `$NAME` or `!command`. Sessions that open or reload afterwards use it.
+    ///
+    /// With `PROVIDER:ACCOUNT`, it becomes the account in use, and the previous one is kept.
     pub async fn save_key(&self, provider: &str, key: &str) -> Result<()> {
-        let provider = self.open_to_sign_in(provider)?;
+        let (provider, account) = self.open_to_sign_in(provider)?;
         if key.trim().is_empty() || key.trim().contains(char::is_control) {
-            return Err(Error::Invalid("A key is one line of text. Nothing was saved.".into()));
+            return Err(Error::Invalid("The key must be one line of text. Nothing was saved.".into()));
         }
-        self.store.set(provider.id(), Some(Grant::Key(key.trim().into()))).await
+        self.store.activate(provider.id(), account.as_deref(), Some(Grant::Key(key.trim().into()))).await
     }
 
     /// Gives a provider an entry in `models.json`, so that its server is asked for its models. A provider that is not
@@ -124,7 +131,7 @@ impl Registry {
         let completed = base_url.and_then(completed_address);
         match (self.providers.get(name), completed.as_deref().or(base_url)) {
             (_, Some(url)) if !url.starts_with("http://") && !url.starts_with("https://") => {
-                Err(Error::Invalid(format!("{url:?} is not an HTTP address. Give one like http://localhost:8000/v1.")))
+                Err(Error::Invalid(format!("{url:?} is not an HTTP address. Use one like http://localhost:8000/v1.")))
             }
             (Some(_), Some(url)) => set(&["providers", name, "baseUrl"], url.into()),
             (Some(known), None) if known.is_configured => Ok(()),
@@ -144,35 +151,54 @@ impl Registry {
         ui: &dyn SignInUi,
         prefers_device: bool,
     ) -> Result<()> {
-        let provider = self.open_to_sign_in(provider)?;
+        let (provider, account) = self.open_to_sign_in(provider)?;
         let failed = |cause: String| Error::Invalid(format!("Signing in to {} failed: {cause}.", provider.id()));
-        let oauth = provider.access.oauth().map_err(failed)?.ok_or_else(|| failed("it takes only keys".into()))?;
+        let oauth =
+            provider.access.oauth().map_err(failed)?.ok_or_else(|| failed("it only accepts API keys".into()))?;
         let grant = oauth.sign_in(http, ui, prefers_device, &self.installation()?).await;
         let grant = match grant.map_err(failed)? {
             // A server must not be able to name a variable or a command.
             Grant::Key(key) => Grant::Key(key.replace('$', "$$").replace('!', "$!")),
             tokens => tokens,
         };
-        self.store.set(provider.id(), Some(grant)).await
+        self.store.activate(provider.id(), account.as_deref(), Some(grant)).await
     }
 
-    /// Removes the provider from `auth.json`. Returns whether it was there.
-    pub async fn sign_out(&self, provider: &str) -> Result<bool> {
-        let stored = self.store.read()?;
-        let name = if stored.contains_key(provider) { provider } else { self.provider_named(provider)?.id() };
-        if stored.contains_key(name) { self.store.set(name, None).await.map(|()| true) } else { Ok(false) }
+    /// Removes `PROVIDER` or `PROVIDER:ACCOUNT` from `auth.json`. Returns whether it was there.
+    pub async fn sign_out(&self, reference: &str) -> Result<bool> {
+        let (stored, (provider, account)) = (self.store.read()?, split_account(reference)?);
+        let is_stored = |name: &str| stored.keys().any(|key| key.split(':').next() == Some(name));
+        let name = if is_stored(provider) { provider } else { self.provider_named(provider)?.id() };
+        if is_stored(name) { self.store.remove(name, account.as_deref()).await } else { Ok(false) }
     }
 
-    fn open_to_sign_in(&self, name: &str) -> Result<&Provider> {
+    /// Makes the saved account `PROVIDER:ACCOUNT` the one in use. Sessions that open or reload afterwards use it.
+    pub async fn switch_account(&self, reference: &str) -> Result<()> {
+        let (provider, account) = split_account(reference)?;
+        let Account { provider, other_accounts, .. } = self.account(provider)?;
+        let only_other = other_accounts.first().filter(|_| other_accounts.len() == 1);
+        let account = account.as_ref().or(only_other).ok_or_else(|| {
+            Error::Invalid(match other_accounts.is_empty() {
+                true => format!("{provider} has no other account. Add one with `pinion auth login {provider}:NAME`."),
+                false => format!("Use {provider}:NAME, where NAME is one of: {}.", other_accounts.join(", ")),
+            })
+        })?;
+        self.store.activate(&provider, Some(account), None).await
+    }
+
+    fn open_to_sign_in(&self, reference: &str) -> Result<(&Provider, Option<String>)> {
+        let (name, account) = split_account(reference)?;
         let provider = self.provider_named(name)?;
         let reason = if provider.is_plugin_only() {
-            format!("{name} is a plugin's. To give it a key, first add {name:?}: {{\"plugin\": true}} to models.json.")
+            format!(
+                "The provider {name} comes from a plugin. To save a key for it, first add {name:?}: {{\"plugin\": true}} to models.json."
+            )
         } else if provider.access.stored.is_others_sign_in() {
             format!(
-                "auth.json holds another program's sign-in for {name}. To replace it, run `pinion auth logout {name}` first."
+                "auth.json contains another program's sign-in for {name}. To replace it, run `pinion auth logout {name}` first."
             )
         } else {
-            return Ok(provider);
+            return Ok((provider, account));
         };
         Err(Error::Invalid(reason))
     }
@@ -186,6 +212,12 @@ impl Registry {
         let saved = pinion_files::replace(&file, id.as_bytes());
         saved.map(|()| id).map_err(|cause| Error::unwritable(&file, cause))
     }
+}
+
+/// Splits `PROVIDER:ACCOUNT`. The case of an account's name does not matter.
+fn split_account(reference: &str) -> Result<(&str, Option<String>)> {
+    let Some((provider, account)) = reference.split_once(':') else { return Ok((reference, None)) };
+    Ok((provider, Some(check_name("account name", account)?.to_lowercase())))
 }
 
 /// Makes a URL of `HOST:PORT`, which is how a local server prints its address.

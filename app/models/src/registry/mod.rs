@@ -100,6 +100,9 @@ impl Registry {
         for (name, stored) in store.read()? {
             if let Some(provider) = providers.get_mut(&name).filter(|provider| !provider.is_plugin_only()) {
                 provider.access.stored = stored;
+            } else if let Some(provider) = name.split_once(':').and_then(|(name, _)| providers.get_mut(name)) {
+                // The key of an account that is not in use has to be masked too.
+                provider.access.replaced_keys.extend(stored.key);
             }
         }
         for native in native.iter().rev() {

@@ -149,7 +149,7 @@ impl Options {
             script_sandbox: Some(Arc::new(script_sandbox)),
             stall_timeout: config.settings.stall_timeout(),
             settings: Arc::new(config.settings.all.clone()),
-            flags: self.plugin_flags.clone(),
+            flags: Arc::new(self.plugin_flags.clone().into()),
             variables: Arc::new(variables),
             storage: Some(context.agent_dir.join(PLUGIN_STATE_FOLDER)),
             limits: config.settings.plugin_limits,

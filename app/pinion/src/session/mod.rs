@@ -1,5 +1,6 @@
 //! A conversation with everything that it needs.
 
+mod external;
 mod input;
 mod running;
 mod sandbox;
@@ -25,6 +26,7 @@ use pinion_types::{BashExecution, Message, Model, Prices, ThinkingLevel};
 use crate::opening::Opened;
 use crate::options::{Engine, Options};
 
+pub use external::{ExternalCommand, ExternalFeed, ExternalStatus};
 pub use input::quoted_file;
 pub use shell::ShellCommand;
 pub use switching::NextSession;
@@ -136,11 +138,13 @@ impl AgentSession {
         self.with_tree(|tree, _| tree.location().into())
     }
 
-    /// The options that it was opened with, but with the folder that it really works in and its sandbox mode of now.
+    /// The options that it was opened with, but with the folder that it really works in, and its current sandbox mode
+    /// and plugin flags.
     pub fn options(&self) -> Options {
         let options = &self.origin.options;
         let sandbox = self.policy().changed_mode().or(options.sandbox);
-        Options { workspace: self.workspace(), sandbox, ..options.clone() }
+        let plugin_flags = self.environment().flags.lock().unwrap().clone();
+        Options { workspace: self.workspace(), sandbox, plugin_flags, ..options.clone() }
     }
 
     /// The real path of the folder that it works in.

@@ -9,6 +9,7 @@ use pinion_types::{BashExecution, ToolCall, ToolOutput, text_of};
 use serde_json::{Value, json};
 
 use super::AgentSession;
+use super::external::{ExternalBackend, ExternalCommand};
 
 /// The user's commands run like the model's.
 const SHELL_TOOL: &str = "bash";
@@ -24,12 +25,14 @@ pub struct ShellCommand {
     pub progress: Progress,
     /// Takes all of its output.
     pub output: Option<OutputSink>,
+    /// The caller runs the command itself, outside the sandbox, and feeds its output in.
+    pub external: Option<Arc<ExternalCommand>>,
 }
 
 impl AgentSession {
     /// Runs a command in the sandbox, and saves it. It is cut short when `stop` returns.
     pub async fn run_shell(&self, command: ShellCommand, stop: impl Future<Output = ()>) -> Result<BashExecution> {
-        let ShellCommand { mut command, exclude_from_context, progress, output } = command;
+        let ShellCommand { mut command, exclude_from_context, progress, output, external } = command;
         self.start().await;
         self.lane.host.check_guards().await?;
         let data = || json!({"command": command, "excludeFromContext": exclude_from_context});
@@ -39,7 +42,11 @@ impl AgentSession {
         if let Some((answer, sink)) = answer.as_ref().zip(output.as_ref()) {
             sink(text_of(&answer.content).as_bytes());
         }
-        let shell = self.shell(output)?;
+        if external.is_some() {
+            // The user's own git must not run a hook that the agent has just planted.
+            self.set_aside_planted_files().await;
+        }
+        let shell = self.shell(output, external, exclude_from_context)?;
         let call = ToolCall { name: SHELL_TOOL.into(), arguments: json!({"command": command}), ..ToolCall::default() };
         let (mut output, cancelled) = tokio::select! {
             biased;
@@ -69,9 +76,18 @@ impl AgentSession {
         Ok(execution)
     }
 
-    fn shell(&self, output_tap: Option<OutputSink>) -> Result<Arc<dyn Tool>> {
+    fn shell(
+        &self,
+        output_tap: Option<OutputSink>,
+        external: Option<Arc<ExternalCommand>>,
+        is_private: bool,
+    ) -> Result<Arc<dyn Tool>> {
         let toolset = self.lane.tools.current();
-        let environment = Arc::new(Environment { output_tap, ..Environment::clone(&toolset.environment) });
+        let mut environment = Environment { output_tap, ..Environment::clone(&toolset.environment) };
+        if let Some(command) = external {
+            environment.backend = Arc::new(ExternalBackend { command, files: environment.backend, is_private });
+        }
+        let environment = Arc::new(environment);
         let mut tools = toolset.loaded.plugins.tools(&environment, &self.origin.options.native_tools).into_iter();
         tools.find(|tool| tool.definition().name == SHELL_TOOL).ok_or_else(|| {
             Error::Invalid(format!("The plugin {SHELL_TOOL} is disabled. `pinion enable {SHELL_TOOL}` brings it back."))

@@ -58,7 +58,15 @@ impl AgentSession {
         let hold = self.agent().hold()?;
         hold.unless_aborted(self.ask_to_leave(&next)).await.ok_or(pinion_agent::Error::Aborted)??;
         let (reason, session) = (next.reason(), self.open_beside(next, |options| options)?);
+        let jobs = self.environment().jobs.list().into_iter().filter(|job| job.is_running());
+        let stopped: Vec<_> = jobs.map(|job| format!("\n  {}", pinion_types::one_line(&job.label, 100))).collect();
         self.close_for(reason).await?;
+        if !stopped.is_empty() {
+            self.lane
+                .host
+                .context
+                .inform(format!("Stopped the previous session's background jobs:{}", stopped.concat()));
+        }
         Ok(session)
     }
 

@@ -10,7 +10,7 @@ use pinion_error::{Error, Result};
 use pinion_history::{History, find_entry, prompt_at};
 use pinion_lane::Lane;
 use pinion_rewind::{RewindPlan, Rewinder};
-use pinion_session::{Body, NodeId, Tree};
+use pinion_session::{Body, Kind, NodeId, Tree, project};
 use pinion_types::{Message, UserMessage};
 use serde_json::json;
 
@@ -43,6 +43,21 @@ impl AgentSession {
         let mut tree = branch.tree();
         let leaf = tree.shown(branch.leaf());
         look(&mut tree, leaf)
+    }
+
+    /// The messages that one compaction has replaced, with the id of the compaction before it, if there is one.
+    ///
+    /// The default is the last compaction of the branch.
+    pub fn compacted_messages(&self, compaction: Option<&str>) -> Result<(Vec<Arc<Message>>, Option<String>)> {
+        self.with_tree(|tree, leaf| {
+            let from = compaction.map(|id| find_entry(tree, id)).transpose()?.or(leaf);
+            let compactions: Vec<_> =
+                tree.ancestry(from).filter(|it| tree.kind(*it) == Kind::Compaction).take(2).collect();
+            let Some(&node) = compactions.first() else { return Ok((Vec::new(), None)) };
+            let kept: HashSet<_> = project(tree, Some(node))?.into_iter().map(|projected| projected.source).collect();
+            let replaced = project(tree, tree.parent(node))?.into_iter().filter(|it| !kept.contains(&it.source));
+            Ok((replaced.map(|it| it.message).collect(), compactions.get(1).map(|node| tree.id(*node).into())))
+        })
     }
 
     /// Goes on from the entry with this id. What came after it stays in the tree, as another branch.

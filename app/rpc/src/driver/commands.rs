@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 
 use pinion::runtime::access::Size;
 use pinion::types::text_of;
-use pinion::{AgentSession, BranchSummary, Error, Overrides, Result};
+use pinion::{AgentSession, BranchSummary, Error, ExternalStatus, Overrides, Result, ShellCommand};
 use serde_json::Value;
 
-use super::{Driver, entries, listings, models, prompting, rewind, state};
+use super::{Driver, entries, jobs, listings, models, prompting, rewind, state};
 use crate::answer::Answer;
 use crate::{Command, DialogAnswer, HistoryChange, Queue};
 
@@ -43,6 +43,12 @@ impl Driver {
                 self.stop_work();
                 Answer::Interrupt
             }
+            Command::FeedBash { feed_key, output, exit_code, is_finished } => Answer::FeedBash {
+                is_wanted: self.feed(&feed_key, output, ExternalStatus { exit_code, is_finished }).await,
+            },
+            Command::MoveToBackground => {
+                Answer::MoveToBackground { moved: self.session().environment().jobs.move_to_background() }
+            }
             Command::SendToSurface { surface_id, input } => {
                 self.dialogs.send_to_surface(surface_id, input);
                 Answer::SendToSurface
@@ -54,17 +60,21 @@ impl Driver {
 
             command if let Some(next) = command.next_session() => self.switch(next.clone()).await?.answer_for(&next),
             Command::Prompt { typed, streaming_behavior } => return self.prompt(id, typed, streaming_behavior).await,
+            Command::Bash { command, exclude_from_context, quiet, feed_key } => {
+                // Its feeds wait for no turn, so they have to find their key at once.
+                let external = feed_key.map(|key| self.open_feed(key));
+                let exclude_from_context = exclude_from_context == Some(true);
+                let command = ShellCommand { command, exclude_from_context, external, ..ShellCommand::default() };
+                let (aborted, _turn) = (self.shells_aborted.subscribe(), self.turns.read().await);
+                let streamed_as = (quiet != Some(true)).then(|| id.clone());
+                Answer::Bash(self.run_shell(&self.session(), streamed_as, command, aborted).await?)
+            }
 
             command => {
-                let (shells_aborted, _turn) = (self.shells_aborted.subscribe(), self.turns.read().await);
+                let _turn = self.turns.read().await;
                 let session = &*self.session();
                 match command {
                     Command::Continue => return self.continue_run(session, id).await.map(|()| None),
-                    Command::Bash { command, exclude_from_context, quiet } => {
-                        let streamed_as = (quiet != Some(true)).then(|| id.clone());
-                        let is_private = exclude_from_context == Some(true);
-                        Answer::Bash(self.run_shell(session, streamed_as, command, is_private, shells_aborted).await?)
-                    }
                     command => self.answer(session, command).await?,
                 }
             }
@@ -110,6 +120,13 @@ impl Driver {
                 Answer::GetState(state::state(session, self.flags.is_compacting.load(Ordering::Relaxed))?)
             }
             Command::GetMessages => Answer::GetMessages { messages: session.messages() },
+            Command::GetCompactedMessages { entry_id } => {
+                let (messages, earlier) = session.compacted_messages(entry_id.as_deref())?;
+                Answer::GetCompactedMessages { messages, earlier }
+            }
+            Command::GetJobs => Answer::GetJobs { jobs: jobs::list(session) },
+            Command::GetJobOutput { job_id } => Answer::GetJobOutput { output: jobs::output(session, job_id)? },
+            Command::StopJob { job_id } => jobs::stop(session, job_id).await.map(|()| Answer::StopJob)?,
             Command::GetSessionStats => Answer::GetSessionStats(state::stats(session)?),
             Command::GetLastAssistantText => Answer::GetLastAssistantText { text: state::last_text(session) },
             Command::GetForkMessages => Answer::GetForkMessages { messages: entries::prompts(session)? },

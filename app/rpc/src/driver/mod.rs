@@ -3,6 +3,7 @@
 mod commands;
 mod dedup;
 mod entries;
+mod jobs;
 mod listings;
 mod models;
 mod prompting;
@@ -13,11 +14,13 @@ mod state;
 mod steps;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pinion::types::{Event, Message};
-use pinion::{AgentSession, Error, NextSession, Notice, Result};
+use pinion::{AgentSession, Error, ExternalFeed, NextSession, Notice, Result};
 use serde_json::Value;
 use tokio::sync::{Notify, RwLock, watch};
 
@@ -43,6 +46,8 @@ pub(crate) struct Driver {
     /// How many runs are awaited.
     runs: Cell<usize>,
     shells_begun: Cell<u64>,
+    /// The commands that clients run themselves, by their keys.
+    feeds: RefCell<HashMap<String, Rc<ExternalFeed>>>,
     /// A prompt was queued behind something that may not take it, such as a compaction.
     needs_run: Cell<bool>,
     shells_aborted: watch::Sender<()>,
@@ -72,6 +77,7 @@ impl Driver {
             seen_keys: Default::default(),
             runs: 0.into(),
             shells_begun: 0.into(),
+            feeds: RefCell::default(),
             needs_run: false.into(),
             shells_aborted: Default::default(),
             interrupted: Default::default(),

@@ -14,7 +14,7 @@ use crate::{HistoryChange, Offers, Record, Status};
 
 /// Working a status out reads all of the context, so events that come fast share one.
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(25);
-/// A summary's progress and a job's end cause no event.
+/// A summary's progress and a command's start cause no event.
 const BUSY_POLL_INTERVAL: Duration = Duration::from_millis(500);
 const QUEUED_CHARS: usize = 300;
 
@@ -58,10 +58,11 @@ impl Driver {
             let (Some(status), Some(mut reloads)) = (status, reloads) else { return std::future::pending().await };
             tokio::time::sleep(PUBLISH_INTERVAL).await;
             let session = self.session();
-            let is_polled = status.is_busy || status.running_jobs > 0 || !status.loading.is_empty();
+            let is_polled = status.is_busy || !status.loading.is_empty();
             tokio::select! {
                 () = self.flags.stale.notified() => {}
                 Ok(()) = reloads.changed() => {}
+                () = session.environment().jobs.changed.notified() => {}
                 () = session.agent().idle(), if status.is_busy => {}
                 () = tokio::time::sleep(BUSY_POLL_INTERVAL), if is_polled => {}
             }
@@ -96,6 +97,7 @@ fn status(session: &AgentSession, is_running: bool) -> Status {
         cost: spent.cost.total,
         sandbox: session.sandbox_mode().to_string(),
         running_jobs: session.environment().jobs.running(),
+        foreground_commands: session.environment().jobs.in_foreground(),
         steering: starts(steering),
         follow_up: starts(follow_up),
         loading: session.loading(),

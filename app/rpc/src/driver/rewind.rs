@@ -28,6 +28,7 @@ impl From<&RewindPlan> for Rewound {
             path: path.to_string_lossy().into(),
             action: action.into(),
             reason,
+            changed_by_user: plan.changed_by_user.contains(path),
         };
         let changes = plan.files.iter().flat_map(|files| &files.changes);
         let skipped = plan.files.iter().flat_map(|files| &files.skipped);
@@ -37,7 +38,17 @@ impl From<&RewindPlan> for Rewound {
             files: changed.chain(left).collect(),
             covers_files: plan.files.is_some(),
             moves_conversation: plan.moves_conversation(),
+            commits: plan.commits.clone(),
         }
+    }
+}
+
+impl Rewound {
+    /// Compares what the two would do. A client need not send the remarks back.
+    fn does_the_same(&self, other: &Self) -> bool {
+        let actions = |plan: &Self| Vec::from_iter(plan.files.iter().map(|it| (it.path.clone(), it.action.clone())));
+        (self.covers_files, self.moves_conversation) == (other.covers_files, other.moves_conversation)
+            && actions(self) == actions(other)
     }
 }
 
@@ -55,7 +66,8 @@ pub fn changes(session: &AgentSession, entry_id: &str) -> Result<Vec<ChangedFile
             TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new).unified_diff().to_string()
         });
         room = room.saturating_sub(patch.as_ref().map_or(0, String::len));
-        ChangedFile { path: change.path.to_string_lossy().into(), status: status.into(), patch }
+        let changed_by_user = plan.changed_by_user.contains(&change.path);
+        ChangedFile { path: change.path.to_string_lossy().into(), status: status.into(), patch, changed_by_user }
     };
     Ok(rewinder.contents(&plan)?.map(file).collect())
 }
@@ -63,7 +75,7 @@ pub fn changes(session: &AgentSession, entry_id: &str) -> Result<Vec<ChangedFile
 impl Driver {
     pub fn rewind(&self, plan: &RewindPlan, dry_run: Option<bool>, expected: Option<Rewound>) -> Result<Rewound> {
         let rewound = Rewound::from(plan);
-        if expected.is_some_and(|expected| expected != rewound) {
+        if expected.is_some_and(|expected| !expected.does_the_same(&rewound)) {
             let problem = "Other files have changed since this rewind was planned. Plan it again.";
             return Err(Error::Invalid(problem.into()));
         }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use pinion::agent::Progress;
-use pinion::{AgentSession, Result, ShellCommand};
+use pinion::{AgentSession, ExternalCommand, ExternalStatus, Result, ShellCommand};
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -36,13 +36,28 @@ impl Printed {
 }
 
 impl Driver {
+    pub fn open_feed(&self, key: String) -> Arc<ExternalCommand> {
+        let (feed, command) = self.session().external_command();
+        self.feeds.borrow_mut().insert(key, feed.into());
+        command.into()
+    }
+
+    /// Returns whether the client is to keep its command running.
+    pub async fn feed(&self, key: &str, output: String, status: ExternalStatus) -> bool {
+        let Some(feed) = self.feeds.borrow().get(key).cloned() else { return false };
+        let is_wanted = feed.send(output, status).await;
+        if !is_wanted {
+            self.feeds.borrow_mut().remove(key);
+        }
+        is_wanted
+    }
+
     /// `streamed_as` is the id that its output goes out under, if that is wanted.
     pub async fn run_shell(
         &self,
         session: &AgentSession,
         streamed_as: Option<Option<Value>>,
-        command: String,
-        exclude_from_context: bool,
+        command: ShellCommand,
         mut aborted: watch::Receiver<()>,
     ) -> Result<Ran> {
         let (printed, progress) = (Arc::<Mutex<Printed>>::default(), Progress::default());
@@ -54,8 +69,12 @@ impl Driver {
             }
         });
         let shell_id = self.shells_begun.replace(self.shells_begun.get() + 1);
-        self.send_to_screens(|| Record::ShellStart { shell_id, command: command.clone(), exclude_from_context });
-        let command = ShellCommand { command, exclude_from_context, progress, output: Some(output) };
+        self.send_to_screens(|| Record::ShellStart {
+            shell_id,
+            command: command.command.clone(),
+            exclude_from_context: command.exclude_from_context,
+        });
+        let command = ShellCommand { progress, output: Some(output), ..command };
         let mut running = std::pin::pin!(session.run_shell(command, async { _ = aborted.changed().await }));
         let ran = loop {
             tokio::select! {

@@ -27,6 +27,11 @@ pub trait Control: Send {
     /// The exit code, or 128 plus the signal. Nothing may be lost if the future is dropped.
     async fn wait(&mut self) -> i32;
 
+    /// Waits until nothing that the command started is left. Nothing may be lost if the future is dropped.
+    async fn finished(&mut self) {
+        self.wait().await;
+    }
+
     /// Kills the command, with all that it started.
     fn kill(&mut self);
 
@@ -58,6 +63,10 @@ process_from!(tokio::process::Child);
 impl Control for pinion_sandbox::Child {
     async fn wait(&mut self) -> i32 {
         Self::wait(self).await
+    }
+
+    async fn finished(&mut self) {
+        Self::finished(self).await;
     }
 
     fn kill(&mut self) {

@@ -88,9 +88,19 @@ impl Tool for PluginTool {
         let seen = || session.and_then(Weak::upgrade).map(|session| session.seen_files()).unwrap_or_default();
         let files = self.entry.file_use.map(|usage| Arc::new(CallFiles::new(usage, seen())));
         let is_saved = call.parent.is_none() && !call.id.is_empty();
-        let caller = Caller { call_id: Some(call.id.clone()), notes: Arc::default(), files, ..self.caller.clone() };
+        let (call_id, (notes, moved)) = (Some(call.id.clone()), Default::default());
+        let (is_nested, caller) =
+            (call.parent.is_some(), Caller { call_id, notes, moved, files, ..self.caller.clone() });
         let output = call_export!(caller, ToolPluginPre.pinion_plugin_tool.call_run(call), holding held);
-        let mut output = output.await.map_or_else(|reason| progress.cut_short(&reason), output::checked);
+        let mut output = tokio::select! {
+            biased;
+            job = caller.moved.wait() => {
+                let note = format!("[The user moved this command to the background. It is still running, as job {job}.]");
+                // A plugin that made the call would take a result for the command's outcome.
+                ToolOutput { is_error: is_nested, ..progress.cut_short(&note) }
+            }
+            output = output => output.map_or_else(|reason| progress.cut_short(&reason), output::checked),
+        };
         caller.files.iter().for_each(|files| files.finish(&mut output, is_saved));
         let mut notes = std::mem::take(&mut *caller.notes.lock().unwrap());
         if caller.plugin.asked().values(Right::Process).next().is_some() {

@@ -38,7 +38,7 @@ impl<T> endpoints::HostWithStore<T> for Host {
     async fn spawn(store: &Accessor<T, Self>, name: String) -> Answer<Resource<Child>> {
         let caller = caller(store);
         let (endpoints, list) = caller.endpoints()?;
-        hold(store, process::handle(endpoints.spawn(list, &name).await?, [None, None]))
+        hold(store, process::handle(endpoints.spawn(list, &name).await?, [None, None], None))
     }
 
     async fn send(

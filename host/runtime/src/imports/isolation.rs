@@ -52,6 +52,6 @@ impl<T> isolation::HostWithStore<T> for Host {
         // Setting up a sandbox on a large project is not the script hanging.
         let child = wait_for_user(store, caller.script_sandbox()?.spawn(&caller.plugin, command)).await?;
         _ = script.has_process.set(());
-        hold(store, process::handle(child, [None, None]))
+        hold(store, process::handle(child, [None, None], None))
     }
 }

@@ -1,10 +1,8 @@
 //! The `jobs` import: commands that the host keeps by name between a plugin's calls.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use tokio_util::task::AbortOnDropHandle;
 use wasmtime::component::Accessor;
 
 use super::process::{granted, launch};
@@ -13,75 +11,77 @@ use crate::bindings::wit::jobs::{self, Output};
 use crate::bindings::wit::process::Command;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
-use crate::jobs::{Job, State, follow};
+use crate::jobs::ExitHandler;
 use crate::pipe::Pipe;
+use crate::{Job, JobOwner, Right};
 
 const MAX_JOBS: usize = 32;
 const MAX_NAME_BYTES: usize = 64;
-const MAX_LABEL_BYTES: usize = 500;
 
 impl Caller {
-    fn job_key(&self, name: &str) -> (String, String) {
-        (self.plugin.name().to_owned(), name.into())
+    fn jobs(&self) -> impl Iterator<Item = Arc<Job>> {
+        self.environment.jobs.list().into_iter().filter(|job| match &job.owner {
+            JobOwner::Plugin(name) => name == self.plugin.name(),
+            owner => *owner == JobOwner::Model && self.plugin.may(Right::Process, "*"),
+        })
     }
 
-    fn job(&self, name: &str) -> Result<Arc<State>, Error> {
-        let state = self.environment.jobs.0.lock().unwrap().get(&self.job_key(name)).map(|job| job.state.clone());
-        state.ok_or_else(|| {
+    fn job(&self, name: &str) -> Result<Arc<Job>, Error> {
+        self.jobs().find(|job| job.name == name).ok_or_else(|| {
             error(ErrorKind::NotFound, format!("There is no job named {name:?}. List the jobs to see their names."))
         })
     }
 
-    fn check_capacity(&self, jobs: &BTreeMap<(String, String), Job>, name: &str) -> Result<(), Error> {
-        match jobs.get(&self.job_key(name)) {
-            Some(job) if job.state.exit_code.borrow().is_none() => {
-                Err(invalid(format!("The job {name} is running. Stop it first, or take another name.")))
+    /// Forgets an exited job of this name, or fails if there is no room for a new one.
+    fn make_room(&self, name: &str) -> Result<(), Error> {
+        let started = self.environment.jobs.list().into_iter().filter(|job| matches!(job.owner, JobOwner::Plugin(_)));
+        match self.job(name) {
+            Ok(job) if job.exit_code().is_none() => {
+                return Err(invalid(format!("The job {name} is running. Stop it first, or use another name.")));
             }
-            None if jobs.len() >= MAX_JOBS => {
-                let message = format!("There can be {MAX_JOBS} jobs. Stop one, even if it has exited.");
-                Err(error(ErrorKind::TooLarge, message))
+            Ok(job) => self.environment.jobs.forget(&job),
+            Err(_) if started.count() >= MAX_JOBS => {
+                let message = format!("The limit is {MAX_JOBS} jobs. Stop one, even if it has exited.");
+                return Err(error(ErrorKind::TooLarge, message));
             }
-            _ => Ok(()),
+            Err(_) => {}
         }
+        Ok(())
+    }
+
+    /// Returns what tells the model of a job's exit.
+    pub(super) fn exit_notifier(&self) -> ExitHandler {
+        let session = self.environment.session.clone();
+        Box::new(move |name, code| {
+            let session = session.as_ref().and_then(Weak::upgrade);
+            session.inspect(|it| it.notify_model(&format!("[The background job {name} exited with code {code}.]")));
+        })
     }
 }
 
 impl jobs::Host for Instance {
     fn all(&mut self) -> wasmtime::Result<Vec<jobs::Job>> {
-        let jobs = self.caller.environment.jobs.0.lock().unwrap();
-        let own = jobs.iter().filter(|((plugin, _), _)| plugin == self.caller.plugin.name());
-        let listed = own.map(|((_, name), Job { label, state, .. })| jobs::Job {
-            name: name.clone(),
-            label: label.clone(),
-            exit_code: *state.exit_code.borrow(),
-        });
-        Ok(listed.collect())
+        let listed =
+            |job: Arc<Job>| jobs::Job { name: job.name.clone(), label: job.label.clone(), exit_code: job.exit_code() };
+        Ok(self.caller.jobs().map(listed).collect())
     }
 }
 
 impl<T> jobs::HostWithStore<T> for Host {
-    async fn start(store: &Accessor<T, Self>, name: String, mut label: String, command: Command) -> Answer<()> {
+    async fn start(store: &Accessor<T, Self>, name: String, label: String, command: Command) -> Answer<()> {
         let (caller, is_allowed) = (caller(store), |c: char| c.is_ascii_alphanumeric() || "._-".contains(c));
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.chars().all(is_allowed) {
             return Err(format!("A job's name is 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.").into());
         }
-        let ([mask, _], environment) = (caller.mask_for(&command), &caller.environment);
+        let [mask, _] = caller.mask_for(&command);
         let command = granted(store, Command { merge_stderr: true, pipe_stdin: false, ..command }).await?;
-        caller.check_capacity(&environment.jobs.0.lock().unwrap(), &name)?;
+        // Another call must not take the name while this command starts.
+        let _one_at_a_time = caller.environment.jobs.starting.lock().await;
+        caller.make_room(&name)?;
         let child = launch(caller.backend(), command).await?;
-
-        // Another call may have taken the name meanwhile.
-        let mut jobs = environment.jobs.0.lock().unwrap();
-        caller.check_capacity(&jobs, &name)?;
-        let (state, session, key) = (Arc::<State>::default(), environment.session.clone(), caller.job_key(&name));
-        let on_exit = move |code| {
-            if let Some(session) = session.as_ref().and_then(Weak::upgrade) {
-                session.notify_model(&format!("[The background job {name} exited with code {code}.]"));
-            }
-        };
-        label.truncate(label.floor_char_boundary(MAX_LABEL_BYTES));
-        let task = tokio::spawn(follow(child.control, Pipe::new(child.stdout, mask), state.clone(), on_exit));
-        jobs.insert(key, Job { label, state, _task: AbortOnDropHandle::new(task) });
+        let job = Job::new(JobOwner::Plugin(caller.plugin.name().into()), name, &label);
+        let pipes = [Pipe::new(child.stdout, mask), Pipe::new(None, None)];
+        caller.environment.jobs.add(job, (child.control, pipes), caller.exit_notifier());
         Ok(())
     }
 
@@ -91,8 +91,6 @@ impl<T> jobs::HostWithStore<T> for Host {
 
     async fn stop(store: &Accessor<T, Self>, name: String) -> Answer<Output> {
         let caller = caller(store);
-        let output = wait(store, caller.job(&name)?.stop()).await;
-        caller.environment.jobs.0.lock().unwrap().remove(&caller.job_key(&name));
-        Ok(output)
+        Ok(wait(store, caller.environment.jobs.stop(&*caller.job(&name)?)).await)
     }
 }

@@ -1,19 +1,24 @@
 //! The `process` import: commands, started by the session's backend.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use pinion_types::OutputMasker;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::{Mutex, Notify, mpsc};
+use tokio::sync::{Mutex, Notify, SetOnce, mpsc, watch};
 use wasmtime::component::{Accessor, Resource};
 
 use super::fs::{blocking, cannot};
 use super::{Answer, Host, caller, escalation, hold, invalid, shared, wait};
-use crate::backend::{self, Backend, Control, Input, Process};
+use crate::backend::{self, Backend, Input, Process};
 use crate::bindings::wit::process::{self, Command, Event, Opening};
 use crate::instance::{Caller, Instance};
+use crate::jobs::{ExitHandler, Running};
 use crate::pipe::Pipe;
+use crate::{Job, JobOwner, Jobs};
+
+/// A process that outlives its command by this long is listed with the jobs.
+const LINGER: Duration = Duration::from_millis(300);
 
 /// A guest's end of a running command. The task in [`relay`] owns the command itself.
 #[derive(Clone)]
@@ -44,9 +49,9 @@ impl process::Host for Instance {
 impl<T> process::HostWithStore<T> for Host {
     async fn spawn(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<process::Child>> {
         let caller = caller(store);
-        let mask = caller.mask_for(&command);
+        let (mask, label) = (caller.mask_for(&command), label_of(&command));
         let child = launch(caller.backend(), granted(store, command).await?).await?;
-        hold(store, handle(child, mask))
+        hold(store, handle(child, mask, caller.foreground(&label)))
     }
 
     async fn widen_sandbox(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
@@ -54,8 +59,9 @@ impl<T> process::HostWithStore<T> for Host {
     }
 
     async fn spawn_unconfined(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<process::Child>> {
-        let mask = caller(store).mask_for(&command);
-        hold(store, handle(escalation::run_unconfined(store, command).await?, mask))
+        let (mask, label) = (caller(store).mask_for(&command), label_of(&command));
+        let child = escalation::run_unconfined(store, command).await?;
+        hold(store, handle(child, mask, caller(store).foreground(&label)))
     }
 }
 
@@ -64,6 +70,18 @@ impl Caller {
         let folder = self.environment.workspace().join(command.cwd.as_deref().unwrap_or_default());
         self.secrets().output(&command.args, &folder)
     }
+
+    fn foreground(&self, label: &str) -> Option<Foreground> {
+        // A call with an empty id is the user's own.
+        let owner = if self.call_id.as_ref()?.is_empty() { JobOwner::User } else { JobOwner::Model };
+        let (job, jobs) = (Job::new(owner, String::new(), label), &self.environment.jobs);
+        let (move_requests, on_exit) = (jobs.foreground.subscribe(), self.exit_notifier());
+        Some(Foreground { job, jobs: Arc::downgrade(jobs), move_requests, moved: self.moved.clone(), on_exit })
+    }
+}
+
+fn label_of(command: &Command) -> String {
+    pinion_sandbox::command_line(&command.program, &command.args)
 }
 
 /// The command as a backend takes it, if the plugin may run it.
@@ -88,21 +106,35 @@ pub(super) async fn launch(backend: &dyn Backend, command: backend::Command) -> 
     Ok(backend.spawn(command).await.map_err(cannot("run", &program))?)
 }
 
-pub(super) fn handle(mut child: Process, [out, err]: [Option<Box<dyn OutputMasker>>; 2]) -> ChildHandle {
+pub(super) fn handle(
+    mut child: Process,
+    [out, err]: [Option<Box<dyn OutputMasker>>; 2],
+    call: Option<Foreground>,
+) -> ChildHandle {
     let (sender, events) = mpsc::channel(4);
     let stdin = Arc::new(Mutex::new(child.stdin.take()));
     let handle = ChildHandle { events: Arc::new(Mutex::new(events)), stdin, signals: Arc::default() };
     let pipes = [Pipe::new(child.stdout, out), Pipe::new(child.stderr, err)];
-    tokio::spawn(relay(child.control, pipes, sender, handle.signals.clone()));
+    tokio::spawn(relay((child.control, pipes), sender, handle.signals.clone(), call));
     handle
+}
+
+/// A command of a tool call, which can become a job.
+pub(super) struct Foreground {
+    job: Job,
+    jobs: Weak<Jobs>,
+    move_requests: watch::Receiver<()>,
+    moved: Arc<SetOnce<String>>,
+    on_exit: ExitHandler,
 }
 
 /// Passes on a command's output and exit. It reads on after the guest has gone, because a closed
 /// pipe would kill a server that the command left in the background.
-async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Sender<Event>, signals: Arc<Signals>) {
-    let [mut stdout, mut stderr] = pipes;
-    let (mut waiting, mut exited, mut is_abandoned) = (None, false, false);
-    while waiting.is_some() || !exited || stdout.is_open() || stderr.is_open() {
+async fn relay(command: Running, events: mpsc::Sender<Event>, signals: Arc<Signals>, mut call: Option<Foreground>) {
+    let (mut child, [mut stdout, mut stderr]) = command;
+    let (mut waiting, mut exited, mut is_abandoned, mut is_moved) = (None, false, false, false);
+    while !is_moved && (waiting.is_some() || !exited || stdout.is_open() || stderr.is_open()) {
+        let (had_event, is_tracked) = (waiting.is_some(), call.is_some());
         tokio::select! {
             () = signals.terminate.notified() => child.terminate(),
             () = signals.kill.notified() => child.kill(),
@@ -110,6 +142,10 @@ async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Send
             () = events.closed(), if !exited && !is_abandoned => {
                 is_abandoned = true;
                 child.kill();
+            }
+            () = events.closed(), if exited && is_tracked => break,
+            Some(()) = async { call.as_mut()?.move_requests.changed().await.ok() }, if !exited && !is_abandoned => {
+                is_moved = true;
             }
             room = events.reserve(), if waiting.is_some() => {
                 room.into_iter().zip(waiting.take()).for_each(|(room, event)| room.send(event));
@@ -125,7 +161,21 @@ async fn relay(mut child: Box<dyn Control>, pipes: [Pipe; 2], events: mpsc::Send
                 stderr.note_exit();
             }
         }
+        if let (Some(call), Some(Event::Stdout(data) | Event::Stderr(data)), false) = (&call, &waiting, had_event) {
+            call.job.keep(data);
+        }
     }
+    let Some(Foreground { mut job, jobs, moved, on_exit, move_requests }) = call else { return };
+    // The guest of a moved command must not be told that the command has finished.
+    let _events = is_moved.then_some(events);
+    drop(move_requests);
+    if !is_moved {
+        job.owner = JobOwner::Leftover;
+        let Err(_) = tokio::time::timeout(LINGER, child.finished()).await else { return };
+    }
+    let on_exit = if job.owner == JobOwner::Model { on_exit } else { Box::new(|_: &str, _| {}) };
+    let job = jobs.upgrade().map(|jobs| jobs.add(job, (child, [stdout, stderr]), on_exit));
+    job.filter(|_| is_moved).inspect(|job| _ = moved.set(job.name.clone()));
 }
 
 impl process::HostChild for Instance {

@@ -9,6 +9,7 @@ use pinion_types::Object;
 use serde_json::Value;
 
 use super::{Answer, error, storable};
+use crate::bindings::additions::options;
 use crate::bindings::wit::state;
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::{Caller, Instance};
@@ -22,12 +23,13 @@ impl state::Host for Instance {
     }
 
     fn flag(&mut self, name: String) -> wasmtime::Result<Option<String>> {
+        let value = self.caller.environment.flags.lock().unwrap().get(&name).cloned();
         // A script's flags are known only once it runs.
         if self.caller.plugin.script().is_some() {
-            return Ok(self.caller.environment.flags.get(&name).cloned());
+            return Ok(value);
         }
         let own = self.caller.plugin.manifest().flags.iter().find(|flag| flag.name == name);
-        Ok(own.and_then(|flag| self.caller.environment.flags.get(&name).or(flag.default.as_ref())).cloned())
+        Ok(own.and_then(|flag| value.or(flag.default.clone())))
     }
 
     fn get(&mut self, key: String) -> Answer<Option<String>> {
@@ -36,6 +38,19 @@ impl state::Host for Instance {
 
     fn set(&mut self, key: String, value: Option<String>) -> Answer<()> {
         Ok(store(&file(&self.caller)?, key, value)?)
+    }
+}
+
+impl options::Host for Instance {
+    fn set_flag(&mut self, name: String, value: Option<String>) -> Answer<()> {
+        super::ui::check_size(&value)?;
+        if self.caller.plugin.manifest().flags.iter().all(|flag| flag.name != name) {
+            return Err(format!("The manifest does not list the flag {name:?}.").into());
+        }
+        let mut flags = self.caller.environment.flags.lock().unwrap();
+        flags.remove(&name);
+        flags.extend(value.map(|value| (name, value)));
+        Ok(())
     }
 }
 

@@ -17,15 +17,15 @@ pub async fn trust(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     session.ensure_local("/trust")?;
     let options = ui.settings.options();
     let text = format!("{}\n{TRUST_MEANS}", shortened(&options.workspace, usize::MAX));
-    let answers = ["Leave it as it is", "Always", "Never", "Ask at the next start"];
+    let answers = ["Keep the current setting", "Always", "Never", "Ask at the next start"];
     let answer = ui.dialogs.consent("Trust this project?", &text, &answers).await;
     let Some(answer) = answer.checked_sub(1) else { return Ok(()) };
     let decision = [Some(true), Some(false), None][answer];
     let saved = trust_saved(&pinion::save_trust(&options.context()?, decision)?, decision);
     session.command(Command::Reload).await?;
     let later = match options.trust_project {
-        Some(_) => "That counts from the next start.",
-        None => "Its sandbox settings count from the next session.",
+        Some(_) => "This takes effect at the next start.",
+        None => "Its sandbox settings take effect in the next session.",
     };
     ui.events.info(format!("{saved} {later}"));
     Ok(())
@@ -44,9 +44,9 @@ pub async fn offer_project_packages(ui: &Ui, session: &Session) -> Result<()> {
     let names: Vec<_> = waiting.map(|package| format!("  {}", inert_line(&package.name))).collect();
     let names = names.join("\n");
     let text = format!(
-        "This project lists packages that are not installed:\n{names}\nEach is fetched and shown to you first."
+        "This project lists packages that are not installed:\n{names}\nYou review each one before it is installed."
     );
-    let (title, answers) = ("Look at this project's packages?", ["Not now", "Yes, show them"]);
+    let (title, answers) = ("Review this project's packages?", ["Not now", "Yes, show them"]);
     if !names.is_empty() && ui.dialogs.consent(title, &text, &answers).await == 1 {
         install_for_project(ui, session).await?;
     }
@@ -65,7 +65,7 @@ pub(super) async fn install(ui: &Ui, session: &Session, manager: &Manager, reque
     let label = format!("Fetching {}", request.source());
     let fetched = ui.activity.unless_interrupted(label, manager.offer(request, &drop)).await;
     let Some(mut offer) = fetched.transpose()? else { return Ok(()) };
-    let (label, options) = (format!("Trying {}", offer.name), ui.settings.options());
+    let (label, options) = (format!("Checking {}", offer.name), ui.settings.options());
     let tried = ui.activity.unless_interrupted(label, pinion::try_extensions(&options, manager, &mut offer)).await;
     let Some(()) = tried.transpose()? else { return Ok(()) };
     ui.dialogs.await_pause().await;
@@ -81,7 +81,7 @@ pub(super) async fn install(ui: &Ui, session: &Session, manager: &Manager, reque
 /// Leaves in `offer` what the user grants.
 async fn ask_for_grants(dialogs: &Dialogs, offer: &mut Offer) -> bool {
     let has_choices = offer.asks_for_rights();
-    let answers = &["No", "Yes, install it", "Choose its rights one by one"][..2 + usize::from(has_choices)];
+    let answers = &["No", "Yes, install it", "Choose its permissions one by one"][..2 + usize::from(has_choices)];
     let answer = dialogs.consent(&format!("Install {}?", offer.name), &review(offer).join("\n"), answers).await;
     if answer < 2 {
         return answer == 1;
@@ -99,8 +99,8 @@ async fn ask_for_grants(dialogs: &Dialogs, offer: &mut Offer) -> bool {
 async fn ask_for_each(dialogs: &Dialogs, plugin: &str, asked: Capabilities) -> Option<Capabilities> {
     let mut granted = Capabilities::default();
     for capability in asked.0 {
-        let question = format!("May {plugin} {}?", inert_line(&capability.in_words()));
-        if dialogs.consent("Grant this?", &question, &["Break off", "No", "Yes"]).await.checked_sub(1)? > 0 {
+        let question = format!("Allow {plugin} to {}?", inert_line(&capability.in_words()));
+        if dialogs.consent("Grant this?", &question, &["Cancel", "No", "Yes"]).await.checked_sub(1)? > 0 {
             granted.0.insert(capability);
         }
     }
@@ -122,15 +122,17 @@ pub(super) async fn load(ui: &Ui, session: &Session, file: &str) -> Result<()> {
     let asked = manifest.asked();
     let (mut more, steering) = (asked.beyond(&Capabilities::for_a_named_file()), asked.steering_by_default());
     if !more.0.is_empty() || !steering.0.is_empty() {
-        let mut lines = vec!["Any loaded file can have hooks and read the workspace.".to_owned()];
-        for (heading, rights) in [("Once it is loaded, this one can:", &steering), ("It also asks to:", &more)] {
+        let mut lines = vec!["Every plugin can use hooks and read the workspace.".to_owned()];
+        for (heading, rights) in [("This plugin can also:", &steering), ("It also asks to:", &more)] {
             lines.extend(rights.0.first().map(|_| heading.into()));
             lines.extend(rights.0.iter().map(|it| format!("  - {}", inert_line(&format!("{} ({it})", it.in_words())))));
         }
         lines.extend(pinion::inspection::risks(&asked).iter().map(|risk| format!("! {risk}")));
         let answers: &[&str] = match more.0.is_empty() {
             true => &["No", "Yes, load it"],
-            false => &["No", "Yes, without what it asks", "Yes, with all of them", "Choose them one by one"],
+            false => {
+                &["No", "Yes, without these permissions", "Yes, with all these permissions", "Choose them one by one"]
+            }
         };
         let title = format!("Load {} for this run?", manifest.name);
         let granted = match ui.dialogs.consent(&title, &lines.join("\n"), answers).await {

@@ -1,17 +1,18 @@
 //! `/diff`, which shows how the files have changed since a prompt.
 
 use anyhow::{Result, bail, ensure};
-use pinion_console::messages::{find_point, title};
+use pinion_console::messages::{CHANGED_BY_USER, find_point, title};
 use pinion_rpc::Command;
 use pinion_rpc::answer::{Answer, ChangedFile, RewindPoint};
 use pinion_widgets::{Choice, List, Role};
 
+use crate::format::with_diff_roles;
 use crate::session::{Session, answer};
 use crate::state::{Panel, Ui};
 
 pub async fn diff(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
     let points = answer!(session.command(Command::GetRewindPoints), Answer::GetRewindPoints { points } => points);
-    ensure!(points.iter().any(|point| point.has_snapshot), "No changes to files are recorded in this session.");
+    ensure!(points.iter().any(|point| point.has_snapshot), "No file changes in this session yet.");
     let point = match &*wanted.to_lowercase() {
         // The last prompt may have been only a question.
         "" => points.iter().rfind(|point| point.has_snapshot).unwrap_or(&points[0]),
@@ -38,22 +39,17 @@ pub async fn show_changes(ui: &Ui, session: &Session, point: &RewindPoint) -> Re
     Ok(())
 }
 
-fn choice(ChangedFile { path, status, patch }: &ChangedFile) -> Choice {
+fn choice(ChangedFile { path, status, patch, changed_by_user }: &ChangedFile) -> Choice {
     let count = |patch: &str, sign| patch.lines().filter(|line| line.starts_with(sign)).count();
     let aside = patch.as_ref().map(|patch| format!("+{} -{}", count(patch, '+'), count(patch, '-')));
-    Choice { aside: aside.unwrap_or_default(), ..Choice::new(path, status) }
+    let detail = if *changed_by_user { format!("{status}, {CHANGED_BY_USER}") } else { status.clone() };
+    Choice { aside: aside.unwrap_or_default(), ..Choice::new(path, detail) }
 }
 
 fn lines(file: &ChangedFile) -> Vec<(Role, String)> {
-    let role = |line: &str| match line.chars().next() {
-        Some('+') => Role::ToolDiffAdded,
-        Some('-') => Role::ToolDiffRemoved,
-        Some('@') => Role::Accent,
-        _ => Role::ToolDiffContext,
-    };
     match file.patch.as_deref() {
         None => vec![(Role::Muted, "The file is binary, or too large to show.".into())],
-        Some("") => vec![(Role::Muted, "No line differs. It is empty or a folder, or its mode has changed.".into())],
-        Some(patch) => patch.lines().map(|line| (role(line), line.into())).collect(),
+        Some("") => vec![(Role::Muted, "No text changes (an empty file, a folder, or a mode change).".into())],
+        Some(patch) => with_diff_roles(patch),
     }
 }

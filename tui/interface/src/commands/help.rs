@@ -15,7 +15,7 @@ const INIT_PROMPT: &str = "Study this project, and write AGENTS.md at its root f
 pub async fn help(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     let field = |Offered { name, arguments, purpose }| (format!("/{name} {arguments}"), purpose);
     let fields = offered(&ui.settings, session).into_iter().map(field).collect();
-    let remark = "/hotkeys lists the keys. !COMMAND runs a shell command, and @ names a file.".into();
+    let remark = "/hotkeys lists keyboard shortcuts. !COMMAND runs a shell command, and @ mentions a file.".into();
     ui.events.post(UiEvent::Item(Item::Report { title: "Commands".into(), remark, fields }));
     Ok(())
 }

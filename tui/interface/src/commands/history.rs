@@ -10,7 +10,7 @@ use pinion_widgets::{Choice, List, Role};
 
 use crate::config::actions::SEARCH_HISTORY;
 use crate::session::Session;
-use crate::state::{Panel, Reaction, Ui};
+use crate::state::{Panel, Reaction, Ui, as_prompt};
 
 const MAX_SESSIONS: usize = 30;
 const SEARCHED_CHARS: usize = 2000;
@@ -21,7 +21,7 @@ fn saved_prompts(options: &Options) -> pinion::Result<Vec<String>> {
     let sessions = options.sessions()?;
     let prompts_of = |listed: store::Listed| store::prompts(&mut sessions.read(&listed.location).ok()?).ok();
     let recent = sessions.here()?.into_iter().take(MAX_SESSIONS);
-    Ok(recent.filter_map(prompts_of).flat_map(|prompts| prompts.into_iter().rev()).collect())
+    Ok(recent.filter_map(prompts_of).flat_map(|prompts| prompts.into_iter().rev()).map(|it| as_prompt(&it)).collect())
 }
 
 pub async fn search_history(ui: &Ui, session: &Session) -> Result<()> {
@@ -32,8 +32,7 @@ pub async fn search_history(ui: &Ui, session: &Session) -> Result<()> {
         prompts.retain(|prompt| seen.insert(prompt.clone()));
         prompts.iter().map(|prompt| Choice::new(one_line(prompt, SEARCHED_CHARS), "")).collect()
     };
-    let mut dialog =
-        ui.dialogs.show(Panel::new("Earlier prompts").searching(List::in_order(choices(&mut prompts)), ""));
+    let mut dialog = ui.dialogs.show(Panel::new("Prompt history").searching(List::in_order(choices(&mut prompts)), ""));
     loop {
         let lines = dialog.selected().into_iter().flat_map(|index| prompts[index].lines().take(CAPTION_ROWS));
         dialog.panel().caption =

@@ -5,6 +5,7 @@ mod consent;
 mod diff;
 mod help;
 mod history;
+mod jobs;
 mod models;
 mod outline;
 mod plugins;
@@ -30,6 +31,7 @@ use crate::state::{Settings, Ui};
 pub use accounts::{log_in_to, pick_provider};
 pub use consent::{TRUST_MEANS, offer_project_packages};
 pub use history::search_history;
+pub use jobs::move_to_background;
 pub use models::{cycle_model, cycle_thinking, model_choice, save_default_model};
 pub use resume::pick_session;
 
@@ -69,35 +71,36 @@ macro_rules! builtins {
 const BUILTINS: &[Builtin] = builtins! {
     "model" "[name]" Any models::model, "Choose the model";
     "thinking" "[level]" Any models::thinking, "Set the thinking level";
-    "scoped-models" "" Any models::scoped_models, "Choose the models to go through by key";
+    "scoped-models" "" Any models::scoped_models, "Choose the models to cycle through";
     "new" "" Leaving sessions::new, "Start a new session";
     "resume" "[id]" Leaving resume::resume, "Resume an earlier session";
-    "tree" "" Long tree::tree, "Go to any point of this session";
-    "rewind" "[number|undo]" Idle rewind::rewind, "Go back to before a prompt, with the files";
-    "fork" "" Leaving rewind::fork, "Start a session from an earlier prompt";
+    "tree" "" Long tree::tree, "Jump to any point in this session";
+    "rewind" "[number|undo]" Idle rewind::rewind, "Restore the files and conversation to before a prompt";
+    "fork" "" Leaving rewind::fork, "Fork a new session from an earlier prompt";
     "clone" "" Leaving sessions::clone, "Continue in a copy of this branch";
-    "compact" "[what matters]" Idle sessions::compact, "Make the context smaller";
+    "compact" "[instructions]" Idle sessions::compact, "Summarise the conversation to free up context";
     "continue" "" Idle sessions::continue_run, "Continue a run that failed or was stopped";
-    "context" "" Any sessions::context, "Show what fills the context";
+    "context" "" Any sessions::context, "Show context usage";
     "session" "" Any sessions::stats, "Show this session's file, size and cost";
     "name" "[name]" Any sessions::name, "Name this session";
     "copy" "" Any sessions::copy, "Copy the last reply";
-    "export" "[file]" Any sessions::export, "Write this session as HTML, or as .jsonl";
-    "import" "FILE" Leaving sessions::import, "Continue in a copy of a session file";
-    "plugins" "[load FILE]" Any plugins::plugins, "See what plugins may do, and manage them";
+    "export" "[file]" Any sessions::export, "Export this session as HTML or JSONL";
+    "import" "FILE" Leaving sessions::import, "Import a session file";
+    "plugins" "[load FILE]" Any plugins::plugins, "Manage plugins and their permissions";
     "login" "[provider]" Any accounts::login, "Sign in, save a key or add a server";
     "logout" "[provider]" Any accounts::logout, "Remove a saved key or sign-in";
     "settings" "" Any preferences::settings, "Change settings and the theme";
-    "sandbox" "[mode]" Any sandbox::sandbox, "Change the sandbox mode, or take back a permission";
-    "trust" "" Any consent::trust, "Decide whether this project's own files count";
-    "reload" "" Any sessions::reload, "Read plugins, settings and resources again";
-    "hotkeys" "" Any preferences::hotkeys, "List the keys";
+    "sandbox" "[mode]" Any sandbox::sandbox, "Change the sandbox mode, or revoke a permission";
+    "trust" "" Any consent::trust, "Choose whether to trust this project";
+    "reload" "" Any sessions::reload, "Reload plugins, settings and resources";
+    "hotkeys" "" Any preferences::hotkeys, "Show keyboard shortcuts";
     "quit" "" Any sessions::quit, "Quit pinion";
 };
 
 /// Commands that other agents have. A plugin or a template of such a name wins.
 const FALLBACKS: &[Builtin] = builtins! {
     "diff" "[all|number]" Any diff::diff, "Show the changes to files since the last prompt, or all";
+    "jobs" "" Any jobs::jobs, "Show and stop background jobs";
     "help" "" Any help::help, "List the commands";
     "init" "" Idle help::init, "Have the agent write AGENTS.md for this project";
     "clear" "" Leaving sessions::new, "Same as /new";
@@ -176,7 +179,7 @@ pub fn meaning(session: &Session, text: &str) -> Meaning {
             let advice =
                 nearest.map_or("/help lists the commands.".into(), |(_, meant)| format!("Did you mean /{meant}?"));
             let as_prompt = "To send it as a prompt, start it with a space.";
-            Meaning::Mistake(format!("There is no command /{name}. {advice} {as_prompt}"))
+            Meaning::Mistake(format!("Unknown command /{name}. {advice} {as_prompt}"))
         }
     }
 }
@@ -186,7 +189,11 @@ pub async fn run_builtin(ui: &Ui, session: &Session, turn: Turn<'_>, command: &B
     let can_overlap = command.availability == Availability::Any
         || command.availability == Availability::Leaving && session.is_served();
     let ensure_idle = |is_busy: bool, who| {
-        ensure!(can_overlap || !is_busy, "/{name} has to wait for {who}. {} stops it.", config.keymap.label(INTERRUPT));
+        ensure!(
+            can_overlap || !is_busy,
+            "/{name} is not available while {who} is running. Press {} to stop it.",
+            config.keymap.label(INTERRUPT)
+        );
         Ok(())
     };
     // The status can be a moment old.

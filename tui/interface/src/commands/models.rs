@@ -60,7 +60,8 @@ pub async fn model(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
         select(&ui.activity, session, wanted).await?;
         let chosen = session.status().model.reference();
         if all.iter().all(|model| model.reference() != chosen) {
-            let warning = format!("{chosen} is not listed, and will be tried as it is. /model lists the others.");
+            let warning =
+                format!("{chosen} is not a known model, so it is used as typed. /model lists the known ones.");
             ui.events.note(Tone::Warning, warning);
         }
         return Ok(());
@@ -72,7 +73,7 @@ pub async fn model(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
     let (mut shown, mut others) = if wanted.is_empty() { (&scoped, &all) } else { (&all, &scoped) };
     let place = shown.iter().position(|model| model.reference() == current).filter(|_| wanted.is_empty());
     let panel = Panel::new("Model").searching(List::new(choices(shown)), name).selecting(place);
-    let panel = panel.with_key(SAVE_MODELS, "also as the default");
+    let panel = panel.with_key(SAVE_MODELS, "sets as default");
     let panel = if scoped.len() < all.len() { panel.with_key(COMPLETE, "scoped or all") } else { panel };
     let mut dialog = ui.dialogs.show(panel);
     while let Some(action) = dialog.action(&[]).await {
@@ -84,7 +85,7 @@ pub async fn model(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
             if action == SAVE_MODELS {
                 session.ensure_local("Saving a default")?;
                 save_default_model(&ui.settings, model)?;
-                ui.events.info(format!("New sessions begin with {}.", model.reference()));
+                ui.events.info(format!("Default model: {}.", model.reference()));
             }
             break;
         }
@@ -103,7 +104,7 @@ pub async fn cycle_model(activity: &Activity, session: &Session, step: isize) ->
     let (scope, current) = (in_scope(session).await?, session.status().model.reference());
     let place = scope.iter().position(|(model, _)| model.reference() == current);
     let has_other = scope.len() > usize::from(place.is_some());
-    ensure!(has_other, "There is no other model. /login adds a provider, and /scoped-models a model.");
+    ensure!(has_other, "No other model is available. Add a provider with /login, or a model with /scoped-models.");
     let (model, level) =
         &scope[place.map_or(0, |place| (place as isize + step).rem_euclid(scope.len() as isize) as usize)];
     select(activity, session, &model.reference()).await?;
@@ -143,12 +144,12 @@ pub async fn thinking(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
     let choices =
         levels.iter().map(|level| Choice::new(format!("{}{level}", mark(*level == levels[place])), "")).collect();
     let panel = Panel::new("Thinking").choosing(choices).selecting(Some(place));
-    let mut dialog = ui.dialogs.show(panel.with_key(SAVE_THINKING, "also as the default"));
+    let mut dialog = ui.dialogs.show(panel.with_key(SAVE_THINKING, "sets as default"));
     let (Some(action), Some(index)) = (dialog.action(&[]).await, dialog.selected()) else { return Ok(()) };
     if action == SAVE_THINKING {
         session.ensure_local("Saving a default")?;
         ui.settings.save("defaultThinkingLevel", Some(levels[index].name().into()))?;
-        ui.events.info(format!("New sessions begin with thinking {}.", levels[index]));
+        ui.events.info(format!("Default thinking level: {}.", levels[index]));
     }
     set_thinking(&ui.activity, session, levels[index]).await
 }
@@ -168,7 +169,7 @@ pub async fn scoped_models(ui: &Ui, session: &Session, _: &str) -> Result<()> {
         scoped.chain(rest.into_iter().map(|model| Candidate { model, level: None, is_taken: false })).collect();
 
     let choices = |all: &[Candidate]| all.iter().map(|one| model_choice(&one.model, mark(one.is_taken))).collect();
-    let panel = Panel::new("Scoped models: with none taken, all count").searching(List::in_order(choices(&all)), "");
+    let panel = Panel::new("Scoped models (none selected means all)").searching(List::in_order(choices(&all)), "");
     let panel = panel.confirming("takes").with_key(SAVE_MODELS, "saves").with_key(ENABLE_ALL, "all");
     let panel = panel.with_key(CLEAR_ALL, "none").with_key(TOGGLE_PROVIDER, "provider").with_key(MOVE_UP, "moves");
     let mut dialog = ui.dialogs.show(panel.closing());

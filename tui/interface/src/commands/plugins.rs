@@ -19,7 +19,7 @@ use crate::session::{Session, answer};
 use crate::state::{Panel, Settings, Ui};
 
 const CAPTION_ROWS: usize = 8;
-const FILE_HINT: &str = "The path of its .wasm or .ts file";
+const FILE_HINT: &str = "Path to a .wasm or .ts file";
 const SOURCE_HINT: &str = "A file, a folder, a URL, npm:…, git:… or oci://…";
 
 /// What Enter does.
@@ -46,9 +46,9 @@ pub async fn plugins(ui: &Ui, session: &Session, arguments: &str) -> Result<()> 
         Some(("enable", name)) => return set_enabled(ui, session, name, None, true).await,
         Some(("disable", name)) => return set_enabled(ui, session, name, None, false).await,
         _ if arguments.is_empty() => {}
-        _ => bail!("/plugins takes load FILE, install SOURCE, enable NAME or disable NAME. Alone, it lists them."),
+        _ => bail!("Usage: /plugins [load FILE | install SOURCE | enable NAME | disable NAME]"),
     }
-    let panel = Panel::new("Plugins").searching(List::in_order(Vec::new()), "").confirming("turns on or off");
+    let panel = Panel::new("Plugins").searching(List::in_order(Vec::new()), "").confirming("toggles");
     let mut dialog = ui.dialogs.show(panel.closing());
     let action = loop {
         let mut lines = lines(&ui.settings, session).await?;
@@ -124,8 +124,8 @@ async fn lines(settings: &Settings, session: &Session) -> Result<Vec<Entry>> {
     });
     let installed = listing.packages.iter().flat_map(|package| package_lines(package, &loaded, &denials));
     let more = [
-        ("+ Load a file…", "As -e would: for this run, and again whenever it changes.", PluginAction::Load),
-        ("+ Install a package…", "For all your projects. You see what it asks for first.", PluginAction::Install),
+        ("+ Load a file…", "Like -e: loaded for this run, and reloaded when it changes.", PluginAction::Load),
+        ("+ Install a package…", "For all your projects. You review its permissions first.", PluginAction::Install),
     ];
     let more = more.map(|(label, about, action)| Entry {
         choice: Choice::new(label, ""),

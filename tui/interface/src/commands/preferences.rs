@@ -25,7 +25,7 @@ pub async fn settings(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     let setting_at = |index: usize| index.checked_sub(1).map(|index| all[index]);
     let caption = |index| {
         let about = setting_at(index).map(|one| format!("{}: {}", one.purpose, one.values.join(", ")));
-        vec![(Role::Muted, about.unwrap_or_else(|| "The colours".into()))]
+        vec![(Role::Muted, about.unwrap_or_else(|| "Colour theme".into()))]
     };
     while let Some(index) = dialog.pick(3, caption).await {
         if let Some(setting) = setting_at(index) {
@@ -44,7 +44,7 @@ async fn save(ui: &Ui, session: &Session, key: &'static str, value: Value) -> Re
     ui.settings.save(key, Some(value.clone()))?;
     ui.settings.set_override(key, None);
     if *key.split('.').fold(ui.settings.config().preferences.settings(), |level, name| &level[name]) != value {
-        ui.events.info(format!("Saved, but this project's own settings set {key} too, and they win here."));
+        ui.events.info(format!("Saved, but this project's settings override {key}."));
     }
     Ok(session.command(Command::Reload).await.map(drop)?)
 }
@@ -53,7 +53,7 @@ async fn save(ui: &Ui, session: &Session, key: &'static str, value: Value) -> Re
 async fn pick_theme(ui: &Ui, session: &Session) -> Result<()> {
     let files = ui.settings.config().preferences.themes(&ui.settings.overrides.borrow().themes)?;
     let names: Vec<_> = BUILTIN_THEMES.into_iter().chain(files.iter().map(|file| &*file.name)).collect();
-    let detail = |name| if name == "system" { "dark or light, as the terminal is" } else { "" };
+    let detail = |name| if name == "system" { "follows the terminal's background" } else { "" };
     let choices = names.iter().map(|name| Choice::new(*name, detail(*name)));
     let place = names.iter().position(|name| *name == ui.settings.config().theme_name());
     let before = ui.settings.overrides.borrow().settings.clone();
@@ -83,13 +83,13 @@ pub async fn hotkeys(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     for (group, actions) in GROUPS {
         for action in actions {
             let keys: Vec<_> = config.keymap.keys(action).collect();
-            let keys = if keys.is_empty() { "It has no key".into() } else { keys.join(", ") };
-            let about = format!("{keys}. In keybindings.json, it is {}.", action.id);
+            let keys = if keys.is_empty() { "Not bound".into() } else { keys.join(", ") };
+            let about = format!("{keys}. Id in keybindings.json: {}.", action.id);
             add(config.keymap.label(action), action.purpose, group, about);
         }
     }
     for SlashCommand { name, description, shortcut, .. } in &session.offers().commands {
-        shortcut.iter().for_each(|key| add(key, &format!("As /{name}"), "plugin", description.clone()));
+        shortcut.iter().for_each(|key| add(key, &format!("Same as /{name}"), "plugin", description.clone()));
     }
     let panel = Panel::new("Keys").searching(List::in_order(choices), "");
     ui.dialogs.show(panel.waiting().closing()).pick(3, |index| captions[index].clone()).await;

@@ -126,7 +126,7 @@ impl View {
     fn title(&self, is_reading: bool) -> String {
         let kind = if self.is_only_named { "Named sessions" } else { "Sessions" };
         let place = if self.is_everywhere { "all folders" } else { "this folder" };
-        let order = if self.is_by_start { ", by their start" } else { "" };
+        let order = if self.is_by_start { ", by start time" } else { "" };
         format!("{kind} of {place}{order}{}", if is_reading { "…" } else { "" })
     }
 
@@ -162,7 +162,7 @@ fn age(time: SystemTime) -> String {
 }
 
 async fn rename(ui: &Ui, saved: &mut Saved, open: Option<&Session>) -> Result<()> {
-    let panel = Panel::new("Name that session").editing(saved.name.as_deref().unwrap_or_default(), "No name");
+    let panel = Panel::new("Rename session").editing(saved.name.as_deref().unwrap_or_default(), "No name");
     let Some(name) = ui.dialogs.ask(panel).await else { return Ok(()) };
     match open.filter(|open| open.status().location == saved.listed.location) {
         Some(open) => super::sessions::set_name(open, &name).await?,
@@ -174,9 +174,9 @@ async fn rename(ui: &Ui, saved: &mut Saved, open: Option<&Session>) -> Result<()
 
 /// Deletes a session if the user agrees. Returns whether it is gone.
 async fn delete(ui: &Ui, saved: &Saved, current: Option<&str>) -> Result<bool> {
-    ensure!(current != Some(&saved.listed.location), "That session is the open one. Leave it with /new first.");
+    ensure!(current != Some(&saved.listed.location), "Cannot delete the current session. Run /new first.");
     let title = saved.name.as_ref().unwrap_or(&saved.first_prompt);
-    let panel = Panel::new("Delete this session for good?").saying(Role::Text, title);
+    let panel = Panel::new("Delete this session permanently?").saying(Role::Text, title);
     let is_wanted = ui.dialogs.choose(panel.listing(&["No", "Yes, delete it"])).await == Some(1);
     if is_wanted {
         ui.settings.options().sessions()?.remove(&saved.listed.location)?;

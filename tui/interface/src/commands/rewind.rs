@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use pinion::RewindScope;
 use pinion::types::one_line;
-use pinion_console::messages::{find_point, local_time_ms, plan_lines, title};
+use pinion_console::messages::{CHANGED_BY_USER, find_point, local_time_ms, plan_lines, title};
 use pinion_rpc::Command;
 use pinion_rpc::answer::{Answer, RewindPoint};
 use pinion_widgets::keys::actions::{COMPLETE, CONFIRM};
@@ -20,7 +20,7 @@ const COMPARING: &str = "Comparing the files";
 async fn pick_prompt(ui: &Ui, session: &Session, title: &str, wanted: &str) -> Result<Option<RewindPoint>> {
     let reading = session.work("Reading the session", Command::GetRewindPoints);
     let points = answer!(reading, Answer::GetRewindPoints { points } => points);
-    ensure!(!points.is_empty(), "There is no prompt to go back to yet.");
+    ensure!(!points.is_empty(), "This session has no prompts yet.");
     if !wanted.is_empty() {
         return Ok(Some(find_point(&points, wanted)?.clone()));
     }
@@ -33,9 +33,9 @@ async fn pick_prompt(ui: &Ui, session: &Session, title: &str, wanted: &str) -> R
 }
 
 pub async fn fork(ui: &Ui, session: &Session, _: &str) -> Result<()> {
-    let Some(point) = pick_prompt(ui, session, "Begin a new session from", "").await? else { return Ok(()) };
+    let Some(point) = pick_prompt(ui, session, "Fork from", "").await? else { return Ok(()) };
     let text = session.switch(Command::Fork { entry_id: point.entry_id }).await?;
-    ui.events.info("This is a new session, from just before that prompt.");
+    ui.events.info("Forked a new session from just before that prompt.");
     ui.composer.edit().put_back(&text.unwrap_or_default());
     Ok(())
 }
@@ -47,20 +47,20 @@ pub async fn rewind(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
         let panel = Panel::new("Undo the last rewind?").saying(Role::Text, plan_lines(&plan).join("\n"));
         if ui.dialogs.show(panel).action(&[]).await.is_some() {
             session.work("Rewinding", Command::UndoRewind { dry_run: None, expected: Some(plan) }).await?;
-            ui.events.info("The rewind is undone.");
+            ui.events.info("Undid the rewind.");
         }
         return Ok(());
     }
-    let Some(point) = &pick_prompt(ui, session, "Go back to before", wanted).await? else { return Ok(()) };
-    let panel = Panel::new(format!("Go back to before: {}", title(point))).saying(Role::Muted, format!("{COMPARING}…"));
-    let mut dialog = ui
-        .dialogs
-        .show(panel.with_key(UNFOLD, "shows the diff").with_key(COMPLETE, "only the files, or only the conversation"));
+    let Some(point) = &pick_prompt(ui, session, "Rewind to before", wanted).await? else { return Ok(()) };
+    let panel = Panel::new(format!("Rewind to before: {}", title(point))).saying(Role::Muted, format!("{COMPARING}…"));
+    let mut dialog =
+        ui.dialogs.show(panel.with_key(UNFOLD, "shows the diff").with_key(COMPLETE, "files or conversation only"));
     for scope in SCOPES.into_iter().cycle() {
         let (id, scope) = (&point.entry_id, Some(scope));
         let rewind = |dry_run, expected| Command::Rewind { entry_id: id.clone(), scope, dry_run, expected };
         let plan = answer!(session.work(COMPARING, rewind(Some(true), None)), Answer::Rewind(plan) => plan);
-        dialog.panel().body = plan_lines(&plan).into_iter().map(|line| (Role::Text, line)).collect();
+        let role = |line: &str| if line.contains(CHANGED_BY_USER) { Role::Warning } else { Role::Text };
+        dialog.panel().body = plan_lines(&plan).into_iter().map(|line| (role(&line), line)).collect();
         let action = loop {
             match dialog.action(&[]).await {
                 Some(UNFOLD) => {
@@ -74,7 +74,7 @@ pub async fn rewind(ui: &Ui, session: &Session, wanted: &str) -> Result<()> {
             drop(dialog);
             let text = if plan.moves_conversation { &point.text } else { "" };
             session.work("Rewinding", rewind(None, Some(plan))).await?;
-            ui.events.info("Rewound. /rewind undo takes this back.");
+            ui.events.info("Rewound. To undo it, run /rewind undo.");
             ui.composer.edit().put_back(text);
             break;
         }

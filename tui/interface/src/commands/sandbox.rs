@@ -24,7 +24,7 @@ pub async fn sandbox(ui: &Ui, session: &Session, mode: &str) -> Result<()> {
         };
         let choices = [Choice::new(format!("Mode: {mode}"), "change it")].into_iter().chain(grants.iter().map(row));
         let hint =
-            if grants.is_empty() { "You have allowed nothing more." } else { "Choose a permission to take it back." };
+            if grants.is_empty() { "No extra permissions granted." } else { "Select a permission to revoke it." };
         let panel = Panel::new("Sandbox").saying(Role::Muted, hint).choosing(choices.collect()).closing();
         let Some(chosen) = ui.dialogs.choose(panel).await else { return Ok(()) };
         let Some(Grant { permission, .. }) = chosen.checked_sub(1).and_then(|index| grants.get(index)) else {
@@ -37,9 +37,9 @@ pub async fn sandbox(ui: &Ui, session: &Session, mode: &str) -> Result<()> {
 
 async fn choose_mode(ui: &Ui, session: &Session, current: &str) -> Result<()> {
     let purpose = |mode| match mode {
-        SandboxMode::Workspace => "change the project, and download packages",
-        SandboxMode::ReadOnly => "change nothing",
-        SandboxMode::Strict => "change the project, and download nothing unasked",
+        SandboxMode::Workspace => "edit the project, download packages",
+        SandboxMode::ReadOnly => "read only",
+        SandboxMode::Strict => "edit the project, ask before any download",
         SandboxMode::Off => "no sandbox",
     };
     let choices = SandboxMode::ALL.map(|mode| Choice::new(mode.to_string(), purpose(mode)));
@@ -50,20 +50,20 @@ async fn choose_mode(ui: &Ui, session: &Session, current: &str) -> Result<()> {
 }
 
 async fn set_mode(ui: &Ui, session: &Session, mode: SandboxMode) -> Result<()> {
-    let risk = "The agent's commands will have all of your rights, your keys included.";
+    let risk = "The agent's commands will run with your full permissions, and can read your keys.";
     let answers = ["No", "Yes, turn it off"];
     if mode == SandboxMode::Off && ui.dialogs.consent("Turn the sandbox off?", risk, &answers).await == 0 {
         return Ok(());
     }
     let answer = session.command(Command::SetSandboxMode { mode: mode.to_string() }).await?;
-    ui.events.info(format!("The sandbox mode is {mode}.{}", stopped(&answer)));
+    ui.events.info(format!("Sandbox mode: {mode}.{}", stopped(&answer)));
     Ok(())
 }
 
 fn stopped(answer: &Answer) -> String {
     match answer {
         Answer::SetSandboxMode { stopped: count @ 1.. } | Answer::RevokeSandboxGrant { stopped: count @ 1.. } => {
-            format!(" Stopped {} that had more rights.", counted(*count, "running command"))
+            format!(" Stopped {} that had more permissions.", counted(*count, "running command"))
         }
         _ => String::new(),
     }

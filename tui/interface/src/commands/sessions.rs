@@ -24,21 +24,21 @@ async fn has_message(session: &Session, is_it: fn(&Message) -> bool) -> Result<b
 
 pub async fn new(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     session.switch(Command::NewSession { parent_session: None }).await?;
-    ui.events.info("This is a new session.");
+    ui.events.info("Started a new session.");
     Ok(())
 }
 
 pub async fn clone(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     ensure!(has_message(session, |it| !matches!(it, Message::System(_))).await?, "There is nothing to copy yet.");
     session.switch(Command::Clone).await?;
-    ui.events.info("This is a copy. The original stays as it was.");
+    ui.events.info("Cloned the session. The original is unchanged.");
     Ok(())
 }
 
 pub async fn import(ui: &Ui, session: &Session, file: &str) -> Result<()> {
-    ensure!(!file.is_empty(), "Name the session's file, as in /import session.jsonl");
+    ensure!(!file.is_empty(), "Usage: /import FILE.jsonl");
     session.switch(Command::ImportSession { path: path_in(file) }).await?;
-    ui.events.info("This is a copy. The file stays as it was.");
+    ui.events.info("Imported a copy. The file is unchanged.");
     Ok(())
 }
 
@@ -62,8 +62,8 @@ pub async fn name(ui: &Ui, session: &Session, name: &str) -> Result<()> {
     let name = if name.is_empty() { ui.dialogs.ask(panel).await } else { Some(name.into()) };
     let Some(name) = name else { return Ok(()) };
     set_name(session, &name).await?;
-    let named = session.status().name.as_ref().map(|name| format!("This session is named {name}."));
-    ui.events.info(named.unwrap_or_else(|| "This session has no name.".into()));
+    let named = session.status().name.as_ref().map(|name| format!("Renamed the session to {name}."));
+    ui.events.info(named.unwrap_or_else(|| "Cleared the session's name.".into()));
     Ok(())
 }
 
@@ -113,7 +113,7 @@ pub async fn stats(ui: &Ui, session: &Session, _: &str) -> Result<()> {
         ("Copy of", status.parent_session.clone()),
         ("Model", Some(format!("{}, thinking {}", status.model.reference(), status.thinking_level))),
         ("Size", Some(format!("{} on all branches", counted(messages, "message")))),
-        ("Tokens", Some(format!("{input} in, {output} out, {read} read from the cache, {written} written to it"))),
+        ("Tokens", Some(format!("{input} in, {output} out, {read} cache read, {written} cache write"))),
         ("Cost", Some(dollars(cost))),
     ];
     let fields = fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect();
@@ -140,7 +140,7 @@ pub async fn context(ui: &Ui, session: &Session, _: &str) -> Result<()> {
         (name, format!("{:>6}  {}", tokens(count), "■".repeat((count * BAR_CELLS).div_ceil(largest) as usize)))
     };
     let unexplained = used.saturating_sub(parts.iter().map(|(_, count)| count).sum());
-    let rest = [("More, by the provider's count", unexplained), ("Free", window.saturating_sub(used))];
+    let rest = [("Other", unexplained), ("Free", window.saturating_sub(used))];
     let rest = rest.into_iter().filter(|(_, count)| *count > 0);
     let rest = rest.map(|(name, count)| (name.into(), format!("{:>6}", tokens(count))));
     let remark = format!("{} of {} tokens. The parts are estimates.", tokens(used), tokens(window));

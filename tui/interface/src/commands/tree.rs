@@ -31,13 +31,13 @@ struct View {
 
 pub async fn tree(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     let filter = FILTERS.iter().position(|name| *name == ui.settings.config().word(TREE_FILTER)).unwrap_or(0);
-    let panel = Panel::new("Session tree").searching(List::in_order(Vec::new()), "").confirming("goes there");
+    let panel = Panel::new("Session tree").searching(List::in_order(Vec::new()), "").confirming("jumps");
     let panel = panel.with_key(EDIT_LABEL, "labels").with_key(NEXT_FILTER, "filters").with_key(FOLD_OR_UP, "folds");
     let mut dialog = ui.dialogs.show(panel);
     let read = answer!(session.work("Reading the session", Command::GetOutline), Answer::GetOutline(read) => read);
     let (leaf, nodes) = (read.leaf.filter(|leaf| *leaf < read.entries.len()), outline::nodes(read));
     let is_place = |node: &Node| node.kind != NodeKind::Bookkeeping;
-    ensure!(nodes.iter().any(is_place), "There is nowhere to go yet. Send a prompt first.");
+    ensure!(nodes.iter().any(is_place), "The session is empty. Send a prompt first.");
     let (mut view, mut wanted) =
         (View { nodes, filter, folded: HashSet::new(), shows_times: false, lines: Vec::new() }, leaf);
     let here = outline::nearest(&view.nodes, leaf, is_place);
@@ -50,7 +50,7 @@ pub async fn tree(ui: &Ui, session: &Session, _: &str) -> Result<()> {
             (CONFIRM, Some((_, index))) => {
                 let node = &view.nodes[index];
                 if wanted == here && node.kind != NodeKind::Prompt {
-                    ui.activity.flash("The session is there already.");
+                    ui.activity.flash("Already at this point.");
                     return Ok(());
                 }
                 if let Some((summarize, what_matters)) = ask_for_summary(ui).await {
@@ -145,9 +145,9 @@ async fn ask_for_summary(Ui { settings, dialogs, .. }: &Ui) -> Option<(bool, Opt
     if settings.config().is_on(SKIP_SUMMARY) {
         return Some((false, None));
     }
-    let choices = ["No summary", "Summarise it", "Summarise it, and say what matters"];
-    match dialogs.choose(Panel::new("Tell the model of the branch that you leave?").listing(&choices)).await? {
-        2 => Some((true, Some(dialogs.ask(Panel::new("What matters?").typing(Editor::default(), "")).await?))),
+    let choices = ["No summary", "Summarise it", "Summarise it with instructions"];
+    match dialogs.choose(Panel::new("Summarise the branch you are leaving?").listing(&choices)).await? {
+        2 => Some((true, Some(dialogs.ask(Panel::new("Summary instructions").typing(Editor::default(), "")).await?))),
         choice => Some((choice == 1, None)),
     }
 }
@@ -155,9 +155,9 @@ async fn ask_for_summary(Ui { settings, dialogs, .. }: &Ui) -> Option<(bool, Opt
 async fn go_to(ui: &Ui, session: &Session, id: &str, summarize: bool, what_matters: Option<String>) -> Result<()> {
     let command =
         Command::Navigate { entry_id: id.into(), summarize: Some(summarize), custom_instructions: what_matters };
-    let moved = session.navigate(if summarize { "Summarising the branch" } else { "Going there" }, command).await;
+    let moved = session.navigate(if summarize { "Summarising the branch" } else { "Switching branch" }, command).await;
     if let Ok(Answer::Navigate { text }) = &moved {
-        ui.events.info("The session goes on from here.");
+        ui.events.info("Continuing from this point.");
         ui.composer.edit().put_back(text.as_deref().unwrap_or_default());
     }
     session.after_holding(moved)

@@ -111,8 +111,9 @@ impl UiConfig {
         }
         let files = self.preferences.themes(&overrides.themes).map_err(|error| error.to_string())?;
         let file = files.iter().find(|file| file.name.eq_ignore_ascii_case(name));
-        let file = file.ok_or_else(|| format!("There is no theme {name:?}. /settings lists those that there are."))?;
-        Theme::from_json(&file.content).map_err(|cause| format!("{} is no theme: {cause}.", file.path.display()))
+        let file = file.ok_or_else(|| format!("Unknown theme {name:?}. /settings lists the available themes."))?;
+        Theme::from_json(&file.content)
+            .map_err(|cause| format!("{} is not a valid theme: {cause}.", file.path.display()))
     }
 
     pub fn word(&self, setting: &Setting) -> String {

@@ -28,29 +28,29 @@ const QUEUE_MODES: [&str; 2] = ["one-at-a-time", "all"];
 
 settings! {
     OF_INTERFACE:
-    TUI_MODE "tuiMode" ["fullscreen", "regular"], None, "Take the whole screen, or write into the scrollback";
-    HIDE_THINKING "hideThinkingBlock" ON, None, "Begin with thinking folded";
-    QUIET_STARTUP "quietStartup" ["false", "header", "true"], None, "Leave out what is loaded, or the greeting too";
-    DOUBLE_ESCAPE "doubleEscapeAction" ["tree", "fork", "none"], None, "What Esc twice opens";
-    EDITOR_KEYS "editorKeys" ["emacs", "vim"], None, "The keys of the editor";
-    TREE_FILTER "treeFilterMode" FILTERS, None, "What /tree shows at first";
-    SKIP_SUMMARY "branchSummary.skipPrompt" OFF, None, "Never offer to summarise a branch that is left";
+    TUI_MODE "tuiMode" ["fullscreen", "regular"], None, "Use the full screen, or print into the scrollback";
+    HIDE_THINKING "hideThinkingBlock" ON, None, "Collapse thinking by default";
+    QUIET_STARTUP "quietStartup" ["false", "header", "true"], None, "Hide the list of loaded files, or the whole header";
+    DOUBLE_ESCAPE "doubleEscapeAction" ["tree", "fork", "none"], None, "What pressing Esc twice opens";
+    EDITOR_KEYS "editorKeys" ["emacs", "vim"], None, "Editor key bindings";
+    TREE_FILTER "treeFilterMode" FILTERS, None, "Default filter of /tree";
+    SKIP_SUMMARY "branchSummary.skipPrompt" OFF, None, "Never offer a summary when leaving a branch";
     SKILL_COMMANDS "enableSkillCommands" ON, None, "List skills in the command menu";
     MENU_ROWS "autocompleteMaxVisible" ["8", "12", "20", "5"], Some((3, 20)), "Rows of the command and file menus";
-    EXIT_OUTPUT "fullscreenExitOutput" ["transcript", "resume-hint"], None, "What is printed on leaving the full screen";
-    COPY_ON_SELECT "fullscreenCopyOnSelect" ON, None, "Copy what the mouse selects";
-    WHEEL_ROWS "fullscreenWheelScrollLines" ["auto", "1", "5"], Some((1, 100)), "Rows for each step of the wheel";
-    SHOW_IMAGES "terminal.showImages" ON, None, "Show images where the terminal can";
-    IMAGE_CELLS "terminal.imageWidthCells" ["60", "80", "120", "40"], Some((1, 1000)), "How wide an image can be";
-    IMAGES "terminal.images" ["auto", "kitty", "iterm2", "false"], None, "How the terminal takes images";
-    HYPERLINKS "terminal.hyperlinks" DETECTED, None, "Whether it takes links";
-    TRUE_COLOR "terminal.trueColor" DETECTED, None, "Whether it has more than 256 colours";
+    EXIT_OUTPUT "fullscreenExitOutput" ["transcript", "resume-hint"], None, "What to print on exit from full screen";
+    COPY_ON_SELECT "fullscreenCopyOnSelect" ON, None, "Copy on mouse selection";
+    WHEEL_ROWS "fullscreenWheelScrollLines" ["auto", "1", "5"], Some((1, 100)), "Rows per mouse wheel step";
+    SHOW_IMAGES "terminal.showImages" ON, None, "Show images if the terminal supports them";
+    IMAGE_CELLS "terminal.imageWidthCells" ["60", "80", "120", "40"], Some((1, 1000)), "Maximum image width, in columns";
+    IMAGES "terminal.images" ["auto", "kitty", "iterm2", "false"], None, "Terminal image protocol";
+    HYPERLINKS "terminal.hyperlinks" DETECTED, None, "Whether the terminal supports hyperlinks";
+    TRUE_COLOR "terminal.trueColor" DETECTED, None, "Whether the terminal supports 24-bit colour";
 }
 
 settings! {
     OF_AGENT:
     AUTO_COMPACT "compaction.enabled" ON, None, "Compact the context before it is full";
-    AUTO_RETRY "retry.enabled" ON, None, "Send a failed request again";
+    AUTO_RETRY "retry.enabled" ON, None, "Retry failed requests";
     STEERING_MODE "steeringMode" QUEUE_MODES, None, "How many steering messages go with one request";
     FOLLOW_UP_MODE "followUpMode" QUEUE_MODES, None, "How many follow-ups go with one request";
 }
@@ -69,6 +69,6 @@ impl Setting {
         }
         let allowed = self.numbers.map(|(least, most)| format!("a number from {least} to {most}"));
         let allowed = allowed.unwrap_or_else(|| format!("one of {}", self.values.join(", ")));
-        Err(format!("The setting {} is {value}, so {} is used. Make it {allowed}.", self.key, self.values[0]))
+        Err(format!("Invalid setting {}: {value}. Using {} instead. Expected {allowed}.", self.key, self.values[0]))
     }
 }

@@ -18,14 +18,14 @@ pub async fn edit_externally(ui: &Ui) -> Result<()> {
     let mut file = tempfile::Builder::new().prefix("pinion-prompt-").suffix(".md").tempfile()?;
     file.write_all(ui.composer.get().editor.expanded().as_bytes())?;
 
-    ui.screen.lend(Holder::ExternalEditor);
+    ui.screen.lend(Holder::Program);
     let mut command = tokio::process::Command::new("sh");
     let status = command.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(file.path()).status().await;
     ui.screen.take_back();
-    let status = status.context("The shell cannot be started")?;
+    let status = status.context("Cannot start the shell")?;
     ensure!(
         status.success(),
-        "{editor} failed ({status}), so the text is as it was. Set EDITOR, or the setting externalEditor."
+        "{editor} failed ({status}), so your text is unchanged. Set EDITOR, or the setting externalEditor."
     );
     let file = file.into_temp_path();
     let text = match pinion::read_text(&file) {

@@ -3,6 +3,7 @@
 mod completion;
 mod external;
 mod plugins;
+mod shell;
 mod submit;
 
 use std::process::ExitCode;
@@ -33,7 +34,7 @@ pub fn route(ui: &Ui, session: Option<&Session>, input: Input) {
         Input::Key(key) if ui.settings.config().keymap.is(&key, SUSPEND) => {
             // The whole job stops, as it would outside raw mode.
             if !ui.screen.suspend(|| _ = kill_current_process_group(Signal::TSTP)) {
-                ui.activity.flash("There is no shell to go back to.");
+                ui.activity.flash("Cannot suspend: no parent shell.");
             }
         }
         Input::Key(_) | Input::Paste(_) => match (queue_for_plugins(ui, session, input), session) {
@@ -115,8 +116,12 @@ fn press(ui: &Ui, session: &Session, key: &Key) {
         return;
     }
     let scrolling = if config.is_fullscreen() { SCROLLING } else { &[] };
-    let action = config.keymap.action(key, &[GENERAL, ENTERING, scrolling, &[SEARCH], EDITING].concat());
     let is_empty = ui.composer.get().editor.text().is_empty();
+    ui.composer.edit().has_plugin_text &= !is_empty;
+    // This key also moves the cursor, which it keeps doing while there is text and no command to move.
+    let can_move = is_empty || session.status().foreground_commands > 0;
+    let background: &[_] = if can_move { &[BACKGROUND] } else { &[] };
+    let action = config.keymap.action(key, &[background, GENERAL, ENTERING, scrolling, &[SEARCH], EDITING].concat());
     match action {
         Some(action) if scrolling.contains(&action) => {
             let Conversation { viewport, transcript, .. } = &mut *ui.conversation.edit();
@@ -166,6 +171,12 @@ fn act(ui: &Ui, session: &Session, action: &Action, is_twice: bool) {
     let config = ui.settings.config();
     match action {
         SUBMIT if ui.composer.edit().editor.continue_line() => {}
+        SUBMIT
+            if ui.composer.get().editor.text().is_empty() && ui.conversation.get().transcript.runs_users_command() =>
+        {
+            ui.activity.attach.notify_waiters()
+        }
+        BACKGROUND => session.spawn(async |ui, session| commands::move_to_background(ui, session).await),
         SUBMIT => submit::submit(ui, session, Queue::Steer),
         FOLLOW_UP => submit::submit(ui, session, Queue::FollowUp),
         DEQUEUE => session.take_back_queue(),
@@ -198,9 +209,9 @@ fn complete(ui: &Ui, session: &Session) {
     let (opened, config) = (ui.composer.edit().editor.open_paste(), ui.settings.config());
     match opened {
         None => completion::complete_path(ui, session),
-        Some(false) => {
-            ui.activity.flash(format!("The paste is too large. {} edits it.", config.keymap.label(EXTERNAL_EDITOR)))
-        }
+        Some(false) => ui
+            .activity
+            .flash(format!("The paste is too large. Press {} to edit it.", config.keymap.label(EXTERNAL_EDITOR))),
         Some(true) => {}
     }
 }
@@ -223,7 +234,7 @@ fn clear(ui: &Ui, session: &Session, is_twice: bool) {
         ui.composer.edit().editor.set_text("");
         completion::update(ui, session);
     }
-    ui.activity.flash_for(TWICE_WITHIN, format!("{} again quits", ui.settings.config().keymap.label(CLEAR)));
+    ui.activity.flash_for(TWICE_WITHIN, format!("Press {} again to quit", ui.settings.config().keymap.label(CLEAR)));
 }
 
 fn is_working(ui: &Ui) -> bool {

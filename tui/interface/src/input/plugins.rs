@@ -85,7 +85,9 @@ fn rewrite(ui: &Ui, session: &Session, draft: &Draft, key: &Key) -> bool {
     completion::update(ui, session);
     let text = ui.composer.get().editor.text().to_owned();
     let is_command = text.starts_with(PREFIXES);
-    if is_command && key.text.map(String::from) != Some(text) {
+    let is_only_the_key = key.text.map(String::from) == Some(text);
+    ui.composer.edit().has_plugin_text = !is_only_the_key;
+    if is_command && !is_only_the_key {
         ui.plugin_content.edit().typed_at = Some(Instant::now());
     }
     is_command

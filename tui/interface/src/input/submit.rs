@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 use pinion_rpc::answer::{Answer, Disposition};
 use pinion_rpc::{Command, DialogAnswer, Queue, Refusal, Step, Typed};
 
+use super::shell;
 use crate::commands::{self, Meaning};
 use crate::session::{Session, unless_aborted};
-use crate::state::{Activity, Dialogs, EventQueue, PREFIXES, Ui, WORKING};
+use crate::state::{Dialogs, EventQueue, PREFIXES, Ui, WORKING};
 
 /// Enter sends nothing this soon after a plugin changed the editor, since the user has not seen what it would send.
 const READING_TIME: Duration = Duration::from_millis(400);
@@ -29,9 +30,12 @@ pub fn submit(ui: &Ui, session: &Session, queue: Queue) {
     draft.menu.open = None;
     ui.dialogs.typed_at.set(None);
     draft.editor.submit();
+    let is_typed = !std::mem::take(&mut draft.has_plugin_text);
     let own_words = ui.editor_plugins.edit().take_own_words(&text);
     session.spawn(async move |ui, session| match text.strip_prefix('!') {
-        Some(line) => shell(&ui.activity, session, line.trim_start_matches('!').trim(), line.starts_with('!')).await,
+        Some(line) => {
+            shell::run(ui, session, line.trim_start_matches('!').trim(), line.starts_with('!'), is_typed).await
+        }
         None => run_or_send(ui, session, Typed { message: text, own_words, ..Typed::default() }, queue).await,
     });
 }
@@ -92,23 +96,6 @@ async fn send(session: &Session, label: &str, typed: Typed, queue: Queue) -> Res
     Ok(())
 }
 
-async fn shell(activity: &Activity, session: &Session, line: &str, is_private: bool) -> Result<()> {
-    if line.is_empty() {
-        activity.flash("Put a shell command after the !");
-        return Ok(());
-    }
-    let Some(turn) = session.take_turn().await else { return Ok(()) };
-    let command = Command::Bash { command: line.into(), exclude_from_context: Some(is_private), quiet: Some(true) };
-    let running = session.command(command);
-    let finishing = async {
-        // What is typed next has to find the command running.
-        session.refresh().await?;
-        drop(turn);
-        running.await
-    };
-    Ok(activity.during("Running your command", finishing).await.map(drop)?)
-}
-
 /// Does what a plugin asks in the user's place, and answers its request with the error, if there is one.
 pub fn handle_step(session: &Session, id: String, plugin: String, step: Step) {
     session.spawn(async move |ui, session| {
@@ -133,15 +120,15 @@ async fn take_step(events: &EventQueue, session: &Session, plugin: &str, step: S
             session.spawn(async move |ui, session| run_or_send(ui, session, typed, Queue::FollowUp).await);
         }
         Step::Leave(command) => {
-            let _turn = session.take_turn().await.context("The user has stopped that.")?;
+            let _turn = session.take_turn().await.context("Cancelled by the user.")?;
             session.refresh().await?;
             // A change of session waits for the run, and that for its hooks.
             ensure!(!session.status().is_busy && !session.status().is_running, pinion::agent::Error::Busy);
             match *command {
-                command @ Command::Navigate { .. } => _ = session.navigate("Going there", command).await?,
+                command @ Command::Navigate { .. } => _ = session.navigate("Switching branch", command).await?,
                 command => _ = session.switch(command).await?,
             }
-            events.info(format!("The plugin {plugin} has changed the session."));
+            events.info(format!("The plugin {plugin} switched the session."));
         }
     }
     Ok(())

@@ -98,7 +98,7 @@ impl Connection {
             _ = close.send(runtime.block_on(dispatcher.drive(session, input, stop)));
         };
         std::thread::Builder::new().name("session".into()).stack_size(STACK_BYTES).spawn(drive)?;
-        begun.recv().context("The session failed as it began")?;
+        begun.recv().context("The session failed to start")?;
         Ok(Self::InProcess { inputs, sink, stop, closed: closed.into() })
     }
 

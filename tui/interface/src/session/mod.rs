@@ -1,6 +1,7 @@
 //! The open session: it takes commands, and its records change the state.
 
 mod connection;
+mod earlier;
 mod plugin_dialogs;
 mod plugin_display;
 mod plugin_editor;
@@ -12,13 +13,13 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use pinion::types::{Model, ThinkingLevel};
-use pinion_rpc::answer::Answer;
+use pinion::types::{Model, ThinkingLevel, one_line};
+use pinion_rpc::answer::{Answer, JobInfo};
 use pinion_rpc::{Cause, Command, Offers, Refusal, Status, Step};
-use pinion_widgets::Document;
+use pinion_widgets::{Document, Role};
 use tokio::sync::{Mutex, MutexGuard, watch};
 
-use crate::state::Ui;
+use crate::state::{Panel, Ui};
 
 pub use connection::{Connection, LocalSink, Served};
 
@@ -47,6 +48,11 @@ pub struct Session {
     on_step: StepHandler,
 }
 
+/// Ends a task whose dialog the user has cancelled. It is not reported.
+#[derive(Debug, thiserror::Error)]
+#[error("The user cancelled it.")]
+struct Cancelled;
+
 /// A model, and the thinking level that goes with it.
 pub type ScopedModel = (Model, Option<ThinkingLevel>);
 
@@ -55,7 +61,7 @@ macro_rules! answer {
     ($asking:expr, $pattern:pat => $parts:expr) => {
         match $asking.await? {
             $pattern => $parts,
-            _ => anyhow::bail!("The session's answer is to another command."),
+            _ => anyhow::bail!("Unexpected response from the session."),
         }
     };
 }
@@ -97,7 +103,7 @@ impl Session {
 
     /// Guards what reads or changes the files in the agent directory.
     pub fn ensure_local(&self, what: &str) -> Result<()> {
-        ensure!(self.is_local(), "{what} needs the server's own files. Attach from there: ssh -t HOST pinion attach");
+        ensure!(self.is_local(), "{what} only works on the server's machine. Attach there: ssh -t HOST pinion attach");
         Ok(())
     }
 
@@ -105,7 +111,10 @@ impl Session {
     pub fn spawn(&self, task: impl AsyncFnOnce(&Ui, &Self) -> Result<()> + 'static) {
         let Some(session) = self.this.upgrade() else { return };
         tokio::task::spawn_local(async move {
-            task(&session.ui, &session).await.unwrap_or_else(|error| session.ui.events.error(error));
+            task(&session.ui, &session)
+                .await
+                .or_else(|error| error.downcast().map(|Cancelled| ()))
+                .unwrap_or_else(|error| session.ui.events.error(error));
             session.ui.events.request_frame();
         });
     }
@@ -165,14 +174,31 @@ impl Session {
         answer
     }
 
+    pub async fn jobs(&self) -> Result<Vec<JobInfo>> {
+        Ok(answer!(self.command(Command::GetJobs), Answer::GetJobs { jobs } => jobs))
+    }
+
+    /// Asks before a change of session ends the jobs. A served session keeps its jobs.
+    async fn confirm_stopping_jobs(&self) -> Result<()> {
+        let jobs = if self.is_served() { Vec::new() } else { self.jobs().await? };
+        let running = jobs.iter().filter(|job| job.is_running);
+        let listed: String = running.map(|job| format!("\n  {}", one_line(&job.command, 100))).collect();
+        let panel =
+            Panel::new("Stop the background jobs?").saying(Role::Text, format!("Leaving this session stops:{listed}"));
+        let panel = panel.listing(&["Stop them and continue", "Stay in this session"]);
+        ensure!(listed.is_empty() || self.ui.dialogs.choose(panel).await == Some(0), Cancelled);
+        Ok(())
+    }
+
     /// Sends a command that leaves the session. Returns the prompt that a fork begins before.
     pub async fn switch(&self, command: Command) -> Result<Option<String>> {
         use Answer::{Clone, Fork, ImportSession, NewSession, SwitchSession};
+        self.confirm_stopping_jobs().await?;
         match self.navigate("Opening the session", command).await? {
             NewSession(it) | SwitchSession(it) | Fork(it) | Clone(it) | ImportSession(it) if !it.cancelled => {
                 Ok(it.text)
             }
-            _ => bail!("The session stays the same."),
+            _ => bail!("The session was not switched."),
         }
     }
 

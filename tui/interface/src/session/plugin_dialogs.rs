@@ -11,6 +11,7 @@ use pinion_widgets::{Choice, Editor, Input, List, Role};
 use tokio::sync::watch;
 
 use super::plugin_display;
+use crate::format::with_diff_roles;
 use crate::session::Session;
 use crate::state::{Owner, Panel, Ui};
 
@@ -73,12 +74,12 @@ async fn ask(ui: &Ui, plugin: String, method: UiMethod, timeout_ms: Option<u64>)
         return confirmed(dialogs.consent_or_cancel(title, message, &["No", "Yes, allow it"]).await? == 1);
     }
     let limit =
-        timeout_ms.map(|ms| format!("It closes after {}.", duration(Duration::from_millis(ms)))).unwrap_or_default();
+        timeout_ms.map(|ms| format!("Closes after {}.", duration(Duration::from_millis(ms)))).unwrap_or_default();
     let panel = |title: String| {
         // A border holds one short line.
         let (heading, rest) = if title.contains('\n') || title.len() > 50 { ("", &*title) } else { (&*title, "") };
-        let panel = Panel { owner: Owner::Plugin(plugin), ..Panel::new(heading) };
-        panel.saying(Role::Text, rest).saying(Role::Muted, limit)
+        Panel { owner: Owner::Plugin(plugin), body: with_diff_roles(rest), ..Panel::new(heading) }
+            .saying(Role::Muted, limit)
     };
 
     let value = match method {
@@ -98,7 +99,7 @@ async fn ask(ui: &Ui, plugin: String, method: UiMethod, timeout_ms: Option<u64>)
         UiMethod::Editor { title, prefill } => {
             let mut editor = Editor::default();
             editor.set_text(&prefill);
-            let new_line = format!("{} begins a new line", settings.config().keymap.label(NEW_LINE));
+            let new_line = format!("{} inserts a new line", settings.config().keymap.label(NEW_LINE));
             dialogs.ask(panel(title).typing(editor, new_line)).await?
         }
         _ => return None,

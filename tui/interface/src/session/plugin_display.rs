@@ -50,6 +50,7 @@ pub fn apply(ui: &Ui, plugin: Option<String>, method: UiMethod) {
             content.typed_at = Some(Instant::now());
             ui.composer.edit().editor.set_text(&text);
             ui.composer.edit().menu.open = None;
+            ui.composer.edit().has_plugin_text = true;
             ui.activity.flash_for(NOTICE_DURATION, format!("The plugin {plugin} wrote this."));
         }
         UiMethod::AddLines { folded, unfolded } => {

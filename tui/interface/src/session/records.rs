@@ -14,7 +14,7 @@ use crate::config::actions::{EXIT, UNFOLD};
 use crate::config::settings::QUIET_STARTUP;
 use crate::format::shortened;
 use crate::session::Session;
-use crate::state::{Settings, Ui, UiEvent};
+use crate::state::{Earlier, Settings, Ui, UiEvent, as_prompt};
 use crate::transcript::{Call, Item};
 
 impl Session {
@@ -48,8 +48,8 @@ fn apply_record(ui: &Ui, session: &Session, record: Record) {
         Record::CutShort(why) => {
             let note = |advice: &str| ui.conversation.edit().transcript.note(Tone::Info, advice);
             match why {
-                CutShort::Limit { explanation } => note(&format!("{explanation} /continue goes on.")),
-                CutShort::Failed => note("/continue tries again, and /model chooses another model."),
+                CutShort::Limit { explanation } => note(&format!("{explanation} Run /continue to resume.")),
+                CutShort::Failed => note("Run /continue to retry, or /model to switch models."),
                 CutShort::Aborted => {}
             }
             session.take_back_own_queue();
@@ -62,6 +62,7 @@ fn apply_record(ui: &Ui, session: &Session, record: Record) {
             let mut call = Call::of_user(&command, exclude_from_context);
             call.id = Call::shell_id(shell_id);
             ui.conversation.edit().transcript.push(Item::Call(call.into()));
+            ui.conversation.edit().transcript.users_commands += 1;
         }
         Record::ShellUpdate { shell_id, output } => {
             ui.conversation.edit().transcript.change_call(&Call::shell_id(shell_id), |call| call.output = output);
@@ -69,6 +70,7 @@ fn apply_record(ui: &Ui, session: &Session, record: Record) {
         Record::ShellEnd { shell_id, execution } => {
             let transcript = &mut ui.conversation.edit().transcript;
             transcript.change_call(&Call::shell_id(shell_id), |call| call.end_as(execution.as_ref()));
+            transcript.users_commands = transcript.users_commands.saturating_sub(1);
         }
         // What was compacted stays on the screen.
         Record::History { change: HistoryChange::Compacted, .. } => {}
@@ -91,13 +93,13 @@ fn apply_update(ui: &Ui, session: &Session, update: Update) {
         }
         Update::Change { records, .. } => records.into_iter().for_each(|record| apply_record(ui, session, record)),
         Update::Disconnected(reason) => {
-            let warning = format!("{reason} The run goes on for as long as the server does.");
+            let warning = format!("{reason} The run continues on the server.");
             ui.conversation.edit().transcript.note(Tone::Warning, warning);
             ui.activity.progress.edit().set_offline(true);
         }
         Update::Reconnected => {
             ui.activity.progress.edit().set_offline(false);
-            ui.activity.flash("Connected again.");
+            ui.activity.flash("Reconnected.");
         }
         Update::Detached(reason) => {
             ui.activity.progress.edit().set_running(false);
@@ -130,12 +132,12 @@ fn show_opened(ui: &Ui, session: &Session, messages: &[Arc<Message>]) {
         if let Message::User(user) = &**message
             && !user.is_from_host()
         {
-            ui.composer.edit().editor.add_to_history(&text_of(&user.content.0));
+            ui.composer.edit().editor.add_to_history(&as_prompt(&text_of(&user.content.0)));
         }
     }
     show_history(ui, session, messages);
     if session.status().can_continue && !session.status().is_running {
-        ui.conversation.edit().transcript.note(Tone::Info, "The last run did not finish. /continue goes on with it.");
+        ui.conversation.edit().transcript.note(Tone::Info, "The last run did not finish. Run /continue to resume it.");
     }
     session.send_size();
 }
@@ -149,6 +151,8 @@ fn show_history(ui: &Ui, session: &Session, messages: &[Arc<Message>]) {
     shown.transcript.close_all();
     notes.into_iter().for_each(|note| shown.transcript.push(note));
     (shown.viewport, shown.search) = Default::default();
+    let is_compacted = messages.iter().take(2).any(|message| matches!(**message, Message::CompactionSummary(_)));
+    shown.earlier = if is_compacted { Earlier::Before(None) } else { Earlier::Shown };
 }
 
 fn greeting(settings: &Settings, session: &Session) -> Option<Item> {
@@ -166,7 +170,7 @@ fn greeting(settings: &Settings, session: &Session) -> Option<Item> {
     ];
     loaded.extend(counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)));
     let exits = if session.is_served() { "leaves it running" } else { "quits" };
-    let keys = format!("{} new line · {} unfolds · {} {exits} · /hotkeys", key(NEW_LINE), key(UNFOLD), key(EXIT));
+    let keys = format!("{} new line · {} expands · {} {exits} · /hotkeys", key(NEW_LINE), key(UNFOLD), key(EXIT));
     let mut fields =
         vec![("Type".into(), "/ for commands · @ for files · ! for the shell".into()), ("Keys".into(), keys)];
     fields.extend((quiet == "false" && !loaded.is_empty()).then(|| ("Loaded".into(), loaded.join(" · "))));

@@ -18,6 +18,8 @@ const FLASH_DURATION: Duration = Duration::from_secs(2);
 pub struct Activity {
     pub progress: Observed<Progress>,
     pub interrupted: Notify,
+    /// Asks the user's own running command to take the terminal.
+    pub attach: Notify,
 }
 
 impl Activity {

@@ -13,6 +13,8 @@ pub struct Composer {
     pub last_key: Option<(String, Instant)>,
     /// The prompt that was sent, until the session has taken it.
     pub sending: Option<String>,
+    /// Whether a plugin has written any of the text. Such a shell command does not get the user's rights.
+    pub has_plugin_text: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,14 +52,20 @@ pub struct Menu {
     pub paths: Rc<[String]>,
 }
 
+/// Keeps a prompt that comes back into the editor from becoming a shell command. Anyone may have written it.
+pub fn as_prompt(text: &str) -> String {
+    if text.starts_with('!') { format!(" {text}") } else { text.into() }
+}
+
 impl Composer {
     pub fn is_menu_shown(&mut self) -> bool {
         self.menu.open.take_if(|_| self.menu.text != self.editor.text());
         self.menu.open.is_some() && self.menu.list.selected().is_some()
     }
 
-    /// Puts text into the editor, before whatever is there.
+    /// Puts a prompt into the editor, before whatever is there.
     pub fn put_back(&mut self, text: &str) {
+        let text = &as_prompt(text);
         match self.editor.text() {
             _ if text.is_empty() => {}
             "" => self.editor.set_text(text),

@@ -7,8 +7,20 @@ use crate::config::actions::{TOGGLE_THINKING, UNFOLD};
 use crate::config::settings::IMAGE_CELLS;
 use crate::transcript::{Format, Transcript};
 
+/// How much is shown of the messages that compactions have replaced.
+#[derive(Clone, Default, PartialEq)]
+pub enum Earlier {
+    #[default]
+    Shown,
+    /// The messages of the compaction with this id come next. The last compaction needs no id.
+    Before(Option<String>),
+    /// A request that was sent at this time is on its way.
+    Loading(tokio::time::Instant),
+}
+
 #[derive(Default)]
 pub struct Conversation {
+    pub earlier: Earlier,
     pub transcript: Transcript,
     pub viewport: Viewport,
     /// The query, which takes the editor's place while the transcript is searched.

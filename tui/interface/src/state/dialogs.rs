@@ -82,10 +82,17 @@ impl Dialogs {
 
     /// Returns once keys that were meant for the editor can no longer land in a dialog.
     pub async fn await_pause(&self) {
-        let pause_end = || self.typed_at.get().map(|at| at + TYPING_PAUSE).filter(|end| *end > Instant::now());
-        while let Some(end) = pause_end() {
+        while let Some(end) = self.pause_end() {
             tokio::time::sleep_until(end).await;
         }
+    }
+
+    pub fn is_typing(&self) -> bool {
+        self.pause_end().is_some()
+    }
+
+    fn pause_end(&self) -> Option<Instant> {
+        self.typed_at.get().map(|at| at + TYPING_PAUSE).filter(|end| *end > Instant::now())
     }
 
     /// Shows a list, and returns the index of the choice.

@@ -89,6 +89,10 @@ impl EventQueue {
         })
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().unwrap().is_closed
+    }
+
     /// Sends notes to stderr from now on.
     pub fn close(&self) {
         self.state.lock().unwrap().is_closed = true;

@@ -25,8 +25,8 @@ use tokio::time::Instant;
 use crate::config::Overrides;
 
 pub use activity::{Activity, WORKING};
-pub use composer::{Completion, Composer, MenuKind};
-pub use conversation::Conversation;
+pub use composer::{Completion, Composer, MenuKind, as_prompt};
+pub use conversation::{Conversation, Earlier};
 pub use dialogs::Dialogs;
 pub use editor_plugins::{EditorPlugin, EditorPlugins, PREFIXES, draft_of};
 pub use events::{EventQueue, Observed, UiEvent};
@@ -55,7 +55,11 @@ impl Ui {
         Ok(Self {
             screen: Screen::open(&settings.config(), events.clone())?,
             dialogs: Dialogs::new(settings.clone(), events.clone()),
-            activity: Activity { progress: Observed::new(&events), interrupted: Default::default() },
+            activity: Activity {
+                progress: Observed::new(&events),
+                interrupted: Default::default(),
+                attach: Default::default(),
+            },
             conversation: Observed::new(&events),
             composer: Observed::new(&events),
             editor_plugins: Observed::new(&events),

@@ -116,6 +116,11 @@ impl Panel {
         self.confirming("")
     }
 
+    /// Replaces the text, and scrolls to its end.
+    pub fn show_end_of(&mut self, body: Vec<(Role, String)>) {
+        (self.body, self.window.0) = (body, usize::MAX / 2);
+    }
+
     /// Replaces the list's entries. The filter and the position stay.
     pub fn set_choices(&mut self, choices: Vec<Choice>) {
         self.choices = self.choices.max(choices.len());

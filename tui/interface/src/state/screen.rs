@@ -1,4 +1,4 @@
-//! The terminal, and lending it to the shell or to the user's editor.
+//! The terminal, and lending it to the shell or to a program of the user's.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use crate::config::UiConfig;
 use crate::state::EventQueue;
 
-const SETUP_FAILED: &str = "The terminal cannot be set up";
+const SETUP_FAILED: &str = "Cannot set up the terminal";
 
 /// Who has the terminal.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +18,8 @@ pub enum Holder {
     Pinion,
     /// The shell has it until the process is continued.
     Shell,
-    ExternalEditor,
+    /// The user's editor or command has it.
+    Program,
 }
 
 pub struct Screen {
@@ -52,7 +53,7 @@ impl Screen {
 
     /// Answers SIGCONT.
     pub fn resume(&self) {
-        if self.holder.get() != Holder::ExternalEditor {
+        if self.holder.get() != Holder::Program {
             self.take_back();
         }
     }

@@ -73,7 +73,7 @@ impl Transcript {
                     _ => Item::Aside { heading, text: text_of(&custom.content.0), folded_rows: FOLDED_CUSTOM_ROWS },
                 });
             }
-            Message::BranchSummary(left) => self.add_summary("Summary of a branch that was left".into(), &left.summary),
+            Message::BranchSummary(left) => self.add_summary("Summary of the previous branch".into(), &left.summary),
             Message::CompactionSummary(cut) => {
                 self.add_summary(format!("Compacted from {} tokens", tokens(cut.tokens_before)), &cut.summary)
             }

@@ -6,6 +6,9 @@ mod item;
 mod layout;
 mod output;
 
+use std::sync::Arc;
+
+use pinion::types::Message;
 use pinion_rpc::Tone;
 use pinion_widgets::{Document, Markdown, Row, Run};
 
@@ -30,8 +33,12 @@ pub struct Transcript {
     format: Option<Format>,
     /// For each block of the reply that is streaming, its index there and its entry.
     streaming: Vec<(usize, usize)>,
+    /// How many of the user's own commands are running.
+    pub users_commands: usize,
     /// In inline mode, the entry and the row that the scrollback ends before.
     printed: (usize, usize),
+    /// How many bytes of a growing reply those rows show.
+    printed_bytes: usize,
 }
 
 impl Transcript {
@@ -69,7 +76,20 @@ impl Transcript {
     }
 
     pub fn runs_users_command(&self) -> bool {
-        self.entries.iter().any(|entry| matches!(&entry.item, Item::Call(call) if call.is_users && call.is_open()))
+        self.users_commands > 0
+    }
+
+    /// Puts messages before the first summary. Returns where they went, and how many items they make.
+    pub fn insert_earlier(&mut self, messages: &[Arc<Message>]) -> (usize, usize) {
+        let mut earlier = Self::default();
+        messages.iter().for_each(|message| earlier.add_message(message));
+        earlier.close_all();
+        let is_summary = |entry: &Entry| matches!(entry.item, Item::Aside { .. });
+        let (place, count) = (self.entries.iter().position(is_summary).unwrap_or(0), earlier.entries.len());
+        self.entries.splice(place..place, earlier.entries);
+        self.streaming.iter_mut().for_each(|(_, index)| *index += count);
+        self.printed.0 += if self.printed.0 > place { count } else { 0 };
+        (place, count)
     }
 
     /// Returns whether rows that were shown before have changed in more than their colours.
@@ -78,8 +98,18 @@ impl Transcript {
             return false;
         }
         self.entries.iter_mut().for_each(|entry| entry.layout = None);
-        let before = self.format.replace(format.clone());
-        before.is_some_and(|before| Format { theme: format.theme.clone(), ..before } != format)
+        let Some(before) = self.format.replace(format.clone()) else { return false };
+        // The scrollback cannot be changed. At another width it stays as it is, but what is unfolded is printed again.
+        if (Format { theme: format.theme.clone(), width: format.width, ..before.clone() }) != format {
+            self.forget_printed();
+        } else if let (item, 1..) = self.printed
+            && let Item::Text { text, .. } = &self.entries[item].item
+        {
+            let mut printed = Markdown::default();
+            printed.update(&text[..text.floor_char_boundary(self.printed_bytes)], format.inner(), &format.theme);
+            self.printed.1 = printed.rows().len() + 1;
+        }
+        Format { theme: format.theme.clone(), ..before } != format
     }
 
     pub fn forget_printed(&mut self) {
@@ -96,7 +126,10 @@ impl Transcript {
             let (height, entry) = (self.height(item), &self.entries[item]);
             let (is_open, end) = match &entry.layout {
                 _ if !entry.item.is_open() => (false, height),
-                Some(Cached::Growing(markdown)) if markdown.settled_rows() > 0 => (true, markdown.settled_rows() + 1),
+                Some(Cached::Growing(markdown)) if markdown.settled_rows() > 0 => {
+                    self.printed_bytes = markdown.settled_bytes();
+                    (true, markdown.settled_rows() + 1)
+                }
                 _ => (true, 0),
             };
             settled.extend((start..end).map(|row| self.row(item, row)));

@@ -41,7 +41,7 @@ impl Panel {
             let spare = room.saturating_sub(controls.len() + caption_rows + for_body);
             let count = self.choices.min(USUAL_LIST_ROWS.max(room / 2)).min(spare).max(1);
             let mut rows = list.rows(inner, count, theme);
-            rows.extend(rows.is_empty().then(|| Row::new("  Nothing is found.", theme.fg(Role::Muted))));
+            rows.extend(rows.is_empty().then(|| Row::new("  No matches.", theme.fg(Role::Muted))));
             rows.resize(count, Row::default());
             controls.append(&mut rows);
         }
@@ -71,7 +71,7 @@ impl Panel {
         let key = config.keymap.label(SELECT_PAGE_DOWN);
         let rest = match self.window.2 {
             0 => format!("↑ {} above", counted(first, "line")),
-            below => format!("↓ {} · {key} shows them", counted(below, "more line")),
+            below => format!("↓ {} · {key} scrolls", counted(below, "more line")),
         };
         body.into_iter().skip(first).take(page).chain([Row::new(rest, config.theme.fg(Role::Warning))]).collect()
     }

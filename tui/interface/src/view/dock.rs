@@ -38,7 +38,7 @@ fn queued_rows(status: &Status, width: usize, config: &UiConfig) -> Vec<Row> {
     let mut rows: Vec<_> = queued.iter().take(MAX_QUEUED_ROWS).map(|message| row(message).cut(width)).collect();
     if let Some(last) = rows.pop() {
         let more = Some(queued.len() - rows.len() - 1).filter(|more| *more > 0).map(|more| format!("{more} more · "));
-        let hint = format!("{}{} takes back ", more.unwrap_or_default(), config.keymap.label(DEQUEUE));
+        let hint = format!("{}{} edits ", more.unwrap_or_default(), config.keymap.label(DEQUEUE));
         rows.push(last.with_right(Row::new(hint, theme.fg(Role::Dim)), width));
     }
     rows
@@ -83,17 +83,18 @@ impl Dock {
             if config.is_fullscreen() {
                 dock.rows.append(&mut menu);
             }
-            let (activity, next_change) = activity_row(ui, status.summary_tokens);
+            let (activity, next_change) = activity_row(ui, &status, conversation.transcript.runs_users_command());
             dock.next_change = dock.next_change.into_iter().chain(next_change).min();
             match ui.editor_plugins.get().drawing(&composer.editor).filter(|_| conversation.search.is_none()) {
                 Some((plugin, rows)) => {
-                    let owner = Row::new(format!("the editor of {plugin} "), theme.fg(Role::Dim));
+                    let owner = Row::new(format!("editor: {plugin} "), theme.fg(Role::Dim));
                     dock.rows.push(flash.unwrap_or(activity).with_prefix(Run::raw(" ")).with_right(owner, width));
                     dock.rows.extend(rows.iter().take(height / 2).map(|row| row.clone().cut(width)));
                 }
                 None => {
                     let mode = composer.editor.is_in_normal_mode().then(|| Row::new("NORMAL", theme.fg(Role::Accent)));
-                    let labels = (activity, flash.or(mode), status.thinking_level);
+                    let is_confined = composer.has_plugin_text || session.is_some_and(|it| !it.is_local());
+                    let labels = (activity, flash.or(mode), status.thinking_level, is_confined);
                     dock.add_editor(&mut composer.editor, conversation, labels, size, &config);
                 }
             }
@@ -113,19 +114,20 @@ impl Dock {
         &mut self,
         editor: &mut Editor,
         Conversation { search, viewport, .. }: &mut Conversation,
-        (activity, flash, level): (Row, Option<Row>, ThinkingLevel),
+        (activity, flash, level, is_confined): (Row, Option<Row>, ThinkingLevel, bool),
         (width, height): (usize, usize),
         config: &UiConfig,
     ) {
         let (theme, keys) = (&config.theme, &config.keymap);
+        let shell = if is_confined { "shell, in the sandbox" } else { "shell, outside the sandbox" };
         let (mark, role, hint) = match (&search, viewport.matches()) {
-            (Some(_), (_, 0)) => ("/ ", Role::BorderAccent, format!("no match · {} ends", keys.label(SEARCH_CLOSE))),
+            (Some(_), (_, 0)) => ("/ ", Role::BorderAccent, format!("no match · {} closes", keys.label(SEARCH_CLOSE))),
             (Some(_), (current, count)) => {
                 let (next, close) = (keys.label(SEARCH_NEXT), keys.label(SEARCH_CLOSE));
-                ("/ ", Role::BorderAccent, format!("{current} of {count} · {next} further up · {close} ends"))
+                ("/ ", Role::BorderAccent, format!("{current} of {count} · {next} next · {close} closes"))
             }
-            _ if editor.text().starts_with("!!") => ("❯ ", Role::BashMode, "shell, kept from the model".into()),
-            _ if editor.text().starts_with('!') => ("❯ ", Role::BashMode, "shell".into()),
+            _ if editor.text().starts_with("!!") => ("❯ ", Role::BashMode, format!("{shell}, hidden from the model")),
+            _ if editor.text().starts_with('!') => ("❯ ", Role::BashMode, shell.into()),
             _ => ("❯ ", thinking_role(level), String::new()),
         };
         let editor = search.as_mut().unwrap_or(editor);

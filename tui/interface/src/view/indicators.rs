@@ -5,11 +5,12 @@ use std::time::Duration;
 use pinion::SandboxMode;
 use pinion_rpc::Status;
 use pinion_text::{counted, dollars, duration};
+use pinion_widgets::keys::actions::SUBMIT;
 use pinion_widgets::text::wrap;
 use pinion_widgets::{Role, Row, Run, Theme};
 use tokio::time::Instant;
 
-use crate::config::actions::INTERRUPT;
+use crate::config::actions::{BACKGROUND, INTERRUPT};
 use crate::format::{badge, shortened, tokens};
 use crate::state::{PluginContent, Ui, WORKING};
 
@@ -18,7 +19,7 @@ const STEP: Duration = Duration::from_millis(100);
 const MAX_STATUS_ROWS: usize = 2;
 
 /// Returns the spinner and its label, and when they next change.
-pub fn activity_row(ui: &Ui, summary_tokens: u64) -> (Row, Option<Instant>) {
+pub fn activity_row(ui: &Ui, status: &Status, runs_users_command: bool) -> (Row, Option<Instant>) {
     let (config, progress, content) = (ui.settings.config(), ui.activity.progress.get(), ui.plugin_content.get());
     let (now, theme) = (Instant::now(), &config.theme);
     let Some(work) = progress.current() else { return (Row::default(), None) };
@@ -28,7 +29,7 @@ pub fn activity_row(ui: &Ui, summary_tokens: u64) -> (Row, Option<Instant>) {
             (format!("Retry {attempt} of {most} in {}", duration(at - now + Duration::from_millis(999))), Role::Warning)
         }
         None if progress.is_compacting => {
-            (format!("Compacting, {} tokens of summary", tokens(summary_tokens)), Role::Text)
+            (format!("Compacting, {} tokens written", tokens(status.summary_tokens)), Role::Text)
         }
         None => (work.label.clone(), Role::Text),
     };
@@ -40,8 +41,14 @@ pub fn activity_row(ui: &Ui, summary_tokens: u64) -> (Row, Option<Instant>) {
     };
     let message = content.working_message.as_ref().filter(|_| label == WORKING);
     let label = message.map_or_else(|| vec![Run::new(label, theme.fg(role))], |message| message.runs.clone());
-    let rest =
-        Run::new(format!(" · {} · {} stops", duration(elapsed), config.keymap.label(INTERRUPT)), theme.fg(Role::Muted));
+    let keys = [
+        (true, INTERRUPT, "stops"),
+        (runs_users_command || status.foreground_commands > 0, BACKGROUND, "backgrounds"),
+        (runs_users_command, SUBMIT, "attaches"),
+    ];
+    let keys =
+        keys.iter().filter(|it| it.0).map(|(_, action, words)| format!(" · {} {words}", config.keymap.label(action)));
+    let rest = Run::new(format!(" · {}{}", duration(elapsed), String::from_iter(keys)), theme.fg(Role::Muted));
     ([mark, vec![Run::raw(" ")], label, vec![rest]].concat().into(), Some(work.since + time * (step as u32 + 1)))
 }
 

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use crate::config::settings::EXIT_OUTPUT;
 use crate::session::Session;
-use crate::state::{Conversation, Ui};
+use crate::state::{Conversation, Earlier, Ui};
 
 /// The most rows that are printed on exit. Laying out more would hold up the exit, and the session has them all.
 const MAX_EXIT_ROWS: usize = 2000;
@@ -34,10 +34,7 @@ pub fn draw(ui: &Ui, session: Option<&Session>) -> io::Result<Option<Instant>> {
         ui.screen.size.send_if_modified(|size| std::mem::replace(size, (columns, rows)) != (columns, rows));
     let is_reflowed = conversation.reflow(columns, content.thinking_label.clone(), &config);
     if is_resized || is_reflowed {
-        if is_reflowed || !terminal.keep_scrollback()? {
-            terminal.start_over()?;
-            conversation.transcript.forget_printed();
-        }
+        terminal.erase_frame()?;
         conversation.viewport.deselect();
     }
     if is_reflowed {
@@ -47,17 +44,26 @@ pub fn draw(ui: &Ui, session: Option<&Session>) -> io::Result<Option<Instant>> {
         session.send_size();
     }
     let dock = Dock::new(ui, conversation, session, (columns.into(), rows.into()));
-    let (Conversation { transcript, viewport, .. }, room) = (conversation, rows - dock.height());
+    let (Conversation { transcript, viewport, earlier, search, .. }, room) = (conversation, rows - dock.height());
     let (settled, mut canvas) = if terminal.is_fullscreen {
         let mut canvas = Canvas::new(columns, rows);
         viewport.draw(transcript, &mut canvas, Rect::new(0, 0, columns, room.saturating_sub(1)), &config.theme);
         (Vec::new(), canvas)
     } else {
-        let (settled, live) = transcript.unprinted(room.saturating_sub(1).into());
+        // The scrollback has to be printed from its start.
+        let (settled, live) = if *earlier == Earlier::Shown {
+            transcript.unprinted(room.saturating_sub(1).into())
+        } else {
+            Default::default()
+        };
         let mut canvas = Canvas::new(columns, (live.len() as u16 + 1).min(room) + dock.height());
         canvas.rows(canvas.area(), &live);
         (settled, canvas)
     };
+    let needs_all = !terminal.is_fullscreen || search.is_some();
+    if let (Some(session), Earlier::Before(_), true) = (session, earlier, needs_all || viewport.shows_start()) {
+        session.load_earlier(needs_all);
+    }
     dock.draw(&mut canvas);
     let title = content.title.clone().or_else(|| session_title(&session?.status()));
     terminal.set_title(&title.map_or("pinion".into(), |title| format!("pinion - {title}")))?;

@@ -120,14 +120,16 @@ impl Keymap {
         let (mut keymap, mut problems) = (Self::default(), Vec::new());
         for (id, keys) in bindings.iter().filter(|(id, _)| *id != "$schema") {
             let Some(action) = known.iter().find(|action| action.id.eq_ignore_ascii_case(id)) else {
-                problems.push(format!("There is no action {id:?}. /hotkeys lists them."));
+                problems.push(format!("Unknown action {id:?}. /hotkeys lists them."));
                 continue;
             };
             let keys = keys.as_array().map_or(std::slice::from_ref(keys), Vec::as_slice);
             let names = keys.iter().map(|key| key.as_str().and_then(Key::named).map(|key| key.name).ok_or(key));
             match names.collect::<Result<Vec<_>, _>>() {
                 Ok(names) => _ = keymap.0.insert(action.id.into(), names.join(" ")),
-                Err(key) => problems.push(format!("{key} for {id} is no key. Write one like \"ctrl+shift+n\".")),
+                Err(key) => {
+                    problems.push(format!("{key} is not a valid key for {id}. Use a form like \"ctrl+shift+n\"."))
+                }
             }
         }
         (keymap, problems)

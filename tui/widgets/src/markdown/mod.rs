@@ -62,6 +62,11 @@ impl Markdown {
         self.settled.1
     }
 
+    /// Returns how many bytes of the text those rows show.
+    pub fn settled_bytes(&self) -> usize {
+        self.settled.0
+    }
+
     /// Lays out what is new. `text` has to begin with the text of the last update.
     pub fn update(&mut self, text: &str, width: usize, theme: &Theme) {
         if std::mem::replace(&mut self.laid_out, text.len()) == text.len() {

@@ -18,6 +18,8 @@ use crate::{Canvas, InlineImage};
 #[derive(PartialEq)]
 pub(super) struct Line {
     text: String,
+    /// How many cells the text takes.
+    pub cells: usize,
     image: Option<Slice>,
 }
 
@@ -54,12 +56,13 @@ pub(super) fn lines(canvas: &Canvas, capabilities: &Capabilities) -> Vec<Line> {
             let is_whole = own_rows.count() == usize::from(image.rows);
             Slice { image, row, column, is_whole }
         });
-        Line { text: text_of(cells, if capabilities.links { &canvas.links[y] } else { &[] }, capabilities), image }
+        let (text, cells) = text_of(cells, if capabilities.links { &canvas.links[y] } else { &[] }, capabilities);
+        Line { text, cells, image }
     };
     rows.enumerate().map(line).collect()
 }
 
-fn text_of(cells: &[Cell], links: &[(std::ops::Range<u16>, Rc<str>)], capabilities: &Capabilities) -> String {
+fn text_of(cells: &[Cell], links: &[(std::ops::Range<u16>, Rc<str>)], capabilities: &Capabilities) -> (String, usize) {
     const PLAIN: (Color, Color, Modifier) = (Color::Reset, Color::Reset, Modifier::empty());
     let look = |cell: &Cell| {
         if capabilities.color { (cell.fg, cell.bg, cell.modifier) } else { (PLAIN.0, PLAIN.1, cell.modifier) }
@@ -85,7 +88,7 @@ fn text_of(cells: &[Cell], links: &[(std::ops::Range<u16>, Rc<str>)], capabiliti
     out += if open_link.is_some() { "\x1b]8;;\x1b\\" } else { "" };
     out += if current != PLAIN { "\x1b[m" } else { "" };
     // In the last column, this would erase what was just written.
-    out + if x < cells.len() { "\x1b[K" } else { "" }
+    (out + if x < cells.len() { "\x1b[K" } else { "" }, x)
 }
 
 fn write_style(out: &mut String, (fg, bg, modifier): (Color, Color, Modifier), capabilities: &Capabilities) {

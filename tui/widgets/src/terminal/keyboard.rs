@@ -34,23 +34,37 @@ impl Keyboard {
             if let Some(input) = self.decoder.pop() {
                 return Ok(input);
             }
-            let ready = match self.decoder.timeout() {
-                Some(timeout) => timeout_at(self.last_read + timeout, self.stdin.readable()).await.ok(),
+            let deadline = self.decoder.timeout().map(|timeout| self.last_read + timeout);
+            match self.read(deadline).await? {
+                Some(bytes) => self.decoder.feed(&bytes),
+                None => self.decoder.flush(),
+            }
+        }
+    }
+
+    /// Reads the next bytes as they are, for another program.
+    pub async fn next_bytes(&mut self) -> io::Result<Vec<u8>> {
+        self.read(None).await.map(Option::unwrap_or_default)
+    }
+
+    /// Returns `None` if nothing has come by the deadline.
+    async fn read(&mut self, deadline: Option<Instant>) -> io::Result<Option<Vec<u8>>> {
+        loop {
+            let ready = match deadline {
+                Some(deadline) => timeout_at(deadline, self.stdin.readable()).await.ok(),
                 None => Some(self.stdin.readable().await),
             };
             // Stdin stays blocking, since the shell shares it.
             if has_input(Duration::ZERO) {
                 let mut bytes = [0; 8192];
-                match rustix::io::retry_on_intr(|| rustix::io::read(io::stdin(), &mut bytes))? {
-                    0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                    count => self.decoder.feed(&bytes[..count]),
-                }
                 self.last_read = Instant::now();
-            } else if let Some(ready) = ready {
-                ready?.clear_ready();
-            } else {
-                self.decoder.flush();
+                return match rustix::io::retry_on_intr(|| rustix::io::read(io::stdin(), &mut bytes))? {
+                    0 => Err(io::ErrorKind::UnexpectedEof.into()),
+                    count => Ok(Some(bytes[..count].into())),
+                };
             }
+            let Some(ready) = ready else { return Ok(None) };
+            ready?.clear_ready();
         }
     }
 }

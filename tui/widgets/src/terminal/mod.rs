@@ -60,19 +60,17 @@ impl Terminal {
         restore();
     }
 
-    fn erase_frame(&mut self) -> io::Result<()> {
+    /// Makes the next frame begin from nothing. Inline, the rows above the frame stay, and so does the scrollback.
+    pub fn erase_frame(&mut self) -> io::Result<()> {
         let (shown, row) = (std::mem::take(&mut self.shown), std::mem::take(&mut self.row));
         if self.is_fullscreen || shown.is_empty() {
             return Ok(());
         }
         modes::set_rows_below(0);
-        send(&format!("{}\x1b[J", move_rows(row, 0)))
-    }
-
-    /// Deals with a change of height alone. Returns false if that may have pushed a part of the frame out of reach.
-    pub fn keep_scrollback(&mut self) -> io::Result<bool> {
-        let fits = self.shown.len() <= self.size().1.into();
-        self.erase_frame().map(|()| fits)
+        // A terminal that has become narrower has wrapped the frame's rows, and moved the cursor with its own row.
+        let (columns, cursor) = (usize::from(self.size().0), usize::from(self.cursor.map_or(0, |(column, _)| column)));
+        let above: usize = shown.iter().take(row).map(|line| line.cells.div_ceil(columns).max(1)).sum();
+        send(&format!("{}\x1b[J", move_rows(above + cursor / columns, 0)))
     }
 
     /// Takes the terminal again after [`leave`](Self::leave), or after something else has had it.
@@ -96,13 +94,6 @@ impl Terminal {
             Input::AppearanceChanged => send(modes::ASK_BACKGROUND),
             _ => Ok(()),
         };
-    }
-
-    /// Makes the next frame begin from nothing. Inline, that clears the scrollback too, since its rows cannot be
-    /// changed.
-    pub fn start_over(&mut self) -> io::Result<()> {
-        (self.shown, self.row) = (Vec::new(), 0);
-        if self.is_fullscreen { Ok(()) } else { send("\x1b[H\x1b[2J\x1b[3J") }
     }
 
     /// Sets the window's title.

@@ -19,9 +19,9 @@ pub(super) fn resolve<'a>(mut value: &'a Value, vars: &'a Value) -> Result<Optio
             None => value.as_u64().and_then(|index| index.try_into().ok()).map(Color::Indexed),
         };
         let forms = "#rgb, #rrggbb, oklch(L C H), okhsl(H S L), 0 to 255, or a name in \"vars\"";
-        return color.map(Some).ok_or_else(|| format!("{value} is no colour; use {forms}"));
+        return color.map(Some).ok_or_else(|| format!("{value} is not a valid colour; use {forms}"));
     }
-    Err(format!("the variable {value} leads back to itself"))
+    Err(format!("the variable {value} refers to itself"))
 }
 
 fn written(text: &str) -> Option<Color> {

@@ -68,6 +68,19 @@ impl Viewport {
         self.top = None;
     }
 
+    /// Returns whether the last drawing began with the first item.
+    pub fn shows_start(&self) -> bool {
+        self.shown.first().is_some_and(|(item, _)| *item <= 1)
+    }
+
+    /// Keeps the same rows in view after `count` items were inserted at `place`.
+    pub fn note_insertion(&mut self, place: usize, count: usize) {
+        let moved = |(item, row): Position| if item < place { (place + count, 0) } else { (item + count, row) };
+        self.top = self.top.map(moved);
+        self.shown.iter_mut().for_each(|position| *position = moved(*position));
+        self.selection = None;
+    }
+
     fn last_top(&self, document: &mut dyn Document) -> Position {
         let end = (document.items(), 0);
         back(document, end, self.area.height.into())
