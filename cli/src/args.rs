@@ -17,22 +17,22 @@ pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
 
-    /// Prompts, sent one after the other. @FILE attaches a text file or an image to the first, as does piped input
+    /// Prompts to send, in order. Piped input and @FILE (text or image) are attached to the first
     #[arg(value_name = "MESSAGE")]
     pub messages: Vec<String>,
 
-    /// Print the last reply and exit. This is the default if stdin or stdout is no terminal
+    /// Print the final reply and exit. This is the default if stdin or stdout is not a terminal
     #[arg(short, long)]
     print: bool,
 
-    /// What goes to stdout
+    /// Output format
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub mode: Mode,
 
     #[command(flatten)]
     agent: AgentFlags,
 
-    /// List the models of the providers that are set up, or those that match, and exit
+    /// List the models of configured providers, optionally filtered by SEARCH, and exit
     #[arg(long, value_name = "SEARCH", num_args = 0..=1, default_missing_value = "", help_heading = "Model")]
     pub list_models: Option<String>,
 
@@ -42,39 +42,39 @@ pub struct Args {
     #[arg(skip)]
     pub plugin_flags: BTreeMap<String, String>,
 
-    /// Go on with the session last used in this folder. With -p and no prompt, finish a run that was cut short
+    /// Continue the most recent session in this folder. With -p and no prompt, resume an interrupted run
     #[arg(short, long = "continue", group = "which", help_heading = "Session")]
     continue_last: bool,
 
-    /// Choose a session to go on with from a list
+    /// Pick a session to resume
     #[arg(short, long, group = "which", conflicts_with = "session_id", help_heading = "Session")]
     pub resume: bool,
 
-    /// Go on with this session, in its own folder: a path, or an id or part of one
+    /// Resume a session in its original folder, by path, id or partial id
     #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
     session: Option<String>,
 
-    /// Go on in a copy of this session, in this folder
+    /// Resume a copy of a session in this folder
     #[arg(long, value_name = "SESSION", group = "which", help_heading = "Session")]
     fork: Option<String>,
 
-    /// Go on with this folder's session of this id, or begin it. With --fork, the copy's id
+    /// Resume or create the session with this id in this folder. With --fork, the id of the copy
     #[arg(long, value_name = "ID", conflicts_with_all = ["continue_last", "session", "no_session"], help_heading = "Session")]
     session_id: Option<String>,
 
-    /// Go on in this lane of the session, or begin it. Alone, it implies -c
+    /// Resume or create this lane of the session. Implies -c if used alone
     #[arg(long, value_name = "NAME", help_heading = "Session")]
     lane: Option<String>,
 
-    /// Name the session
+    /// Set the session name
     #[arg(short, long, help_heading = "Session")]
     pub name: Option<String>,
 
-    /// Save nothing
+    /// Do not save the session
     #[arg(long, group = "which", help_heading = "Session")]
     no_session: bool,
 
-    /// Write a session as one HTML page, and exit. A path after it names the page
+    /// Export a session as one HTML page and exit. An output path may follow
     #[arg(long, value_name = "SESSION", help_heading = "Session")]
     pub export: Option<String>,
 
@@ -91,14 +91,14 @@ pub struct Args {
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 pub enum Mode {
-    /// The terminal interface, or the last reply
+    /// The terminal interface, or the final reply
     #[default]
     Text,
     /// Every event, as JSON lines
     Json,
-    /// The same, and commands are read from stdin
+    /// Like json, and also read commands from stdin
     Rpc,
-    /// The Agent Client Protocol, for an editor
+    /// The Agent Client Protocol, for editors
     Acp,
 }
 

@@ -17,51 +17,51 @@ pub struct Args {
     #[arg(required_unless_present = "merge")]
     suite: Option<PathBuf>,
 
-    /// A variant and its flags, in place of those in variants.json. Can be repeated
+    /// A variant and its flags, overriding variants.json. Can be repeated
     #[arg(long, value_name = "NAME=FLAGS")]
     variant: Vec<String>,
 
-    /// Only these cases
+    /// Run only these cases
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     case: Vec<String>,
 
-    /// How often each variant tries each case
+    /// Number of trials per variant and case
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
     repeats: u32,
 
-    /// How many trials run at once
+    /// Number of parallel trials
     #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
 
-    /// Stop the agent after this long, and check what it has done. It also has 50 turns, or --max-turns
+    /// Stop the agent after this long and run the check. It is also limited to 50 turns, or --max-turns
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     timeout: u32,
 
-    /// A check that takes longer fails
+    /// Fail a check that takes longer than this
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     check_timeout: u32,
 
-    /// Run only part I of N, counted from 1
+    /// Run only shard I of N, starting at 1
     #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1", hide_default_value = true)]
     shard: (usize, usize),
 
-    /// The folder for results. Trials that are done there are not run again [default: below the agent directory]
+    /// Folder for results. Trials already completed there are skipped [default: in the agent directory]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// Begin anew, although the last run of this suite was interrupted
+    /// Start over instead of resuming an interrupted run of this suite
     #[arg(long, conflicts_with = "out")]
     fresh: bool,
 
-    /// Run nothing, and join these result folders in --out
+    /// Merge these result folders into --out without running anything
     #[arg(long, value_name = "DIR", num_args = 1.., requires = "out", conflicts_with = "suite")]
     merge: Vec<PathBuf>,
 
-    /// Ask no model. See that each check fails on files/, and passes with solution/ laid over that
+    /// Verify that each check fails on files/ and passes with solution/ applied, without calling a model
     #[arg(long, conflicts_with = "merge")]
     verify: bool,
 
-    /// The report as one JSON object
+    /// Print the report as one JSON object
     #[arg(long)]
     json: bool,
 

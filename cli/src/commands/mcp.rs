@@ -26,7 +26,7 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Add a server to mcp.json, or replace it. It is not started
+    /// Add or replace a server in mcp.json, without starting it
     Add {
         #[command(flatten)]
         server: Server,
@@ -34,19 +34,19 @@ enum Action {
         #[command(flatten)]
         entry: Box<Entry>,
     },
-    /// Connect to each server, and show its state and its tools. Fails if any cannot be used
+    /// Connect to each server and show its status and tools. Fails if any is unavailable
     List {
-        /// As one JSON object
+        /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
-    /// Show how a server describes its tools, with the changes that wait for your consent
+    /// Show a server's tool descriptions and any changes awaiting approval
     Tools(Server),
-    /// Agree to a server's changed descriptions and new tools, which are left out until then
+    /// Accept a server's changed descriptions and new tools, which are hidden until accepted
     Accept(Server),
     /// Remove a server from mcp.json. Its sign-in is kept
     Remove(Server),
-    /// Sign in to a server, in the browser
+    /// Sign in to a server in the browser
     Login {
         #[command(flatten)]
         server: Server,
@@ -55,16 +55,16 @@ enum Action {
         #[arg(long, value_name = "SECONDS", default_value_t = 300)]
         timeout: u64,
     },
-    /// Forget a server's tokens
+    /// Remove a server's saved tokens
     Logout(Server),
 }
 
 #[derive(Debug, clap::Args)]
 struct Server {
-    /// Letters, digits, _ and -
+    /// Server name (letters, digits, _ and -)
     name: String,
 
-    /// In this project's mcp.json
+    /// Use this project's mcp.json
     #[arg(short, long)]
     local: bool,
 }
@@ -75,47 +75,47 @@ struct Entry {
     #[arg(trailing_var_arg = true, required_unless_present = "url", conflicts_with = "url")]
     command: Vec<String>,
 
-    /// A variable for the program. Can be repeated
+    /// Set an environment variable for the program. Can be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, conflicts_with = "url")]
     env: Vec<(String, String)>,
 
-    /// The program's folder
+    /// Working directory of the program
     #[arg(long, value_name = "DIR", conflicts_with = "url")]
     cwd: Option<String>,
 
-    /// The address of a server that speaks streamable HTTP
+    /// URL of a streamable HTTP server
     #[arg(long)]
     url: Option<String>,
 
-    /// A header for each request. Can be repeated
+    /// Send this header with each request. Can be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, conflicts_with = "command")]
     header: Vec<(String, String)>,
 
-    /// Send this variable's value as a bearer token
+    /// Environment variable to read the bearer token from
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     bearer_token_env_var: Option<String>,
 
-    /// A client that you have registered with the server
+    /// Id of an OAuth client registered with the server
     #[arg(long, value_name = "ID", conflicts_with = "command")]
     oauth_client_id: Option<String>,
 
-    /// Its secret, or ${VARIABLE}
+    /// OAuth client secret, or ${VARIABLE}
     #[arg(long, value_name = "SECRET", requires = "oauth_client_id")]
     oauth_client_secret: Option<String>,
 
-    /// The port that the browser comes back to
+    /// Port for the OAuth callback
     #[arg(long, value_name = "PORT", conflicts_with = "command")]
     oauth_callback_port: Option<u16>,
 
-    /// The name to register by, in place of pinion
+    /// Client name to register with, instead of pinion
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     oauth_client_name: Option<String>,
 
-    /// How the model reaches its tools [default: codemode]
+    /// How the server's tools are exposed to the model [default: codemode]
     #[arg(long, value_parser = ["codemode", "deferred", "direct", "hidden"])]
     exposure: Option<String>,
 
-    /// What it offers, in a sentence for the model
+    /// One-sentence description of the server, for the model
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
 }

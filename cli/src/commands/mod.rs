@@ -25,35 +25,35 @@ use crate::flags::WithCommon;
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Sign in to a provider, save a key, or see what each has
+    /// Sign in to a provider, save an API key, or show credential status
     Auth(auth::Args),
     /// List, search and move sessions
     Sessions(WithCommon<sessions::Args>),
-    /// Go back to before a prompt: the conversation, and the files with it
+    /// Restore the conversation and files to before a prompt
     Rewind(WithCommon<rewind::Args>),
-    /// Host sessions that go on without a terminal
+    /// Run a server that keeps sessions running without a terminal
     Serve(Box<WithCommon<serve::Args>>),
     #[command(flatten)]
     Served(served::Command),
     /// Show tokens, cache hits, cost and tool time by day, model and plugin
     Stats(WithCommon<stats::Args>),
-    /// Run a suite of tasks, to compare models, prompts, plugins or settings
+    /// Run a suite of tasks to compare models, prompts, plugins or settings
     Eval(Box<WithCommon<eval::Args>>),
-    /// Let this project's own settings, skills and prompts count from now on
+    /// Trust this project's settings, skills and prompts
     Trust(WithCommon<setup::TrustArgs>),
-    /// Copy settings, API keys, skills and sessions from pi. Nothing there is changed
+    /// Import settings, API keys, skills and sessions from pi, leaving its files unchanged
     Import(WithCommon<setup::ImportArgs>),
     #[command(flatten)]
     Packages(packages::Command),
     /// Add, check and sign in to MCP servers
     Mcp(Box<mcp::Args>),
-    /// Write, build, try and inspect a plugin
+    /// Create, build, test and inspect plugins
     Plugin(plugin::Args),
-    /// Try each protection of the sandbox, and check keys, models and plugins
+    /// Test the sandbox, and check keys, models and plugins
     Doctor(WithCommon<doctor::Args>),
-    /// Watch a replay fix a sample project in a temp folder. Needs no model
+    /// Replay a session that fixes a sample project in a temp folder. No model needed
     Demo,
-    /// Print the completions for a shell
+    /// Generate shell completions
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,

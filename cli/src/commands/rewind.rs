@@ -11,7 +11,7 @@ use pinion_rpc::answer::{RewindPoint, Rewound};
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("target"))]
 pub struct Args {
-    /// The prompt's number, or `last`. Without it, the prompts are listed
+    /// Prompt number, or `last`. If omitted, list the prompts
     #[arg(group = "target")]
     prompt: Option<String>,
 
@@ -19,23 +19,23 @@ pub struct Args {
     #[arg(long, group = "target")]
     undo: bool,
 
-    /// Do it without asking
+    /// Skip confirmation
     #[arg(short, long, requires = "target")]
     yes: bool,
 
-    /// Leave the conversation as it is
+    /// Restore only the files
     #[arg(long, requires = "prompt")]
     files_only: bool,
 
-    /// Leave the files as they are
+    /// Rewind only the conversation
     #[arg(long, requires = "prompt", conflicts_with = "files_only")]
     conversation_only: bool,
 
-    /// A path, or an id or part of one [default: the session last used in this folder]
+    /// Session path, id or partial id [default: the most recent session in this folder]
     #[arg(long, value_name = "SESSION")]
     session: Option<String>,
 
-    /// The lane [default: main]
+    /// Lane to rewind [default: main]
     #[arg(long, value_name = "NAME")]
     lane: Option<String>,
 }

@@ -19,19 +19,19 @@ const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Listen on TCP too, such as 127.0.0.1:7700. Clients need the token. Any address but loopback needs TLS
+    /// Also listen on a TCP address, such as 127.0.0.1:7700. Clients need the token. Non-loopback addresses require TLS
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
 
-    /// The certificate chain for that, in PEM
+    /// TLS certificate chain (PEM)
     #[arg(long, value_name = "FILE", requires_all = ["listen", "tls_key"])]
     tls_cert: Option<PathBuf>,
 
-    /// Its key, in PEM
+    /// TLS private key (PEM)
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
 
-    /// Join stdin and stdout to the running server. If there is none, start one that exits when idle
+    /// Connect stdin and stdout to the running server. If there is none, start one that exits when idle
     #[arg(long, conflicts_with_all = ["listen", "exit_when_idle"])]
     stdio: bool,
 
@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     idle_timeout: u32,
 
-    /// Exit after as long again with no session loaded
+    /// Exit once no session has been loaded for --idle-timeout
     #[arg(long)]
     exit_when_idle: bool,
 

@@ -24,19 +24,19 @@ const TOKEN_VARIABLE: &str = "PINION_SERVER_TOKEN";
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Open a served session in the terminal. Leaving it leaves the run going
+    /// Attach to a session on the server. It keeps running after you detach
     Attach(WithCommon<Attach>),
-    /// Send a prompt to a served session, and print the session's id without waiting for the run
+    /// Send a prompt to a session on the server and print the session id, without waiting
     Send(WithCommon<Send>),
     /// List the server's sessions
     Ps(WithCommon<Ps>),
-    /// Abort a served session's work, and unload it
+    /// Stop and unload a session on the server
     Stop(WithCommon<Stop>),
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Attach {
-    /// A path, or an id or part of one [default: this folder's latest, or a new one]
+    /// Session path, id or partial id [default: this folder's latest, or a new one]
     session: Option<String>,
     #[command(flatten)]
     which: SessionFlags,
@@ -48,9 +48,9 @@ pub struct Attach {
 
 #[derive(Debug, clap::Args)]
 pub struct Send {
-    /// The prompt. During a run, it waits until the model is done
+    /// The prompt. During a run, it is queued until the model finishes
     message: String,
-    /// A path, or an id or part of one [default: this folder's latest, or a new one]
+    /// Session path, id or partial id [default: this folder's latest, or a new one]
     #[arg(long)]
     session: Option<String>,
     /// During a run, send it with the next request
@@ -64,7 +64,7 @@ pub struct Send {
 
 #[derive(Debug, clap::Args)]
 pub struct Ps {
-    /// One JSON object for each
+    /// Print one JSON object per session
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -73,7 +73,7 @@ pub struct Ps {
 
 #[derive(Debug, clap::Args)]
 pub struct Stop {
-    /// An id or part of one
+    /// Session id or partial id
     session: String,
     #[command(flatten)]
     server: ServerFlags,
@@ -193,18 +193,18 @@ struct ServerFlags {
     #[arg(long, value_name = "ADDRESS", help_heading = "Server")]
     server: Option<String>,
 
-    /// A shell command whose stdin and stdout lead to the server, such as "ssh HOST pinion serve --stdio"
+    /// Connect through a shell command's stdin and stdout, such as "ssh HOST pinion serve --stdio"
     #[arg(long, value_name = "COMMAND", conflicts_with = "server", help_heading = "Server")]
     via: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]
 struct SessionFlags {
-    /// Begin a new session
+    /// Start a new session
     #[arg(long, conflicts_with = "session")]
     new: bool,
 
-    /// The session's folder [default: this one, or with --server and --via the server's]
+    /// The session's folder [default: the current folder, or the server's with --server or --via]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
 }

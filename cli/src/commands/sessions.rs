@@ -12,27 +12,27 @@ use serde_json::json;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Only the sessions in which all of these were said
+    /// Show only sessions that contain all of these words
     #[arg(value_name = "WORD")]
     words: Vec<String>,
 
-    /// Those of every folder, not just this one
+    /// Include sessions from all folders
     #[arg(long)]
     all: bool,
 
-    /// Only this one: a path, or an id or part of one
+    /// Select one session by path, id or partial id
     #[arg(long, value_name = "SESSION", conflicts_with = "all")]
     session: Option<String>,
 
-    /// Those of subagents too
+    /// Include subagent sessions
     #[arg(long)]
     subagents: bool,
 
-    /// One JSON object for each
+    /// Print one JSON object per session
     #[arg(long)]
     json: bool,
 
-    /// Move them to the store jsonl or sqlite
+    /// Move the sessions to another store: jsonl or sqlite
     #[arg(long, value_name = "STORE")]
     move_to: Option<StoreKind>,
 }

@@ -8,11 +8,11 @@ use pinion_console::print_line;
 
 #[derive(Debug, clap::Args)]
 pub struct ImportArgs {
-    /// The agent to copy from
+    /// The agent to import from
     #[arg(value_parser = ["pi"], ignore_case = true)]
     agent: String,
 
-    /// Its folder [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
+    /// Folder to import from [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
 }
@@ -29,11 +29,11 @@ pub fn import(options: Options, args: ImportArgs) -> Result<()> {
 
 #[derive(Debug, clap::Args)]
 pub struct TrustArgs {
-    /// Never let them count, and stop saying so
+    /// Mark the project as untrusted, and stop warning about it
     #[arg(long)]
     deny: bool,
 
-    /// Forget the decision
+    /// Remove the saved trust decision
     #[arg(long, conflicts_with = "deny")]
     forget: bool,
 }

@@ -15,19 +15,19 @@ use serde_json::json;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Only these tables
+    /// Tables to show
     #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, default_value = "day,model,plugin")]
     by: Vec<Grouping>,
 
-    /// How many days to cover, today included
+    /// Number of days to cover, including today
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(i32).range(1..=100_000))]
     days: i32,
 
-    /// Only this folder's sessions
+    /// Count only this folder's sessions
     #[arg(long)]
     here: bool,
 
-    /// One JSON object for each row
+    /// Print one JSON object per row
     #[arg(long)]
     json: bool,
 }

@@ -7,64 +7,64 @@ use pinion::{Options, ResourceChoice, SandboxMode};
 
 #[derive(Debug, clap::Args)]
 pub struct AgentFlags {
-    /// Stop after this many replies of the model, with exit code 3. The session can go on
+    /// Stop with exit code 3 after this many model replies. The session can be resumed
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_turns: Option<u32>,
 
-    /// The same once this many US dollars are spent, subagents included
+    /// Stop with exit code 3 after spending this many US dollars, including subagents
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     max_cost: Option<f64>,
 
-    /// The model: provider/id, an id, or part of one. Add :LEVEL to set thinking
+    /// Model to use: provider/id, id or partial id. Append :LEVEL to set the thinking level
     #[arg(long, value_name = "PATTERN", help_heading = "Model")]
     model: Option<String>,
 
-    /// Look for the model at this provider only
+    /// Use only this provider's models
     #[arg(long, value_name = "NAME", help_heading = "Model")]
     provider: Option<String>,
 
-    /// The models to choose among: patterns or globs with commas between. A new session begins with the first
+    /// Models to choose from, as comma-separated patterns or globs. New sessions use the first
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Model")]
     models: Option<Vec<String>>,
 
-    /// A key for this run. Other programs can see arguments, so prefer an environment variable
+    /// API key for this run. Other processes can see arguments, so prefer an environment variable
     #[arg(long, value_name = "KEY", help_heading = "Model")]
     api_key: Option<String>,
 
-    /// off, minimal, low, medium, high, xhigh or max
+    /// Thinking level: off, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL", help_heading = "Model")]
     thinking: Option<ThinkingLevel>,
 
-    /// The tools, as names or * patterns with commas between. +name and -name change the default set:
+    /// Tools to enable, as comma-separated names or * patterns. +name and -name change the default set:
     /// read, bash, edit, write
     #[arg(short, long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Tools")]
     tools: Option<Vec<String>>,
 
-    /// Tools to leave out (also -xt)
+    /// Tools to disable (also -xt)
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Tools")]
     exclude_tools: Vec<String>,
 
-    /// Offer no tools (also -nt)
+    /// Disable all tools (also -nt)
     #[arg(long, help_heading = "Tools")]
     no_tools: bool,
 
-    /// Use no MCP server
+    /// Disable all MCP servers
     #[arg(long, help_heading = "Tools")]
     no_mcp: bool,
 
-    /// How tools and commands are confined: workspace (the default), read-only, strict or off
+    /// Sandbox mode for tools and commands: workspace (the default), read-only, strict or off
     #[arg(long, value_name = "MODE", help_heading = "Tools")]
     sandbox: Option<SandboxMode>,
 
-    /// Let the agent read and change this folder too (can be repeated)
+    /// Also let the agent read and write this folder. Can be repeated
     #[arg(long, value_name = "DIR", help_heading = "Tools")]
     add_dir: Vec<PathBuf>,
 
-    /// Use this text, or this file's, in place of pinion's own prompt
+    /// Replace the system prompt with this text or file
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
     system_prompt: Option<String>,
 
-    /// Add this text, or this file's, to the prompt. Can be repeated
+    /// Append this text or file to the system prompt. Can be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
     append_system_prompt: Vec<String>,
 
@@ -72,32 +72,32 @@ pub struct AgentFlags {
     #[arg(long, help_heading = "Prompt")]
     no_context_files: bool,
 
-    /// Load this skill, or those in this folder. Can be repeated
+    /// Load a skill or a folder of skills. Can be repeated
     #[arg(long, value_name = "PATH", help_heading = "Prompt")]
     skill: Vec<PathBuf>,
 
-    /// Look for no other skills (also -ns)
+    /// Disable skill discovery (also -ns)
     #[arg(long, help_heading = "Prompt")]
     no_skills: bool,
 
-    /// Load this prompt template, or those in this folder. Can be repeated
+    /// Load a prompt template or a folder of templates. Can be repeated
     #[arg(long, value_name = "PATH", help_heading = "Prompt")]
     prompt_template: Vec<PathBuf>,
 
-    /// Look for no other prompt templates (also -np)
+    /// Disable prompt template discovery (also -np)
     #[arg(long, help_heading = "Prompt")]
     no_prompt_templates: bool,
 
-    /// Load this plugin or extension for the run, and again when it changes. Can be repeated
+    /// Load a plugin or extension for this run, and reload it when it changes. Can be repeated
     #[arg(short, long, value_name = "FILE", help_heading = "Plugins")]
     extension: Vec<PathBuf>,
 
-    /// What those files may do besides hooks, reading the workspace, and steering the agent with a warning: all,
-    /// kinds such as http,write, or single rights such as http:https://example.com
+    /// Permissions for -e plugins, beyond hooks, reading the workspace and steering the agent with a warning: all,
+    /// kinds such as http,write, or single permissions such as http:https://example.com
     #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "extension", help_heading = "Plugins")]
     grant: Vec<String>,
 
-    /// Load no installed plugins or extensions (also -ne)
+    /// Do not load installed plugins or extensions (also -ne)
     #[arg(long, help_heading = "Plugins")]
     no_extensions: bool,
 }

@@ -18,11 +18,11 @@ pub use agent::AgentFlags;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Folders and trust")]
 pub struct CommonFlags {
-    /// The folder with settings, models and sessions [default: $PINION_AGENT_DIR, or ~/.pinion]
+    /// Folder for settings, models and sessions [default: $PINION_AGENT_DIR, or ~/.pinion]
     #[arg(long, value_name = "DIR")]
     agent_dir: Option<PathBuf>,
 
-    /// One folder for all sessions [default: $PINION_SESSION_DIR, or the sessionDir setting]
+    /// Store all sessions in this folder [default: $PINION_SESSION_DIR, or the sessionDir setting]
     #[arg(long, value_name = "DIR")]
     session_dir: Option<PathBuf>,
 
@@ -30,11 +30,11 @@ pub struct CommonFlags {
     #[arg(short, long, overrides_with = "no_approve")]
     approve: bool,
 
-    /// Leave them out, even if the project is trusted (also -na)
+    /// Ignore this project's settings, skills and prompts, even if it is trusted (also -na)
     #[arg(long)]
     no_approve: bool,
 
-    /// Also show what plugins log
+    /// Show plugin logs
     #[arg(long, help_heading = None::<&str>)]
     pub verbose: bool,
 }
@@ -85,20 +85,20 @@ impl CommonFlags {
 
 #[derive(Debug, clap::Args)]
 pub struct TerminalFlags {
-    /// Take the whole screen, or write into the terminal's own scrollback
+    /// Use the full screen, or the terminal's own scrollback
     #[arg(long, value_name = "MODE", ignore_case = true, help_heading = "Terminal")]
     #[arg(value_parser = [PossibleValue::new("fullscreen"), PossibleValue::new("regular").alias("inline")])]
     tui_mode: Option<String>,
 
-    /// The theme for this run: system, dark, light, a file's name, or LIGHT/DARK for a pair
+    /// Theme for this run: system, dark, light, a theme file's name, or a LIGHT/DARK pair
     #[arg(long, value_name = "NAME", help_heading = "Terminal")]
     use_theme: Option<String>,
 
-    /// Load this theme file, or those in this folder. Can be repeated
+    /// Load a theme file or a folder of themes. Can be repeated
     #[arg(long, value_name = "PATH", help_heading = "Terminal")]
     theme: Vec<PathBuf>,
 
-    /// Look for no other theme files
+    /// Disable theme discovery
     #[arg(long, help_heading = "Terminal")]
     no_themes: bool,
 }

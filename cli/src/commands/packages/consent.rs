@@ -9,11 +9,11 @@ use pinion_console::messages::review;
 
 #[derive(Debug, clap::Args)]
 pub struct ConsentFlags {
-    /// Agree without being asked. What you withheld before stays withheld
+    /// Skip confirmation. Permissions you denied before stay denied
     #[arg(short, long)]
     yes: bool,
 
-    /// Grant only these of the capabilities that it asks for: all, none, or a list such as read,http:https://example.com
+    /// Grant only these of the requested capabilities: all, none, or a list such as read,http:https://example.com
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub grant: Option<Vec<String>>,
 }

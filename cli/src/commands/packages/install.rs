@@ -15,11 +15,11 @@ pub struct InstallArgs {
     #[arg(required_unless_present = "local")]
     source: Option<String>,
 
-    /// For this project only, pinned in its lock file. With no source, install what that file lists
+    /// Install for this project only, and pin in its lock file. With no source, install everything in the lock file
     #[arg(short, long)]
     local: bool,
 
-    /// Follow a plugin's file as you rebuild it, in place of a pinned copy
+    /// Link to the plugin's file instead of copying it, so rebuilds take effect
     #[arg(long, requires = "source")]
     link: bool,
 
@@ -29,18 +29,18 @@ pub struct InstallArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct UpdateArgs {
-    /// Its name in `pinion list`, or its source [default: all of yours]
+    /// Package name from `pinion list`, or its source [default: all user packages]
     name: Option<String>,
 
-    /// The project's packages, and their pins in its lock file
+    /// Update the project's packages and its lock file
     #[arg(short, long)]
     local: bool,
 
-    /// The list of models instead, from models.dev or from a copy of its api.json
+    /// Update the model list instead, from models.dev or a copy of its api.json
     #[arg(long, value_name = "URL_OR_FILE", conflicts_with_all = ["name", "local"])]
     models: Option<Option<String>>,
 
-    /// As pi spells it. This is the default
+    /// Update packages (the default). Accepted for compatibility with pi
     #[arg(long, alias = "all", hide = true, conflicts_with = "name")]
     extensions: bool,
 

@@ -8,7 +8,7 @@ use pinion_console::{print_line, report, shorten};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// One JSON object for each package
+    /// Print one JSON object per package
     #[arg(long)]
     json: bool,
 }

@@ -16,25 +16,25 @@ use crate::flags::WithCommon;
 pub enum Command {
     /// Install plugins, skills and templates from a file, a folder, a URL, git or an OCI registry
     Install(WithCommon<install::InstallArgs>),
-    /// List the built-in and installed plugins, and what each may do
+    /// List built-in and installed plugins and their permissions
     List(WithCommon<list::Args>),
-    /// Fetch installed packages again from their sources, or the list of models
+    /// Update installed packages or the model list
     Update(WithCommon<install::UpdateArgs>),
-    /// Delete an installed package
+    /// Remove an installed package
     #[command(visible_alias = "uninstall")]
     Remove(WithCommon<Target>),
-    /// Turn a package or a built-in plugin back on
+    /// Enable a package or a built-in plugin
     Enable(WithCommon<Target>),
-    /// Turn a package or a built-in plugin off
+    /// Disable a package or a built-in plugin
     Disable(WithCommon<Target>),
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Target {
-    /// Its name in `pinion list`, or its source
+    /// Package name from `pinion list`, or its source
     name: String,
 
-    /// The project's package, not your own
+    /// Use the project's package instead of the user package
     #[arg(short, long)]
     local: bool,
 }

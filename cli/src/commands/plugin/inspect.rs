@@ -81,7 +81,7 @@ fn in_words(Inspection { manifest, imports, exports, .. }: &Inspection, bytes: &
 
 #[derive(Debug, clap::Args)]
 pub struct DenialsArgs {
-    /// Only this plugin's
+    /// Show only this plugin's denials
     name: Option<String>,
 }
 

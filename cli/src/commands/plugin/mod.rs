@@ -22,7 +22,7 @@ pub struct Args {
 
 #[derive(Debug, Subcommand)]
 enum Action {
-    /// Start a plugin in a new folder
+    /// Create a plugin in a new folder
     New(NewArgs),
     /// Build a plugin's folder into NAME.wasm
     Build {
@@ -30,11 +30,11 @@ enum Action {
         #[arg(default_value = ".")]
         folder: PathBuf,
     },
-    /// Run one of a plugin's tools, with no model
+    /// Run one of a plugin's tools without a model
     Call(WithCommon<CallArgs>),
-    /// Show what a plugin offers and asks for, without running it
+    /// Show what a plugin provides and the permissions it requests, without running it
     Inspect(inspect::Args),
-    /// List what plugins tried to do without a grant
+    /// List plugin actions that were denied
     Denials(WithCommon<inspect::DenialsArgs>),
 }
 
@@ -58,11 +58,11 @@ struct NewArgs {
     #[arg(value_parser = plugin_name)]
     name: String,
 
-    /// What it adds
+    /// Kind of plugin
     #[arg(long, default_value = "tool")]
     kind: Kind,
 
-    /// What it is written in
+    /// Language of the plugin
     #[arg(long = "lang", value_name = "LANGUAGE", default_value = "rust")]
     language: Language,
 }
@@ -98,14 +98,14 @@ struct CallArgs {
     /// The plugin's .wasm file
     file: PathBuf,
 
-    /// One of its tools
+    /// The tool to run
     tool: String,
 
     /// The arguments, as a JSON object
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
 
-    /// Grant more than naming a file does: all, a kind such as http, or one such as write:workspace
+    /// Grant extra permissions: all, a kind such as http, or a single one such as write:workspace
     #[arg(long = "grant", value_name = "LIST", value_delimiter = ',')]
     grants: Vec<String>,
 }
