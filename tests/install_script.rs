@@ -55,11 +55,11 @@ fn a_failure_names_its_cause_and_changes_nothing() {
         (url, served(&line, &archive[..100]), "does not match its checksum"),
         (url, served(&line.replace(".tar", "-other.tar"), &archive), "has no archive for"),
         (url, served(&line.replace("9.9.9", "/../../x"), &archive), "has no archive for"),
-        (url, served(&broken_line, &broken), "does not run here"),
-        (url, vec![Reply::status(404, "")], "could not be downloaded"),
-        (url, vec![Reply::redirect(url)], "could not be downloaded"),
-        (&url.replace("http", "ftp"), Vec::new(), "not an HTTPS address"),
-        ("", Vec::new(), "Name the release"),
+        (url, served(&broken_line, &broken), "does not run on this machine"),
+        (url, vec![Reply::status(404, "")], "Cannot download"),
+        (url, vec![Reply::redirect(url)], "Cannot download"),
+        (&url.replace("http", "ftp"), Vec::new(), "not an HTTPS URL"),
+        ("", Vec::new(), "No release URL given"),
     ] {
         let (has_succeeded, printed) = install(&world, url, replies);
         assert!(!has_succeeded && printed.contains(words), "{words}: {printed}");
