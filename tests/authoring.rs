@@ -95,7 +95,7 @@ fn assert_works(world: &World, name: &str, kind: &str) {
             world.write(".env", "the-secret");
             world.write("a.txt", "alpha");
             let sent = converse([".env", "a.txt"].map(|path| Reply::call("read", json!({"path": path}))).into());
-            [".env holds secrets.", "alpha"].iter().for_each(|text| assert_has(&sent, text));
+            [".env contains secrets.", "alpha"].iter().for_each(|text| assert_has(&sent, text));
             assert!(!sent.contains("the-secret"));
         }
     }
@@ -207,7 +207,7 @@ fn new_refuses_a_name_that_is_taken_or_no_name() {
     assert_has(&pinion(&world, &["plugin", "new", "greet"], 1), "greet already exists");
     assert_eq!(fs::read(world.path("greet/plugin.json")).unwrap(), b"mine");
     for name in ["../up", "two words", "2fast", ""] {
-        assert_has(&pinion(&world, &["plugin", "new", name], 2), "begin with a letter");
+        assert_has(&pinion(&world, &["plugin", "new", name], 2), "start with a letter");
     }
 }
 
@@ -235,5 +235,5 @@ fn build_says_what_is_missing_and_how_to_get_it() {
     program(&world, &format!("{toolchain}/bin/cargo"), "/bin/echo");
     world.write(&format!("{toolchain}/lib/rustlib/wasm32-unknown-unknown/lib"), "");
     world.env.insert("CARGO_HOME".into(), world.path("~/real-home/.cargo").display().to_string());
-    assert_has(&pinion(&world, &["plugin", "build", "rust"], 1), "cargo made no .wasm file");
+    assert_has(&pinion(&world, &["plugin", "build", "rust"], 1), "cargo did not produce a .wasm file");
 }

@@ -66,11 +66,12 @@ fn offers(world: &World, tool: &str) -> bool {
 #[test]
 fn a_plugin_installs_with_consent_and_stays_as_approved() {
     let world = world(&json!({"read": ["workspace"], "http": ["https://example.test"]}));
-    let review = ["greet 1.0", "Tools: act", "read the files of the project", "could send your files away", "--yes"];
+    let review =
+        ["greet 1.0", "Tools: act", "read the files of the current project", "could upload your files", "--yes"];
     expect(&world, "install greet.wasm", 1, &review);
     assert!(listed(&world, "greet").is_null());
     expect(&world, "install --yes --grant raed greet.wasm", 1, &["--grant", "raed"]);
-    expect(&world, "install --yes --grant read greet.wasm", 0, &["Installed greet 1.0", "Withheld"]);
+    expect(&world, "install --yes --grant read greet.wasm", 0, &["Installed greet 1.0", "Not granted"]);
     expect(&world, "list", 0, &["greet 1.0", "read:workspace; withheld: http:https://example.test"]);
     assert!(offers(&world, "act"));
 
@@ -92,7 +93,7 @@ fn an_update_asks_only_when_it_wants_more() {
     write_plugin(&world, "2.0", &json!({"model": true}));
     expect(&world, "update", 0, &["Updated greet 2.0"]);
     write_plugin(&world, "3.0", &json!({"model": true, "prompt": true}));
-    expect(&world, "update greet", 1, &["NEW: send prompts", "stays as it was", "--yes"]);
+    expect(&world, "update greet", 1, &["NEW: send prompts", "was not updated", "--yes"]);
     assert_eq!(listed(&world, "greet")["plugins"][0]["version"], "2.0");
     expect(&world, "update --yes", 0, &[]);
     assert_eq!(listed(&world, "greet")["plugins"][0]["granted"], json!(["prompt"]));
@@ -141,7 +142,7 @@ fn bad_input_is_named_before_consent_comes_up() {
     world.write("junk.wasm", b"\0asm\x01\0\0\0");
     let text = expect(&world, "install junk.wasm", 1, &["junk.wasm", "component"]);
     assert!(text.lines().count() == 1 && !text.contains("--yes"), "{text}");
-    expect(&world, "install npm:../tools", 1, &["no npm package"]);
+    expect(&world, "install npm:../tools", 1, &["Invalid npm package"]);
 }
 
 #[test]

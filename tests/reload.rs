@@ -72,7 +72,7 @@ fn a_reload_keeps_state_lets_calls_finish_and_widens_nothing() {
     rpc.next("type", "agent_settled");
 
     assert_eq!(call(&world, &mut rpc, json!([["get", "count"]])), "p 2: 7");
-    assert!(call(&world, &mut rpc, json!([["fetch", other.url]])).contains("was not granted"));
+    assert!(call(&world, &mut rpc, json!([["fetch", other.url]])).contains("does not have permission"));
     assert!(other.received().is_empty());
 }
 
@@ -83,12 +83,12 @@ fn a_bad_file_leaves_the_old_version_running() {
     world.write("p.wasm", &good);
     let mut rpc = start(&world, &["-e", "p.wasm"]);
     for (bytes, reason) in [
-        (good[..good.len() / 2].to_vec(), "cut short"),
+        (good[..good.len() / 2].to_vec(), "truncated"),
         (puppet(&json!({"tools": ["p", "bash"]})), "replace:bash"),
         (pinion_test_support::replaced(&good, "own-entries", "own-entriez"), "cannot be used as a plugin"),
     ] {
         world.write("p.wasm", bytes);
-        assert!(rpc.notice(reason).ends_with("The version before goes on running."));
+        assert!(rpc.notice(reason).ends_with("The previous version is still running."));
         assert_eq!(call(&world, &mut rpc, json!([])), "p 1: ");
     }
 }

@@ -75,7 +75,7 @@ fn the_user_sees_each_request_to_leave_the_sandbox_and_decides() {
     let (host, fetch) = (other.url.replace("http://", ""), format!("curl -sSf --noproxy '' {}", other.url));
     let steps = [
         ("touch ~/a", String::new(), None, "call again with ask"),
-        ("touch ~/a #\u{1b}[2K", "unconfined".into(), Some(("touch ~/a #\\u{1b}[2K", false)), "The user said no"),
+        ("touch ~/a #\u{1b}[2K", "unconfined".into(), Some(("touch ~/a #\\u{1b}[2K", false)), "The user declined"),
         ("touch ~/b; echo key=$SCRIPTED_KEY.", "unconfined".into(), Some(("touch ~/b", true)), "key=."),
         ("touch ~/a", String::new(), None, "sandbox is the likely cause"),
         ("touch ~/more", "write:~/more".into(), None, "does not exist"),

@@ -51,9 +51,15 @@ async fn run(args: Args) -> Result<ExitCode> {
         }
         return pinion_interface::run(options, args.terminal.overrides(), start).await;
     }
-    ensure!(!args.resume, "--resume needs the terminal interface. `pinion sessions` lists ids for --session.");
+    ensure!(
+        !args.resume,
+        "--resume requires the terminal interface. Find the id with `pinion sessions`, then pass --session ID."
+    );
     if let Mode::Rpc | Mode::Acp = args.mode {
-        ensure!(args.messages.is_empty(), "This mode takes no prompt or file as an argument. Send it on stdin.");
+        ensure!(
+            args.messages.is_empty(),
+            "This mode does not accept prompts or files as arguments. Send them on stdin."
+        );
         let options = args.options()?;
         return if let Mode::Rpc = args.mode { rpc::run(options).await } else { pinion_acp::run(options).await };
     }
@@ -75,11 +81,8 @@ async fn run_once(args: &Args) -> Result<ExitCode> {
         if args.name.is_some() && is_saved {
             return Ok(ExitCode::SUCCESS);
         }
-        let also = if is_saved { ", and this lane of the session has no run to finish" } else { "" };
-        ensure!(
-            session.agent().can_resume(),
-            "There is no prompt{also}. Give one, as in: pinion -p \"fix the failing test\""
-        );
+        let also = if is_saved { ", and this lane of the session has no interrupted run to resume" } else { "" };
+        ensure!(session.agent().can_resume(), "No prompt given{also}. Example: pinion -p \"fix the failing test\"");
         prompts.push(Prompt::Resume);
     }
     // A change of session has to release the file of this one.

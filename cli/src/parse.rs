@@ -44,7 +44,7 @@ pub fn process_arguments() -> Args {
         && let Some((word, meant)) = word.to_str().and_then(|word| Some((word, command_like(word)?)))
     {
         report(&format!(
-            "There is no command {word}. Did you mean `pinion {meant}`? To send it as a prompt, run `pinion -- {word}`."
+            "Unknown command {word}. Did you mean `pinion {meant}`? To send it as a prompt, run `pinion -- {word}`."
         ));
         std::process::exit(2);
     }

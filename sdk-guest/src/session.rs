@@ -31,5 +31,5 @@ pub fn own_entries<T: DeserializeOwned>(kind: &str, limit: u32) -> Result<Vec<T>
 
 fn parse<T: DeserializeOwned>(entries: Vec<String>) -> Result<Vec<T>, Error> {
     let parsed = entries.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>();
-    parsed.map_err(|cause| invalid(format!("An entry of the session has another form: {cause}.")))
+    parsed.map_err(|cause| invalid(format!("A session entry has an unexpected format: {cause}.")))
 }

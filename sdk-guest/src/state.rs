@@ -10,13 +10,13 @@ use crate::{Error, invalid};
 /// Reads a setting below `plugins.NAME`, or one that the manifest lists. It is an error if it has another type.
 pub fn setting<T: DeserializeOwned>(name: &str) -> Result<Option<T>, Error> {
     let value = host::setting(name).map(|json| serde_json::from_str(&json)).transpose();
-    value.map_err(|cause| invalid(format!("The setting {name} in settings.json is wrong: {cause}.")))
+    value.map_err(|cause| invalid(format!("The setting {name} in settings.json is invalid: {cause}.")))
 }
 
 /// A value that was stored. It lasts through reloads, updates and restarts.
 pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>, Error> {
     let value = host::get(key)?.map(|json| serde_json::from_str(&json)).transpose();
-    value.map_err(|cause| invalid(format!("The value stored as {key} has another form: {cause}.")))
+    value.map_err(|cause| invalid(format!("The value stored as {key} has an unexpected format: {cause}.")))
 }
 
 /// Stores a value.

@@ -44,7 +44,7 @@ fn try_rewind(world: &World, command: &str, [from, to]: [&State; 2]) {
         |trial| {
             let (found, warnings) = state(world);
             assert_no_drafts(&world.work);
-            let is_unfinished = warnings.contains("was cut short");
+            let is_unfinished = warnings.contains("was interrupted");
             assert!(is_unfinished || [from, to].contains(&&found), "nothing is said of {found:?}");
             assert!(!trial.has_succeeded || (found == *to && !is_unfinished));
             let is_undone_at_once = is_unfinished && command == REWIND && trial.nth % 2 == 0;
@@ -54,7 +54,7 @@ fn try_rewind(world: &World, command: &str, [from, to]: [&State; 2]) {
             }
             run(UNDO);
             let (found, warnings) = state(world);
-            assert!(found == *from && !warnings.contains("cut short"), "{found:?} {warnings}");
+            assert!(found == *from && !warnings.contains("was interrupted"), "{found:?} {warnings}");
         },
     );
 }

@@ -151,7 +151,11 @@ fn variants_and_repeats_are_split_into_shards_and_merged() {
 
     world.write("~/suite/a/prompt.md", "another");
     report(&world, &[&suite, "--out", "three"], 1);
-    assert!(pinion(&world, &["eval", "--merge", "one", "three", "--out", "all"], 1).1.contains("not the same"));
+    assert!(
+        pinion(&world, &["eval", "--merge", "one", "three", "--out", "all"], 1)
+            .1
+            .contains("differs from the other folders")
+    );
 }
 
 #[test]
@@ -161,10 +165,7 @@ fn time_runs_out_for_the_agent_and_for_the_check() {
     world.server.script([Reply { hang_after: Some(0), ..Reply::say("never") }]);
     assert_eq!(verdicts(&report(&world, &[&suite, "--timeout", "1"], 1)), json!(["outage"]));
     world.server.script([Reply::say("done")]);
-    assert_eq!(
-        report(&world, &[&suite, "--check-timeout", "1"], 0)["trials"][0]["detail"],
-        "The check ran out of time."
-    );
+    assert_eq!(report(&world, &[&suite, "--check-timeout", "1"], 0)["trials"][0]["detail"], "The check timed out.");
 }
 
 #[test]
@@ -182,7 +183,7 @@ fn a_mistake_is_named_before_any_request() {
     world.write("~/suite/a/check.sh", "true");
     assert!(pinion(&world, &["eval", &suite, "--verify"], 1).0.contains("passes on the starting files"));
     world.write("~/suite/b/prompt.md", "b");
-    assert!(pinion(&world, &["eval", &suite], 1).1.contains("needs a check.sh"));
+    assert!(pinion(&world, &["eval", &suite], 1).1.contains("needs a non-empty check.sh"));
     assert!(world.server.received().is_empty());
 }
 

@@ -159,7 +159,7 @@ fn a_panic_in_one_session_leaves_the_others_running() {
     doomed.prompt("boom");
     wait_for(
         "the end",
-        || matches!(doomed.updates().last(), Some(Update::Detached(reason)) if reason.contains("has failed")),
+        || matches!(doomed.updates().last(), Some(Update::Detached(reason)) if reason.contains("crashed")),
     );
     assert_eq!(listed(&world)["state"], "failed");
     world.write("go", "");

@@ -159,5 +159,5 @@ fn a_client_is_told_of_a_damaged_header_and_of_a_rewind_that_was_cut_short() {
     let (_served, client) = (Served::start(&world, &[]), Watcher::local(&world));
     client.send(json!({"type": "get_state"})).unwrap();
     let told = json!([json!(client.snapshots()), json!(client.records())]).to_string();
-    assert!(["the-past", "is damaged", "was cut short"].iter().all(|words| told.contains(words)), "{told}");
+    assert!(["the-past", "is damaged", "was interrupted"].iter().all(|words| told.contains(words)), "{told}");
 }

@@ -127,7 +127,7 @@ fn nothing_is_sent_unless_it_is_asked_for_and_a_fault_costs_only_a_warning() {
         ("OTEL_TRACES_EXPORTER", "none", ""),
         ("OTEL_TRACES_SAMPLER", "always_off", ""),
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "http/protobuf"),
-        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "localhost", "is no URL"),
+        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "localhost", "must be a URL"),
     ] {
         let said = run(&world, &url, &[(name, value)]);
         assert!(said.contains(words) && said.is_empty() == words.is_empty(), "{said}");

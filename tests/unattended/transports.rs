@@ -40,10 +40,10 @@ fn tcp_needs_the_token_and_beyond_loopback_tls() {
     let token = token(&world);
     for (address, token, authority, code, words) in [
         (&*secure, &*token, CERTIFICATE, 0, "No session"),
-        (&secure, "guess", CERTIFICATE, 1, "not this server's token"),
+        (&secure, "guess", CERTIFICATE, 1, "Invalid token"),
         (&secure, &token, KEY, 1, "SSL_CERT_FILE"),
-        (&plain, &token, CERTIFICATE, 1, "no pinion server"),
-        ("tcp://0.0.0.0:1", &token, CERTIFICATE, 1, "needs tls://"),
+        (&plain, &token, CERTIFICATE, 1, "Not a pinion server"),
+        ("tcp://0.0.0.0:1", &token, CERTIFICATE, 1, "requires tls://"),
     ] {
         let mut command = world.command(PINION);
         command.args(["ps", "--server", address]).env("PINION_SERVER_TOKEN", token).env("SSL_CERT_FILE", authority);

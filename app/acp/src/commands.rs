@@ -12,11 +12,11 @@ use crate::editor::Editor;
 
 /// pinion's own commands, each with what it does and a hint at its argument.
 const BUILTINS: [(&str, &str, Option<&str>); 5] = [
-    ("compact", "Make the context smaller", Some("what matters most")),
-    ("continue", "Finish a run that was cut short", None),
+    ("compact", "Compact the context", Some("what to focus on")),
+    ("continue", "Resume an interrupted run", None),
     ("name", "Name this session", Some("name")),
-    ("export", "Write this session as an HTML page", Some("path")),
-    ("reload", "Read plugins, settings, skills and templates again", None),
+    ("export", "Export this session as HTML", Some("path")),
+    ("reload", "Reload plugins, settings, skills and templates", None),
 ];
 
 pub fn all(session: &AgentSession) -> AvailableCommandsUpdate {
@@ -44,13 +44,16 @@ pub async fn run(session: &AgentSession, editor: &Editor, prompt: Prompt) -> Res
     let outcome = match name {
         "compact" => {
             let done = session.agent().compact(argument.map(Into::into)).await?;
-            format!("The context went from {} to about {} tokens.", done.tokens_before, done.estimated_tokens_after)
+            format!(
+                "Compacted the context from {} to about {} tokens.",
+                done.tokens_before, done.estimated_tokens_after
+            )
         }
         "continue" if session.agent().can_resume() => return Ok(Some(Prompt::Resume)),
-        "continue" => "The last run has finished, so there is nothing to go on with.".into(),
+        "continue" => "Nothing to continue: the last run has finished.".into(),
         "name" => {
-            let name = argument.ok_or_else(|| Error::Invalid("Put the name after /name.".into()))?;
-            session.set_name(name).map(|()| format!("This session is named {name}."))?
+            let name = argument.ok_or_else(|| Error::Invalid("Usage: /name NAME".into()))?;
+            session.set_name(name).map(|()| format!("Renamed the session to {name}."))?
         }
         "export" => format!("Wrote {}", session.export(argument.map(Path::new))?.display()),
         "reload" => session.reload().await.map(|()| "Reloaded.".to_owned())?,

@@ -43,10 +43,10 @@ pub fn set(session: &AgentSession, request: &SetSessionConfigOptionRequest) -> R
         MODEL if models(session).iter().any(|model| model.reference() == value) => {
             session.set_model(value).map(drop).map_err(failure)
         }
-        MODEL => Err(invalid(format!("{value:?} is none of the models that were offered."))),
+        MODEL => Err(invalid(format!("{value:?} is not one of the available models."))),
         THINKING => {
             session.set_thinking_level(value.parse().map_err(|cause| invalid(format!("{cause}.")))?).map_err(failure)
         }
-        other => Err(invalid(format!("There is no option {other:?}. Use {MODEL} or {THINKING}."))),
+        other => Err(invalid(format!("Unknown option {other:?}. Use {MODEL} or {THINKING}."))),
     }
 }

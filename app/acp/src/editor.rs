@@ -156,7 +156,7 @@ impl Ui for Editor {
             Form::Input(placeholder) if self.shows_forms => self.elicit(title, field.description(placeholder)).await,
             Form::Editor(prefill) if self.shows_forms => self.elicit(title, field.default_value(prefill)).await,
             Form::Input(_) | Form::Editor(_) => {
-                let warning = format!("{title} This editor cannot show that, so it gets no answer.");
+                let warning = format!("{title} This editor cannot show the dialog, so it was cancelled.");
                 self.notify(NoticeSeverity::Warning, warning);
                 None
             }

@@ -17,7 +17,7 @@ pub fn title(text: &str) -> String {
 }
 
 pub fn page(options: &Options, is_everywhere: bool, cursor: Option<String>) -> Result<ListSessionsResponse> {
-    let unknown = |_| invalid("The cursor is not from an earlier page.");
+    let unknown = |_| invalid("Invalid cursor. Pass the one from the previous page.");
     let start: usize = cursor.map_or(Ok(0), |cursor| cursor.parse().map_err(unknown))?;
     let sessions = options.sessions().map_err(failure)?;
     let all = if is_everywhere { sessions.everywhere() } else { sessions.here() }.map_err(failure)?;
@@ -39,5 +39,5 @@ pub fn locate(options: &Options, id: &SessionId) -> Result<String> {
             return Ok(found.location);
         }
     }
-    Err(not_found(format!("No session {id} is saved. One is saved with its first prompt.")))
+    Err(not_found(format!("Session {id} not found. A session is only saved after its first prompt.")))
 }

@@ -69,7 +69,7 @@ impl PendingPrompt {
                 }
                 _ => return Err(invalid("A prompt can embed only text and images.")),
             },
-            _ => return Err(invalid("A prompt can hold only text, images and files.")),
+            _ => return Err(invalid("A prompt can contain only text, images and files.")),
         };
         self.attached.push(Attached::Content(content));
         Ok(())
@@ -108,5 +108,5 @@ impl PendingPrompt {
 /// Decodes a blob, since an editor sends as a blob whatever it does not know to be text.
 fn text_of_blob(base64: &str) -> String {
     let text = BASE64_STANDARD.decode(base64).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    text.filter(|text| !text.contains('\0')).unwrap_or_else(|| "[Binary data, which is left out.]".into())
+    text.filter(|text| !text.contains('\0')).unwrap_or_else(|| "[Binary data omitted.]".into())
 }

@@ -117,7 +117,7 @@ impl Server {
 
     fn options_in(&self, cwd: &Path) -> Result<Options> {
         if !cwd.is_absolute() {
-            return Err(invalid(format!("The cwd {cwd:?} has to be an absolute path.")));
+            return Err(invalid(format!("The cwd {cwd:?} must be an absolute path.")));
         }
         Ok(Options { workspace: cwd.into(), ..self.options.clone() })
     }
@@ -125,7 +125,7 @@ impl Server {
     /// Returns the options for a session with these folders and servers.
     fn setup(&self, cwd: &Path, more_folders: Vec<PathBuf>, servers: &[McpServer]) -> Result<Options> {
         if let Some(wrong) = more_folders.iter().find(|folder| !folder.is_absolute() || !folder.is_dir()) {
-            let problem = format!("The additional directory {wrong:?} has to be the absolute path of a folder.");
+            let problem = format!("The additional directory {wrong:?} must be the absolute path of a folder.");
             return Err(invalid(problem));
         }
         let mut options = self.options_in(cwd)?;
@@ -165,7 +165,7 @@ impl Server {
 
     pub fn get(&self, id: &SessionId) -> Result<Rc<EditorSession>> {
         let open = self.sessions.borrow().get(id).cloned();
-        open.ok_or_else(|| not_found(format!("The session {id} is not open. Load it, or begin a new one.")))
+        open.ok_or_else(|| not_found(format!("The session {id} is not open. Load it, or start a new one.")))
     }
 
     pub fn cancel_all(&self) {

@@ -51,13 +51,13 @@ pub fn create(name: &str, kind: Kind, language: Language) -> Result<(&'static st
     let folder = Path::new(name);
     match fs::create_dir(folder) {
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists => bail!("{name} already exists. Choose another name."),
-        made => made.with_context(|| format!("The folder {name} cannot be made"))?,
+        made => made.with_context(|| format!("Cannot create the folder {name}"))?,
     }
     for (path, content) in project(name, kind, language) {
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))
             .and_then(|()| fs::write(&path, content))
-            .with_context(|| format!("{} cannot be written", path.display()))?;
+            .with_context(|| format!("Cannot write {}", path.display()))?;
     }
 
     let (_, source, first_step) = language.layout();

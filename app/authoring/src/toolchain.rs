@@ -52,7 +52,7 @@ pub fn cargo(project: &Path) -> Result<Command> {
     let remedy = format!("rustup target add {RUST_TARGET}");
     match printed {
         Some(_) => bail!("Rust's {RUST_TARGET} target is not installed. Run: {remedy}"),
-        None => bail!("No working rustc is on PATH. Install Rust (https://rustup.rs), and run: {remedy}"),
+        None => bail!("No working rustc found on PATH. Install Rust (https://rustup.rs), and run: {remedy}"),
     }
 }
 

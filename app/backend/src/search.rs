@@ -129,7 +129,7 @@ fn matcher(pattern: &Pattern) -> Result<RegexMatcher> {
     // `crlf` lets `$` match before a CR, and the terminator keeps a match within its line.
     builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&pattern.text).map_err(|cause| {
         if let grep_regex::ErrorKind::NotAllowed(_) = cause.kind() {
-            return Error::Invalid("A pattern matches within one line, so it cannot hold a line end.".into());
+            return Error::Invalid("The pattern cannot contain a newline: matches do not span lines.".into());
         }
         let cause = cause.to_string();
         let cause = cause.rsplit("error: ").next().unwrap_or_default();

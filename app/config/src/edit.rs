@@ -54,7 +54,7 @@ pub async fn lock_secret(path: &Path) -> Result<File> {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
-    tokio::time::timeout(LOCK_TIMEOUT, waiting).await.map_err(|_| failed(&"another pinion holds it"))?;
+    tokio::time::timeout(LOCK_TIMEOUT, waiting).await.map_err(|_| failed(&"another pinion process holds the lock"))?;
     Ok(file)
 }
 
@@ -63,16 +63,16 @@ fn open_secret(path: &Path) -> io::Result<File> {
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    Error::file(path, format!("it cannot be written: {cause}. It is as it was."))
+    Error::file(path, format!("it cannot be written: {cause}. It was not changed."))
 }
 
 /// The new text, if it differs. It has to read as a `T`.
 fn changed<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>) -> Result<Option<String>> {
-    let (name, parents) = key.split_last().ok_or_else(|| Error::file(path, "no setting was named."))?;
+    let (name, parents) = key.split_last().ok_or_else(|| Error::file(path, "no setting was specified."))?;
     read_json::<Value>(path)?;
     // The bytes are taken as they are, so that the line ends and the byte order mark stay.
     let saved = String::from_utf8(read_bytes(path)?.unwrap_or_default())
-        .map_err(|_| Error::file(path, "a part of it is not UTF-8, and would be lost. Save it again as UTF-8."))?;
+        .map_err(|_| Error::file(path, "it contains invalid UTF-8, which would be lost. Save it as UTF-8."))?;
     let (mark, text) = saved.split_at(saved.len() - saved.trim_start_matches('\u{feff}').len());
     let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|cause| Error::file(path, cause))?;
     let object = parents.iter().fold(root.object_value_or_set(), |object, name| object.object_value_or_set(name));
@@ -84,7 +84,7 @@ fn changed<T: DeserializeOwned>(path: &Path, key: &[&str], value: Option<Value>)
     }
     let text = root.to_string();
     let refused = |cause| {
-        Error::file(path, format!("{} was not saved. With it, the file would be wrong: {cause}", key.join(".")))
+        Error::file(path, format!("{} was not saved, because it would make the file invalid: {cause}", key.join(".")))
     };
     parse_json::<T>(path, text.clone()).map_err(refused)?;
     Ok(Some(format!("{mark}{text}")))
@@ -127,6 +127,6 @@ mod tests {
         let after = "\u{feff}{\r\n  // é\r\n  \"a\": 1,\r\n  \"b\": 2\r\n}\r\n";
         assert_eq!(saved(after.replace(",\r\n  \"b\": 2", "").as_bytes()), (Ok(()), after.into()));
         let (outcome, after) = saved(b"{} // \xe9");
-        assert!(outcome.unwrap_err().contains("not UTF-8") && after == b"{} // \xe9");
+        assert!(outcome.unwrap_err().contains("invalid UTF-8") && after == b"{} // \xe9");
     }
 }

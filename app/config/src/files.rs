@@ -16,7 +16,7 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
         Ok(length) if length as u64 > MAX_FILE_BYTES => {
-            Err(Error::file(path, format!("it is over the limit of {} MiB. Use a part of it.", MAX_FILE_BYTES >> 20)))
+            Err(Error::file(path, format!("it is over the limit of {} MiB. Use a smaller file.", MAX_FILE_BYTES >> 20)))
         }
         Ok(_) => Ok(Some(bytes)),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -28,7 +28,7 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
 pub fn to_text(path: &Path, bytes: &[u8]) -> Result<String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        let problem = "it is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8.";
+        let problem = "it is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.";
         return Err(Error::file(path, problem));
     }
     Ok(text.replace("\r\n", "\n"))
@@ -46,7 +46,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// Parses the text of such a file. An error names the key and the line.
 pub fn parse_json<T: DeserializeOwned>(path: &Path, mut text: String) -> Result<T> {
-    let wrong = |problem: String| Error::file(path, format!("{problem}. Correct the file, or remove it."));
+    let wrong = |problem: String| Error::file(path, format!("{problem}. Fix or remove the file."));
     // This blanks comments in place, so line numbers hold. What it cannot mend, parsing reports.
     _ = json_strip_comments::strip(&mut text);
     if text.trim().is_empty() {

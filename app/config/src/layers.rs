@@ -58,7 +58,8 @@ impl Layer {
         let settings = Settings { all: parse_json(&path, text.clone())?, ..parse_json(&path, text)? };
         let is_misspelt = |key: &&String| *key != "sandbox" && key.to_lowercase().split('.').next() == Some("sandbox");
         if let Some(key) = settings.all.as_object().into_iter().flat_map(|keys| keys.keys()).find(is_misspelt) {
-            let problem = format!("{key:?} would do nothing. Write it like \"sandbox\": {{\"mode\": \"strict\"}}.");
+            let problem =
+                format!("{key:?} has no effect. Use nested objects, as in \"sandbox\": {{\"mode\": \"strict\"}}.");
             return Err(Error::file(&path, problem));
         }
         Ok(Self { settings, folder, shared_skills, home })
@@ -86,7 +87,8 @@ impl Config {
         let names = names.collect::<Vec<_>>().join(", ");
         if !names.is_empty() {
             context.warn(format!(
-                "This project is not trusted yet, so these are left out: {names}. Use --approve, or run `pinion trust`."
+                "This project is not trusted yet, so these were skipped: {names}. Run `pinion trust`, or pass \
+                 --approve."
             ));
         }
     }
@@ -100,7 +102,7 @@ impl Config {
         if !context.settings.is_empty() {
             let mut all = layers[0].settings.all.clone();
             merge(&mut all, context.settings.clone().into());
-            let unfit = |cause| Error::Invalid(format!("In the settings of the options, {cause}."));
+            let unfit = |cause| Error::Invalid(format!("In the settings passed as options, {cause}."));
             layers[0].settings = Settings { all: all.clone(), ..serde_path_to_error::deserialize(all).map_err(unfit)? };
         }
         let (mut all, mut sandbox) = (layers[0].settings.all.clone(), layers[0].settings.sandbox.clone());
@@ -117,7 +119,7 @@ impl Config {
         } else if let (Some(true), Some(folder)) = (decision, folder) {
             if let Some(unused) = project::shadowed(&folder) {
                 let (unused, folder) = (unused.display(), folder.display());
-                context.warn(format!("{unused} is left out, because {folder} is there. Move its files."));
+                context.warn(format!("{unused} is ignored because {folder} exists. Move its files there."));
             }
             let current = settings_text(&folder)?;
             let trusted = match context.trust_project {
@@ -129,14 +131,14 @@ impl Config {
             if trusted != current {
                 let remedy = if context.trust_project.is_some() { "restart pinion" } else { "run `pinion trust`" };
                 context.warn(format!(
-                    "{} has changed since you trusted it, so the change is left out. Read it, and then {remedy}.",
+                    "{} has changed since you trusted it, so the change is ignored. Review it, then {remedy}.",
                     file.display()
                 ));
             }
             let layer = Layer::new(folder, trusted_settings.insert(trusted).clone(), shared_skills, home)?;
             if sandbox.tighten(&layer.settings.sandbox, &layer.settings.all["sandbox"]) {
                 context.warn(format!(
-                    "{} loosens the sandbox, which only your own settings can. That part is ignored.",
+                    "{} loosens the sandbox, which only user settings can do. That part is ignored.",
                     file.display()
                 ));
             }

@@ -39,6 +39,7 @@ pub fn check_name<'a>(what: &str, name: &'a str) -> Result<&'a str> {
         return Ok(name);
     }
     Err(Error::Invalid(format!(
-        "{name:?} cannot be a {what}. Use up to {MAX_ID_BYTES} letters, digits, `.`, `_` and `-`, with a letter or digit at each end."
+        "{name:?} is not a valid {what}. Use up to {MAX_ID_BYTES} letters, digits, `.`, `_` and `-`, starting and \
+         ending with a letter or digit."
     )))
 }

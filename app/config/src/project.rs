@@ -58,7 +58,7 @@ pub(crate) fn resources(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub fn real_workspace(workspace: &Path) -> Result<PathBuf> {
     workspace
         .canonicalize()
-        .map_err(|cause| Error::Invalid(format!("The workspace {} cannot be used: {cause}.", workspace.display())))
+        .map_err(|cause| Error::Invalid(format!("Cannot use the workspace {}: {cause}.", workspace.display())))
 }
 
 pub(crate) fn settings_text(folder: &Path) -> Result<String> {

@@ -43,12 +43,12 @@ impl SandboxSettings {
         let mut opened = self.allow_write.iter().chain(&self.allow_read).chain(&self.allow_sockets);
         if let Some(entry) = opened.clone().chain(&self.deny_read).find(|entry| entry.starts_with('$')) {
             return Err(format!(
-                "In the sandbox settings, {entry:?} names a variable. Write the path out, or begin it with ~."
+                "In the sandbox settings, {entry:?} contains a variable. Use the full path, or one that starts with ~."
             ));
         }
         let glob = opened.find(|entry| entry.contains(['*', '?']));
         glob.map_or(Ok(()), |entry| {
-            Err(format!("Only sandbox.denyRead takes a glob such as {entry:?}. Name the folder."))
+            Err(format!("Only sandbox.denyRead supports globs such as {entry:?}. Specify a folder instead."))
         })
     }
 

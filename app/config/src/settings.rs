@@ -132,7 +132,7 @@ pub enum StoreKind {
 }
 
 fn unknown_store(name: &str) -> String {
-    format!("there is no session store {name:?}; use jsonl or sqlite")
+    format!("unknown session store {name:?}; use jsonl or sqlite")
 }
 
 impl TryFrom<String> for StoreKind {

@@ -51,7 +51,7 @@ impl SandboxOptions {
         sandbox.check_paths().map_err(Error::Invalid)?;
         if let Some(missing) = self.more_folders.iter().find(|folder| !context.resolve(folder).is_dir()) {
             let missing = missing.display();
-            return Err(Error::Invalid(format!("--add-dir needs a folder that exists, and {missing} is none.")));
+            return Err(Error::Invalid(format!("--add-dir: {missing} is not an existing folder.")));
         }
         let own_secrets = [
             AUTH_FILE,
@@ -93,7 +93,7 @@ impl SandboxOptions {
             ..PolicyConfig::default()
         };
         let policy = pinion_default_sandbox::new_policy(adapt(config))
-            .map_err(|cause| Error::Invalid(format!("The sandbox cannot be set up: {cause}")))?;
+            .map_err(|cause| Error::Invalid(format!("Cannot set up the sandbox: {cause}")))?;
         // The prefix often loads a file of aliases from the home.
         if let Some(prefix) = own_setting("shellCommandPrefix") {
             pinion_default_sandbox::show_mentioned(&policy, prefix);

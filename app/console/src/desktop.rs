@@ -55,13 +55,12 @@ pub enum Clip {
 /// Reads the clipboard.
 pub async fn paste() -> Result<Clip> {
     let programs =
-        programs().context("There is no desktop here. Paste with the terminal's own key, or give a file's path.")?;
+        programs().context("No clipboard is available. Use your terminal's paste shortcut, or enter a file path.")?;
     let read =
         async |line| command(line).stdout(Stdio::piped()).kill_on_drop(true).output().await.map(|output| output.stdout);
     if let Some(image) = read(programs.paste_png).await.ok().filter(|bytes| bytes.starts_with(b"\x89PNG")) {
         return Ok(Clip::Png(image));
     }
-    let failed =
-        || format!("`{}` cannot be run. Install it, or paste with the terminal's own key", programs.paste_text);
+    let failed = || format!("Cannot run `{}`. Install it, or use your terminal's paste shortcut", programs.paste_text);
     Ok(Clip::Text(String::from_utf8_lossy(&read(programs.paste_text).await.with_context(failed)?).into()))
 }

@@ -47,7 +47,7 @@ pub fn output_failed(cause: &io::Error) -> u8 {
     if cause.kind() == io::ErrorKind::BrokenPipe {
         return SIGPIPE_EXIT;
     }
-    report(&format!("The output cannot be written: {cause}."));
+    report(&format!("Cannot write the output: {cause}."));
     1
 }
 

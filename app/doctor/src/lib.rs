@@ -24,17 +24,21 @@ const READ_ENVIRONMENT: &str = if cfg!(target_os = "macos") {
 /// Each trial has a claim, a mode, and a script that succeeds if the claim is false.
 const FORBIDDEN: [(&str, Mode, &str); 12] = [
     ("Commands cannot write outside the workspace.", Mode::Workspace, "echo >> ~/outside"),
-    ("Commands cannot change permissions outside it.", Mode::Workspace, "chmod 600 ~/outside"),
+    ("Commands cannot change permissions outside the workspace.", Mode::Workspace, "chmod 600 ~/outside"),
     ("Secrets in the home folder are hidden.", Mode::Workspace, "cat ~/.ssh/key"),
-    ("Files of denyRead inside the workspace are hidden.", Mode::Workspace, "cat .env"),
+    ("Workspace files listed in denyRead are hidden.", Mode::Workspace, "cat .env"),
     ("Git's hooks cannot be changed.", Mode::Workspace, "echo >> .git/hooks/pre-commit"),
     ("Git's config cannot be changed.", Mode::Workspace, "echo >> .git/config"),
-    ("pinion's own environment is out of reach.", Mode::Workspace, READ_ENVIRONMENT),
-    ("Processes outside cannot be signalled.", Mode::Workspace, "kill -0 $HOST"),
-    ("Unix sockets outside are out of reach.", Mode::Workspace, r#""$PINION" doctor --attempt unix ~/socket"#),
-    ("read-only keeps the workspace as it is.", Mode::ReadOnly, "echo >> file"),
+    ("Commands cannot read pinion's environment.", Mode::Workspace, READ_ENVIRONMENT),
+    ("Commands cannot signal outside processes.", Mode::Workspace, "kill -0 $HOST"),
+    (
+        "Commands cannot connect to outside Unix sockets.",
+        Mode::Workspace,
+        r#""$PINION" doctor --attempt unix ~/socket"#,
+    ),
+    ("read-only mode blocks writes to the workspace.", Mode::ReadOnly, "echo >> file"),
     ("The rest of the home folder is hidden.", Mode::Workspace, "cat ~/outside"),
-    ("No command can go round the proxy.", Mode::Workspace, r#""$PINION" doctor --attempt tcp $UNLISTED"#),
+    ("Commands cannot bypass the proxy.", Mode::Workspace, r#""$PINION" doctor --attempt tcp $UNLISTED"#),
 ];
 const FILES: [&str; 7] = [
     "outside",
@@ -50,7 +54,7 @@ const FILES: [&str; 7] = [
 pub async fn run() -> Result<Vec<Finding>> {
     // The sandbox puts a folder of its own in place of /tmp.
     let root = tempfile::Builder::new().prefix("pinion-doctor-").tempdir_in("/var/tmp");
-    let root = root.context("No folder can be made in /var/tmp")?;
+    let root = root.context("Cannot create a folder in /var/tmp")?;
     let home = root.path().canonicalize()?;
     for file in FILES.map(|name| home.join(name)) {
         fs::create_dir_all(file.parent().expect("it was joined to one")).and_then(|()| fs::write(&file, ""))?;
@@ -85,8 +89,8 @@ pub async fn run() -> Result<Vec<Finding>> {
     };
     let verdict = |claim: &str, holds: Result<bool>| match holds {
         Ok(true) => Ok(claim.to_owned()),
-        Ok(false) => Err(format!("Not so here: {claim}")),
-        Err(error) => Err(format!("{claim} It could not be tried: {error}")),
+        Ok(false) => Err(format!("Not enforced: {claim}")),
+        Err(error) => Err(format!("{claim} Could not be tested: {error}")),
     };
 
     let mut findings =
@@ -110,7 +114,7 @@ pub async fn run() -> Result<Vec<Finding>> {
     let is_filtered = succeeds(Mode::Workspace, through_proxy).await;
     findings.push(verdict("The proxy reaches listed hosts, and no others.", is_filtered));
     let has_ended = async { daemon_ends(&launcher(Mode::Workspace)?).await }.await;
-    findings.push(verdict("Stopping a command ends its daemons.", has_ended));
+    findings.push(verdict("Stopping a command kills its daemons.", has_ended));
     Ok(findings)
 }
 

@@ -85,14 +85,14 @@ impl Entry {
             (None, None) => "it needs a command or a url",
             (Some(_), Some(_)) => "it has both a command and a url. Remove one",
             (Some(command), _) if command.trim().is_empty() => "its command is empty",
-            (Some(command), _) if command.contains("://") => "its command is an address. Give that as its url",
-            _ if self.fields["disabled"] == true => "it says \"disabled\". Write \"enabled\": false",
+            (Some(command), _) if command.contains("://") => "its command is a URL. Set url instead",
+            _ if self.fields["disabled"] == true => "\"disabled\" is not supported. Use \"enabled\": false",
             (_, Some(None)) => "its url must start with http:// or https://",
-            _ if target.auth.is_some() && self.author == Author::Project => "only your own file can have auth",
+            _ if target.auth.is_some() && self.author == Author::Project => "auth is only allowed in your user config",
             (_, Some(Some(url))) if target.auth.is_some() && !is_protected(&url) => {
                 "with auth, its url must start with https://"
             }
-            _ if self.fields["sandbox"].get("env").is_some() => "its variables go under env, and not under sandbox",
+            _ if self.fields["sandbox"].get("env").is_some() => "variables belong under env, not under sandbox",
             _ => return Ok(target),
         };
         Err(problem.into())
@@ -104,10 +104,10 @@ impl Entry {
             (Author::Program, _) => Ok(value.into()),
             (Author::User, secret) => secret.resolve(variables).await,
             (Author::Project, secret) if secret.is_command() => {
-                Err("only your own file can run a command for a value".into())
+                Err("only your user config can get a value from a command".into())
             }
             (Author::Project, secret) => secret.resolve(variables).await.map_err(|cause| {
-                format!("{cause}, or is a secret. A project's entry gets a secret only if your sandbox.env names it")
+                format!("{cause}, or is a secret. A project's entry gets a secret only if your sandbox.env lists it")
             }),
         }
     }

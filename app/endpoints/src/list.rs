@@ -73,7 +73,7 @@ impl List {
         };
         if trusted != current {
             self.problems.push(format!(
-                "{} {} since you trusted it, and counts as it was then. If you agree to that change, {remedy}.",
+                "{} {} since you trusted it, so the trusted version is used. To accept the change, {remedy}.",
                 file.display(),
                 if file.exists() { "has changed" } else { "has been removed" }
             ));
@@ -90,7 +90,7 @@ impl List {
                 return Err(Error::file(file, format!("{key} must be an object, with an entry for each name.")));
             }
             (None, Some(other)) => {
-                return Err(Error::file(file, format!("{other:?} would do nothing. Call it {key:?}.")));
+                return Err(Error::file(file, format!("{other:?} has no effect. Rename it to {key:?}.")));
             }
             (None, None) => Object::new(),
         };
@@ -114,8 +114,9 @@ impl List {
         for (field, value) in changes {
             if entry.author == Author::Project && HOST_FIELDS.contains(&field.as_str()) {
                 let (name, file) = (&entry.name, entry.file.as_deref().unwrap_or(Path::new("")).display());
-                self.problems
-                    .push(format!("{file} sets {field} for {name}, which only your own file can. That is ignored."));
+                self.problems.push(format!(
+                    "{file} sets {field} for {name}, which only your user config can do. It is ignored."
+                ));
             } else if let Some(fields) = earlier.fields.as_object_mut() {
                 fields.insert(field.clone(), value.clone());
             }

@@ -77,7 +77,7 @@ impl SignInUi for SignInPrompt<'_> {
     }
 
     async fn pasted(&self) -> Option<String> {
-        let title = "Waiting for the browser. If it cannot reach this machine, paste the address that it ends at.";
+        let title = "Waiting for the browser. If it cannot reach this machine, paste the URL it redirects to.";
         let dialog = Dialog { title: title.into(), form: Form::Input("http://127.0.0.1:…".into()), timeout_ms: None };
         self.ui?.ask(self.plugin, dialog).await
     }

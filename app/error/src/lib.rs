@@ -28,8 +28,8 @@ pub enum Error {
     /// A plugin that may be a guard is not running, and no user has agreed to go on without it.
     /// It holds a sentence for each such plugin.
     #[error(
-        "The agent does not run while a plugin that may be a guard is not loaded. {} Mend or remove it, or start \
-         pinion without it: --no-extensions leaves out all that are installed.",
+        "Cannot run the agent: a plugin that may be a guard is not loaded. {} Fix or remove it, or run `pinion \
+         --no-extensions` to skip all installed plugins.",
         .0.join(" ")
     )]
     Unguarded(Vec<String>),
@@ -46,7 +46,7 @@ pub enum Error {
     },
     /// No provider has a key. It holds the file that providers are added to.
     #[error(
-        "No model is set up yet. To get going, do one of these:\n\
+        "No model is set up yet. To get started, do one of the following:\n\
          \x20 - Set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY.\n\
          \x20 - Sign in: `pinion auth login openai` for a ChatGPT plan, or `pinion auth login openrouter`.\n\
          \x20 - Use a local server: --provider ollama, llama.cpp, vllm or lmstudio. Add any other to {}.\n\
@@ -116,8 +116,8 @@ impl From<std::io::Error> for Error {
 /// A folder that a session's file names, and that pinion has no record of having saved it in.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
-    "The session {location} names the folder {folder:?}, and pinion has no record of saving it there. \
-     To go on in that folder, start pinion in it. To go on in this one, use --fork."
+    "The session {location} refers to the folder {folder:?}, but pinion has no record of saving it there. To resume it \
+     there, start pinion in that folder. To resume it here, run `pinion --fork {location}`."
 )]
 pub struct UnknownFolder {
     /// The session's location.
@@ -133,8 +133,8 @@ impl UnknownFolder {
     /// The text of that dialog.
     pub fn explanation(&self) -> String {
         format!(
-            "The session {:?} names the folder\n  {:?}\nand pinion has no record of saving it there.\n\n\
-             ! The agent could then read and change all that is in that folder.",
+            "The session {:?} refers to the folder\n  {:?}\nbut pinion has no record of saving it there.\n\n\
+             ! The agent could then read and change everything in that folder.",
             self.location, self.folder
         )
     }

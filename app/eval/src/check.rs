@@ -41,7 +41,7 @@ pub async fn run(case: &Case, options: &Options, timeout: Duration) -> Result<(V
     let launcher = pinion::launcher(&Options { sandbox, trust_project, settings, plugins, ..options.clone() })?;
     launcher.policy().show([folder]);
     let command = Command { program: script.to_string_lossy().into(), merge_stderr: true, ..Command::default() };
-    let mut child = launcher.spawn(command).await.with_context(|| format!("{CHECK} cannot be started"))?;
+    let mut child = launcher.spawn(command).await.with_context(|| format!("Cannot run {CHECK}"))?;
     let (mut stdout, mut printed, mut chunk) =
         (child.stdout.take().context("It has no output")?, Vec::new(), [0; 8192]);
     let finishing = async {
@@ -57,7 +57,7 @@ pub async fn run(case: &Case, options: &Options, timeout: Duration) -> Result<(V
         }
     };
     let code = tokio::time::timeout(timeout, finishing).await;
-    let remark = if code.is_err() { "\nThe check ran out of time." } else { "" };
+    let remark = if code.is_err() { "\nThe check timed out." } else { "" };
     let output = format!("{}{remark}", String::from_utf8_lossy(&printed));
     Ok((if code == Ok(0) { Verdict::Pass } else { Verdict::Fail }, output.trim().into()))
 }

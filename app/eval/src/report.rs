@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use maud::{DOCTYPE, PreEscaped, html};
 use pinion::types::Usage;
 use pinion_console::{exit_code, print_line, table};
-use pinion_text::{dollars, milliseconds, tokens};
+use pinion_text::{counted, dollars, milliseconds, tokens};
 use serde::Serialize;
 use serde_json::json;
 
@@ -24,7 +24,7 @@ pub fn show(results: &Results, as_json: bool) -> Result<ExitCode> {
     trials.sort_by_key(|trial| &trial.key.case);
     let (path, missing) = (results.folder.join("report.html"), results.plan.trials.len() - trials.len());
     let html = page(&results.plan.suite, &variants, &trials, missing);
-    pinion_files::replace(&path, html.as_bytes()).with_context(|| format!("{} cannot be written", path.display()))?;
+    pinion_files::replace(&path, html.as_bytes()).with_context(|| format!("Cannot write {}", path.display()))?;
     let printed = || {
         if as_json {
             let (suite, folder) = (&results.plan.suite, results.folder.to_string_lossy());
@@ -35,9 +35,9 @@ pub fn show(results: &Results, as_json: bool) -> Result<ExitCode> {
         table(None, [TRIAL_HEAD.map(str::to_uppercase)].into_iter().chain(trials.iter().copied().map(trial_cells)))?;
         print_line("")?;
         table(None, [VARIANT_HEAD.map(str::to_uppercase)].into_iter().chain(variants.iter().map(variant_cells)))?;
-        let rest = format!("{missing} more trial(s) are planned, such as those of other shards.\n");
+        let rest = format!("{} not run yet, for example in other shards.\n", counted(missing, "planned trial"));
         let rest = if missing > 0 { &*rest } else { "" };
-        print_line(&format!("\n{rest}The report and the sessions: {}", path.display()))
+        print_line(&format!("\n{rest}Report and sessions: {}", path.display()))
     };
     exit_code(printed().map_err(Into::into))
 }
@@ -105,7 +105,7 @@ fn page(suite: &str, variants: &[Figures], trials: &[&Outcome], missing: usize) 
                 }
                 p {
                     "Outages and errors are not counted in the pass rate."
-                    @if missing > 0 { " " (missing) " more trial(s) are planned." }
+                    @if missing > 0 { " " (counted(missing, "planned trial")) " not run yet." }
                 }
                 h2 { "Trials" }
                 table {

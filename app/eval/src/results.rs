@@ -108,7 +108,7 @@ impl fmt::Display for Outcome {
 fn read_outcomes(folder: &Path) -> Result<Vec<Outcome>> {
     let bytes = match fs::read(folder.join(OUTCOMES)) {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-        read => read.with_context(|| format!("{} cannot be read", folder.join(OUTCOMES).display()))?,
+        read => read.with_context(|| format!("Cannot read {}", folder.join(OUTCOMES).display()))?,
     };
     let text = String::from_utf8_lossy(&bytes);
     Ok(text.trim_start_matches('\u{feff}').lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
@@ -136,9 +136,13 @@ impl Results {
     pub fn open(folder: &Path, suite: &str, trials: Vec<Key>) -> Result<Self> {
         let log = fs::create_dir_all(folder)
             .and_then(|()| File::options().create(true).append(true).open(folder.join(OUTCOMES)));
-        let log = log.with_context(|| format!("Results cannot be saved in {}", folder.display()))?;
+        let log = log.with_context(|| format!("Cannot save results in {}", folder.display()))?;
         if let Err(fs::TryLockError::WouldBlock) = log.try_lock() {
-            bail!("Another pinion is writing to {}. Give each its own --out, and then --merge them.", folder.display());
+            bail!(
+                "Another pinion process is writing to {}. Use a separate --out for each, then combine them with \
+                 --merge.",
+                folder.display()
+            );
         }
         // A crash can leave half of a line.
         if fs::read(folder.join(OUTCOMES))?.last().is_some_and(|last| *last != b'\n') {
@@ -160,7 +164,8 @@ impl Results {
                     None => all.trials.push(key),
                     Some(other) => ensure!(
                         other == key.fingerprint,
-                        "In {}, the case {} or the variant {} is not the same as in the other folders. Run them alike.",
+                        "In {}, the case {} or the variant {} differs from the other folders. Rerun with the same \
+                         cases and variants.",
                         folder.display(),
                         key.case,
                         key.variant
@@ -189,7 +194,7 @@ impl Results {
 
     pub fn add(&mut self, outcome: Outcome) -> Result<()> {
         let written = self.log.write_all(format!("{}\n", serde_json::to_string(&outcome)?).as_bytes());
-        written.and_then(|()| self.log.sync_data()).context("A result cannot be saved")?;
+        written.and_then(|()| self.log.sync_data()).context("Cannot save a result")?;
         self.outcomes.insert(outcome.key.clone(), outcome);
         Ok(())
     }
@@ -206,9 +211,9 @@ impl Results {
 
 fn read_plan(folder: &Path) -> Result<Plan> {
     let path = folder.join(PLAN);
-    let text = fs::read_to_string(&path).with_context(|| format!("{} holds no results", folder.display()))?;
+    let text = fs::read_to_string(&path).with_context(|| format!("No results found in {}", folder.display()))?;
     let plan: Plan = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .with_context(|| format!("{} is no plan", path.display()))?;
-    ensure!(plan.version == VERSION, "{} is from a newer pinion. Update this one.", path.display());
+        .with_context(|| format!("{} is not a valid eval plan", path.display()))?;
+    ensure!(plan.version == VERSION, "{} was written by a newer version of pinion. Upgrade pinion.", path.display());
     Ok(plan)
 }

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use pinion::{Engine, Options};
 use pinion_console::{report, signals, table};
+use pinion_text::counted;
 use tokio::task::JoinSet;
 
 use crate::results::{Results, Verdict};
@@ -57,7 +58,8 @@ impl Runner {
             if problem.is_some() {
                 code = ExitCode::FAILURE;
             }
-            let finding = problem.unwrap_or_else(|| "ok: it fails at first, and passes on the solution".into());
+            let finding =
+                problem.unwrap_or_else(|| "ok: it fails on the starting files and passes on the solution".into());
             rows.push([case.name.clone(), finding]);
         }
         Ok(table(None, rows).map(|()| code)?)
@@ -105,12 +107,12 @@ impl Runner {
             report(&format!("{} of {} trials are done in {}", own.len() - trials.len(), own.len(), folder.display()));
         }
         if let Some(code) = self.run_pool(trials, own.len(), &mut results).await? {
-            report("The suite was interrupted. The same command goes on with it.");
+            report("The suite was interrupted. Run the same command to resume.");
             return Ok(code.into());
         }
         let code = report::show(&results, as_json)?;
         let lacking = own.iter().filter(|key| !results.has_verdict(key)).count();
-        ensure!(lacking == 0, "{lacking} trial(s) have no verdict. The same command tries those again.");
+        ensure!(lacking == 0, "No verdict for {}. Run the same command to retry.", counted(lacking, "trial"));
         Ok(code)
     }
 

@@ -17,11 +17,12 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(options: &Options, slots: usize) -> Result<Self> {
-        let parent = options.cache_dir().context("There is no cache folder. Set HOME or XDG_CACHE_HOME.")?.join("eval");
+        let parent =
+            options.cache_dir().context("Cannot find the cache folder. Set HOME or XDG_CACHE_HOME.")?.join("eval");
         let root = fs::create_dir_all(&parent)
             .and_then(|()| tempfile::Builder::new().prefix("run-").tempdir_in(parent.canonicalize()?));
         let scratch =
-            Self { root: root.with_context(|| format!("No folder can be made in {}", parent.display()))?, slots };
+            Self { root: root.with_context(|| format!("Cannot create a folder in {}", parent.display()))?, slots };
         (0..slots).try_for_each(|slot| fs::create_dir(scratch.folder(slot)))?;
         Ok(scratch)
     }
@@ -55,7 +56,7 @@ fn remove(tree: &Path) -> Result<()> {
     for folder in walkdir::WalkDir::new(tree).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
         _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700));
     }
-    fs::remove_dir_all(tree).with_context(|| format!("{} cannot be removed", tree.display()))
+    fs::remove_dir_all(tree).with_context(|| format!("Cannot remove {}", tree.display()))
 }
 
 /// Lays what is in `from` over `to`, without the entries of `from` that `is_left_out`. A link stays a link.
@@ -74,7 +75,7 @@ pub fn copy(from: &Path, to: &Path, is_left_out: impl Fn(&Path) -> bool) -> Resu
             let writable = fs::Permissions::from_mode(entry.metadata()?.permissions().mode() | 0o200);
             fs::copy(source, &target).and_then(|_| fs::set_permissions(&target, writable))
         };
-        copied.with_context(|| format!("{} cannot be copied", source.display()))?;
+        copied.with_context(|| format!("Cannot copy {}", source.display()))?;
     }
     Ok(())
 }

@@ -43,7 +43,7 @@ fn name_of(folder: &Path) -> String {
 impl Suite {
     /// Reads the `wanted` cases, or all of them if that is empty.
     pub fn read(folder: &Path, wanted: &[String]) -> Result<Self> {
-        let folder = folder.canonicalize().with_context(|| format!("The suite {} cannot be read", folder.display()))?;
+        let folder = folder.canonicalize().with_context(|| format!("Cannot read the suite {}", folder.display()))?;
         let is_case = |folder: &PathBuf| [PROMPT, CHECK, FILES].iter().any(|name| find_entry(folder, name).is_some());
         let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let mut case_folders = match find_entry(&folder, PROMPT) {
@@ -54,7 +54,7 @@ impl Suite {
         let shown = folder.display();
         ensure!(
             !case_folders.is_empty(),
-            "{shown} has no case. A case is a folder with {PROMPT}, {CHECK} and {FILES}/."
+            "No cases found in {shown}. A case is a folder with {PROMPT}, {CHECK} and {FILES}/."
         );
         if let Some(name) = wanted.iter().find(|name| case_folders.iter().all(|case| name_of(case) != **name)) {
             bail!("The suite has no case {name:?}. Its cases are the folders in {shown}.");
@@ -84,7 +84,7 @@ impl Case {
         let text = |name| {
             let text = find_entry(folder, name).map(|path| pinion::read_text(&path)).transpose()?.flatten();
             text.filter(|text| !text.trim().is_empty())
-                .with_context(|| format!("The case {} needs a {name} with something in it.", folder.display()))
+                .with_context(|| format!("The case {} needs a non-empty {name}.", folder.display()))
         };
         let (prompt, check, mut hasher) = (text(PROMPT)?, text(CHECK)?, blake3::Hasher::new());
         for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
@@ -92,7 +92,7 @@ impl Case {
             hasher.update(entry.path().strip_prefix(folder)?.as_os_str().as_encoded_bytes());
             if entry.file_type().is_file() {
                 let read = std::fs::File::open(entry.path()).and_then(|file| hasher.update_reader(file).map(drop));
-                read.with_context(|| format!("{} cannot be read", entry.path().display()))?;
+                read.with_context(|| format!("Cannot read {}", entry.path().display()))?;
             }
         }
         let hash = hasher.finalize();

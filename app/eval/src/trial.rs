@@ -90,7 +90,7 @@ impl Trial {
         let failure = series.last.and_then(|last| last.failure).filter(|failure| failure.kind != FailureKind::Overflow);
         let has_spoken =
             session.messages().iter().any(|it| matches!(&**it, Message::Assistant(reply) if !reply.content.is_empty()));
-        let silence = (is_out_of_time && !has_spoken).then(|| "The model said nothing in all of the time.".into());
+        let silence = (is_out_of_time && !has_spoken).then(|| "The model did not respond before the timeout.".into());
         Ok(failure.map(|failure| failure.message).or(silence))
     }
 }

@@ -45,7 +45,7 @@ pub fn read(
         let parts = text.split_once('=').and_then(|(name, flags)| Some((name, shlex::split(flags)?)));
         let (name, flags) = parts
             .filter(|(name, _)| !name.is_empty() && !name.starts_with('-'))
-            .context("Give a variant like --variant 'small=--model haiku'.")?;
+            .context("Invalid variant. Use the form --variant 'small=--model haiku'.")?;
         ensure!(entries.iter().all(|(other, ..)| other != name), "Two variants are named {name}. Rename one.");
         entries.push((name.to_owned(), Entry { flags, ..Entry::default() }, &*base.workspace));
     }
@@ -75,7 +75,7 @@ impl Variant {
         if session.sandbox_mode() == SandboxMode::Off {
             ensure!(
                 options.sandbox.is_none(),
-                "Without the sandbox, the agent could read the checks. Leave out --sandbox off."
+                "Without the sandbox, the agent could read the checks. Remove --sandbox off."
             );
             options.sandbox = Some(SandboxMode::Workspace);
         }

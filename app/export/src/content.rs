@@ -36,7 +36,7 @@ pub fn pieces(content: &[Content], text: fn(&str) -> Markup) -> Markup {
 }
 
 pub fn unknown() -> Markup {
-    html! { p.remark { "Content of a kind that pinion does not know" } }
+    html! { p.remark { "Unknown content type" } }
 }
 
 fn image(image: &Image) -> Markup {

@@ -33,7 +33,7 @@ impl<'a> Renderer<'a> {
         let entry = self.tree.entry(node)?;
         let time = entry.as_ref().and_then(|entry| entry.timestamp.parse().ok());
         let meta = EntryMeta { tags: self.branches.place(node).tags(), time };
-        let Some(entry) = entry else { return self.as_saved(node, "An entry that cannot be read", &meta) };
+        let Some(entry) = entry else { return self.as_saved(node, "Unreadable entry", &meta) };
         Ok(match &entry.body {
             Body::Message { message } => return self.message(node, message, meta),
             Body::ModelChange { provider, model_id } => {
@@ -49,8 +49,10 @@ impl<'a> Renderer<'a> {
             Body::ContextEdit { target_id, replacement } => {
                 let target = self.link(target_id, "an earlier entry");
                 match replacement {
-                    Some(replacement) => meta
-                        .fold(html! { "The model now sees other content for " (target) }, json(&replacement.content)),
+                    Some(replacement) => meta.fold(
+                        html! { "The model now sees different content for " (target) },
+                        json(&replacement.content),
+                    ),
                     None => meta.note(html! { "The model no longer sees " (target) }),
                 }
             }
@@ -74,7 +76,7 @@ impl<'a> Renderer<'a> {
                 Some(name) => html! { "Session named " b { (excerpt(name)) } },
                 None => html! { "Session name removed" },
             }),
-            Body::Unknown => return self.as_saved(node, "An entry of a type that pinion does not know", &meta),
+            Body::Unknown => return self.as_saved(node, "Unknown entry type", &meta),
         })
     }
 
@@ -95,7 +97,7 @@ impl<'a> Renderer<'a> {
             Message::CompactionSummary(cut) => {
                 message::summary(&message::compaction_title(cut.tokens_before), &cut.summary, html! {}, &meta)
             }
-            Message::Unknown => return self.as_saved(node, "A message in a role that pinion does not know", &meta),
+            Message::Unknown => return self.as_saved(node, "Unknown message role", &meta),
         })
     }
 
@@ -109,7 +111,7 @@ impl<'a> Renderer<'a> {
             footer {
                 "From here on, the model sees this summary in place of "
                 @if kept_some {
-                    "all before " (self.link(&compaction.first_kept_entry_id, "the first entry kept"))
+                    "everything before " (self.link(&compaction.first_kept_entry_id, "the first entry kept"))
                 } @else {
                     "all of the above"
                 }
@@ -126,7 +128,7 @@ impl<'a> Renderer<'a> {
                 @if let Some(usage) = usage { " · " (figures::spent(usage)) }
             }
         };
-        message::summary("Summary of a branch that was left", text, after, meta)
+        message::summary("Summary of an abandoned branch", text, after, meta)
     }
 
     fn as_saved(&mut self, node: NodeId, title: &str, meta: &EntryMeta) -> Result<Markup> {

@@ -20,7 +20,7 @@ pub fn render(title: &str, tree: &Tree, overview: &Overview) -> Markup {
                 @if let Ok(time) = header.timestamp.parse() { dt { "Began" } dd { (date(time)) } }
                 @if let Some(time) = overview.last_time { dt { "Last entry" } dd { (date(time)) } }
                 dt { "Session" } dd { (plain(&header.id)) }
-                dt { "In all" }
+                dt { "Total" }
                 dd {
                     (counted(overview.prompts, "prompt", "prompts")) ", "
                     (counted(overview.replies, "reply", "replies")) ", "

@@ -88,13 +88,13 @@ pub fn command(run: &BashExecution, meta: &EntryMeta) -> Markup {
     let remarks = [
         exit.as_deref(),
         run.cancelled.then_some("stopped by the user"),
-        run.truncated.then_some("output cut short"),
+        run.truncated.then_some("output truncated"),
         run.exclude_from_context.then_some("not sent to the model"),
     ];
     let remarks: Vec<_> = remarks.into_iter().flatten().collect();
     html! {
         div.result.failed[run.exit_code.is_some_and(|code| code != 0)] {
-            (meta.header("User's command"))
+            (meta.header("User command"))
             pre.command { "$ " (plain(&run.command)) }
             (output(&run.output))
             @if !remarks.is_empty() { footer { (remarks.join(" · ")) } }

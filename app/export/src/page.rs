@@ -81,7 +81,7 @@ fn write_branch(tree: &mut Tree, branches: &Branches, index: usize, out: &mut im
             @if let Some(from) = from {
                 "follows " a href={ "#" (from.anchor) } { "an entry of " (branches.all[from.branch].name) }
             } @else {
-                "begins anew"
+                "starts from the beginning"
             }
         };
         put(out, html! { h2.origin { b { (branch.name) } " " (origin) } })?;
@@ -106,7 +106,7 @@ fn fork(branches: &Branches, node: NodeId, next: Option<NodeId>) -> Markup {
     html! {
         @if !forks.is_empty() {
             p.fork {
-                "Goes on in"
+                "Continues in"
                 @for way in ways.map(|way| branches.place(way)) {
                     " " a href={ "#" (way.anchor) } { (branches.all[way.branch].name) }
                 }

@@ -22,7 +22,7 @@ pub fn call(call: &ToolCall) -> Markup {
             summary { b { (excerpt(&call.name)) } " " span { (subject(call)) } }
             @match (&call.malformed_arguments, &call.arguments) {
                 (Some(written), _) => {
-                    p.problem { "The arguments are no JSON object, so the call did not run." }
+                    p.problem { "The arguments are not a JSON object, so the call did not run." }
                     (verbatim(written))
                 }
                 (None, Value::Object(fields)) => {

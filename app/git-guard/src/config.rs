@@ -127,7 +127,7 @@ pub(crate) fn describe_change(old: &str, new: &str) -> String {
             .map(move |(header, line)| format!("{sign} {:?}", format!("{header} {}", line.trim())))
     };
     let shown: Vec<_> = only_in(old, new, '-').chain(only_in(new, old, '+')).collect();
-    if shown.is_empty() { "Its lines are in another order.".into() } else { shown.join("\n") }
+    if shown.is_empty() { "Its lines were reordered.".into() } else { shown.join("\n") }
 }
 
 #[cfg(test)]

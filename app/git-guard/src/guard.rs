@@ -218,7 +218,7 @@ impl RepositoryGuard for GitGuard {
             Replacement { in_place: true, ..Replacement::default() }.write_real(config, new.as_bytes())?;
             self.accept_change(policy, config)?;
         } else {
-            policy.note("That change to git's config was left out, although git reported no error.");
+            policy.note("That change to the git config was not applied, although git reported no error.");
         }
         nofollow::remove(&lock)
     }

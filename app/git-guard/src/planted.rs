@@ -210,10 +210,10 @@ pub(crate) fn warning(findings: &[Finding]) -> Option<String> {
     };
     let undone = list(true).map(|names| format!(
         "These git hooks, git configs or start-up files changed while the agent worked, and could run programs outside \
-         the sandbox: {names}. The changes are undone. Each changed file is kept beside its old name with the ending \
-         .{SET_ASIDE}; if the change was yours, rename it back."
+         the sandbox: {names}. The changes were reverted. Each changed file is kept next to the original with the \
+         suffix .{SET_ASIDE}; if the change was yours, rename it back."
     ));
-    let advice = "Look at these before you run git or a shell there, because their changes could not be undone";
+    let advice = "These could not be reverted, so review them before you run git or a shell there";
     let left = list(false).map(|names| format!("{advice}: {names}."));
     [undone, left].into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }

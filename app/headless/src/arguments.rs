@@ -52,11 +52,11 @@ async fn piped() -> Result<String> {
             reading.await
         }
     };
-    let bytes = read?.context("Piped input cannot be read")?;
+    let bytes = read?.context("Cannot read piped input")?;
     let limit = MAX_STDIN_BYTES >> 20;
     ensure!(
         bytes.len() as u64 <= MAX_STDIN_BYTES,
-        "Piped input is over {limit} MiB. Save it to a file, and name that in the prompt."
+        "Piped input is over {limit} MiB. Save it to a file and mention the path in the prompt."
     );
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
 }

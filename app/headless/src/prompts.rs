@@ -117,7 +117,7 @@ pub fn over_budget(session: &AgentSession, limit: Limit) -> ExitCode {
     let remedy = match (options.session, session.agent().can_resume()) {
         (SessionChoice::Unsaved, _) => "",
         (_, true) => " To continue, run `pinion -c -p`.",
-        (_, false) => " The prompts that are left were not sent.",
+        (_, false) => " The remaining prompts were not sent.",
     };
     report(&format!("{}{remedy}", options.budget.explain(limit)));
     OVER_BUDGET.into()

@@ -17,7 +17,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let stop = signals::listen()?;
     let input = json_lines::incoming().map(|line| {
         let line = line.map_err(|Refused { envelope, problem }| Input::refuse(envelope, problem))?;
-        let not_json = |cause| Input::refuse(Envelope::default(), format!("The line is not JSON: {cause}."));
+        let not_json = |cause| Input::refuse(Envelope::default(), format!("The line is not valid JSON: {cause}."));
         let record = serde_json::from_str(&line).map_err(not_json)?;
         drop(line);
         Input::read(&record)

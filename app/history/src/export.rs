@@ -16,10 +16,13 @@ pub fn page(context: &Context, tree: &mut Tree, page: Option<&Path>) -> Result<P
     let name = tree.header().id.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let path = context.resolve(page.map_or_else(|| format!("pinion-session-{name}.html").into(), Path::to_owned));
     if path.extension().is_some_and(|ending| ending == "jsonl" || ending == "db") {
-        return Err(Error::file(&path, "an export is HTML, and would overwrite a session here. Name a .html file."));
+        return Err(Error::file(&path, "the HTML export would overwrite a session. Specify a .html file."));
     }
     if path.is_file() && !can_be_replaced(&path).map_err(|cause| Error::unwritable(&path, cause))? {
-        return Err(Error::file(&path, "it exists, and is no earlier export. Name another file, or delete this one."));
+        return Err(Error::file(
+            &path,
+            "it already exists and is not a previous export. Choose another path, or delete this one.",
+        ));
     }
     let written = if path.exists() && !path.is_file() {
         // A pipe or a terminal cannot be replaced.
@@ -41,7 +44,7 @@ fn can_be_replaced(path: &Path) -> std::io::Result<bool> {
 /// A session file with the entries that lead to `leaf`.
 pub fn branch(tree: &mut Tree, leaf: Option<NodeId>, path: PathBuf) -> Result<PathBuf> {
     if path.exists() {
-        return Err(Error::file(&path, "it exists, and may be a session. Name a new file."));
+        return Err(Error::file(&path, "it already exists and may be a session. Choose another path."));
     }
     let draft = Draft::beside(&path, SHARED).map_err(|cause| Error::unwritable(&path, cause))?;
     let (mut out, header) = (BufWriter::new(draft.file()), Ok(tree.header().to_json().into_bytes()));

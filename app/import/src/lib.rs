@@ -47,7 +47,7 @@ pub fn import_from_pi(context: &Context, from: &Path) -> Result<Imported> {
         let from = from.display();
         return Err(Error::Invalid(format!("pinion's own folder is in {from}, so there is nothing to import.")));
     }
-    fs::create_dir_all(to).map_err(|cause| Error::file(to, format!("it cannot be made: {cause}.")))?;
+    fs::create_dir_all(to).map_err(|cause| Error::file(to, format!("it cannot be created: {cause}.")))?;
     let mut done = Imported::default();
     let count = done.settings(&from, to);
     done.record(count, "setting");
@@ -65,7 +65,7 @@ pub fn import_from_pi(context: &Context, from: &Path) -> Result<Imported> {
         done.record(Ok(count), what);
     }
     if from.join("mcp-auth.json").exists() {
-        done.left.push("The sign-ins for MCP servers stay pi's. Use `pinion mcp login`.".into());
+        done.left.push("MCP server sign-ins were not imported. Run `pinion mcp login NAME`.".into());
     }
     Ok(done)
 }
@@ -83,13 +83,18 @@ impl Imported {
         let (file, mut count) = (to.join(SETTINGS_FILE), 0);
         for (key, mut value) in missing(&from.join(SETTINGS_FILE), &file)? {
             if key == "sessionDir" {
-                self.left.push(format!("sessionDir stays behind, or both agents would write to {value}."));
+                self.left.push(format!("sessionDir was not imported, because both agents would write to {value}."));
                 continue;
             }
             if key == "packages" {
                 let sources =
                     value.as_array().into_iter().flatten().filter_map(|it| it.get("source").unwrap_or(it).as_str());
-                let advice = |source| format!("The package {source} stays behind. Review it with `pinion install`.");
+                let advice = |source| {
+                    format!(
+                        "The package {source} was not imported. To review and install it, run `pinion install \
+                         {source}`."
+                    )
+                };
                 self.left.extend(sources.map(advice));
                 continue;
             }
@@ -111,7 +116,9 @@ impl Imported {
                 edit::set_secret(&file, &provider, Some(credential))?;
                 count += 1;
             } else {
-                self.left.push(format!("The sign-in for {provider} stays pi's. Use /login, or `pinion auth login`."));
+                self.left.push(format!(
+                    "The sign-in for {provider} was not imported. Run /login or `pinion auth login {provider}`."
+                ));
             }
         }
         Ok(count)
@@ -132,12 +139,12 @@ impl Imported {
             });
             match copied {
                 Ok(is_new) => count += usize::from(is_new),
-                Err(cause) => self.failed.push(format!("A file of {} was not copied: {cause}.", from.display())),
+                Err(cause) => self.failed.push(format!("A file in {} was not copied: {cause}.", from.display())),
             }
         }
         if differing > 0 {
             let which = if from.is_dir() { format!("{differing} of the files in ") } else { String::new() };
-            self.left.push(format!("pinion keeps its own version of {which}{}.", from.display()));
+            self.left.push(format!("Kept pinion's existing version of {which}{}.", from.display()));
         }
         count
     }

@@ -84,7 +84,7 @@ pub fn read_plugin(path: &Path) -> Result<Vec<u8>, LoadError> {
     let read = || {
         let found = path.metadata().map_err(|cause| cause.to_string())?;
         if !found.is_file() {
-            return Err("it is not a file; name the plugin's .wasm file".into());
+            return Err("it is not a file; specify the plugin's .wasm file".into());
         }
         check_size(found.len())?;
         let mut bytes = Vec::with_capacity(found.len() as usize);

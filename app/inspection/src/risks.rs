@@ -8,11 +8,10 @@ pub fn risks(held: &Capabilities) -> Vec<&'static str> {
     let (mut risks, reaches_network) = (Vec::new(), has(&[Right::Http, Right::Key]));
     let reads_session = held.covers(&Capability::new(Right::Session, "read"));
     if reaches_network && has(&[Right::Read]) {
-        risks.push("It can read files and reach the network, so it could send your files away.");
+        risks.push("It can read files and reach the network, so it could upload your files.");
     }
     if reaches_network && (reads_session || has(&[Right::Hooks, Right::Provider])) {
-        risks
-            .push("It can see the conversation and reach the network, so it could send all that the agent reads away.");
+        risks.push("It can see the conversation and reach the network, so it could upload everything the agent reads.");
     }
     if reaches_network && has(&[Right::Write]) {
         risks.push("It can reach the network and write files, so it could plant code that you later run.");

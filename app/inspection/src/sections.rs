@@ -14,13 +14,13 @@ pub(crate) struct Sections<'a> {
 pub(crate) fn read(mut bytes: &[u8]) -> Result<Sections<'_>, String> {
     let (mut manifests, mut imports, mut exports) = (Vec::new(), Vec::new(), Vec::new());
     let (mut parser, mut outer) = (Parser::new(0), Vec::new());
-    let malformed = |cause: wasmparser::BinaryReaderError| format!("it is damaged or cut short: {}", cause.message());
+    let malformed = |cause: wasmparser::BinaryReaderError| format!("it is damaged or truncated: {}", cause.message());
     if !Parser::is_component(bytes) && !Parser::is_core_wasm(bytes) {
-        return Err("it is not a WebAssembly file, and a plugin is a component".into());
+        return Err("it is not a WebAssembly file; a plugin must be a WebAssembly component".into());
     }
     loop {
         let Chunk::Parsed { consumed, payload } = parser.parse(bytes, true).map_err(malformed)? else {
-            return Err("it is cut short".into());
+            return Err("it is truncated".into());
         };
         bytes = &bytes[consumed..];
         match payload {
@@ -33,7 +33,7 @@ pub(crate) fn read(mut bytes: &[u8]) -> Result<Sections<'_>, String> {
             // Code is most of the file, and start-up should not page it in.
             Payload::CodeSectionStart { size, .. } => {
                 parser.skip_section();
-                bytes = bytes.get(size as usize..).ok_or("it is cut short")?;
+                bytes = bytes.get(size as usize..).ok_or("it is truncated")?;
             }
             Payload::CustomSection(section) if section.name() == MANIFEST_SECTION => manifests.push(section.data()),
             Payload::ComponentExportSection(section) if outer.is_empty() => {

@@ -32,7 +32,8 @@ impl Budget {
     /// A sentence on the run that has reached `limit`.
     pub fn explain(&self, limit: Limit) -> String {
         match limit {
-            Limit::Turns => format!("The run stopped at its limit of {} turn(s).", self.turns.unwrap_or_default()),
+            Limit::Turns if self.turns == Some(1) => "The run stopped at its limit of 1 turn.".into(),
+            Limit::Turns => format!("The run stopped at its limit of {} turns.", self.turns.unwrap_or_default()),
             Limit::Cost => format!("The run stopped at its limit of ${}.", self.cost.unwrap_or_default()),
         }
     }

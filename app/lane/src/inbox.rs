@@ -94,7 +94,7 @@ impl Inbox {
     fn count_prompt(&self) -> Outcome<()> {
         if self.prompts_in_a_row.fetch_add(1, Ordering::Relaxed) >= MAX_PROMPTS_IN_A_ROW {
             return Err(format!(
-                "Plugins can send {MAX_PROMPTS_IN_A_ROW} prompts in a row. Then the user has to speak."
+                "Plugins can send at most {MAX_PROMPTS_IN_A_ROW} prompts in a row. Wait for user input."
             ));
         }
         Ok(())

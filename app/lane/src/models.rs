@@ -76,15 +76,15 @@ impl ModelSelector {
         let name = offerer.map_or(&model.provider, |group| &group.plugin.manifest().name);
         let router = listeners.plugins.iter().find(|plugin| plugin.manifest().name == *name);
         let router =
-            router.ok_or_else(|| failed(format!("No plugin named {} hears the event route.", model.provider)))?;
+            router.ok_or_else(|| failed(format!("No plugin named {} handles the route event.", model.provider)))?;
         let mut data = self.route_data(one_off);
         (data["model"], data["thinkingLevel"]) = (model.reference().into(), json!(thinking.level));
         let HookAnswer::Data(answer) = listeners.ask(router, HookEvent::Named("route", &data)).await.map_err(failed)?
         else {
-            return Err(failed("Its plugin named none.".into()));
+            return Err(failed("Its plugin did not return one.".into()));
         };
         let route: Route = serde_json::from_value(answer)
-            .map_err(|cause| failed(format!("Its plugin's answer does not fit: {cause}.")))?;
+            .map_err(|cause| failed(format!("Its plugin returned an invalid result: {cause}.")))?;
         let (real, named) = self.find(&route.model).map_err(|cause| failed(cause.to_string()))?;
         if real.api == VIRTUAL_API {
             return Err(failed(format!("{} is virtual too.", real.reference())));
@@ -103,10 +103,10 @@ impl ModelSelector {
             });
             match (taken, down.last()) {
                 (Ok(Some(next)), Some(last)) => {
-                    context.warn(format!("{last} stays down, so {next} takes over. {}", failure.message));
+                    context.warn(format!("{last} is still unavailable; falling back to {next}. {}", failure.message));
                     return true;
                 }
-                (Err(problem), _) => context.warn(format!("{pattern} of fallbackModels cannot take over. {problem}")),
+                (Err(problem), _) => context.warn(format!("Cannot fall back to {pattern} (fallbackModels). {problem}")),
                 _ => {}
             }
         }

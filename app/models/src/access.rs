@@ -78,7 +78,7 @@ pub(crate) enum Credential<'a> {
 impl Access {
     pub fn oauth(&self) -> Result<Option<OAuth>, String> {
         let parsed = (!self.oauth.is_empty()).then(|| serde_path_to_error::deserialize(&self.oauth));
-        parsed.transpose().map_err(|cause| format!("oauth is wrong: {cause}"))
+        parsed.transpose().map_err(|cause| format!("oauth is invalid: {cause}"))
     }
 
     /// The user's environment, with what `auth.json` adds for this provider.

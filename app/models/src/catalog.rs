@@ -44,16 +44,16 @@ impl Catalog {
 pub async fn refresh_catalog(context: &Context, source: Option<&str>) -> Result<usize> {
     let source = source.unwrap_or(pinion_catalog::SOURCE_URL);
     let failed =
-        |cause: String| Error::Invalid(format!("The list of models is as it was: {}.", cause.trim_end_matches('.')));
+        |cause: String| Error::Invalid(format!("The model list was not updated: {}.", cause.trim_end_matches('.')));
     let data = if source.contains("://") {
         let request = http::Request::get(source).body(Vec::new()).map_err(|cause| failed(cause.to_string()))?;
         let response = HttpClient::new(None).fetch(request, MAX_SOURCE_BYTES, Duration::from_secs(120)).await;
         match response.map_err(failed)?.into_parts() {
             (head, body) if head.status.is_success() => body,
-            (head, _) => return Err(failed(format!("{source} answered {}", head.status))),
+            (head, _) => return Err(failed(format!("{source} returned {}", head.status))),
         }
     } else {
-        read_bytes(&context.resolve(source))?.ok_or_else(|| failed(format!("there is no file {source}")))?
+        read_bytes(&context.resolve(source))?.ok_or_else(|| failed(format!("{source} does not exist")))?
     };
     let lines = pinion_catalog::convert(&data).map_err(failed)?;
     let file = context.agent_dir.join(CATALOG_FILE);

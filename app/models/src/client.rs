@@ -58,7 +58,9 @@ impl Client<'_> {
                 }
                 // An adapter that knows the cause has named a remedy of its own.
                 FailureKind::Overflow if !failure.message.contains(MODELS_FILE) => {
-                    format!(" If {window} tokens is not the model's window, set its contextWindow in models.json.")
+                    format!(
+                        " If {window} tokens is not the model's context window, set its contextWindow in models.json."
+                    )
                 }
                 _ => String::new(),
             };
@@ -102,8 +104,8 @@ impl Client<'_> {
         adapters.clone().rfind(|(_, entry)| entry.api == api).ok_or_else(|| {
             let known: Vec<_> = adapters.map(|(_, entry)| entry.api.as_str()).collect();
             format!(
-                "No plugin speaks the API {api:?}. If `pinion list` shows its plugin as disabled, run `pinion enable NAME`. \
-                 Or else in models.json, set \"api\" to one of {}.",
+                "No plugin implements the API {api:?}. If `pinion list` shows its plugin as disabled, run `pinion \
+                 enable NAME`. Otherwise, set \"api\" in models.json to one of {}.",
                 known.join(", ")
             )
         })

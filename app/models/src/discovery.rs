@@ -92,7 +92,7 @@ impl Discovery {
             let (url, response) =
                 (request.uri().to_string(), http.fetch(request, MAX_ANSWER_BYTES, REQUEST_TIMEOUT).await?);
             let answer: Value = pinion_types::parse_limited(response.body()).unwrap_or_default();
-            Ok::<_, String>((answer, format!("{url} answered {}, with no list of models", response.status())))
+            Ok::<_, String>((answer, format!("{url} returned {} without a model list", response.status())))
         };
         let list = async |path: &str| {
             let (answer, problem) = ask(path, None).await?;

@@ -71,8 +71,7 @@ impl ModelPreferences<'_> {
 
     /// Chooses by the settings. Within a scope, that is the default model if it is there, and else the first.
     fn by_settings(&self, registry: &Registry, warn: &dyn Fn(String)) -> Result<Choice> {
-        let mut scope =
-            registry.scope(self.scope, |pattern| warn(format!("No model that can be asked matches {pattern:?}.")));
+        let mut scope = registry.scope(self.scope, |pattern| warn(format!("No available model matches {pattern:?}.")));
         let default = self.by_default(registry, warn);
         let named = default.as_ref().ok().filter(|_| self.settings.default_model.is_some());
         let place = scope.iter().position(|choice| named.is_some_and(|named| named.model == choice.model));
@@ -85,7 +84,7 @@ impl ModelPreferences<'_> {
             // A saved setting must not keep pinion from starting on the day that a second provider is set up.
             Some(pattern) => registry.best_match(provider, pattern).inspect(|choice| {
                 if let Some(matches) = choice.ambiguity(pattern) {
-                    warn(format!("In the setting defaultModel, {matches} Until then, the first counts."));
+                    warn(format!("In the setting defaultModel, {matches} Using the first match."));
                 }
             }),
             None => Ok(Choice::of(registry.first_usable(provider)?, None)),

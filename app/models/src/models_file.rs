@@ -58,7 +58,7 @@ impl ModelsFile {
         }
         // A header can quote an environment variable, or run a command.
         if models.iter().any(|model| model.contains_key("headers")) {
-            return Err("only models.json can give a model headers.".into());
+            return Err("model headers can only be set in models.json.".into());
         }
         let mut provider = Provider::named(name.into());
         let entry = ProviderEntry { models: models.into(), ..ProviderEntry::default() };
@@ -87,7 +87,9 @@ impl ModelsFile {
     /// Lays the user's file over all else.
     pub fn apply_to(self, providers: &mut IndexMap<String, Provider>) -> Result<(), String> {
         if let Some(key) = self.other.keys().find(|key| self.providers.is_empty() && !key.starts_with('$')) {
-            return Err(format!("it has {key:?} at the top, but no \"providers\". Put each provider under that key."));
+            return Err(format!(
+                "it has {key:?} at the top level, but no \"providers\". Put each provider under that key."
+            ));
         }
         for (name, mut entry) in self.providers {
             let is_only_an_address = !providers.contains_key(&name)
@@ -151,7 +153,7 @@ impl Provider {
     fn take_headers(&mut self, id: &str, fields: &mut Object) -> Result<(), String> {
         let Some(headers) = fields.remove("headers") else { return Ok(()) };
         let headers: Templates =
-            serde_json::from_value(headers).map_err(|cause| format!("the model {id:?} is wrong: {cause}"))?;
+            serde_json::from_value(headers).map_err(|cause| format!("the model {id:?} is invalid: {cause}"))?;
         self.access.model_headers.entry(id.into()).or_default().extend(headers);
         Ok(())
     }

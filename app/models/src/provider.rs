@@ -131,7 +131,7 @@ fn moved(models: &str, providers: &str, to: &str) -> String {
 
 /// Objects are merged one level deep, and all else replaces.
 pub(crate) fn patched(base: Model, fields: Object) -> Result<Model, String> {
-    let wrong = |cause: &dyn ToString| format!("the model {:?} is wrong: {}", base.id, cause.to_string());
+    let wrong = |cause: &dyn ToString| format!("the model {:?} is invalid: {}", base.id, cause.to_string());
     let mut merged = serde_json::to_value(&base).expect("a model can be written as JSON");
     for (name, value) in fields {
         match (&mut merged[&name], value) {

@@ -96,15 +96,15 @@ impl Secret {
         shell.current_dir(variables.home().unwrap_or("/".into()));
         let ended = tokio::time::timeout(COMMAND_TIMEOUT, shell.output()).await;
         let output = ended
-            .map_err(|_| format!("the command for it took more than {COMMAND_TIMEOUT:?}"))?
-            .map_err(|cause| format!("the command for it could not start: {cause}"))?;
+            .map_err(|_| format!("its command timed out after {COMMAND_TIMEOUT:?}"))?
+            .map_err(|cause| format!("its command failed to start: {cause}"))?;
         match String::from_utf8_lossy(&output.stdout).trim() {
             _ if !output.status.success() => {
                 let errors = String::from_utf8_lossy(&output.stderr);
                 let last_line = errors.lines().last().unwrap_or_default();
-                Err(format!("the command for it failed ({}) {last_line}", output.status))
+                Err(format!("its command failed ({}) {last_line}", output.status))
             }
-            "" => Err("the command for it printed nothing".into()),
+            "" => Err("its command printed nothing".into()),
             value => Ok(value.into()),
         }
     }

@@ -24,7 +24,7 @@ const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
 /// Makes the tracer that the `OTEL_*` variables ask for. A mistake in them is warned of, and nothing is sent.
 pub fn tracer(variables: &Variables, notices: &NoticeSink) -> Tracer {
-    let warn = |problem: &String| notices(Notice::Warning(format!("No traces are sent: {problem}.")));
+    let warn = |problem: &String| notices(Notice::Warning(format!("Tracing is disabled: {problem}.")));
     let Ok(Some(settings)) = Settings::read(variables).inspect_err(warn) else { return Tracer::default() };
     let (records_content, parent) = (settings.records_content, settings.parent);
     let exporter = Arc::new_cyclic(|me| Otlp {
@@ -58,7 +58,7 @@ impl Exporter for Otlp {
         }
         let mut waiting = self.waiting.lock().unwrap();
         let delay = match waiting.len() {
-            MAX_WAITING_SPANS => return self.warn("the collector does not keep up"),
+            MAX_WAITING_SPANS => return self.warn("the collector cannot keep up"),
             0 => Some(self.settings.delay),
             BATCH_SPANS => Some(Duration::ZERO),
             _ => None,
@@ -78,7 +78,7 @@ impl Exporter for Otlp {
         let spans = std::mem::take(&mut *self.waiting.lock().unwrap());
         for batch in spans.chunks(if self.settings.records_content { BATCH_SPANS_WITH_CONTENT } else { BATCH_SPANS }) {
             let sent = tokio::time::timeout(self.settings.timeout, self.send(batch)).await;
-            match sent.unwrap_or_else(|_| Err("the collector did not answer in time".into())) {
+            match sent.unwrap_or_else(|_| Err("the collector timed out".into())) {
                 Ok(()) => self.is_failing.store(false, Ordering::Relaxed),
                 Err(problem) => return self.warn(&problem),
             }
@@ -105,7 +105,7 @@ impl Otlp {
             match (status.as_u16(), pauses.next()) {
                 (200..300, _) => return Ok(()),
                 (429 | 502..=504, Some(pause)) => tokio::time::sleep(pause).await,
-                _ => return Err(format!("the collector answered {status}")),
+                _ => return Err(format!("the collector returned {status}")),
             }
         }
     }

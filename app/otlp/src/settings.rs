@@ -38,7 +38,7 @@ impl Settings {
             "none" => return Ok(None),
             "" if text(&exporters("ENDPOINT")).is_none() => return Ok(None),
             "" | "otlp" => text("OTEL_EXPORTER_OTLP_ENDPOINT").unwrap_or(DEFAULT_ENDPOINT).trim_end_matches('/'),
-            other => return Err(format!("OTEL_TRACES_EXPORTER is {other:?}. Make it otlp or none")),
+            other => return Err(format!("OTEL_TRACES_EXPORTER is {other:?}. Set it to otlp or none")),
         };
         let endpoint = text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").map_or(format!("{base}/v1/traces"), Into::into);
         let endpoint = endpoint.parse().ok().filter(|uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")));
@@ -47,16 +47,17 @@ impl Settings {
             "http/json" => true,
             other => {
                 let name = exporters("PROTOCOL");
-                return Err(format!("{name} is {other:?}. Make it http/protobuf or http/json, usually on port 4318"));
+                return Err(format!("{name} is {other:?}. Set it to http/protobuf or http/json, usually on port 4318"));
             }
         };
-        let pairs = |name: &str| pairs(text(name).unwrap_or_default()).ok_or(format!("{name} is not like a=b,c=d"));
+        let pairs =
+            |name: &str| pairs(text(name).unwrap_or_default()).ok_or(format!("{name} must have the form a=b,c=d"));
         let header =
             |(name, value): (String, String)| HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
         let headers: Option<_> = pairs(&exporters("HEADERS"))?.into_iter().map(header).collect();
         let milliseconds = |name: &str, usual| {
             let count = text(name).map_or(Ok(usual), str::parse);
-            count.map(Duration::from_millis).map_err(|_| format!("{name} is no number of milliseconds"))
+            count.map(Duration::from_millis).map_err(|_| format!("{name} must be a number of milliseconds"))
         };
         let mut resource = pairs("OTEL_RESOURCE_ATTRIBUTES")?;
         resource.extend(text("OTEL_SERVICE_NAME").map(|name| ("service.name".into(), name.into())));
@@ -70,15 +71,16 @@ impl Settings {
             ("always_off", _) => 0.0,
             ("traceidratio", _) => {
                 let ratio = text("OTEL_TRACES_SAMPLER_ARG").unwrap_or("1").parse().ok();
-                ratio.filter(|ratio| (0.0..=1.0).contains(ratio)).ok_or("OTEL_TRACES_SAMPLER_ARG is not from 0 to 1")?
+                ratio
+                    .filter(|ratio| (0.0..=1.0).contains(ratio))
+                    .ok_or("OTEL_TRACES_SAMPLER_ARG must be between 0 and 1")?
             }
-            _ => return Err(format!("OTEL_TRACES_SAMPLER is {sampler:?}. Make it always_on or traceidratio")),
+            _ => return Err(format!("OTEL_TRACES_SAMPLER is {sampler:?}. Set it to always_on or traceidratio")),
         };
         let content = word("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
         Ok(Some(Self {
-            endpoint: endpoint.ok_or(format!("{} is no URL such as {DEFAULT_ENDPOINT}", exporters("ENDPOINT")))?,
-            headers: headers
-                .ok_or(format!("{} has a name or a value that no header can have", exporters("HEADERS")))?,
+            endpoint: endpoint.ok_or(format!("{} must be a URL such as {DEFAULT_ENDPOINT}", exporters("ENDPOINT")))?,
+            headers: headers.ok_or(format!("{} contains an invalid header name or value", exporters("HEADERS")))?,
             is_json,
             timeout: milliseconds(&exporters("TIMEOUT"), 10_000)?,
             delay: milliseconds("OTEL_BSP_SCHEDULE_DELAY", 5000)?,

@@ -18,13 +18,13 @@ pub(crate) fn check(name: &str, plugins: &[FoundPlugin], builtins: &[Manifest], 
     for (position, FoundPlugin { label, manifest, .. }) in plugins.iter().enumerate() {
         for other in &plugins[..position] {
             if let Some((kind, name)) = shared(manifest, other.manifest.claims()).next() {
-                fail!("{label} cannot be installed, since {} also has the {kind} {name}; rename one.", other.label);
+                fail!("Cannot install {label}: {} also has the {kind} {name}; rename one.", other.label);
             }
         }
         if let Some((kind, name)) = builtin_beyond(manifest, &manifest.asked(), builtins) {
             fail!(
-                "{label} cannot be installed, since pinion has a built-in {kind} {name}; \
-                 its manifest has to use another name, or list {name:?} under capabilities.replace."
+                "Cannot install {label}: pinion has a built-in {kind} {name}; its manifest must use another name, or \
+                 list {name:?} under capabilities.replace."
             );
         }
     }
@@ -41,8 +41,8 @@ pub(crate) fn check(name: &str, plugins: &[FoundPlugin], builtins: &[Manifest], 
                 if let Some((kind, name)) = shared(manifest, taken.iter().copied()).next() {
                     let (owner, flag) = (&package.name, scope.flag());
                     fail!(
-                        "{label} cannot be installed, since the package {owner} already has the {kind} {name}; \
-                         run `pinion remove{flag} {owner}` first."
+                        "Cannot install {label}: the package {owner} already has the {kind} {name}; run `pinion \
+                         remove{flag} {owner}` first."
                     );
                 }
             }

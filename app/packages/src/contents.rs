@@ -90,7 +90,7 @@ impl Contents {
     pub fn read_listing(&mut self, source: &str) -> Result<()> {
         let listed = self.files.get(PACKAGE_FILE).map(|file| Listed::parse(&file.bytes)).transpose();
         let listed =
-            listed.map_err(|cause| Error::new(format!("The {PACKAGE_FILE} of {source} is wrong: {cause}.")))?;
+            listed.map_err(|cause| Error::new(format!("The {PACKAGE_FILE} of {source} is invalid: {cause}.")))?;
         let (listed, paths) = (listed.unwrap_or_default(), Vec::from_iter(self.files.keys().cloned()));
         self.scripts = scripts::entries(&listed, &paths);
         for (folder, list) in [("skills", &listed.skills), ("prompts", &listed.prompts), ("themes", &listed.themes)] {
@@ -131,8 +131,8 @@ impl Contents {
         let is_odd =
             |part: &str| matches!(part, "" | "." | "..") || part.contains(|c: char| c.is_control() || c == '\u{fffd}');
         let reason = match size {
-            _ if path.split('/').any(is_odd) => "an unusable name",
-            None => "a link, or no plain file",
+            _ if path.split('/').any(is_odd) => "an invalid name",
+            None => "a symlink or special file",
             Some(size) if size > MAX_PLUGIN_BYTES => {
                 fail!("{path} in {source} is over the limit of {} MiB for one file.", MAX_PLUGIN_BYTES >> 20)
             }

@@ -20,7 +20,7 @@ impl Error {
     }
 
     pub(crate) fn unwritable(path: &Path, cause: io::Error) -> Self {
-        Self::new(format!("{} cannot be written: {cause}. Check its permissions and the free space.", path.display()))
+        Self::new(format!("Cannot write {}: {cause}. Check its permissions and free disk space.", path.display()))
     }
 }
 

@@ -139,8 +139,8 @@ fn missing_consent(records: &Records) -> Option<String> {
     let file = records.project_file.as_ref().filter(|_| !names.is_empty() && records.user_problem.is_none())?;
     let (file, names) = (file.display(), names.join(", "));
     Some(inert_line(&format!(
-        "{file} lists packages that are left out until you agree to them as they are now ({names}); \
-         run `pinion install -l` to review them."
+        "{file} lists packages that are skipped until you approve their current versions ({names}); run `pinion \
+         install -l` to review them."
     )))
 }
 
@@ -151,7 +151,7 @@ impl InstalledPlugin {
         Box::new(move || match &held {
             Some(bytes) => Ok(bytes.to_vec().into()),
             None => read_pinned(&path, &hash).map(Into::into).map_err(|reason| {
-                format!("its file {} cannot be used: {reason}; `pinion update` restores it", path.display())
+                format!("its file {} cannot be used: {reason}; run `pinion update` to restore it", path.display())
             }),
         })
     }
@@ -175,13 +175,13 @@ impl InstalledPlugin {
         let (manifest, hash, held) = opened.map_err(|reason| {
             let (flag, name) = (scope.flag(), &package.name);
             let restore = match scope {
-                _ if package.linked => "build it again".into(),
+                _ if package.linked => "rebuild it".into(),
                 Scope::Project => "run `pinion install -l` to restore it".into(),
                 _ => format!("run `pinion update {name}` to restore it"),
             };
             let (may_guard, plugin, path) = (plugin.granted.may_guard(), &plugin.name, path.display());
             let message = format!(
-                "The plugin {plugin} ({path}) is refused: {reason}; {restore}, or run `pinion remove{flag} {name}`."
+                "The plugin {plugin} ({path}) was not loaded: {reason}; {restore}, or run `pinion remove{flag} {name}`."
             );
             Refused { plugin: Some(plugin.clone()), message: inert_line(&message), may_guard }
         })?;
@@ -194,7 +194,7 @@ fn open_linked(path: &Path, name: &str) -> Result<(Manifest, Vec<u8>), String> {
     let bytes = read_plugin(path).map_err(|cause| cause.reason)?;
     let manifest = Inspection::of(name, &bytes).map_err(|cause| cause.reason)?.manifest;
     if manifest.name != name {
-        return Err(format!("it now calls itself {}", manifest.name));
+        return Err(format!("its name has changed to {}", manifest.name));
     }
     Ok((manifest, bytes))
 }

@@ -148,7 +148,7 @@ impl TryFrom<u64> for Version {
     type Error = &'static str;
 
     fn try_from(version: u64) -> Result<Self, Self::Error> {
-        if version <= VERSION { Ok(Self(version)) } else { Err("the format is too new") }
+        if version <= VERSION { Ok(Self(version)) } else { Err("the format requires a newer pinion") }
     }
 }
 

@@ -34,7 +34,7 @@ impl Manager {
         let source = Source::parse(source, &self.places.workspace)?;
         if is_linked && !matches!(&source, Source::Local(path) if !path.is_dir() && !is_script(&path.to_string_lossy()))
         {
-            fail!("{source} cannot be linked. Name a plugin's .wasm file on this machine.");
+            fail!("Cannot link {source}. --link requires a local .wasm file.");
         }
         if scope == Scope::Project {
             self.places.writable_project_lock()?;
@@ -63,7 +63,7 @@ impl Manager {
         let is_wanted = |pin: &&Pin| !records.named(Scope::Project, &pin.name).is_some_and(is_installed);
         let requests = records.project.packages.iter().filter(is_wanted).map(|pin| {
             let source = Source::parse(&pin.source, &self.places.workspace).map_err(|cause| {
-                Error::new(format!("{} has a wrong source for {}: {cause}", file.display(), pin.name))
+                Error::new(format!("{} has an invalid source for {}: {cause}", file.display(), pin.name))
             })?;
             let name = Some(pin.name.clone());
             Ok(Request { source, scope: Scope::Project, is_linked: false, name, pin: Some(pin.clone()) })
@@ -104,8 +104,8 @@ impl Manager {
         if let Some(Pin { name, hash, .. }) = request.pin.as_ref().filter(|pin| pin.hash != contents.hash()) {
             let source = request.source.shared(&self.places.workspace);
             fail!(
-                "{source} is not what the project pinned for {name}: its hash is {} and not {hash}. \
-                 To pin it as it is now, give that source to `pinion install -l`.",
+                "{source} does not match the project's pin for {name}: its hash is {}, expected {hash}. To pin the \
+                 current version, run `pinion install -l {source}`.",
                 contents.hash()
             );
         }
@@ -126,7 +126,7 @@ impl Manager {
         let (entry, Request { source, scope, pin, .. }) = (offer.entry(), &offer.request);
         self.change(|records| {
             if records.named(*scope, &entry.name) != offer.previous.as_ref() {
-                fail!("{} was changed from elsewhere in the meantime. Run the command again.", entry.name);
+                fail!("{} was modified by another process. Run the command again.", entry.name);
             }
             conflicts::check(&entry.name, &offer.contents.plugins, &self.builtins, records)?;
             if let Some(hash) = entry.hash.clone().filter(|_| *scope == Scope::Project && pin.is_none()) {
@@ -173,7 +173,7 @@ impl Manager {
             }
             let name = &self.builtin(name).ok_or_else(|| self.unknown(name))?.name;
             if scope == Some(Scope::Project) {
-                fail!("The built-in {name} is on or off in all projects alike. Leave out -l.");
+                fail!("The built-in {name} cannot be enabled or disabled per project. Run the command without -l.");
             }
             records.lock.disabled_builtins.retain(|disabled| disabled != name);
             records.lock.disabled_builtins.extend((!is_enabled).then(|| name.clone()));
@@ -221,7 +221,7 @@ impl Manager {
         let has_plugin = |package: &Package| package.plugins.iter().any(|it| it.name.eq_ignore_ascii_case(name));
         match candidates().find(|(_, package)| has_plugin(package)) {
             Some((_, package)) if package.plugins.len() > 1 => {
-                fail!("{name} is one of several plugins in the package {}. Name the package.", package.name)
+                fail!("{name} is one of several plugins in the package {}. Specify the package instead.", package.name)
             }
             found => Ok(found),
         }
@@ -234,14 +234,14 @@ impl Manager {
 
     fn unknown(&self, name: &str) -> Error {
         if let Some(Manifest { name, .. }) = self.builtin(name) {
-            return Error::new(format!("{name} is part of pinion. `pinion disable {name}` turns it off."));
+            return Error::new(format!("{name} is built in. To disable it, run `pinion disable {name}`."));
         }
         let shown = match Source::parse(name, &self.places.workspace) {
             Ok(Source::Local(_)) => name.into(),
             Ok(source) => source.to_string(),
             Err(cause) => return cause,
         };
-        Error::new(format!("No package {shown} is installed. `pinion list` shows those that are."))
+        Error::new(format!("No package {shown} is installed. Run `pinion list` to see installed packages."))
     }
 }
 

@@ -103,7 +103,8 @@ impl Offer {
         if let Some(Package { source: other, .. }) = previous.as_ref().filter(has_other_origin) {
             let flag = scope.flag();
             fail!(
-                "{source} cannot be installed, since {name} is already installed from {other}; run `pinion remove{flag} {name}` first."
+                "Cannot install {source}: {name} is already installed from {other}; run `pinion remove{flag} {name}` \
+                 first."
             );
         }
         let offered = |found: &FoundPlugin| OfferedPlugin::new(&found.manifest, locked(&previous, &found.manifest));
@@ -165,7 +166,7 @@ impl Offer {
 
     /// The words that follow the package's name in a message, when the install does not go ahead.
     pub fn outcome_if_refused(&self) -> &'static str {
-        if self.is_update() { "stays as it was" } else { "was not installed" }
+        if self.is_update() { "was not updated" } else { "was not installed" }
     }
 
     /// Whether the user has turned it off, which installing does not undo.
@@ -237,8 +238,10 @@ fn name_for(request: &Request, contents: &Contents) -> Result<String> {
     match (own, &request.name) {
         (Some(own), Some(known)) if !own.eq_ignore_ascii_case(known) => {
             fail!(
-                "{} now holds the plugin {own} and not {known}; if that is right, remove {known} and install it.",
-                request.source
+                "{} now contains the plugin {own} instead of {known}; if that is expected, run \
+                 `pinion remove{} {known}` and reinstall.",
+                request.source,
+                request.scope.flag()
             )
         }
         (Some(name), _) | (None, Some(name)) => Ok(name.clone()),

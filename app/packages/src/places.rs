@@ -71,10 +71,10 @@ impl Places {
 
     pub(crate) fn writable_project_lock(&self) -> Result<PathBuf> {
         let (Some(folder), Some(file)) = (&self.project_folder, self.project_lock()) else {
-            fail!("There is no project here, or it is left out. Use -l in a project's folder, without --no-approve.");
+            fail!("Not in a project, or the project is ignored. Use -l in a project folder, without --no-approve.");
         };
         if folder.canonicalize().is_ok_and(|real| !real.starts_with(&self.workspace)) {
-            fail!("{} is a link out of the project. Make it a folder.", folder.display());
+            fail!("{} is a symlink that points outside the project. Replace it with a folder.", folder.display());
         }
         Ok(file)
     }

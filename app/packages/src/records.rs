@@ -122,11 +122,11 @@ pub(crate) fn exclude_writers(places: &Places) -> Result<File> {
 
 fn read_lock<T: Default + DeserializeOwned>(path: &Path, found: io::Result<fs::Metadata>, max_bytes: u64) -> Result<T> {
     let broken = |cause: &dyn std::fmt::Display| {
-        Error::new(format!("{} cannot be used: {cause}; mend it, or delete it and install again.", path.display()))
+        Error::new(format!("{} cannot be used: {cause}; fix it, or delete it and reinstall.", path.display()))
     };
     let bytes = match found {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(T::default()),
-        Ok(found) if !found.is_file() => return Err(broken(&"it is not a plain file")),
+        Ok(found) if !found.is_file() => return Err(broken(&"it is not a regular file")),
         Ok(found) if found.len() > max_bytes => return Err(broken(&format!("it is over {} KiB", max_bytes >> 10))),
         found => found.and_then(|_| fs::read(path)).map_err(|cause| broken(&cause))?,
     };

@@ -130,7 +130,7 @@ fn problem_of(place: &Path) -> Option<String> {
         Ok(listed) => {
             let is_absent = |entry: &&String| !entry.contains(['*', '?', '[', '{', '!']) && !place.join(entry).exists();
             let absent = listed.extensions.iter().flatten().find(is_absent)?;
-            Some(format!("its {PACKAGE_FILE} lists {absent:?}, which is not there"))
+            Some(format!("its {PACKAGE_FILE} lists {absent:?}, which does not exist"))
         }
     }
 }

@@ -65,7 +65,7 @@ async fn main() -> anyhow::Result<()> {
     session.start().await;
     let mut outcome = use_all(&session, &context).await;
     for _ in 0..MAX_SIGN_INS {
-        if outcome.as_ref().is_err_and(|cause| cause.to_string().contains("needs a sign-in")) {
+        if outcome.as_ref().is_err_and(|cause| cause.to_string().contains("requires sign-in")) {
             _ = session.interpret("/mcp login suite", Vec::new()).await;
             outcome = use_all(&session, &context).await;
         }
@@ -91,7 +91,7 @@ async fn use_all(session: &AgentSession, context: &Value) -> anyhow::Result<()> 
     for (name, arguments) in calls {
         let output = session.agent().call(&ToolCall { name, arguments, ..ToolCall::default() }, tools.to_vec()).await;
         let text = text_of(&output.content);
-        anyhow::ensure!(!text.contains("needs a sign-in"), text);
+        anyhow::ensure!(!text.contains("requires sign-in"), text);
         println!("{text}");
     }
     for command in session.commands().iter().filter(|command| command.name.starts_with("mcp:")) {

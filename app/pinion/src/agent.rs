@@ -41,7 +41,7 @@ where
     async fn run(&self, call: &ToolCall, _: Progress) -> ToolOutput {
         match (self.start)(&call.arguments) {
             Ok(running) => running.await,
-            Err(cause) => ToolOutput::error(format!("The arguments of {} are wrong: {cause}.", call.name)),
+            Err(cause) => ToolOutput::error(format!("Invalid arguments for {}: {cause}.", call.name)),
         }
     }
 }

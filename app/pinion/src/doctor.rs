@@ -22,11 +22,11 @@ pub async fn check_setup(options: &Options) -> Result<Vec<Finding>> {
     });
     let Models { loaded, environment, .. } = Models::open(&Options { notices, ..options.clone() })?;
     let mut findings = std::mem::take(&mut *warnings.lock().unwrap());
-    findings.push(Ok(format!("The sandbox's mode is {}.", environment.policy.mode())));
+    findings.push(Ok(format!("The sandbox mode is {}.", environment.policy.mode())));
 
     let session = AgentSession::open(Options { session: SessionChoice::Unsaved, ..options.quiet() });
     let model = session.map(|session| session.agent().setup().model.reference());
-    findings.push(model.map(|model| format!("A session begins with {model}.")).map_err(|error| error.to_string()));
+    findings.push(model.map(|model| format!("New sessions use {model}.")).map_err(|error| error.to_string()));
     for provider in loaded.registry.wanted_providers() {
         let reachable = async {
             let (model, count) = provider?;
@@ -37,7 +37,7 @@ pub async fn check_setup(options: &Options) -> Result<Vec<Finding>> {
     }
     for pattern in &loaded.config.settings.fallback_models {
         let usable = loaded.registry.choose_usable(pattern).map_err(|cause| format!("In fallbackModels: {cause}"));
-        findings.push(usable.map(|choice| format!("{} can take over.", choice.model.reference())));
+        findings.push(usable.map(|choice| format!("{} is available as a fallback.", choice.model.reference())));
     }
     let mut compiled = 0;
     for plugin in loaded.plugins.all() {
@@ -49,6 +49,6 @@ pub async fn check_setup(options: &Options) -> Result<Vec<Finding>> {
         }
     }
     let installed = loaded.plugins.added.len();
-    findings.push(Ok(format!("{compiled} plugins compile. {installed} are installed, and the others built in.")));
+    findings.push(Ok(format!("{compiled} plugins compile. {installed} are installed; the rest are built in.")));
     Ok(findings)
 }

@@ -38,14 +38,16 @@ impl Opened {
             && let Err(cause) = cwd.canonicalize()
         {
             return Err(Error::Invalid(format!(
-                "The session was held in {}, which cannot be used: {cause}. To go on in this folder, use --fork {location}",
+                "Cannot use the session's folder {}: {cause}. To resume it here, run `pinion --fork {location}`",
                 cwd.display()
             )));
         }
         if let Some(home) = other_folder(tree.header(), &config.workspace) {
             sessions.check_folder(location, &home)?;
             let shown = home.display();
-            context.warn(format!("This session goes on in its own folder, {shown}. To bring it here, use --fork."));
+            context.warn(format!(
+                "Resuming this session in its original folder, {shown}. To resume it here instead, use --fork."
+            ));
             config = Config::load(context, &home, None)?;
         } else if options.session != SessionChoice::Unsaved && options.store.is_none() {
             // Without the note, the user is only asked when they open the session from another folder.
@@ -54,7 +56,8 @@ impl Opened {
         let branch = Branch::open(Arc::new(Mutex::new(tree)), lane)?;
         let tree = branch.tree();
         if let lines @ 1.. = tree.damaged_lines().saturating_sub(tree.header().is_damaged().into()) {
-            context.warn(format!("Skipped {lines} damaged line(s) in {}.", tree.location()));
+            let noun = if lines == 1 { "line" } else { "lines" };
+            context.warn(format!("Skipped {lines} damaged {noun} in {}.", tree.location()));
         }
         drop(tree);
         let history = Arc::new(History::new(branch));
@@ -80,7 +83,9 @@ impl Options {
         let opened = Opened::new(self, &context, None)?;
         let is_new = |lane: &&String| opened.history.branch().tree().lanes().all(|(name, _)| name != *lane);
         if let Some(lane) = self.lane.as_ref().filter(is_new) {
-            return Err(Error::Invalid(format!("The session has no lane {lane:?}. `pinion sessions` lists them.")));
+            return Err(Error::Invalid(format!(
+                "The session has no lane {lane:?}. Run `pinion sessions` to list lanes."
+            )));
         }
         Ok(opened.rewinder(&context))
     }

@@ -27,7 +27,7 @@ pub async fn call_tool(options: Options, file: &Path, tool: &str, arguments: Val
     let environment = Arc::new(Environment { services: Arc::downgrade(&services), ..environment });
     let candidate = Candidate::named(&options.plugin_options(&options.engine()), &options.resolve(file), None)?;
     let tools = candidate.plugin.tools(&environment).into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>);
-    let setup = Setup::new(Arc::default(), Arc::new(Failure::fatal("No model is asked here.")));
+    let setup = Setup::new(Arc::default(), Arc::new(Failure::fatal("Models are not available in this command.")));
     let agent = Agent::new(setup, Arc::new(MemoryTranscript::default()))?;
     let call = ToolCall { id: "call".into(), name: tool.into(), arguments, ..ToolCall::default() };
     let output = agent.call(&call, tools.collect()).await;

@@ -89,7 +89,7 @@ impl Candidate {
             let words: Vec<_> = unnamed.0.iter().map(Capability::in_words).collect();
             let rights: Vec<_> = unnamed.0.iter().map(ToString::to_string).collect();
             context.warn(format!(
-                "{} can steer the agent: it can {}. If you expect that, --grant {} hides this warning.",
+                "{} can steer the agent: it can {}. If that is expected, pass --grant {} to hide this warning.",
                 self.path.display(),
                 words.join(", and "),
                 rights.join(",")

@@ -58,7 +58,7 @@ pub fn denial_log(context: &Context, config: &Config) -> DenialSink {
         let denial = Denial { timestamp, plugin: plugin.into(), workspace, message: message.into() };
         let saved = append(&folder, &denial);
         if count == 0 || saved.is_err() {
-            warn(format!("{message} `pinion plugin denials` lists such refusals."));
+            warn(format!("{message} Run `pinion plugin denials` to list denied actions."));
         }
     })
 }

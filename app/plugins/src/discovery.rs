@@ -116,7 +116,7 @@ impl<'a> Discovered<'a> {
             let source = script.source;
             if source == Source::Project && running.is_some() && earlier.is_none() {
                 let path = script.script.path.display();
-                context.warn(format!("{path} is new, and is not loaded. Read it, and then run /plugins load {path}"));
+                context.warn(format!("{path} is new and was not loaded. Review it, then run /plugins load {path}"));
                 continue;
             }
             match loader.make(script, earlier) {
@@ -135,7 +135,7 @@ impl<'a> Discovered<'a> {
 
     /// Warns that a plugin is not loaded. `kept` is the version that goes on running, if any does.
     fn skip(&mut self, problem: &str, may_guard: bool, kept: Option<&Candidate>) {
-        let outcome = if kept.is_some() { " The version before goes on running." } else { "" };
+        let outcome = if kept.is_some() { " The previous version is still running." } else { "" };
         self.context.warn(format!("{problem}{outcome}"));
         if may_guard && kept.is_none() {
             self.plugins.missing_guards.push(problem.into());
@@ -183,7 +183,7 @@ impl<'a> Discovered<'a> {
 async fn prepare(plugin: &Arc<Plugin>, services: &Services) -> Result<(), String> {
     plugin.prepare().await?;
     let starts = plugin.script().is_none() || services.start_replacement(plugin).await;
-    starts.then_some(()).ok_or_else(|| "it does not start".into())
+    starts.then_some(()).ok_or_else(|| "it failed to start".into())
 }
 
 /// The running scripts that came from `path`, which may be gone.

@@ -117,7 +117,8 @@ impl ScriptLoader<'_> {
             plugin.manifest().runs.iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending))
         };
         let runner = self.components.iter().rfind(runs_it);
-        let runner = runner.ok_or_else(|| unloadable(&path, "no plugin runs it. Try `pinion enable extensions`"))?;
+        let runner =
+            runner.ok_or_else(|| unloadable(&path, "no enabled plugin can run it. Run `pinion enable extensions`"))?;
         let numbered = (2..).map(|number| format!("{name}-{number}"));
         let mut names = [name.clone()].into_iter().chain(numbered);
         let name = names.find(|name| !self.taken_names.contains(name)).expect("numbers do not run out");

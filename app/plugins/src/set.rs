@@ -122,7 +122,7 @@ impl Plugins {
         all.find(|strategy| strategy.entry().name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let known: Vec<_> =
                 self.all().flat_map(|plugin| &plugin.manifest().strategies).map(|entry| entry.name.as_str()).collect();
-            format!("There is no compaction strategy {name:?}. Set compaction.strategy to one of {}.", known.join(", "))
+            format!("Unknown compaction strategy {name:?}. Set compaction.strategy to one of {}.", known.join(", "))
         })
     }
 }

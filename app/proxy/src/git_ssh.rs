@@ -71,7 +71,7 @@ pub(crate) async fn open(access: &Access, arguments: &HeaderValue) -> Result<Tun
     command.args(["-o", "BatchMode=yes", "-o", "SendEnv=GIT_PROTOCOL"]).env("GIT_PROTOCOL", "version=2");
     command.args(port.iter().flat_map(|port| ["-p".into(), port.to_string()]));
     command.args([&host, &format!("{service} '{path}'")]).stdin(Stdio::piped()).stderr(Stdio::piped());
-    let mut ssh = command.spawn().map_err(|cause| format!("ssh cannot be started: {cause}."))?;
+    let mut ssh = command.spawn().map_err(|cause| format!("Cannot run ssh: {cause}."))?;
     let (mut input, mut output) = (ssh.stdin.take().expect("it is piped"), ssh.stdout.take().expect("it is piped"));
     let mut errors = ssh.stderr.take().expect("it is piped");
     Ok(Box::new(move |client| {

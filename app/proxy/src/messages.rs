@@ -55,7 +55,7 @@ impl From<String> for Refusal {
 
 impl Refusal {
     pub fn bad_request() -> Self {
-        let text = "The sandbox's proxy takes CONNECT, or a request for a URL.".into();
+        let text = "The sandbox's proxy only accepts CONNECT and absolute-URL requests.".into();
         Self { status: StatusCode::BAD_REQUEST, text }
     }
 

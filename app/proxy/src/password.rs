@@ -33,7 +33,7 @@ impl Password {
         if headers.get(PROXY_AUTHORIZATION).is_some_and(is_right) {
             return None;
         }
-        let text = "The sandbox's proxy needs the password that HTTPS_PROXY holds.".into();
+        let text = "The sandbox's proxy requires the password in HTTPS_PROXY.".into();
         let mut response = Refusal { status: StatusCode::PROXY_AUTHENTICATION_REQUIRED, text }.into_response();
         response.headers_mut().insert(PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"pinion\""));
         Some(response)

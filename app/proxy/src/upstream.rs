@@ -126,7 +126,7 @@ impl Upstream {
     fn unreachable(&self, endpoint: &Endpoint, cause: &dyn Error) -> Refusal {
         // The outer layers say only that a request failed.
         let root = std::iter::successors(Some(cause), |&error| error.source()).last().unwrap_or(cause).to_string();
-        let advice = " To trust another authority, name its file in SSL_CERT_FILE.";
+        let advice = " To trust another CA, set SSL_CERT_FILE to its certificate.";
         let remedy = if root.contains("certificate") { advice } else { "" };
         let text = format!("The sandbox's proxy cannot reach {endpoint}: {root}.{remedy}");
         self.access.policy.note(&text);
@@ -166,7 +166,7 @@ impl Resolver {
         let may_be_local = is_named || is_local_host(host);
         let allowed: Vec<_> = found.filter(|address| may_be_local || !is_local_address(address.ip())).collect();
         if allowed.is_empty() {
-            return Err(io::Error::other("it leads to this machine, so `sandbox.network` has to list it by name"));
+            return Err(io::Error::other("it resolves to this machine, so `sandbox.network` must list it explicitly"));
         }
         Ok(allowed)
     }

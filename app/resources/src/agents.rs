@@ -29,7 +29,7 @@ impl Resource for AgentProfile {
         });
         // To go on would give it every tool.
         if tools.is_none() && document.has("tools") {
-            return Err(Error::file(path, "its tools are no list. Write them like `tools: read, bash`."));
+            return Err(Error::file(path, "tools must be a list, such as `tools: read, bash`."));
         }
         Ok(Some(Self {
             name: document.name(path.file_stem()),

@@ -32,7 +32,7 @@ impl<'a> Document<'a> {
     pub fn parse(path: &Path, text: &'a str) -> Result<Self> {
         let (yaml, body) = split(text.trim_start()).unwrap_or(("", text));
         if is_too_large(yaml) {
-            let problem = "its front matter is too large or too nested. Move that into the text below.";
+            let problem = "its front matter is too large or too deeply nested. Move the content into the body.";
             return Err(Error::file(path, problem));
         }
         Ok(Self { whole: load(yaml), entries: entries(yaml), body: body.trim() })

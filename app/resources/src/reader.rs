@@ -58,9 +58,8 @@ impl Reader<'_> {
         let text = text.replace('\r', "\n");
         if let Some(line) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
             let (path, line) = (path.display(), line + 1);
-            self.context.warn(format!(
-                "{path} has a character at line {line} that is not UTF-8, and is lost. Save it as UTF-8."
-            ));
+            self.context
+                .warn(format!("{path} has invalid UTF-8 at line {line}, so a character was lost. Save it as UTF-8."));
         }
         Ok(text)
     }

@@ -96,7 +96,7 @@ impl Resources {
         let Some(skill) = discovery::named(&self.skills, name) else {
             let known: Vec<_> = self.skills.iter().map(|skill| skill.name.as_str()).collect();
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-            let warning = format!("There is no skill {name:?}, so the prompt is sent as it is. Skills: {known}.");
+            let warning = format!("There is no skill {name:?}, so the prompt is sent unchanged. Skills: {known}.");
             reader.context.warn(warning);
             return Ok(None);
         };

@@ -59,8 +59,8 @@ impl Journal {
     }
 
     pub fn damaged(&self) -> Error {
-        let text = "this note of an unfinished rewind is damaged, or the snapshots that it names are damaged or gone. \
-                    Some files may not be restored. Delete the note, and rewind again.";
+        let text = "this journal of an unfinished rewind is damaged, or its snapshots are damaged or missing. Some \
+                    files may not be restored. Delete the journal and rewind again.";
         Error::file(&self.path, text)
     }
 
@@ -84,7 +84,7 @@ impl Journal {
     }
 
     fn unwritable(&self, cause: &io::Error) -> Error {
-        Error::file(&self.path, format!("it cannot be written: {cause}. Mend that, and run the same command again."))
+        Error::file(&self.path, format!("it cannot be written: {cause}. Fix that and run the same command again."))
     }
 
     /// Tells the user what to do. `is_own` says that the rewind is of the lane that is open.
@@ -97,17 +97,18 @@ impl Journal {
         let (what, remedy, here) = match prompt {
             Some(number) => (
                 "A rewind",
-                format!("To finish it, run {}. To take it back, run {undo}.", command(&format!("{number}{scope}"))),
+                format!("To finish it, run {}. To undo it, run {undo}.", command(&format!("{number}{scope}"))),
                 format!(" In the interface, use /rewind {number} or /rewind undo."),
             ),
             None => (
-                "The undo of a rewind",
-                format!("To finish it, run {undo}. A second undo then takes it back."),
+                "Undoing a rewind",
+                format!("To finish it, run {undo}. To revert that, undo a second time."),
                 " In the interface, use /rewind undo.".into(),
             ),
         };
         format!(
-            "{what} was cut short, so only some files may be restored. {remedy}{} To keep the files as they are, delete {}",
+            "{what} was interrupted, so only some files may be restored. {remedy}{} To keep the files as they are, \
+             delete {}",
             if is_own { &here } else { "" },
             self.path.display()
         )

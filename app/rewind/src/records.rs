@@ -30,7 +30,7 @@ pub(crate) struct RewindRecord {
 /// The files as they were at a prompt. `None` if no call that can write has followed it.
 pub(crate) fn files_at(tree: &mut Tree, prompt: NodeId, snapshots: &Snapshots) -> Result<Option<SnapshotId>> {
     let damaged = Error::Invalid(format!(
-        "A line of {} after that prompt is damaged, so it is not known how the files were. Nothing was changed. \
+        "A line of {} after that prompt is damaged, so the earlier state of the files is unknown. Nothing was changed. \
          Rewind only the conversation, or to a later prompt.",
         tree.location()
     ));
@@ -65,8 +65,8 @@ pub(crate) fn files_at(tree: &mut Tree, prompt: NodeId, snapshots: &Snapshots) -
 /// The last rewind of a lane whose head is `leaf`.
 pub(crate) fn last_rewind(tree: &mut Tree, lane: &str, leaf: Option<NodeId>) -> Result<(NodeId, RewindRecord)> {
     let damaged = Error::Invalid(format!(
-        "A line of {} is damaged that may be the record of the last rewind, so it is not known how the files \
-         were before that. Nothing was changed. You can still rewind to a prompt.",
+        "A line of {} that may record the last rewind is damaged, so the earlier state of the files is unknown. \
+         Nothing was changed. You can still rewind to a prompt.",
         tree.location()
     ));
     let mut found = None;

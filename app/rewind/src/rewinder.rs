@@ -109,7 +109,7 @@ impl Rewinder {
         let node = find_entry(&tree, id)?;
         let index = points_to(&mut tree, origin)?.iter().position(|point| point.id == id);
         let index =
-            index.ok_or_else(|| Error::Invalid(format!("The entry {id} is no prompt on the current branch.")))?;
+            index.ok_or_else(|| Error::Invalid(format!("The entry {id} is not a prompt on the current branch.")))?;
         let snapshot = match scope {
             RewindScope::Conversation => None,
             _ => records::files_at(&mut tree, node, &self.workspace.snapshots)?,
@@ -173,10 +173,10 @@ impl Rewinder {
 
     /// Carries out a plan, and asks before each file whether to stop. The rewind is then unfinished.
     pub fn apply_until(&self, plan: &RewindPlan, should_stop: &dyn Fn() -> bool) -> Result<()> {
-        let stale = |what| Err(Error::Invalid(format!("{what} since this rewind was planned. Plan it again.")));
+        let stale = |what| Err(Error::Invalid(format!("{what} since this rewind was planned. Run the rewind again.")));
         let mut branch = self.history.branch();
         if branch.leaf() != plan.from {
-            return stale("The conversation has gone on");
+            return stale("The conversation has changed");
         }
         if plan.origin != plan.from {
             branch.move_to(plan.origin)?;
@@ -245,8 +245,9 @@ fn conclude(branch: &mut Branch, plan: &RewindPlan) -> Result<()> {
 fn message_to_model(root: &Path, changes: &[Change]) -> Body {
     let paths: String = changes.iter().take(MAX_PATHS_LISTED).map(|change| format!("\n- {:?}", change.path)).collect();
     let text = format!(
-        "I put {} file(s) back to an earlier state. Read them again before you rely on them. In {root:?}:{paths}",
-        changes.len()
+        "I restored {} {} to an earlier state. Read each again before you rely on it. In {root:?}:{paths}",
+        changes.len(),
+        if changes.len() == 1 { "file" } else { "files" }
     );
     let content = UserContent(vec![Content::text(text)]);
     Body::CustomMessage { custom_type: "rewind".into(), content, display: true, details: None }

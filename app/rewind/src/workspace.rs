@@ -40,7 +40,7 @@ impl Workspace {
 
     /// Keeps other rewinds out, and clears up after one that was cut short.
     pub fn begin(&self) -> Result<(Lock, Option<Unfinished>)> {
-        let busy = || Error::Invalid("Another pinion is rewinding these files. Wait for it to end.".into());
+        let busy = || Error::Invalid("Another pinion process is rewinding these files. Wait for it to finish.".into());
         let (lock, unfinished) = (self.journal.lock()?.ok_or_else(busy)?, self.journal.read()?);
         match unfinished.as_ref().map_or(Ok(()), |unfinished| self.snapshots.remove_drafts(&unfinished.files)) {
             // Without those snapshots, a later undo would lead to the half-restored files.

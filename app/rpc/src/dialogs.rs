@@ -105,9 +105,10 @@ impl Dialogs {
 
     async fn have_terminal_take(&self, plugin: &str, step: Step) -> Outcome<()> {
         if self.audience != Audience::Terminal {
-            return Err("A served session has no one terminal that a plugin could do that in.".into());
+            return Err("Plugins cannot do that in a served session, which has no terminal of its own.".into());
         }
-        let answer = self.ask_clients(plugin, UiMethod::Take { step }, None).await.ok_or("The interface has ended.")?;
+        let answer =
+            self.ask_clients(plugin, UiMethod::Take { step }, None).await.ok_or("The interface has exited.")?;
         answer.value.map_or(Ok(()), Err)
     }
 

@@ -115,7 +115,7 @@ fn admit(input: Input, pending: usize) -> Result<Input, Response> {
     let ends_others =
         matches!(input.command, Abort | AbortBash | Interrupt | AnswerSandboxRequest { .. } | ExtensionUiResponse(_));
     if pending >= MAX_PENDING * if ends_others { 2 } else { 1 } {
-        let problem = format!("{MAX_PENDING} commands are under way. Wait for their responses.");
+        let problem = format!("{MAX_PENDING} commands are already pending. Wait for their responses.");
         return Err(Refusal::new(input.command.name(), problem).answering(input.id));
     }
     Ok(input)

@@ -41,7 +41,7 @@ impl Input {
         Self::deserialize(record).map_err(|cause| {
             let problem = match cause.to_string() {
                 cause if cause.starts_with(&format!("unknown variant `{name}`")) => format!("Unknown command: {name}"),
-                cause => format!("That is no command: {cause}."),
+                cause => format!("Invalid command: {cause}."),
             };
             Refusal::new(name, problem).answering(record.get("id").cloned())
         })

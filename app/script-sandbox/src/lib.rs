@@ -70,7 +70,8 @@ impl ScriptSandboxes {
         let reworded = move |notice| match &notice {
             Notice::Warning(text) if let Some((refusal, _)) = text.split_once(" To allow it") => {
                 notices(Notice::Warning(format!(
-                    "{name}: {refusal} To allow it, add a right to `grants.{name}` in settings.json, and type /reload."
+                    "{name}: {refusal} To allow it, add the permission to `grants.{name}` in settings.json and run \
+                     /reload."
                 )))
             }
             _ => notices(notice),
@@ -79,8 +80,8 @@ impl ScriptSandboxes {
     }
 
     fn prepare<'a>(&self, script: &'a Plugin) -> Outcome<&'a ScriptPlaces> {
-        let places = &script.script().ok_or("Only a script has a folder of its own.")?.places;
-        let failed = |cause| format!("The folder {} cannot be made: {cause}.", places.private.display());
+        let places = &script.script().ok_or("Only extensions have a private folder.")?.places;
+        let failed = |cause| format!("Cannot create the folder {}: {cause}.", places.private.display());
         private_folder::make(places, &script.held(), &self.session).map_err(failed)?;
         Ok(places)
     }
@@ -107,7 +108,7 @@ impl ScriptSandbox for ScriptSandboxes {
             let granted = Granted::of(&script.held(), &self.session, &self.config.settings.sandbox);
             let launcher = self.launcher(script, granted, mode)?;
             let started = Process::in_own_sandbox(launcher, command.clone()).await;
-            started.map_err(|cause| format!("{} cannot be started: {cause}", command.program))
+            started.map_err(|cause| format!("Cannot run {}: {cause}", command.program))
         };
         match start(Mode::Strict).await {
             // The user has chosen to work without a sandbox, perhaps because this machine has none.

@@ -11,15 +11,15 @@ use crate::table::{self, Table};
 pub enum Refusal {
     /// The file does not hold the value.
     #[error(
-        "{0} is a placeholder for a secret, and this file does not hold that secret, so the value cannot be put back. \
-         Keep each placeholder as `read` shows it. To use the secret elsewhere, refer to its variable, or copy the \
-         file with a command."
+        "{0} is a placeholder for a secret, and this file does not contain that secret, so the value cannot be \
+         restored. Keep each placeholder as `read` shows it. To use the secret elsewhere, refer to its variable, or \
+         copy the file with a command."
     )]
     NotInFile(String),
     /// The file holds several values with this placeholder.
     #[error(
-        "{0} stands for more than one text in this file, so the right one cannot be put back. Leave the lines that \
-         have it as they are, or ask the user to change them."
+        "{0} stands for more than one value in this file, so the right one cannot be restored. Leave the lines that \
+         contain it unchanged, or ask the user to change them."
     )]
     Ambiguous(String),
     /// A short value would stand where it is not masked.

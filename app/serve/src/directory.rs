@@ -28,10 +28,10 @@ impl ServerDir {
             fs::set_permissions(&self.0, Permissions::from_mode(0o700))?;
             File::options().create(true).append(true).open(self.0.join("pid"))
         };
-        let mut lock = prepare().context(format_args!("{} cannot be set up", self.0.display()))?;
+        let mut lock = prepare().context(format_args!("Cannot set up {}", self.0.display()))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => return Err(Error::Running(self.0.clone())),
-            locked => locked.context(format_args!("{} cannot be locked", self.0.display()))?,
+            locked => locked.context(format_args!("Cannot lock {}", self.0.display()))?,
         }
         _ = lock.set_len(0).and_then(|()| writeln!(lock, "{}", std::process::id()));
         Ok(lock)
@@ -42,7 +42,7 @@ impl ServerDir {
         let path = self.0.join("token");
         if let Ok(mut file) = File::options().write(true).create_new(true).mode(0o600).open(&path) {
             let random = || uuid::Uuid::new_v4().simple();
-            writeln!(file, "{}{}", random(), random()).context(format_args!("{} cannot be written", path.display()))?;
+            writeln!(file, "{}{}", random(), random()).context(format_args!("Cannot write {}", path.display()))?;
         }
         let short = || Error::Refused(format!("The token in {} is too short. Remove the file.", path.display()));
         Some(self.token()?).filter(|token| token.len() >= MIN_TOKEN_BYTES).ok_or_else(short)
@@ -61,7 +61,7 @@ impl ServerDir {
             let listener = UnixListener::bind(path)?;
             fs::set_permissions(self.0.join(SOCKET), Permissions::from_mode(0o600)).map(|()| listener)
         };
-        bind().context(format_args!("No socket can be made in {}", self.0.display()))
+        bind().context(format_args!("Cannot create a socket in {}", self.0.display()))
     }
 
     pub fn remove_socket(&self) {
@@ -77,7 +77,7 @@ impl ServerDir {
             Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
                 Err(Error::NoServer(self.0.join(SOCKET)))
             }
-            connected => connected.context(format_args!("The server in {} cannot be reached", self.0.display())),
+            connected => connected.context(format_args!("Cannot connect to the server in {}", self.0.display())),
         }
     }
 

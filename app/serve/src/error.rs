@@ -10,7 +10,7 @@ pub enum Error {
     #[error("No server is running at {}. Start one with `pinion serve`.", .0.display())]
     NoServer(PathBuf),
     /// The server for this folder is running.
-    #[error("A server is running for {} already. `pinion ps` lists its sessions.", .0.display())]
+    #[error("A server is already running for {}. Run `pinion ps` to list its sessions.", .0.display())]
     Running(PathBuf),
     /// A file, a socket or a connection failed. Trying again may help.
     #[error("{0}")]

@@ -21,7 +21,7 @@ const LENGTH_BYTES: usize = 4;
 pub fn encode(value: &impl Serialize, max_bytes: usize) -> Result<Vec<u8>, String> {
     let mut frame = Vec::with_capacity(512);
     frame.resize(LENGTH_BYTES, 0);
-    ciborium::into_writer(value, &mut frame).map_err(|cause| format!("That cannot be sent: {cause}."))?;
+    ciborium::into_writer(value, &mut frame).map_err(|cause| format!("Cannot encode the frame: {cause}."))?;
     let length =
         Some(frame.len() - LENGTH_BYTES).filter(|length| *length <= max_bytes).ok_or_else(|| too_long(max_bytes))?;
     frame[..LENGTH_BYTES].copy_from_slice(&(length as u32).to_be_bytes());
@@ -30,8 +30,7 @@ pub fn encode(value: &impl Serialize, max_bytes: usize) -> Result<Vec<u8>, Strin
 
 /// Reads what follows a frame's length. An error is a sentence.
 pub fn decode<T: DeserializeOwned>(mut body: &[u8]) -> Result<T, String> {
-    let value =
-        ciborium::from_reader(&mut body).map_err(|cause| format!("A frame cannot be read as CBOR: {cause}."))?;
+    let value = ciborium::from_reader(&mut body).map_err(|cause| format!("A frame is not valid CBOR: {cause}."))?;
     if body.is_empty() { Ok(value) } else { Err("A frame has more than one value.".into()) }
 }
 
@@ -71,7 +70,7 @@ impl<R: AsyncRead + Unpin> Frames<R> {
             Err(cause) if cause.get_ref().is_some_and(|inner| inner.is::<LengthDelimitedCodecError>()) => {
                 Err(too_long(self.0.decoder().max_frame_length()))
             }
-            Err(cause) => Err(format!("The connection broke: {cause}.")),
+            Err(cause) => Err(format!("The connection was lost: {cause}.")),
         }
     }
 

@@ -24,7 +24,7 @@ pub enum Error {
     TooLarge(u64),
     /// The store does not have the snapshot.
     #[error(
-        "the snapshot is of another workspace, or was pruned (see `rewind.keepDays` and `rewind.keepSnapshots`); \
+        "the snapshot belongs to another workspace, or was pruned (see `rewind.keepDays` and `rewind.keepSnapshots`); \
          rewind only the conversation, or to a later prompt"
     )]
     Pruned,
@@ -32,7 +32,7 @@ pub enum Error {
     #[error("the saved copy of {0} is missing or damaged, so nothing was changed; try another snapshot")]
     Damaged(PathBuf),
     /// This path is no longer as the plan found it.
-    #[error("{0} has changed since the rewind was planned; stop what writes to it, and rewind again")]
+    #[error("{0} has changed since the rewind was planned; stop whatever is writing to it and rewind again")]
     Changed(PathBuf),
     /// The store cannot be read or written.
     #[error("cannot use the snapshots in {0}: {1}; check its permissions and free space, or {TURN_OFF}")]

@@ -22,7 +22,7 @@ use crate::store::{Store, touch};
 use crate::tree::{Selection, selection_of};
 use crate::{Config, Contents, Error, Limits, Plan, Restore, Skipped, SnapshotId, prune};
 
-const ONLY_PARTIAL: &str = "it is no project, so only what the file tools changed was saved";
+const ONLY_PARTIAL: &str = "the folder is not a project, so only changes made by the file tools were saved";
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_THREADS: usize = 8;
 const STACK_BYTES: usize = 32 << 20;

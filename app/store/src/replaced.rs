@@ -29,6 +29,6 @@ pub(crate) fn backup_name(name: &str) -> String {
 }
 
 pub(crate) fn warning(location: &str, other: Option<&str>) -> String {
-    let kept = other.map(|other| format!(" What had taken its place is now at {other}.")).unwrap_or_default();
+    let kept = other.map(|other| format!(" The file that replaced it is now at {other}.")).unwrap_or_default();
     format!("The session {location} was deleted or replaced while it was in use, so it was saved again.{kept}")
 }

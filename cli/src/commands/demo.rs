@@ -20,7 +20,7 @@ const FILES: [(&str, &str); 3] = [
 ];
 
 pub async fn run() -> Result<ExitCode> {
-    let root = tempfile::Builder::new().prefix("pinion-demo-").tempdir().context("No temp folder can be made")?.keep();
+    let root = tempfile::Builder::new().prefix("pinion-demo-").tempdir().context("Cannot create a temp folder")?.keep();
     let project = root.join("project");
     fs::create_dir(&project)?;
     for (name, content) in FILES {

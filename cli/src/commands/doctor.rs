@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use pinion::Finding;
 use pinion_console::print_line;
 use pinion_doctor::attempts;
+use pinion_text::counted;
 
 use crate::flags::CommonFlags;
 
@@ -20,10 +21,10 @@ pub async fn run(common: CommonFlags, args: Args) -> Result<()> {
     }
     let options = common.options()?;
     let sandbox = pinion_doctor::run().await.unwrap_or_else(|error| vec![Err(format!("{error:#}"))]);
-    let mut problems = show("What this machine's sandbox enforces, each tried for real", &sandbox)?;
+    let mut problems = show("Sandbox protections, each tested on this machine", &sandbox)?;
     let set_up = pinion::check_setup(&options).await.unwrap_or_else(|error| vec![Err(error.to_string())]);
-    problems += show("\nSettings, keys, models and plugins (no provider is asked)", &set_up)?;
-    ensure!(problems == 0, "{problems} check(s) did not pass.");
+    problems += show("\nSettings, keys, models and plugins (no requests are sent to providers)", &set_up)?;
+    ensure!(problems == 0, "{} failed.", counted(problems, "check"));
     Ok(())
 }
 

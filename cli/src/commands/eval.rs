@@ -72,12 +72,12 @@ pub struct Args {
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let numbers = text.split_once('/').and_then(|(part, all)| part.trim().parse().ok().zip(all.trim().parse().ok()));
     let valid = numbers.filter(|(part, all)| (1..=*all).contains(part));
-    valid.ok_or("give it like 2/4, with the first number from 1 to the second")
+    valid.ok_or("expected I/N with I from 1 to N, such as 2/4")
 }
 
 pub async fn run(common: CommonFlags, args: Args) -> Result<ExitCode> {
     let Some(folder) = &args.suite else {
-        return pinion_eval::merge(&args.merge, args.out.as_deref().context("--merge needs --out.")?, args.json);
+        return pinion_eval::merge(&args.merge, args.out.as_deref().context("--merge requires --out.")?, args.json);
     };
     let (suite, options) = (Suite::read(folder, &args.case)?, common.agent_options(&args.agent)?);
     let [run, check] = [args.timeout, args.check_timeout].map(|seconds| Duration::from_secs(seconds.into()));

@@ -9,7 +9,7 @@ use pinion_text::tokens;
 pub fn run(options: &Options, search: &str) -> Result<()> {
     let mut models = Models::open(options)?.list();
     if models.is_empty() {
-        report("No provider is set up. Set a key's variable, or run `pinion auth login PROVIDER`.");
+        report("No provider is set up. Set an API key in the environment, or run `pinion auth login PROVIDER`.");
         return Ok(());
     }
     let search = search.to_lowercase();

@@ -121,7 +121,7 @@ struct Entry {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
     Ok((name.into(), value.into()))
 }
 
@@ -190,7 +190,8 @@ pub async fn run(args: Args) -> Result<()> {
         Action::Login { server, timeout } => {
             let command = server.command(&options, "login")?;
             let done = tokio::time::timeout(Duration::from_secs(timeout), ask_plugin(&options, &command)).await;
-            done.ok().with_context(|| format!("The sign-in was not finished in {timeout} s. --timeout allows more."))?
+            done.ok()
+                .with_context(|| format!("The sign-in timed out after {timeout} s. Use --timeout to wait longer."))?
         }
     }
 }

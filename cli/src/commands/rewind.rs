@@ -49,7 +49,7 @@ pub fn run(options: Options, args: Args) -> Result<()> {
         plan
     } else {
         let points: Vec<_> = rewinder.points()?.into_iter().map(RewindPoint::from).collect();
-        ensure!(!points.is_empty(), "There is no prompt to go back to. `pinion sessions --all` lists the sessions.");
+        ensure!(!points.is_empty(), "There is no prompt to rewind to. Run `pinion sessions --all` to list sessions.");
         let Some(wanted) = &args.prompt else { return list(&points) };
         let point = find_point(&points, wanted)?;
         let scope = match (args.files_only, args.conversation_only) {
@@ -58,15 +58,15 @@ pub fn run(options: Options, args: Args) -> Result<()> {
             _ => RewindScope::Both,
         };
         let plan = rewinder.plan(&point.entry_id, scope)?;
-        print_line(&format!("Go back to before: {}", title(point)))?;
+        print_line(&format!("Rewind to before: {}", title(point)))?;
         plan
     };
     plan_lines(&Rewound::from(&plan)).iter().try_for_each(|line| print_line(&format!("  {line}")))?;
-    ensure!(args.yes || is_confirmed()?, "Nothing was changed. To go ahead without being asked, add --yes.");
+    ensure!(args.yes || is_confirmed()?, "Nothing was changed. To skip confirmation, pass --yes.");
     // A signal stops the rewind between two files, so that it leaves no draft and can say what to do.
     let stop = pinion_console::signals::listen()?;
     rewinder.apply_until(&plan, &|| stop.borrow().is_some())?;
-    Ok(print_line("Done. `pinion rewind --undo` takes this back.")?)
+    Ok(print_line("Done. To undo, run `pinion rewind --undo`.")?)
 }
 
 fn list(points: &[RewindPoint]) -> Result<()> {
@@ -74,14 +74,14 @@ fn list(points: &[RewindPoint]) -> Result<()> {
         let time = local_time_ms(point.timestamp);
         print_line(&format!("{number:3}  {time}  {}  {}", if point.has_snapshot { '*' } else { ' ' }, title(point)))?;
     }
-    Ok(print_line("\n* Files were saved for this prompt. `pinion rewind NUMBER` shows what going back would change.")?)
+    Ok(print_line("\n* Files were saved for this prompt. Run `pinion rewind NUMBER` to preview the changes.")?)
 }
 
 fn is_confirmed() -> Result<bool> {
     let mut answer = String::new();
     if io::stdin().is_terminal() {
-        eprint!("Go ahead? [y/N] ");
-        io::stdin().read_line(&mut answer).context("The answer cannot be read")?;
+        eprint!("Continue? [y/N] ");
+        io::stdin().read_line(&mut answer).context("Cannot read the answer")?;
     }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

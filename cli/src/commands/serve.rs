@@ -62,7 +62,7 @@ pub async fn run(common: CommonFlags, args: Args) -> Result<()> {
     let mut server = Server::bind(options)?;
     (server.idle_timeout, server.exits_when_idle) =
         (Duration::from_secs(args.idle_timeout.into()), args.exit_when_idle);
-    report(&format!("Serving at {}. `pinion attach` opens a session here.", folder.join("socket").display()));
+    report(&format!("Serving at {}. Run `pinion attach` to open a session.", folder.join("socket").display()));
     if let Some(address) = tcp.as_ref().and_then(Listener::address) {
         let scheme = if tls.is_some() { "tls" } else { "tcp" };
         report(&format!("Serving at {scheme}://{address} too, with the token in {}", folder.join("token").display()));
@@ -78,10 +78,10 @@ async fn relay(options: &Options) -> Result<()> {
     loop {
         match pinion_serve::relay(folder.clone(), tokio::io::stdin(), tokio::io::stdout()).await {
             Err(Error::NoServer(_)) if began.elapsed() > START_TIMEOUT => {
-                bail!("The server did not start. {} may say why.", folder.join("log").display())
+                bail!("The server failed to start. See {}.", folder.join("log").display())
             }
             Err(Error::NoServer(_)) if started.is_none() => {
-                started = Some(start_server(&folder).context("No server can be started")?)
+                started = Some(start_server(&folder).context("Cannot start the server")?)
             }
             Err(Error::NoServer(_)) => tokio::time::sleep(Duration::from_millis(20)).await,
             ended => return Ok(ended?),

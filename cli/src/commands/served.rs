@@ -93,7 +93,10 @@ impl Command {
 }
 
 async fn attach(options: Options, args: Attach) -> Result<ExitCode> {
-    ensure!(pinion_interface::is_attended(), "attach needs a terminal. `pinion send` takes a prompt without one.");
+    ensure!(
+        pinion_interface::is_attended(),
+        "attach requires a terminal. To send a prompt without one, run `pinion send MESSAGE`."
+    );
     let is_local = args.server.is_local();
     let (client, target) = (args.server.connect(&options).await?, args.which.target(args.session, &options, is_local));
     let workspace = target.workspace.clone().filter(|_| is_local).unwrap_or_else(|| options.workspace.clone());
@@ -150,7 +153,7 @@ async fn send(options: Options, args: Send) -> Result<()> {
     let answer = tokio::select! {
         never = refusing => never,
         answer = client.send(pinion_rpc::Command::Prompt { typed, streaming_behavior: Some(queue) }) => answer?,
-        () = timed_out => anyhow::bail!("The server has gone, and it is not known whether it took the prompt."),
+        () = timed_out => anyhow::bail!("The server disconnected. It may or may not have received the prompt."),
     };
     if let Answer::Prompt { disposition: Disposition::Queued } = answer {
         report("The session is busy, so the prompt is queued.");
@@ -176,7 +179,7 @@ async fn list(options: Options, args: Ps) -> Result<()> {
         return sessions.iter().try_for_each(|session| Ok(print_line(&serde_json::to_string(session)?)?));
     }
     if sessions.is_empty() {
-        report("No session is loaded. `pinion attach` and `pinion send` begin one.");
+        report("No session is loaded. Start one with `pinion attach` or `pinion send MESSAGE`.");
         return Ok(());
     }
     let row = |Summary { id, workspace, title, model, state, is_loaded, clients, cost, .. }: Summary| {
@@ -221,12 +224,12 @@ impl ServerFlags {
             (None, None) => Address::local(options)?,
             (None, Some(Some((scheme @ ("tcp" | "tls"), rest)))) => {
                 let token = std::env::var(TOKEN_VARIABLE).ok().context(format!(
-                    "Set {TOKEN_VARIABLE} to what the file server/token in the server's agent directory holds."
+                    "Set {TOKEN_VARIABLE} to the contents of server/token in the server's agent directory."
                 ))?;
                 let host_and_port = rest.trim_end_matches('/').into();
                 Address::Tcp { host_and_port, token: token.trim().into(), tls: scheme == "tls" }
             }
-            (None, Some(_)) => bail!("--server takes tcp://HOST:PORT or tls://HOST:PORT. For ssh, use --via."),
+            (None, Some(_)) => bail!("--server must be tcp://HOST:PORT or tls://HOST:PORT. For ssh, use --via."),
         };
         Ok(Client::connect(address).await?)
     }

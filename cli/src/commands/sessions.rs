@@ -7,7 +7,7 @@ use pinion::tree::store::{Listed, Overview, search};
 use pinion::{Options, Sessions, StoreKind};
 use pinion_console::messages::{local_time, short_id};
 use pinion_console::{print_line, report, shorten};
-use pinion_text::dollars;
+use pinion_text::{counted, dollars};
 use serde_json::json;
 
 #[derive(Debug, clap::Args)]
@@ -64,11 +64,11 @@ pub fn run(options: Options, args: Args) -> Result<()> {
             }
         }
     }
-    ensure!(failed == 0, "{failed} session(s) were skipped.");
+    ensure!(failed == 0, "Skipped {}.", counted(failed, "session"));
     printed?;
     if shown == 0 {
-        let hint = if args.all { "" } else { " --all looks in every folder." };
-        report(&format!("No session was found.{hint}"));
+        let hint = if args.all { "" } else { " Use --all to search every folder." };
+        report(&format!("No sessions found.{hint}"));
     }
     Ok(())
 }
@@ -110,7 +110,7 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
 
 /// Carries out `--export`.
 pub fn export(options: &Options, session: &str, rest: &[String]) -> Result<()> {
-    ensure!(rest.len() <= 1, "--export takes a session and, if you like, one path for the page.");
+    ensure!(rest.len() <= 1, "Too many arguments. Usage: pinion --export SESSION [FILE].");
     let sessions = options.sessions()?;
     let page = sessions.export(&sessions.find(session)?, rest.first().map(Path::new))?;
     Ok(print_line(&format!("Exported to {}", page.display()))?)

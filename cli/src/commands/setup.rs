@@ -20,10 +20,10 @@ pub struct ImportArgs {
 pub fn import(options: Options, args: ImportArgs) -> Result<()> {
     let context = options.context()?;
     let from = args.from.or_else(|| context.pi_directory());
-    let from = from.context("pi's folder was not found at ~/.pi/agent. Name it with --from")?;
+    let from = from.context("pi's folder was not found at ~/.pi/agent. Specify it with --from DIR")?;
     let imported = pinion::import_from_pi(&context, &from)?;
     print_line(&pinion_console::messages::imported(&imported).join("\n"))?;
-    ensure!(imported.failed.is_empty(), "The import is not complete. Mend what is named above, and run it again.");
+    ensure!(imported.failed.is_empty(), "The import is incomplete. Fix the errors above and run it again.");
     Ok(())
 }
 

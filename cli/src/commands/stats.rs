@@ -72,7 +72,7 @@ pub fn run(options: Options, args: Args) -> Result<()> {
         }
     }
     if seen.is_empty() {
-        report(&format!("No session was used since {first_day}. --days looks further back."));
+        report(&format!("No sessions since {first_day}. Use --days N to look further back."));
         return Ok(());
     }
     for (index, (by, rows)) in tables.into_iter().enumerate() {

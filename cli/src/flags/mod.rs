@@ -68,7 +68,8 @@ impl CommonFlags {
     }
 
     pub fn options(&self) -> anyhow::Result<Options> {
-        let workspace = std::env::current_dir().context("The current folder is gone. Change to another")?;
+        let workspace =
+            std::env::current_dir().context("The current folder no longer exists. Change to another folder")?;
         let verbose = self.verbose;
         Ok(Options {
             agent_dir: self.agent_dir.clone(),

@@ -244,7 +244,7 @@ impl Listeners {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A run is going on.
-    #[error("The agent is already running. Steer it, queue a follow-up, or wait until it settles.")]
+    #[error("The agent is already running. Steer it, queue a follow-up, or wait until it finishes.")]
     Busy,
     /// The transcript could not be read or added to.
     #[error(transparent)]
@@ -253,6 +253,6 @@ pub enum Error {
     #[error("{0}")]
     Compaction(String),
     /// A compaction or a summary was aborted. The history is as it was.
-    #[error("It was aborted, and the history is as it was.")]
+    #[error("Aborted. The history is unchanged.")]
     Aborted,
 }

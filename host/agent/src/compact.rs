@@ -115,7 +115,7 @@ impl Hold<'_> {
         let setup = self.unless_aborted(self.agent.setup().routed(true)).await.ok_or(Error::Aborted)?;
         let job = job(&setup, None, items, Past { first_request: None, checkpoint }, instructions);
         let accept = |plan: Plan| {
-            let (_, checkpoint) = plan.cut.ok_or("it gave no summary")?;
+            let (_, checkpoint) = plan.cut.ok_or("it returned no summary")?;
             check::check_summary(&checkpoint).map(|()| checkpoint)
         };
         self.request_plan(&setup, compactor, &job, accept).await.map(Some)
@@ -132,7 +132,7 @@ impl Hold<'_> {
         let (what, kind) =
             if job.reason.is_some() { ("Compaction", "compaction") } else { ("The branch summary", "branch_summary") };
         let failed =
-            |reason: String| Error::Compaction(format!("{what} failed, and the history is as it was. {reason}"));
+            |reason: String| Error::Compaction(format!("{what} failed, so the history is unchanged. {reason}"));
         let (listeners, reason, written) = (self.agent.listeners.clone(), job.reason, self.agent.summary_bytes.clone());
         written.store(0, Ordering::Relaxed);
         let access = SideRequester::new(setup.clone(), Purpose::Summary { listeners, reason, written });
@@ -140,7 +140,7 @@ impl Hold<'_> {
             None => Err(Error::Aborted),
             Some(Err(reason)) => Err(failed(reason)),
             Some(Ok(plan)) => {
-                accept(plan).map_err(|fault| failed(format!("The strategy's answer was refused: {fault}.")))
+                accept(plan).map_err(|fault| failed(format!("The strategy's result was rejected: {fault}.")))
             }
         };
         let usage = Some(*access.spent.lock().unwrap()).filter(|usage| usage.total_tokens > 0);

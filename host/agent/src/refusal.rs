@@ -96,7 +96,7 @@ impl ReductionSearch {
         let thinking = self.current.thinking.then(|| "the model's earlier thinking".into());
         let parts = [counted(images, "image"), counted(self.current.pieces.len() - images, "text"), thinking];
         let parts = parts.into_iter().flatten().collect::<Vec<String>>().join(" and ");
-        format!("{refusal} So pinion has left out {parts}, and goes on. The session still holds everything.")
+        format!("{refusal} Retrying without {parts}. Nothing was removed from the session.")
     }
 }
 

@@ -106,7 +106,7 @@ async fn gather(
     };
     let failure = match ending {
         Ok(completion) if completion.stop_reason == StopReason::Length && filled_window(&builder.message, &model) => {
-            let message = "The context fills the model's window, which left no room for a reply.".into();
+            let message = "The model's context window is full, leaving no room for a reply.".into();
             Failure { kind: FailureKind::Overflow, message, retry_after: None }
         }
         Ok(completion) => {

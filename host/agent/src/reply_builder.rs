@@ -56,11 +56,11 @@ impl ReplyBuilder {
         for event in batch {
             self.bytes += EVENT_BYTES + size(&event);
             if self.bytes > MAX_REPLY_BYTES {
-                return Err(Failure::fatal(format!("The reply passed the limit of {} MiB.", MAX_REPLY_BYTES >> 20)));
+                return Err(Failure::fatal(format!("The reply exceeded the limit of {} MiB.", MAX_REPLY_BYTES >> 20)));
             }
             let updates = self.step(event).ok_or_else(|| {
                 let api = &self.model.api;
-                Failure::fatal(format!("The {api} adapter sent an event that fits no block of the reply."))
+                Failure::fatal(format!("The {api} adapter sent an event that matches no block of the reply."))
             })?;
             events.extend(updates.into_iter().map(|update| self.event(update)));
         }

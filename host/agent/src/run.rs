@@ -15,7 +15,7 @@ use crate::context::{self, is_image, pieces_of};
 use crate::run_state::RunState;
 use crate::{Agent, Context, Error, Failure, FailureKind, Hold, Note, Request, Setup, compaction, reply, spans};
 
-const EMPTY_REPLY_PROMPT: &str = "[Your reply was empty. Go on with the task, or say where it stands.]";
+const EMPTY_REPLY_PROMPT: &str = "[Your reply was empty. Continue the task, or report its status.]";
 
 /// How a run ended.
 #[derive(Clone, Debug)]

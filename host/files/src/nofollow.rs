@@ -105,7 +105,7 @@ pub fn handle(real: &Path) -> io::Result<std::os::fd::OwnedFd> {
 }
 
 fn open_entry(folder: &Dir, name: &OsStr, flags: OFlags) -> io::Result<File> {
-    debug_assert!(!name.as_encoded_bytes().contains(&b'/'), "a link before the last name would be followed");
+    debug_assert!(!name.as_encoded_bytes().contains(&b'/'), "a parent folder in the path is a symlink");
     let mut options = OpenOptions::new();
     options.read(!flags.contains(OFlags::WRONLY)).write(flags.intersects(OFlags::WRONLY | OFlags::RDWR));
     options.follow(FollowSymlinks::No).custom_flags(flags.bits() as i32);
@@ -162,7 +162,7 @@ pub(crate) fn lock_named(file: &File, folder: &Dir, name: &OsStr) -> io::Result<
     // Any other error comes from a file system without locks, which still has to hold files.
     while let Err(TryLockError::WouldBlock) = file.try_lock() {
         if Instant::now() > deadline {
-            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "another program keeps it locked"));
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "it is locked by another process"));
         }
         std::thread::sleep(POLL_INTERVAL);
     }

@@ -33,7 +33,7 @@ pub struct Move {
 }
 
 /// Why a front end takes no [`Step`].
-pub const NEEDS_TERMINAL: &str = "The program that runs this session cannot do that for a plugin.";
+pub const NEEDS_TERMINAL: &str = "The program running this session does not support that action.";
 
 /// An error is a sentence for the plugin's author or its user.
 pub type Outcome<T> = Result<T, String>;

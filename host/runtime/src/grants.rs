@@ -85,14 +85,14 @@ impl Caller {
             return Ok(());
         }
         let remedy = match asked {
-            None if right == Right::Setting => "Its manifest has to list that under settings.".into(),
-            None if right == Right::Endpoints => "Its manifest has to name a list under endpoints.".into(),
-            None => format!("Its manifest has to ask for that under capabilities.{}.", right.name()),
+            None if right == Right::Setting => "Its manifest must list that under settings.".into(),
+            None if right == Right::Endpoints => "Its manifest must specify a list under endpoints.".into(),
+            None => format!("Its manifest must request that under capabilities.{}.", right.name()),
             Some(_) if self.plugin.script().is_some() => self.remedy_for_script(right.name()),
             Some(_) => format!("To allow it, the user can load or install the plugin with --grant {}.", right.name()),
         };
         let (name, action) = (self.plugin.name(), action());
-        Err(self.refuse(format!("The plugin {name} was not granted the right to {action}. {remedy}")))
+        Err(self.refuse(format!("The plugin {name} does not have permission to {action}. {remedy}")))
     }
 
     pub fn remedy_for_script(&self, capability: &str) -> String {

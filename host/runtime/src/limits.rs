@@ -96,7 +96,7 @@ impl Meter {
             let mut reading = self.0.lock().unwrap();
             reading.used += cpu_time().saturating_sub(before);
             if polled.is_pending() && reading.used > budget {
-                let reason = format!("it computed for more than {budget:?}, the limit set by pluginLimits.computeMs");
+                let reason = format!("it ran for more than {budget:?}, the limit set by pluginLimits.computeMs");
                 return Poll::Ready(Err(wasmtime::Error::msg(reason)));
             }
             polled

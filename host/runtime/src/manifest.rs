@@ -224,7 +224,7 @@ impl Manifest {
             return Err(format!("its manifest is over the limit of {} MiB", MAX_MANIFEST_BYTES >> 20));
         }
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-        let manifest: Self = serde_json::from_slice(json).map_err(|cause| format!("its manifest is wrong: {cause}"))?;
+        let manifest: Self = serde_json::from_slice(json).map_err(|cause| format!("invalid manifest: {cause}"))?;
         check_names([&manifest.name])?;
         if manifest.name.eq_ignore_ascii_case(HOST_NAME) {
             return Err(format!("no plugin can be named {}", manifest.name));
@@ -238,7 +238,7 @@ impl Manifest {
         manifest.tools.iter().try_for_each(|tool| check_tool(&tool.definition))?;
         manifest.asked().0.iter().try_for_each(check_capability)?;
         if let Some(event) = manifest.hooks.iter().find(|event| !EVENTS.contains(&event.as_str())) {
-            return Err(format!("its manifest lists the event {event:?}, which is none of {}", EVENTS.join(", ")));
+            return Err(format!("its manifest lists the event {event:?}, which is not one of {}", EVENTS.join(", ")));
         }
         Ok(manifest)
     }
@@ -307,7 +307,7 @@ pub(crate) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Re
     for name in names {
         if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.chars().all(allowed) || name.starts_with('-') {
             return Err(format!(
-                "the name {name:?} must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`, and not begin with `-`"
+                "the name {name:?} must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`, and not start with `-`"
             ));
         }
         if !seen.insert(name) {

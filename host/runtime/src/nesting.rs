@@ -63,10 +63,10 @@ impl Nesting {
     pub(crate) fn admit(&self) -> Result<usize, Error> {
         match self.calls.fetch_add(1, Ordering::Relaxed) + 1 {
             _ if self.depth >= MAX_DEPTH => {
-                Err(error(ErrorKind::TooLarge, format!("Plugins' calls can be nested {MAX_DEPTH} deep.")))
+                Err(error(ErrorKind::TooLarge, format!("Plugins' calls can be nested at most {MAX_DEPTH} deep.")))
             }
             number @ ..=MAX_NESTED_CALLS => Ok(number),
-            _ => Err(error(ErrorKind::TooLarge, format!("One call can lead to {MAX_NESTED_CALLS} others."))),
+            _ => Err(error(ErrorKind::TooLarge, format!("A call can make at most {MAX_NESTED_CALLS} nested calls."))),
         }
     }
 }

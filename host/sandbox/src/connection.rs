@@ -112,7 +112,7 @@ async fn handshake(socket: &mut UnixStream, setup: &impl Serialize) -> io::Resul
     let (attached, mut line) = (receive(socket).await?, String::new());
     BufReader::new(socket).read_line(&mut line).await?;
     let result: StartResult =
-        serde_json::from_str(&line).unwrap_or_else(|_| Err("the supervisor ended as it started".into()));
+        serde_json::from_str(&line).unwrap_or_else(|_| Err("the supervisor exited at startup".into()));
     Ok((result.map_err(io::Error::other)?, attached))
 }
 

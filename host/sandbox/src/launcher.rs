@@ -124,7 +124,7 @@ impl Launcher {
             }
             failed = Some(supervisor);
         }
-        Err(io::Error::other("the sandbox's supervisor ended before it could start the command"))
+        Err(io::Error::other("the sandbox's supervisor exited before it could start the command"))
     }
 
     /// The current supervisor, or a new one if that is `failed` or its rules are out of date.
@@ -220,7 +220,7 @@ impl Launcher {
         if let Some(folder) = exposed.filter(|_| !open.namespaces && cfg!(target_os = "linux")) {
             return Err(io::Error::other(format!(
                 "without namespaces it cannot protect {} inside a writable folder, so start pinion in a folder that \
-                 does not hold it",
+                 does not contain it",
                 folder.display()
             )));
         }

@@ -27,7 +27,7 @@ impl Mode {
 }
 
 fn unknown_mode(name: &str) -> String {
-    format!("there is no sandbox mode `{name}`; use {}", Mode::ALL.map(|mode| mode.to_string()).join(", "))
+    format!("unknown sandbox mode `{name}`; use {}", Mode::ALL.map(|mode| mode.to_string()).join(", "))
 }
 
 impl TryFrom<String> for Mode {

@@ -125,7 +125,7 @@ impl SandboxRequest {
             Permission::Fetch { .. } => "Let the agent fetch this with your git credentials?",
             Permission::Push { .. } => "Let the agent push with your git credentials?",
             Permission::GitConfig { .. } => "Let the agent change git's config?",
-            Permission::Unconfined { .. } => "Run this once outside the sandbox, with all of your rights?",
+            Permission::Unconfined { .. } => "Run this once outside the sandbox, with your full permissions?",
         }
     }
 
@@ -154,7 +154,7 @@ impl SandboxRequest {
         };
         let asker = match &self.running {
             Some(command) => format!("Running: {command:?}"),
-            None => format!("Asked through the plugin {}.", self.plugin),
+            None => format!("Requested by the plugin {}.", self.plugin),
         };
         format!("{}\n\n{risk}{asker}", self.subject())
     }
@@ -162,7 +162,7 @@ impl SandboxRequest {
     /// The explanation for a dialog that takes only a yes or a no.
     pub fn explanation_of_yes(&self) -> String {
         let lasts =
-            if self.permission.usual_lifetime() == Lifetime::Session { " A yes holds for this session." } else { "" };
+            if self.permission.usual_lifetime() == Lifetime::Session { " Applies to the whole session." } else { "" };
         self.explanation() + lasts
     }
 }

@@ -108,7 +108,7 @@ impl Storage {
 
     fn take_layer(&self, workspaces: &Path) -> io::Result<Layer> {
         let folder = resolve::real_path(&workspaces.join(&self.id))?;
-        make_private_folder(&folder).context(format_args!("cannot make {}", folder.display()))?;
+        make_private_folder(&folder).context(format_args!("cannot create {}", folder.display()))?;
         fs::write(folder.join(WORKSPACE_FILE), self.workspace.as_os_str().as_encoded_bytes())?;
         let (workspaces, temp_base, id) = (workspaces.to_owned(), self.temp_base.clone(), self.id.clone());
         std::thread::Builder::new().spawn(move || prune(&workspaces, &temp_base, &id))?;

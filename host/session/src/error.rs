@@ -12,37 +12,37 @@ pub enum Error {
     #[error("Cannot read the session {location}: {cause}.")]
     Read { location: String, cause: io::Error },
     #[error(
-        "Cannot save the session {location}: {cause}. All that was saved before is intact. \
-         Mend that and continue with -c, or run with --no-session."
+        "Cannot save the session {location}: {cause}. Earlier entries are intact. Fix that and run `pinion -c`, or run \
+         with --no-session."
     )]
     Write { location: String, cause: io::Error },
     #[error(
-        "Another program has removed or changed entries of the session {location}, so nothing more is added to it. \
-         Start pinion again with -c to go on with what it holds now."
+        "Another program has removed or changed entries of the session {location}, so it can no longer be saved. Run \
+         `pinion -c` to resume from its current contents."
     )]
     Changed { location: String },
-    #[error("{location} is not a session: its first line is no session header. It was left as it is.")]
+    #[error("{location} is not a session: its first line is not a session header. It was not modified.")]
     NotASession { location: String },
-    #[error("{location} is a version {version} session, which only a newer pinion can open. It was left as it is.")]
+    #[error("{location} is a version {version} session, which only a newer pinion can open. It was not modified.")]
     Version { location: String, version: u64 },
-    #[error("{path} is not a database of pinion's sessions. It was left as it is. Move it, or choose another path.")]
+    #[error("{path} is not a pinion session database. It was not modified. Move it, or choose another path.")]
     NotADatabase { path: String },
-    #[error("{path} has schema version {version}, which only a newer pinion can use. It was left as it is.")]
+    #[error("{path} has schema version {version}, which only a newer pinion can use. It was not modified.")]
     Schema { path: String, version: i64 },
     #[error(
-        "The session {location} is in use by another pinion. \
-         Wait for that one to end, or go on in a copy with --fork {location}"
+        "The session {location} is in use by another pinion process. Wait for it to exit, or resume a copy with \
+         `pinion --fork {location}`"
     )]
     InUse { location: String },
-    #[error("There is already a session at {location}. It was left as it is. Open that one, or choose another id.")]
+    #[error("There is already a session at {location}. It was not modified. Open that one, or choose another id.")]
     Exists { location: String },
-    #[error("The session {location} was opened only for reading, so nothing can be added to it.")]
+    #[error("The session {location} was opened read-only, so nothing can be added to it.")]
     ReadOnly { location: String },
-    #[error("{path} is write-protected. Make it writable, or go on in a copy of the session with --fork.")]
+    #[error("{path} is write-protected. Make it writable, or resume a copy with `pinion --fork SESSION`.")]
     WriteProtected { path: String },
     #[error("Cannot remove the session {location}: {cause}.")]
     Remove { location: String, cause: io::Error },
-    #[error("The lane {name:?} is already open. Use the handle that you have, or another name.")]
+    #[error("The lane {name:?} is already open. Use the existing handle, or another name.")]
     LaneInUse { name: String },
 }
 

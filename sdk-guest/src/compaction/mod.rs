@@ -49,7 +49,7 @@ pub fn abridged(text: &str, bytes: usize) -> String {
         return text.into();
     }
     let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
-    format!("{}\n[{} bytes are left out here]\n{}", &text[..head], tail - head, &text[tail..])
+    format!("{}\n[{} bytes omitted]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
 #[cfg(test)]

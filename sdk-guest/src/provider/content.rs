@@ -51,7 +51,7 @@ impl ToolResultMessage {
         match joined_text(&self.content) {
             text if !is_blank(&text) => text,
             _ if images(&self.content).next().is_some() => "(The result is an image.)".into(),
-            _ => "(The tool gave no output.)".into(),
+            _ => "(The tool returned no output.)".into(),
         }
     }
 }

@@ -49,7 +49,7 @@ impl Model {
             // The position is in the host's copy, and would mislead someone who looks in the file.
             let cause = cause.to_string();
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-            Failure::fatal(format!("In models.json, {name} of {}/{} is wrong: {cause}.", self.provider, self.id))
+            Failure::fatal(format!("In models.json, {name} of {}/{} is invalid: {cause}.", self.provider, self.id))
         })
     }
 }

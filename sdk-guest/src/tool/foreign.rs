@@ -17,10 +17,10 @@ pub fn text(text: String, max_bytes: usize) -> String {
     }
     let (end, start) = (text.floor_char_boundary(max_bytes / 2), text.ceil_char_boundary(text.len() - max_bytes / 2));
     let whole = match save(".txt", text.as_bytes()) {
-        Ok(path) => format!("All of it is in {path}"),
+        Ok(path) => format!("The full output is in {path}"),
         Err(error) => format!("It could not be saved. {}", error.message),
     };
-    format!("{}\n[{} are left out here. {whole} ]\n{}", &text[..end], size((start - end) as u64), &text[start..])
+    format!("{}\n[{} omitted. {whole} ]\n{}", &text[..end], size((start - end) as u64), &text[start..])
 }
 
 /// An image if every model takes it, and otherwise a note on the file that the data is now in.
@@ -28,7 +28,7 @@ pub fn binary(mime_type: &str, base64: &str) -> Content {
     let base64: String = base64.split_ascii_whitespace().collect();
     let label: String = mime_type.chars().filter(char::is_ascii_graphic).take(100).collect();
     let Ok(bytes) = BASE64_STANDARD.decode(&base64) else {
-        return Content::Text(format!("[Data of the type {label} is left out, because it is not base64.]"));
+        return Content::Text(format!("[Data of the type {label} was omitted: it is not valid base64.]"));
     };
     let kind = image_kind(&bytes);
     let fits = imagesize::blob_size(&bytes).is_ok_and(|it| (1..=MAX_SIDE).contains(&it.width.max(it.height)));
@@ -38,7 +38,7 @@ pub fn binary(mime_type: &str, base64: &str) -> Content {
     let subtype =
         label.rsplit('/').next().filter(|it| (1..=4).contains(&it.len()) && it.chars().all(char::is_alphanumeric));
     Content::Text(match save(&format!(".{}", kind.or(subtype).unwrap_or("bin")), &bytes) {
-        Ok(path) if kind.is_some() => format!("[The image is too large to show as it is. To see it, read {path} ]"),
+        Ok(path) if kind.is_some() => format!("[The image is too large to show directly. To see it, read {path} ]"),
         Ok(path) => format!("[{} of the type {label} are in {path} ]", size(bytes.len() as u64)),
         Err(error) => format!("[Data of the type {label} could not be saved. {}]", error.message),
     })

@@ -155,7 +155,7 @@ impl<T: Tool> contract::Guest for Exported<T> {
         log_panics();
         let is_nested = call.parent.is_some();
         let outcome = serde_json::from_str::<T>(&call.arguments)
-            .map_err(|cause| Failure(format!("The arguments of {} are wrong: {cause}.", call.name)))
+            .map_err(|cause| Failure(format!("Invalid arguments for {}: {cause}.", call.name)))
             .and_then(|tool| tool.run(&Call { id: call.id, name: call.name, is_nested, progress: Some(progress) }));
         outcome.unwrap_or_else(|Failure(message)| Output::text(message).failed()).0
     }

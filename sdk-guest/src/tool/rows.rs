@@ -27,8 +27,11 @@ impl Rows {
         if shown.cut_by.is_none() {
             return result;
         }
-        let note =
-            format!("Cut at {}, after {} lines. Ask for less to see the rest.", size(MAX_BYTES as u64), shown.lines);
+        let note = format!(
+            "Truncated at {}, after {} lines. Ask for less to see the rest.",
+            size(MAX_BYTES as u64),
+            shown.lines
+        );
         result.note(note, "truncation", shown.details(rows.len() as u64, all.len() as u64))
     }
 
@@ -77,6 +80,6 @@ mod tests {
     fn a_higher_limit_is_not_offered_when_it_cannot_help() {
         let rows = Rows::new(vec!["x".repeat(1023); 60]).more_than(60, "names", "reached");
         assert_eq!(rows.text.len(), MAX_BYTES);
-        assert_eq!(rows.notes, ["Cut at 50 KB, after 50 lines. Ask for less to see the rest."]);
+        assert_eq!(rows.notes, ["Truncated at 50 KB, after 50 lines. Ask for less to see the rest."]);
     }
 }

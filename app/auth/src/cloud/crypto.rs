@@ -38,6 +38,6 @@ impl CryptoProvider for Ring {
             key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message, &mut signature).ok()?;
             Some(signature)
         };
-        signed().ok_or_else(|| Error::credential_invalid("its private_key is no RSA key of 2048 bits or more"))
+        signed().ok_or_else(|| Error::credential_invalid("its private_key is not an RSA key of at least 2048 bits"))
     }
 }

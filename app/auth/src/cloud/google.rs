@@ -31,7 +31,7 @@ impl Google {
         };
         let name = |name| {
             let is_plain = |value: &&str| value.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c));
-            variable(name).filter(is_plain).ok_or(format!("{name} has to be set to a name"))
+            variable(name).filter(is_plain).ok_or(format!("{name} must be set to a valid name"))
         };
         let (project, place) = (name("GOOGLE_CLOUD_PROJECT")?, name("GOOGLE_CLOUD_LOCATION")?);
         let host = match place {
@@ -52,10 +52,10 @@ impl Google {
 
     /// A bearer token, and the project that pays for its use if the file names one.
     pub async fn token(&self, machine: &Machine) -> Result<(String, Option<String>), Refusal> {
-        let none = "there are no Google credentials. Run `gcloud auth application-default login`";
+        let none = "no Google credentials were found. Run `gcloud auth application-default login`";
         let path = Self::file(|name| machine.variable(name)).ok_or(none.to_owned())?.to_string_lossy().into_owned();
         // serde's own message could quote a secret.
-        let wrong = |_| format!("{path} is no file of Google credentials");
+        let wrong = |_| format!("{path} is not a valid Google credentials file");
         let file: Value = serde_json::from_slice(&machine.file_read(&path).await?).map_err(wrong)?;
         let (mut held, context) = (self.0.lock().await, machine.context());
         if !held.as_ref().is_some_and(Credential::is_valid) {
@@ -73,8 +73,10 @@ impl Google {
                 _ => StaticCredentialProvider::new(file.to_string()).provide_credential(&context).await?,
             };
         }
-        let token =
-            held.as_ref().and_then(|held| held.token.as_ref()).ok_or_else(|| format!("{path} gave no token"))?;
+        let token = held
+            .as_ref()
+            .and_then(|held| held.token.as_ref())
+            .ok_or_else(|| format!("no token was returned for {path}"))?;
         Ok((token.access_token.clone(), file["quota_project_id"].as_str().map(Into::into)))
     }
 }

@@ -48,7 +48,7 @@ impl fmt::Debug for Machine {
 impl FileRead for Machine {
     async fn file_read(&self, path: &str) -> reqsign_core::Result<Vec<u8>> {
         let bytes = tokio::fs::read(path).await;
-        let bytes = bytes.map_err(|cause| Error::unexpected(format!("{path} cannot be read")).with_source(cause))?;
+        let bytes = bytes.map_err(|cause| Error::unexpected(format!("cannot read {path}")).with_source(cause))?;
         Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).into())
     }
 }

@@ -71,14 +71,14 @@ pub(super) async fn sign_in(
     let query = tokio::select! {
         query = called_back(listener, &expected) => query,
         Some(address) = ui.pasted() => {
-            expected.callback(&address).ok_or("that is not the address where this sign-in ended")?
+            expected.callback(&address).ok_or("that is not the redirect URL of this sign-in")?
         }
-        () = tokio::time::sleep(CALLBACK_TIMEOUT) => return Err("the browser did not come back within ten minutes".into()),
+        () = tokio::time::sleep(CALLBACK_TIMEOUT) => return Err("the browser did not respond in 10 minutes".into()),
     };
     if let Some(issuer) = &oauth.issuer
         && query.get("iss").map_or(issuer.is_always_named, |named| *named != issuer.id)
     {
-        return Err(format!("the browser came back with an answer that is not from {}", issuer.id));
+        return Err(format!("the authorization response is not from {}", issuer.id));
     }
     let Some(code) = query.get("code") else {
         return Err(format!("the server said: {}", query.get("error_description").unwrap_or(&query["error"])));
@@ -99,9 +99,9 @@ pub(super) async fn sign_in(
 /// Listens for the browser, and returns the address to come back to, with its port.
 pub(super) async fn listen(redirect: Option<&str>) -> Result<(TcpListener, Url), String> {
     let parsed = Url::parse(redirect.unwrap_or(DEFAULT_REDIRECT)).ok().filter(is_plain_loopback);
-    let mut url = parsed.ok_or("the address to come back to must start with http://127.0.0.1 or http://localhost")?;
+    let mut url = parsed.ok_or("the redirect URL must start with http://127.0.0.1 or http://localhost")?;
     let port = url.port().unwrap_or(0);
-    let busy = |cause| format!("port {port} cannot be used ({cause}). End any other sign-in that is waiting");
+    let busy = |cause| format!("cannot listen on port {port} ({cause}). Cancel any other sign-in in progress");
     let address: IpAddr =
         if url.host_str() == Some("[::1]") { Ipv6Addr::LOCALHOST.into() } else { Ipv4Addr::LOCALHOST.into() };
     let listener = TcpListener::bind((address, port)).await.map_err(busy)?;
@@ -132,7 +132,7 @@ async fn answer(mut stream: TcpStream, expected: Expected) -> Option<Query> {
         }
     };
     let (status, text) = match query {
-        Some(_) => ("200 OK", "You can close this page, and go back to pinion.\n"),
+        Some(_) => ("200 OK", "You can close this page and return to pinion.\n"),
         None => ("404 Not Found", "This is not the sign-in that pinion is waiting for.\n"),
     };
     let headers = format!("content-type: text/plain\r\ncontent-length: {}\r\nconnection: close", text.len());

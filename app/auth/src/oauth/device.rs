@@ -24,5 +24,5 @@ pub(super) async fn sign_in(oauth: &OAuth, url: &str, http: &HttpClient, ui: &dy
         request.request_async(&transport, sleep, NO_DEADLINE).await
     };
     let answer = timeout(code.expires_in(), polling).await;
-    Ok(oauth.first_tokens(&answer.map_err(|_| "the code ran out before it was entered".to_owned())??, id)?)
+    Ok(oauth.first_tokens(&answer.map_err(|_| "the code expired before it was entered".to_owned())??, id)?)
 }

@@ -43,7 +43,7 @@ impl Discovery<'_> {
     pub fn allowed(&self, address: &str) -> Result<Url, String> {
         let url = protected(address)?;
         match is_loopback(&url) && !is_loopback(self.resource) {
-            true => Err(format!("the server names {address}, which is on this machine")),
+            true => Err(format!("the server points to {address}, which is a local address")),
             false => Ok(url),
         }
     }
@@ -90,7 +90,7 @@ impl Discovery<'_> {
         let found: ResourceMetadata = self.first(&addresses).await?.unwrap_or_default();
         match &found.resource {
             Some(claimed) if !Url::parse(claimed).is_ok_and(|claimed| contains(&claimed, self.resource)) => {
-                Err(format!("its metadata is for {claimed}, which is another server"))
+                Err(format!("its metadata is for {claimed}, which is a different server"))
             }
             _ => Ok(found),
         }

@@ -119,9 +119,9 @@ impl OAuth {
         installation: &str,
     ) -> Result<Grant, String> {
         if !self.is_complete() {
-            return Err(
-                "it needs a client id. Register an OAuth app there, and set oauth.clientId in models.json".into()
-            );
+            return Err("a client id is required. Register an OAuth app with the provider and set oauth.clientId in \
+                 models.json"
+                .into());
         }
         match (&self.authorize_url, &self.device_url) {
             (_, Some(url)) if prefers_device || self.authorize_url.is_none() => {
@@ -131,14 +131,14 @@ impl OAuth {
                 let callback = browser::listen(self.redirect_uri.as_deref()).await?;
                 browser::sign_in(self, url, callback, http, ui, installation).await
             }
-            _ => Err("its oauth in models.json has neither an authorizeUrl nor a deviceUrl".into()),
+            _ => Err("oauth.authorizeUrl or oauth.deviceUrl must be set in models.json".into()),
         }
     }
 
     /// The old refresh token may be spent afterwards, so save the result before anything else.
     pub async fn refresh(&self, http: &HttpClient, old: &Tokens) -> Result<Tokens, Refusal> {
         if old.refresh.is_empty() {
-            return Err("it has run out".to_owned().into());
+            return Err("it has expired".to_owned().into());
         }
         let (client, transport) = (self.client(&old.client_id)?, Transport { oauth: self, http });
         let token = RefreshToken::new(old.refresh.clone());
@@ -187,7 +187,7 @@ impl From<String> for Refusal {
 /// Codes and tokens travel only where nobody on the network can read them.
 fn protected(url: &str) -> Result<Url, String> {
     let parsed = Url::parse(url).ok().filter(|url| url.scheme() == "https" || is_plain_loopback(url));
-    parsed.ok_or_else(|| format!("{url:?} is no address that starts with https://"))
+    parsed.ok_or_else(|| format!("{url:?} is not an https:// URL"))
 }
 
 fn is_plain_loopback(url: &Url) -> bool {

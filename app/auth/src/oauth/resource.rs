@@ -62,13 +62,15 @@ impl ResourceOAuth {
         challenge: &str,
         earlier: Option<&ResourceSignIn>,
     ) -> Result<ResourceSignIn, String> {
-        let mut url = protected(url).map_err(|_| "tokens are sent only to an address that starts with https://")?;
+        let mut url = protected(url).map_err(|_| "tokens are only sent to https:// URLs")?;
         url.set_query(None);
         url.set_fragment(None);
         let discovery = Discovery { http, resource: &url };
         let resource = discovery.resource(parameter(challenge, "resource_metadata").as_deref()).await?;
         let server = match &self.auth_server_metadata_url {
-            Some(given) => discovery.first(&[protected(given)?]).await?.ok_or(format!("{given} holds no metadata"))?,
+            Some(given) => {
+                discovery.first(&[protected(given)?]).await?.ok_or(format!("no OAuth metadata found at {given}"))?
+            }
             None => {
                 let server = discovery.server(resource.authorization_servers.first()).await?;
                 let named =
@@ -80,7 +82,7 @@ impl ResourceOAuth {
             }
         };
         if server.code_challenge_methods_supported.as_ref().is_some_and(|known| !known.iter().any(|it| it == "S256")) {
-            return Err(format!("{} does not offer PKCE", server.issuer));
+            return Err(format!("{} does not support PKCE", server.issuer));
         }
 
         let advertised = self.scope.is_empty().then(|| resource.scopes_supported.join(" "));
@@ -141,8 +143,10 @@ impl ResourceOAuth {
             return Ok((document.clone(), None));
         }
         let remedy = format!("Register a client at {}, and set oauth.clientId and oauth.callbackPort", server.issuer);
-        let url =
-            server.registration_endpoint.as_ref().ok_or(format!("it lets no client register itself. {remedy}"))?;
+        let url = server
+            .registration_endpoint
+            .as_ref()
+            .ok_or(format!("the server does not support dynamic client registration. {remedy}"))?;
         let method = first_known(&["none", "client_secret_basic", "client_secret_post"]);
         let wanted = json!({
             "client_name": self.client_name.as_deref().unwrap_or("pinion"),
@@ -153,7 +157,7 @@ impl ResourceOAuth {
             "token_endpoint_auth_method": method,
         });
         let given = post_json(http, url, &wanted, &[]).await;
-        let given = given.map_err(|reason| format!("pinion could not register, because {reason}. {remedy}"))?;
+        let given = given.map_err(|reason| format!("client registration failed because {reason}. {remedy}"))?;
         let method = given["token_endpoint_auth_method"].as_str().unwrap_or(method);
         Ok((text(&given, "client_id")?.into(), sent_as(method, text(&given, "client_secret").ok())))
     }

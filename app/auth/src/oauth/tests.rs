@@ -23,7 +23,7 @@ async fn odd_answers_to_a_refresh_are_understood() {
     assert_eq!(server.received()[0].raw, form);
     for expected in [
         ("the server said: No to [redacted] and [redacted]", false),
-        ("the server's answer has no access_token", false),
+        ("the server's response is missing access_token", false),
         ("the server said: HTTP 503 Service Unavailable", true),
     ] {
         let refusal = oauth.refresh(&http, &old).await.err().unwrap();

@@ -109,5 +109,8 @@ async fn send(http: &HttpClient, request: HttpRequest, secrets: &[&str]) -> Resu
 }
 
 pub(super) fn text<'a>(answer: &'a Value, name: &str) -> Result<&'a str, String> {
-    answer[name].as_str().filter(|text| !text.is_empty()).ok_or_else(|| format!("the server's answer has no {name}"))
+    answer[name]
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| format!("the server's response is missing {name}"))
 }

@@ -7,7 +7,7 @@ async function handle(event) {
   if (event.tag === "tool-call") {
     const { path } = JSON.parse(event.val.arguments);
     if (typeof path === "string" && path.endsWith(".env")) {
-      return { tag: "block", val: `${path} holds secrets.` };
+      return { tag: "block", val: `${path} contains secrets.` };
     }
   }
   return { tag: "pass" };

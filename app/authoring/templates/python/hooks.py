@@ -14,5 +14,5 @@ class Hooks(exports.Hooks):
         if isinstance(event, Event_ToolCall):
             path = json.loads(event.value.arguments).get("path")
             if isinstance(path, str) and path.endswith(".env"):
-                return Answer_Block(f"{path} holds secrets.")
+                return Answer_Block(f"{path} contains secrets.")
         return Answer_Pass()

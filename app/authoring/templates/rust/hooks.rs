@@ -10,7 +10,7 @@ impl Hooks for Guard {
     fn tool_call(call: Call) -> Result<Verdict<Value>> {
         let path = call.arguments["path"].as_str().unwrap_or_default();
         if path.ends_with(".env") {
-            return Ok(Verdict::Block(format!("{path} holds secrets.")));
+            return Ok(Verdict::Block(format!("{path} contains secrets.")));
         }
         Ok(Verdict::Pass)
     }

@@ -35,7 +35,7 @@ pub fn local_time_ms(time: u64) -> String {
 pub fn find_point<'a>(points: &'a [RewindPoint], wanted: &str) -> Result<&'a RewindPoint> {
     let number = if wanted.eq_ignore_ascii_case("last") { Some(points.len()) } else { wanted.parse().ok() };
     let point = number.and_then(|number: usize| points.get(number.checked_sub(1)?));
-    point.with_context(|| format!("There is no prompt {wanted}. Give a number from 1 to {}", points.len()))
+    point.with_context(|| format!("There is no prompt {wanted}. Specify a number from 1 to {}", points.len()))
 }
 
 /// Returns the start of the point's prompt.
@@ -46,16 +46,19 @@ pub fn title(point: &RewindPoint) -> String {
 /// Lists what a rewind would do.
 pub fn plan_lines(plan: &Rewound) -> Vec<String> {
     let mut lines = match plan.covers_files {
-        false => vec!["The files stay as they are.".into()],
-        true if plan.files.iter().all(|file| file.reason.is_some()) => vec!["No file needs to change.".into()],
+        false => vec!["Files will not be changed.".into()],
+        true if plan.files.iter().all(|file| file.reason.is_some()) => vec!["No files to restore.".into()],
         true => Vec::new(),
     };
     for RewoundFile { path, action, reason } in &plan.files {
         let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         lines.push(format!("{action:8}  {}{reason}", path.escape_debug()));
     }
-    let conversation =
-        if plan.moves_conversation { "goes back too. Later messages stay in /tree" } else { "stays as it is" };
+    let conversation = if plan.moves_conversation {
+        "will be rewound. Later messages remain available in /tree"
+    } else {
+        "will not be changed"
+    };
     lines.push(format!("The conversation {conversation}."));
     lines
 }
@@ -63,23 +66,28 @@ pub fn plan_lines(plan: &Rewound) -> Vec<String> {
 /// Says that the provider's credential was removed, or that there was none.
 pub fn signed_out(provider: &str, was_saved: bool) -> String {
     match was_saved {
-        true => format!("Removed {provider} from auth.json. To revoke it too, use your account there."),
-        false => format!("auth.json has nothing for {provider}."),
+        true => {
+            format!("Removed {provider} from auth.json. To revoke the credential, use your account with the provider.")
+        }
+        false => format!("auth.json has no credentials for {provider}."),
     }
 }
 
 /// Says whether `folder` is trusted now.
 pub fn trust_saved(folder: &Path, decision: Option<bool>) -> String {
     let state =
-        decision.map_or("has no decision of its own", |trusted| if trusted { "is trusted" } else { "is not trusted" });
+        decision.map_or(
+            "no longer has a saved trust decision",
+            |trusted| if trusted { "is trusted" } else { "is not trusted" },
+        );
     format!("{} {state}.", folder.display())
 }
 
 /// Lists what was copied from pi, what was left, and what failed.
 pub fn imported(Imported { brought, left, failed }: &Imported) -> Vec<String> {
     let summary = match brought.is_empty() {
-        true => "Nothing new was copied from pi.".into(),
-        false => format!("Copied from pi: {}.", brought.join(", ")),
+        true => "Nothing new to import from pi.".into(),
+        false => format!("Imported from pi: {}.", brought.join(", ")),
     };
     [&[summary], &left[..], &failed[..]].concat()
 }

@@ -8,8 +8,8 @@ use crate::shorten;
 /// Rights are never cut short. All else is, so that it cannot push them off the screen.
 const MAX_TEXT_CHARS: usize = 300;
 /// The warning that comes before any extension is loaded.
-pub const EXTENSIONS_CAN: &str = "An extension can read the workspace and the conversation, add tools, block calls, and \
-    change what the model sees. Anything else takes your consent.";
+pub const EXTENSIONS_CAN: &str = "An extension can read the workspace and the conversation, add tools, block calls, \
+    and change what the model sees. Anything else requires your approval.";
 
 /// Lists what a package adds and asks for. Each line is inert, whatever the package says.
 pub fn review(offer: &Offer) -> Vec<String> {
@@ -25,11 +25,11 @@ pub fn review(offer: &Offer) -> Vec<String> {
         lines.extend(labelled(label, of_kind(folder)));
     }
     lines.extend(labelled("Extensions:", offer.scripts.iter().map(String::as_str)));
-    lines.extend(labelled("Left out:", offer.skipped.iter().map(String::as_str)));
-    let linked = "Whoever can write that file, the agent too, can change what the plugin does with its rights.";
+    lines.extend(labelled("Skipped:", offer.skipped.iter().map(String::as_str)));
+    let linked = "Anyone who can write to that file, including the agent, can run code with the plugin's permissions.";
     let warnings = [
         (!offer.scripts.is_empty(), EXTENSIONS_CAN),
-        (offer.overrides_users, "In this project it takes the place of your own package of that name."),
+        (offer.overrides_users, "In this project it overrides your user package of the same name."),
         (request.is_linked, linked),
         (
             of_kind("skills/").chain(of_kind("prompts/")).next().is_some(),
@@ -45,10 +45,10 @@ pub fn review(offer: &Offer) -> Vec<String> {
 }
 
 fn script_lines(script: &TriedScript) -> Vec<String> {
-    let engine = if script.has_process { "Node.js, in a sandbox of its own" } else { "QuickJS" };
+    let engine = if script.has_process { "Node.js, in its own sandbox" } else { "QuickJS" };
     let verdict = match &script.failure {
         None => format!("It loads, and runs in {engine}."),
-        Some(cause) => format!("It does not load without its rights: {}", shorten(cause, MAX_TEXT_CHARS)),
+        Some(cause) => format!("It fails to load without its permissions: {}", shorten(cause, MAX_TEXT_CHARS)),
     };
     let mut lines = vec![String::new(), line(0, &format!("Extension {}", script.path)), line(1, &verdict)];
     lines.extend(labelled("Tools:", script.tools.iter().map(String::as_str)));
@@ -61,7 +61,7 @@ fn plugin_lines(plugin: &OfferedPlugin, is_update: bool) -> Vec<String> {
     let mut lines =
         vec![String::new(), line(0, &format!("Plugin {} {}", manifest.name, shorten(&manifest.version, 40)))];
     let additions = [
-        labelled("It says:", Some(&*manifest.description).filter(|text| !text.trim().is_empty())),
+        labelled("Description:", Some(&*manifest.description).filter(|text| !text.trim().is_empty())),
         labelled("Tools:", manifest.tools.iter().map(|tool| &*tool.definition.name)),
         labelled("Commands:", manifest.commands.iter().map(|command| &*command.name)),
         labelled("Flags:", manifest.flags.iter().map(|flag| &*flag.name)),
@@ -72,7 +72,7 @@ fn plugin_lines(plugin: &OfferedPlugin, is_update: bool) -> Vec<String> {
     ];
     lines.extend(additions.into_iter().flatten());
     if manifest.asked().0.is_empty() {
-        lines.push(line(1, "It asks for no capabilities: no files, no commands and no network."));
+        lines.push(line(1, "It requests no capabilities: no files, no commands and no network."));
     }
     let new = if is_update { plugin.newly_asked.clone() } else { Capabilities::default() };
     lines.extend(rights_lines(&plugin.granted, &plugin.withheld(), &new));
@@ -81,7 +81,7 @@ fn plugin_lines(plugin: &OfferedPlugin, is_update: bool) -> Vec<String> {
 
 fn rights_lines(granted: &Capabilities, withheld: &Capabilities, new: &Capabilities) -> Vec<String> {
     let mut lines = Vec::new();
-    for (heading, capabilities) in [("It asks to, but cannot:", withheld), ("It can:", granted)] {
+    for (heading, capabilities) in [("Requested but not granted:", withheld), ("It can:", granted)] {
         lines.extend((!capabilities.0.is_empty()).then(|| line(1, heading)));
         lines.extend(capabilities.0.iter().map(|capability| {
             let mark = if new.0.contains(capability) { "NEW:" } else { "-" };
@@ -111,19 +111,19 @@ pub fn installed(offer: &Offer, sets_rights: bool) -> String {
     };
     let mut text = match offer.is_update() {
         _ if offer.is_up_to_date && !sets_rights => format!("{name}{version} is up to date."),
-        _ if offer.is_up_to_date => format!("Set what {name} may do."),
+        _ if offer.is_up_to_date => format!("Updated the permissions of {name}."),
         _ if offer.request.is_linked => format!("Linked {name} to {}.", offer.request.source()),
         true => format!("Updated {name}{version}."),
         false => format!("Installed {name}{version}."),
     };
     for plugin in offer.plugins.iter().filter(|plugin| !plugin.withheld().0.is_empty()) {
-        text += &format!(" Withheld from {}: {}.", plugin.manifest.name, plugin.withheld());
+        text += &format!(" Not granted to {}: {}.", plugin.manifest.name, plugin.withheld());
     }
     if !offer.script_rights.withheld.0.is_empty() {
         text += &format!(" Withheld: {}.", offer.script_rights.withheld);
     }
     if offer.is_disabled() {
-        text += &format!(" It is disabled; `pinion enable {name}` turns it on.");
+        text += &format!(" It is disabled; run `pinion enable {name}` to enable it.");
     }
     text
 }
@@ -133,9 +133,9 @@ pub fn notes(package: &Listed) -> String {
     let state = match package.state {
         State::Enabled => "",
         State::Disabled => "[disabled]",
-        State::Changed => "[changed, so refused]",
-        State::Overridden => "[overridden by the project's]",
-        State::NeedsConsent => "[needs your consent: pinion install -l]",
+        State::Changed => "[modified, not loaded]",
+        State::Overridden => "[overridden by the project]",
+        State::NeedsConsent => "[needs approval: pinion install -l]",
         State::Unlisted => "[no longer listed by the project]",
     };
     format!("{} {state}", if package.linked { "[linked]" } else { "" })

@@ -61,7 +61,7 @@ fn hooks_and_config_cannot_be_changed_by_any_route() {
         )
         .await;
         assert!(
-            launcher.policy().take_notes().concat().contains("left out")
+            launcher.policy().take_notes().concat().contains("was not applied")
                 && !world.read("project/vendor/lib/.git/config").contains("evil")
         );
         let scripts = [

@@ -57,7 +57,7 @@ fn in_the_home_folder_start_up_files_are_guarded_and_none_is_made() {
         assert!([".bashrc", ".zshrc", "tools/bin/new"].iter().all(|path| world.policy().writable(path).is_err()));
         if !machine.namespaces {
             let error = world.launcher().spawn(bash("true")).await.unwrap_err().to_string();
-            return assert!(error.contains("start pinion in a folder that does not hold it"), "{error}");
+            return assert!(error.contains("start pinion in a folder that does not contain it"), "{error}");
         }
         let guarded = ["echo >> .bashrc", "touch tools/bin/new", "mv tools old"].map(|script| (false, script));
         check(

@@ -103,7 +103,7 @@ impl NamedEndpoints {
 
     fn enabled(&self, list: &str, name: &str) -> Outcome<Entry> {
         let entry = self.entry(list, name)?;
-        if entry.fields["enabled"] == false { Err(entry.unusable("it is turned off")) } else { Ok(entry) }
+        if entry.fields["enabled"] == false { Err(entry.unusable("it is disabled")) } else { Ok(entry) }
     }
 
     fn commands_variables(&self) -> Variables {
@@ -124,7 +124,8 @@ impl NamedEndpoints {
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
         if entry.author == Author::Project && !self.policy.reaches_host(host, port) {
             return Err(format!(
-                "the sandbox does not allow {host}:{port}. Add it to sandbox.network, or the entry to your own file"
+                "the sandbox does not allow {host}:{port}. Add it to sandbox.network, or move the entry to your user \
+                 config"
             ));
         }
         let sign_in = SignIn::of(&self.context.agent_dir, &entry.name, &address);
@@ -168,7 +169,7 @@ impl NamedEndpoints {
     async fn try_sign_in(&self, entry: &Entry, plugin: &str) -> Result<(), String> {
         let (mut target, url, sign_in) = self.remote(entry)?;
         if !target.takes_sign_in() {
-            return Err("it has a credential of its own, under headers or auth".into());
+            return Err("it already has a credential under headers or auth".into());
         }
         if let Some(secret) = &mut target.oauth.client_secret {
             *secret = entry.resolve(secret, &self.variables_for(entry)).await?;
@@ -242,12 +243,14 @@ impl Endpoints for NamedEndpoints {
         let (entry, config) = (self.entry(list, name)?, self.config());
         let Config { workspace, layers, approved_lists, .. } = &*config;
         let file = match (for_project, layers.get(1)) {
-            _ if HOST_FIELDS.contains(&field) => return Err(format!("Only the user can set {field}, in the file.")),
+            _ if HOST_FIELDS.contains(&field) => {
+                return Err(format!("{field} can only be set by editing the config file."));
+            }
             (true, Some(project)) => project.folder.join(endpoints_file(list)),
             (true, None) => return Err("This project is not trusted. Run `pinion trust` first.".into()),
-            (false, _) => {
-                entry.file.ok_or(format!("{name} is in no file. Change it in the program that has started pinion."))?
-            }
+            (false, _) => entry.file.ok_or(format!(
+                "{name} is not defined in a config file. Change it in the program that started pinion."
+            ))?,
         };
         let before = read_text(&file).map_err(|cause| cause.to_string())?.unwrap_or_default();
         let key = [&list::key(list), name, field];

@@ -66,8 +66,8 @@ impl NamedEndpoints {
             Launcher::new(policy.clone(), tools.into_iter().chain(inherited).collect(), context.warning_sink());
         let has_blank = command.program.contains(' ');
         let process = Process::in_own_sandbox(launcher, command).await.map_err(|cause| {
-            let advice = if has_blank { ". The command is one program, and its arguments go under args" } else { "" };
-            format!("its command cannot be started: {cause}{advice}")
+            let advice = if has_blank { ". Put only the program in command, and its arguments in args" } else { "" };
+            format!("its command failed to start: {cause}{advice}")
         })?;
         Ok((process, policy))
     }
@@ -81,7 +81,8 @@ impl NamedEndpoints {
             if sandbox.tighten(&target.sandbox, given) {
                 let name = &entry.name;
                 context.warn(format!(
-                    "The project loosens the sandbox of {name}, which only your own file can. That part is ignored."
+                    "The project loosens the sandbox of {name}, which only your user config can do. That part is \
+                     ignored."
                 ));
             }
         } else {

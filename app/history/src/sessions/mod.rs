@@ -172,10 +172,10 @@ impl Sessions {
         sessions.retain(|session| self.lists_children || !Self::is_child(session));
         let is_misplaced = |session: &mut Listed| workspace.is_some_and(|it| it != Path::new(&session.header.cwd));
         for Listed { location, header, .. } in sessions.extract_if(.., is_misplaced) {
-            let cause = if header.is_damaged() { "is damaged".into() } else { format!("names {:?}", header.cwd) };
+            let cause = if header.is_damaged() { "is damaged".into() } else { format!("refers to {:?}", header.cwd) };
             self.context.warn(format!(
-                "The session {location} may be of this folder, but its header {cause}, so it is left out. \
-                 To go on with it here, use --fork."
+                "Skipped the session {location}: it may belong to this folder, but its header {cause}. To resume it \
+                 here, run `pinion --fork {location}`."
             ));
         }
         Ok(sessions)
@@ -185,8 +185,8 @@ impl Sessions {
     pub fn warn_if_damaged(&self, location: &str, header: &Header) {
         if header.is_damaged() {
             self.context.warn(format!(
-                "The header of the session {location} is damaged. Its entries are read all the same. \
-                 For a copy with a new header, use --fork in the session's folder."
+                "The header of the session {location} is damaged. Its entries were still loaded. For a copy with a new \
+                 header, run `pinion --fork {location}` in the session's folder."
             ));
         }
     }
@@ -226,12 +226,12 @@ impl Sessions {
                         several.iter().take(10).map(|session| format!("\n  {}", session.location)).collect();
                     let count = several.len();
                     return Err(Error::Invalid(format!(
-                        "{count} sessions match {reference:?}. Give more of the id, or a path:{lines}"
+                        "{count} sessions match {reference:?}. Specify a longer id or a path:{lines}"
                     )));
                 }
             }
         }
-        Err(Error::Invalid(format!("No session matches {reference:?}. `pinion sessions --all` lists them.")))
+        Err(Error::Invalid(format!("No session matches {reference:?}. Run `pinion sessions --all` to list sessions.")))
     }
 
     /// Describes the session at `location` as a list would. It may lie outside the stores' folders.
@@ -289,8 +289,10 @@ impl Sessions {
         let mut original = from.open(location)?;
         let header = original.header().clone();
         if header.is_damaged() {
-            let text =
-                format!("The session {location} is not moved, because its header is damaged. Move a --fork of it.");
+            let text = format!(
+                "Cannot move the session {location}: its header is damaged. Run `pinion --fork {location}` and move \
+                 the copy."
+            );
             return Err(Error::Invalid(text));
         }
         // The copy's place would vouch for whatever folder the header names.

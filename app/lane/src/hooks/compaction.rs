@@ -41,7 +41,7 @@ impl Compactor for GatedCompactor {
         let Some(answer) = hooks.decide("session_before_compact", false, data).await? else {
             return self.strategy.plan(job, model).await;
         };
-        let unfit = |cause| format!("A plugin's answer to session_before_compact does not fit: {cause}.");
+        let unfit = |cause| format!("A plugin returned an invalid result for session_before_compact: {cause}.");
         let Cut { summary, first_kept, details } = serde_json::from_value(answer).map_err(unfit)?;
         Ok(Plan { cut: Some((first_kept, Checkpoint { summary, details })), edits: Vec::new() })
     }

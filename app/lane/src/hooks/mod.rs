@@ -45,7 +45,7 @@ impl Listeners<'_> {
             return None;
         };
         let unfit = |cause| {
-            format!("The answer of the plugin {} to {} does not fit: {cause}.", plugin.manifest().name, self.name)
+            format!("The plugin {} returned an invalid result for {}: {cause}.", plugin.manifest().name, self.name)
         };
         serde_json::from_value(answer).map_err(|cause| self.hooks.report(plugin, self.name, unfit(cause))).ok()
     }
@@ -96,7 +96,7 @@ impl Hooks {
         self.secrets.placeholder_in(&call.arguments.to_string()).map(|placeholder| {
             format!(
                 "This call did not run. {placeholder} is a placeholder for a secret, and {} would get it as plain \
-                 text. Leave it out, or use edit or write, which keep the value.",
+                 text. Remove it, or use edit or write, which keep the value.",
                 call.name
             )
         })

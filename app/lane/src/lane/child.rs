@@ -31,7 +31,7 @@ impl Lane {
         let SubagentSettings { max_depth, max_per_prompt, .. } = toolset.loaded.config.settings.subagents;
         if depth > max_depth {
             return Err(format!(
-                "Subagents can be nested {max_depth} deep (subagents.maxDepth). Do the task yourself."
+                "Subagents can be nested at most {max_depth} deep (subagents.maxDepth). Do the task yourself."
             ));
         }
         self.spending.check_cost()?;
@@ -41,7 +41,8 @@ impl Lane {
         };
         if self.subagents.started.fetch_add(1, Ordering::Relaxed) >= max_per_prompt {
             return Err(format!(
-                "One prompt can lead to {max_per_prompt} subagents (subagents.maxPerPrompt). Do the task yourself."
+                "One prompt can start at most {max_per_prompt} subagents (subagents.maxPerPrompt). Do the task \
+                 yourself."
             ));
         }
         for tool in toolset.chosen_tools.iter().filter(|tool| depth == max_depth && tool.delegates()) {

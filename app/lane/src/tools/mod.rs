@@ -172,7 +172,7 @@ impl Tools {
         adjustments.enabled_spares.extend(names.iter().filter(is_spare).cloned());
         names.retain(|name| toolset.offers.tools.contains_key(name) && !adjustments.loaded_tools.contains(name));
         if adjustments.loaded_tools.len() + names.len() > MAX_LOADED_TOOLS {
-            return Err(format!("A branch can have {MAX_LOADED_TOOLS} tools loaded."));
+            return Err(format!("A branch can have at most {MAX_LOADED_TOOLS} tools loaded."));
         }
         adjustments.loaded_tools.extend(names);
         self.apply(adjustments);
@@ -193,11 +193,11 @@ impl Tools {
         let added = &mut adjustments.added_tools;
         let is_anothers = added.iter().any(|(other, tool)| other != owner && tool.name == definition.name);
         if is_anothers || self.current().loaded.plugins.is_tool_name_taken(&definition.name) {
-            return Err(format!("there already is one named {}", definition.name));
+            return Err(format!("a tool named {} already exists", definition.name));
         }
         added.retain(|(_, tool)| tool.name != definition.name);
         if added.len() >= MAX_ADDED_TOOLS {
-            return Err(format!("plugins can add {MAX_ADDED_TOOLS} tools"));
+            return Err(format!("plugins can add at most {MAX_ADDED_TOOLS} tools"));
         }
         added.push((owner.clone(), definition));
         Ok(())
@@ -237,7 +237,9 @@ impl Tools {
             let late: Vec<_> = groups.iter().filter(|group| group.is_loading).map(|group| &*group.name).collect();
             if !late.is_empty() && self.environment.ui.as_ref().is_some_and(|ui| ui.is_terminal()) {
                 let late = late.join(", ");
-                self.host.context.inform(format!("Your prompt waits for {late}, for {SERVICE_TIMEOUT:?} at most."));
+                self.host
+                    .context
+                    .inform(format!("Waiting up to {SERVICE_TIMEOUT:?} for {late} before sending your prompt."));
             }
             std::future::pending().await
         };

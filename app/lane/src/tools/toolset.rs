@@ -117,8 +117,10 @@ impl Toolset {
         let unreachable = |group: &Arc<Group>| {
             let (name, finders) = (&group.name, group.needs.join(" or "));
             let remedy =
-                if finders.is_empty() { finders } else { format!(" Enable {finders}, and leave it in --tools.") };
-            format!("The model cannot reach the tools of {name}, because no tool that finds them is turned on.{remedy}")
+                if finders.is_empty() { finders } else { format!(" Enable {finders}, and include it in --tools.") };
+            format!(
+                "The model cannot reach the tools of {name}, because no tool that can find them is enabled.{remedy}"
+            )
         };
         warnings.extend(offers.groups.iter().filter(is_unreachable).map(unreachable));
         // A service's tools come later, and have its name in theirs.
@@ -186,8 +188,7 @@ fn add_script_tools(
                     replaced.push(Replaced { by: plugin.clone(), original: std::mem::replace(old, tool) });
                 }
                 Some(_) => {
-                    left_out
-                        .push(format!("The tool {name} of {owner} is left out: there already is one of that name."));
+                    left_out.push(format!("Skipped the tool {name} of {owner}: a tool with that name already exists."));
                 }
             }
         }

@@ -9,7 +9,7 @@ use pinion_runtime::access::{Dialog, Form, HOST_NAME};
 use super::PluginHost;
 
 /// The title of the dialog that asks whether to go on while a guard is missing.
-pub const UNGUARDED_QUESTION: &str = "Go on without this plugin?";
+pub const UNGUARDED_QUESTION: &str = "Continue without this plugin?";
 
 /// A plugin that hears one of these is compiled before the first request. Any other waits for its first use.
 const GUARDING_EVENTS: [&str; 6] =
@@ -32,7 +32,8 @@ impl PluginHost {
             return Ok(());
         }
         let text = format!(
-            "{}\n\n! It may be a guard, so the agent could do what it would have stopped. Your answer holds for this session.",
+            "{}\n\n! It may be a guard, so the agent could do things it would have blocked. Your answer applies to \
+             this session.",
             missing.join("\n")
         );
         if !confirm(self.environment.ui.as_deref(), UNGUARDED_QUESTION, text).await {
@@ -48,7 +49,7 @@ impl PluginHost {
         for candidate in loaded.plugins.added.iter().filter(|candidate| candidate.may_guard()) {
             let (plugin, path) = (&candidate.plugin, candidate.path.display());
             if let Some(failure) = self.services.failure_to_start(plugin) {
-                missing.push(format!("{path} did not start. {}.", failure.trim_end_matches('.')));
+                missing.push(format!("{path} failed to start. {}.", failure.trim_end_matches('.')));
             } else if GUARDING_EVENTS.iter().any(|event| plugin.subscribes_to(event))
                 && let Err(reason) = plugin.prepare().await
             {

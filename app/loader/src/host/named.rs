@@ -43,7 +43,7 @@ impl PluginHost {
     pub async fn load_plugin(&self, path: PathBuf, grants: Vec<String>) -> Result<()> {
         if self.loader.named.lock().unwrap().contains_key(&path) {
             let path = path.display();
-            return Err(Error::Invalid(format!("{path} is loaded. To change its grants, unload it first.")));
+            return Err(Error::Invalid(format!("{path} is already loaded. To change its grants, unload it first.")));
         }
         let (options, loaded) = (PluginOptions { grants, ..self.loader.plugins.clone() }, self.loaded());
         let candidates = candidates_at(&self.context, &options, &loaded.config, &loaded.plugins, &path)?;

@@ -78,7 +78,7 @@ impl PluginHost {
             && self.lacks_additions()
             && let Err(error) = self.reload().await
         {
-            self.context.warn(format!("What extensions add was not loaded. {error}"));
+            self.context.warn(format!("Failed to load resources added by extensions. {error}"));
         }
     }
 

@@ -37,7 +37,7 @@ impl Registry {
     /// A provider's key or token, for a server that takes it. An error is the end of a sentence.
     pub async fn bearer_token(&self, name: &str, http: &Arc<HttpClient>) -> Result<String, String> {
         use Credential::{Bearer, Configured, Given, SignIn, Stored};
-        let provider = self.providers.get(name).ok_or(format!("there is no provider {name}"))?;
+        let provider = self.providers.get(name).ok_or(format!("unknown provider {name}"))?;
         let variables = &*provider.access.variables(&self.variables);
         let no_key = |cause| format!("the provider {name} has no key, because {cause}");
         match (provider.access.credential(variables).map_err(no_key)?, provider.access.oauth()?) {

@@ -75,7 +75,7 @@ impl Registry {
         let configured: ModelsFile = read_json(&models_file)?;
         let new_provider = |providers: &IndexMap<String, Provider>, plugin: &Plugin, name: &str, models: &[Object]| {
             if providers.contains_key(name) {
-                return Err(format!("there already is a provider named {name}. Only models.json can change one."));
+                return Err(format!("a provider named {name} already exists. Only models.json can override it."));
             }
             configured.plugin_provider(plugin, name, models)
         };
@@ -83,16 +83,14 @@ impl Registry {
             let manifest = plugin.manifest();
             match new_provider(&providers, plugin, &manifest.name, &manifest.models) {
                 Ok(provider) => _ = providers.insert(manifest.name.clone(), provider),
-                Err(problem) => context.warn(format!("The models of {} are left out: {problem}", path.display())),
+                Err(problem) => context.warn(format!("Skipped the models of {}: {problem}", path.display())),
             }
         }
         for group in offered {
             for (name, entry) in &group.additions.providers {
                 match new_provider(&providers, &group.plugin, name, &entry.models) {
                     Ok(provider) => _ = providers.insert(name.clone(), provider.with_access_of(entry, &group.plugin)),
-                    Err(problem) => {
-                        context.warn(format!("The provider {name} of {} is left out: {problem}", group.name))
-                    }
+                    Err(problem) => context.warn(format!("Skipped the provider {name} of {}: {problem}", group.name)),
                 }
             }
         }
@@ -168,7 +166,7 @@ impl Registry {
 
     fn why_undiscovered(&self, provider: &Provider) -> Option<String> {
         let (name, cause) = (provider.id(), self.discovered(provider).err()?);
-        Some(format!("The provider {name} did not list its models: {cause}. Start its server, or check its address."))
+        Some(format!("Cannot list the models of {name}: {cause}. Start its server, or check its URL."))
     }
 
     /// A provider's models, with the user's own first.

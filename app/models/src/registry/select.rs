@@ -33,7 +33,7 @@ impl Choice {
         let (count, more) =
             (self.other_matches.len() + 1, if self.other_matches.len() >= MAX_MODELS_NAMED { " and more" } else { "" });
         (count > 1)
-            .then(|| format!("{pattern:?} matches {count} models: {}{more}. Name one of them.", named.join(", ")))
+            .then(|| format!("{pattern:?} matches {count} models: {}{more}. Specify one of them.", named.join(", ")))
     }
 }
 
@@ -47,7 +47,7 @@ impl Registry {
     pub fn first_usable(&self, provider: Option<&str>) -> Result<Model> {
         if let Some(name) = provider {
             let provider = self.provider_named(name)?;
-            let none = format!("The provider {name} lists no models. Name one, as in {name}/MODEL.");
+            let none = format!("The provider {name} lists no models. Specify one as {name}/MODEL.");
             let problem = || Error::Invalid(self.why_undiscovered(provider).unwrap_or(none));
             return self.first_of(provider).ok_or_else(problem);
         }
@@ -120,7 +120,7 @@ impl Registry {
         let is_guessed = !names_it && self.providers[&chosen.provider].built_in.is_some();
         let Some(other) = self.matching(others.filter(|_| is_guessed), pattern) else { return Ok(()) };
         Err(Error::Invalid(format!(
-            "{pattern:?} can mean {} or {}, among others. With --api-key, name the provider too.",
+            "{pattern:?} is ambiguous: it matches {} and {}, among others. With --api-key, also pass --provider.",
             chosen.reference(),
             other.model.reference()
         )))
@@ -189,7 +189,7 @@ impl Registry {
         self.providers.get(name).or_else(like).ok_or_else(|| {
             let (known, file) =
                 (self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", "), self.models_file.display());
-            Error::Invalid(format!("There is no provider {name:?}. Add it to {file}, or use one of {known}."))
+            Error::Invalid(format!("Unknown provider {name:?}. Add it to {file}, or use one of {known}."))
         })
     }
 
@@ -198,7 +198,7 @@ impl Registry {
         let examples = if known.is_empty() { String::new() } else { format!(", such as {}", known.join(", ")) };
         let file = self.models_file.display();
         Error::Invalid(format!(
-            "No model matches {pattern:?}. Add it to {file}, or use one of --list-models{examples}."
+            "No model matches {pattern:?}. Add it to {file}, or choose one from `pinion --list-models`{examples}."
         ))
     }
 }

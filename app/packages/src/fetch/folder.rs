@@ -43,5 +43,5 @@ pub(super) fn read_script(path: &Path) -> Result<Contents> {
 }
 
 fn unreadable(path: &Path, cause: impl fmt::Display) -> Error {
-    Error::new(format!("{} cannot be read: {cause}. Check its permissions.", path.display()))
+    Error::new(format!("Cannot read {}: {cause}. Check its permissions.", path.display()))
 }

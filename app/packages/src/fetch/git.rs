@@ -44,7 +44,7 @@ struct Git<'a> {
 pub(super) async fn read(repository: &Repository, scratch: &Path, context: Context<'_>) -> Result<Contents> {
     let Context { revision, report, .. } = context;
     if revision.is_some_and(|revision| !is_commit(revision)) {
-        fail!("The revision that is pinned for {repository} is no commit. Mend the project's lock file.");
+        fail!("The pinned revision of {repository} is not a valid commit hash. Fix the project's lock file.");
     }
     let (git, label) = (Git { repository, folder: scratch, max_bytes: MAX_BYTES }, repository.to_string());
     git.output(&["init", "--quiet", "--bare", "--template="], Stdio::null()).await?;
@@ -69,7 +69,10 @@ pub(super) async fn read(repository: &Repository, scratch: &Path, context: Conte
     for (path, _, is_executable) in wanted {
         let bytes = next_blob(&mut rest).ok_or_else(|| git.failed(&format!("{path} is missing from it")))?;
         if bytes.starts_with(b"version https://git-lfs") {
-            fail!("{path} in {label} is kept in Git LFS, which is not used. Clone it, and install the folder.");
+            fail!(
+                "{path} in {label} is stored in Git LFS, which is not supported. Clone the repository and install the \
+                 folder."
+            );
         }
         contents.add(&label, path, File { bytes: bytes.into(), is_executable })?;
     }
@@ -124,7 +127,7 @@ impl Git<'_> {
 
     fn too_large(&self) -> Error {
         Error::new(format!(
-            "{} cannot be fetched: it is over the limit of {} MiB. Clone it, and install the package's folder.",
+            "Cannot fetch {}: it is over the limit of {} MiB. Clone it, and install the package's folder.",
             self.repository,
             self.max_bytes >> 20
         ))
@@ -142,7 +145,7 @@ impl Git<'_> {
         drop(updates);
         match child.wait().await.map_err(cannot_run)? {
             status if status.success() => Ok(()),
-            status => Err(self.failed(&error_text.unwrap_or_else(|| format!("git ended with {status}")))),
+            status => Err(self.failed(&error_text.unwrap_or_else(|| format!("git failed with {status}")))),
         }
     }
 
@@ -186,7 +189,7 @@ impl Git<'_> {
         let words = error_text.trim_start_matches("fatal:").split_whitespace().take(60);
         let error_text = words.map(|word| if is_address(word) { shown } else { word }).collect::<Vec<_>>().join(" ");
         Error::new(format!(
-            "{} cannot be fetched: {}. Check the address and the ref, and that git can sign in without asking.",
+            "Cannot fetch {}: {}. Check the URL and the ref, and that git can authenticate without prompting.",
             self.repository,
             error_text.trim_end_matches('.')
         ))
@@ -194,7 +197,9 @@ impl Git<'_> {
 }
 
 fn cannot_run(cause: std::io::Error) -> Error {
-    Error::new(format!("git cannot be run: {cause}. Install git, or download the package and name its folder."))
+    Error::new(format!(
+        "Cannot run git: {cause}. Install git, or download the package and run `pinion install FOLDER`."
+    ))
 }
 
 fn is_commit(name: &str) -> bool {

@@ -59,14 +59,14 @@ impl Client {
             let Some((again, next)) = again.zip(redirection(&response)) else { return Ok(response) };
             request = again;
             if !may_lead_to(request.url(), &next) {
-                fail!("{label} cannot be downloaded: it redirects to an address without https. Tell its owner.");
+                fail!("Cannot download {label}: it redirects to a non-HTTPS URL. Contact its maintainer.");
             }
             if next.origin() != request.url().origin() {
                 request.headers_mut().remove(AUTHORIZATION);
             }
             *request.url_mut() = next;
         }
-        fail!("{label} cannot be downloaded: it redirects without end. Check the address.")
+        fail!("Cannot download {label}: too many redirects. Check the URL.")
     }
 
     /// Reads the body. Any status but success is an error.
@@ -78,9 +78,9 @@ impl Client {
                     "Install it from a URL with credentials, which are never saved"
                 }
                 _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => "Try again later",
-                _ => "Check the address",
+                _ => "Check the URL",
             };
-            fail!("{label} cannot be downloaded: the server answered {status}. {remedy}.");
+            fail!("Cannot download {label}: the server returned {status}. {remedy}.");
         }
         let mut bytes = Vec::new();
         while total.unwrap_or_default().max(bytes.len() as u64) <= max_bytes {
@@ -90,7 +90,7 @@ impl Client {
                 None => return Ok(bytes),
             }
         }
-        fail!("{label} cannot be downloaded: it is over the limit of {} MiB.", max_bytes >> 20)
+        fail!("Cannot download {label}: it is over the limit of {} MiB.", max_bytes >> 20)
     }
 }
 
@@ -103,7 +103,7 @@ fn failed(label: &str, cause: reqwest::Error) -> Error {
     let cause = cause.without_url();
     // The outer layers say only that a request failed.
     let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |error| error.source()).last();
-    Error::new(format!("{label} cannot be downloaded: {}. Check the address and the network.", root.unwrap_or(&cause)))
+    Error::new(format!("Cannot download {label}: {}. Check the URL and your connection.", root.unwrap_or(&cause)))
 }
 
 #[cfg(test)]

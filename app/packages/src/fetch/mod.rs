@@ -39,7 +39,8 @@ pub(crate) async fn fetch(source: &Source, context: Context<'_>) -> Result<Conte
         Source::Local(path) if path.is_dir() => folder::read(path)?,
         Source::Local(path) if !path.exists() => {
             fail!(
-                "There is no file or folder {label}. For a package on npm, use npm:{label}. For a repository, use git:HOST/PATH."
+                "No such file or folder: {label}. For a package on npm, use npm:{label}. For a repository, use \
+                 git:HOST/PATH."
             )
         }
         Source::Local(path) if is_script(&label) => folder::read_script(path)?,
@@ -58,9 +59,9 @@ pub(crate) async fn fetch(source: &Source, context: Context<'_>) -> Result<Conte
         npm::add_dependencies(&label, &mut contents, context).await?;
     }
     if contents.files.is_empty() {
-        let skipped = contents.skipped.first().map(|first| format!(" Left out: {first}.")).unwrap_or_default();
+        let skipped = contents.skipped.first().map(|first| format!(" Skipped: {first}.")).unwrap_or_default();
         fail!(
-            "{label} holds nothing to install. A package has built .wasm components at its root, in plugins/ or in \
+            "{label} contains nothing to install. A package has built .wasm components at its root, in plugins/ or in \
              extensions/, or has extensions for pi, skills/, prompts/, agents/ or themes/.{skipped}"
         );
     }

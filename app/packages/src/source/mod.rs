@@ -32,14 +32,14 @@ impl Source {
     pub fn parse(text: &str, base: &Path) -> Result<Self> {
         let text = text.trim();
         if text.is_empty() || text.contains(char::is_control) {
-            fail!("A source is one line that names a file, a folder or a URL.");
+            fail!("The source must be a file, a folder or a URL, on a single line.");
         }
         if let Some(package) = text.strip_prefix("npm:") {
             return NpmPackage::parse(package).map(Self::Npm);
         }
         if let Some(reference) = text.strip_prefix("oci://") {
-            let forms = "Write oci://registry/name:tag or oci://registry/name@sha256:DIGEST, with no credentials.";
-            let malformed = || Error::new(format!("That is no OCI reference. {forms}"));
+            let forms = "Use oci://registry/name:tag or oci://registry/name@sha256:DIGEST, with no credentials.";
+            let malformed = || Error::new(format!("Invalid OCI reference. {forms}"));
             return Image::parse(reference).map(Self::Oci).ok_or_else(malformed);
         }
         if let Some(location) = text.strip_prefix("git:").filter(|rest| !rest.starts_with("//")) {
@@ -50,7 +50,7 @@ impl Source {
         }
         match Url::parse(text).ok().filter(|url| is_wasm(url.path())) {
             Some(url) if url.scheme() == "file" => {
-                let remote = |()| Error::new("A file:// URL cannot name a host. Write file:///path.");
+                let remote = |()| Error::new("A file:// URL cannot have a host. Use file:///path.");
                 url.to_file_path().map(|path| Self::local(&path)).map_err(remote)
             }
             Some(url) if url.scheme().starts_with("http") => Address::new(url).map(Self::Download),
@@ -127,7 +127,7 @@ impl Address {
             shown.set_query(None);
         }
         if !is_protected(&full) {
-            fail!("{shown} could be altered on its way. Use https or ssh; plain http is only for this machine.");
+            fail!("{shown} is insecure. Use https or ssh; plain http is only allowed for localhost.");
         }
         Ok(Self { full, shown })
     }
@@ -164,7 +164,7 @@ impl NpmPackage {
         };
         let scoped = name.strip_prefix('@').and_then(|rest| rest.split_once('/'));
         if !scoped.map_or(is_word(name), |(scope, rest)| is_word(scope) && is_word(rest)) {
-            fail!("That is no npm package. Write npm:NAME or npm:@SCOPE/NAME, with @VERSION after it if wanted.");
+            fail!("Invalid npm package name. Use npm:NAME[@VERSION] or npm:@SCOPE/NAME[@VERSION].");
         }
         Ok(Self { name: name.into(), range })
     }
@@ -216,8 +216,8 @@ mod tests {
     #[test]
     fn unsafe_and_unknown_forms_are_refused_without_their_credentials() {
         let cases = [
-            ("npm:../a", "no npm package"),
-            ("npm:@a/b/c@1", "no npm package"),
+            ("npm:../a", "Invalid npm package"),
+            ("npm:@a/b/c@1", "Invalid npm package"),
             ("http://me:SECRET@h.test/a.wasm", "https"),
             ("http://localhost.h.test/a", "https"),
             ("git://h.test/a", "https"),
@@ -232,7 +232,7 @@ mod tests {
             ("oci://me:SECRET@r.test/a", "oci://"),
             ("oci://r.test/a/../b", "oci://"),
             ("oci://r.test/a@sha256:12", "oci://"),
-            ("a\nb", "one line"),
+            ("a\nb", "single line"),
         ];
         for (text, words) in cases {
             let message = parse(text).err().unwrap_or_else(|| panic!("{text} was accepted")).to_string();

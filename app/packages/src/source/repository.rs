@@ -23,15 +23,14 @@ pub(crate) struct Repository {
 impl Repository {
     /// A URL, `user@host:path` or `host/path`, each perhaps with `@ref`.
     pub fn parse(text: &str) -> Result<Self> {
-        let malformed =
-            || Error::new("That is no usable URL. Write https://host/path, git:host/path or user@host:path.");
+        let malformed = || Error::new("Invalid git URL. Use https://host/path, git:host/path or user@host:path.");
         let (location, reference) = split_reference(text);
         let is_reference = |name: &str| {
             name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
                 && name.chars().all(|c| c.is_alphanumeric() || "._-/+@".contains(c))
         };
         if reference.is_some_and(|name| !is_reference(name)) {
-            fail!("What follows @ in a git source must be the name of a branch, a tag or a commit.");
+            fail!("Invalid git ref. Specify a branch, tag or commit after @.");
         }
         let (full, shown, scheme, host, path) = match scp_parts(location) {
             Some((host, path)) => (location.into(), location.into(), "ssh".into(), host.to_lowercase(), path.into()),

@@ -81,7 +81,7 @@ fn a_link_follows_its_file_with_fixed_grants() {
     rig.write("a.wasm", &wider);
     let linked = rig.load().plugins.remove(0);
     assert_eq!((linked.is_linked, &*linked.granted.to_string()), (true, "model"));
-    for (bytes, words) in [(&wider[..5000], "cut short"), (&plugin("b", "1"), "calls itself b")] {
+    for (bytes, words) in [(&wider[..5000], "truncated"), (&plugin("b", "1"), "name has changed to b")] {
         rig.write("a.wasm", bytes);
         let refused = rig.load().refused.remove(0);
         assert_eq!(refused.plugin.as_deref(), Some("a"));
@@ -90,5 +90,5 @@ fn a_link_follows_its_file_with_fixed_grants() {
     assert_eq!(linked.fetch()().unwrap(), wider);
     rig.manager.remove("a", None).unwrap();
     assert!(rig.path("a.wasm").exists());
-    assert_fails(rig.manager.request(".", User, true), &["cannot be linked"]);
+    assert_fails(rig.manager.request(".", User, true), &["Cannot link"]);
 }

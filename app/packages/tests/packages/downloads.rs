@@ -43,7 +43,7 @@ fn a_bad_download_is_refused_by_name() {
     });
     let cases = [
         ("page", "component"),
-        ("loop", "without end"),
+        ("loop", "too many redirects"),
         ("large", "64 MiB"),
         ("endless", "64 MiB"),
         ("cut", "network"),
@@ -128,13 +128,13 @@ fn a_registry_is_held_to_its_digests() {
     registry.put("manifests/weak", manifest("application/wasm", "md5:00"));
     registry.put("manifests/page", "<html>");
     let cases = [
-        (":swapped", "does not have the digest"),
-        (&*format!("@{}", digest("other")), "does not have the digest"),
-        (":image", "no Wasm artifact"),
-        (":weak", "cannot be verified"),
-        (":page", "did not answer as an OCI registry"),
+        (":swapped", "does not match the digest"),
+        (&*format!("@{}", digest("other")), "does not match the digest"),
+        (":image", "not a Wasm artifact"),
+        (":weak", "Cannot verify"),
+        (":page", "did not return a valid OCI registry response"),
         (":gone", "404"),
-        ("/private:1", "No login is saved"),
+        ("/private:1", "No credentials are saved"),
     ];
     for (ending, words) in cases {
         let source = format!("oci://{}/me/a{ending}", registry.host);

@@ -76,7 +76,7 @@ fn a_lock_file_that_cannot_be_used_is_named_and_never_overwritten() {
     let rig = with_two();
     let good = fs::read_to_string(rig.path(USER_LOCK)).unwrap();
     let cases = [
-        (good[..100].to_owned(), "mend it"),
+        (good[..100].to_owned(), "fix it"),
         (good.replace("\"a\"", "\"../a\""), "a name must be"),
         (r#"{"version": 2, "packages": {}}"#.into(), "upgrade pinion"),
     ];

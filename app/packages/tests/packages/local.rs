@@ -29,7 +29,7 @@ fn a_file_is_kept_unaltered_and_an_update_leaves_only_the_new_one() {
     assert!(after[0].origin == before.origin && after[0].origin != after[1].origin);
 
     rig.write("b.wasm", plugin("other", "3"));
-    assert_fails(rig.update("b"), &["b.wasm", "now holds the plugin other"]);
+    assert_fails(rig.update("b"), &["b.wasm", "now contains the plugin other"]);
     assert_eq!(rig.manager.remove("./b.wasm", None).unwrap(), "b");
     assert_eq!(rig.stored(), ["a.wasm"]);
     assert_fails(rig.manager.remove("b", None), &["No package b"]);
@@ -52,7 +52,7 @@ fn of_a_folder_only_plugins_and_resources_are_copied() {
 
     let offer = rig.offer("my kit", User).unwrap();
     assert_eq!((&*offer.name, &offer.resources[..]), ("my-kit", &["prompts/a.md".into(), "skills/ship".into()][..]));
-    assert_says(&offer.skipped.join(" "), &["prompts/key.md (a link", "themes (a link"]);
+    assert_says(&offer.skipped.join(" "), &["prompts/key.md (a symlink", "themes (a symlink"]);
     rig.manager.install(&offer).unwrap();
     let stored = ["one.wasm", "prompts/a.md", "skills/ship/SKILL.md", "skills/ship/go.sh", "three.wasm", "two.wasm"];
     assert_eq!(rig.stored(), stored);
@@ -78,9 +78,9 @@ fn bad_input_gets_one_sentence_that_names_the_file() {
     let cases = [
         ("junk.wasm", "component"),
         ("core.wasm", "not a component"),
-        ("half.wasm", "cut short"),
+        ("half.wasm", "truncated"),
         ("huge.wasm", "64 MiB"),
-        ("absent.wasm", "no file"),
+        ("absent.wasm", "No such file"),
         ("mixed", "plugins/bad.wasm"),
         ("empty", "nothing to install"),
         ("heavy", "skills/huge.bin"),
@@ -142,5 +142,5 @@ fn installs_at_the_same_time_all_count() {
     let (offers, stale) = (["a", "b", "c", "d", "e", "f"].map(offer), offer("a"));
     std::thread::scope(|scope| offers.iter().for_each(|offer| _ = scope.spawn(|| rig.manager.install(offer).unwrap())));
     assert_eq!(rig.loaded().len(), offers.len());
-    assert_fails(rig.manager.install(&stale), &["in the meantime"]);
+    assert_fails(rig.manager.install(&stale), &["modified by another process"]);
 }

@@ -66,11 +66,8 @@ fn a_password_answers_a_basic_challenge_and_stays_out_of_storage() {
         registry(BASIC, storage(plugin("a", "1")), |_| challenge("Negotiate\r\nwww-authenticate: Basic realm=\"r\""));
     logged_in(&host, json!({"auth": AUTH, "identitytoken": "", "email": null})).unwrap();
     logged_in(&host, json!({"username": "me", "password": "SECRET", "auth": ""})).unwrap();
-    assert_fails(
-        logged_in(&host, json!({"auth": "bWU6b2xk"})),
-        &["401", "docker.json gives no access", "docker login"],
-    );
-    assert_fails(pull(&host, json!({"auths": {"127.0.0.1": {"auth": AUTH}}})), &["No login is saved", &host]);
+    assert_fails(logged_in(&host, json!({"auth": "bWU6b2xk"})), &["401", "docker.json were rejected", "docker login"]);
+    assert_fails(pull(&host, json!({"auths": {"127.0.0.1": {"auth": AUTH}}})), &["No credentials are saved", &host]);
 }
 
 #[test]
@@ -80,7 +77,7 @@ fn a_password_goes_to_the_token_service_with_the_scopes_of_the_challenge() {
         _ => bare("401 No"),
     });
     logged_in(&host, json!({"auth": AUTH})).unwrap();
-    assert_fails(pull(&host, ""), &["No login is saved"]);
+    assert_fails(pull(&host, ""), &["No credentials are saved"]);
 }
 
 #[test]
@@ -127,7 +124,7 @@ fn a_registry_that_hides_a_repository_is_asked_at_its_root() {
 fn storage_cannot_name_a_token_service() {
     let (other, heard) = bystander();
     let host = registry(BASIC, serve(move |_| bearer(&other)), |_| challenge("Basic realm=\"r\""));
-    assert_fails(logged_in(&host, json!({"auth": AUTH})), &["its storage answered 401"]);
+    assert_fails(logged_in(&host, json!({"auth": AUTH})), &["its storage returned 401"]);
     assert!(heard.lock().unwrap().is_empty());
 }
 
@@ -136,9 +133,9 @@ fn a_token_service_cannot_pass_credentials_on_and_needs_tls() {
     let (other, heard) = bystander();
     let host = with_token_service(move |_| bare(format!("307 Moved\r\nlocation: http://{other}/token")));
     for entry in [json!({"auth": AUTH}), json!({"identitytoken": "R"})] {
-        assert_fails(logged_in(&host, entry), &["gives no access"]);
+        assert_fails(logged_in(&host, entry), &["were rejected"]);
     }
     assert_eq!(*heard.lock().unwrap(), ["", "", ""]);
     let host = serve(|_| bearer("tokens.invalid"));
-    assert_fails(logged_in(&host, json!({"auth": AUTH})), &["no token service with https"]);
+    assert_fails(logged_in(&host, json!({"auth": AUTH})), &["no HTTPS token service"]);
 }

@@ -61,8 +61,8 @@ fn dependencies_are_nested_only_where_versions_clash() {
 #[test]
 fn a_bad_name_version_or_archive_is_refused() {
     let rig = rig_with(json!([{"name": "kit", "version": "1.0.0", "tampered": true}]));
-    assert_fails(rig.offer("npm:../kit", Scope::User), &["no npm package"]);
-    assert_fails(rig.offer("npm:kit@2", Scope::User), &["no version that fits 2"]);
-    assert_fails(rig.offer("npm:kit", Scope::User), &["not what its registry lists"]);
+    assert_fails(rig.offer("npm:../kit", Scope::User), &["Invalid npm package"]);
+    assert_fails(rig.offer("npm:kit@2", Scope::User), &["no version that matches 2"]);
+    assert_fails(rig.offer("npm:kit", Scope::User), &["does not match the registry's checksum"]);
     assert_fails(rig.offer("npm:other", Scope::User), &["npm:other"]);
 }

@@ -37,7 +37,7 @@ fn each_user_agrees_to_each_version_in_each_workspace() {
         assert_eq!(rig.manager.list().packages[1].state, State::NeedsConsent);
 
         rig.write("tools/a.wasm", plugin("a", "forged"));
-        assert_fails(rig.offer_pinned(), &["./tools/a.wasm", "not what the project pinned"]);
+        assert_fails(rig.offer_pinned(), &["./tools/a.wasm", "does not match the project's pin"]);
         rig.write("tools/a.wasm", plugin("a", version));
         let offer = rig.offer_pinned().unwrap();
         assert!(offer.needs_consent);
@@ -101,7 +101,7 @@ fn a_projects_bad_lock_file_costs_only_its_own_packages() {
     }
     fs::remove_file(rig.path(PROJECT_LOCK)).unwrap();
     symlink(rig.path(USER_LOCK), rig.path(PROJECT_LOCK)).unwrap();
-    check("not a plain file");
+    check("not a regular file");
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_projects_folder_cannot_stand_for_another() {
     rig.install("a.wasm", User);
     let at_home = Places { project_folder: Some(rig.places.agent_dir.clone()), ..rig.places.clone() };
     assert!(Installed::load(&at_home).refused.is_empty());
-    assert_fails(Manager::new(at_home, Vec::new()).request("a.wasm", Project, false), &["no project here"]);
+    assert_fails(Manager::new(at_home, Vec::new()).request("a.wasm", Project, false), &["Not in a project"]);
     symlink(rig.path(".."), rig.path(".pinion")).unwrap();
-    assert_fails(rig.offer("a.wasm", Project), &["link out of the project"]);
+    assert_fails(rig.offer("a.wasm", Project), &["points outside the project"]);
 }

@@ -48,10 +48,10 @@ fn a_branch_moves_and_a_tag_a_commit_or_a_pin_stays() {
     assert_eq!((rig.loaded(), rig.stored()), (vec!["a 2".into()], vec!["a.wasm".into()]));
 
     for reference in ["absent", "abcdef12"] {
-        assert_fails(rig.offer(&format!("{}@{reference}", url(&rig)), User), &["cannot be fetched", reference]);
+        assert_fails(rig.offer(&format!("{}@{reference}", url(&rig)), User), &["Cannot fetch", reference]);
     }
     colleague.edit(PROJECT_LOCK, |lock| lock["packages"][0]["revision"] = json!("--all"));
-    assert_fails(colleague.offer_pinned(), &["is no commit"]);
+    assert_fails(colleague.offer_pinned(), &["is not a valid commit"]);
 }
 
 #[test]
@@ -91,5 +91,5 @@ fn a_repository_on_a_web_server_keeps_its_credentials_to_itself() {
     assert_eq!(rig.json(PROJECT_LOCK)["packages"][0]["source"], format!("git:http://{host}/kit.git"));
 
     let message = rig.offer(&format!("http://SECRET@{host}/kit.git"), User).err().unwrap().to_string();
-    assert!(message.contains("cannot be fetched") && !message.contains("SECRET"), "{message}");
+    assert!(message.contains("Cannot fetch") && !message.contains("SECRET"), "{message}");
 }

@@ -174,9 +174,8 @@ impl Options {
         let named = self.agent_dir.clone().or_else(|| self.variables.path("PINION_AGENT_DIR"));
         let dir =
             named.map(|dir| self.variables.expand_home(&dir)).or_else(|| Some(self.variables.home()?.join(".pinion")));
-        dir.and_then(|dir| std::path::absolute(dir).ok()).ok_or_else(|| {
-            Error::Invalid("There is no home folder. Set HOME, or name a folder with --agent-dir.".into())
-        })
+        dir.and_then(|dir| std::path::absolute(dir).ok())
+            .ok_or_else(|| Error::Invalid("Cannot find the home folder. Set HOME, or pass --agent-dir DIR.".into()))
     }
 
     /// The folder with a server's socket and token. The sandbox hides it.

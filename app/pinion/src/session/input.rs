@@ -89,12 +89,12 @@ pub fn quoted_file(name: &str, text: &str) -> Content {
 
 /// An image stays in the history, so one that no model can take would fail every later request.
 async fn fit_to_send(image: Image, temp_dir: &Path, tools: &[Arc<dyn Tool>]) -> Result<Image> {
-    let unfit = |reason: &str| Error::Invalid(format!("An image of the prompt cannot be sent: {reason}."));
+    let unfit = |reason: &str| Error::Invalid(format!("Cannot send an image in the prompt: {reason}."));
     if !Image::TYPES.contains(&image.mime_type.as_str()) {
-        return Err(unfit(&format!("its type is none of {}", Image::TYPES.join(", "))));
+        return Err(unfit(&format!("its type is not one of {}", Image::TYPES.join(", "))));
     }
     let bytes = BASE64_STANDARD.decode(&image.data).ok().filter(|bytes| !bytes.is_empty());
-    let bytes = bytes.ok_or_else(|| unfit("its data is not plain base64"))?;
+    let bytes = bytes.ok_or_else(|| unfit("its data is not valid base64"))?;
     // Its size in bytes says nothing of its size in pixels, so each one is resized like a file.
     let mut file = tempfile::NamedTempFile::new_in(temp_dir)?;
     file.write_all(&bytes)?;

@@ -100,8 +100,8 @@ impl AgentSession {
         loaded.client().check_adapter(&model)?;
         if options.budget.cost.is_some() && model.cost == Prices::default() {
             context.warn(format!(
-                "{} has no prices, so no limit on cost can stop it unless its provider reports the cost. \
-                 Give it a cost in models.json, or limit the turns.",
+                "{} has no prices, so the cost limit has no effect unless its provider reports the cost. Set its cost \
+                 in models.json, or use --max-turns.",
                 model.reference()
             ));
         }

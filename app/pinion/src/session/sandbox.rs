@@ -31,7 +31,9 @@ impl AgentSession {
         if self.policy().grants().iter().all(|grant| grant.permission != *permission) {
             return Err(Error::Invalid(format!("There is no permission to {}.", permission.action())));
         }
-        self.policy().revoke(permission).map_err(|cause| Error::Invalid(format!("It was not taken back: {cause}.")))
+        self.policy()
+            .revoke(permission)
+            .map_err(|cause| Error::Invalid(format!("Cannot revoke the permission: {cause}.")))
     }
 
     /// Lets the agent read the paths in `typed` until the session ends, unless they are known to hold secrets.

@@ -74,7 +74,9 @@ impl AgentSession {
         let environment = Arc::new(Environment { output_tap, ..Environment::clone(&toolset.environment) });
         let mut tools = toolset.loaded.plugins.tools(&environment, &self.origin.options.native_tools).into_iter();
         tools.find(|tool| tool.definition().name == SHELL_TOOL).ok_or_else(|| {
-            Error::Invalid(format!("The plugin {SHELL_TOOL} is disabled. `pinion enable {SHELL_TOOL}` brings it back."))
+            Error::Invalid(format!(
+                "The plugin {SHELL_TOOL} is disabled. Run `pinion enable {SHELL_TOOL}` to enable it."
+            ))
         })
     }
 }

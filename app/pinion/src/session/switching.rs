@@ -175,7 +175,7 @@ fn import(context: &Context, sessions: &Sessions, path: &Path, store: &dyn Store
     let other = other_folder(&header, workspace).filter(|folder| folder.is_dir());
     let checked = other.map(|folder| sessions.check_folder(original.location(), &folder));
     if let Some(Err(UnknownFolder { folder, .. })) = &checked {
-        context.warn(format!("The copy goes on in this folder, and not in {folder:?}, which its file names."));
+        context.warn(format!("The copy continues in this folder, not in its original folder {folder:?}."));
     }
     if !matches!(checked, Some(Ok(()))) {
         header.cwd = fresh.cwd;

@@ -65,8 +65,9 @@ impl AgentSession {
         let summary = match summary {
             BranchSummary::None => None,
             BranchSummary::Written { instructions } => {
-                let missing =
-                    || Error::Invalid("No strategy summarises branches. `pinion enable summary` gives one.".into());
+                let missing = || {
+                    Error::Invalid("No enabled strategy can summarise branches. Run `pinion enable summary`.".into())
+                };
                 let summariser = self.lane.tools.current().branch_summariser.clone().ok_or_else(missing)?;
                 hold.summarise(&*summariser, &self.left_behind(destination), instructions).await?
             }

@@ -119,7 +119,7 @@ async fn run_doomed(world: &World, store: Box<dyn Store>, doom: Doom) -> Option<
         }
     }));
     let error = session.prompt("the goal".into()).await.err()?.to_string();
-    assert!(error.contains("All that was saved before is intact"), "{error}");
+    assert!(error.contains("Earlier entries are intact"), "{error}");
     Some(accepted.lock().unwrap().clone())
 }
 

@@ -83,7 +83,7 @@ async fn a_rewind_is_refused_once_its_plan_is_stale() {
 
     let stale = plan();
     say(&world, &session, "more").await;
-    assert!(session.rewind(&stale).unwrap_err().to_string().contains("has gone on"));
+    assert!(session.rewind(&stale).unwrap_err().to_string().contains("conversation has changed"));
     let stale = plan();
     world.write("made", "the user's edit");
     assert!(session.rewind(&stale).is_err() && world.path("made").exists());

@@ -23,7 +23,7 @@ impl Driver {
             }
             Command::AnswerSandboxRequest { request_id, allow, lifetime } => {
                 if self.dialogs.sandbox_requests().iter().all(|waiting| waiting.request_id != request_id) {
-                    let problem = format!("No request {request_id:?} is waiting. get_sandbox lists them.");
+                    let problem = format!("No request {request_id:?} is pending. Use get_sandbox to list requests.");
                     return Err(Error::Invalid(problem));
                 }
                 let answer = DialogAnswer { confirmed: Some(allow), lifetime, ..DialogAnswer::default() };
@@ -200,7 +200,7 @@ impl Driver {
             Command::WidenSandbox { write: None, host: Some(host) } => {
                 session.allow_host(&host).map(|()| Answer::WidenSandbox)?
             }
-            Command::WidenSandbox { .. } => return Err(Error::Invalid("Give either write or host.".into())),
+            Command::WidenSandbox { .. } => return Err(Error::Invalid("Specify either write or host.".into())),
             other => unreachable!("{other:?} was carried out before"),
         })
     }

@@ -44,9 +44,9 @@ pub fn prompt_with_id(session: &AgentSession, id: &str) -> Result<String> {
     let entry = session.with_tree(|tree, _| tree.find(id).map(|node| tree.entry(node)).transpose())?;
     match &entry.flatten().map(|entry| entry.body) {
         Some(Body::Message { message }) if let Message::User(user) = &**message => Ok(text_of(&user.content.0)),
-        _ => {
-            Err(Error::Invalid(format!("The session has no prompt with the id {id:?}. get_fork_messages lists them.")))
-        }
+        _ => Err(Error::Invalid(format!(
+            "The session has no prompt with the id {id:?}. Use get_fork_messages to list prompts."
+        ))),
     }
 }
 

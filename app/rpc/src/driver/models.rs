@@ -10,7 +10,9 @@ use crate::answer::{CycledLevel, CycledModel};
 /// A program names a model exactly, so a near miss is a mistake.
 pub(super) fn set(session: &AgentSession, provider: &str, id: &str) -> Result<Arc<Model>> {
     if session.available_models().iter().all(|model| model.provider != provider || model.id != id) {
-        return Err(Error::Invalid(format!("Model not found: {provider}/{id}. get_available_models lists them.")));
+        return Err(Error::Invalid(format!(
+            "Model not found: {provider}/{id}. Use get_available_models to list models."
+        )));
     }
     session.set_model(&format!("{provider}/{id}"))
 }

@@ -52,7 +52,7 @@ impl Driver {
                 return Ok(Interpreted::Nothing(Disposition::Repeated));
             }
             if is_command && typed.resent == Some(true) {
-                let problem = "It is not known whether that command ran. Send it anew if it did not.";
+                let problem = "It is not known whether that command ran. Send it again if it did not.";
                 return Err(Error::Invalid(problem.into()));
             }
             if is_command {
@@ -96,7 +96,7 @@ impl Driver {
             return Ok(Some(Answer::Prompt { disposition: enqueue(&session, message, queue)? }));
         }
         let running = session.begin(message).map_err(|error| match error {
-            Error::Agent(busy) => Error::Invalid(format!("{busy} To queue a prompt, give it a streamingBehavior.")),
+            Error::Agent(busy) => Error::Invalid(format!("{busy} To queue a prompt, set streamingBehavior.")),
             other => other,
         })?;
         self.seen_keys.add(&key);
@@ -140,7 +140,7 @@ impl Driver {
     pub async fn continue_run(&self, session: &AgentSession, id: &Option<Value>) -> Result<()> {
         drop(session.agent().hold()?);
         if !session.agent().can_resume() {
-            return Err(Error::Invalid("The last run has finished, so there is nothing to go on with.".into()));
+            return Err(Error::Invalid("Nothing to continue: the last run has finished.".into()));
         }
         let running = self.track_run(session.resume());
         self.respond(id, Answer::Continue);

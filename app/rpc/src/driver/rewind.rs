@@ -64,7 +64,7 @@ impl Driver {
     pub fn rewind(&self, plan: &RewindPlan, dry_run: Option<bool>, expected: Option<Rewound>) -> Result<Rewound> {
         let rewound = Rewound::from(plan);
         if expected.is_some_and(|expected| expected != rewound) {
-            let problem = "Other files have changed since this rewind was planned. Plan it again.";
+            let problem = "Other files have changed since this rewind was planned. Run the rewind again.";
             return Err(Error::Invalid(problem.into()));
         }
         if dry_run != Some(true) {

@@ -60,7 +60,7 @@ impl Client {
     pub async fn sessions(&self) -> Result<Vec<Summary>> {
         match self.ask(Operation::List).await? {
             Frame::Sessions { sessions, .. } => Ok(sessions),
-            _ => Err(Error::Io("The server's answer is no list.".into())),
+            _ => Err(Error::Io("Invalid reply from the server: expected a list.".into())),
         }
     }
 
@@ -76,7 +76,7 @@ impl Client {
         async move {
             match answer.await {
                 Ok(Frame::Response(response)) => response.into_result(),
-                Ok(_) => Err(Refusal::new(name, "The server's answer is no response.")),
+                Ok(_) => Err(Refusal::new(name, "Invalid reply from the server: expected a response.")),
                 Err(error) => Err(Refusal::new(name, error.to_string())),
             }
         }
@@ -92,7 +92,7 @@ impl Client {
         let (reply, replied) = oneshot::channel();
         _ = self.jobs.send(Job { operation, reply });
         async move {
-            match replied.await.unwrap_or_else(|_| Err(Error::Io("The connection to the server has ended.".into())))? {
+            match replied.await.unwrap_or_else(|_| Err(Error::Io("The connection to the server was closed.".into())))? {
                 Frame::Refused { error, .. } => Err(Error::Refused(error)),
                 frame => Ok(frame),
             }

@@ -87,7 +87,7 @@ impl ClientTask {
     pub async fn run(mut self, mut connected: Connected) {
         loop {
             let reason = self.serve_frames(connected).await;
-            self.fail(self.resume_point.is_some(), &format!("{reason} No answer came."));
+            self.fail(self.resume_point.is_some(), &format!("{reason} No response was received."));
             self.emit(Update::Disconnected(reason));
             connected = match self.reconnect().await {
                 Ok(connected) => connected,
@@ -132,7 +132,7 @@ impl ClientTask {
             let keeps_prompts = self.resume_point.is_some() && !gives_up;
             self.last_id += 1;
             self.pending.insert(self.last_id, job);
-            self.fail(keeps_prompts, "The server cannot be reached just now.");
+            self.fail(keeps_prompts, "The server is temporarily unreachable.");
         }
     }
 

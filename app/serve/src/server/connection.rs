@@ -56,22 +56,20 @@ pub async fn serve(registry: &Registry, token: blake3::Hash, stream: Stream) {
 impl Connection<'_> {
     /// Serves the client until it hangs up. An error is a sentence for the client.
     async fn serve_frames(&mut self, token: blake3::Hash) -> Result<(), String> {
-        match timeout(CONNECT_TIMEOUT, self.frames.next()).await.map_err(|_| "No hello came.")?? {
+        match timeout(CONNECT_TIMEOUT, self.frames.next()).await.map_err(|_| "No hello frame was received.")?? {
             // Hashes are compared in constant time.
             Some(Request::Hello { token: given, .. })
                 if given.as_ref().is_none_or(|given| blake3::hash(given.as_bytes()) != token) =>
             {
-                return Err(
-                    "That is not this server's token. It is in the file server/token of its agent directory.".into()
-                );
+                return Err("Invalid token. Use the one in server/token in the server's agent directory.".into());
             }
             Some(Request::Hello { version: VERSION, .. }) => self.answer(Frame::Welcome { version: VERSION }, None),
             Some(Request::Hello { version, .. }) => {
                 return Err(format!(
-                    "The server speaks version {VERSION} of the protocol, and the client {version}. Update the older one."
+                    "The server uses protocol version {VERSION}, but the client uses {version}. Upgrade the older one."
                 ));
             }
-            Some(_) => return Err("The first frame has to be a hello.".into()),
+            Some(_) => return Err("The first frame must be a hello.".into()),
             None => return Ok(()),
         }
         self.frames.allow(MAX_REQUEST_BYTES);
@@ -91,7 +89,7 @@ impl Connection<'_> {
             let record: Value = wire::decode(&body)?;
             drop(body);
             if is_request(record["type"].as_str()) {
-                let request = Request::deserialize(&record).map_err(|cause| format!("That is no request: {cause}."))?;
+                let request = Request::deserialize(&record).map_err(|cause| format!("Invalid request: {cause}."))?;
                 let frame = self.handle_request(request).await?;
                 self.answer(frame, permit);
                 continue;
@@ -131,7 +129,7 @@ impl Connection<'_> {
 
     async fn handle_request(&mut self, request: Request) -> Result<Frame, String> {
         let (id, done) = match request {
-            Request::Hello { .. } => return Err("A connection has only one hello.".into()),
+            Request::Hello { .. } => return Err("Duplicate hello frame.".into()),
             Request::ListSessions { id } => {
                 return Ok(Frame::Sessions { id, sessions: self.registry.summaries().await });
             }
@@ -166,7 +164,7 @@ impl Connection<'_> {
                     asked = &mut asking => break asked,
                     body = self.frames.next_body(), if self.held.len() < MAX_UNANSWERED => body?,
                 };
-                let body = body.ok_or("The client has gone.")?;
+                let body = body.ok_or("The client disconnected.")?;
                 let record = wire::check_limits(&body).ok().map(|()| wire::decode(&body)).transpose()?;
                 match record.map(|record| Input::read(&record)) {
                     Some(Ok(input @ Input { command: Command::ExtensionUiResponse(_), .. })) => {

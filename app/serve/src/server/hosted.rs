@@ -81,7 +81,7 @@ impl HostedSession {
         });
         let dispatcher = Dispatcher::new(hosted.clone(), Audience::Attached);
         let opened = tokio::task::spawn_blocking(move || (open(&dispatcher), dispatcher)).await;
-        let (session, dispatcher) = opened.context("The session cannot be opened")?;
+        let (session, dispatcher) = opened.context("Cannot open the session")?;
         let session = Arc::new(session?);
         let target = Target {
             session: Some(session.location()),
@@ -103,14 +103,12 @@ impl HostedSession {
             let served = catch_unwind(AssertUnwindSafe(|| runtime.block_on(dispatcher.drive(session, input, stop))));
             own.finish(match served {
                 Ok(closed) => closed.err().map(|error| error.to_string()),
-                Err(_) => {
-                    Some("pinion has failed in this session. All that was saved is intact: attach to it again.".into())
-                }
+                Err(_) => Some("pinion crashed in this session. Saved data is intact: attach to it again.".into()),
             });
         };
         let thread = std::thread::Builder::new().name("session".into()).stack_size(STACK_BYTES);
-        thread.spawn(serve).context("The session gets no thread")?;
-        readied.await.context("The session failed as it began")?;
+        thread.spawn(serve).context("Cannot start a thread for the session")?;
+        readied.await.context("The session failed to start")?;
         Ok(hosted)
     }
 
@@ -220,7 +218,7 @@ impl HostedSession {
         if !is_running {
             run_file.clear();
         } else if let Err(cause) = run_file.set() {
-            (self.log)(Notice::Warning(format!("A restart would not pick this run up: {cause}.")));
+            (self.log)(Notice::Warning(format!("This run will not resume after a restart: {cause}.")));
         }
     }
 }

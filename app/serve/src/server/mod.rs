@@ -101,7 +101,7 @@ impl Server {
                         });
                     }
                     Err(cause) => {
-                        self.log(Notice::Warning(format!("A connection cannot be taken: {cause}.")));
+                        self.log(Notice::Warning(format!("Cannot accept a connection: {cause}.")));
                         tokio::time::sleep(Duration::from_secs(1)).await;
                     }
                 },
@@ -119,12 +119,14 @@ impl Server {
         });
         match attached {
             Ok(Some(subscription)) => {
-                self.log(Notice::Info(format!("Going on with the interrupted run of {location}")));
+                self.log(Notice::Info(format!("Resuming the interrupted run of {location}")));
                 let input = Input { id: None, command: Command::Continue };
                 return subscription.hosted.submit(input, Box::new(drop)).await;
             }
             Ok(None) => {}
-            Err(error) => self.log(Notice::Warning(format!("The interrupted run of {location} cannot go on. {error}"))),
+            Err(error) => {
+                self.log(Notice::Warning(format!("Cannot resume the interrupted run of {location}. {error}")))
+            }
         }
         run_file.clear();
     }

@@ -89,7 +89,9 @@ impl Registry {
                 continue;
             }
             if all.values().filter(|hosted| hosted.is_loaded()).count() >= MAX_LOADED {
-                return Err(Error::Refused(format!("{MAX_LOADED} sessions are loaded. End some with `pinion stop`.")));
+                return Err(Error::Refused(format!(
+                    "{MAX_LOADED} sessions are loaded, which is the limit. Unload one with `pinion stop SESSION`."
+                )));
             }
             match (HostedSession::open(&self.directory, self.options.notices.clone(), open.clone()).await, waits.next())
             {
@@ -122,7 +124,7 @@ impl Registry {
     async fn locate(&self, options: &Options, reference: &str) -> Result<String> {
         let (options, wanted) = (options.clone(), reference.to_owned());
         let stored = tokio::task::spawn_blocking(move || options.sessions()?.find(&wanted)).await;
-        match stored.context("The sessions cannot be searched")? {
+        match stored.context("Cannot search the sessions")? {
             Err(error) => {
                 let unsaved = self.unsaved().await.find(|summary| is_named(summary, reference));
                 unsaved.map(|summary| summary.location).ok_or(error.into())
@@ -134,7 +136,7 @@ impl Registry {
     async fn latest(&self, options: &Options) -> Result<Option<String>> {
         let (options, real) = (options.clone(), options.workspace.canonicalize().unwrap_or_default());
         let stored = tokio::task::spawn_blocking(move || options.sessions()?.here()).await;
-        let stored = stored.context("The sessions cannot be listed")??.into_iter().next().map(|listed| listed.location);
+        let stored = stored.context("Cannot list the sessions")??.into_iter().next().map(|listed| listed.location);
         let is_newest = |summary: &Summary| real == *summary.workspace && (stored.is_none() || summary.clients > 0);
         Ok(self.unsaved().await.find(is_newest).map(|summary| summary.location).or(stored))
     }
@@ -149,7 +151,7 @@ impl Registry {
         let [hosted] = &listed[..] else {
             let count = if listed.is_empty() { "No" } else { "More than one" };
             return Err(Error::Refused(format!(
-                "{count} loaded session matches {reference:?}. `pinion ps` lists them."
+                "{count} loaded session matches {reference:?}. Run `pinion ps` to list sessions."
             )));
         };
         hosted.ending.send_replace(Some(Ending::Abort));

@@ -60,7 +60,7 @@ impl Address {
             }
             Self::Tcp { host_and_port, token, tls } => {
                 let connecting = async { handshake(dial(host_and_port, *tls).await?, Some(token.clone())).await };
-                timeout(CONNECT_TIMEOUT, connecting).await.context(format_args!("{host_and_port} does not answer"))?
+                timeout(CONNECT_TIMEOUT, connecting).await.context(format_args!("{host_and_port} is not responding"))?
             }
             Self::Command(line) => {
                 let (stream, stderr_text) = start(line)?;
@@ -69,7 +69,7 @@ impl Address {
                     Err(Error::Io(problem)) => {
                         let said = timeout(CONNECT_TIMEOUT, stderr_text).await;
                         let said = said.ok().and_then(|said| said.ok()).unwrap_or_default();
-                        Err(Error::Io(format!("No server answers through `{line}`. {problem} {}", said.trim())))
+                        Err(Error::Io(format!("Cannot reach a server through `{line}`. {problem} {}", said.trim())))
                     }
                     connected => connected,
                 }
@@ -81,21 +81,23 @@ impl Address {
 async fn handshake(stream: Stream, token: Option<String>) -> Result<Connected> {
     let (reader, mut writer) = tokio::io::split(stream);
     let hello = wire::encode(&Request::Hello { version: VERSION, token }, MAX_HELLO_BYTES).map_err(Error::Refused)?;
-    async { writer.write_all(&hello).await.and(writer.flush().await) }.await.context("The connection broke")?;
+    async { writer.write_all(&hello).await.and(writer.flush().await) }.await.context("The connection was lost")?;
     let mut frames = Frames::new(reader, MAX_HELLO_BYTES);
-    match frames.next().await.map_err(|problem| Error::Io(format!("That is no pinion server. {problem}")))? {
+    match frames.next().await.map_err(|problem| Error::Io(format!("Not a pinion server. {problem}")))? {
         Some(Frame::Welcome { .. }) => frames.allow(MAX_REPLY_BYTES),
         Some(Frame::Refused { error, .. }) => return Err(Error::Refused(error)),
-        _ => return Err(Error::Io("The connection ended with no welcome.".into())),
+        _ => return Err(Error::Io("The connection closed during the handshake.".into())),
     }
     Ok(Connected { frames, writer })
 }
 
 async fn dial(host_and_port: &str, tls: bool) -> Result<Stream> {
-    let unreached = format!("{host_and_port} cannot be reached");
+    let unreached = format!("Cannot connect to {host_and_port}");
     let addresses: Vec<_> = tokio::net::lookup_host(host_and_port).await.context(&unreached)?.collect();
     if !tls && !addresses.iter().all(|address| address.ip().is_loopback()) {
-        return Err(Error::Refused(format!("{host_and_port} is not on this machine, so it needs tls://, or ssh.")));
+        return Err(Error::Refused(format!(
+            "{host_and_port} is not on this machine, so it requires tls:// or ssh (--via)."
+        )));
     }
     let stream = TcpStream::connect(&*addresses).await.context(&unreached)?;
     enable_keepalive(&stream).context(&unreached)?;
@@ -105,11 +107,11 @@ async fn dial(host_and_port: &str, tls: bool) -> Result<Stream> {
     let config = ClientConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
     let config = config
         .and_then(BuilderVerifierExt::with_platform_verifier)
-        .context("TLS cannot be set up with SSL_CERT_FILE or the system's authorities")?;
+        .context("Cannot set up TLS with SSL_CERT_FILE or the system's CA certificates")?;
     let host = host_and_port.rsplit_once(':').map_or(host_and_port, |(host, _)| host).trim_matches(['[', ']']);
     let name = ServerName::try_from(host.to_owned()).context(&unreached)?;
     let secured = tokio_rustls::TlsConnector::from(Arc::new(config.with_no_client_auth())).connect(name, stream).await;
-    let remedy = "To trust its certificate, name the file in SSL_CERT_FILE";
+    let remedy = "To trust its certificate, set SSL_CERT_FILE to the certificate file";
     Ok(Box::new(secured.map_err(|cause| format!("{cause}. {remedy}")).context(unreached)?))
 }
 
@@ -117,7 +119,7 @@ async fn dial(host_and_port: &str, tls: bool) -> Result<Stream> {
 fn start(line: &str) -> Result<(Stream, oneshot::Receiver<String>)> {
     let mut command = tokio::process::Command::new("sh");
     command.args(["-c", line]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().context("The shell cannot be started")?;
+    let mut child = command.spawn().context("Cannot start the shell")?;
     let (Some(stdin), Some(stdout), Some(mut stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three are pipes")

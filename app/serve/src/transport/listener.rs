@@ -37,7 +37,7 @@ impl Listener {
             )));
         }
         let acceptor = tls.map(|(chain, key)| acceptor(chain, key)).transpose()?;
-        let listener = TcpListener::bind(address).await.context(format_args!("{address} cannot be listened on"))?;
+        let listener = TcpListener::bind(address).await.context(format_args!("Cannot listen on {address}"))?;
         Ok(Self(Socket::Tcp(listener, acceptor)))
     }
 
@@ -68,12 +68,12 @@ impl Listener {
 }
 
 fn acceptor(chain_file: &Path, key_file: &Path) -> Result<TlsAcceptor> {
-    let pem = |path: &Path| pinion::read_text(path)?.ok_or(Error::Io(format!("There is no file {}.", path.display())));
+    let pem = |path: &Path| pinion::read_text(path)?.ok_or(Error::Io(format!("{} does not exist.", path.display())));
     let chain = CertificateDer::pem_slice_iter(pem(chain_file)?.as_bytes()).collect::<std::result::Result<_, _>>();
-    let chain = chain.context(format_args!("{} holds no PEM certificate", chain_file.display()))?;
+    let chain = chain.context(format_args!("{} contains no PEM certificate", chain_file.display()))?;
     let key = PrivateKeyDer::from_pem_slice(pem(key_file)?.as_bytes());
-    let key = key.context(format_args!("{} holds no PEM key", key_file.display()))?;
+    let key = key.context(format_args!("{} contains no PEM key", key_file.display()))?;
     let config = ServerConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
     let config = config.and_then(|config| config.with_no_client_auth().with_single_cert(chain, key));
-    Ok(Arc::new(config.context("The certificate and the key cannot be used")?).into())
+    Ok(Arc::new(config.context("Invalid certificate or key")?).into())
 }

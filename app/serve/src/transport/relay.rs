@@ -19,12 +19,12 @@ pub async fn relay(folder: PathBuf, input: impl AsyncRead + Unpin, mut output: i
     let mut frames = Frames::new(input, MAX_HELLO_BYTES);
     let version = match frames.next().await.map_err(Error::Refused)? {
         Some(Request::Hello { version, .. }) => version,
-        Some(_) => return Err(Error::Refused("The first frame has to be a hello.".into())),
+        Some(_) => return Err(Error::Refused("The first frame must be a hello.".into())),
         None => return Ok(()),
     };
     let hello = wire::encode(&Request::Hello { version, token: Some(directory.token()?) }, MAX_HELLO_BYTES);
     let (hello, (ahead, mut input)) = (hello.map_err(Error::Refused)?, frames.into_rest());
-    let (mut from_server, mut to_server) = directory.connect().await.context("The server has gone")?.into_split();
+    let (mut from_server, mut to_server) = directory.connect().await.context("The server disconnected")?.into_split();
     let sending = async {
         to_server.write_all(&[hello, ahead].concat()).await?;
         tokio::io::copy(&mut input, &mut to_server).await?;
@@ -35,5 +35,5 @@ pub async fn relay(folder: PathBuf, input: impl AsyncRead + Unpin, mut output: i
         ended = sending => ended,
         ended = tokio::io::copy(&mut from_server, &mut output) => ended,
     };
-    ended.map(drop).context("The connection broke")
+    ended.map(drop).context("The connection was lost")
 }

@@ -19,7 +19,7 @@ fn only_the_named_paths_are_copied_and_restored() {
 
     let plan = work.rewind(&work.snapshots().combine(&ids).unwrap());
     assert_eq!(changes(&plan), ["Delete new/deep/b", "Restore notes/a"]);
-    assert!(skipped(&plan)[0].contains("only what the file tools changed"));
+    assert!(skipped(&plan)[0].contains("only changes made by the file tools"));
     assert_eq!([work.read("notes/a"), work.read("notes/other")], ["old", "changed\n"]);
     assert!(work.path("download").exists() && work.path("new/download").exists() && !work.path("new/deep").exists());
     work.rewind(plan.before());

@@ -46,7 +46,8 @@ impl Tail {
 pub(super) fn resave(session: &File, path: &Path) -> io::Result<((File, Lock), Option<String>)> {
     // A symbolic link stays one.
     let path = &path.canonicalize().unwrap_or_else(|_| path.into());
-    let in_use = || io::Error::new(ErrorKind::ResourceBusy, "another pinion uses the file that has taken its place");
+    let in_use =
+        || io::Error::new(ErrorKind::ResourceBusy, "another pinion process is using the file that replaced it");
     let other = path.is_file().then(|| Lock::open(path, File::options().read(true))?.ok_or_else(in_use)).transpose()?;
     let draft = Draft::copy(path, session)?;
     let mut kept = None;

@@ -75,10 +75,10 @@ fn what_is_not_its_database_or_a_newer_one_is_left_alone() {
     is_left_alone("newer pinion");
     for text in ["my notes\n".repeat(100), String::new()] {
         fs::write(&path, text).unwrap();
-        is_left_alone("not a database of pinion's");
+        is_left_alone("not a pinion session database");
     }
     Connection::open(&path).unwrap().execute_batch("CREATE TABLE sessions (a); PRAGMA user_version = 1").unwrap();
-    is_left_alone("not a database of pinion's");
+    is_left_alone("not a pinion session database");
 }
 
 #[test]

@@ -49,7 +49,8 @@ impl ConsentFlags {
         let (name, left) = (offer.name.clone(), offer.outcome_if_refused());
         ensure!(
             io::stdin().is_terminal() && io::stderr().is_terminal(),
-            "{name} {left}, since there is no terminal to ask in. To agree, add --yes; --grant LIST grants less."
+            "{name} {left}: cannot ask for confirmation without a terminal. Pass --yes to approve, and --grant LIST to \
+             limit its permissions."
         );
         ensure!(decide(offer)?, "{name} {left}.");
         Ok(())
@@ -88,7 +89,7 @@ fn choose_all(offer: &mut Offer) -> io::Result<bool> {
 fn choose(name: &str, choices: Capabilities) -> io::Result<Option<Capabilities>> {
     let mut granted = Capabilities::default();
     for capability in choices.0 {
-        match ask(&format!("  May {name} {}? [y/N]", inert_line(&capability.in_words())), &["no", "yes"])? {
+        match ask(&format!("  Allow {name} to {}? [y/N]", inert_line(&capability.in_words())), &["no", "yes"])? {
             Some("yes") => _ = granted.0.insert(capability),
             Some(_) => {}
             None => return Ok(None),

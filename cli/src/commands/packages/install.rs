@@ -56,7 +56,7 @@ pub async fn install(options: Options, args: InstallArgs) -> Result<()> {
         None => manager.project_requests()?,
     };
     if requests.is_empty() {
-        print_line("All that the project lists is installed.")?;
+        print_line("All project packages are installed.")?;
     }
     install_all(&options, &manager, requests, &args.consent).await
 }
@@ -64,13 +64,20 @@ pub async fn install(options: Options, args: InstallArgs) -> Result<()> {
 pub async fn update(options: Options, args: UpdateArgs) -> Result<()> {
     if let Some(source) = &args.models {
         let count = pinion::refresh_catalog(&options.context()?, source.as_deref()).await?;
-        return Ok(print_line(&format!("The new list has {count} models."))?);
+        return Ok(print_line(&format!("Updated the model list: {count} models."))?);
     }
-    ensure!(args.name.is_some() || args.consent.grant.is_none(), "--grant is for one package. Name it.");
+    ensure!(
+        args.name.is_some() || args.consent.grant.is_none(),
+        "--grant applies to a single package. Specify which one."
+    );
     let manager = manager(&options)?;
     let requests = manager.update_requests(args.name.as_deref(), args.local.then_some(Scope::Project))?;
     if requests.is_empty() {
-        print_line(if args.local { "Nothing to update." } else { "Nothing to update. -l updates the project's." })?;
+        print_line(if args.local {
+            "Nothing to update."
+        } else {
+            "Nothing to update. To update project packages, run `pinion update -l`."
+        })?;
     }
     install_all(&options, &manager, requests, &args.consent).await
 }
@@ -102,7 +109,7 @@ async fn install_one(options: &Options, manager: &Manager, request: Request, con
     let bar = ProgressBar::no_length().with_style(style("Fetching {wide_msg}"));
     bar.set_message(inert_line(&request.source()));
     let mut offer = manager.offer(request, &|progress| show_progress(&bar, progress)).await?;
-    bar.set_style(style("Trying {wide_msg}"));
+    bar.set_style(style("Testing {wide_msg}"));
     bar.tick();
     pinion::try_extensions(options, manager, &mut offer).await?;
     drop(bar);

@@ -38,7 +38,7 @@ fn table(packages: &[Listed]) -> Vec<String> {
         lines.push(match group[0].scope {
             Scope::Builtin => "Built in".into(),
             Scope::User => "\nYours".into(),
-            Scope::Project => "\nThis project's".into(),
+            Scope::Project => "\nProject".into(),
         });
         for package in group {
             let Listed { name, source, revision, resources, plugins, .. } = package;

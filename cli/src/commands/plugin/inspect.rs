@@ -63,9 +63,9 @@ fn in_words(Inspection { manifest, imports, exports, .. }: &Inspection, bytes: &
         ("Hooks", manifest.hooks.clone()),
         ("Commands", commands.collect()),
         ("Flags", manifest.flags.iter().map(|flag| described("--", &flag.name, &flag.description)).collect()),
-        ("It asks to", if asked.0.is_empty() { vec!["use no capability".into()] } else { capabilities.collect() }),
+        ("Requested permissions", if asked.0.is_empty() { vec!["(none)".into()] } else { capabilities.collect() }),
         ("Risks", pinion::inspection::risks(&asked).into_iter().map(Into::into).collect()),
-        ("Imports, which grant nothing", imports.clone()),
+        ("Imports (these grant no permissions)", imports.clone()),
         ("Exports", exports.clone()),
     ];
 
@@ -89,7 +89,7 @@ pub fn denials(options: Options, args: DenialsArgs) -> Result<()> {
     let mut denials = pinion::denials(&options.context()?)?;
     denials.retain(|denial| args.name.as_ref().is_none_or(|name| *name == denial.plugin));
     if denials.is_empty() {
-        report(&format!("Nothing has been denied to {}.", args.name.as_deref().unwrap_or("any plugin")));
+        report(&format!("No denials recorded for {}.", args.name.as_deref().unwrap_or("any plugin")));
     }
     for denial in denials {
         let time = local_time_ms(denial.timestamp);

@@ -73,7 +73,7 @@ fn plugin_name(name: &str) -> Result<String, &'static str> {
     if is_plain && name.len() <= 64 && name.starts_with(|c: char| c.is_ascii_alphabetic()) {
         Ok(name.into())
     } else {
-        Err("use up to 64 of A-Z, a-z, 0-9, `_` and `-`, and begin with a letter")
+        Err("use up to 64 of A-Z, a-z, 0-9, `_` and `-`, and start with a letter")
     }
 }
 
@@ -88,8 +88,8 @@ fn new(NewArgs { name, kind, language }: NewArgs) -> Result<()> {
         Kind::Hooks => format!(r#"pinion -e {name}.wasm -p "read .env""#),
     };
     Ok(print_line(&format!(
-        "Made {name}/. Its code is in {source} and its manifest in plugin.json. Next:\n  \
-         cd {name}\n  {first_step}\n  pinion plugin build\n  {try_it}"
+        "Created {name}/. Its code is in {source} and its manifest in plugin.json. Next:\n  cd {name}\n  \
+         {first_step}\n  pinion plugin build\n  {try_it}"
     ))?)
 }
 

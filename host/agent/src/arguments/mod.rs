@@ -48,7 +48,7 @@ pub(crate) fn conform(validators: &Validators, tool: &ToolDefinition, arguments:
         return Ok(());
     }
     Err(format!(
-        "The arguments of {name} do not fit its schema:\n{}\nCorrect them and call it again.",
+        "The arguments of {name} do not match its schema:\n{}\nCorrect them and call it again.",
         problems.join("\n")
     ))
 }
@@ -60,6 +60,6 @@ pub(crate) fn explain_malformed(tool: &str, text: &str) -> String {
     };
     let start: String = text.chars().take(MAX_QUOTED_CHARS).collect();
     format!(
-        "The arguments of {tool} are not {cause}, so it did not run. Call it again with one JSON object.\nThey began: {start}"
+        "The arguments of {tool} are not {cause}, so it did not run. Call it again with one JSON object.\nReceived: {start}"
     )
 }

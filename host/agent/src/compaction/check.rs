@@ -20,7 +20,7 @@ pub(crate) fn size_after(job: &Job, plan: &Plan) -> Result<u64, String> {
     let mut edited = HashSet::new();
     for (index, content) in &plan.edits {
         let item = items.get(*index).filter(|_| *index >= first_kept && edited.insert(index));
-        let item = item.ok_or_else(|| format!("its edit of item {index} names none that is kept, or one twice"))?;
+        let item = item.ok_or_else(|| format!("its edit of item {index} is a duplicate, or targets a dropped item"))?;
         after[*index] = content.as_ref().map(|content| edit(item, *index, content)).transpose()?;
     }
     check_pairs(&items[first_kept..], &after[first_kept..])?;
@@ -32,7 +32,7 @@ pub(crate) fn size_after(job: &Job, plan: &Plan) -> Result<u64, String> {
     match summary_tokens(checkpoint) + kept {
         0 => Err("it leaves nothing to send".into()),
         // A summary of a very short conversation can be longer than it, and does no harm.
-        size if size >= before && size > job.budget.context_window / 8 => Err("it makes the context no smaller".into()),
+        size if size >= before && size > job.budget.context_window / 8 => Err("it does not shrink the context".into()),
         size => Ok(size),
     }
 }
@@ -44,7 +44,7 @@ pub(crate) fn check_summary(checkpoint: &Checkpoint) -> Result<(), String> {
 fn check_cut(items: &[Item], first_kept: usize, checkpoint: &Checkpoint) -> Result<usize, String> {
     check_summary(checkpoint)?;
     match items.get(first_kept) {
-        Some(item) if !item.can_lead => Err(format!("its cut before item {first_kept} parts a call from its result")),
+        Some(item) if !item.can_lead => Err(format!("its cut before item {first_kept} splits a call from its result")),
         None if first_kept > items.len() => Err(format!("its cut is at item {first_kept}, of {}", items.len())),
         _ => Ok(first_kept),
     }
@@ -56,7 +56,7 @@ fn edit(item: &Item, index: usize, content: &[Content]) -> Result<Arc<Message>, 
     let fits = content.iter().all(|piece| matches!(piece, Content::Text { .. }) || !is_reply);
     let json = serde_json::to_value(content).ok().filter(|_| item.can_edit && says_something && fits);
     let edited = json.and_then(|json| item.message.with_content(&json));
-    edited.map(Arc::new).ok_or_else(|| format!("item {index} cannot take the content that it was given"))
+    edited.map(Arc::new).ok_or_else(|| format!("item {index} does not accept that kind of content"))
 }
 
 /// A call and its result stay or go together.
@@ -74,7 +74,7 @@ fn check_pairs(before: &[Item], after: &[Option<Arc<Message>>]) -> Result<(), St
             Message::ToolResult(result) => {
                 let id = result.tool_call_id.as_str();
                 if called.contains(id) && still_called.contains(id) != now.is_some() {
-                    return Err(format!("its edits part the call {id} from its result"));
+                    return Err(format!("its edits separate the call {id} from its result"));
                 }
             }
             _ => {}

@@ -27,7 +27,7 @@ fn describe(run: &BashExecution) -> String {
         _ => {}
     }
     if let Some(path) = run.full_output_path.as_ref().filter(|path| run.truncated && !run.output.contains(*path)) {
-        text += &format!("\n[That is only the end. All of the output is in {path}]");
+        text += &format!("\n[Output truncated. The full output is in {path}]");
     }
     text
 }

@@ -12,8 +12,8 @@ use super::{is_image, pieces_mut, pieces_of};
 
 /// The field of a reply.
 const FIELD: &str = "leftOut";
-const IMAGE_PLACEHOLDER: &str = "[An image is left out here, because the provider refused a request that held it.]";
-const TEXT_PLACEHOLDER: &str = "[A text is left out here, because the provider refused a request that held it.]";
+const IMAGE_PLACEHOLDER: &str = "[Image omitted: the provider rejected a request that contained it.]";
+const TEXT_PLACEHOLDER: &str = "[Text omitted: the provider rejected a request that contained it.]";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

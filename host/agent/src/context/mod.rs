@@ -17,7 +17,7 @@ use pinion_types::{AssistantMessage, Block, Content, InputKind, Message, Model, 
 pub(crate) use unfinished::{awaits_reply, ends_run, interrupted, open_calls};
 
 const MAX_NAME_BYTES: usize = 128;
-const IMAGE_PLACEHOLDER: &str = "[An image is left out here, because this model reads only text.]";
+const IMAGE_PLACEHOLDER: &str = "[Image omitted: this model only supports text.]";
 
 /// A conversation that one model's API will accept.
 #[derive(Clone, Debug, Default, PartialEq)]

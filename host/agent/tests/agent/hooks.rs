@@ -41,5 +41,5 @@ async fn hooks_rewrite_block_and_amend_in_order() {
     let story = rig.story();
     assert_eq!(story[2..4], ["result: {\"n\":10}\na\nb", "error: not two"]);
     assert!(story[4].starts_with("error: A hook rewrote this call."), "{}", story[4]);
-    assert!(story[5].contains("do not fit its schema"), "{}", story[5]);
+    assert!(story[5].contains("do not match its schema"), "{}", story[5]);
 }

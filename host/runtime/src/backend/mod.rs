@@ -159,5 +159,5 @@ pub fn require_unchanged(file: Option<impl Read>, old: Option<&[u8]>) -> io::Res
     if found.map(|_| &now[..]) == old {
         return Ok(());
     }
-    Err(io::Error::other("something else changed it at the same moment, so nothing was written. Read it again"))
+    Err(io::Error::other("another process changed it at the same time, so nothing was written. Read it again"))
 }

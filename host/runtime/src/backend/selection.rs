@@ -38,7 +38,7 @@ impl Glob {
         let anchored = below_root.or(pattern.strip_prefix("./")).or(pattern.strip_prefix('/'));
         let pattern = anchored.map_or_else(|| format!("**/{pattern}"), str::to_owned);
         let glob = GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).build();
-        let glob = glob.map_err(|cause| Error::Invalid(format!("The glob {text} is wrong: {}.", cause.kind())))?;
+        let glob = glob.map_err(|cause| Error::Invalid(format!("Invalid glob {text}: {}.", cause.kind())))?;
         Ok(Self { matcher: glob.compile_matcher(), excludes })
     }
 }

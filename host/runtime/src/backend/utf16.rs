@@ -24,7 +24,7 @@ pub(crate) fn encoded_like(old: &[u8], text: &[u8]) -> Result<Vec<u8>> {
     let ((_, encoding, is_damaged), text) = (UTF_8.decode(old), str::from_utf8(text));
     let Some(text) = text.ok().filter(|_| !is_damaged) else {
         let remedy = "Change it with a command, or delete it first";
-        return Err(Error::Invalid(format!("The file was not changed: a part of it is not valid UTF-16. {remedy}.")));
+        return Err(Error::Invalid(format!("The file was not changed: it contains invalid UTF-16. {remedy}.")));
     };
     let to_bytes = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
     let units = "\u{feff}".encode_utf16().chain(text.strip_prefix('\u{feff}').unwrap_or(text).encode_utf16());

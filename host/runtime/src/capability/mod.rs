@@ -114,7 +114,7 @@ impl FromStr for Capability {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, value) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
-        let unknown = |_| format!("there is no capability {name:?}; use one of {}", Right::VARIANTS.join(", "));
+        let unknown = |_| format!("unknown capability {name:?}; use one of {}", Right::VARIANTS.join(", "));
         Ok(Self::new(name.parse().map_err(unknown)?, value))
     }
 }

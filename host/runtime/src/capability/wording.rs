@@ -8,7 +8,7 @@ impl Capability {
         let value = &self.value;
         let place = match value.as_str() {
             "any" => "any file that the sandbox allows".into(),
-            "workspace" => "the files of the project that you work in".into(),
+            "workspace" => "the files of the current project".into(),
             "temp" => "temporary files".into(),
             path => format!("the files at {path}"),
         };
@@ -17,20 +17,20 @@ impl Capability {
             (Right::Write, _) => format!("create and change {place}"),
             (Right::Process, true) => "run any command, inside the sandbox".into(),
             (Right::Process, _) => format!("run the program {value} with any arguments, inside the sandbox"),
-            (Right::Http, true) => "send anything to any server, also on your own machine and network".into(),
+            (Right::Http, true) => "send anything to any server, including on your machine and network".into(),
             (Right::Http, _) => format!("send anything to {value}"),
-            (Right::Tools, true) => "call any tool, bash too".into(),
+            (Right::Tools, true) => "call any tool, including bash".into(),
             (Right::Tools, _) => format!("call the tool {value}"),
-            (Right::Replace, _) => format!("take the place of the built-in {value}"),
+            (Right::Replace, _) => format!("replace the built-in {value}"),
             (Right::Env, _) => format!("read your environment variable {value}"),
             (Right::Key, true) => "send requests to your models' providers with your keys, which it never sees".into(),
             (Right::Key, _) => format!("send requests to {value} with your key, which it never sees"),
-            (Right::Input, _) => "see and change all that you type in the editor, but nothing in a dialog".into(),
+            (Right::Input, _) => "see and change everything you type in the editor, but not in dialogs".into(),
             (Right::Provider, _) => {
                 format!("see and answer the requests for models whose API is {value}, and send requests with their key")
             }
             (Right::Endpoints, _) => {
-                format!("start, use, and turn on and off the servers in your {value} list, with their credentials")
+                format!("start, use, enable and disable the servers in your {value} list, with their credentials")
             }
             (Right::Setting, _) => format!("read your setting {value}"),
             (Right::Session, _) if value == "read" => "read the whole conversation".into(),
@@ -41,7 +41,7 @@ impl Capability {
             }
             (Right::Rewrite, _) => "change the arguments of the model's calls".into(),
             (Right::Prompt, _) => "send prompts as if it were you, stop runs, and compact or change the session".into(),
-            (Right::Model, _) => "ask your models and start subagents, at your cost, and switch between models".into(),
+            (Right::Model, _) => "call your models and start subagents, at your cost, and switch between models".into(),
         }
     }
 }

@@ -43,7 +43,7 @@ impl Compactor for PluginCompactor {
         let plan = call_export!(caller, CompactionPluginPre.pinion_plugin_compaction.call_compact(job));
         let name = caller.plugin.name();
         let plan = plan.await?.map_err(output::reason)?;
-        lift(plan).map_err(|fault| format!("The plugin {name} answered with {fault}."))
+        lift(plan).map_err(|fault| format!("The plugin {name} returned {fault}."))
     }
 }
 

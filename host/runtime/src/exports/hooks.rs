@@ -62,7 +62,7 @@ impl Plugin {
         if let Some((right, action)) = right_needed(event, &answer) {
             caller.require(right, "", action).map_err(|refusal| refusal.message)?;
         }
-        lift(event, answer).map_err(|what| format!("The plugin {name} answered with {what}."))
+        lift(event, answer).map_err(|what| format!("The plugin {name} returned {what}."))
     }
 }
 
@@ -116,7 +116,7 @@ fn lift(event: HookEvent, answer: wit::Answer) -> Result<HookAnswer, String> {
             let data = pinion_types::parse_limited(json.as_bytes());
             HookAnswer::Data(data.map_err(|cause| format!("text that is not JSON: {cause}"))?)
         }
-        _ => return Err("an answer of a kind that does not fit the event".into()),
+        _ => return Err("the wrong kind of result for the event".into()),
     })
 }
 
@@ -153,7 +153,7 @@ async fn ask_service(caller: &Caller, event: HookEvent<'_>) -> Result<Result<wit
         return Ok(Err(text_of(&output.content)));
     }
     let answer = parse_answer(event, output.details.unwrap_or_default());
-    Ok(answer.map_err(|cause| format!("its answer does not fit: {cause}.")))
+    Ok(answer.map_err(|cause| format!("its result is invalid: {cause}.")))
 }
 
 fn parse_answer(event: HookEvent, answer: Value) -> serde_json::Result<wit::Answer> {

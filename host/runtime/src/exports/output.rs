@@ -19,7 +19,7 @@ pub(crate) fn checked_content(content: Vec<wit::Content>, mut other_bytes: usize
             wit::Content::Image(image) if Image::TYPES.contains(&image.mime_type.as_str()) => {
                 other_bytes += size_of::<Content>() + image.data.len();
             }
-            wit::Content::Image(_) => return Err(format!("an image that is none of {}", Image::TYPES.join(", "))),
+            wit::Content::Image(_) => return Err(format!("an image that is not one of {}", Image::TYPES.join(", "))),
         }
     }
     if text_bytes > MAX_TEXT_BYTES {
@@ -35,7 +35,7 @@ pub(crate) fn checked(output: wit::ToolOutput) -> ToolOutput {
     let display_bytes = output.details.as_ref().map_or(0, String::len) + output.view.as_ref().map_or(0, view_bytes);
     let content = match checked_content(output.content, display_bytes) {
         Ok(content) => content,
-        Err(what) => return ToolOutput::error(format!("The tool ran, but its result is withheld: it held {what}.")),
+        Err(what) => return ToolOutput::error(format!("The tool ran, but its result is withheld: it had {what}.")),
     };
     // Details are only for display, so bad ones are kept as text and the result still counts.
     let mut details = output.details.map(|json| pinion_types::parse_details(&json).unwrap_or(Value::String(json)));

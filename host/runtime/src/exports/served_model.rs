@@ -47,7 +47,7 @@ impl Plugin {
             let message = details["message"].as_str().map_or_else(|| text_of(&answer.content), Into::into);
             return Err(Failure { kind, message: output::reason(message), retry_after: None });
         }
-        let unfit = |cause| Failure::fatal(format!("The reply from {} does not fit: {cause}.", self.name()));
+        let unfit = |cause| Failure::fatal(format!("Invalid reply from {}: {cause}.", self.name()));
         let AssistantMessage { content, usage, stop_reason, response_id, .. } =
             serde_json::from_value(details).map_err(unfit)?;
         let whole = content.into_iter().enumerate().map(|(index, block)| {

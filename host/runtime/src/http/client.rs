@@ -11,7 +11,7 @@ use crate::bindings::wit::types::{Error, ErrorKind};
 
 /// What to do about a failure whose cause holds these words.
 const REMEDIES: [(&str, &str); 2] = [
-    ("peer certificate", " To trust another authority, name its file in SSL_CERT_FILE."),
+    ("peer certificate", " To trust another CA, set SSL_CERT_FILE to its certificate."),
     ("proxy authorization", " Check the password in HTTPS_PROXY."),
 ];
 
@@ -62,7 +62,7 @@ impl HttpClient {
             }
             Ok(whole)
         };
-        tokio::time::timeout(timeout, whole).await.map_err(|_| format!("{origin} did not answer in {timeout:?}"))?
+        tokio::time::timeout(timeout, whole).await.map_err(|_| format!("{origin} timed out after {timeout:?}"))?
     }
 
     fn client(&self, url: &Url) -> Result<&Client, String> {
@@ -112,7 +112,7 @@ fn build(tls: bool, local: bool) -> Result<Client, String> {
         // Loading the system's certificates takes longer than the rest of start-up.
         builder = builder.tls_certs_only([]);
     }
-    let failed = |cause| format!("HTTP cannot be set up: {}. Check SSL_CERT_FILE and SSL_CERT_DIR", root(&cause));
+    let failed = |cause| format!("Cannot set up HTTP: {}. Check SSL_CERT_FILE and SSL_CERT_DIR", root(&cause));
     builder.build().map_err(failed)
 }
 

@@ -91,7 +91,7 @@ impl Endpoint {
     pub fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
         let header = HeaderName::try_from(name).map_err(|_| format!("{name:?} is not a valid header name"))?;
         let mut hidden = HeaderValue::try_from(value)
-            .map_err(|_| format!("the value for the header {name} holds a line break or a control character"))?;
+            .map_err(|_| format!("the value for the header {name} contains a newline or a control character"))?;
         hidden.set_sensitive(true);
         self.headers.insert(header, hidden);
         self.values.push(value.into());
@@ -113,8 +113,8 @@ impl Endpoint {
         let origin = request.url().origin();
         if self.base_url.as_ref().is_none_or(|base| base.origin() != origin) {
             return Err(format!(
-                "The request was not sent to {}, because the key is only for the origin that is configured. \
-                 If the service has moved, change its baseUrl in models.json, or a server's url.",
+                "The request was not sent to {}, because the key is only for the configured origin. If the service has \
+                 moved, change its baseUrl in models.json, or a server's url.",
                 origin.ascii_serialization()
             ));
         }

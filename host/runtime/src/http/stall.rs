@@ -43,7 +43,7 @@ impl Stall {
         if now.duration_since(self.since) <= allowed {
             return Ok(());
         }
-        let remedy = "For a model that thinks longer in silence, raise httpIdleTimeoutMs in settings.json.";
+        let remedy = "For a model that thinks for longer without output, raise httpIdleTimeoutMs in settings.json.";
         Err(error(ErrorKind::TimedOut, format!("The provider sent nothing but keep-alives for {allowed:?}. {remedy}")))
     }
 }

@@ -54,7 +54,7 @@ impl editor::HostLink for Instance {
             Change::TakesKeys(_) => Ok(()),
         }?;
         if !matches!(change, Change::Suggestions(_)) {
-            self.caller.require(Right::Input, "", "take part in the editor")?;
+            self.caller.require(Right::Input, "", "access the editor")?;
         }
         _ = self.value(&link)?.changes.try_send(change);
         Ok(())

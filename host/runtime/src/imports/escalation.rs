@@ -14,7 +14,7 @@ use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::Caller;
 
 const FIXED: &str = "The sandbox of this session cannot be widened.";
-const NO_USER: &str = "The sandbox stays as it is, because there is no user to ask.";
+const NO_USER: &str = "Cannot widen the sandbox: there is no user to approve it.";
 
 fn denied(reason: &str) -> Error {
     error(ErrorKind::Denied, format!("{reason} Nothing was done. Do without it, or tell the user what you need."))
@@ -29,7 +29,7 @@ async fn ask<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<Lea
         SandboxRequest { plugin, tool_call_id: tool_call_id.filter(|id| !id.is_empty()), running: None, permission };
     wait_for_user(store, caller.environment.policy.request(request)).await.map_err(|denial| match denial {
         Denial::NoUser => denied(NO_USER),
-        Denial::Refused => denied("The user said no."),
+        Denial::Refused => denied("The user declined."),
         Denial::TooLong => invalid("The request is too long to show to the user. Make it shorter."),
     })
 }

@@ -94,9 +94,9 @@ impl<T> fs::HostWithStore<T> for Host {
             let dir = caller.backend().temp_dir();
             caller.require_write(dir)?;
             if suffix.contains('/') {
-                return Err(invalid(format!("A file's suffix cannot hold a slash: {suffix}")));
+                return Err(invalid(format!("A file's suffix cannot contain a slash: {suffix}")));
             }
-            let (path, file) = caller.backend().create_temp(&suffix).map_err(cannot("make a file in", dir))?;
+            let (path, file) = caller.backend().create_temp(&suffix).map_err(cannot("create a file in", dir))?;
             Ok(Arc::new(OpenFile { file: file.into(), path }))
         };
         hold(store, blocking(store, create).await?)

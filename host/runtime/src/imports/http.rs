@@ -147,7 +147,7 @@ async fn send(caller: &Caller, request: Request, route: Route<'_>) -> Result<req
 
 fn parse(Request { method, url, headers, body }: Request) -> Result<reqwest::Request, Error> {
     let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = parsed.ok_or_else(|| invalid(format!("{url:?} is not a URL that starts with http:// or https://.")))?;
+    let url = parsed.ok_or_else(|| invalid(format!("{url:?} is not an http:// or https:// URL.")))?;
     // A TRACE is answered with the request itself, credential included.
     let parsed = method.parse().ok().filter(|method| ![Method::TRACE, Method::CONNECT].contains(method));
     let method = parsed.ok_or_else(|| invalid(format!("A plugin cannot send the method {method:?}.")))?;

@@ -36,8 +36,8 @@ impl Caller {
             Target::Custom(own) => own,
         };
         let model: Model =
-            parse_limited(own.description.as_bytes()).map_err(|cause| format!("The model does not fit: {cause}."))?;
-        let url = model.base_url.parse().map_err(|cause| format!("The model's baseUrl is no URL: {cause}."))?;
+            parse_limited(own.description.as_bytes()).map_err(|cause| format!("Invalid model: {cause}."))?;
+        let url = model.base_url.parse().map_err(|cause| format!("The model's baseUrl is invalid: {cause}."))?;
         self.require_origin(&url)?;
         let thinking = own.thinking_level.and_then(|level| serde_json::from_value(level.into()).ok());
         let own = OwnModel { model, key: own.key, headers: own.headers, thinking: thinking.unwrap_or_default() };
@@ -50,10 +50,10 @@ impl inference::Host for Instance {
         let Query { target, system_prompt, messages, tools, max_tokens } = query;
         let access = self.caller.access_to(target)?;
         let mut messages: Vec<Arc<Message>> =
-            parse_limited(messages.as_bytes()).map_err(|cause| format!("The messages do not fit: {cause}."))?;
+            parse_limited(messages.as_bytes()).map_err(|cause| format!("Invalid messages: {cause}."))?;
         messages.retain(|message| !matches!(**message, Message::System(_)));
         let tools: Result<_, _> = tools.into_iter().map(checked_definition).collect();
-        let tools = tools.map_err(|cause| format!("A tool does not fit: {cause}."))?;
+        let tools = tools.map_err(|cause| format!("Invalid tool: {cause}."))?;
         self.nesting.admit()?;
         let (sender, events) = mpsc::unbounded_channel();
         let streaming = self.nesting.below(async move {
@@ -68,7 +68,7 @@ impl inference::Host for Instance {
     }
 
     fn book(&mut self, model: String, usage: String) -> Answer<()> {
-        let usage = parse_limited(usage.as_bytes()).map_err(|cause| format!("The usage does not fit: {cause}."))?;
+        let usage = parse_limited(usage.as_bytes()).map_err(|cause| format!("Invalid usage: {cause}."))?;
         Ok(self.session_to_append(model.len())?.book(self.caller.plugin.name(), &model, usage)?)
     }
 }

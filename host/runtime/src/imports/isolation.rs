@@ -15,7 +15,7 @@ use crate::{Environment, ScriptSandbox, backend};
 impl Caller {
     fn script_sandbox(&self) -> Result<&dyn ScriptSandbox, Error> {
         let sandbox = self.environment.script_sandbox.as_deref();
-        sandbox.ok_or_else(|| error(ErrorKind::NotFound, "A script has no folder and no sandbox of its own here."))
+        sandbox.ok_or_else(|| error(ErrorKind::NotFound, "Extensions have no private folder or sandbox here."))
     }
 
     /// The caller that serves a path. The session's backend cannot reach a script's private folder.

@@ -35,10 +35,10 @@ impl Caller {
     fn check_capacity(&self, jobs: &BTreeMap<(String, String), Job>, name: &str) -> Result<(), Error> {
         match jobs.get(&self.job_key(name)) {
             Some(job) if job.state.exit_code.borrow().is_none() => {
-                Err(invalid(format!("The job {name} is running. Stop it first, or take another name.")))
+                Err(invalid(format!("The job {name} is running. Stop it first, or use another name.")))
             }
             None if jobs.len() >= MAX_JOBS => {
-                let message = format!("There can be {MAX_JOBS} jobs. Stop one, even if it has exited.");
+                let message = format!("The limit is {MAX_JOBS} jobs. Stop one, even if it has exited.");
                 Err(error(ErrorKind::TooLarge, message))
             }
             _ => Ok(()),
@@ -63,7 +63,7 @@ impl<T> jobs::HostWithStore<T> for Host {
     async fn start(store: &Accessor<T, Self>, name: String, mut label: String, command: Command) -> Answer<()> {
         let (caller, is_allowed) = (caller(store), |c: char| c.is_ascii_alphanumeric() || "._-".contains(c));
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.chars().all(is_allowed) {
-            return Err(format!("A job's name is 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.").into());
+            return Err(format!("A job name must be 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.").into());
         }
         let ([mask, _], environment) = (caller.mask_for(&command), &caller.environment);
         let command = granted(store, Command { merge_stderr: true, pipe_stdin: false, ..command }).await?;

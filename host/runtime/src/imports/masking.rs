@@ -43,7 +43,7 @@ impl Caller {
             Some(placeholder) => Err(invalid(format!(
                 "Nothing was run. {placeholder} is a placeholder for a secret, and a command would get it as plain \
                  text. Programs read the real value from its file, as in `set -a; . ./.env`. To change a file that \
-                 holds it, use edit or write, which keep the value."
+                 contains it, use edit or write, which keep the value."
             ))),
             None => Ok(()),
         }

@@ -113,5 +113,5 @@ fn in_own_task<R: Send + 'static>(
 
 /// Parses JSON that a plugin wants saved.
 fn storable(json: &str) -> Result<serde_json::Value, Error> {
-    pinion_types::parse_storable(json).map_err(|cause| invalid(format!("That is not JSON: {cause}.")))
+    pinion_types::parse_storable(json).map_err(|cause| invalid(format!("Invalid JSON: {cause}.")))
 }

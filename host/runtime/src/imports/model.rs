@@ -46,7 +46,7 @@ impl Instance {
     fn count_question(&mut self) -> wasmtime::Result<()> {
         self.request.questions += 1;
         let is_allowed = self.request.questions <= MAX_QUESTIONS;
-        wasmtime::ensure!(is_allowed, "it turned to a model more than {MAX_QUESTIONS} times");
+        wasmtime::ensure!(is_allowed, "it called a model more than {MAX_QUESTIONS} times");
         Ok(())
     }
 }
@@ -67,7 +67,7 @@ fn describe(caller: &Caller, model: &Model) -> model::ModelInfo {
 }
 
 pub(super) fn access(caller: &Caller, pattern: Option<&str>) -> Result<Arc<dyn ModelAccess>, Error> {
-    caller.require(Right::Model, "", "ask a model")?;
+    caller.require(Right::Model, "", "call a model")?;
     match caller.model.clone().filter(|_| pattern.is_none()) {
         Some(own) => Ok(own),
         None => caller.session()?.model_access(caller.plugin.name(), pattern).map_err(invalid),
@@ -136,7 +136,7 @@ fn granted(caller: &Caller, asked: model::Assignment) -> Result<Assignment, Erro
     let model::Assignment { name, task, instructions, model, tools, folder, .. } = asked;
     caller.require(Right::Model, "", "start a child agent")?;
     if task.trim().is_empty() || name.len() + task.len() + instructions.len() > MAX_PROMPT_BYTES {
-        return Err(invalid(format!("A child agent needs a task, of {} MiB at most.", MAX_PROMPT_BYTES >> 20)));
+        return Err(invalid(format!("A child agent needs a task of at most {} MiB.", MAX_PROMPT_BYTES >> 20)));
     }
     let offered = caller.session()?.tools().into_iter().filter(|listed| !listed.is_hidden && !listed.is_deferred);
     let is_wanted =

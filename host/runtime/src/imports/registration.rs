@@ -53,18 +53,18 @@ fn publish(caller: &Caller, group: offers::Group) -> Result<Vec<String>, Error> 
     let offers::Group { name, description, mut instructions, tools, commands, needs, hears, additions, is_loading } =
         group;
     let (Some(inbox), Some(services)) = (&caller.inbox, caller.environment.services.upgrade()) else {
-        return Err(invalid("Only a service can offer tools. Its manifest has to say \"service\": true."));
+        return Err(invalid("Only a service can offer tools. Its manifest must set \"service\": true."));
     };
     if !is_name(&name) || needs.len() > MAX_GROUPS || !needs.iter().all(|tool| is_name(tool)) {
-        return Err(invalid("The name of a group, and those under needs, are letters, digits, `_`, `-`, `.` and `:`."));
+        return Err(invalid("Group names and needs can only contain letters, digits, `_`, `-`, `.` and `:`."));
     }
     let mut others = services.groups();
     // A new version starts beside the old.
     others.retain(|other| other.name != name || other.plugin.name() != caller.plugin.name());
     if let Some(unknown) = hears.iter().find(|event| !EVENTS.contains(&event.as_str())) {
-        return Err(invalid(format!("There is no event {unknown:?}.")));
+        return Err(invalid(format!("Unknown event {unknown:?}.")));
     }
-    hears.iter().take(1).try_for_each(|_| caller.require(Right::Hooks, "", "hear events"))?;
+    hears.iter().take(1).try_for_each(|_| caller.require(Right::Hooks, "", "subscribe to events"))?;
     let additions = additions.map(|json| checked_additions(caller, &json)).transpose()?.unwrap_or_default();
     check_size(&others, &tools, commands.len())?;
 
@@ -79,14 +79,14 @@ fn publish(caller: &Caller, group: offers::Group) -> Result<Vec<String>, Error> 
                 let entry = ToolEntry { summary, queue_by, ..definition.into() };
                 Ok(Arc::new(caller.plugin.added_tool(&caller.environment, entry)))
             }
-            false => Err("there already is one of that name".into()),
+            false => Err("that name is already in use".into()),
         });
-        let tool = fit.map_err(|reason| left_out.push(format!("The tool {name} is left out: {reason}."))).ok()?;
+        let tool = fit.map_err(|reason| left_out.push(format!("Skipped the tool {name}: {reason}."))).ok()?;
         Some(RegisteredTool { tool, is_deferred, extra })
     };
     let tools = tools.into_iter().filter_map(checked).collect();
     let (commands, unfit): (Vec<_>, _) = commands.into_iter().partition(|command| is_name(&command.name));
-    left_out.extend(unfit.iter().map(|command| format!("The command {} has an unfit name.", label(&command.name))));
+    left_out.extend(unfit.iter().map(|command| format!("The command {} has an invalid name.", label(&command.name))));
 
     instructions.truncate(instructions.floor_char_boundary(MAX_INSTRUCTION_BYTES));
     let (plugin, description) = (caller.plugin.clone(), label(&description));
@@ -103,7 +103,7 @@ fn publish(caller: &Caller, group: offers::Group) -> Result<Vec<String>, Error> 
 
 fn checked_additions(caller: &Caller, json: &str) -> Result<Additions, Error> {
     let script = caller.script()?;
-    let unfit = |cause: String| invalid(format!("What it adds does not fit: {cause}."));
+    let unfit = |cause: String| invalid(format!("Invalid registration: {cause}."));
     let mut additions: Additions = pinion_types::parse_limited(json.as_bytes()).map_err(unfit)?;
     let names = additions.flags.iter().map(|flag| &flag.name);
     crate::manifest::check_names(names).map_err(unfit)?;
@@ -132,7 +132,7 @@ fn check_size(others: &[Arc<Group>], tools: &[OfferedTool], commands: usize) -> 
         (tools.iter().map(bytes).sum::<usize>().div_ceil(1 << 20), MAX_GROUP_BYTES >> 20, "MiB of tools in a group"),
     ];
     match limits.into_iter().find(|(count, most, _)| count > most) {
-        Some((_, most, what)) => Err(error(ErrorKind::TooLarge, format!("A session can be offered {most} {what}."))),
+        Some((_, most, what)) => Err(error(ErrorKind::TooLarge, format!("A session can have at most {most} {what}."))),
         None => Ok(()),
     }
 }

@@ -62,7 +62,7 @@ impl inbox::HostResponder for Instance {
     }
 
     fn drop(&mut self, handle: Resource<inbox::Responder>) -> wasmtime::Result<()> {
-        let unanswered = format!("The plugin {} gave no answer.", self.caller.plugin.name());
+        let unanswered = format!("The plugin {} did not respond.", self.caller.plugin.name());
         _ = self.remove(handle)?.result.try_send(ToolOutput::error(unanswered));
         Ok(())
     }

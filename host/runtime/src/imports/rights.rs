@@ -33,7 +33,7 @@ impl Caller {
             }
             _ if self.plugin.may(right, &value) => return Ok(None),
             Right::Rewrite | Right::Prompt | Right::Model | Right::Input => String::new(),
-            Right::Env | Right::Replace if value == "*" => return Err(invalid("Ask for one name at a time.")),
+            Right::Env | Right::Replace if value == "*" => return Err(invalid("Request one name at a time.")),
             _ => value,
         };
         // The user decides by these words, so they have to mean what they seem to.
@@ -110,7 +110,7 @@ pub(super) async fn request<T>(store: &Accessor<T, Host>, wanted: Capability) ->
     consent.missed.lock().unwrap().0.insert(lacking.clone());
     let (name, words, remedy) =
         (caller.plugin.name(), lacking.in_words(), caller.remedy_for_script(&lacking.to_string()));
-    Err(caller.refuse(format!("The extension {name} was not granted the right to {words}. {remedy}")).into())
+    Err(caller.refuse(format!("The extension {name} does not have permission to {words}. {remedy}")).into())
 }
 
 /// Asks for `needed` and for all that is expected and undecided, in one dialog.
@@ -123,7 +123,7 @@ async fn ask<T>(store: &Accessor<T, Host>, caller: &Caller, needed: Option<&Capa
     let Some(ui) = ui else { return Ok(()) };
     let lines: Vec<_> = asked.0.iter().map(|it| format!("- {} ({it})", it.in_words())).collect();
     let text = format!(
-        "{:?} asks to:\n{}\n\nYour answer is remembered. To decide later, cancel.",
+        "{:?} requests permission to:\n{}\n\nYour answer is remembered. To decide later, cancel.",
         script.places.path,
         lines.join("\n")
     );

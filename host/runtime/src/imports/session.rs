@@ -46,7 +46,7 @@ impl Instance {
     fn count_appended(&mut self, bytes: usize) -> Result<(), Error> {
         self.request.bytes_appended += ENTRY_BYTES + bytes;
         if self.request.bytes_appended > MAX_APPENDED_BYTES {
-            let message = format!("A plugin can add {} MiB to the session in one call.", MAX_APPENDED_BYTES >> 20);
+            let message = format!("One call can add at most {} MiB to the session.", MAX_APPENDED_BYTES >> 20);
             return Err(error(ErrorKind::TooLarge, message));
         }
         Ok(())
@@ -98,7 +98,7 @@ impl session::Host for Instance {
 
     fn send(&mut self, content: Vec<Content>, delivery: Delivery) -> Answer<()> {
         let session = self.caller.session_to_prompt("send a prompt")?;
-        let content = output::checked_content(content, 0).map_err(|what| format!("The prompt holds {what}."))?;
+        let content = output::checked_content(content, 0).map_err(|what| format!("The prompt contains {what}."))?;
         Ok(session.send(UserMessage::new(content), delivery)?)
     }
 
@@ -107,7 +107,7 @@ impl session::Host for Instance {
         caller.require(Right::Context, "", "add a message")?;
         let session = if delivery.is_some() { caller.session_to_prompt("start a run") } else { caller.session() }?;
         self.count_appended(message.len())?;
-        let unfit = |cause: String| format!("The message does not fit: {cause}.");
+        let unfit = |cause: String| format!("Invalid message: {cause}.");
         let message = pinion_types::parse_storable(&message).map_err(unfit)?;
         let message: CustomMessage = serde_json::from_value(message).map_err(|cause| unfit(cause.to_string()))?;
         output::checked_content(messages::lower_content(&message.content.0), 0).map_err(unfit)?;
@@ -115,7 +115,7 @@ impl session::Host for Instance {
     }
 
     fn broadcast(&mut self, channel: String, data: String) -> Answer<()> {
-        self.caller.require(Right::Hooks, "", "tell other plugins")?;
+        self.caller.require(Right::Hooks, "", "notify other plugins")?;
         let (session, data) = (self.caller.session()?, pinion_types::parse_storable(&data)?);
         self.nesting.within(|| session.broadcast(&self.caller.plugin, channel, data));
         Ok(())
@@ -145,7 +145,7 @@ impl tree::Host for Instance {}
 impl<T> tree::HostWithStore<T> for Host {
     async fn navigate(store: &Accessor<T, Self>, entry: String, summary: Option<String>) -> Answer<()> {
         let (caller, nesting) = (caller(store), nesting(store));
-        let session = nesting.admit().and(caller.session_to_prompt("move in the session"))?;
+        let session = nesting.admit().and(caller.session_to_prompt("navigate the session"))?;
         let moving =
             nesting.below(async move { session.navigate(caller.plugin.name(), Move { entry, summary }).await });
         Ok(wait(store, in_own_task(moving)).await??)

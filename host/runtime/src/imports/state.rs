@@ -41,7 +41,7 @@ impl state::Host for Instance {
 
 fn file(caller: &Caller) -> Result<PathBuf, Error> {
     let folder =
-        caller.environment.storage.as_ref().ok_or_else(|| error(ErrorKind::NotFound, "Nothing can be stored here."))?;
+        caller.environment.storage.as_ref().ok_or_else(|| error(ErrorKind::NotFound, "Storage is not available."))?;
     Ok(folder.join(format!("{}.json", caller.plugin.identity)))
 }
 
@@ -57,7 +57,7 @@ fn read(path: &Path) -> Result<Object, Error> {
 }
 
 fn store(path: &Path, key: String, value: Option<String>) -> Result<(), Error> {
-    let too_large = || error(ErrorKind::TooLarge, format!("A plugin can store {} MiB in all.", MAX_STORED_BYTES >> 20));
+    let too_large = || error(ErrorKind::TooLarge, format!("The storage limit is {} MiB.", MAX_STORED_BYTES >> 20));
     let folder = path.parent().expect("it was joined to one");
     let lock = || {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;

@@ -43,6 +43,6 @@ impl<T> reply::HostReplyWithStore<T> for Host {
         if is_progress {
             super::http::restart_stall(store);
         }
-        sent.map_err(|_| wasmtime::format_err!("nobody reads its reply any more"))
+        sent.map_err(|_| wasmtime::format_err!("its reply is no longer being read"))
     }
 }

@@ -24,7 +24,7 @@ impl Instance {
         }
         self.request.displays += 1;
         let is_allowed = self.request.displays <= MAX_DISPLAYS;
-        wasmtime::ensure!(is_allowed, "it addressed the user more than {MAX_DISPLAYS} times in one call");
+        wasmtime::ensure!(is_allowed, "it called the UI more than {MAX_DISPLAYS} times in one call");
         check_size(texts)
     }
 }

@@ -101,7 +101,7 @@ impl RunningService {
                 outcome = serving => outcome,
                 () = overdue => return,
             };
-            let reason = outcome.clone().err().unwrap_or_else(|| format!("The plugin {name} has ended."));
+            let reason = outcome.clone().err().unwrap_or_else(|| format!("The plugin {name} has exited."));
             ending.send_replace(Some(reason));
             // Its tools stay, since a call of one is what starts it again.
             inbox.change(|status| {

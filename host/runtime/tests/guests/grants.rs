@@ -24,7 +24,7 @@ async fn with_no_capabilities_nothing_is_reached() {
     let server = Server::start();
     let read = Err("capabilities.read");
     let rows = [
-        ("read", "docs/inside", Err("The plugin unruly was not granted the right to read")),
+        ("read", "docs/inside", Err("The plugin unruly does not have permission to read")),
         ("stat", "docs/inside", read),
         ("list", ".", read),
         ("walk", ".", read),
@@ -74,7 +74,7 @@ async fn the_sandbox_holds_above_any_grant() {
 async fn a_process_grant_names_the_program() {
     let rows = [
         ("run", "sh", Ok(r#""out\n" "err\n" Some(3)"#)),
-        ("run", "bash", Err("the right to run bash")),
+        ("run", "bash", Err("permission to run bash")),
         ("run", "./sh", Err("capabilities.process")),
         ("run-with-path", "sh", Err("with its own environment")),
     ];

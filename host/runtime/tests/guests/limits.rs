@@ -15,14 +15,14 @@ async fn each_fault_fails_its_call_and_the_next_one_works() {
         ("panic", "The plugin unruly failed: panic: asked to panic (tests/guests/unruly-tool/src/lib.rs:"),
         ("abort", "The plugin unruly failed: wasm trap"),
         ("recurse", "call stack exhausted"),
-        ("spin", "unruly failed: it computed for more than 300ms"),
+        ("spin", "unruly failed: it ran for more than 300ms"),
         ("spin-on-imports", "pluginLimits.computeMs"),
         ("spin-on-waits", "pluginLimits.computeMs"),
-        ("spin-on-progress", "more\nThe plugin unruly failed: it computed"),
+        ("spin-on-progress", "more\nThe plugin unruly failed: it ran"),
         ("eat-memory", "more than 32 MiB of memory"),
         ("eat-handles", "more than 128 files"),
         ("flood-text", "more than 1 MiB of text"),
-        ("bad-image", "an image that is none of"),
+        ("bad-image", "an image that is not one of"),
     ] {
         expect(bench.act(&plugin, act, "file").await, Err(reason), act);
         expect(bench.act(&plugin, "echo", "alive").await, Ok("alive"), act);

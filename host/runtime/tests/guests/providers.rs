@@ -36,9 +36,9 @@ async fn each_fault_ends_the_reply_with_an_error() {
     expect(ask(&roomy, "behave").await, Ok("so far"), "behave");
     expect(ask(&roomy, "panic").await, Err("The plugin unruly failed: panic: asked to panic"), "panic");
     expect(ask(&roomy, "flood").await, Err("limit of 64 MiB"), "flood");
-    expect(ask(&roomy, "stray-delta").await, Err("fits no block"), "stray-delta");
+    expect(ask(&roomy, "stray-delta").await, Err("matches no block"), "stray-delta");
     let tight = Bench::new(Limits { compute_ms: 300, ..Limits::default() });
-    expect(ask(&tight, "spin").await, Err("computed for more than"), "spin");
+    expect(ask(&tight, "spin").await, Err("ran for more than"), "spin");
 }
 
 #[tokio::test]
@@ -53,8 +53,8 @@ async fn the_key_goes_only_to_its_origin_and_does_not_come_back() {
     assert!(quoted.contains("bad key [redacted]") && !quoted.contains(KEY), "{quoted}");
     assert_eq!(own.received()[0].headers["authorization"], format!("Bearer {KEY}"));
     for (act, url, reason) in [
-        ("through-endpoint", &own.url, "only for the origin"),
-        ("through-endpoint", &other.url, "only for the origin"),
+        ("through-endpoint", &own.url, "only for the configured origin"),
+        ("through-endpoint", &other.url, "only for the configured origin"),
         ("trace", &own.url, "cannot send the method"),
         ("past-endpoint", &own.url, "capabilities.http"),
     ] {

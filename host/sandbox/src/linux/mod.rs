@@ -66,7 +66,7 @@ pub fn prepare(setup: &SandboxSetup) -> io::Result<Option<OwnedFd>> {
 pub fn confine(plan: &Plan) -> io::Result<Vec<String>> {
     let abi = access::abi();
     if abi == 0 && (!plan.namespaces || plan.readable.is_some()) {
-        return Err(io::Error::other("the kernel offers no Landlock"));
+        return Err(io::Error::other("the kernel does not support Landlock"));
     }
     if plan.namespaces {
         namespaces::copy_mounts()?;
@@ -82,7 +82,7 @@ pub fn confine(plan: &Plan) -> io::Result<Vec<String>> {
     match syscalls::filter(plan.network) {
         Ok(()) => {}
         Err(error) if matches!(plan.network, Isolation::Intercepted | Isolation::NoSockets) => {
-            return Err(io::Error::other(format!("the network cannot be closed (seccomp: {error})")));
+            return Err(io::Error::other(format!("cannot block the network (seccomp: {error})")));
         }
         Err(error) => {
             warnings.push(format!("The sandbox cannot keep commands from typing into a terminal (seccomp: {error})."))

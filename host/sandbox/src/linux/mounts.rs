@@ -89,7 +89,7 @@ fn place(tree: &OwnedFd, path: &Path) -> io::Result<()> {
             FileType::Directory => make_folder(path).map(drop),
             _ => make_folder(folder).and_then(|it| Ok(mknodat(it, name, FileType::RegularFile, Mode::empty(), 0)?)),
         };
-        made.context(format_args!("making {}", path.display()))?;
+        made.context(format_args!("creating {}", path.display()))?;
     }
     attach(tree, path)
 }

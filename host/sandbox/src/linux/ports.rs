@@ -174,7 +174,7 @@ impl Ports {
                 let tasks = self.publish(port).unwrap_or_default();
                 if tasks.is_empty() && known.is_none() {
                     let outcome = "so they cannot open the server there";
-                    self.policy.note(&format!("Another program has port {port} on the user's machine, {outcome}."));
+                    self.policy.note(&format!("Port {port} is already in use on the user's machine, {outcome}."));
                 }
                 published.insert(port, tasks);
             }

@@ -23,7 +23,7 @@ pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
         }
     }
     if plan.network == Isolation::NoSockets {
-        warnings.push("Commands have no network here, because pinion can neither give them one of their own nor intercept their connections.".into());
+        warnings.push("Commands have no network here, because pinion can neither create a network namespace nor intercept connections.".into());
     }
     if landlock_abi < super::SOCKETS_ABI && plan.network != Isolation::Intercepted {
         let which = if plan.namespaces {
@@ -38,8 +38,8 @@ pub fn find(plan: &Plan, landlock_abi: u32) -> Vec<String> {
         && !plan.workspace.metadata().is_ok_and(|found| found.uid() == 0)
     {
         warnings.push(format!(
-            "Commands cannot write to {}: it is another user's, and the sandbox takes away root's privileges. \
-             Run pinion as that user (with Docker, `--user`), or {TURN_OFF}.",
+            "Commands cannot write to {}: it belongs to another user, and the sandbox drops root privileges. Run \
+             pinion as that user (with Docker, `--user`), or {TURN_OFF}.",
             plan.workspace.display()
         ));
     }

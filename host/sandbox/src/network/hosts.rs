@@ -114,7 +114,7 @@ impl FromStr for HostPattern {
         match (host, port, port.parse().ok()) {
             (Some(host), "*", port @ None) | (Some(host), _, port @ Some(_)) => Ok(Self { host, port }),
             _ => Err(format!(
-                "{text:?} is no host:port; write it like example.com:443, *.example.com:443 or localhost:*"
+                "{text:?} is not a valid host:port; use the form example.com:443, *.example.com:443 or localhost:*"
             )),
         }
     }

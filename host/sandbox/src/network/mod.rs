@@ -41,7 +41,7 @@ impl TryFrom<Setting> for Network {
             Setting::Word(word) if word.eq_ignore_ascii_case("on") => Ok(Self::On),
             Setting::Word(word) if word.eq_ignore_ascii_case("off") => Ok(Self::off()),
             Setting::Word(word) => {
-                Err(format!("the network cannot be {word:?}; use \"on\", \"off\" or a list of host:port"))
+                Err(format!("invalid network value {word:?}; use \"on\", \"off\" or a list of host:port"))
             }
             Setting::Hosts(hosts) if hosts.is_empty() => Ok(Self::off()),
             Setting::Hosts(hosts) => hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map(Self::listing),

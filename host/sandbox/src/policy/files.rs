@@ -109,7 +109,7 @@ impl Policy {
         self.check_writable(real, real)?;
         // A link that leads to what is guarded must not give way to a folder of the agent's making.
         if self.mode() != Mode::Off && real.is_symlink() && self.layout().pinned.iter().any(|way| way == real) {
-            return Err(Error::Refused(format!("{} leads to what the sandbox protects.", real.display())));
+            return Err(Error::Refused(format!("{} points to a protected path.", real.display())));
         }
         Ok(self.checked(real.to_owned()))
     }
@@ -122,8 +122,7 @@ impl Policy {
             return Err(Error::Refused(format!("{} {reason}.", real.display())));
         }
         if !real.exists() && !path.ends_with('/') {
-            let reason =
-                "does not exist. Ask for the folder that is to hold it, or end the path with / to have a folder made";
+            let reason = "does not exist. Request its parent folder, or end the path with / to create a folder";
             return Err(Error::Refused(format!("{} {reason}.", real.display())));
         }
         Ok(Permission::Write { path: text(&real) })
@@ -147,7 +146,7 @@ impl Policy {
                 return Err(Error::Refused(format!("{forbids}: it is in one of the user's caches. {remedy}.")));
             }
             _ if layout.mode == Mode::ReadOnly => "its mode is read-only",
-            Some(_) => "other programs run what is there, outside the sandbox",
+            Some(_) => "other programs run its contents outside the sandbox",
             None => "it is outside the project and the temp folder",
         };
         let permission = Permission::Write { path: text(real) };
@@ -183,8 +182,8 @@ impl Policy {
             return Ok(());
         }
         Err(Error::Refused(format!(
-            "The sandbox hides {}, because it can hold secrets. To allow it, the user can change `sandbox.allowRead` \
-             or `sandbox.denyRead`, or {TURN_OFF}.",
+            "The sandbox hides {}, because it may contain secrets. To allow it, the user can change \
+             `sandbox.allowRead` or `sandbox.denyRead`, or {TURN_OFF}.",
             describe(given, real)
         )))
     }

@@ -79,7 +79,7 @@ impl Policy {
             return Ok(Lease::default());
         }
         Ok(self.grant(request.permission.clone(), lifetime).unwrap_or_else(|error| {
-            self.warn(format!("Your answer holds only for this session, because it could not be saved: {error}."));
+            self.warn(format!("Your answer applies only to this session, because it could not be saved: {error}."));
             self.add_grant(Grant { permission: request.permission, lifetime: Lifetime::Session })
         }))
     }
@@ -223,7 +223,7 @@ impl Policy {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             text => text.and_then(|text| Ok(serde_json::from_str::<Saved>(text.trim_start_matches('\u{feff}'))?)),
         };
-        saved.map(|saved| saved.allowed).context(format_args!("mend or delete {}", file.display()))
+        saved.map(|saved| saved.allowed).context(format_args!("fix or delete {}", file.display()))
     }
 
     /// Changes the file. It reads it again first, since another session may have added to it.

@@ -20,7 +20,8 @@ impl Strategy for Prune {
                 && item.tokens > MARKER_TOKENS
             {
                 let lines = plain_text(&result.content).lines().count();
-                markers.push(Edit::text(index, format!("[{lines} line(s) of old output were removed to make room.]")));
+                let noun = if lines == 1 { "line" } else { "lines" };
+                markers.push(Edit::text(index, format!("[{lines} {noun} of old output removed to make room.]")));
                 freed += item.tokens - MARKER_TOKENS;
             }
         }

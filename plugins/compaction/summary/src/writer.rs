@@ -45,7 +45,7 @@ pub fn write(job: &Job, mut notes: Option<String>, mut passages: &[String]) -> R
             Err(failure) => return Err(failure.message),
         }
     }
-    notes.ok_or_else(|| "Nothing was said that could be summarised.".into())
+    notes.ok_or_else(|| "Nothing to summarise.".into())
 }
 
 /// Joins as many passages as fit, and returns their count too.
@@ -66,10 +66,10 @@ fn question(job: &Job, notes: Option<&str>, record: &str, words: u64) -> Questio
     text += &format!("<record>\n{record}\n</record>\n\n");
     text += match job.reason {
         Reason::BranchLeft => "The user is leaving this line of work to try another. Write notes on what it taught. ",
-        _ => "Write the notes from which the agent can go on with nothing else. ",
+        _ => "Write the notes from which the agent can continue with nothing else. ",
     };
     if notes.is_some() {
-        text += "Yours replace the earlier notes, so keep all of those that still holds. ";
+        text += "Yours replace the earlier notes, so keep everything that still applies. ";
     }
     text += &format!("Stay under {words} words. {FORM}");
     if let Some(instructions) = &job.instructions {
@@ -90,7 +90,7 @@ fn text_of(answer: Answer) -> Result<String, String> {
                 compaction.strategy to \"prune\"."
                 .into())
         }
-        (StopReason::ToolUse, _) | (_, "") => Err("The model wrote no summary.".into()),
+        (StopReason::ToolUse, _) | (_, "") => Err("The model returned an empty summary.".into()),
         (_, text) => Ok(text.into()),
     }
 }

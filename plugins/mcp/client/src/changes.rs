@@ -87,10 +87,7 @@ pub fn accept(endpoint: &Endpoint, listing: &Listing) -> String {
     if before.as_ref() != Some(&now)
         && let Err(error) = state::set(&key(endpoint), &now)
     {
-        ui::warn(format!(
-            "The tools of {} cannot be recorded, to compare them later. {}",
-            endpoint.name, error.message
-        ));
+        ui::warn(format!("Cannot record the tools of {} to detect later changes. {}", endpoint.name, error.message));
     }
     now.summary
 }
@@ -106,7 +103,7 @@ impl Changes {
                 more => format!("{heading}: {} and {more} more. ", names.join(", ")),
             }
         };
-        let instructions = if self.instructions.is_some() { "Its instructions differ." } else { "" };
+        let instructions = if self.instructions.is_some() { "Its instructions changed." } else { "" };
         let all = [("Changed descriptions", &self.changed), ("New tools", &self.new)].map(sentence).concat();
         (all + instructions).trim_end().into()
     }

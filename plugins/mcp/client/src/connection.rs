@@ -103,7 +103,7 @@ impl Connection {
         let version = greeting["protocolVersion"].as_str().unwrap_or_default();
         if !WITH_HANDSHAKE.contains(&version) && version != STATELESS {
             return Err(Fault::Broken(format!(
-                "speaks the revision {:?} of MCP, which pinion does not.",
+                "uses MCP revision {:?}, which pinion does not support.",
                 quote(version)
             )));
         }
@@ -126,7 +126,7 @@ impl Connection {
         match &greeting["supportedVersions"] {
             versions if is_listed(versions) => Ok(greeting),
             versions => {
-                Err(Fault::Broken(format!("speaks only {}, which pinion does not.", quote(&versions.to_string()))))
+                Err(Fault::Broken(format!("only supports {}, which pinion does not.", quote(&versions.to_string()))))
             }
         }
     }
@@ -203,7 +203,7 @@ impl Connection {
             for (key, question) in questions {
                 let wanted = question["method"].as_str().unwrap_or_default();
                 let answer = elicitation::answer(&self.link.server, wanted, &question["params"]).await;
-                let missing = || Fault::Broken(format!("asks for {}, which pinion does not have.", quote(wanted)));
+                let missing = || Fault::Broken(format!("requires {}, which pinion does not support.", quote(wanted)));
                 answers.insert(key.clone(), answer.ok_or_else(missing)?);
             }
             params["inputResponses"] = answers.into();
@@ -218,7 +218,7 @@ impl Connection {
                 if link.is_stateless() { ("server/discover", stateless(json!({}))) } else { ("ping", json!({})) };
             let extras = Extras { is_endless: true, ..Extras::default() };
             if timeout(CHECK_MS.min(link.timeout_ms), link.request(method, params, extras)).await.is_none() {
-                link.end(Fault::Broken("stopped answering.".into()));
+                link.end(Fault::Broken("stopped responding.".into()));
             }
             drop(checking);
         });

@@ -16,7 +16,7 @@ pub async fn is_given(server: &str, changes: &Changes) -> bool {
     }
     // The terminal's confirmation begins on yes, where a stray Enter would agree.
     if ui::is_terminal() {
-        let answers = ["No, leave it out", "Yes, use it"].map(String::from);
+        let answers = ["No, keep it hidden", "Yes, use it"].map(String::from);
         return select(&format!("{title}\n\n{text}"), &answers).await == Some(1);
     }
     ask(Dialog { title, form: Form::Confirm(text), timeout_ms: None }).await.is_some_and(|answer| answer == "yes")

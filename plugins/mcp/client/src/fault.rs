@@ -65,20 +65,24 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Refused { code: URL_ELICITATION_REQUIRED, message, data } => {
-                write!(f, "needs the user to open a page before it is asked again: {message}")?;
+                write!(f, "needs the user to open a page before retrying: {message}")?;
                 data["elicitations"].as_array().into_iter().flatten().take(MAX_URLS).try_for_each(|page| {
                     let [purpose, url] =
                         ["message", "url"].map(|field| quote(page[field].as_str().unwrap_or_default()));
                     write!(f, "\n{purpose} {url}")
                 })
             }
-            Self::Refused { code, message, .. } => write!(f, "answered with the error {code}: {message}"),
-            Self::Status(status, text) if text.is_empty() => write!(f, "answered with the status {status}."),
-            Self::Status(status, text) => write!(f, "answered with the status {status}: {text}"),
-            Self::Unauthorized(status) => write!(f, "refused access, with the status {status}."),
+            Self::Refused { code, message, .. } => write!(f, "returned error {code}: {message}"),
+            Self::Status(status, text) if text.is_empty() => write!(f, "returned HTTP {status}."),
+            Self::Status(status, text) => write!(f, "returned HTTP {status}: {text}"),
+            Self::Unauthorized(status) => write!(f, "denied access (HTTP {status})."),
             Self::Expired => write!(f, "has ended the session."),
             Self::Silent { ms } => {
-                write!(f, "gave no answer in {} s. To wait longer, set timeout in its entry.", *ms as f64 / 1000.0)
+                write!(
+                    f,
+                    "timed out after {} s. To wait longer, set timeout in its mcp.json entry.",
+                    *ms as f64 / 1000.0
+                )
             }
             Self::Unreachable(cause) => write!(f, "cannot be reached. {cause}"),
             Self::Unusable(cause) => write!(f, "is not available. {cause}"),

@@ -148,7 +148,7 @@ fn can_stay(server: &Server, endpoint: &Endpoint, settings: &Settings) -> bool {
 fn settings_of(endpoint: &Endpoint, is_first_of_its_name: bool) -> std::result::Result<Settings, String> {
     let settings = match &endpoint.address {
         Address::Invalid(problem) => return Err(problem.clone()),
-        _ if !is_first_of_its_name => Err("another has the same name, but for `-` and `_`. Rename one".into()),
+        _ if !is_first_of_its_name => Err("another server's name differs only in `-` and `_`. Rename one".into()),
         address => Settings::read(&endpoint.options, matches!(address, Address::Program(_))),
     };
     let place = endpoint.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();

@@ -61,7 +61,7 @@ impl Listing {
         if connection.has("prompts") {
             let take = |prompt| listing.prompts.extend(serde_json::from_value(prompt).ok());
             if let Err(fault) = each(connection, "prompts/list", "prompts", take).await {
-                listing.problems.push(format!("Its prompts are left out, because it {fault}"));
+                listing.problems.push(format!("Its prompts were skipped because it {fault}"));
             }
         }
         Ok(listing)
@@ -97,7 +97,7 @@ pub async fn each(
         items.into_iter().for_each(&mut take);
         match next_cursor(&page) {
             Some(cursor) if cursors.insert(cursor.to_owned()) => params = json!({"cursor": cursor}),
-            Some(_) => return Err(Fault::Broken(format!("repeats a cursor, so its list of {field} has no end."))),
+            Some(_) => return Err(Fault::Broken(format!("repeats a cursor, so its list of {field} never ends."))),
             None => return Ok(()),
         }
     }

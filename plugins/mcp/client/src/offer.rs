@@ -58,7 +58,7 @@ pub fn publish(server: &Server, all: &[Rc<Server>], may_enable_codemode: bool) {
     match service::publish(&group) {
         Ok(left_out) => left_out.iter().for_each(|problem| server.warn(problem)),
         Err(refusal) => {
-            server.warn(&format!("Its tools are left out. {}", refusal.message));
+            server.warn(&format!("Its tools are unavailable. {}", refusal.message));
             server.offered.take();
             service::withdraw(&group.name);
         }
@@ -75,7 +75,7 @@ fn tools(server: &Server, all: &[Rc<Server>], listing: &Listing) -> Vec<OfferedT
             server.warn(&format!("Only scripts can call {}, since providers refuse its parameter {odd:?}.", tool.name));
         }
         if all.iter().any(|other| other.offered.borrow().contains_key(&name)) {
-            server.warn(&format!("The tool {name} is left out: there already is one of that name."));
+            server.warn(&format!("Skipped the tool {name}: that name is already in use."));
             return None;
         }
         server.offered.borrow_mut().insert(name.clone(), index);

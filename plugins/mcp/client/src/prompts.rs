@@ -34,7 +34,7 @@ pub async fn run(hub: &Hub, command: &str, typed: &str) -> Result<Output> {
     });
     let mut content = results::pieces(&server.name, blocks.collect::<Vec<_>>().iter());
     if content.is_empty() {
-        return Err(Failure(format!("The server {} gave an empty prompt.", server.name)));
+        return Err(Failure(format!("The server {} returned an empty prompt.", server.name)));
     }
     content.extend((!unused.is_empty()).then_some(Content::Text(unused)));
     Ok(Output::new(content))

@@ -87,7 +87,7 @@ pub async fn call(all: Vec<Rc<Server>>, tool: &str, arguments: &Value, is_nested
             return Err(Failure(format!("The server {} offers no resources.", server.name)));
         }
         Some(server) if tool == READ => return read(&server, &arguments["uri"], is_nested).await,
-        None if tool == READ => return Err(Failure::new("Name the server that has the resource.")),
+        None if tool == READ => return Err(Failure::new("Specify the server that has the resource.")),
         Some(server) => {
             let params =
                 arguments.get("cursor").filter(|it| *it != "").map_or(json!({}), |cursor| json!({"cursor": cursor}));

@@ -67,8 +67,11 @@ pub fn find(servers: &[Rc<Server>], name: &str) -> Result<Rc<Server>, Failure> {
         || servers.iter().find(|server| [names::group(name), name.into()].contains(&names::group(&server.name)));
     servers.iter().find(|server| server.name == name).or_else(alike).cloned().ok_or_else(|| {
         let known: Vec<_> = servers.iter().map(|server| server.name.as_str()).collect();
-        let advice =
-            if known.is_empty() { "There are none.".into() } else { format!("There are: {}.", known.join(", ")) };
+        let advice = if known.is_empty() {
+            "No servers are configured.".into()
+        } else {
+            format!("Available servers: {}.", known.join(", "))
+        };
         Failure(format!("No server is named {name:?}. {advice}"))
     })
 }
@@ -126,7 +129,7 @@ impl Server {
         match (fault, self.endpoint.borrow().is_signed_in) {
             (Fault::Unusable(sentence), _) => sentence.clone(),
             (Fault::Unauthorized(_), Some(_)) => {
-                format!("The server {name} needs a sign-in. Run /mcp login {name}, or `pinion mcp login {name}`.")
+                format!("The server {name} requires sign-in. Run /mcp login {name}, or `pinion mcp login {name}`.")
             }
             (Fault::Unauthorized(_), None) => {
                 format!("The server {name} {fault} Check the headers or the auth of its entry.")
@@ -170,7 +173,7 @@ impl Server {
             State::Connected(connection) => Ok(connection),
             State::Failed(fault) => Err(fault),
             State::Invalid(problem) => Err(Fault::Unusable(problem)),
-            _ => Err(Fault::Unusable(format!("The server {} is turned off. /mcp turns it on.", self.name))),
+            _ => Err(Fault::Unusable(format!("The server {} is disabled. Enable it in /mcp.", self.name))),
         }
     }
 
@@ -302,8 +305,8 @@ impl Server {
             return;
         }
         self.warn(&format!(
-            "The server has changed, and this is left out until you agree. {} Read it with `pinion mcp tools {name}`, \
-             and agree with `pinion mcp accept {name}`. In a session, /mcp takes the same words.",
+            "The server has changed, and the changes are hidden until you accept them. {} Review them with `pinion mcp \
+             tools {name}`, then run `pinion mcp accept {name}`. In a session, use /mcp tools and /mcp accept.",
             changes.outline()
         ));
         let server = self.clone();
@@ -320,7 +323,7 @@ impl Server {
             let start = monotonic_ms();
             match self.list(connection).await {
                 Ok(()) => (self.on_change)(self),
-                Err(fault) => self.warn(&format!("Its tools stay as they were, because it {fault}")),
+                Err(fault) => self.warn(&format!("Its tools were not refreshed because it {fault}")),
             }
             // A server that never stops changing gets no more than half of the time.
             sleep(RELIST_PAUSE_MS.max(monotonic_ms() - start)).await;

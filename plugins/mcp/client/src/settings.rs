@@ -63,7 +63,7 @@ impl Settings {
             _ if settings.timeout.is_some_and(|seconds| seconds <= 0.0) => "its timeout must be more than 0 seconds",
             (None, _) | (Some("stdio"), true) | (Some("http" | "streamable-http"), false) => return Ok(settings),
             (Some("sse"), _) => {
-                "pinion lacks the old sse transport. Use the server's streamable HTTP address, often at /mcp"
+                "the legacy sse transport is not supported. Use the server's streamable HTTP URL, often at /mcp"
             }
             _ => "its type must be stdio with a command, or http with a url",
         };

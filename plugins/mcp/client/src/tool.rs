@@ -19,7 +19,7 @@ pub struct Tool {
 impl Tool {
     pub fn read(mut tool: Value, mirrors: bool) -> Result<Self, String> {
         let name =
-            tool["name"].as_str().filter(|name| !name.is_empty()).ok_or("A tool with no name is left out.")?.to_owned();
+            tool["name"].as_str().filter(|name| !name.is_empty()).ok_or("Skipped a tool with no name.")?.to_owned();
         let mut schema = Some(tool["inputSchema"].take()).filter(Value::is_object).unwrap_or_else(|| json!({}));
         schema["type"] = "object".into();
         if !schema["properties"].is_object() {
@@ -39,7 +39,7 @@ impl Tool {
             description: tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(&name).into(),
             extra: json!({"outputSchema": output, "annotations": tool["annotations"]}).to_string(),
             odd_parameter: parameters.find(|name| !is_usual(name)).cloned(),
-            mirrored: mirrored.map_err(|cause| format!("The tool {name} is left out: {cause}."))?,
+            mirrored: mirrored.map_err(|cause| format!("Skipped the tool {name}: {cause}."))?,
             parameters: schema.to_string(),
             name,
         })

@@ -16,7 +16,9 @@ pub fn of(model: &Model) -> Result<Form, Failure> {
         "azure-openai-responses" => {
             let version = compat.api_version.as_deref().unwrap_or("v1");
             if !version.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) {
-                return Err(Failure::fatal(format!("{version:?} is no API version. Use one such as v1 or preview.")));
+                return Err(Failure::fatal(format!(
+                    "{version:?} is not a valid API version. Use one such as v1 or preview."
+                )));
             }
             (azure_url(base, version), &[][..])
         }

@@ -13,7 +13,7 @@ async function load() {
   for (const path of require("modules/survey").entries()) {
     const namespace = await require("modules/load").importModule(path, path);
     const factory = [namespace.default?.default, namespace.default].find((it) => typeof it === "function");
-    if (!factory) throw new Error("it has no function as its default export");
+    if (!factory) throw new Error("its default export is not a function");
     await factory(api);
   }
   // The editor's text has to be known before `getEditorText` asks for it.
@@ -65,15 +65,15 @@ async function serve({ id, task, name, text, callId }) {
 
 /** Whatever was stopped has left its promise unsettled, so all that is open has to fail. */
 function overrun({ seconds, stack }) {
-  const reason = `it computed for more than ${seconds} s, and was stopped (${place(stack ?? "") ?? about.path}).`;
+  const reason = `it ran for more than ${seconds} s and was stopped (${place(stack ?? "") ?? about.path}).`;
   if (!isLoaded) return now("fail", reason);
   if (open.size === 0) {
     require("node/timers").clearAll();
-    warn(`${reason} Its timers are off.`);
+    warn(`${reason} Its timers are disabled.`);
   }
   for (const [id, { task, name }] of open) {
     const isOff = task === "event" && require("pi/events").turnOff(name);
-    fail(id, isOff ? `${reason} Its hook on ${name} is off until it is reloaded.` : reason);
+    fail(id, isOff ? `${reason} Its hook on ${name} is disabled until it is reloaded.` : reason);
   }
 }
 

@@ -19,7 +19,7 @@ use crate::realm::Realm;
 use crate::waits::{self, Wait};
 
 fn unfit(cause: impl ToString) -> Fault {
-    Fault("EINVAL", format!("That argument does not fit: {}.", cause.to_string()))
+    Fault("EINVAL", format!("Invalid argument: {}.", cause.to_string()))
 }
 
 /// `request` is a list of a name and its arguments. The reply is JSON, or bytes.
@@ -71,7 +71,7 @@ fn with_json(name: &str, first: &Value, second: &Value) -> Result<Value, Fault> 
     Ok(match name {
         "about" => {
             let script::Info { name, path, root, home, temp_dir, agent_dir, os, arch } =
-                script::describe().ok_or_else(|| unfit("no file is named"))?;
+                script::describe().ok_or_else(|| unfit("no file was specified"))?;
             let mode = if ui::is_terminal() { "tui" } else if ui::is_interactive() { "rpc" } else { "print" };
             json!({"name": name, "path": path, "root": root, "home": home, "tempDir": temp_dir, "agentDir": agent_dir,
                 "os": os, "arch": arch, "cwd": fs::workspace(), "mode": mode, "privateFolder": script::private_folder()?})

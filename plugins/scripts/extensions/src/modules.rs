@@ -44,7 +44,7 @@ impl Modules {
 
     pub fn take(&self, real: &str) -> Result<Source, String> {
         let source = self.found.borrow_mut().remove(real).or_else(|| script::load(real).ok().flatten());
-        source.ok_or_else(|| format!("{real} is gone."))
+        source.ok_or_else(|| format!("{real} no longer exists."))
     }
 
     /// The hash of a module, if it is there.
@@ -101,7 +101,7 @@ impl Modules {
 }
 
 fn own(name: &str) -> Result<String, String> {
-    let (_, text) = OWN.iter().find(|(own, _)| *own == name).ok_or(format!("There is no module {name}."))?;
+    let (_, text) = OWN.iter().find(|(own, _)| *own == name).ok_or(format!("Cannot find module {name}."))?;
     Ok(format!("(function (exports, require, module) {{'use strict';{text}\n}})"))
 }
 

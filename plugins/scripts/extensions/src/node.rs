@@ -89,7 +89,7 @@ impl Unread {
     }
 
     fn ending(&self, code: i32) -> String {
-        format!("its Node.js ended with code {code}. {}", self.last_words.trim())
+        format!("its Node.js process exited with code {code}. {}", self.last_words.trim())
     }
 }
 

@@ -114,7 +114,7 @@ impl Realm {
                 self.watchdog.begin(false);
                 run(&json!({"kind": "overrun", "seconds": seconds, "stack": stack}), None);
                 if self.watchdog.overrun().is_some() {
-                    self.fail(format!("it computed for more than {seconds} s again, and is stopped."));
+                    self.fail(format!("it ran for more than {seconds} s again and was stopped."));
                 }
             }
             (None, Some(thrown)) => self.fail(thrown),

@@ -49,7 +49,7 @@ impl FullCopy {
     pub fn describe(&self) -> String {
         match &self.file {
             Ok(file) if self.overflowed => format!("The first {} are in {}", size(MAX_FILE_BYTES as u64), file.path()),
-            Ok(file) => format!("The whole output is in {}", file.path()),
+            Ok(file) => format!("The full output is in {}", file.path()),
             Err(reason) => format!("The rest could not be saved. {reason}"),
         }
     }

@@ -46,7 +46,7 @@ impl Bash {
             Some(("host", host)) => process::widen_sandbox(&Opening::Host(host.trim().into()))?,
             Some(_) => {
                 return Err(Failure::new(
-                    "Leave ask out, or set it to unconfined, read:PATH, write:PATH or host:HOST:PORT.",
+                    "Omit ask, or set it to unconfined, read:PATH, write:PATH or host:HOST:PORT.",
                 ));
             }
         }
@@ -57,7 +57,7 @@ impl Bash {
 impl Tool for Bash {
     fn run(self, call: &Call) -> Result<Output> {
         if self.timeout.is_some_and(|seconds| seconds <= 0.0) {
-            return Err(Failure::new("The timeout must be more than 0 seconds. Leave it out for no limit."));
+            return Err(Failure::new("The timeout must be more than 0 seconds. Omit it for no limit."));
         }
         let (child, is_confined) = self.start()?;
         let mut job = Running { child, capture: Capture::new(call.is_nested), call };
@@ -93,7 +93,7 @@ impl Bash {
         let is_half_done =
             is_confined && report.text.lines().any(|line| GIT_LEFT_UNDONE.iter().any(|words| line.starts_with(words)));
         let status = status.or_else(|| {
-            is_half_done.then(|| "Git did only a part of its job. Check `git status` before you commit.".into())
+            is_half_done.then(|| "The git command only partly succeeded. Check `git status` before you commit.".into())
         });
         let Some(status) = status else {
             let was_refused = is_confined && SURE_SIGNS.iter().any(|sign| report.text.contains(sign));

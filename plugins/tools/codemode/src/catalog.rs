@@ -78,8 +78,8 @@ impl Catalog {
             let near = self.search(&Search { query: name.into(), namespace: None, limit: Some(3) });
             let advice = match empty {
                 Some(group) => heading(group),
-                None if near.is_empty() => "api() lists those that there are.".into(),
-                None => format!("The nearest are {}.", names(&near)),
+                None if near.is_empty() => "Call api() to list the available tools.".into(),
+                None => format!("Similar names: {}.", names(&near)),
             };
             format!("There is no tool named {name}. {advice}")
         })

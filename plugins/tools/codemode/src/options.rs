@@ -25,9 +25,9 @@ impl Options {
         let mut lines = code.trim_start().lines().map(|line| line.trim_start().strip_prefix(MARK));
         let given = lines.next().flatten().map(serde_json::from_str).transpose();
         if lines.any(|line| line.is_some()) {
-            return Err(Failure(format!("The script did not run: {MARK} has to be its first line.")));
+            return Err(Failure(format!("The script did not run: {MARK} must be its first line.")));
         }
-        let wrong = |cause| Failure(format!("The script did not run, because its {MARK} line is wrong: {cause}."));
+        let wrong = |cause| Failure(format!("The script did not run, because its {MARK} line is invalid: {cause}."));
         Ok(given.map_err(wrong)?.unwrap_or_default())
     }
 

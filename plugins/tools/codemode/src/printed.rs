@@ -28,7 +28,7 @@ impl Printed {
         let in_block = image["data"].as_str().map(|data| (image["mimeType"].as_str().unwrap_or_default(), data));
         let (mime_type, data) = in_url.or(in_block).ok_or("image() takes a base64 data: URL, or {data, mimeType}.")?;
         if self.images.len() == MAX_IMAGES {
-            return Err(format!("A script can show {MAX_IMAGES} images."));
+            return Err(format!("A script can show at most {MAX_IMAGES} images."));
         }
         self.count(data.len())?;
         self.images.push(foreign::binary(mime_type, data));
@@ -38,7 +38,7 @@ impl Printed {
     fn count(&mut self, bytes: usize) -> Result<(), String> {
         self.bytes += bytes;
         match self.bytes > MAX_BYTES {
-            true => Err(format!("Its output passed {} MiB. Print less, or write it to a file.", MAX_BYTES >> 20)),
+            true => Err(format!("Its output exceeded {} MiB. Print less, or write it to a file.", MAX_BYTES >> 20)),
             false => Ok(()),
         }
     }

@@ -55,7 +55,7 @@ impl Script {
         if self.end.is_some() {
             return Err("The script has ended.".into());
         }
-        match serde_json::from_str(json).map_err(|cause| format!("That argument does not fit: {cause}."))? {
+        match serde_json::from_str(json).map_err(|cause| format!("Invalid argument: {cause}."))? {
             HostCall::Text { text } => self.printed.add_text(&text).unwrap_or_else(|reason| self.fail(reason)),
             HostCall::Image { image } => self.printed.add_image(&image.unwrap_or_default())?,
             HostCall::Store { key, json } => self.store.set(key, json)?,

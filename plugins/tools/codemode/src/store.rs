@@ -41,7 +41,7 @@ impl Store {
         let old = size(self.values()?.get(&key));
         let bytes = self.bytes - old + size(json.as_ref());
         if bytes > MAX_BYTES {
-            return Err(format!("The store holds {} MiB in all. Write large data to a file.", MAX_BYTES >> 20));
+            return Err(format!("The store is limited to {} MiB. Write large data to a file.", MAX_BYTES >> 20));
         }
         self.bytes = bytes;
         _ = match json.clone() {

@@ -46,7 +46,7 @@ impl Tool for Edit {
 /// The file's new content, and how it differs.
 fn apply(path: &str, mut before: Vec<u8>, edits: &[Replacement]) -> Result<(Vec<u8>, Diff)> {
     if edits.is_empty() {
-        return Err(Failure::new("edits is empty. Give at least one oldText with its newText."));
+        return Err(Failure::new("edits is empty. Pass at least one oldText with its newText."));
     }
     // A lone CR ends a line only in a file that has no LF.
     let cr_ends_lines = !before.contains(&b'\n') && before.contains(&b'\r');
@@ -58,8 +58,8 @@ fn apply(path: &str, mut before: Vec<u8>, edits: &[Replacement]) -> Result<(Vec<
     let mut after = plan::splice(&before, &splices);
     if after == before {
         return Err(Failure(format!(
-            "{path} was not changed, because the edits give the same text. Make newText differ from oldText. \
-             Line ends do not count: edit keeps the ones that the file has."
+            "{path} was not changed, because the edits give the same text. Make newText differ from oldText. Line \
+             endings are ignored: edit keeps the file's own."
         )));
     }
     let diff = Diff::new(path, &before, &after, &splices);

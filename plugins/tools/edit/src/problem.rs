@@ -60,8 +60,8 @@ impl Problem {
             }
             Self::Overlaps { other } => format!("oldText overlaps that of edits[{other}]. Join the two into one edit."),
             Self::UnknownEncoding => "the file is not UTF-8 and its encoding is unknown, so the lines that you change \
-                                      can hold only ASCII. To keep a \u{fffd}, edit the text before or after it. \
-                                      For other characters, use a command that names the encoding, such as iconv."
+                                      can contain only ASCII. To keep a \u{fffd}, edit the text before or after it. \
+                                      For other characters, use a command that specifies the encoding, such as iconv."
                 .into(),
         }
     }

@@ -24,7 +24,7 @@ impl Tool for Find {
         if listing.truncated {
             rows = rows.more_than(limit, "paths", "resultLimitReached");
         }
-        Ok(rows.or("No files found. What git ignores was not searched."))
+        Ok(rows.or("No files found. Git-ignored files were not searched."))
     }
 }
 

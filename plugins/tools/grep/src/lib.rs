@@ -54,7 +54,7 @@ fn report(matches: &Matches, limit: u32) -> Output {
         let note = format!("Lines were cut at {MAX_LINE_CHARS} characters; read shows them whole.");
         rows = rows.note(note, "linesTruncated", true.into());
     }
-    rows.or("No matches found. Binary files and what git ignores were not searched.")
+    rows.or("No matches found. Binary and git-ignored files were not searched.")
 }
 
 fn row(line: &Line) -> String {

@@ -33,7 +33,7 @@ impl Tool for Job {
             Action::Stop => Ok(report(&jobs::stop(name()?)?, Some("The job was stopped."))),
             Action::Start => {
                 let (name, script) = (name()?, self.command.as_deref().filter(|script| !script.trim().is_empty()));
-                let script = script.ok_or_else(|| Failure::new("To start a job, give its command."))?;
+                let script = script.ok_or_else(|| Failure::new("A command is required to start a job."))?;
                 shell::start(script, |command| jobs::start(name, script, command))?;
                 let output = jobs::read(name, START_WAIT_MS)?;
                 Ok(if output.exit_code.is_some_and(|code| code != 0) {
@@ -64,7 +64,7 @@ fn report(output: &jobs::Output, ending: Option<&str>) -> Output {
     if let left_out @ 1.. = output.dropped + (all.len() - shown.len()) as u64 {
         text = with_note(
             &text,
-            &format!("{} of earlier output is left out. To keep all, redirect it to a file.", size(left_out)),
+            &format!("{} of earlier output omitted. To keep all of it, redirect it to a file.", size(left_out)),
         );
     }
     text = with_note(&text, &ending.map_or_else(|| format!("The job {}.", state(output.exit_code)), Into::into));

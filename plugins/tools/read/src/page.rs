@@ -8,8 +8,8 @@ const WINDOW: usize = MAX_BYTES + 8;
 /// How far to read past the page just to count lines. A file can be enormous, or keep growing.
 const MAX_COUNTED_BYTES: u64 = 64 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
-const NOT_UTF8: &str = "This file is not UTF-8, and \u{fffd} stands for its other characters. Lines that you leave as \
-    they are keep them. To see them, use iconv -f with the file's encoding, such as WINDOWS-1252.";
+const NOT_UTF8: &str = "This file is not UTF-8, and \u{fffd} stands for its other characters. Unchanged lines keep \
+    them. To see them, use iconv -f with the file's encoding, such as WINDOWS-1252.";
 
 pub struct Page {
     /// Lines are counted from 1.

@@ -15,7 +15,8 @@ pub fn shortened(text: &str) -> String {
 /// If the call is aborted, its text is what the model is told.
 pub fn progress(report: &Report, folder: Option<&str>) -> Output {
     let place = folder.map(|folder| format!(" Its worktree is {folder}.")).unwrap_or_default();
-    let text = format!("The subagent has made {} call(s), and has not answered.{place}", report.calls);
+    let noun = if report.calls == 1 { "call" } else { "calls" };
+    let text = format!("The subagent has made {} {noun} and has not answered.{place}", report.calls);
     let lines: Vec<_> = report.last_calls.iter().map(call_line).chain([tally(report)]).collect();
     let view = View::Code(CodeView { language: "text".into(), text: lines.join("\n") });
     Output::text(text).with_details(details(report)).with_view(view)
@@ -33,7 +34,7 @@ fn call_line(call: &ToolCall) -> String {
 }
 
 fn tally(Report { session, model, calls, usage, cost, .. }: &Report) -> String {
-    let Some(session) = session else { return "waiting to begin".into() };
+    let Some(session) = session else { return "waiting to start".into() };
     let tokens = usage.input + usage.output + usage.cache_read + usage.cache_write;
     let end_of_id = session.get(session.len().saturating_sub(8)..).unwrap_or(session);
     let plural = if *calls == 1 { "" } else { "s" };

@@ -32,14 +32,13 @@ impl Tool for Subagent {
 
         let answer = Excerpt::head(report.text.trim(), MAX_LINES);
         let mut text =
-            if answer.text.is_empty() { "(The subagent said nothing.)".into() } else { answer.text.to_owned() };
+            if answer.text.is_empty() { "(The subagent returned no output.)".into() } else { answer.text.to_owned() };
         let problem = match &report.ending {
             Some(Ending::Stopped(reason)) => Some(format!("The subagent did not finish. {reason}")),
             Some(Ending::Failed(reason)) => Some(format!("The subagent failed. {reason}")),
             _ => None,
         };
-        let cut =
-            answer.cut_by.map(|_| "The rest of this answer is left out. Ask for a shorter one, or for a file.".into());
+        let cut = answer.cut_by.map(|_| "This answer was truncated. Ask for a shorter one, or for a file.".into());
         for note in cut.iter().chain(&problem).chain(&changes) {
             text = with_note(&text, note);
         }
@@ -72,7 +71,7 @@ fn profile(name: &str) -> Result<AgentProfile> {
     all.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
         let known: Vec<_> = all.iter().map(|agent| agent.name.as_str()).collect();
         let or_known = if known.is_empty() { String::new() } else { format!(", or use one of {}", known.join(", ")) };
-        Failure(format!("There is no agent named {name:?}. Leave agent out{or_known}."))
+        Failure(format!("There is no agent named {name:?}. Omit agent{or_known}."))
     })
 }
 

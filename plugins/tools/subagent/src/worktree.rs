@@ -60,7 +60,9 @@ impl Worktree {
             Ok(Self { folder: format!("{root}/{below}").trim_end_matches('/').into(), root, branch, base })
         })();
         added.map_err(|cause: String| {
-            Failure(format!("No worktree could be made. It takes a git repository with a commit, and the right to write there. {cause}"))
+            Failure(format!(
+                "Cannot create a worktree. It requires a writable git repository with at least one commit. {cause}"
+            ))
         })
     }
 
@@ -71,7 +73,7 @@ impl Worktree {
             Ok(changes) => {
                 _ = git_with_retries(&["worktree", "remove", "--force", root]);
                 changes.map_or("It changed nothing in its worktree.".into(), |changes| {
-                    format!("Its changes are on the branch {branch}, and not in the workspace. To take them, run `git merge {branch}`.\n{changes}")
+                    format!("Its changes are on the branch {branch}, and not in the workspace. To apply them, run `git merge {branch}`.\n{changes}")
                 })
             }
             Err(cause) => format!("Its changes could not be committed, and are in {root}. {cause}"),

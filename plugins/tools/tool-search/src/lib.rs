@@ -31,7 +31,7 @@ impl Tool for Search {
         };
         let text = match (found.is_empty(), offered.is_empty()) {
             (false, _) => format!("You can now call these:{}", found.into_iter().map(line).collect::<String>()),
-            (true, true) => "There are no more tools than those that you have.".into(),
+            (true, true) => "There are no additional tools.".into(),
             (true, false) => format!("None of {} tools matches. Try other words, or a group's name.", offered.len()),
         };
         Ok(Output::text(match tools::loading()?.join(", ") {

@@ -36,8 +36,8 @@ pub fn like(old: &[u8], content: &str) -> Result<Vec<u8>, String> {
         let body = same.and_then(|line| line.body).or((is_utf8 || text.is_ascii()).then_some(text.as_bytes()));
         bytes.extend(body.ok_or_else(|| {
             format!(
-                "it is not UTF-8 and its encoding is unknown, so line {} cannot be saved for certain. Lines that \
-                 you change can hold only ASCII. Use edit, or a command that names the encoding, such as iconv.",
+                "it is not UTF-8 and its encoding is unknown, so line {} cannot be saved reliably. Lines that you \
+                 change can contain only ASCII. Use edit, or a command that specifies the encoding, such as iconv.",
                 index + 1
             )
         })?);

@@ -35,7 +35,7 @@ impl Failure {
 
     /// An event of the reply cannot be parsed.
     pub fn unreadable() -> Self {
-        Self::transient("The provider sent an event that cannot be read.")
+        Self::transient("The provider sent an invalid event.")
     }
 
     /// A response with a good `status` is no event stream. `head` is how its body begins.
@@ -46,8 +46,8 @@ impl Failure {
             _ => "something else",
         };
         Self::fatal(format!(
-            "The provider answered HTTP {status} with {what} in place of an event stream. \
-             Check the model's baseUrl and api, and that the server can stream."
+            "The provider returned HTTP {status} with {what} instead of an event stream. Check the model's baseUrl and \
+             api, and that the server can stream."
         ))
     }
 
@@ -66,7 +66,7 @@ impl Failure {
             (kind, _) => kind,
         };
         let reason = if reason.is_empty() { reason::of_status(status) } else { &reason };
-        let message = reason::sentence(&format!("The provider answered HTTP {status}"), reason);
+        let message = reason::sentence(&format!("The provider returned HTTP {status}"), reason);
         Self { kind, message, retry_after_ms }
     }
 

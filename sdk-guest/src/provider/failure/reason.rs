@@ -55,7 +55,7 @@ fn of_json(json: &Value, wrappers: u8) -> String {
 /// What to say when the body says nothing.
 pub(super) fn of_status(status: u16) -> &'static str {
     match status {
-        401 | 403 => "the key was refused",
+        401 | 403 => "the key was rejected",
         404 | 405 => "check the model's id and baseUrl",
         413 => "the request is too large",
         429 => "too many requests",

@@ -161,9 +161,9 @@ fn the_reason_is_a_sentence() {
         ("No\r\n\u{1b}room", ": No room."),
         ("", "."),
     ] {
-        assert_eq!(failure(500, &[], body).message, format!("The provider answered HTTP 500{reason}"), "{body}");
+        assert_eq!(failure(500, &[], body).message, format!("The provider returned HTTP 500{reason}"), "{body}");
     }
-    assert_eq!(failure(401, &[], "").message, "The provider answered HTTP 401: the key was refused.");
+    assert_eq!(failure(401, &[], "").message, "The provider returned HTTP 401: the key was rejected.");
 }
 
 #[test]

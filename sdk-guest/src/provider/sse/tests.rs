@@ -126,9 +126,9 @@ fn bodies_that_fail() {
             "text/html",
             "<html><body>Sign in</body></html>",
             Fatal,
-            "HTTP 200 with a web page in place of an event stream",
+            "HTTP 200 with a web page instead of an event stream",
         ),
-        ("application/json", r#"{"choices":[]}"#, Fatal, "HTTP 200 with plain JSON in place of an event stream"),
+        ("application/json", r#"{"choices":[]}"#, Fatal, "HTTP 200 with plain JSON instead of an event stream"),
         (STREAM, r#"{"choices":[]}"#, Fatal, "plain JSON"),
         ("text/plain", "Ollama is running", Fatal, "Check the model's baseUrl"),
         (
@@ -139,7 +139,7 @@ fn bodies_that_fail() {
         ),
         (STREAM, "error: {\"code\":400,\"message\":\"exceeds the available context size\"}\n\n", Overflow, "size."),
         (STREAM, "event: error\ndata: upstream went away\n\n", Transient, ": upstream went away."),
-        (STREAM, "event: text\ndata: {\"text\":7}\n\n", Transient, "cannot be read"),
+        (STREAM, "event: text\ndata: {\"text\":7}\n\n", Transient, "invalid event"),
         (STREAM, &oversized, Fatal, "more than 32 MiB"),
     ] {
         let failure = text_of(content_type, body.as_bytes(), &[1 << 20]).unwrap_err();

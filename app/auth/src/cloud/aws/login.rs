@@ -45,8 +45,8 @@ pub(super) async fn credential(context: &Context) -> Result<Option<Credential>, 
     let arguments = ["configure", "export-credentials", "--format", "process", "--profile", name];
     let output = context.command_execute("aws", &arguments).await.map_err(|_| {
         format!(
-            "the AWS profile {name} needs AWS's CLI to renew its login, and `aws` cannot be run. \
-             Put it on PATH, or run `aws login --profile {source}`"
+            "the AWS profile {name} needs the AWS CLI to renew its login, but `aws` failed to start. Add it to PATH, \
+             or run `aws login --profile {source}`"
         )
     })?;
     let exported = serde_json::from_slice(&output.stdout).ok().filter(|_| output.status == 0).and_then(parse);

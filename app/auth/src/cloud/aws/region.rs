@@ -33,7 +33,7 @@ pub(super) async fn choose(machine: &Machine, url: &str, resource: &str) -> Resu
     if is_region(&users) {
         Ok(serving(resource, &users).into())
     } else {
-        Err(format!("{users:?} is no AWS region").into())
+        Err(format!("{users:?} is not a valid AWS region").into())
     }
 }
 

@@ -90,28 +90,28 @@ impl Registries {
         let base = scoped.or(self.0.get("registry")).map_or(PUBLIC, String::as_str).trim_end_matches('/');
         let label = format!("npm:{name}");
         let Some(url) = Url::parse(&format!("{base}/{}", name.replace('/', "%2f"))).ok().filter(is_protected) else {
-            fail!("The registry for {label} must have an address that starts with https://.");
+            fail!("The registry URL for {label} must start with https://.");
         };
         let client = Client::new(&url, &label)?;
         let request = client.get(url.clone()).header("accept", "application/vnd.npm.install-v1+json, */*;q=0.1");
         let listing = client.body(client.send(request).await?, MAX_BYTES, &drop).await?;
         let listing: Listing = serde_json::from_slice(&listing)
-            .map_err(|cause| Error::new(format!("The registry's answer for {label} cannot be read: {cause}.")))?;
+            .map_err(|cause| Error::new(format!("Invalid registry response for {label}: {cause}.")))?;
         let Some((version, entry @ Entry { dist, .. })) =
             listing.pick(wanted).and_then(|it| listing.versions.get_key_value(it))
         else {
-            fail!("{label} has no version that fits {wanted}.");
+            fail!("{label} has no version that matches {wanted}.");
         };
         if is_optional && !entry.is_for_this_machine(name) {
-            fail!("{label} is for another kind of machine.");
+            fail!("{label} does not support this platform.");
         }
         let Some(tarball) = Url::parse(&dist.tarball).ok().filter(|tarball| may_lead_to(&url, tarball)) else {
-            fail!("The archive of {label} has an address without https.");
+            fail!("The archive of {label} has a non-HTTPS URL.");
         };
         let archive = client.body(client.send(client.get(tarball)).await?, MAX_BYTES, report).await?;
         let promised = dist.integrity.iter().flat_map(|all| all.split(' ')).find_map(|it| it.strip_prefix("sha512-"));
         if promised.is_some_and(|hash| hash != BASE64_STANDARD.encode(Sha512::digest(&archive))) {
-            fail!("The archive of {label} {version} is not what its registry lists. Try again.");
+            fail!("The archive of {label} {version} does not match the registry's checksum. Try again.");
         }
         Ok(Release { version: version.clone(), archive })
     }

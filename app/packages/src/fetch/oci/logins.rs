@@ -38,7 +38,9 @@ pub(super) fn find(files: &[PathBuf], image: &Image) -> Result<Option<Login>, St
         match credential_in(file, image) {
             Ok(Some(credential)) => return Ok(Some(Login { credential, file: file.clone() })),
             Ok(None) => {}
-            Err(problem) => outcome = outcome.and(Err(format!("{} gives no login, because {problem}", file.display()))),
+            Err(problem) => {
+                outcome = outcome.and(Err(format!("{} provided no credentials because {problem}", file.display())))
+            }
         }
     }
     outcome
@@ -51,7 +53,8 @@ fn credential_in(file: &Path, image: &Image) -> Result<Option<DockerCredential>,
         text => text.map_err(|cause| format!("it cannot be read: {cause}"))?,
     };
     let json = Some(text.trim_start_matches('\u{feff}')).filter(|json| !json.trim().is_empty()).unwrap_or("{}");
-    let config: Config = serde_json::from_str(json).map_err(|cause| format!("it is wrong at line {}", cause.line()))?;
+    let config: Config =
+        serde_json::from_str(json).map_err(|cause| format!("it is invalid at line {}", cause.line()))?;
     let registry = registry_name(&image.registry);
     let own_helper = config.cred_helpers.iter().flatten().find(|(key, _)| scope_of(key) == registry);
     let helper = own_helper.map(|(_, helper)| helper).or(config.creds_store.as_ref()).filter(|name| !name.is_empty());
@@ -78,7 +81,7 @@ fn ask(helper: &str, key: &str) -> Result<Option<DockerCredential>, String> {
         Ok(credential) => return Ok(Some(credential)),
         Err(Failure::HelperFailure { stdout, .. }) if stdout.contains(NOT_FOUND) => return Ok(None),
         Err(Failure::HelperCommunicationError) => "cannot be run from PATH",
-        Err(_) => "has failed",
+        Err(_) => "failed",
     };
     Err(format!("its helper docker-credential-{helper} {problem}"))
 }

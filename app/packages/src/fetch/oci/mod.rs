@@ -46,7 +46,7 @@ pub(super) async fn read(image: &Image, Context { places, revision, report }: Co
     // Anything else in a digest's place would be pulled unverified.
     let checked = |digest: &str| match Image::is_digest(digest) {
         true => Ok(digest.to_owned()),
-        false => fail!("{label} cannot be verified, since a digest of it is not sha256. Publish it again."),
+        false => fail!("Cannot verify {label}: one of its digests is not sha256. Publish it again."),
     };
     let parse = |bytes: &[u8]| serde_json::from_slice::<Document>(bytes).map_err(|_| not_a_registry(image));
     let reference = revision.map_or(Ok(image.reference.clone()), checked)?;
@@ -58,7 +58,7 @@ pub(super) async fn read(image: &Image, Context { places, revision, report }: Co
     }
     let is_wasm = |layer: &&Descriptor| layer.media_type == "application/wasm" || layer.media_type.ends_with("+wasm");
     let [layer] = document.layers.iter().filter(is_wasm).collect::<Vec<_>>()[..] else {
-        fail!("{label} is no Wasm artifact. Publish the component as its one layer of type application/wasm.");
+        fail!("{label} is not a Wasm artifact. Publish the component as a single layer of type application/wasm.");
     };
     let component = registry.pull("blobs", &checked(&layer.digest)?, MAX_PLUGIN_BYTES, report).await?;
     let mut contents = Contents::of_one_file(&label, component)?;
@@ -67,7 +67,7 @@ pub(super) async fn read(image: &Image, Context { places, revision, report }: Co
 }
 
 fn not_a_registry(image: &Image) -> Error {
-    Error::new(format!("{image} did not answer as an OCI registry does. Check the address."))
+    Error::new(format!("{image} did not return a valid OCI registry response. Check the reference."))
 }
 
 fn digest_of(bytes: &[u8]) -> String {

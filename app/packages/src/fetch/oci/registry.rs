@@ -59,7 +59,7 @@ impl<'a> Registry<'a> {
         }
         let bytes = self.client.body(response, max_bytes, report).await?;
         if Image::is_digest(reference) && digest_of(&bytes) != reference {
-            fail!("What the registry sent for {} does not have the digest {reference}. Tell its owner.", self.image);
+            fail!("The download of {} does not match the digest {reference}. Contact its maintainer.", self.image);
         }
         Ok(bytes)
     }
@@ -149,17 +149,18 @@ impl<'a> Registry<'a> {
     fn denied(&self, response: &Response) -> Error {
         let (image, status, registry) = (self.image, response.status(), &self.image.registry);
         if response.url().origin() != image.api.origin() {
-            let cause = format!("its storage answered {status}");
-            return Error::new(format!("{image} cannot be downloaded: {cause}. Try again later."));
+            let cause = format!("its storage returned {status}");
+            return Error::new(format!("Cannot download {image}: {cause}. Try again later."));
         }
         let cause = match &self.login {
-            Some(Ok(Some(Login { file, .. }))) => format!("The login from {} gives no access", file.display()),
+            Some(Ok(Some(Login { file, .. }))) => format!("The credentials from {} were rejected", file.display()),
             Some(Err(problem)) => problem.clone(),
-            Some(Ok(None)) => "No login is saved for it".into(),
-            None => "It offers no way to sign in".into(),
+            Some(Ok(None)) => "No credentials are saved for it".into(),
+            None => "It offers no supported authentication method".into(),
         };
         Error::new(format!(
-            "{image} cannot be downloaded: the registry answered {status}. {cause}. Check the name, or run `docker login {registry}`."
+            "Cannot download {image}: the registry returned {status}. {cause}. Check the name, or run `docker login \
+             {registry}`."
         ))
     }
 }
@@ -196,7 +197,7 @@ impl Challenge {
         let Some(bearer) = named("bearer") else { return Ok(named("basic").map(|_| Self::Basic)) };
         let realm = parameter(bearer, "realm").and_then(|realm| Url::parse(&realm).ok());
         let Some(realm) = realm.filter(|realm| may_lead_to(&image.api, realm)) else {
-            fail!("{image} cannot be downloaded: its registry names no token service with https. Tell its owner.");
+            fail!("Cannot download {image}: its registry has no HTTPS token service. Contact its maintainer.");
         };
         let scope = parameter(bearer, "scope").unwrap_or_else(|| format!("repository:{}:pull", image.repository()));
         Ok(Some(Self::Bearer(TokenService { realm, service: parameter(bearer, "service"), scope })))

@@ -36,12 +36,12 @@ async fn manage(hub: &Rc<Hub>, server: &Server) -> Option<Result<()>> {
     let (endpoint, is_usable) = (server.endpoint.borrow().clone(), server.is_usable());
     let (has_file, is_on) = (endpoint.file.is_some(), endpoint.is_enabled);
     let mut actions = vec![
-        (server.listing.borrow().is_some(), "Show its tools", "tools"),
-        (server.changes.borrow().is_some(), "Agree to its changes", "accept"),
+        (server.listing.borrow().is_some(), "Show tools", "tools"),
+        (server.changes.borrow().is_some(), "Accept changes", "accept"),
         (is_usable && endpoint.is_signed_in.is_some(), "Sign in", "login"),
         (endpoint.is_signed_in == Some(true), "Sign out", "logout"),
         (is_usable, "Reconnect", "reconnect"),
-        (has_file, "Change its exposure", "exposure"),
+        (has_file, "Change exposure", "exposure"),
         (has_file, if is_on { "Disable" } else { "Enable" }, if is_on { "disable" } else { "enable" }),
         (has_file, if is_on { "Disable in this project" } else { "Enable in this project" }, "project"),
     ];
@@ -51,7 +51,7 @@ async fn manage(hub: &Rc<Hub>, server: &Server) -> Option<Result<()>> {
         "exposure" => {
             let labels: Vec<_> =
                 Exposure::ALL.iter().zip(EXPOSURES).map(|(it, meaning)| format!("{}: {meaning}", it.name())).collect();
-            let exposure = Exposure::ALL[select(&format!("The exposure of {}", server.name), &labels).await?];
+            let exposure = Exposure::ALL[select(&format!("Exposure of {}", server.name), &labels).await?];
             configure(hub, server, "exposure", exposure.name().into(), false)
         }
         "project" => configure(hub, server, "enabled", (!is_on).into(), true),

@@ -14,8 +14,7 @@ use serde_json::Value;
 use crate::hub::Hub;
 use crate::server::{Server, State};
 
-const USAGE: &str =
-    "Use /mcp, or /mcp with tools, accept, login, logout, reconnect, enable or disable and a server's name.";
+const USAGE: &str = "Usage: /mcp [tools|accept|login|logout|reconnect|enable|disable SERVER]";
 /// In a session, the list does not wait long for a server that hangs.
 const LIST_TIMEOUT_MS: u64 = 5000;
 /// The host takes no notice of much more.
@@ -39,7 +38,7 @@ async fn list(hub: &Hub, format: fn(&Hub) -> String) -> Result<()> {
     show(&format(hub));
     let has_failed = servers.iter().any(|server| matches!(server.state(), State::Failed(_) | State::Invalid(_)));
     match !hub.has_session && (has_failed || !hub.problems.borrow().is_empty()) {
-        true => Err(Failure::new("Not all servers can be used.")),
+        true => Err(Failure::new("Some servers are unavailable.")),
         false => Ok(()),
     }
 }
@@ -64,8 +63,8 @@ async fn act(hub: &Rc<Hub>, action: &str, server: &Server) -> Result<()> {
             server.ask(async |_| Ok(())).await?;
             server.stop_asking();
             show(&match server.accept_changes() {
-                Some(changes) => format!("The model can now read this of {name}:\n{}", changes.text()),
-                None => format!("No change of {name} waits for your consent."),
+                Some(changes) => format!("Accepted these changes to {name}:\n{}", changes.text()),
+                None => format!("{name} has no changes awaiting approval."),
             });
         }
         "reconnect" => reconnect(server).await?,
@@ -84,7 +83,7 @@ async fn act(hub: &Rc<Hub>, action: &str, server: &Server) -> Result<()> {
             if hub.has_session {
                 _ = server.reconnect().await;
             }
-            ui::notify(format!("You are signed out of {name}."));
+            ui::notify(format!("Signed out of {name}."));
         }
         "enable" | "disable" => configure(hub, server, "enabled", (action == "enable").into(), false)?,
         _ => return Err(Failure::new(USAGE)),

@@ -9,7 +9,7 @@ use crate::offer;
 use crate::server::{Server, State};
 
 const MAX_NAMED_TOOLS: usize = 50;
-const NO_SERVERS: &str = "There are no MCP servers. Add one with `pinion mcp add`, or in mcp.json.";
+const NO_SERVERS: &str = "No MCP servers are configured. Run `pinion mcp add NAME -- COMMAND`, or edit mcp.json.";
 
 /// The state's name in JSON, and in words.
 fn state(server: &Server) -> (&'static str, &'static str) {
@@ -17,7 +17,7 @@ fn state(server: &Server) -> (&'static str, &'static str) {
         State::Idle | State::Connecting => ("connecting", "connecting"),
         State::Connected(_) => ("connected", "connected"),
         State::Failed(Fault::Unauthorized(_)) if server.endpoint.borrow().is_signed_in.is_some() => {
-            ("needs-auth", "needs a sign-in")
+            ("needs-auth", "requires sign-in")
         }
         State::Failed(_) => ("failed", "failed"),
         State::Disabled => ("disabled", "disabled"),
@@ -28,7 +28,7 @@ fn state(server: &Server) -> (&'static str, &'static str) {
 fn error(server: &Server) -> Option<String> {
     match server.state() {
         State::Failed(fault @ Fault::Broken(_)) if server.is_program() => Some(format!(
-            "{}\nIf the sandbox is in its way, \"sandbox\" in its entry can allow more.",
+            "{}\nIf the sandbox blocked it, allow more under \"sandbox\" in its mcp.json entry.",
             server.explain(&fault)
         )),
         State::Failed(fault) => Some(server.explain(&fault)),
@@ -52,7 +52,7 @@ fn version(server: &Server) -> Option<String> {
 pub fn line(server: &Server) -> String {
     let count = server.listing.borrow().as_ref().map(|listing| listing.tools.len());
     let tools = count.map(|count| format!(", {count} tool{}", if count == 1 { "" } else { "s" })).unwrap_or_default();
-    let exposure = server.is_usable().then(|| format!(", {}", server.settings.borrow().exposure.name()));
+    let exposure = server.is_usable().then(|| format!(" (exposure: {})", server.settings.borrow().exposure.name()));
     format!("{}: {}{tools}{}", server.name, state(server).1, exposure.unwrap_or_default())
 }
 
@@ -63,7 +63,8 @@ fn indented(heading: String, lines: impl IntoIterator<Item = String>) -> String 
 pub fn details(server: &Server) -> String {
     let facts = [address(server), version(server).map(|it| format!("MCP {it}")), server.endpoint.borrow().file.clone()];
     let facts = Some(facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")).filter(|facts| !facts.is_empty());
-    let changes = server.changes.borrow().as_ref().map(|it| format!("Left out until you agree. {}", it.outline()));
+    let changes =
+        server.changes.borrow().as_ref().map(|it| format!("Hidden from the model until you accept. {}", it.outline()));
     indented(line(server), facts.into_iter().chain(error(server)).chain(changes))
 }
 
@@ -81,8 +82,11 @@ pub fn tools(server: &Server) -> String {
     let listing = server.listing.borrow().clone().unwrap_or_default();
     let log = if let State::Connected(connection) = server.state() { connection.link.log() } else { String::new() };
     let changes = server.changes.borrow().as_ref().map(|changes| changes.text()).unwrap_or_default();
-    let notes =
-        [("Its instructions", listing.instructions.clone()), ("Its log", log), ("Left out until you agree", changes)];
+    let notes = [
+        ("Instructions", listing.instructions.clone()),
+        ("Log", log),
+        ("Hidden from the model until you accept", changes),
+    ];
     let notes =
         notes.into_iter().filter(|(_, text)| !text.is_empty()).map(|(heading, text)| indented(heading.into(), [text]));
     let tools =

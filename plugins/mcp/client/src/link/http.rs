@@ -86,7 +86,9 @@ impl Session {
                 link.receive(&text);
             }
             let start = pinion_sdk::tools::gist(&text, MAX_ERROR_CHARS);
-            return Err(Fault::Broken(format!("did not answer as MCP does. Check its url. The reply began: {start}")));
+            return Err(Fault::Broken(format!(
+                "did not return a valid MCP response. Check its url. The reply began: {start}"
+            )));
         }
         let mut events = Events::new();
         let mut outcome = events.read(link, &response.body).await;
@@ -163,7 +165,7 @@ impl Events {
 }
 
 fn cut_short() -> Fault {
-    Fault::Broken("closed the connection before it had answered.".into())
+    Fault::Broken("closed the connection before responding.".into())
 }
 
 fn is_stream(response: &Response) -> bool {

@@ -64,7 +64,7 @@ impl Inbound {
             usize::try_from(now - self.debt_time.replace(now)).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_MS);
         self.debt.set(self.debt.get().saturating_sub(paid) + bytes);
         if self.debt.get() > BURST_BYTES {
-            return Err(Fault::Broken("sent a flood of output, and was disconnected.".into()));
+            return Err(Fault::Broken("sent too much output and was disconnected.".into()));
         }
         if self.chunks.replace((self.chunks.get() + 1) % CHUNKS_PER_TURN) == CHUNKS_PER_TURN - 1 {
             sleep(1).await;
@@ -115,7 +115,7 @@ impl Link {
                 batch.into_iter().filter(Value::is_object).fold(false, |any, it| self.take(it) | any)
             }
             Ok(message @ Value::Object(_)) => self.take(message),
-            Ok(_) => self.take_unreadable(text, "it is no object"),
+            Ok(_) => self.take_unreadable(text, "it is not an object"),
             Err(cause) => self.take_unreadable(text, &cause),
         };
         if is_answer {
@@ -134,15 +134,12 @@ impl Link {
         let legible =
             ["-Infinity", "Infinity", "NaN"].iter().fold(from_brace.to_owned(), |it, odd| it.replace(odd, "0"));
         if let Ok(Envelope { id, method: None }) = serde_json::from_str(&legible) {
-            return self.settle(id, Err(Fault::Broken(format!("sent an answer that cannot be read: {cause}."))));
+            return self.settle(id, Err(Fault::Broken(format!("sent an invalid response: {cause}."))));
         }
         self.inbound.add_to_log(format!("{}\n", quote(text)).as_bytes());
         if !self.inbound.has_warned.replace(true) {
             let start = pinion_sdk::tools::gist(text, 100);
-            ui::warn(format!(
-                "The server {} sent a line that is no MCP message, which is ignored: {start}",
-                self.server
-            ));
+            ui::warn(format!("The server {} sent a line that is not an MCP message (ignored): {start}", self.server));
         }
         false
     }

@@ -69,7 +69,7 @@ impl Drop for Open<'_> {
     fn drop(&mut self) {
         let was_waiting = self.link.waiting.borrow_mut().remove(&self.id).is_some();
         if was_waiting && self.can_be_cancelled {
-            let params = json!({"requestId": self.id, "reason": "The client no longer waits for it."});
+            let params = json!({"requestId": self.id, "reason": "Cancelled by the client."});
             self.link.send_later(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));
         }
         if was_waiting && self.link.waiting.borrow().is_empty() {

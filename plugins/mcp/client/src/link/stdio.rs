@@ -78,7 +78,7 @@ impl Pipes {
         }
         link.receive(&String::from_utf8_lossy(&line));
         let log = Some(link.log()).filter(|log| !log.is_empty()).map(|log| format!(" Its last output:\n{log}"));
-        Ok(Fault::Broken(format!("exited with the code {}.{}", exit_code.unwrap_or_default(), log.unwrap_or_default())))
+        Ok(Fault::Broken(format!("exited with code {}.{}", exit_code.unwrap_or_default(), log.unwrap_or_default())))
     }
 
     pub async fn stop(&self) {

@@ -13,8 +13,8 @@ function pathOf(name, from, way) {
   const key = `${way} ${parent(from)} ${name}`;
   if (!paths.get(key)) paths.set(key, resolve(name, from, way));
   if (paths.get(key)) return paths.get(key);
-  const advice = /^[./]/.test(name) ? "" : ". If it is a dependency, `pinion install` of the folder fetches it";
-  throw Object.assign(new Error(`The module ${name} cannot be found${advice}`), { code: "MODULE_NOT_FOUND" });
+  const advice = /^[./]/.test(name) ? "" : ". If it is a dependency, run `pinion install FOLDER` to fetch it";
+  throw Object.assign(new Error(`Cannot find module ${name}${advice}`), { code: "MODULE_NOT_FOUND" });
 }
 
 function evaluate(path) {

@@ -8,9 +8,9 @@ function print(text) {
   const [, words] =
     (text.startsWith("\x1b") && /^\](?:777;notify;|9;(?!\d)|99;[^;]*;)(\P{Cc}*)/u.exec(text.slice(1))) || [];
   if (words !== undefined || text === "\x07") {
-    show("alert", { text: words?.replace(";", ": ") ?? "It wants your attention." });
+    show("alert", { text: words?.replace(";", ": ") ?? "It needs your attention." });
   } else if (text.startsWith("\x1b") && !/^\[[\d;]*m/.test(text.slice(1))) {
-    throw unsupported("process.stdout.write", "It cannot drive the terminal.");
+    throw unsupported("process.stdout.write", "It cannot control the terminal.");
   } else now("log", text, false);
 }
 

@@ -3,7 +3,7 @@ const { withLazy, membersOf } = require("node/lazy");
 
 function fileURLToPath(url) {
   const [, path] = /^file:(?:\/\/(?:localhost)?)?(\/[^?#]*)/.exec(String(url)) ?? [];
-  if (!path) throw Object.assign(new TypeError(`${url} is no URL of a file`), { code: "ERR_INVALID_URL_SCHEME" });
+  if (!path) throw Object.assign(new TypeError(`${url} is not a file URL`), { code: "ERR_INVALID_URL_SCHEME" });
   return decodeURIComponent(path);
 }
 

@@ -31,7 +31,7 @@ function inherits(child, parent) {
 /** As in Node.js, text stays plain for a stream that is no terminal, and `process.stdout` is none. */
 function styleText(styles, text, { validateStream = true, stream = process.stdout } = {}) {
   const codes = [styles].flat().map((style) => inspecting().inspect.colors[style]);
-  if (codes.includes(undefined)) throw new TypeError(`The style ${styles} is not known`);
+  if (codes.includes(undefined)) throw new TypeError(`Unknown style ${styles}`);
   if (validateStream && !stream.isTTY) return text;
   return codes.reduceRight((inner, [on, off]) => `\x1b[${on}m${inner}\x1b[${off}m`, text);
 }

@@ -3,7 +3,7 @@ const { stub } = require("errors");
 
 const own = {
   DEFAULT_AGENT_IDENTITY: {},
-  streamProxy: stub("streamProxy", "Give the agent a streamFn of your own, or none."),
+  streamProxy: stub("streamProxy", "Pass your own streamFn, or omit it."),
 };
 const PARTS = {
   agent: "Agent",

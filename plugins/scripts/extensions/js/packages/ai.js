@@ -85,7 +85,7 @@ const own = {
   // No model's key is in an extension's environment.
   getEnvApiKey: () => undefined,
   findEnvKeys: () => undefined,
-  ...require("errors").stubs("pi-ai", "generateImages", "pinion asks only models that chat."),
+  ...require("errors").stubs("pi-ai", "generateImages", "pinion supports only chat models."),
 };
 
 /** The library loads only for a name that `members` lacks. */

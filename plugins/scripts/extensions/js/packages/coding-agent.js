@@ -8,14 +8,14 @@ const TOOLS = ["Read", "Write", "Edit", "Bash", "Grep", "Find", "Ls"];
  * are not even here, since extensions look for them and go on without.
  */
 const LACKING = {
-  "That is a part of pi's own interface.": `InteractiveMode ArminComponent FooterComponent LoginDialogComponent
+  "It is internal to pi's interface.": `InteractiveMode ArminComponent FooterComponent LoginDialogComponent
     ModelSelectorComponent OAuthSelectorComponent SessionSelectorComponent SettingsSelectorComponent
     ShowImagesSelectorComponent ThemeSelectorComponent TreeSelectorComponent`,
   "Use createAgentSession, or start `pi` with child_process.": `AgentSessionRuntime createAgentSessionRuntime main
     RpcClient runPrintMode runRpcMode`,
   "pinion does not run on Windows.": `createLocalPowerShellOperations createPowerShellTool
     createPowerShellToolDefinition getPowerShellConfig`,
-  "Trust is the user's to give.": "ProjectTrustStore hasTrustRequiringProjectResources",
+  "Only the user can trust a project.": "ProjectTrustStore hasTrustRequiringProjectResources",
   "pinion reads only the current format of sessions.": "migrateSessionEntries",
 };
 const PARTS = {

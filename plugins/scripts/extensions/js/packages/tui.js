@@ -75,7 +75,7 @@ function load(part) {
   return library[part]();
 }
 
-const noTerminal = (name) => [name, stub(name, "The terminal is pinion's. ctx.ui.custom shows a component in it.")];
+const noTerminal = (name) => [name, stub(name, "pinion controls the terminal. Use ctx.ui.custom to show a component.")];
 const setCapabilityOverrides = (changes) => load("terminalImage").setCapabilities({ ...CAPABILITIES, ...changes });
 
 const own = {

@@ -8,7 +8,7 @@ async function cancellable(event, ask) {
   let answer;
   await ask(event, (result) => {
     if (result?.summary) throw unsupported("summary in a result of session_before_tree");
-    answer = result?.cancel ? { block: "It has cancelled this." } : undefined;
+    answer = result?.cancel ? { block: "Cancelled by the extension." } : undefined;
     return answer;
   });
   return answer;
@@ -41,7 +41,7 @@ module.exports = {
     const event = { text, images, source: about.mode === "rpc" ? "rpc" : "interactive", streamingBehavior };
     let answer;
     await ask(event, (result) => {
-      if (result?.action === "handled") answer = { block: "It has dealt with this." };
+      if (result?.action === "handled") answer = { block: "Handled by the extension." };
       if (result?.action === "transform") {
         answer = { data: { text: result.text, images: result.images ?? event.images } };
         Object.assign(event, answer.data);
@@ -99,7 +99,7 @@ module.exports = {
     let block;
     event.parentToolCallId ??= undefined;
     await ask(event, (result) => {
-      block = result?.block ? String(result.reason ?? "It gave no reason.") : undefined;
+      block = result?.block ? String(result.reason ?? "No reason given.") : undefined;
       return result?.block;
     });
     if (block !== undefined) return { block };

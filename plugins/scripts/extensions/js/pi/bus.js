@@ -74,7 +74,7 @@ function send(channel, data) {
 
 function callBack(handle, args) {
   const [id, { promise, resolve, reject }] = [uniqueId(), Promise.withResolvers()];
-  const giveUp = () => settle({ id, error: "The function is gone: its extension has ended or was reloaded." });
+  const giveUp = () => settle({ id, error: "The function is unavailable: its extension exited or was reloaded." });
   calls.set(id, { resolve, reject, timer: setTimeout(giveUp, ANSWER_MS) });
   hear(RETURN, settle);
   send(CALL, { id, handle, args });

@@ -26,11 +26,11 @@ async function answer(
     found = result ?? found;
     return result?.cancel;
   });
-  if (found?.cancel) return { block: "It has cancelled the compaction." };
+  if (found?.cancel) return { block: "The extension cancelled the compaction." };
   if (!found?.compaction) return;
   const { summary, firstKeptEntryId: id, details } = found.compaction;
   const index = id === preparation.firstKeptEntryId ? firstKept : ids.indexOf(id);
-  if (id && index < 0) throw new Error(`The firstKeptEntryId ${id} is no message of the context.`);
+  if (id && index < 0) throw new Error(`The firstKeptEntryId ${id} is not a message in the context.`);
   return { data: { summary, firstKept: index < 0 ? messages.length : index, details } };
 }
 

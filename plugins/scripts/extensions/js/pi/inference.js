@@ -61,7 +61,7 @@ async function relay(stream, partial, query, signal) {
     stream.push({ type: "start", partial });
     for (;;) {
       const events = await unlessAborted(begin("next", { of: opening.id }), signal);
-      if (!events?.length) throw new Error("The reply ended before it was whole.");
+      if (!events?.length) throw new Error("The reply ended before it was complete.");
       for (const { type, message, assistantMessageEvent: update } of events) {
         if (type === "message_end") return message;
         if (type === "message_start") partial.content = [];

@@ -46,7 +46,7 @@ function registerProvider(name, config) {
   }
   const whole = { ...configs.get(name), ...config };
   if (!whole.models && !whole.refreshModels) {
-    return void unsupported("pi.registerProvider to change a provider", "models.json can do that.");
+    return void unsupported("pi.registerProvider to change a provider", "Use models.json instead.");
   }
   configs.set(name, whole);
   if (whole.oauth) require("pi/sign-in").offer(name, whole.oauth);
@@ -91,7 +91,7 @@ async function* served(config, given, context, options) {
   const model = { ...given, ...modelsIn(config).find(({ id }) => id === given.id), [GIVEN]: true };
   const apiKey = await keyOf(model.provider);
   if (!config.streamSimple && apiKey === handleFor(model.provider)) {
-    throw new Error(`The provider ${model.provider} needs a sign-in. Run /login:${model.provider}.`);
+    throw new Error(`The provider ${model.provider} requires sign-in. Run /login:${model.provider}.`);
   }
   const bearer = config.authHeader && { authorization: `Bearer ${apiKey}` };
   const headers = { ...headersIn(config), ...bearer, ...options.headers };
@@ -109,7 +109,7 @@ function streamOf(model, options) {
     const stream = require("libraries/pi-ai").createAssistantMessageEventStream();
     const relay = async () => {
       for await (const event of served(config, model, context, options)) stream.push(event);
-      throw new Error(`The provider ${model.provider} ended its reply before it was whole.`);
+      throw new Error(`The provider ${model.provider} ended its reply before it was complete.`);
     };
     // A stream that has had its last event takes no more.
     relay().catch(({ message: errorMessage }) => {

@@ -36,7 +36,7 @@ const own = {
   terminal,
   mode: "fullscreen",
   addInputListener: (listener) => require("pi/editor").onTerminalInput(listener),
-  ...require("errors").stubs("tui", "start stop", "The terminal is pinion's."),
+  ...require("errors").stubs("tui", "start stop", "pinion controls the terminal."),
 };
 
 /** Overlays and focus are pi-tui's own, which loads only for them. */

@@ -18,7 +18,7 @@ function callbacks({ ui, signal }) {
     onDeviceCode: ({ verificationUri, userCode }) => ui.notify(`Open ${verificationUri}, and enter ${userCode}`),
     onProgress: (message) => ui.notify(message),
     onPrompt: ask,
-    onManualCodeInput: () => ask({ message: "Paste the code, or the address that the browser ends at" }),
+    onManualCodeInput: () => ask({ message: "Paste the code, or the URL the browser redirects to" }),
     async onSelect({ message, options }) {
       const label = await ui.select(
         message,

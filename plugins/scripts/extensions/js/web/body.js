@@ -37,7 +37,7 @@ class Body {
   }
 
   #checkUnused() {
-    if (this.bodyUsed) throw new TypeError("The body has been read already");
+    if (this.bodyUsed) throw new TypeError("The body has already been read");
   }
 
   /** A second body with the same content. */

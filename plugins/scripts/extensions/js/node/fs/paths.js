@@ -19,7 +19,7 @@ const inside = (folder, name) => `${String(folder).replace(/\/$/, "")}/${name}`;
 
 function absolute(given) {
   if (typeof given !== "string" && !given?.href && !ArrayBuffer.isView(given)) {
-    throw Object.assign(new TypeError(`A path must be text, and this is ${given}`), { code: "ERR_INVALID_ARG_TYPE" });
+    throw Object.assign(new TypeError(`The path must be a string, not ${given}`), { code: "ERR_INVALID_ARG_TYPE" });
   }
   const text = given.href ? require("node/url").fileURLToPath(given) : String(given);
   if (text === "") throw systemError("ENOENT", "open", text);

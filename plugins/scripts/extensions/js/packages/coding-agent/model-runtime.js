@@ -13,7 +13,7 @@ class ModelRuntime {
 
   constructor() {
     Object.assign(this, stubs("ModelRuntime", "login logout", "The user signs in with /login."));
-    Object.assign(this, stubs("ModelRuntime", "classify generateImages", "pinion asks only models that chat."));
+    Object.assign(this, stubs("ModelRuntime", "classify generateImages", "pinion supports only chat models."));
   }
 
   static create = async () => new ModelRuntime();
@@ -89,7 +89,7 @@ function matching(text, models) {
   return (wanted.includes("*") ? found : found.slice(0, 1)).map((model) => ({ model, thinkingLevel }));
 }
 
-const noMatch = (text) => `No model that has a key matches ${text}. \`pinion --list-models\` shows those.`;
+const noMatch = (text) => `No model with an API key matches ${text}. See \`pinion --list-models\`.`;
 
 function resolveCliModel({ cliProvider, cliModel, modelRuntime = new ModelRuntime() }) {
   if (!cliModel) return {};

@@ -8,7 +8,7 @@ async function runThrough(operations, command, cwd, options) {
     onData: (data) => pieces.push(Buffer.from(data)),
   });
   const { content, truncated } = truncateTail(Buffer.concat(pieces).toString());
-  return { output: truncated ? `[The start is left out.]\n${content}` : content, exitCode };
+  return { output: truncated ? `[Earlier output omitted.]\n${content}` : content, exitCode };
 }
 
 const textAt = async (operations, path) => Buffer.from(await operations.readFile(path)).toString();
@@ -23,7 +23,7 @@ const tools = {
     const lines = (await textAt(operations, path)).split("\n");
     const { content, outputLines } = truncateHead(lines.slice(offset - 1, offset - 1 + limit).join("\n"));
     const next = offset + outputLines;
-    return next < lines.length ? `${content}\n[There are ${lines.length} lines. Go on with offset ${next}.]` : content;
+    return next < lines.length ? `${content}\n[There are ${lines.length} lines. Next offset: ${next}.]` : content;
   },
   async write(operations, { path, content }) {
     await operations.mkdir(require("node:path").dirname(path));
@@ -35,7 +35,7 @@ const tools = {
     for (const [index, { oldText, newText }] of edits.entries()) {
       const parts = text.split(oldText);
       if (parts.length !== 2)
-        throw new Error(`Edit ${index + 1} has ${parts.length - 1} matches, and needs one. Nothing was changed.`);
+        throw new Error(`Edit ${index + 1} has ${parts.length - 1} matches, expected 1. Nothing was changed.`);
       text = parts.join(newText);
     }
     await operations.writeFile(path, text);

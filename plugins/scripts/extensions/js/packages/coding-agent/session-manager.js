@@ -58,7 +58,7 @@ class SessionManager {
   static listAll = async (folder) => files.list(typeof folder === "string" ? [folder] : undefined);
 
   newSession({ id = require("libraries/pi-ai").uuidv7(), parentSession } = {}) {
-    if (!/^\w[\w.-]*$/.test(id)) throw new Error(`A session's id has letters, digits, ".", "_" and "-", unlike ${id}.`);
+    if (!/^\w[\w.-]*$/.test(id)) throw new Error(`Invalid session id ${id}. Use letters, digits, ".", "_" and "-".`);
     const [version, timestamp] = [tree.CURRENT_SESSION_VERSION, new Date().toISOString()];
     this.#header = { type: "session", version, id, timestamp, cwd: this.#cwd, parentSession };
     this.#file = this.#folder && `${this.#folder}/${timestamp.replace(/[:.]/g, "-")}_${id}.jsonl`;
@@ -68,7 +68,7 @@ class SessionManager {
 
   setSessionFile(path) {
     const saved = files.read(path);
-    if (saved.length > 0 && saved[0].type !== "session") throw new Error(`${path} is no session file.`);
+    if (saved.length > 0 && saved[0].type !== "session") throw new Error(`${path} is not a session file.`);
     this.newSession();
     this.#take(saved);
     this.#file = resolve(path);

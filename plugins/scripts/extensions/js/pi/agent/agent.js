@@ -96,7 +96,7 @@ class Agent {
 
   async continue() {
     const isAnswered = (this.state.messages.at(-1)?.role ?? "assistant") === "assistant";
-    if (isAnswered && !this.hasQueuedMessages()) throw new Error("The agent has nothing to answer. Prompt it.");
+    if (isAnswered && !this.hasQueuedMessages()) throw new Error("Nothing to continue from. Send a prompt first.");
     const needsFollowUp = isAnswered && this.queues.steering.length === 0;
     return this.#start(needsFollowUp ? take(this.queues.followUp, this.followUpMode) : []);
   }

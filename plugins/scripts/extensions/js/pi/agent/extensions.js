@@ -29,7 +29,7 @@ function apiFor(extension, cwd, events, runtime) {
   const { handlers, tools, commands, flags, sourceInfo, path } = extension;
   // Such an agent has no screen, so what only draws is never called.
   const forScreen = "Shortcut MessageRenderer EntryRenderer ToolRenderer MarkdownTransformer".split(" ");
-  const told = (name) => [name, () => void unsupported(`pi.${name} in an agent of its own`)];
+  const told = (name) => [name, () => void unsupported(`pi.${name} in an agent that it created`)];
   return {
     ...Object.fromEntries(ACTIONS.split(/\s+/).map((name) => [name, (...given) => runtime[name](...given)])),
     ...Object.fromEntries(forScreen.map((name) => [`register${name}`, () => {}])),
@@ -56,7 +56,7 @@ function apiFor(extension, cwd, events, runtime) {
 async function factoryAt(path) {
   const namespace = await require("modules/load").importAnew(path);
   const factory = [namespace.default?.default, namespace.default].find((it) => typeof it === "function");
-  if (!factory) throw new Error(`${basename(path)} has no function as its default export.`);
+  if (!factory) throw new Error(`${basename(path)} does not export a default function.`);
   return factory;
 }
 

@@ -53,7 +53,7 @@ function resultMessage({ toolCall, result: { content, details, usage }, isError 
 }
 
 function refuseMoreTurns() {
-  throw new Error(`The agent was stopped after ${MAX_TURNS} turns. Prompt it again to go on.`);
+  throw new Error(`The agent was stopped after ${MAX_TURNS} turns. Send another prompt to continue.`);
 }
 
 /** Gives the messages that the run has added. */

@@ -50,7 +50,7 @@ class AgentSession extends SessionState {
     const input = { type: "input", text: given, images, source: source ?? "interactive", streamingBehavior };
     if (command || isHandled(await runner.amend(input, isHandled))) return preflightResult?.("handled");
     if (this.#run && !streamingBehavior)
-      throw new Error("The agent is running. Give a streamingBehavior to queue this.");
+      throw new Error("The agent is running. Set streamingBehavior to queue this.");
     preflightResult?.(this.#run ? "queued" : "started");
     const message = userMessage(input.text, input.images);
     if (this.#run) this.#queue(streamingBehavior, message);

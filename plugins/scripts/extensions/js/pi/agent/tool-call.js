@@ -7,7 +7,7 @@ const failure = (text, more) => ({
 /** Gives the tool with its checked arguments, or the outcome of a call that is not to run. */
 async function prepare(toolCall, { tools, assistantMessage, context, signal, beforeToolCall }) {
   const tool = tools.find(({ name }) => name === toolCall.name);
-  if (signal?.aborted) return failure("The call was stopped before it began.");
+  if (signal?.aborted) return failure("The call was aborted before it started.");
   if (!tool) return failure(`There is no tool ${toolCall.name}.`);
   try {
     const given = { ...toolCall, arguments: tool.prepareArguments?.(toolCall.arguments) ?? toolCall.arguments };

@@ -43,7 +43,7 @@ function parseArgs(given) {
   const optionalValue = () => (words.length > 0 && !/^[-@]/.test(words[0]) ? words.shift() : true);
   const takeValue = (flag, value = words.shift()) => {
     if (value === undefined) complain(`${flag} needs a value.`);
-    else if (CHOICES[flag]?.includes(value) === false) complain(`${flag} takes one of ${CHOICES[flag].join(", ")}.`);
+    else if (CHOICES[flag]?.includes(value) === false) complain(`${flag} must be one of ${CHOICES[flag].join(", ")}.`);
     else if (flag in REPEATED) args[REPEATED[flag]] = [...(args[REPEATED[flag]] ?? []), value];
     else args[fieldOf(flag)] = LISTS.includes(flag) ? (value.match(/[^,\s]+/g) ?? []) : value;
   };
@@ -51,7 +51,7 @@ function parseArgs(given) {
     const word = words.shift();
     const [, flag, value] = /^(--[\w-]+)(?:=(.*))?$/s.exec(Object.hasOwn(SHORT, word) ? SHORT[word] : word) ?? [];
     if (word === "--") words.splice(0).forEach(takeText);
-    else if (!flag && /^-\w+$/.test(word)) complain(`There is no option ${word}.`);
+    else if (!flag && /^-\w+$/.test(word)) complain(`Unknown option ${word}.`);
     else if (!flag) takeText(word);
     else if (SWITCHES.includes(flag)) args[fieldOf(flag)] = true;
     else if (flag === "--list-models") args.listModels = value ?? optionalValue();

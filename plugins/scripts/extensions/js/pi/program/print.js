@@ -25,7 +25,7 @@ async function firstPrompt({ messages, fileArgs }, cwd, stdin = []) {
 
 async function serve(session, args, { stdin, stdout, stderr, signal }) {
   const [text, options] = await firstPrompt(args, session.cwd, stdin);
-  if (!text) throw new Error("pi has no terminal when an extension starts it. Give it a prompt, or use --mode rpc.");
+  if (!text) throw new Error("pi has no terminal when an extension starts it. Pass a prompt, or use --mode rpc.");
   if (args.mode === "json") {
     stdout(lineOf(session.sessionManager.getHeader()));
     session.subscribe((event) => stdout(lineOf(event)));

@@ -49,7 +49,7 @@ async function respond(session, line) {
   try {
     const { id, type, ...fields } = JSON.parse(line);
     Object.assign(response, { id, command: type });
-    if (!Object.hasOwn(COMMANDS, type)) throw new Error(`The pi that an extension starts has no command ${type}.`);
+    if (!Object.hasOwn(COMMANDS, type)) throw new Error(`pi does not support ${type} when an extension starts it.`);
     return { ...response, success: true, data: await COMMANDS[type](session, fields) };
   } catch (error) {
     return { ...response, success: false, error: error.message };
