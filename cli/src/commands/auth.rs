@@ -90,7 +90,7 @@ fn status(models: &Models, only: Option<&str>, as_json: bool) -> Result<()> {
     if as_json {
         accounts.iter().try_for_each(|account| print_line(&serde_json::json!(account).to_string()))?;
     } else if accounts.is_empty() {
-        print_line("No provider is set up. Set an API key variable, or run `pinion auth login PROVIDER`.")?;
+        print_line("No provider is set up. Set an API key in the environment, or run `pinion auth login PROVIDER`.")?;
     } else if only.is_none() || accounts[0].problem.is_none() {
         table(None, accounts.iter().map(|account| [account.provider.clone(), state(account)]))?;
     }
@@ -128,7 +128,7 @@ impl SignInUi for Terminal {
         report(&match code {
             Some(code) => format!("Open this page, and enter the code {code}:\n{url}"),
             None => format!(
-                "Sign in on this page:\n{url}\nIf that browser cannot reach this machine, paste the URL that it is redirected to."
+                "Sign in on this page:\n{url}\nIf that browser cannot reach this machine, paste the URL it redirects to."
             ),
         });
         if self.opens_browser {

@@ -24,19 +24,19 @@ const TOKEN_VARIABLE: &str = "PINION_SERVER_TOKEN";
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Open a served session in the terminal. Leaving it leaves the run going
+    /// Attach to a session on the server. It keeps running after you detach
     Attach(WithCommon<Attach>),
-    /// Send a prompt to a served session, and print the session's id without waiting for the run
+    /// Send a prompt to a session on the server and print the session id, without waiting
     Send(WithCommon<Send>),
     /// List the server's sessions
     Ps(WithCommon<Ps>),
-    /// Abort a served session's work, and unload it
+    /// Stop and unload a session on the server
     Stop(WithCommon<Stop>),
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Attach {
-    /// A path, or an id or part of one [default: this folder's latest, or a new one]
+    /// Session path, id or partial id [default: this folder's latest, or a new one]
     session: Option<String>,
     #[command(flatten)]
     which: SessionFlags,
@@ -48,9 +48,9 @@ pub struct Attach {
 
 #[derive(Debug, clap::Args)]
 pub struct Send {
-    /// The prompt. During a run, it waits until the model is done
+    /// The prompt. During a run, it is queued until the model finishes
     message: String,
-    /// A path, or an id or part of one [default: this folder's latest, or a new one]
+    /// Session path, id or partial id [default: this folder's latest, or a new one]
     #[arg(long)]
     session: Option<String>,
     /// During a run, send it with the next request
@@ -64,7 +64,7 @@ pub struct Send {
 
 #[derive(Debug, clap::Args)]
 pub struct Ps {
-    /// One JSON object for each
+    /// Print one JSON object per session
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -73,7 +73,7 @@ pub struct Ps {
 
 #[derive(Debug, clap::Args)]
 pub struct Stop {
-    /// An id or part of one
+    /// Session id or partial id
     session: String,
     #[command(flatten)]
     server: ServerFlags,
@@ -93,7 +93,10 @@ impl Command {
 }
 
 async fn attach(options: Options, args: Attach) -> Result<ExitCode> {
-    ensure!(pinion_interface::is_attended(), "attach needs a terminal. `pinion send` takes a prompt without one.");
+    ensure!(
+        pinion_interface::is_attended(),
+        "attach requires a terminal. To send a prompt without one, run `pinion send MESSAGE`."
+    );
     let is_local = args.server.is_local();
     let (client, target) = (args.server.connect(&options).await?, args.which.target(args.session, &options, is_local));
     let workspace = target.workspace.clone().filter(|_| is_local).unwrap_or_else(|| options.workspace.clone());
@@ -150,7 +153,7 @@ async fn send(options: Options, args: Send) -> Result<()> {
     let answer = tokio::select! {
         never = refusing => never,
         answer = client.send(pinion_rpc::Command::Prompt { typed, streaming_behavior: Some(queue) }) => answer?,
-        () = timed_out => anyhow::bail!("The server has gone, and it is not known whether it took the prompt."),
+        () = timed_out => anyhow::bail!("The server disconnected. It may or may not have received the prompt."),
     };
     if let Answer::Prompt { disposition: Disposition::Queued } = answer {
         report("The session is busy, so the prompt is queued.");
@@ -176,7 +179,7 @@ async fn list(options: Options, args: Ps) -> Result<()> {
         return sessions.iter().try_for_each(|session| Ok(print_line(&serde_json::to_string(session)?)?));
     }
     if sessions.is_empty() {
-        report("No session is loaded. `pinion attach` and `pinion send` begin one.");
+        report("No session is loaded. Start one with `pinion attach` or `pinion send MESSAGE`.");
         return Ok(());
     }
     let row = |Summary { id, workspace, title, model, state, is_loaded, clients, cost, .. }: Summary| {
@@ -193,18 +196,18 @@ struct ServerFlags {
     #[arg(long, value_name = "ADDRESS", help_heading = "Server")]
     server: Option<String>,
 
-    /// A shell command whose stdin and stdout lead to the server, such as "ssh HOST pinion serve --stdio"
+    /// Connect through a shell command's stdin and stdout, such as "ssh HOST pinion serve --stdio"
     #[arg(long, value_name = "COMMAND", conflicts_with = "server", help_heading = "Server")]
     via: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]
 struct SessionFlags {
-    /// Begin a new session
+    /// Start a new session
     #[arg(long, conflicts_with = "session")]
     new: bool,
 
-    /// The session's folder [default: this one, or with --server and --via the server's]
+    /// The session's folder [default: the current folder, or the server's with --server or --via]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
 }
@@ -221,12 +224,12 @@ impl ServerFlags {
             (None, None) => Address::local(options)?,
             (None, Some(Some((scheme @ ("tcp" | "tls"), rest)))) => {
                 let token = std::env::var(TOKEN_VARIABLE).ok().context(format!(
-                    "Set {TOKEN_VARIABLE} to what the file server/token in the server's agent directory holds."
+                    "Set {TOKEN_VARIABLE} to the contents of server/token in the server's agent directory."
                 ))?;
                 let host_and_port = rest.trim_end_matches('/').into();
                 Address::Tcp { host_and_port, token: token.trim().into(), tls: scheme == "tls" }
             }
-            (None, Some(_)) => bail!("--server takes tcp://HOST:PORT or tls://HOST:PORT. For ssh, use --via."),
+            (None, Some(_)) => bail!("--server must be tcp://HOST:PORT or tls://HOST:PORT. For ssh, use --via."),
         };
         Ok(Client::connect(address).await?)
     }

@@ -8,11 +8,11 @@ use pinion_console::print_line;
 
 #[derive(Debug, clap::Args)]
 pub struct ImportArgs {
-    /// The agent to copy from
+    /// The agent to import from
     #[arg(value_parser = ["pi"], ignore_case = true)]
     agent: String,
 
-    /// Its folder [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
+    /// Folder to import from [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
 }
@@ -20,20 +20,20 @@ pub struct ImportArgs {
 pub fn import(options: Options, args: ImportArgs) -> Result<()> {
     let context = options.context()?;
     let from = args.from.or_else(|| context.pi_directory());
-    let from = from.context("pi's folder was not found at ~/.pi/agent. Name it with --from")?;
+    let from = from.context("pi's folder was not found at ~/.pi/agent. Specify it with --from DIR")?;
     let imported = pinion::import_from_pi(&context, &from)?;
     print_line(&pinion_console::messages::imported(&imported).join("\n"))?;
-    ensure!(imported.failed.is_empty(), "The import is not complete. Mend what is named above, and run it again.");
+    ensure!(imported.failed.is_empty(), "The import is incomplete. Fix the errors above and run it again.");
     Ok(())
 }
 
 #[derive(Debug, clap::Args)]
 pub struct TrustArgs {
-    /// Never let them count, and stop saying so
+    /// Mark the project as untrusted, and stop warning about it
     #[arg(long)]
     deny: bool,
 
-    /// Forget the decision
+    /// Remove the saved trust decision
     #[arg(long, conflicts_with = "deny")]
     forget: bool,
 }

@@ -71,7 +71,7 @@ impl<T> jobs::HostWithStore<T> for Host {
     async fn start(store: &Accessor<T, Self>, name: String, label: String, command: Command) -> Answer<()> {
         let (caller, is_allowed) = (caller(store), |c: char| c.is_ascii_alphanumeric() || "._-".contains(c));
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.chars().all(is_allowed) {
-            return Err(format!("A job's name is 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.").into());
+            return Err(format!("A job name must be 1 to {MAX_NAME_BYTES} letters, digits, `.`, `_` or `-`.").into());
         }
         let [mask, _] = caller.mask_for(&command);
         let command = granted(store, Command { merge_stderr: true, pipe_stdin: false, ..command }).await?;

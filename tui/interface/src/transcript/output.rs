@@ -1,5 +1,6 @@
 //! What is shown of a call's result. While it is folded, only the lines that show are looked at.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use pinion::runtime::SANDBOX_NOTE;
@@ -14,10 +15,12 @@ use super::{Call, Format};
 
 const FOLDED_ROWS: usize = 6;
 const FOLDED_VIEW_ROWS: usize = 24;
+const MAX_REPEATED_PATH_BYTES: usize = 30;
 
 pub(super) fn rows(call: &Call, width: usize, format: &Format) -> Vec<Row> {
     let (text, details) = (text_of(&call.output.content), call.output.details.as_ref().unwrap_or(&Value::Null));
     let (text, advice) = if format.is_unfolded { (text.trim_end(), 0) } else { without_advice(text.trim_end()) };
+    let text = &*without_repeated_path(text, call, format);
     let images = format.images(&call.output.content, width);
     let path = Path::new(call.arguments["path"].as_str().unwrap_or_default());
     let language = path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy();
@@ -48,6 +51,20 @@ fn without_advice(text: &str) -> (&str, usize) {
         own = before;
     }
     (own, usize::from(own.len() < text.len()))
+}
+
+/// Shortens a long path in a file tool's message, since the call's head shows it just above.
+fn without_repeated_path<'a>(text: &'a str, call: &Call, format: &Format) -> Cow<'a, str> {
+    let is_message = !format.is_unfolded && (call.output.is_error || !text.contains('\n'));
+    let path = call.arguments["path"].as_str().filter(|path| is_message && path.len() > MAX_REPEATED_PATH_BYTES);
+    match path.zip(path.and_then(|path| path.trim_end_matches('/').rfind('/'))) {
+        // The message may have the absolute form of a relative path.
+        Some((path, name)) if text.contains(path) => {
+            let short = |word: &str| word.find(path).map_or(word.into(), |at| format!("…{}", &word[at + name..]));
+            text.split_inclusive([' ', '\n']).map(short).collect::<String>().into()
+        }
+        _ => text.into(),
+    }
 }
 
 /// Returns the first or the last `most` rows.
