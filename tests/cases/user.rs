@@ -17,7 +17,7 @@ pub fn act_out(world: &World, command: Command, script: &str) -> Result<(Option<
     screen.wait("a frame", |screen| screen.written().contains("\x1b[?2026l"))?;
     for line in script.lines().map(str::trim_start).filter(|line| !line.is_empty()) {
         let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
-        let text = rest.replace("\\n", "\n").replace("\\r", "\r").replace("\\e", "\x1b");
+        let text = rest.replace("\\n", "\n").replace("\\r", "\r").replace("\\e", "\x1b").replace("\\x1d", "\x1d");
         match verb {
             "type" => screen.write(&text),
             "send" => screen.write(&format!("{text}\r")),

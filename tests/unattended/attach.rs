@@ -41,7 +41,7 @@ fn a_run_outlives_a_killed_terminal_and_two_others_watch_and_steer_it() {
     see(&watching, "finished as told");
     assert_eq!(prompts_saved(&world), ["begin", "and be brief"]);
     watching.write("/login\r");
-    see(&watching, "needs the server's own files");
+    see(&watching, "only works on the server's machine");
 }
 
 #[test]

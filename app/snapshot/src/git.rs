@@ -32,17 +32,18 @@ pub(crate) fn global_ignore(home: &Path) -> Option<Vec<u8>> {
 ///
 /// They are read from the reflog, because running git would run what the repository configures.
 pub fn commits_since(root: &Path, unix_ms: u64) -> Vec<String> {
-    let log = Repository::at(root).git_dir.join("logs/HEAD");
-    // The log's own times are whole seconds.
-    let is_newer = |time| time > UNIX_EPOCH + Duration::from_millis(unix_ms);
-    let text = log.metadata().and_then(|found| found.modified()).is_ok_and(is_newer);
-    let text = text.then(|| nofollow::read(&log, MAX_INDEX_BYTES).ok()).flatten().unwrap_or_default();
+    let repository = Repository::at(root);
+    let text = nofollow::read(&repository.git_dir.join("logs/HEAD"), MAX_INDEX_BYTES).unwrap_or_default();
     let commit = |line: &str| {
         let (fields, message) = line.split_once('\t')?;
-        let (id, seconds) = (fields.split(' ').nth(1)?.get(..7)?, fields.rsplit(' ').nth(1)?.parse::<u64>().ok()?);
-        let (action, subject) = message.split_once(": ")?;
+        let (id, seconds) = (fields.split(' ').nth(1)?, fields.rsplit(' ').nth(1)?.parse::<u64>().ok()?);
+        let (short_id, (action, subject)) = (id.get(..7).filter(|_| id.is_ascii())?, message.split_once(": ")?);
         let is_commit = ["commit", "cherry-pick", "revert"].iter().any(|name| action.starts_with(name));
-        (is_commit && seconds >= unix_ms / 1000).then(|| format!("{id} {subject}"))
+        // The log has whole seconds, so the commit's file settles a tie.
+        let written = || repository.shared("objects").join(&id[..2]).join(&id[2..]).metadata()?.modified();
+        let is_later = || written().is_ok_and(|time| time > UNIX_EPOCH + Duration::from_millis(unix_ms));
+        let is_since = seconds > unix_ms / 1000 || seconds == unix_ms / 1000 && is_later();
+        (is_commit && is_since).then(|| format!("{short_id} {subject}"))
     };
     String::from_utf8_lossy(&text).lines().filter_map(commit).collect()
 }

@@ -39,7 +39,9 @@ impl Rpc {
 
     /// The next line, unparsed.
     pub fn line(&mut self) -> Result<String, String> {
-        self.lines.recv_timeout(TIMEOUT).map_err(|cause| format!("{cause}; the last record was {:?}", self.seen.last()))
+        self.lines
+            .recv_timeout(*TIMEOUT)
+            .map_err(|cause| format!("{cause}; the last record was {:?}", self.seen.last()))
     }
 
     /// The place in [`seen`](Self::seen) of the first such record from `start` on.

@@ -104,7 +104,7 @@ impl Screen {
             if condition(self) {
                 return Ok(());
             }
-            if has_ended || start.elapsed() > TIMEOUT {
+            if has_ended || start.elapsed() > *TIMEOUT {
                 return Err(format!("`{what}` did not come true on this screen:\n{}", self.text()));
             }
             std::thread::sleep(Duration::from_millis(5));

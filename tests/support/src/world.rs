@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -15,7 +16,8 @@ use crate::{Api, Server};
 pub const KEY: &str = "sk-scripted-5d1c7e9a40";
 
 /// The timeout only keeps a broken test from hanging.
-pub(crate) const TIMEOUT: Duration = Duration::from_secs(240);
+pub(crate) static TIMEOUT: LazyLock<Duration> =
+    LazyLock::new(|| Duration::from_secs(std::env::var("TEST_TIMEOUT").map_or(240, |it| it.parse().unwrap())));
 
 /// Where a test runs pinion.
 pub struct World {
@@ -126,7 +128,7 @@ pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
 pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < TIMEOUT, "gave up waiting for {what}");
+        assert!(start.elapsed() < *TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -105,6 +105,10 @@ async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::
             _ = resumptions.recv() => ui.screen.resume(),
             _ = resizes.recv() => ui.events.request_frame(),
             () = &mut timer, if due.is_some() => {
+                // A task may have lent the terminal since this wait began.
+                if !ui.screen.is_ours() {
+                    continue;
+                }
                 let began = Instant::now();
                 apply_events(ui, session().as_deref());
                 session().inspect(|session| input::tell_changes(ui, session));

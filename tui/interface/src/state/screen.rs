@@ -62,6 +62,8 @@ impl Screen {
         if self.is_ours() {
             self.holder.set(to);
             self.terminal.borrow_mut().leave();
+            // The loop has to stop reading keys.
+            self.events.request_frame();
         }
     }
 

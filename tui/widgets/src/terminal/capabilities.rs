@@ -1,5 +1,8 @@
 //! What a terminal can show.
 
+/// Terminals that set one of these variables wrap their rows again.
+const REFLOWING: [&str; 5] = ["TERM_PROGRAM", "VTE_VERSION", "KONSOLE_VERSION", "ALACRITTY_WINDOW_ID", "WT_SESSION"];
+
 /// How a terminal takes images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageProtocol {
@@ -18,6 +21,8 @@ pub struct Capabilities {
     pub true_color: bool,
     /// Whether it has links that can be clicked.
     pub links: bool,
+    /// Whether it is known to wrap its rows again when it gets narrower. Others cut them off.
+    pub reflows: bool,
     /// How it takes images, if it does.
     pub images: Option<ImageProtocol>,
 }
@@ -42,6 +47,11 @@ impl Capabilities {
             color: !is_set("NO_COLOR"),
             true_color: (says_true_color || images.is_some() || is_set("WT_SESSION")) && !term.starts_with("screen"),
             links: term != "linux" && !term.starts_with("screen"),
+            reflows: is_multiplexed
+                || images.is_some()
+                || REFLOWING.into_iter().any(is_set)
+                || term == "alacritty"
+                || term == "foot",
             images,
         }
     }

@@ -68,7 +68,9 @@ impl Terminal {
         }
         modes::set_rows_below(0);
         // A terminal that has become narrower has wrapped the frame's rows, and moved the cursor with its own row.
-        let (columns, cursor) = (usize::from(self.size().0), usize::from(self.cursor.map_or(0, |(column, _)| column)));
+        // Where that is not certain, a stale row is left rather than a settled one erased.
+        let columns = if self.capabilities.reflows { self.size().0.into() } else { usize::MAX };
+        let cursor = usize::from(self.cursor.map_or(0, |(column, _)| column));
         let above: usize = shown.iter().take(row).map(|line| line.cells.div_ceil(columns).max(1)).sum();
         send(&format!("{}\x1b[J", move_rows(above + cursor / columns, 0)))
     }
