@@ -19,7 +19,7 @@ pub fn shortened(path: &Path, most: usize) -> String {
     let whole = whole.to_string_lossy();
     let ends = whole.match_indices('/').map(|(at, _)| format!("…{}", &whole[at..]));
     let forms: Vec<_> = [whole.to_string()].into_iter().chain(ends).collect();
-    forms.iter().find(|form| pinion_widgets::text::width(form) <= most).or(forms.last()).cloned().unwrap_or_default()
+    forms.into_iter().min_by_key(|form| pinion_widgets::text::width(form).max(most)).unwrap_or_default()
 }
 
 /// Names the plugin that something comes from.

@@ -109,6 +109,11 @@ impl List {
         (self.shown.len() > self.page).then(|| format!("{}/{}", self.selected + 1, self.shown.len()))
     }
 
+    /// Returns the selected entry's label, if rows of this width would cut it off.
+    pub fn cut_label(&self, width: usize) -> Option<String> {
+        Some(&self.choices[self.selected()?].label).filter(|label| label.width() + 2 > width).map(Row::text)
+    }
+
     /// Returns at most `height` rows around the selected entry.
     pub fn rows(&mut self, width: usize, height: usize, theme: &Theme) -> Vec<Row> {
         self.page = height.max(1);
@@ -129,7 +134,9 @@ impl List {
                 row = row.fitted(column);
                 row.runs.push(Run::new(format!("  {}", choice.detail), muted));
             }
-            let mut row = row.with_right(Row::new(&choice.aside, muted).cut(room / 2), room);
+            // The label tells the entries apart, so a narrow list gives it at least two thirds of the room.
+            let aside_room = room.saturating_sub(choice.label.width().min(room * 2 / 3) + 2).min(room / 2);
+            let mut row = row.with_right(Row::new(&choice.aside, muted).cut(aside_room), room);
             row.fill = if is_selected { theme.bg(Role::SelectedBg) } else { Style::new() };
             row.with_prefix(Run::new(if is_selected { "› " } else { "  " }, theme.fg(Role::Accent)))
         };

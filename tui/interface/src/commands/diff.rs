@@ -42,7 +42,7 @@ pub async fn show_changes(ui: &Ui, session: &Session, point: &RewindPoint) -> Re
 fn choice(ChangedFile { path, status, patch, changed_by_user }: &ChangedFile) -> Choice {
     let count = |patch: &str, sign| patch.lines().filter(|line| line.starts_with(sign)).count();
     let aside = patch.as_ref().map(|patch| format!("+{} -{}", count(patch, '+'), count(patch, '-')));
-    let detail = if *changed_by_user { format!("{status}, {CHANGED_BY_USER}") } else { status.clone() };
+    let detail = if *changed_by_user { format!("{CHANGED_BY_USER}, {status}") } else { status.clone() };
     Choice { aside: aside.unwrap_or_default(), ..Choice::new(path, detail) }
 }
 

@@ -170,7 +170,7 @@ pub async fn scoped_models(ui: &Ui, session: &Session, _: &str) -> Result<()> {
 
     let choices = |all: &[Candidate]| all.iter().map(|one| model_choice(&one.model, mark(one.is_taken))).collect();
     let panel = Panel::new("Scoped models (none selected means all)").searching(List::in_order(choices(&all)), "");
-    let panel = panel.confirming("takes").with_key(SAVE_MODELS, "saves").with_key(ENABLE_ALL, "all");
+    let panel = panel.confirming("toggles").with_key(SAVE_MODELS, "saves").with_key(ENABLE_ALL, "all");
     let panel = panel.with_key(CLEAR_ALL, "none").with_key(TOGGLE_PROVIDER, "provider").with_key(MOVE_UP, "moves");
     let mut dialog = ui.dialogs.show(panel.closing());
     while let Some(action) = dialog.action(&[MOVE_DOWN]).await {

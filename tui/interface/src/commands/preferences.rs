@@ -84,7 +84,7 @@ pub async fn hotkeys(ui: &Ui, session: &Session, _: &str) -> Result<()> {
         for action in actions {
             let keys: Vec<_> = config.keymap.keys(action).collect();
             let keys = if keys.is_empty() { "Not bound".into() } else { keys.join(", ") };
-            let about = format!("{keys}. Id in keybindings.json: {}.", action.id);
+            let about = format!("{}: {keys} ({})", action.purpose, action.id);
             add(config.keymap.label(action), action.purpose, group, about);
         }
     }

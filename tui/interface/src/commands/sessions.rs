@@ -128,6 +128,7 @@ pub async fn context(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     parts.retain(|(_, count)| *count > 0);
     parts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let largest = parts.first().map_or(1, |(_, count)| *count);
+    let bar_cells = BAR_CELLS.min(u64::from(ui.screen.size.borrow().0) / 4);
     let field = |(part, count): (ContextPart, u64)| {
         let name = match part {
             ContextPart::Section(name) => format!("System prompt: {}", name.replace('_', " ")),
@@ -137,7 +138,7 @@ pub async fn context(ui: &Ui, session: &Session, _: &str) -> Result<()> {
             ContextPart::Replies => "Replies and calls".into(),
             ContextPart::Results(tool) => format!("Results of {tool}"),
         };
-        (name, format!("{:>6}  {}", tokens(count), "■".repeat((count * BAR_CELLS).div_ceil(largest) as usize)))
+        (name, format!("{:>6}  {}", tokens(count), "■".repeat((count * bar_cells).div_ceil(largest) as usize)))
     };
     let unexplained = used.saturating_sub(parts.iter().map(|(_, count)| count).sum());
     let rest = [("Other", unexplained), ("Free", window.saturating_sub(used))];

@@ -21,6 +21,7 @@ pub enum Earlier {
 #[derive(Default)]
 pub struct Conversation {
     pub earlier: Earlier,
+    pub workspace: String,
     pub transcript: Transcript,
     pub viewport: Viewport,
     /// The query, which takes the editor's place while the transcript is searched.
@@ -49,6 +50,7 @@ impl Conversation {
         self.transcript.set_format(Format {
             width: columns.into(),
             theme: config.theme.clone(),
+            workspace: self.workspace.clone(),
             is_unfolded: self.is_unfolded,
             shows_thinking: self.shows_thinking,
             image_cells: config.capabilities.images.and_then(|_| config.number(IMAGE_CELLS)),

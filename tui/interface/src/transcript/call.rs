@@ -112,7 +112,8 @@ impl Call {
     fn head(&self, format: &Format) -> Vec<Row> {
         let (theme, (main, about)) = (&format.theme, subject(&self.arguments).unwrap_or_default());
         let muted = |text: String| Run::new(text, theme.fg(Role::Muted));
-        let mut lines = about.lines();
+        let inside = about.strip_prefix(&format.workspace).and_then(|rest| rest.strip_prefix('/'));
+        let mut lines = inside.filter(|rest| main == "path" && !rest.is_empty()).unwrap_or(about).lines();
         let mut runs =
             vec![Run::new(&self.name, theme.fg(if self.is_users { Role::BashMode } else { Role::ToolTitle }).bold())];
         runs.extend(lines.next().map(|first| Run::new(format!(" {first}"), theme.fg(Role::Text))));

@@ -10,6 +10,8 @@ use serde_json::Value;
 pub struct Format {
     pub width: usize,
     pub theme: Theme,
+    /// Paths below this folder are shown without it.
+    pub workspace: String,
     pub is_unfolded: bool,
     pub shows_thinking: bool,
     /// How wide an image can be, or `None` if the terminal shows none.

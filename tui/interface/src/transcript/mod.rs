@@ -99,8 +99,9 @@ impl Transcript {
         }
         self.entries.iter_mut().for_each(|entry| entry.layout = None);
         let Some(before) = self.format.replace(format.clone()) else { return false };
+        let before = Format { theme: format.theme.clone(), workspace: format.workspace.clone(), ..before };
         // The scrollback cannot be changed. At another width it stays as it is, but what is unfolded is printed again.
-        if (Format { theme: format.theme.clone(), width: format.width, ..before.clone() }) != format {
+        if (Format { width: format.width, ..before.clone() }) != format {
             self.forget_printed();
         } else if let (item, 1..) = self.printed
             && let Item::Text { text, .. } = &self.entries[item].item
@@ -109,7 +110,7 @@ impl Transcript {
             printed.update(&text[..text.floor_char_boundary(self.printed_bytes)], format.inner(), &format.theme);
             self.printed.1 = printed.rows().len() + 1;
         }
-        Format { theme: format.theme.clone(), ..before } != format
+        before != format
     }
 
     pub fn forget_printed(&mut self) {

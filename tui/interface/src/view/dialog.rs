@@ -1,7 +1,7 @@
 //! How a dialog looks.
 
 use pinion_text::counted;
-use pinion_widgets::keys::actions::{CANCEL, SELECT_PAGE_DOWN};
+use pinion_widgets::keys::actions::{CANCEL, CONFIRM, SELECT_PAGE_DOWN};
 use pinion_widgets::text::hang;
 use pinion_widgets::{Frame, Role, Row, Run};
 use tokio::time::Instant;
@@ -38,12 +38,16 @@ impl Panel {
         let (body, caption_rows) = (wrapped(&self.body), self.caption.1.min(room / 2));
         if let Some(list) = &mut self.list {
             let for_body = if body.is_empty() { 0 } else { (body.len() + 1).min(room / 2) };
-            let spare = room.saturating_sub(controls.len() + caption_rows + for_body);
+            // An answer has to be readable in full before it is chosen.
+            let label = list.cut_label(inner).filter(|_| self.input.is_none());
+            let mut label = wrapped(&Vec::from_iter(label.map(|label| (Role::Accent, label))));
+            label.truncate(room / 3);
+            let spare = room.saturating_sub(controls.len() + caption_rows + for_body + label.len());
             let count = self.choices.min(USUAL_LIST_ROWS.max(room / 2)).min(spare).max(1);
             let mut rows = list.rows(inner, count, theme);
             rows.extend(rows.is_empty().then(|| Row::new("  No matches.", theme.fg(Role::Muted))));
             rows.resize(count, Row::default());
-            controls.append(&mut rows);
+            controls.extend(rows.into_iter().chain(label));
         }
         if caption_rows > 0 {
             let mut rows =
@@ -95,7 +99,10 @@ impl Panel {
         });
         hints.splice(..0, self.list.as_ref().and_then(|list| list.place()));
         while hints.len() > 1 && hints.join(" · ").chars().count() + 6 > width {
-            hints.remove(hints.len() - 2);
+            // Enter and Esc can be guessed, so the dialog's own keys stay longest.
+            let is_usual = |hint: &String| [CANCEL, CONFIRM].iter().any(|key| hint.starts_with(config.keymap.label(key)));
+            let has_own = hints.iter().any(|hint| !is_usual(hint) && !hint.starts_with(|c: char| c.is_ascii_digit()));
+            hints.remove(hints.iter().rposition(is_usual).filter(|_| has_own).unwrap_or(hints.len() - 2));
         }
         let hint = Row::new(hints.join(" · "), theme.fg(Role::Muted));
         Frame { title, hint, style: theme.fg(role), is_double: self.owner == Owner::Consent }

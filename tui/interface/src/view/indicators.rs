@@ -88,10 +88,8 @@ pub fn footer_rows(status: &Status, is_served: bool, width: usize, theme: &Theme
         let folder = shortened(status.workspace.as_ref(), cells.saturating_sub(branch.len()));
         joined(vec![Some((folder + &branch, Role::Muted)), status.name.clone().map(|name| (name, Role::Text))])
     };
-    let usage = joined(vec![
-        Some((format!("{percent}% of {}", tokens(model.context_window)), fullness)),
-        Some((dollars(status.cost), Role::Muted)),
-    ]);
+    let usage_as = |share: String| joined(vec![Some((share, fullness)), Some((dollars(status.cost), Role::Muted))]);
+    let usage = usage_as(format!("{percent}% of {}", tokens(model.context_window)));
     let model = joined(vec![
         Some((model.reference(), Role::Text)),
         model.reasoning.then(|| (format!("thinking {}", status.thinking_level), Role::Muted)),
@@ -109,5 +107,6 @@ pub fn footer_rows(status: &Status, is_served: bool, width: usize, theme: &Theme
         return vec![left.with_right(right, width)];
     }
     let model = model.cut(width * 2 / 3);
+    let usage = if guard.width() + usage.width() + 2 <= width { usage } else { usage_as(format!("{percent}%")) };
     vec![place(width.saturating_sub(model.width() + 2)).with_right(model, width), guard.with_right(usage, width)]
 }
