@@ -21,3 +21,26 @@ pub fn or_workspace(path: Option<&str>) -> &str {
 pub fn marked(entry: Entry) -> String {
     if entry.kind == FileKind::Directory { entry.path + "/" } else { entry.path }
 }
+
+/// The path relative to the workspace, if it lies there. Links are not followed, so the file need not exist.
+pub fn in_workspace(path: &str) -> Option<String> {
+    let workspace = fs::workspace();
+    if path.starts_with("~/") {
+        // Only the host knows the home.
+        return relative(&fs::real_path(path).ok()?, &workspace);
+    }
+    relative(path, &workspace)
+}
+
+fn relative(path: &str, folder: &str) -> Option<String> {
+    let is_name = |name: &&str| !matches!(*name, "" | ".");
+    let folder: Vec<_> = folder.split('/').filter(is_name).collect();
+    let mut names = if path.starts_with('/') { Vec::new() } else { folder.clone() };
+    for name in path.split('/').filter(is_name) {
+        match name {
+            ".." => _ = names.pop(),
+            _ => names.push(name),
+        }
+    }
+    Some(names.strip_prefix(&*folder)?.join("/"))
+}
