@@ -130,7 +130,13 @@ fn skills_templates_and_settings_reload_too() {
     world.write("~/.pinion/skills/deep/ship/SKILL.md", "---\ndescription: Ships it\n---\n");
     world.write("~/.pinion/prompts/hi.md", "Hello there");
     wait_for("the reload", || {
-        rpc.ask(json!({"type": "get_commands"}))["data"]["commands"].as_array().unwrap().len() == 3
+        rpc.ask(json!({"type": "get_commands"}))["data"]["commands"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["source"] != "extension")
+            .count()
+            == 2
     });
     world.server.script([Reply::say("ok")]);
     rpc.prompt("/hi");

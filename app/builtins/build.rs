@@ -8,6 +8,7 @@ use wasmparser::{Parser, Payload};
 
 fn main() -> Result<()> {
     let components = build(&[
+        "plugins/commands",
         "plugins/compaction",
         "plugins/hooks",
         "plugins/mcp",

@@ -39,6 +39,10 @@ pub struct Args {
     #[arg(skip)]
     pub only_continues: bool,
 
+    /// A plugin's subcommand, and its arguments.
+    #[arg(skip)]
+    pub plugin_subcommand: Option<(String, String)>,
+
     #[arg(skip)]
     pub plugin_flags: BTreeMap<String, String>,
 

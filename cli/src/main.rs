@@ -37,6 +37,9 @@ async fn run(args: Args) -> Result<ExitCode> {
     if let Some(command) = args.command {
         return command.run(Args::command).await;
     }
+    if let Some((name, arguments)) = &args.plugin_subcommand {
+        return exit_code(commands::of_plugin::run(args.options()?, name, arguments).await);
+    }
     if let Some(session) = &args.export {
         return commands::sessions::export(&args.options()?, session, &args.messages).map(|()| ExitCode::SUCCESS);
     }

@@ -40,6 +40,8 @@ pub fn process_arguments() -> Args {
     if arguments.get(first_other).and_then(|name| name.to_str()).is_some_and(Command::has_subcommand) {
         let common: Vec<_> = arguments.drain(1..first_other).collect();
         arguments.splice(2..2, common);
+    } else if let Some(args) = as_plugin_subcommand(&arguments, first_other) {
+        return args;
     } else if let Some([word]) = arguments.get(first_other..)
         && let Some((word, meant)) = word.to_str().and_then(|word| Some((word, command_like(word)?)))
     {
@@ -81,11 +83,37 @@ fn with_plugin_flags(arguments: Vec<OsString>) -> Args {
         if flag.takes_value { arg } else { arg.num_args(0).default_missing_value("true") }
     });
     let matches = Args::command().args(added).get_matches_from(arguments);
-    let given =
-        flags.iter().filter_map(|flag| Some((flag.name.clone(), matches.get_one::<String>(&id(flag))?.clone())));
+    let given = flags.iter().filter_map(|flag| {
+        let value = matches.get_one::<String>(&id(flag))?;
+        Some((flag.name.clone(), if flag.is_file { text_of_file(&flag.name, value) } else { value.clone() }))
+    });
     let mut args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     args.plugin_flags = given.collect();
     args
+}
+
+/// Exits if the file cannot be read.
+fn text_of_file(flag: &str, path: &str) -> String {
+    let problem = match pinion::read_text(path.as_ref()) {
+        Ok(Some(text)) => return text,
+        Ok(None) => format!("{path}: no such file."),
+        Err(error) => error.to_string(),
+    };
+    report(&format!("Invalid value for --{flag}: {problem}"));
+    std::process::exit(2)
+}
+
+/// Takes `pinion NAME …` for a plugin's subcommand, if a plugin has one of that name.
+fn as_plugin_subcommand(arguments: &[OsString], place: usize) -> Option<Args> {
+    let (name, rest) = arguments.get(place..)?.split_first()?;
+    // A prompt is seldom one word, so most starts read no manifest twice.
+    let is_word = |name: &&str| {
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    let (name, mut args) = (name.to_str().filter(is_word)?, Args::try_parse_from(&arguments[..place]).ok()?);
+    let rest: Vec<_> = rest.iter().map(|argument| argument.to_string_lossy()).collect();
+    args.plugin_subcommand = Some((name.into(), shlex::try_join(rest.iter().map(|it| &**it)).ok()?));
+    pinion::has_subcommand(&args.options().ok()?, name).then_some(args)
 }
 
 /// Finds the plugins' flags by dropping unknown ones. The value of a flag that is dropped reads as a prompt here, which

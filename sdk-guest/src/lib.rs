@@ -42,6 +42,7 @@ pub mod concurrent;
 mod export;
 pub mod hooks;
 pub mod provider;
+pub mod scratch;
 pub mod script;
 pub mod service;
 pub mod session;

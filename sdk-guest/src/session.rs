@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use crate::bindings::additions::pinion::plugin1_1_0::control::{set_read_only, set_result};
 use crate::bindings::pinion::plugin::session as host;
 pub use crate::bindings::pinion::plugin::session::{
     Delivery, Info, abort, broadcast, commands, describe, post, send, set_label, set_name, system_prompt,

@@ -188,7 +188,7 @@ fn a_failed_refresh_loses_nothing_and_anothers_token_is_left_alone() {
     let fixture = Fixture::new("openai", json!({}));
     let mut entry = json!({"type": "oauth", "access": "a1", "refresh": "r1", "expires": 1, "clientId": "c"});
     fixture.store(&entry);
-    assert!(ended(fixture.ask(), false).contains("another program's"));
+    assert!(ended(fixture.ask(), false).contains("another program"));
     assert!(fixture.auth.received().is_empty());
 
     entry["app"] = "pinion".into();

@@ -11,11 +11,12 @@ use pinion_headless::Prompt;
 use crate::editor::Editor;
 
 /// pinion's own commands, each with what it does and a hint at its argument.
-const BUILTINS: [(&str, &str, Option<&str>); 5] = [
+const BUILTINS: [(&str, &str, Option<&str>); 6] = [
     ("compact", "Compact the context", Some("what to focus on")),
     ("continue", "Resume an interrupted run", None),
     ("name", "Name this session", Some("name")),
     ("export", "Export this session as HTML", Some("path")),
+    ("tools", "List the tools, or switch them", Some("+name or -name")),
     ("reload", "Reload plugins, settings, skills and templates", None),
 ];
 
@@ -56,6 +57,13 @@ pub async fn run(session: &AgentSession, editor: &Editor, prompt: Prompt) -> Res
             session.set_name(name).map(|()| format!("Renamed the session to {name}."))?
         }
         "export" => format!("Wrote {}", session.export(argument.map(Path::new))?.display()),
+        "tools" if session.commands().iter().all(|command| command.name != name) => {
+            for item in argument.unwrap_or_default().split_whitespace() {
+                session.switch_tool(item.trim_start_matches(['+', '-']), !item.starts_with('-'))?;
+            }
+            let line = |(name, _, is_on)| format!("{name}: {}", if is_on { "on" } else { "off" });
+            session.tools().into_iter().map(line).collect::<Vec<_>>().join(", ")
+        }
         "reload" => session.reload().await.map(|()| "Reloaded.".to_owned())?,
         _ => return Ok(Some(prompt)),
     };

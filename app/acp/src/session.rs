@@ -112,7 +112,7 @@ impl EditorSession {
 
     fn stop_reason(&self, Series { last, limit }: Series) -> Result<StopReason> {
         if let Some(limit) = limit {
-            self.editor.say(&format!("{} Run /continue to resume.", self.session.options().budget.explain(limit)));
+            self.editor.say(&format!("{} Run /continue to resume.", self.session.explain(limit)));
             return Ok(StopReason::MaxTurnRequests);
         }
         let Some(last) = last else { return Ok(StopReason::EndTurn) };

@@ -84,7 +84,12 @@ impl Trial {
         }
         let is_out_of_time =
             began.elapsed() >= self.timeouts.run && series.last.as_ref().is_none_or(|last| last.aborted);
-        let limit = series.limit.map(|limit| if limit == Limit::Turns { "turns" } else { "cost" });
+        let limit = series.limit.map(|limit| match limit {
+            Limit::Turns => "turns",
+            Limit::Cost => "cost",
+            Limit::Check => "tries",
+            Limit::Stuck => "repeats",
+        });
         outcome.limit = limit.or(is_out_of_time.then_some("time")).map(Into::into);
         // A context that overflows is the variant's own fault.
         let failure = series.last.and_then(|last| last.failure).filter(|failure| failure.kind != FailureKind::Overflow);

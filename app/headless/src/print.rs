@@ -21,7 +21,7 @@ pub async fn run(run: &Run, prompts: Vec<Prompt>) -> anyhow::Result<ExitCode> {
     series.check_request()?;
     let Series { last, limit } = series;
     let reply = last.map(|last| last.reply().clone()).unwrap_or_default();
-    let text = reply.text();
+    let text = run.session().result().unwrap_or_else(|| reply.text());
     if !text.is_empty()
         && let Err(cause) = print_line(&text)
     {

@@ -11,6 +11,10 @@ use pinion_rpc::Typed;
 
 /// The exit code of a run that stopped at `--max-turns` or `--max-cost`.
 const OVER_BUDGET: u8 = 3;
+/// The exit code of a run whose result still fails `--until` or `--output-schema`.
+const CHECK_FAILED: u8 = 4;
+/// The exit code of a run that was stopped because the model repeated itself.
+const STUCK: u8 = 5;
 
 /// What to do next.
 pub enum Prompt {
@@ -116,9 +120,14 @@ pub fn over_budget(session: &AgentSession, limit: Limit) -> ExitCode {
     let options = session.options();
     let remedy = match (options.session, session.agent().can_resume()) {
         (SessionChoice::Unsaved, _) => "",
+        _ if limit == Limit::Check => "",
         (_, true) => " To continue, run `pinion -c -p`.",
         (_, false) => " The remaining prompts were not sent.",
     };
-    report(&format!("{}{remedy}", options.budget.explain(limit)));
-    OVER_BUDGET.into()
+    report(&format!("{}{remedy}", session.explain(limit)));
+    ExitCode::from(match limit {
+        Limit::Turns | Limit::Cost => OVER_BUDGET,
+        Limit::Check => CHECK_FAILED,
+        Limit::Stuck => STUCK,
+    })
 }

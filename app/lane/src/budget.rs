@@ -35,6 +35,7 @@ impl Budget {
             Limit::Turns if self.turns == Some(1) => "The run stopped at its limit of 1 turn.".into(),
             Limit::Turns => format!("The run stopped at its limit of {} turns.", self.turns.unwrap_or_default()),
             Limit::Cost => format!("The run stopped at its limit of ${}.", self.cost.unwrap_or_default()),
+            Limit::Check | Limit::Stuck => "A plugin stopped the run.".into(),
         }
     }
 }

@@ -10,6 +10,7 @@ mod lane;
 mod models;
 mod options;
 mod plugin_requests;
+mod plugin_state;
 mod steps;
 mod subagents;
 mod tools;

@@ -60,5 +60,5 @@ pub use preferences::Preferences;
 pub use session::{
     AgentSession, BranchSummary, ExternalCommand, ExternalFeed, ExternalStatus, NextSession, ShellCommand, quoted_file,
 };
-pub use standalone::{call_tool, launcher, plugin_flags, run_command};
+pub use standalone::{call_tool, has_subcommand, launcher, plugin_flags, run_command};
 pub use trial::try_extensions;

@@ -59,13 +59,21 @@ pub async fn run_command(options: &Options, name: &str, arguments: &str) -> Resu
     ran.map(drop).map_err(|error| Error::Command { plugin: plugin.manifest().name.clone(), error })
 }
 
+/// Whether a plugin that a session with these options would load has this subcommand.
+pub fn has_subcommand(options: &Options, name: &str) -> bool {
+    let loaded = options.quiet().load();
+    loaded.is_ok_and(|(_, loaded, _)| loaded.plugins.commands().any(|(_, it)| it.subcommand && it.name == name))
+}
+
 /// The flags of the plugins that a session with these options would load.
 pub fn plugin_flags(options: &Options) -> Result<Vec<FlagEntry>> {
     // The session will give the same warnings.
     let options = options.quiet();
     let (_, loaded, policy) = options.load()?;
     let offered = options.probe_scripts(&loaded, policy)?.into_iter().flat_map(|it| it.additions.flags.clone());
-    let mut flags: Vec<_> = loaded.plugins.all().flat_map(|it| it.manifest().flags.clone()).chain(offered).collect();
+    let (last, first): (Vec<_>, _) = loaded.plugins.all().partition(|plugin| loaded.plugins.is_yielding(plugin));
+    let [first, last] = [first, last].map(|plugins| plugins.into_iter().flat_map(|it| it.manifest().flags.clone()));
+    let mut flags: Vec<_> = first.chain(offered).chain(last).collect();
     flags.sort_by(|one, other| one.name.cmp(&other.name));
     flags.dedup_by(|one, other| one.name == other.name);
     Ok(flags)

@@ -24,13 +24,14 @@ pub struct Plugins {
     pub sources: Vec<PathBuf>,
     /// Each name that is taken, by its kind, with its plugin's file. A built-in has none.
     taken: std::collections::HashMap<(&'static str, String), Option<String>>,
-    with_hooks: OnceLock<Vec<Arc<Plugin>>>,
+    events: OnceLock<std::collections::HashSet<String>>,
 }
 
 impl Plugins {
-    /// A built-in that is disabled keeps its names, so that nothing slips into its place.
+    /// A built-in that is disabled keeps its names, so that nothing slips into its place. One that yields claims none.
     pub(crate) fn new(builtins: &[Arc<Plugin>], disabled: &[String]) -> Self {
-        let claims = builtins.iter().flat_map(|plugin| plugin.manifest().claims());
+        let claims =
+            builtins.iter().filter(|plugin| !plugin.manifest().yields).flat_map(|plugin| plugin.manifest().claims());
         let taken = claims.map(|(kind, name)| ((kind, name.into()), None)).collect();
         let builtins = builtins.iter().filter(|plugin| !disabled.contains(&plugin.manifest().name)).cloned().collect();
         Self { builtins, taken, is_incomplete: !disabled.is_empty(), ..Self::default() }
@@ -67,9 +68,19 @@ impl Plugins {
         self.all().rfind(|plugin| plugin.manifest().name == name)
     }
 
-    /// The tools of the built-ins that are on.
+    /// The built-ins whose names go to any plugin or template that wants them.
+    pub fn yielding(&self) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.builtins.iter().filter(|plugin| plugin.manifest().yields)
+    }
+
+    /// Whether the plugin is one of those.
+    pub fn is_yielding(&self, plugin: &Plugin) -> bool {
+        self.yielding().any(|other| std::ptr::eq(&**other, plugin))
+    }
+
+    /// The tools of the built-ins that are on, and that do not yield.
     pub fn builtin_tools(&self) -> impl Iterator<Item = &ToolEntry> {
-        self.builtins.iter().flat_map(|plugin| &plugin.manifest().tools)
+        self.builtins.iter().filter(|plugin| !plugin.manifest().yields).flat_map(|plugin| &plugin.manifest().tools)
     }
 
     /// The plugins that are scripts.
@@ -98,9 +109,10 @@ impl Plugins {
         self.taken.contains_key(&("tool", name.into()))
     }
 
-    /// The plugins whose manifests list a hook.
-    pub fn with_hooks(&self) -> &[Arc<Plugin>] {
-        self.with_hooks.get_or_init(|| self.all().filter(|it| !it.manifest().hooks.is_empty()).cloned().collect())
+    /// Whether any manifest lists this event.
+    pub fn has_hook(&self, event: &str) -> bool {
+        let name = |listed: &String| listed.split(':').next().unwrap_or_default().to_owned();
+        self.events.get_or_init(|| self.all().flat_map(|it| &it.manifest().hooks).map(name).collect()).contains(event)
     }
 
     /// A replacement stands where the built-in stood.
@@ -111,9 +123,11 @@ impl Plugins {
         by_name.into_values().collect()
     }
 
-    /// The commands of the manifests, each with its plugin.
+    /// The commands of the manifests that do not yield, each with its plugin.
     pub fn commands(&self) -> impl Iterator<Item = (&Arc<Plugin>, &CommandEntry)> {
-        self.all().flat_map(|plugin| plugin.manifest().commands.iter().map(move |command| (plugin, command)))
+        self.all()
+            .filter(|plugin| !self.is_yielding(plugin))
+            .flat_map(|plugin| plugin.manifest().commands.iter().map(move |command| (plugin, command)))
     }
 
     /// The strategy called `name`, or a sentence that says which there are.

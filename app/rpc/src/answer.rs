@@ -88,6 +88,10 @@ pub enum Answer {
     GetCommands {
         commands: Vec<SlashCommand>,
     },
+    GetTools {
+        tools: Vec<ToolInfo>,
+    },
+    SetTool,
     SetSessionName,
     ClearSessionName,
     ExportHtml {
@@ -382,6 +386,13 @@ pub struct Ran {
     pub full_output_path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub full_output_error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ToolInfo {
+    pub name: String,
+    pub summary: String,
+    pub enabled: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

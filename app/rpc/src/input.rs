@@ -119,6 +119,10 @@ pub enum Command {
     GetLastAssistantText,
     /// Lists what can follow a `/` in a prompt.
     GetCommands,
+    /// Lists the tools, with whether each is on.
+    GetTools,
+    /// Turns a tool on or off for this session.
+    SetTool { name: String, enabled: bool },
     /// Names the session. An empty name is refused.
     SetSessionName { name: String },
     /// Removes the session's name.
@@ -250,6 +254,12 @@ pub struct Typed {
     pub key: Option<String>,
     /// The message may have been sent before. If the session has its `key`, nothing is done.
     pub resent: Option<bool>,
+    /// A command that has to pass before this prompt's run ends, as with `--until`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+    /// A JSON Schema for this prompt's answer, which `get_last_assistant_text` then returns.
+    #[serde(rename = "outputSchema", skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
 }
 
 impl Typed {

@@ -1,15 +1,13 @@
 //! `pinion mcp`. It changes `mcp.json` itself, and leaves all that takes a connection to the plugin's `/mcp`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use pinion::agent::async_trait;
-use pinion::runtime::access::{Dialog, Display, Ui};
+use anyhow::{Context, Result};
 use pinion::{Options, Scope};
-use pinion_console::{print_line, report};
+use pinion_console::print_line;
 use serde_json::{Map, Value, json};
 
+use super::of_plugin;
 use crate::flags::CommonFlags;
 
 const LIST: &str = "mcp";
@@ -170,7 +168,7 @@ impl Server {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let options = Options { ui: Some(Arc::new(Shell)), ..args.common.options()? };
+    let options = args.common.options()?;
     match args.action {
         Action::Add { server, entry } => {
             let file =
@@ -183,42 +181,17 @@ pub async fn run(args: Args) -> Result<()> {
             let file = pinion::save_endpoint(&options.context()?, server.scope(), LIST, &server.name, None)?;
             Ok(print_line(&format!("Removed {} from {}.", server.name, file.display()))?)
         }
-        Action::List { json } => ask_plugin(&options, if json { "list --json" } else { "list" }).await,
-        Action::Tools(server) => ask_plugin(&options, &server.command(&options, "tools")?).await,
-        Action::Accept(server) => ask_plugin(&options, &server.command(&options, "accept")?).await,
-        Action::Logout(server) => ask_plugin(&options, &server.command(&options, "logout")?).await,
+        Action::List { json } => of_plugin::run(options.clone(), LIST, if json { "list --json" } else { "list" }).await,
+        Action::Tools(server) => of_plugin::run(options.clone(), LIST, &server.command(&options, "tools")?).await,
+        Action::Accept(server) => of_plugin::run(options.clone(), LIST, &server.command(&options, "accept")?).await,
+        Action::Logout(server) => of_plugin::run(options.clone(), LIST, &server.command(&options, "logout")?).await,
         Action::Login { server, timeout } => {
             let command = server.command(&options, "login")?;
-            let done = tokio::time::timeout(Duration::from_secs(timeout), ask_plugin(&options, &command)).await;
+            let done =
+                tokio::time::timeout(Duration::from_secs(timeout), of_plugin::run(options.clone(), LIST, &command))
+                    .await;
             done.ok()
                 .with_context(|| format!("The sign-in timed out after {timeout} s. Use --timeout to wait longer."))?
         }
-    }
-}
-
-async fn ask_plugin(options: &Options, arguments: &str) -> Result<()> {
-    match pinion::run_command(options, LIST, arguments).await {
-        Err(pinion::Error::Command { error, .. }) => bail!("{}", error.trim_start_matches("mcp: ")),
-        other => Ok(other?),
-    }
-}
-
-struct Shell;
-
-#[async_trait]
-impl Ui for Shell {
-    fn show(&self, _: &str, display: Display) {
-        if let Display::Notice(notice) = display {
-            _ = print_line(&pinion_text::inert(&notice.text));
-        }
-    }
-
-    async fn ask(&self, _: &str, dialog: Dialog) -> Option<String> {
-        report(&dialog.title);
-        super::auth::typed_line().await
-    }
-
-    fn visit(&self, url: &str) {
-        pinion_console::desktop::open(url);
     }
 }

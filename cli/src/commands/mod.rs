@@ -6,6 +6,7 @@ mod doctor;
 mod eval;
 pub mod list_models;
 mod mcp;
+pub mod of_plugin;
 mod packages;
 mod plugin;
 mod reference;

@@ -107,6 +107,7 @@ struct Run<'a> {
 struct TurnEnd {
     reply: Arc<Message>,
     failure: Option<Failure>,
+    results: Vec<Arc<Message>>,
     called_tools: bool,
     /// The setup with the model that was asked.
     setup: Arc<Setup>,
@@ -133,10 +134,13 @@ impl<'a> Run<'a> {
             self.agent.emit(Event::AgentStart);
             let last = self.attempt(prompt.take()).await;
             let failure = last.as_ref().ok().and_then(|last| last.failure.clone());
-            let retries = self.agent.change_state(|state| state.retries);
-            let delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, retries));
+            let mut retries = self.agent.change_state(|state| state.retries);
+            let mut delay = failure.as_ref().and_then(|failure| self.agent.setup().retry.delay(failure, retries));
             let messages = std::mem::take(&mut self.added);
             let has_failed_over = delay.is_none() && last.as_ref().is_ok_and(|last| self.fail_over(last));
+            if let Some(failure) = failure.as_ref().filter(|_| delay.is_none() && !has_failed_over) {
+                (delay, retries) = (self.delay_from_hooks(failure).await, 0);
+            }
             self.agent.emit(Event::AgentEnd { messages, will_retry: delay.is_some() || has_failed_over });
             let continues = match (&failure, delay, &last) {
                 (Some(failure), Some(delay), _) => self.wait_to_retry(retries + 1, delay, failure).await?,
@@ -165,6 +169,10 @@ impl<'a> Run<'a> {
             if turn.failure.is_some() || self.hold.cancel.is_cancelled() {
                 return Ok(turn);
             }
+            self.limit = self.review(&turn).await;
+            if self.limit.is_some() || self.hold.cancel.is_cancelled() {
+                return Ok(turn);
+            }
             let continues = turn.called_tools || self.agent.has_queued();
             self.limit = turn.setup.hooks.iter().find_map(|hook| hook.limit()).filter(|_| continues);
             if self.limit.is_some() {
@@ -175,6 +183,26 @@ impl<'a> Run<'a> {
                 return Ok(turn);
             }
         }
+    }
+
+    async fn review(&self, turn: &TurnEnd) -> Option<Limit> {
+        let Message::Assistant(reply) = &*turn.reply else { return None };
+        for hook in &turn.setup.hooks {
+            let reviewing = hook.after_turn(reply, &turn.results, !turn.called_tools && !self.agent.has_queued());
+            if let Some(limit) = self.hold.cancel.run_until_cancelled(reviewing).await? {
+                return Some(limit);
+            }
+        }
+        None
+    }
+
+    async fn delay_from_hooks(&self, failure: &Failure) -> Option<Duration> {
+        for hook in &self.agent.setup().hooks {
+            if let Some(delay) = self.hold.cancel.run_until_cancelled(hook.retry_delay(failure)).await? {
+                return Some(delay);
+            }
+        }
+        None
     }
 
     fn take_queued(&mut self, model_is_done: bool) {
@@ -222,8 +250,8 @@ impl<'a> Run<'a> {
             tool_results.iter().for_each(|result| self.emit_message(result));
         }
         let called_tools = !tool_results.iter().all(|result| context::ends_run(result));
-        self.agent.emit(Event::TurnEnd { message: saved.clone(), tool_results });
-        Ok(TurnEnd { reply: saved, failure, called_tools, setup })
+        self.agent.emit(Event::TurnEnd { message: saved.clone(), tool_results: tool_results.clone() });
+        Ok(TurnEnd { reply: saved, failure, results: tool_results, called_tools, setup })
     }
 
     /// Saves all that has to come before the request.

@@ -10,6 +10,7 @@ use pinion_types::{CustomMessage, Model, ThinkingLevel, ToolCall, ToolDefinition
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
+pub use crate::bindings::wit::http::Request as HttpRequest;
 pub use crate::bindings::wit::model::{AgentProfile, Ending};
 pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo, Step};
 pub use crate::bindings::wit::types::LinesView;
@@ -58,6 +59,10 @@ pub trait SessionAccess: Send + Sync {
     /// Moves in the tree for a plugin.
     async fn navigate(&self, plugin: &str, to: Move) -> Outcome<()>;
     fn abort(&self);
+    fn set_read_only(&self, plugin: &str, is_on: bool);
+    fn set_result(&self, text: String);
+    fn scratch_value(&self, plugin: &str, key: &str) -> Option<String>;
+    fn set_scratch_value(&self, plugin: &str, key: String, value: Option<String>) -> Outcome<()>;
     /// Tells the model something with its next request, and starts no run for that.
     fn notify_model(&self, text: &str);
     /// The files as the model last saw them.
@@ -81,8 +86,13 @@ pub trait SessionAccess: Send + Sync {
     fn model_access(&self, plugin: &str, pattern: Option<&str>) -> Outcome<Arc<dyn ModelAccess>>;
     fn own_model_access(&self, model: OwnModel) -> Arc<dyn ModelAccess>;
     /// The endpoint for a plugin's own request to a provider, which books the usage that the response reports.
-    async fn keyed_endpoint(&self, plugin: &str, provider: &str, scheme: &AuthScheme, body: &[u8])
-    -> Outcome<Endpoint>;
+    async fn keyed_endpoint(
+        &self,
+        plugin: &str,
+        provider: &str,
+        scheme: &AuthScheme,
+        request: &mut HttpRequest,
+    ) -> Outcome<Endpoint>;
     fn book(&self, plugin: &str, model: &str, usage: Usage) -> Outcome<()>;
     fn agents(&self) -> Vec<AgentProfile>;
     /// The child is aborted once the receiver is dropped.

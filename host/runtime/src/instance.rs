@@ -12,7 +12,9 @@ use wasmtime::{Store, Trap, bail};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::Imports;
-use crate::bindings::additions::{editor, inference, isolation, options, redirects, rights, tree};
+use crate::bindings::additions::{
+    browsing, control, editor, inference, isolation, options, redirects, rights, scratch, tree,
+};
 use crate::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
 use crate::seen_files::CallFiles;
@@ -176,6 +178,9 @@ fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
     Imports::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance)
         .and_then(|()| editor::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| options::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| scratch::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| control::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| browsing::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| redirects::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| inference::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| isolation::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))

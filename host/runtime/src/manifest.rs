@@ -49,6 +49,9 @@ pub struct Manifest {
     /// Whether its hooks hear nothing until one of its flags or settings has a value.
     #[serde(default)]
     pub on_demand: bool,
+    /// Whether it is a built-in whose names go to any plugin or template that wants them.
+    #[serde(default)]
+    pub yields: bool,
     /// The slash commands behind its `commands` export.
     #[serde(default)]
     pub commands: Vec<CommandEntry>,
@@ -70,6 +73,7 @@ struct Requested {
     http: Vec<String>,
     tools: Vec<String>,
     replace: Vec<String>,
+    key: Vec<String>,
     session: Vec<String>,
     context: bool,
     rewrite: bool,
@@ -87,6 +91,9 @@ pub struct CommandEntry {
     pub description: String,
     /// A key that runs it with no arguments, such as `ctrl+shift+t`.
     pub shortcut: Option<String>,
+    /// Whether `pinion NAME …` runs it too.
+    #[serde(default)]
+    pub subcommand: bool,
 }
 
 /// One command-line flag of a plugin.
@@ -101,6 +108,9 @@ pub struct FlagEntry {
     /// Whether the flag takes a value. If not, it is a switch.
     #[serde(default)]
     pub takes_value: bool,
+    /// Whether the value names a file, whose text the plugin gets in its place.
+    #[serde(default)]
+    pub is_file: bool,
     /// Its value when it is not given.
     pub default: Option<String>,
 }
@@ -135,11 +145,22 @@ pub struct ToolEntry {
     /// It is off until the user names it, or a service's group needs it.
     #[serde(default)]
     pub on_demand: bool,
+    /// It is offered only if a user is there to answer dialogs.
+    #[serde(default)]
+    pub needs_user: bool,
 }
 
 impl From<ToolDefinition> for ToolEntry {
     fn from(definition: ToolDefinition) -> Self {
-        Self { definition, summary: None, queue_by: None, file_use: None, delegates: false, on_demand: false }
+        Self {
+            definition,
+            summary: None,
+            queue_by: None,
+            file_use: None,
+            delegates: false,
+            on_demand: false,
+            needs_user: false,
+        }
     }
 }
 
@@ -183,7 +204,7 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
 /// The events that `hooks` can list.
-pub const EVENTS: [&str; 34] = [
+pub const EVENTS: [&str; 38] = [
     "session_start",
     "session_shutdown",
     "session_info_changed",
@@ -194,6 +215,10 @@ pub const EVENTS: [&str; 34] = [
     "agent_settled",
     "turn_start",
     "turn_end",
+    "before_stop",
+    "call_repeated",
+    "request_failed",
+    "compaction_summary",
     "route",
     "context",
     "before_provider_request",
@@ -240,7 +265,9 @@ impl Manifest {
         check_names(manifest.flags.iter().map(|flag| &flag.name))?;
         manifest.tools.iter().try_for_each(|tool| check_tool(&tool.definition))?;
         manifest.asked().0.iter().try_for_each(check_capability)?;
-        if let Some(event) = manifest.hooks.iter().find(|event| !EVENTS.contains(&event.as_str())) {
+        let is_event =
+            |it: &str| EVENTS.contains(&it) || it.starts_with("tool_call:") || it.starts_with("tool_result:");
+        if let Some(event) = manifest.hooks.iter().find(|event| !is_event(event)) {
             return Err(format!("its manifest lists the event {event:?}, which is not one of {}", EVENTS.join(", ")));
         }
         Ok(manifest)
@@ -259,7 +286,7 @@ impl Manifest {
 
     /// All that the plugin asks for: what it lists under `capabilities`, and what its other fields imply.
     pub fn asked(&self) -> Capabilities {
-        let Requested { read, write, process, http, tools, replace, session, context, rewrite, prompt, model } =
+        let Requested { read, write, process, http, tools, replace, key, session, context, rewrite, prompt, model } =
             &self.capabilities;
         let apis = self.providers.iter().map(|provider| provider.api.clone()).collect();
         let endpoints = Vec::from_iter(self.endpoints.clone());
@@ -270,6 +297,7 @@ impl Manifest {
             (Right::Http, http),
             (Right::Tools, tools),
             (Right::Replace, replace),
+            (Right::Key, key),
             (Right::Session, session),
             (Right::Setting, &self.settings),
             (Right::Provider, &apis),

@@ -22,6 +22,8 @@ pub enum Record {
     Rewind,
     /// What is spent from here on counts against a new allowance of turns and cost.
     Allowance,
+    /// A request found less in the provider's cache than it could have.
+    CacheMiss,
     /// A record from a later pinion.
     Other,
 }

@@ -131,6 +131,10 @@ pub enum Limit {
     Turns,
     /// The money that it may spend.
     Cost,
+    /// Its result still fails a plugin's check.
+    Check,
+    /// The model keeps repeating itself.
+    Stuck,
 }
 
 /// Why the context is made smaller.

@@ -40,6 +40,9 @@ pub struct Model {
     pub input: Vec<InputKind>,
     /// The model's prices.
     pub cost: Prices,
+    /// How many seconds the provider's prompt cache lasts, under `short` and `long`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub prompt_cache: BTreeMap<String, u64>,
     /// The most tokens of input and output together.
     pub context_window: u64,
     /// The most tokens of one reply.
@@ -67,6 +70,7 @@ impl Default for Model {
             thinking_level_map: BTreeMap::new(),
             input: vec![InputKind::Text],
             cost: Prices::default(),
+            prompt_cache: BTreeMap::new(),
             context_window: 128_000,
             max_tokens: 16_384,
             sampling_params: Object::new(),

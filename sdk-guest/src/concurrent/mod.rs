@@ -31,6 +31,7 @@ pub mod process {
 
 /// Streaming HTTP.
 pub mod http {
+    pub use crate::bindings::additions::pinion::plugin1_1_0::browsing::send_for_agent;
     pub use crate::bindings::additions::pinion::plugin1_1_0::redirects::send_once;
     pub use crate::bindings::concurrent::pinion::plugin::http::{Body, Request, Response, send};
 }

@@ -1,5 +1,7 @@
 //! Tools that the model can call.
 
+mod download;
+mod finished;
 pub mod foreign;
 pub mod limits;
 pub mod paths;
@@ -10,6 +12,8 @@ pub mod update;
 
 use std::fmt::Display;
 
+pub use download::Download;
+pub use finished::Finished;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

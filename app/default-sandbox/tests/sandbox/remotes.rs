@@ -94,7 +94,7 @@ fn a_proxy_with_a_password_serves_only_those_who_know_it() {
         let cases = [
             (true, fetch.into()),
             (false, format!("{stranger}; {fetch}")),
-            (true, format!("{guess} | grep 'needs the password'")),
+            (true, format!("{guess} | grep 'requires the password'")),
         ];
         runtime.block_on(check(&world.launcher(), &cases));
     }

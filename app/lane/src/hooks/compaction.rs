@@ -24,6 +24,11 @@ struct Cut {
     details: Option<Value>,
 }
 
+#[derive(Deserialize)]
+struct Addition {
+    append: String,
+}
+
 #[async_trait]
 impl Compactor for GatedCompactor {
     async fn plan(&self, job: Job, model: Arc<dyn ModelAccess>) -> Result<Plan, String> {
@@ -39,7 +44,15 @@ impl Compactor for GatedCompactor {
             })
         };
         let Some(answer) = hooks.decide("session_before_compact", false, data).await? else {
-            return self.strategy.plan(job, model).await;
+            let mut plan = self.strategy.plan(job, model).await?;
+            if let Some((_, checkpoint)) = &mut plan.cut {
+                let listeners = hooks.listeners("compaction_summary").await;
+                for plugin in &listeners.plugins {
+                    let added = listeners.ask_for(plugin, &json!({"summary": checkpoint.summary})).await;
+                    checkpoint.summary.extend(added.map(|Addition { append }| format!("\n\n{append}")));
+                }
+            }
+            return Ok(plan);
         };
         let unfit = |cause| format!("A plugin returned an invalid result for session_before_compact: {cause}.");
         let Cut { summary, first_kept, details } = serde_json::from_value(answer).map_err(unfit)?;

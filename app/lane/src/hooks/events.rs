@@ -63,8 +63,9 @@ impl Hooks {
     }
 
     pub(crate) fn observe(self: &Arc<Self>, events: &[Event]) {
-        if self.tools.current().has_hooks() {
-            for (name, event) in events.iter().filter_map(|event| Some((name_of(event)?, event))) {
+        let toolset = self.tools.current();
+        for (name, event) in events.iter().filter_map(|event| Some((name_of(event)?, event))) {
+            if toolset.listening_to(name).next().is_some() {
                 self.announce(name, || json!(event));
             }
         }

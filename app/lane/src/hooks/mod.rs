@@ -3,14 +3,19 @@
 mod compaction;
 mod events;
 mod requests;
+mod turns;
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
 
-use pinion_agent::{Hook, Tool, Verdict, async_trait};
+use pinion_agent::{Failure, Hook, Tool, Verdict, async_trait};
 use pinion_error::Result;
 use pinion_runtime::{HookAnswer, HookEvent, Plugin, Right};
 use pinion_secrets::Secrets;
-use pinion_types::{Content, CustomMessage, Image, Message, ToolCall, ToolOutput, UserContent, UserMessage, text_of};
+use pinion_types::{
+    AssistantMessage, Content, CustomMessage, Image, Limit, Message, ToolCall, ToolOutput, UserContent, UserMessage,
+    text_of,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -24,6 +29,9 @@ pub(crate) use compaction::GatedCompactor;
 /// session holds for the child too.
 const SUBAGENT_EVENTS: [&str; 4] = ["tool_call", "tool_result", "context", "before_provider_request"];
 
+/// Plugins hear these events of a subagent as its own.
+const OWN_EVENTS: [&str; 4] = ["route", "call_repeated", "request_failed", "compaction_summary"];
+
 /// The plugins that hear one event.
 pub(crate) struct Listeners<'a> {
     hooks: &'a Hooks,
@@ -33,6 +41,14 @@ pub(crate) struct Listeners<'a> {
 }
 
 impl Listeners<'_> {
+    /// Leaves out the plugins that hear the event only for other tools.
+    fn of_tool(mut self, tool: &str) -> Self {
+        let own =
+            |listed: &'_ String| Some(listed.strip_prefix(self.name)?.strip_prefix(':').is_none_or(|it| it == tool));
+        self.plugins.retain(|plugin| plugin.manifest().hooks.iter().filter_map(own).max().unwrap_or(true));
+        self
+    }
+
     /// Asks one plugin, and reports a failure before it returns that.
     pub async fn ask(&self, plugin: &Arc<Plugin>, event: HookEvent<'_>) -> Result<HookAnswer, String> {
         let answer = plugin.handle(&self.toolset.environment, event).await;
@@ -77,12 +93,19 @@ pub struct Hooks {
     /// The hooks of a subagent's topmost parent. Plugins get no events of the subagent itself.
     root: Option<Arc<Self>>,
     queue: OnceLock<events::Queue>,
+    pub(crate) turns: Mutex<turns::TurnLog>,
 }
 
 impl Hooks {
     pub(crate) fn new(tools: Arc<Tools>, parent: Option<&Arc<Self>>) -> Arc<Self> {
         let root = parent.map(|parent| parent.root.as_ref().unwrap_or(parent).clone());
-        Arc::new(Self { secrets: tools.host.secrets.clone(), tools, root, queue: OnceLock::new() })
+        Arc::new(Self {
+            secrets: tools.host.secrets.clone(),
+            tools,
+            root,
+            queue: OnceLock::new(),
+            turns: Mutex::default(),
+        })
     }
 
     /// A server's tool or a native one writes files by itself, so nothing would put a value back for it.
@@ -105,7 +128,7 @@ impl Hooks {
     /// The plugins that listen to an event. They have heard all earlier events by the time this returns.
     pub(crate) async fn listeners(&self, name: &'static str) -> Listeners<'_> {
         let hooks = self.root.as_deref().filter(|_| SUBAGENT_EVENTS.contains(&name)).unwrap_or(self);
-        let (toolset, is_heard) = (hooks.tools.current(), hooks.root.is_none() || name == "route");
+        let (toolset, is_heard) = (hooks.tools.current(), hooks.root.is_none() || OWN_EVENTS.contains(&name));
         let mut plugins: Vec<_> = toolset.listening_to(name).filter(|_| is_heard).cloned().collect();
         // A built-in guard has to see a call as it will run, after all rewrites.
         if name == "tool_call" {
@@ -195,6 +218,14 @@ impl Hook for PluginHooks {
         }
     }
 
+    async fn after_turn(&self, reply: &AssistantMessage, results: &[Arc<Message>], is_last: bool) -> Option<Limit> {
+        self.0.upgrade()?.after_turn(reply, results, is_last).await
+    }
+
+    async fn retry_delay(&self, failure: &Failure) -> Option<Duration> {
+        self.0.upgrade()?.retry_delay(failure).await
+    }
+
     async fn before_request(&self, messages: &mut Vec<Arc<Message>>) {
         let Some(hooks) = self.0.upgrade() else { return };
         let (listeners, is_system) =
@@ -223,7 +254,7 @@ impl Hook for PluginHooks {
         if let Some(refusal) = hooks.refuse_placeholder(call) {
             return Verdict::Block(refusal);
         }
-        let (listeners, mut rewritten) = (hooks.listeners("tool_call").await, None);
+        let (listeners, mut rewritten) = (hooks.listeners("tool_call").await.of_tool(&call.name), None);
         for plugin in &listeners.plugins {
             match listeners.ask(plugin, HookEvent::ToolCall(rewritten.as_ref().unwrap_or(call))).await {
                 Ok(HookAnswer::Block(reason)) => return Verdict::Block(blocked_by(plugin, &reason)),
@@ -239,7 +270,7 @@ impl Hook for PluginHooks {
 
     async fn after_call(&self, call: &ToolCall, output: &mut ToolOutput) {
         let Some(hooks) = self.0.upgrade() else { return };
-        let listeners = hooks.listeners("tool_result").await;
+        let listeners = hooks.listeners("tool_result").await.of_tool(&call.name);
         for plugin in &listeners.plugins {
             let withheld =
                 |reason: String| ToolOutput::error(format!("The call ran, but its result is withheld. {reason}"));

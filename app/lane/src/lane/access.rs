@@ -166,6 +166,25 @@ impl SessionAccess for Lane {
         self.agent.abort();
     }
 
+    fn set_read_only(&self, plugin: &str, is_on: bool) {
+        if let stopped @ 1.. = self.plugin_state.set_read_only(&self.host.environment.policy, plugin, is_on) {
+            self.host.context.inform(format!("The sandbox is read-only now. Running commands stopped: {stopped}."));
+        }
+    }
+
+    fn set_result(&self, mut text: String) {
+        self.host.secrets.mask_text(&mut text);
+        *self.plugin_state.result.lock().unwrap() = Some(text);
+    }
+
+    fn scratch_value(&self, plugin: &str, key: &str) -> Option<String> {
+        self.plugin_state.scratch_value(plugin, key)
+    }
+
+    fn set_scratch_value(&self, plugin: &str, key: String, value: Option<String>) -> Outcome<()> {
+        self.plugin_state.set_scratch_value(plugin, key, value)
+    }
+
     fn notify_model(&self, text: &str) {
         if let Err(cause) = self.agent.steer(UserMessage::from_host(text)) {
             self.host.context.warn(cause.to_string());
@@ -246,13 +265,16 @@ impl SessionAccess for Lane {
         plugin: &str,
         provider: &str,
         scheme: &AuthScheme,
-        body: &[u8],
+        request: &mut pinion_runtime::access::HttpRequest,
     ) -> Outcome<Endpoint> {
         self.spending.check_cost()?;
         let toolset = self.tools.current();
         let (registry, http) = (&toolset.loaded.registry, &toolset.environment.http);
-        let model = plugin_requests::model_of(registry, provider, body)?;
-        let (endpoint, _) = registry.connect(&model, scheme, http).await.map_err(|failure| failure.message)?;
+        let model = plugin_requests::model_of(registry, provider, &request.body)?;
+        let (endpoint, connected) = registry.connect(&model, scheme, http).await.map_err(|failure| failure.message)?;
+        if request.url.starts_with('/') {
+            request.url.insert_str(0, connected.base_url.trim_end_matches('/'));
+        }
         Ok(endpoint.tapped(Some(Arc::new(Booking::new(self.rewinder.history.clone(), plugin, model)))))
     }
 

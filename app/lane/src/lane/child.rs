@@ -118,10 +118,13 @@ impl Lane {
     fn ending(&self, outcome: &Outcome) -> Ending {
         let explained =
             |limit, setting| format!("{} The setting is subagents.{setting}.", self.spending.budget.explain(limit));
+        if let Some(limit @ (Limit::Check | Limit::Stuck)) = outcome.limit {
+            return Ending::Stopped(self.explain(limit));
+        }
         match (outcome.limit.map(|_| self.spending.own_limit()), outcome.reply()) {
             (Some(Some(Limit::Turns)), _) => Ending::Stopped(explained(Limit::Turns, "maxTurns")),
             (Some(Some(Limit::Cost)), _) => Ending::Stopped(explained(Limit::Cost, "maxCost")),
-            (Some(None), _) => Ending::Stopped(self.spending.check_cost().err().unwrap_or_default()),
+            (Some(_), _) => Ending::Stopped(self.spending.check_cost().err().unwrap_or_default()),
             _ if outcome.aborted => Ending::Failed("It was aborted.".into()),
             (_, reply) if reply.stop_reason == StopReason::Length => {
                 Ending::Stopped("Its answer was cut off at the model's output limit.".into())

@@ -14,7 +14,7 @@ use pinion_history::History;
 use pinion_loader::{Loaded, PluginHost, Subscriber};
 use pinion_rewind::{Rewinder, Saver, SavingBackend};
 use pinion_runtime::{Environment, Plugin, SeenFiles};
-use pinion_types::{Event, Model, ThinkingLevel};
+use pinion_types::{Event, Limit, Model, ThinkingLevel};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
@@ -23,6 +23,7 @@ use crate::hooks::{GatedCompactor, Hooks, PluginHooks};
 use crate::inbox::Inbox;
 use crate::models::ModelSelector;
 use crate::options::LaneOptions;
+use crate::plugin_state::PluginState;
 use crate::subagents::Subagents;
 use crate::tools::{Role, Tools};
 use crate::write_tracker::WriteTracker;
@@ -65,6 +66,8 @@ pub struct Lane {
     pub subagents: Subagents,
     /// The prompts and messages from plugins.
     pub inbox: Inbox,
+    /// What plugins keep in memory.
+    pub plugin_state: PluginState,
     /// Is set once plugins have heard `session_start`.
     pub started: OnceCell<()>,
     /// Saves files for a rewind. A subagent has its topmost parent's.
@@ -120,6 +123,7 @@ impl Lane {
                 inbox: Inbox::new(agent.clone(), history, host.secrets.clone()),
                 overrides: parent.map(Self::overrides).unwrap_or_default().into(),
                 started: OnceCell::new(),
+                plugin_state: PluginState::default(),
                 writes: WriteTracker::new(&host),
                 seen_files: Mutex::default(),
                 me: me.clone(),
@@ -185,9 +189,29 @@ impl Lane {
     /// Renews what is allowed for each prompt. Words that only join a run do not renew that run's allowance.
     pub fn user_spoke(&self, begins_run: bool) {
         self.inbox.prompts_in_a_row.store(0, Ordering::Relaxed);
+        *self.hooks.turns.lock().unwrap() = Default::default();
         if begins_run {
+            self.plugin_state.result.lock().unwrap().take();
             self.subagents.started.store(0, Ordering::Relaxed);
             self.spending.renew();
+        }
+    }
+
+    /// A sentence on why the last run has stopped at `limit`.
+    pub fn explain(&self, limit: Limit) -> String {
+        let of_plugin = self.hooks.stop_reason().filter(|_| matches!(limit, Limit::Check | Limit::Stuck));
+        of_plugin.unwrap_or_else(|| self.spending.budget.explain(limit))
+    }
+
+    /// Turns a tool on or off, from the next request on.
+    pub fn switch_tool(&self, name: &str, is_on: bool) -> Result<()> {
+        let known = self.tools.switchable().into_iter().map(|(name, ..)| name).find(|it| it.eq_ignore_ascii_case(name));
+        let name = known.ok_or_else(|| Error::Invalid(format!("Unknown tool {name:?}. /tools lists them.")))?;
+        self.tools.switch(&name, is_on);
+        self.rebuild_tools();
+        match self.tools.switchable().iter().any(|(other, _, is_now_on)| *other == name && *is_now_on == is_on) {
+            true => Ok(()),
+            false => Err(Error::Invalid(format!("The tool {name} is excluded by --tools or --exclude-tools."))),
         }
     }
 

@@ -37,6 +37,19 @@ pub enum CommandKind {
 impl Toolset {
     /// The commands, in the order in which they win.
     pub fn commands(&self) -> Vec<Command> {
+        let mut commands = self.commands_that_win();
+        for entry in self.loaded.plugins.yielding().flat_map(|plugin| &plugin.manifest().commands) {
+            if commands.iter().all(|command| command.name != entry.name) {
+                let (name, description, shortcut) =
+                    (entry.name.clone(), entry.description.clone(), entry.shortcut.clone());
+                commands.push(Command { name, description, kind: CommandKind::Plugin { shortcut }, path: None });
+            }
+        }
+        commands
+    }
+
+    /// The commands less those of the built-ins that yield.
+    pub(super) fn commands_that_win(&self) -> Vec<Command> {
         let loaded = &self.loaded;
         let command =
             |name: &str, text: &str, kind, path| Command { name: name.into(), description: text.into(), kind, path };

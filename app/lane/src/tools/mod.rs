@@ -36,6 +36,8 @@ const UNEXPLAINED_WAIT: Duration = Duration::from_secs(2);
 struct Adjustments {
     added_tools: Vec<(String, ToolDefinition)>,
     hidden_tools: BTreeSet<(String, String)>,
+    /// The tools that the user has switched in this session, as `+NAME` or `-NAME`.
+    switched: Vec<String>,
     /// The deferred tools that the model is told of.
     loaded_tools: IndexSet<String>,
     /// The spare tools that are on.
@@ -80,8 +82,9 @@ impl Tools {
     ) -> Self {
         let (parent, role) = parent.unzip();
         let added_tools = parent.map(|parent| parent.adjustments().added_tools.clone()).unwrap_or_default();
-        let toolset = Toolset::new(&host, &environment, &options, &added_tools, role.as_ref());
-        let adjustments = Mutex::new(Adjustments { added_tools, ..Adjustments::default() });
+        let switched = parent.map(|parent| parent.adjustments().switched.clone()).unwrap_or_default();
+        let toolset = Toolset::new(&host, &environment, &options, &added_tools, &switched, role.as_ref());
+        let adjustments = Mutex::new(Adjustments { added_tools, switched, ..Adjustments::default() });
         Self { host, agent, options, environment, role, current: RwLock::new(toolset.into()), adjustments }
     }
 
@@ -98,7 +101,8 @@ impl Tools {
     pub(crate) fn rebuild(&self, on_reload: impl FnOnce()) {
         let mut adjustments = self.adjustments();
         let (added, role) = (&adjustments.added_tools, self.role.as_ref());
-        let toolset = Arc::new(Toolset::new(&self.host, &self.environment, &self.options, added, role));
+        let toolset =
+            Arc::new(Toolset::new(&self.host, &self.environment, &self.options, added, &adjustments.switched, role));
         adjustments.hidden_tools.retain(|(plugin, _)| toolset.loaded.plugins.named(plugin).is_some());
         let before = std::mem::replace(&mut *self.current.write().unwrap(), toolset.clone());
         let is_new = |problem: &&String| !before.problems.contains(problem) && !before.warnings.contains(problem);
@@ -210,6 +214,31 @@ impl Tools {
         self.apply(adjustments);
     }
 
+    /// Every tool that the user can switch, with a phrase on it and whether it is on.
+    pub fn switchable(&self) -> Vec<(String, String, bool)> {
+        let (adjustments, toolset) = (self.adjustments(), self.current());
+        let offered =
+            toolset.offers.groups.iter().flat_map(|group| &group.tools).map(|it| it.tool.clone() as Arc<dyn Tool>);
+        let on: BTreeSet<_> =
+            adjustments.tools_of(&toolset).map(|it| &it.definition().name).chain(toolset.offers.tools.keys()).collect();
+        let mut seen = BTreeSet::new();
+        let tools =
+            toolset.all_tools.iter().cloned().chain(offered).filter(|it| seen.insert(it.definition().name.clone()));
+        let described = |tool: Arc<dyn Tool>| {
+            let ToolDefinition { name, description, .. } = tool.definition();
+            (name.clone(), pinion_types::one_line(tool.summary().unwrap_or(description), 100), on.contains(name))
+        };
+        tools.map(described).collect()
+    }
+
+    /// Notes the user's choice. The next rebuild applies it.
+    pub(crate) fn switch(&self, name: &str, is_on: bool) {
+        let mut adjustments = self.adjustments();
+        adjustments.enabled_spares.remove(name);
+        adjustments.switched.retain(|item| item[1..] != *name);
+        adjustments.switched.push(format!("{}{name}", if is_on { '+' } else { '-' }));
+    }
+
     /// Starts the services that are not running, and stops those that are no longer loaded.
     pub fn keep_services(&self) {
         let toolset = self.current();
@@ -267,6 +296,9 @@ impl Tools {
         if owner.is_some_and(|owner| owner.manifest().service) && kind().is_none() {
             self.host.services.ready(SERVICE_TIMEOUT).await;
             _ = tokio::time::timeout(SERVICE_TIMEOUT, self.host.services.settled(None)).await;
+        }
+        if self.current().commands_that_win().iter().all(|command| command.name != name) {
+            return plugins.yielding().find(|it| it.manifest().commands.iter().any(|it| it.name == name)).cloned();
         }
         let groups = &self.current().offers.groups;
         let group = groups.iter().find(|group| group.commands.iter().any(|command| command.name == name))?;

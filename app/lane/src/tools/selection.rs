@@ -6,7 +6,7 @@ use crate::options::LaneOptions;
 
 const DEFAULT_BUILTINS: [&str; 4] = ["read", "bash", "edit", "write"];
 /// The terminal adds these to the defaults.
-const TERMINAL_BUILTINS: [&str; 1] = ["job"];
+const TERMINAL_BUILTINS: [&str; 4] = ["job", "fetch", "todo", "ask"];
 
 pub(crate) struct Selection<'a> {
     available: &'a [&'a str],

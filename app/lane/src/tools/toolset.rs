@@ -6,7 +6,7 @@ use pinion_agent::Tool;
 use pinion_agent::compaction::Compactor;
 use pinion_loader::{Loaded, PluginHost};
 use pinion_plugins::Plugins;
-use pinion_runtime::{Environment, Group, Plugin, PluginCompactor, Right};
+use pinion_runtime::{Environment, FlagEntry, Group, Plugin, PluginCompactor, Right};
 use pinion_types::ToolDefinition;
 
 use super::offers::Offers;
@@ -14,6 +14,8 @@ use super::selection::Selection;
 use crate::options::LaneOptions;
 
 const DEFAULT_STRATEGY: &str = "summary";
+/// These settings say how any command runs, and so turn no plugin on.
+const SHELL_SETTINGS: [&str; 2] = ["shellPath", "shellCommandPrefix"];
 
 /// The tools and the instructions that a subagent is given.
 pub(crate) struct Role {
@@ -59,6 +61,7 @@ impl Toolset {
         base: &Environment,
         options: &LaneOptions,
         added: &[(String, ToolDefinition)],
+        switched: &[String],
         role: Option<&Role>,
     ) -> Self {
         let (loaded, mut groups) = (host.loaded(), host.services.groups());
@@ -70,6 +73,9 @@ impl Toolset {
         });
         let mut all_tools = plugins.tools(&environment, &options.native_tools);
         let is_native = |name: &str| options.native_tools.iter().any(|tool| tool.definition().name == name);
+        let is_builtin = |plugin: &String| plugins.added.iter().all(|it| it.name() != plugin);
+        let required: Vec<_> =
+            added.iter().filter(|it| is_builtin(&it.0)).map(|it| format!("+{}", it.1.name)).collect();
         let added = added.iter().filter(|(_, tool)| !plugins.is_tool_name_taken(&tool.name) && !is_native(&tool.name));
         all_tools.extend(added.filter_map(|(plugin, definition)| {
             Some(Arc::new(plugins.named(plugin)?.added_tool(&environment, definition.clone())) as Arc<dyn Tool>)
@@ -78,10 +84,13 @@ impl Toolset {
         // A new version starts before it takes the old one's place.
         groups.retain(|group| group.plugin.script().is_none() || plugins.has_script(&group.plugin));
         groups.sort_by_key(|group| plugins.all().position(|it| it.manifest().name == group.plugin.manifest().name));
+        let yielding = drop_unfit_tools(&mut all_tools, &groups, plugins, environment.ui.is_some());
         let (replaced, mut warnings) = add_script_tools(&mut all_tools, &groups, plugins);
 
         let names: Vec<_> = all_tools.iter().map(|tool| tool.definition().name.as_str()).collect();
-        let offers = Offers::new(groups, options, role.map(|role| &*role.tools), |name| names.contains(&name));
+        let mut offers = Offers::new(groups, options, role.map(|role| &*role.tools), |name| names.contains(&name));
+        let is_off = |name: &String| switched.iter().any(|item| item.strip_prefix('-') == Some(name));
+        offers.tools.retain(|name, _| !is_off(name));
         // If the tool that a group names is disabled, any other that finds tools has to do.
         let serves =
             |name: &str, needed: &str| needed == name || plugins.is_on_demand(name) && !names.contains(&needed);
@@ -90,6 +99,7 @@ impl Toolset {
         let replaces_opt_in =
             |name: &str| replaced.iter().any(|it| it.original.definition().name == name && is_opt_in(&*it.original));
         let is_added = |name: &&str| match plugins.is_on_demand(name) {
+            _ if yielding.iter().any(|it| it == name) => false,
             _ if replaces_opt_in(name) => true,
             true => is_needed(name),
             false => plugins.builtin_tools().all(|tool| tool.definition.name != *name) || is_native(name),
@@ -102,12 +112,20 @@ impl Toolset {
         lists.for_each(|list| selection.apply(list, &from_plugins));
         options.tools.iter().for_each(|list| selection.apply(list, &[]));
         selection.exclude(&options.exclude_tools);
+        // These names are not the user's to get wrong, and a tool that was switched may be gone after a reload.
+        let unknown = selection.unknown.len();
+        [&required, switched].into_iter().filter(|list| !list.is_empty()).for_each(|list| selection.apply(list, &[]));
+        selection.unknown.truncate(unknown);
         selection.chosen.retain(|name| role.is_none_or(|role| role.tools.iter().any(|given| given == name)));
         let chosen = selection.chosen.iter().filter_map(|name| names.iter().position(|known| known == name));
         let is_default =
             options.tools.is_none() && options.exclude_tools.is_empty() && settings.default_tools.is_none();
         let is_spare = |tool: &&Arc<dyn Tool>| {
-            !selection.chosen.contains(&&*tool.definition().name) && !tool.can_write() && !is_opt_in(&***tool)
+            let name = &tool.definition().name;
+            !selection.chosen.contains(&&**name)
+                && !yielding.contains(name)
+                && !tool.can_write()
+                && !is_opt_in(&***tool)
         };
         let spare_tools = all_tools.iter().filter(|_| is_default && role.is_none()).filter(is_spare).cloned().collect();
         let direct = offers.tools.values().filter(|offer| !offer.is_deferred).map(|offer| offer.tool());
@@ -124,6 +142,10 @@ impl Toolset {
             )
         };
         warnings.extend(offers.groups.iter().filter(is_unreachable).map(unreachable));
+        // A tool that needs a user is known, even if nobody is there.
+        selection
+            .unknown
+            .retain(|name| plugins.all().flat_map(|it| &it.manifest().tools).all(|it| it.definition.name != *name));
         // A service's tools come later, and have its name in theirs.
         let components = || plugins.all().filter(|plugin| plugin.script().is_none()).map(|plugin| plugin.manifest());
         let services = || components().filter(|manifest| manifest.service && manifest.runs.is_empty());
@@ -157,30 +179,64 @@ impl Toolset {
         }
     }
 
-    pub(crate) fn has_hooks(&self) -> bool {
-        self.loaded.plugins.with_hooks().iter().any(|plugin| self.is_wanted(plugin))
-            || self.offers.groups.iter().any(|group| !group.hears.is_empty())
-    }
-
-    /// A plugin that is on demand costs nothing until the user sets one of its flags or settings.
+    /// A plugin that is on demand costs nothing until the user turns on one of its flags, settings or tools.
     fn is_wanted(&self, plugin: &Plugin) -> bool {
         let (manifest, Environment { settings, flags, .. }) = (plugin.manifest(), &*self.environment);
         let is_set = |key: &String| !key.split('.').fold(&**settings, |value, name| &value[name]).is_null();
+        let is_given =
+            |flag: &FlagEntry| flags.lock().unwrap().contains_key(&flag.name) && !self.yields_flag(plugin, flag);
         !manifest.on_demand
             || !settings["plugins"][&manifest.name].is_null()
-            || manifest.settings.iter().any(is_set)
-            || manifest.flags.iter().any(|flag| flags.lock().unwrap().contains_key(&flag.name))
+            || manifest.settings.iter().filter(|key| !SHELL_SETTINGS.contains(&key.as_str())).any(is_set)
+            || manifest.flags.iter().any(is_given)
+            || self.chosen_tools.iter().any(|tool| tool.plugin() == Some(&manifest.name))
+    }
+
+    fn yields_flag(&self, plugin: &Plugin, flag: &FlagEntry) -> bool {
+        let plugins = &self.loaded.plugins;
+        let of_scripts = self.offers.groups.iter().flat_map(|group| &group.additions.flags);
+        let mut others = plugins.added.iter().flat_map(|added| &added.plugin.manifest().flags).chain(of_scripts);
+        plugins.is_yielding(plugin) && others.any(|other| other.name == flag.name)
     }
 
     /// The plugins that listen to `event`, in load order.
     pub(crate) fn listening_to<'a>(&'a self, event: &'a str) -> impl Iterator<Item = &'a Arc<Plugin>> {
         let groups = self.offers.groups.iter().filter(move |group| group.hears.iter().any(|heard| heard == event));
+        // This is asked for each piece of a streaming reply.
+        let is_heard = self.loaded.plugins.has_hook(event) || groups.clone().next().is_some();
         let hears = move |plugin: &&Arc<Plugin>| {
             plugin.subscribes_to(event) && self.is_wanted(plugin)
                 || groups.clone().any(|it| Arc::ptr_eq(&it.plugin, plugin))
         };
-        self.has_hooks().then(|| self.loaded.plugins.all().filter(hears)).into_iter().flatten()
+        is_heard.then(|| self.loaded.plugins.all().filter(hears)).into_iter().flatten()
     }
+}
+
+/// Drops the tools of built-ins that yield where another has the name, and those that need a user if there is none.
+/// Returns the names of the other yielding tools, which are off by default.
+fn drop_unfit_tools(
+    tools: &mut Vec<Arc<dyn Tool>>,
+    groups: &[Arc<Group>],
+    plugins: &Plugins,
+    has_user: bool,
+) -> Vec<String> {
+    let mut yielding = Vec::new();
+    for plugin in plugins.all() {
+        for entry in plugin.manifest().tools.iter().filter(|entry| entry.needs_user || plugin.manifest().yields) {
+            let (name, yields) = (&entry.definition.name, plugins.is_yielding(plugin));
+            let is_own = |tool: &Arc<dyn Tool>| {
+                tool.definition().name == *name && tool.plugin() == Some(&plugin.manifest().name)
+            };
+            let others = tools.iter().filter(|tool| !is_own(tool)).map(|tool| tool.definition());
+            let mut others = others.chain(groups.iter().flat_map(|it| &it.tools).map(|it| it.tool.definition()));
+            if entry.needs_user && !has_user || yields && others.any(|other| other.name == *name) {
+                tools.retain(|tool| !is_own(tool));
+            } else if yields {
+                yielding.push(name.clone());
+            }
+        }
+    }
+    yielding
 }
 
 /// Sets the scripts' tools among the others. Returns what they replace, and a sentence for each that is left out.

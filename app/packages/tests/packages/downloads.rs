@@ -46,7 +46,7 @@ fn a_bad_download_is_refused_by_name() {
         ("loop", "too many redirects"),
         ("large", "64 MiB"),
         ("endless", "64 MiB"),
-        ("cut", "network"),
+        ("cut", "connection"),
         ("gone", "404"),
     ];
     for (name, words) in cases {

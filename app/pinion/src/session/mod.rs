@@ -21,7 +21,7 @@ use pinion_models::ModelPreferences;
 use pinion_runtime::Environment;
 use pinion_session::Header;
 use pinion_store::Log;
-use pinion_types::{BashExecution, Message, Model, Prices, ThinkingLevel};
+use pinion_types::{BashExecution, Limit, Message, Model, Prices, ThinkingLevel};
 
 use crate::opening::Opened;
 use crate::options::{Engine, Options};
@@ -142,7 +142,7 @@ impl AgentSession {
     /// and plugin flags.
     pub fn options(&self) -> Options {
         let options = &self.origin.options;
-        let sandbox = self.policy().changed_mode().or(options.sandbox);
+        let sandbox = self.lane.plugin_state.users_sandbox_mode().or(self.policy().changed_mode()).or(options.sandbox);
         let plugin_flags = self.environment().flags.lock().unwrap().clone();
         Options { workspace: self.workspace(), sandbox, plugin_flags, ..options.clone() }
     }
@@ -204,6 +204,34 @@ impl AgentSession {
     pub fn set_thinking_level(&self, level: ThinkingLevel) -> Result<()> {
         let model = self.agent().setup().model.clone();
         self.lane.models.select(model.clone(), self.lane.models.thinking(&model, level))
+    }
+
+    /// A sentence on why the last run has stopped at `limit`.
+    pub fn explain(&self, limit: Limit) -> String {
+        self.lane.explain(limit)
+    }
+
+    /// What a plugin has set in place of the last reply, such as the JSON value of `--output-schema`.
+    pub fn result(&self) -> Option<String> {
+        self.lane.plugin_state.result.lock().unwrap().clone()
+    }
+
+    /// Sets or clears a plugin's flag, and returns its previous value.
+    pub fn set_plugin_flag(&self, name: &str, value: Option<String>) -> Option<String> {
+        let mut flags = self.environment().flags.lock().unwrap();
+        let previous = flags.remove(name);
+        flags.extend(value.map(|value| (name.into(), value)));
+        previous
+    }
+
+    /// Every tool's name, with a phrase on it and whether it is on.
+    pub fn tools(&self) -> Vec<(String, String, bool)> {
+        self.lane.tools.switchable()
+    }
+
+    /// Turns a tool on or off for this session, from the next request on.
+    pub fn switch_tool(&self, name: &str, is_on: bool) -> Result<()> {
+        self.lane.switch_tool(name, is_on)
     }
 
     /// The settings that were changed for this session.

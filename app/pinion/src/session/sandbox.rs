@@ -20,6 +20,7 @@ impl AgentSession {
     /// Sets the mode, here and in the sessions that follow this one. Commands that would keep more rights than the new
     /// mode gives are killed. Returns how many that were.
     pub fn set_sandbox_mode(&self, mode: SandboxMode) -> usize {
+        self.lane.plugin_state.release_sandbox();
         if !self.sandbox_mode().is_within(mode) {
             self.lane.host.endpoints.limit_programs(mode);
         }

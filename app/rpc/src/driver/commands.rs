@@ -9,7 +9,7 @@ use pinion::{AgentSession, BranchSummary, Error, ExternalStatus, Overrides, Resu
 use serde_json::Value;
 
 use super::{Driver, entries, jobs, listings, models, prompting, rewind, state};
-use crate::answer::Answer;
+use crate::answer::{Answer, ToolInfo};
 use crate::{Command, DialogAnswer, HistoryChange, Queue};
 
 impl Driver {
@@ -124,6 +124,12 @@ impl Driver {
                 let (messages, earlier) = session.compacted_messages(entry_id.as_deref())?;
                 Answer::GetCompactedMessages { messages, earlier }
             }
+            Command::GetTools => {
+                let tools =
+                    session.tools().into_iter().map(|(name, summary, enabled)| ToolInfo { name, summary, enabled });
+                Answer::GetTools { tools: tools.collect() }
+            }
+            Command::SetTool { name, enabled } => session.switch_tool(&name, enabled).map(|()| Answer::SetTool)?,
             Command::GetJobs => Answer::GetJobs { jobs: jobs::list(session) },
             Command::GetJobOutput { job_id } => Answer::GetJobOutput { output: jobs::output(session, job_id)? },
             Command::StopJob { job_id } => jobs::stop(session, job_id).await.map(|()| Answer::StopJob)?,

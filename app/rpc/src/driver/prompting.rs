@@ -43,6 +43,17 @@ pub(super) fn clear_queue(session: &AgentSession) -> Result<Answer> {
     Ok(Answer::ClearQueue { steering, follow_up })
 }
 
+/// The plugins' flags that a prompt sets for its own run.
+fn run_flags(typed: &Typed) -> Vec<(&'static str, String)> {
+    let flags = [("until", typed.until.clone()), ("output-schema", typed.output_schema.as_ref().map(Value::to_string))];
+    flags.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+fn refuse_flags(flags: &[(&str, String)]) -> Result<()> {
+    let problem = "until and outputSchema need a prompt that starts a run. Wait for agent_settled first.";
+    if flags.is_empty() { Ok(()) } else { Err(Error::Invalid(problem.into())) }
+}
+
 impl Driver {
     async fn interpret(&self, session: &AgentSession, typed: Typed, is_command: bool) -> Result<Interpreted> {
         let interpreting = async {
@@ -80,6 +91,7 @@ impl Driver {
     pub async fn prompt(&self, id: &Option<Value>, typed: Typed, queue: Option<Queue>) -> Result<Option<Answer>> {
         let (turn, key) = (self.turns.read().await, typed.key.clone());
         let is_command = is_plugins_command(&self.session(), &typed.message);
+        let flags = run_flags(&typed);
         // A command can change the session, which would wait for its turn to end.
         let kept = Some(turn).filter(|_| !is_command);
         let message = match self.interpret(&self.session(), typed, is_command).await? {
@@ -92,6 +104,7 @@ impl Driver {
         };
         let session = self.session();
         if let Some(queue) = queue.filter(|_| session.agent().is_busy()) {
+            refuse_flags(&flags)?;
             self.needs_run.set(true);
             return Ok(Some(Answer::Prompt { disposition: enqueue(&session, message, queue)? }));
         }
@@ -100,8 +113,14 @@ impl Driver {
             other => other,
         })?;
         self.seen_keys.add(&key);
-        let (saved, mut running) =
-            (self.flags.prompt_saved.notified(), pin!(self.track_run(async { running.await.map(Some) })));
+        let running = async {
+            let before: Vec<_> =
+                flags.into_iter().map(|(name, it)| (name, session.set_plugin_flag(name, Some(it)))).collect();
+            let outcome = running.await;
+            before.into_iter().for_each(|(name, value)| _ = session.set_plugin_flag(name, value));
+            outcome.map(Some)
+        };
+        let (saved, mut running) = (self.flags.prompt_saved.notified(), pin!(self.track_run(running)));
         let has_ended = key.is_some()
             && tokio::select! {
                 biased;
@@ -119,6 +138,7 @@ impl Driver {
         if is_plugins_command(session, &typed.message) {
             return Err(Error::Invalid("A plugin's command cannot be queued. Send it as a prompt.".into()));
         }
+        refuse_flags(&run_flags(&typed))?;
         match self.interpret(session, typed, false).await? {
             Interpreted::Message(message) => enqueue(session, message, queue),
             Interpreted::Nothing(disposition) => Ok(disposition),
@@ -198,7 +218,7 @@ impl Driver {
     fn why_cut_short(&self, outcome: &Outcome) -> CutShort {
         match outcome.limit {
             _ if outcome.aborted => CutShort::Aborted,
-            Some(limit) => CutShort::Limit { explanation: self.session().options().budget.explain(limit) },
+            Some(limit) => CutShort::Limit { explanation: self.session().explain(limit) },
             None => CutShort::Failed,
         }
     }

@@ -65,9 +65,12 @@ pub(super) fn stats(session: &AgentSession) -> Result<Stats> {
 
 /// Returns the last reply's text. A reply that ended as it should counts even if it says nothing.
 pub(super) fn last_text(session: &AgentSession) -> Option<String> {
-    let last = session.messages().iter().rev().find_map(|message| {
-        let Message::Assistant(reply) = &**message else { return None };
-        Some(reply.text().trim().to_owned()).filter(|text| !text.is_empty() || reply.stop_reason == StopReason::Stop)
+    let last = session.result().or_else(|| {
+        session.messages().iter().rev().find_map(|message| {
+            let Message::Assistant(reply) = &**message else { return None };
+            Some(reply.text().trim().to_owned())
+                .filter(|text| !text.is_empty() || reply.stop_reason == StopReason::Stop)
+        })
     });
     last.filter(|text| !text.is_empty())
 }

@@ -1,9 +1,10 @@
 //! How others get a say in the loop.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use pinion_types::{Content, Limit, Message, Model, ToolCall, ToolOutput};
+use pinion_types::{AssistantMessage, Content, Limit, Message, Model, ToolCall, ToolOutput};
 use serde_json::Value;
 
 use super::Setup;
@@ -29,6 +30,16 @@ pub trait Hook: Send + Sync {
 
     /// May end the run between two turns, in a way that it can be resumed from.
     fn limit(&self) -> Option<Limit> {
+        None
+    }
+
+    /// Sees each turn that has succeeded, and may end the run or queue a message. With `is_last`, the model is done.
+    async fn after_turn(&self, _reply: &AssistantMessage, _results: &[Arc<Message>], _is_last: bool) -> Option<Limit> {
+        None
+    }
+
+    /// A request has failed for good. A hook that returns a delay has it sent again after that.
+    async fn retry_delay(&self, _failure: &Failure) -> Option<Duration> {
         None
     }
 

@@ -40,9 +40,9 @@ pub enum HookAnswer {
 }
 
 impl Plugin {
-    /// Whether the plugin is to get the event with this name.
+    /// Whether the plugin is to get the event with this name, for any tool.
     pub fn subscribes_to(&self, event: &str) -> bool {
-        self.manifest().hooks.iter().any(|listed| listed == event) && self.may(Right::Hooks, "")
+        self.manifest().hooks.iter().any(|listed| listed.split(':').next() == Some(event)) && self.may(Right::Hooks, "")
     }
 
     /// An error is a sentence that names the plugin.
@@ -51,7 +51,9 @@ impl Plugin {
         environment: &Arc<Environment>,
         event: HookEvent<'_>,
     ) -> Result<HookAnswer, String> {
-        let (caller, name) = (Caller { is_hook: true, ..Caller::new(self, environment) }, &self.manifest().name);
+        // A run's check can take any time, and the user can stop it.
+        let is_hook = !matches!(event, HookEvent::Named("before_stop", _));
+        let (caller, name) = (Caller { is_hook, ..Caller::new(self, environment) }, &self.manifest().name);
         let answer = if self.manifest().service {
             ask_service(&caller, event).await
         } else {

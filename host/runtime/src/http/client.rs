@@ -4,6 +4,8 @@ use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use pinion_sandbox::extension::{is_local_address, is_local_host};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Url, redirect};
 
 use crate::bindings::error;
@@ -17,11 +19,33 @@ const REMEDIES: [(&str, &str); 2] = [
 
 type LazyClient = OnceLock<Result<Client, String>>;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Loopback,
+    Any,
+    /// Anyone can point a name at this machine, so such an address is not taken.
+    Elsewhere,
+}
+
+struct NoLocalAddresses;
+
+impl Resolve for NoLocalAddresses {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str().to_owned(), 0)).await?;
+            let allowed: Vec<_> =
+                found.filter(|it| is_local_host(name.as_str()) || !is_local_address(it.ip())).collect();
+            allowed.first().ok_or("it resolves to this machine, so `sandbox.network` must list it explicitly")?;
+            Ok(Box::new(allowed.into_iter()) as Addrs)
+        })
+    }
+}
+
 /// Sends a session's requests. Making one costs nothing.
 pub struct HttpClient {
     idle_timeout: Option<Duration>,
-    /// The clients, indexed by whether they use TLS and whether they stay on this machine.
-    clients: Arc<[[LazyClient; 2]; 2]>,
+    /// The clients, indexed by whether they use TLS and by their [`Reach`].
+    clients: Arc<[[LazyClient; 3]; 2]>,
 }
 
 impl HttpClient {
@@ -35,8 +59,9 @@ impl HttpClient {
         Self { idle_timeout, clients: self.clients.clone() }
     }
 
-    pub(crate) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Error> {
-        let client = self.client(request.url()).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?;
+    pub(crate) async fn send(&self, request: reqwest::Request, may_be_local: bool) -> Result<reqwest::Response, Error> {
+        let client =
+            self.client(request.url(), may_be_local).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?;
         self.idle_timeout_for(request.url()).limit("The request to", client.execute(request)).await
     }
 
@@ -51,7 +76,7 @@ impl HttpClient {
         let origin = request.url().origin().ascii_serialization();
         let failed = |cause| format!("the request to {origin} failed: {}", root(&cause));
         let whole = async {
-            let mut response = self.client(request.url())?.execute(request).await.map_err(failed)?;
+            let mut response = self.client(request.url(), true)?.execute(request).await.map_err(failed)?;
             let mut whole = http::Response::new(Vec::new());
             (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
             while let Some(chunk) = response.chunk().await.map_err(failed)? {
@@ -65,9 +90,10 @@ impl HttpClient {
         tokio::time::timeout(timeout, whole).await.map_err(|_| format!("{origin} timed out after {timeout:?}"))?
     }
 
-    fn client(&self, url: &Url) -> Result<&Client, String> {
-        let (tls, local) = (url.scheme() == "https", is_loopback(url));
-        let client = self.clients[usize::from(tls)][usize::from(local)].get_or_init(|| build(tls, local));
+    fn client(&self, url: &Url, may_be_local: bool) -> Result<&Client, String> {
+        let far = if may_be_local { Reach::Any } else { Reach::Elsewhere };
+        let (tls, reach) = (url.scheme() == "https", if is_loopback(url) { Reach::Loopback } else { far });
+        let client = self.clients[usize::from(tls)][reach as usize].get_or_init(|| build(tls, reach));
         client.as_ref().map_err(Clone::clone)
     }
 
@@ -98,17 +124,20 @@ impl IdleTimeout {
     }
 }
 
-fn build(tls: bool, local: bool) -> Result<Client, String> {
+fn build(tls: bool, reach: Reach) -> Result<Client, String> {
     // This fails only if the embedding program has chosen a provider, which then serves.
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller to build than aws-lc")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder().user_agent(concat!("pinion/", env!("CARGO_PKG_VERSION")));
     builder = builder.redirect(redirect::Policy::none());
-    if local {
+    if reach == Reach::Elsewhere {
+        builder = builder.dns_resolver(NoLocalAddresses);
+    }
+    if reach == Reach::Loopback {
         // A proxy cannot reach this machine's loopback.
         builder = builder.no_proxy();
     }
-    if local && !tls {
+    if reach == Reach::Loopback && !tls {
         // Loading the system's certificates takes longer than the rest of start-up.
         builder = builder.tls_certs_only([]);
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use pinion_sandbox::extension::Endpoint;
 use pinion_sandbox::{Denial, HostPattern, Lease, Mode, Network, Permission, SandboxRequest};
 use wasmtime::component::Accessor;
 
@@ -84,6 +85,22 @@ pub(super) async fn open<T>(store: &Accessor<T, Host>, opening: Opening) -> Resu
         }
         _ => Ok(()),
     }
+}
+
+/// Asks for a URL's host unless commands may reach it. Returns whether its name may lead to this machine.
+pub(super) async fn open_url<T>(store: &Accessor<T, Host>, url: &url::Url) -> Result<bool, Error> {
+    let (caller, host) = (caller(store), url.host_str().unwrap_or_default());
+    let (policy, network) = (&caller.environment.policy, caller.environment.policy.network());
+    let endpoint = Endpoint::of(url).ok_or_else(|| invalid(format!("{host:?} is not a valid host.")))?;
+    if !policy.reaches(&endpoint) {
+        if !policy.can_ask() || !network.is_within_limit(&endpoint) {
+            let remedy = "To allow it, the user can add it to `sandbox.network` in settings.json.";
+            return Err(caller.refuse(format!("The sandbox does not allow {endpoint}. {remedy}")));
+        }
+        caller.require(Right::Http, "*", "ask for a host")?;
+        ask_for_call(store, Permission::Host { host: endpoint.to_string() }).await?;
+    }
+    caller.require_origin(url).map(|()| network == Network::On || network.names(host))
 }
 
 pub(super) async fn run_unconfined<T>(store: &Accessor<T, Host>, command: Command) -> Answer<Process> {

@@ -8,11 +8,11 @@ use reqwest::{Method, StatusCode, Url};
 use wasmtime::component::{Accessor, Resource};
 
 use super::{Answer, Host, caller, hold, in_own_task, invalid, nesting, shared, wait};
-use crate::bindings::additions::redirects;
+use crate::bindings::additions::{browsing, redirects};
 use crate::bindings::wit::http::{self, Request, Response};
 use crate::bindings::wit::types::Error;
 use crate::http::{Body, Endpoint};
-use crate::instance::{Caller, Instance};
+use crate::instance::Instance;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_ERROR_BODY_BYTES: usize = 1 << 20;
@@ -26,6 +26,8 @@ pub(super) enum Route<'a> {
     Granted,
     /// A redirect goes back to the plugin.
     GrantedOnce,
+    /// The sandbox's rules for commands hold too.
+    ForAgent,
 }
 
 handle!(http::Endpoint => Arc<Endpoint>);
@@ -44,6 +46,14 @@ impl redirects::Host for Instance {}
 impl<T> redirects::HostWithStore<T> for Host {
     async fn send_once(store: &Accessor<T, Self>, request: Request) -> Answer<Response> {
         respond(store, request, Route::GrantedOnce).await
+    }
+}
+
+impl browsing::Host for Instance {}
+
+impl<T> browsing::HostWithStore<T> for Host {
+    async fn send_for_agent(store: &Accessor<T, Self>, request: Request) -> Answer<Response> {
+        respond(store, request, Route::ForAgent).await
     }
 }
 
@@ -88,7 +98,7 @@ pub(super) async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, 
         .await?;
     }
     let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&request.body)).unwrap_or_default();
-    let response = send(&caller, request, route).await?;
+    let response = send(store, request, route).await?;
     let redact = |bytes: &[u8]| {
         let text = String::from_utf8_lossy(bytes).into_owned();
         endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
@@ -118,17 +128,19 @@ pub(super) async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, 
     Ok(Response { status: status.as_u16(), headers, body: hold(store, body)? })
 }
 
-async fn send(caller: &Caller, request: Request, route: Route<'_>) -> Result<reqwest::Response, Error> {
-    let mut request = parse(request)?;
+async fn send<T>(store: &Accessor<T, Host>, request: Request, route: Route<'_>) -> Result<reqwest::Response, Error> {
+    let (caller, mut request) = (caller(store), parse(request)?);
     for _ in 0..=MAX_REDIRECTS {
         let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
+        let mut may_be_local = true;
         match route {
+            Route::ForAgent => may_be_local = super::escalation::open_url(store, outgoing.url()).await?,
             Route::To(endpoint) => {
                 endpoint.authorize(&mut outgoing).await.map_err(|reason| caller.refuse(reason))?;
             }
             _ => caller.require_origin(outgoing.url())?,
         }
-        let response = caller.environment.http.send(outgoing).await?;
+        let response = caller.environment.http.send(outgoing, may_be_local).await?;
         let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
         let target = location.filter(|_| response.status().is_redirection() && !matches!(route, Route::GrantedOnce));
         let Some(target) = target.and_then(|target| request.url().join(target).ok()) else { return Ok(response) };

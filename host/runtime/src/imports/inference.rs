@@ -82,7 +82,7 @@ impl<T> inference::HostWithStore<T> for Host {
         let named: Vec<_> = request.headers.extract_if(.., is_for_key).map(|(name, _)| name.to_lowercase()).collect();
         let header = named.into_iter().find(|name| name != KEY_HEADERS[0]);
         let (scheme, session) = (header.map_or(AuthScheme::Bearer, AuthScheme::Header), caller.session()?);
-        let endpoint = wait(store, session.keyed_endpoint(caller.plugin.name(), &provider, &scheme, &request.body));
+        let endpoint = wait(store, session.keyed_endpoint(caller.plugin.name(), &provider, &scheme, &mut request));
         let endpoint = endpoint.await?;
         drop(session);
         http::respond(store, request, http::Route::To(&endpoint)).await

@@ -20,6 +20,7 @@ macro_rules! destructor {
 
 mod basics;
 mod content;
+mod control;
 mod editor;
 mod endpoints;
 mod escalation;

@@ -90,8 +90,12 @@ fn publish(caller: &Caller, group: offers::Group) -> Result<Vec<String>, Error> 
 
     instructions.truncate(instructions.floor_char_boundary(MAX_INSTRUCTION_BYTES));
     let (plugin, description) = (caller.plugin.clone(), label(&description));
-    let entry =
-        |it: OfferedCommand| CommandEntry { description: label(&it.description), name: it.name, shortcut: it.shortcut };
+    let entry = |it: OfferedCommand| CommandEntry {
+        description: label(&it.description),
+        name: it.name,
+        shortcut: it.shortcut,
+        subcommand: false,
+    };
     let commands = commands.into_iter().map(entry).collect();
     let group = Group { plugin, name, description, instructions, tools, commands, needs, hears, additions, is_loading };
     inbox.change(|status| match status.groups.iter_mut().find(|old| old.name == group.name) {

@@ -60,6 +60,8 @@ impl Failure {
     pub fn from_response(status: u16, headers: &[(String, String)], body: &str, now_ms: fn() -> u64) -> Self {
         let (reason, stated_wait) = (reason::of_body(body), wait::in_body(body));
         let retry_after_ms = wait::in_headers(headers, now_ms).or(stated_wait);
+        let retry_after_ms =
+            retry_after_ms.or_else(|| wait::until_reset(headers, body, now_ms).filter(|_| status == 429));
         let kind = match (kind::classify(Some(status), &reason, body, stated_wait), header(headers, "x-should-retry")) {
             (FailureKind::Fatal | FailureKind::Auth, Some("true")) => FailureKind::Transient,
             (FailureKind::Transient | FailureKind::RateLimit, Some("false")) => FailureKind::Fatal,

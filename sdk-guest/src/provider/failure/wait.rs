@@ -56,6 +56,14 @@ pub(super) fn in_body(body: &str) -> Option<u64> {
     in_field.or_else(in_sentence).map(|ms| ms.ceil() as u64)
 }
 
+/// Reads a point in time at which a usage limit resets, in seconds since 1970.
+pub(super) fn until_reset(headers: &[(String, String)], body: &str, now_ms: fn() -> u64) -> Option<u64> {
+    let in_body =
+        || leading_number(body.split_once("\"resets_at\"")?.1.trim_start_matches([':', ' ', '"'])).map(|it| it.0);
+    let seconds = in_body().or_else(|| number(header(headers, "anthropic-ratelimit-unified-reset")?))?;
+    (seconds >= MAX_BARE_NUMBER).then(|| ((seconds * SECOND_MS) as u64).saturating_sub(now_ms()))
+}
+
 /// The value after a field's name. Protobuf writes a duration as `1.5s`, or as `{ seconds: 1 }`.
 fn field(rest: &str, unit: f64) -> Option<f64> {
     let value = rest.strip_prefix([':', '=', '{'])?.trim_start_matches([' ', '\n', '{']);

@@ -14,6 +14,7 @@ mod resume;
 mod rewind;
 mod sandbox;
 mod sessions;
+mod tools;
 mod tree;
 
 use std::path::Path;
@@ -101,6 +102,7 @@ const BUILTINS: &[Builtin] = builtins! {
 const FALLBACKS: &[Builtin] = builtins! {
     "diff" "[all|number]" Any diff::diff, "Show the changes to files since the last prompt, or all";
     "jobs" "" Any jobs::jobs, "Show and stop background jobs";
+    "tools" "[+name|-name]" Any tools::tools, "Turn the model's tools on or off";
     "help" "" Any help::help, "List the commands";
     "init" "" Idle help::init, "Have the agent write AGENTS.md for this project";
     "clear" "" Leaving sessions::new, "Same as /new";

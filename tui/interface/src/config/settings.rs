@@ -40,6 +40,7 @@ settings! {
     EXIT_OUTPUT "fullscreenExitOutput" ["transcript", "resume-hint"], None, "What to print on exit from full screen";
     COPY_ON_SELECT "fullscreenCopyOnSelect" ON, None, "Copy on mouse selection";
     WHEEL_ROWS "fullscreenWheelScrollLines" ["auto", "1", "5"], Some((1, 100)), "Rows per mouse wheel step";
+    NOTIFY_AFTER "notifyAfterSeconds" ["30", "120", "false"], Some((0, 86_400)), "Ring and notify when a run this long ends or asks";
     SHOW_IMAGES "terminal.showImages" ON, None, "Show images if the terminal supports them";
     IMAGE_CELLS "terminal.imageWidthCells" ["60", "80", "120", "40"], Some((1, 1000)), "Maximum image width, in columns";
     IMAGES "terminal.images" ["auto", "kitty", "iterm2", "false"], None, "Terminal image protocol";

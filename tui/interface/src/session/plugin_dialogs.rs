@@ -30,6 +30,7 @@ pub fn handle_request(ui: &Ui, session: &Session, UiRequest { id, plugin, method
         (UiMethod::Visit { url }, _) if session.is_local() => pinion_console::desktop::open(&url),
         (UiMethod::Take { step }, Some(plugin)) if !session.is_served() => (session.on_step)(session, id, plugin, step),
         (method, Some(plugin)) if method.is_question() => {
+            ui.call_user("waiting for your answer");
             let (open, mut lines) = watch::channel(Vec::new());
             session.open_requests.borrow_mut().insert(id.clone(), open);
             session.spawn(async move |ui, session| {

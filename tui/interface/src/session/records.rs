@@ -33,6 +33,9 @@ impl Session {
 }
 
 fn apply_event(ui: &Ui, event: Event) {
+    if let Event::AgentSettled { aborted: false, .. } = event {
+        ui.call_user("the run has ended");
+    }
     ui.activity.progress.edit_quietly().handle(&event);
     ui.conversation.edit_quietly().transcript.handle(event);
 }

@@ -83,6 +83,10 @@ impl Progress {
         self.run = is_running.then(|| going_on.unwrap_or_else(|| self.begin(WORKING.into())));
     }
 
+    pub fn run_time(&self) -> Option<Duration> {
+        self.run.as_ref().map(|run| run.since.elapsed())
+    }
+
     pub fn set_offline(&mut self, is_offline: bool) {
         self.offline = is_offline.then(|| self.begin("Reconnecting".into()));
     }

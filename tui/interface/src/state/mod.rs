@@ -23,6 +23,7 @@ use pinion_widgets::Row;
 use tokio::time::Instant;
 
 use crate::config::Overrides;
+use crate::config::settings::NOTIFY_AFTER;
 
 pub use activity::{Activity, WORKING};
 pub use composer::{Completion, Composer, MenuKind, as_prompt};
@@ -67,6 +68,14 @@ impl Ui {
             settings,
             events,
         })
+    }
+
+    /// Rings and notifies, if the run has been long enough for the user to have turned away.
+    pub fn call_user(&self, text: &str) {
+        let (least, time) = (self.settings.config().number(NOTIFY_AFTER), self.activity.progress.get().run_time());
+        if least.zip(time).is_some_and(|(least, time)| time.as_secs() >= least as u64) {
+            _ = self.screen.terminal.borrow().ring(&format!("pinion: {text}"));
+        }
     }
 
     /// Puts text on the clipboard, both through the terminal and through the desktop.

@@ -100,7 +100,8 @@ impl Panel {
         hints.splice(..0, self.list.as_ref().and_then(|list| list.place()));
         while hints.len() > 1 && hints.join(" · ").chars().count() + 6 > width {
             // Enter and Esc can be guessed, so the dialog's own keys stay longest.
-            let is_usual = |hint: &String| [CANCEL, CONFIRM].iter().any(|key| hint.starts_with(config.keymap.label(key)));
+            let is_usual =
+                |hint: &String| [CANCEL, CONFIRM].iter().any(|key| hint.starts_with(config.keymap.label(key)));
             let has_own = hints.iter().any(|hint| !is_usual(hint) && !hint.starts_with(|c: char| c.is_ascii_digit()));
             hints.remove(hints.iter().rposition(is_usual).filter(|_| has_own).unwrap_or(hints.len() - 2));
         }

@@ -118,6 +118,11 @@ impl Terminal {
         send(&format!("\x1b]9;{}\x07", text.replace(char::is_control, " ")))
     }
 
+    /// Rings the bell, and asks for a desktop notification.
+    pub fn ring(&self, text: &str) -> io::Result<()> {
+        self.alert(text).and_then(|()| send("\x07"))
+    }
+
     /// Shows a frame. Inline, `settled` goes into the scrollback above it, and is never drawn again.
     pub fn draw(&mut self, settled: &[Row], canvas: &Canvas) -> io::Result<()> {
         let mut lines = self.lines_of(settled, canvas.area().width);
