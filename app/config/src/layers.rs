@@ -9,10 +9,12 @@ use serde_json::Value;
 
 use crate::context::Context;
 use crate::files::parse_json;
+use crate::merge::merge_settings;
 use crate::names::{KEYBINDINGS_FILE, SETTINGS_FILE};
 use crate::project::{self, project_folder, real_workspace, settings_text};
 use crate::settings::Settings;
-use crate::{edit, trust};
+use crate::trust::{self, Pins};
+use crate::{claude, edit};
 
 /// The settings of one workspace.
 pub struct Config {
@@ -24,8 +26,10 @@ pub struct Config {
     pub layers: Vec<Layer>,
     /// The project's resources that are left out for want of a decision on trust.
     pub undecided: Vec<PathBuf>,
-    /// The project's settings as the user has trusted them.
-    trusted_settings: Option<String>,
+    /// The project's `.claude` folder, if the project is trusted. It need not exist.
+    pub claude_folder: Option<PathBuf>,
+    /// The project's settings and its files for Claude Code, as the user has trusted them.
+    trusted: Pins,
     /// The project's lists of endpoints, as they stood when `--approve` first applied to them.
     pub approved_lists: Arc<Mutex<HashMap<PathBuf, String>>>,
 }
@@ -76,8 +80,14 @@ impl Config {
             sources.extend(layer.listed(&layer.settings.skills).chain(layer.listed(&layer.settings.prompts)));
             sources.extend_from_slice(&layer.shared_skills);
         }
+        sources.extend(self.claude_folder.iter().flat_map(|_| claude::sources(&self.workspace)));
         sources.extend([trust::TRUST_FILE, trust::PINS_FILE, KEYBINDINGS_FILE].map(|name| agent_dir.join(name)));
         sources
+    }
+
+    /// The path of the project's `.mcp.json`, and its text as the user has trusted it.
+    pub fn claude_servers(&self) -> Option<(&PathBuf, &String)> {
+        self.trusted.get_key_value(&self.workspace.join(claude::MCP_FILE))
     }
 
     /// Names the project's files that are left out until the user decides on trust.
@@ -101,7 +111,7 @@ impl Config {
         let mut layers = vec![Layer::new(agent_dir.clone(), settings_text(&agent_dir)?, own_skills, home.clone())?];
         if !context.settings.is_empty() {
             let mut all = layers[0].settings.all.clone();
-            merge(&mut all, context.settings.clone().into());
+            merge_settings(&mut all, context.settings.clone().into());
             let unfit = |cause| Error::Invalid(format!("In the settings passed as options, {cause}."));
             layers[0].settings = Settings { all: all.clone(), ..serde_path_to_error::deserialize(all).map_err(unfit)? };
         }
@@ -113,29 +123,27 @@ impl Config {
             None => trust::decide(&agent_dir, &workspace, &layers[0].settings)?,
             given => given,
         };
-        let (mut undecided, mut trusted_settings) = (Vec::new(), None);
+        // In the home folder, `.claude` is the user's own and no project's.
+        let has_claude_files =
+            folder.is_some() && home.as_ref().and_then(|home| home.canonicalize().ok()).as_ref() != Some(&workspace);
+        let (mut undecided, mut trusted, mut claude_folder) = (Vec::new(), Pins::new(), None);
         if decision.is_none() {
             undecided.extend(folder.iter().flat_map(|folder| project::resources(folder)).chain(shared_skills));
+            undecided.extend(claude::sources(&workspace).filter(|path| has_claude_files && path.exists()));
         } else if let (Some(true), Some(folder)) = (decision, folder) {
             if let Some(unused) = project::shadowed(&folder) {
                 let (unused, folder) = (unused.display(), folder.display());
                 context.warn(format!("{unused} is ignored because {folder} exists. Move its files there."));
             }
-            let current = settings_text(&folder)?;
-            let trusted = match context.trust_project {
-                // `--approve` was for the project's settings as they stood at the start.
-                Some(_) => earlier.and_then(|earlier| earlier.trusted_settings.clone()).unwrap_or(current.clone()),
-                None => trust::trusted_version(&agent_dir, &workspace, &current)?,
-            };
+            trusted = trusted_files(context, &workspace, &folder, has_claude_files, earlier)?;
             let file = folder.join(SETTINGS_FILE);
-            if trusted != current {
-                let remedy = if context.trust_project.is_some() { "restart pinion" } else { "run `pinion trust`" };
-                context.warn(format!(
-                    "{} has changed since you trusted it, so the change is ignored. Review it, then {remedy}.",
-                    file.display()
-                ));
+            let mut layer = Layer::new(folder, trusted[&workspace].clone(), shared_skills, home)?;
+            for file in claude::SETTINGS_FILES.map(|name| workspace.join(name)) {
+                if let Some(hooks) = trusted.get(&file) {
+                    merge_settings(&mut layer.settings.all, parse_json(&file, hooks.clone())?);
+                }
             }
-            let layer = Layer::new(folder, trusted_settings.insert(trusted).clone(), shared_skills, home)?;
+            claude_folder = has_claude_files.then(|| workspace.join(claude::FOLDER));
             if sandbox.tighten(&layer.settings.sandbox, &layer.settings.all["sandbox"]) {
                 context.warn(format!(
                     "{} loosens the sandbox, which only user settings can do. That part is ignored.",
@@ -146,25 +154,49 @@ impl Config {
             if let Some(keys) = allowed.as_object_mut() {
                 keys.retain(|key, _| key != "sandbox" && key != "defaultProjectTrust");
             }
-            merge(&mut all, allowed);
+            merge_settings(&mut all, allowed);
             layers.push(layer);
         }
         let merged =
             serde_json::from_value(all.clone()).map_err(|cause| Error::file(&agent_dir.join(SETTINGS_FILE), cause))?;
         let settings = Settings { all, sandbox, ..merged };
         let approved_lists = earlier.map(|earlier| earlier.approved_lists.clone()).unwrap_or_default();
-        Ok(Self { workspace, settings, layers, undecided, trusted_settings, approved_lists })
+        Ok(Self { workspace, settings, layers, undecided, claude_folder, trusted, approved_lists })
     }
 }
 
-/// Objects are merged key by key. Anything else replaces.
-fn merge(base: &mut Value, over: Value) {
-    match (base, over) {
-        (Value::Object(base), Value::Object(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+/// A project's settings and its files for Claude Code, as the user has trusted them. It warns of each change since.
+fn trusted_files(
+    context: &Context,
+    workspace: &Path,
+    folder: &Path,
+    has_claude_files: bool,
+    earlier: Option<&Config>,
+) -> Result<Pins> {
+    let mut current = Pins::from([(workspace.into(), settings_text(folder)?)]);
+    let mut files = vec![(workspace.to_owned(), folder.join(SETTINGS_FILE))];
+    for file in claude::pinned_files(workspace).filter(|_| has_claude_files) {
+        match claude::used_text(&file) {
+            Ok(text) => {
+                current.extend(text.map(|text| (file.clone(), text)));
+                files.push((file.clone(), file));
+            }
+            // A slip in another agent's file is no reason not to start.
+            Err(cause) => context.warn(format!("Skipped {cause}")),
         }
-        (base, over) => *base = over,
     }
+    let (trusted, remedy) = match (context.trust_project, earlier.filter(|earlier| !earlier.trusted.is_empty())) {
+        // `--approve` was for the files as they stood at the start.
+        (Some(_), earlier) => (earlier.map_or(&current, |earlier| &earlier.trusted).clone(), "restart pinion"),
+        (None, _) => (trust::trusted_versions(&context.agent_dir, workspace, &current)?, "run `pinion trust`"),
+    };
+    for (_, file) in files.iter().filter(|(key, _)| trusted.get(key) != current.get(key)) {
+        context.warn(format!(
+            "{} has changed since you trusted it, so the change is ignored. Review it, then {remedy}.",
+            file.display()
+        ));
+    }
+    Ok(trusted)
 }
 
 /// The owner of a settings file.

@@ -3,10 +3,12 @@
 //! The other crates of the product build on this one. It names the files of the agent directory, so that the sandbox
 //! can hide a file without knowing the crate that reads it.
 
+pub mod claude;
 mod context;
 pub mod edit;
 mod files;
 mod layers;
+mod merge;
 mod names;
 mod project;
 mod sandbox;

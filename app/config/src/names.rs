@@ -22,6 +22,9 @@ pub const EXTENSION_DATA_FOLDER: &str = "extension-data";
 pub const PLUGIN_STATE_FOLDER: &str = "plugin-state";
 /// The folder with a server's socket and token.
 pub const SERVER_FOLDER: &str = "server";
+/// The names of an instruction file. The first of these in each folder counts.
+pub const INSTRUCTION_FILES: [&str; 7] =
+    ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "agents.md", "CLAUDE.md", "CLAUDE.MD", "claude.md"];
 
 const MAX_ID_BYTES: usize = 128;
 

@@ -13,6 +13,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
+use crate::variables;
+
 /// These fields say what runs and where requests go, so no plugin reads or sets them.
 pub(crate) const HOST_FIELDS: [&str; 9] =
     ["command", "args", "env", "cwd", "sandbox", "url", "headers", "auth", "oauth"];
@@ -33,6 +35,20 @@ pub(crate) struct Entry {
     /// The last file that has a word on it.
     pub file: Option<PathBuf>,
     pub fields: Value,
+    pub syntax: Syntax,
+}
+
+/// The way in which an entry's values name variables.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Syntax {
+    /// `env` and `headers` can have variables and commands.
+    Own,
+    /// The entry is from `.mcp.json`, and has yet to be expanded.
+    Claude,
+    /// The values are final.
+    Expanded,
+    /// The entry could not be expanded. The text is the end of a sentence.
+    Failed(String),
 }
 
 #[derive(Default, Deserialize)]
@@ -64,8 +80,26 @@ impl Target {
 }
 
 impl Entry {
+    pub fn new(name: String, author: Author, file: Option<PathBuf>, fields: Value) -> Self {
+        Self { name, author, file, fields, syntax: Syntax::Own }
+    }
+
+    /// Puts variables into an entry of `.mcp.json`. Even its URL can have one, so this comes before any other use.
+    pub fn expanded(self, variables: impl FnOnce() -> Variables) -> Self {
+        if self.syntax != Syntax::Claude {
+            return self;
+        }
+        match variables::expand(&self.fields, &variables()) {
+            Ok(fields) => Self { fields, syntax: Syntax::Expanded, ..self },
+            Err(problem) => Self { syntax: Syntax::Failed(problem), ..self },
+        }
+    }
+
     /// Parses and checks the host's fields. An error is the end of a sentence, and quotes no value.
     pub fn target(&self) -> Result<Target, String> {
+        if let Syntax::Failed(problem) = &self.syntax {
+            return Err(problem.clone());
+        }
         let allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
         if !(1..=MAX_NAME_CHARS).contains(&self.name.len()) || !self.name.chars().all(allowed) {
             return Err(format!("its name must be 1 to {MAX_NAME_CHARS} letters, digits, `_` or `-`"));
@@ -101,6 +135,7 @@ impl Entry {
     /// A value of `env` or `headers`. `variables` are those that its author may read.
     pub async fn resolve(&self, value: &str, variables: &Variables) -> Result<String, String> {
         match (self.author, Secret::from(value.to_owned())) {
+            _ if self.syntax == Syntax::Expanded => Ok(value.into()),
             (Author::Program, _) => Ok(value.into()),
             (Author::User, secret) => secret.resolve(variables).await,
             (Author::Project, secret) if secret.is_command() => {

@@ -6,6 +6,7 @@ mod entry;
 mod list;
 mod manager;
 mod sign_ins;
+mod variables;
 
 pub use list::{require_endpoint, save_endpoint};
 pub use manager::NamedEndpoints;

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use pinion_config::{
-    Config, Context, Scope, edit, endpoints_file, parse_json, project_folder, read_json, read_text, real_workspace,
-    trust,
+    Config, Context, MCP_FILE, Scope, claude, edit, endpoints_file, parse_json, project_folder, read_json, read_text,
+    real_workspace, trust,
 };
 use pinion_error::{Error, Result};
 use pinion_types::Object;
 use serde_json::Value;
 
-use crate::entry::{Author, Entry, HOST_FIELDS};
+use crate::entry::{Author, Entry, HOST_FIELDS, Syntax};
 
 /// Entries are limited because each is a process or a connection.
 const MAX_ENTRIES: usize = 200;
@@ -33,9 +33,13 @@ impl List {
     pub fn read(name: &str, given: Option<&Object>, context: &Context, config: &Config) -> Self {
         let mut list = Self::default();
         for (entry, fields) in given.into_iter().flatten() {
-            list.add(Entry { name: entry.clone(), author: Author::Program, file: None, fields: fields.clone() });
+            list.add(Entry::new(entry.clone(), Author::Program, None, fields.clone()));
         }
         for (layer, author) in config.layers.iter().zip([Author::User, Author::Project]) {
+            if author == Author::Project && endpoints_file(name) == MCP_FILE {
+                let added = list.add_claude_file(name, config);
+                list.problems.extend(added.err().map(|cause| cause.to_string()));
+            }
             let file = layer.folder.join(endpoints_file(name));
             let added = read_text(&file).and_then(|text| {
                 let mut text = text.unwrap_or_default();
@@ -82,21 +86,21 @@ impl List {
     }
 
     fn add_file(&mut self, list: &str, author: Author, file: &Path, text: String) -> Result<()> {
-        let (mut all, key): (Object, _) = (parse_json(file, text)?, key(list));
-        let is_meant = |other: &&String| key.to_lowercase().ends_with(&other.to_lowercase().replace(['_', '-'], ""));
-        let entries = match (all.shift_remove(&key), all.keys().find(is_meant)) {
-            (Some(Value::Object(entries)), _) => entries,
-            (Some(_), _) => {
-                return Err(Error::file(file, format!("{key} must be an object, with an entry for each name.")));
-            }
-            (None, Some(other)) => {
-                return Err(Error::file(file, format!("{other:?} has no effect. Rename it to {key:?}.")));
-            }
-            (None, None) => Object::new(),
-        };
-        self.options.extend(all);
+        let (entries, options) = parse(list, file, text)?;
+        self.options.extend(options);
         for (name, fields) in entries {
-            self.add(Entry { name, author, file: Some(file.into()), fields });
+            self.add(Entry::new(name, author, Some(file.into()), fields));
+        }
+        Ok(())
+    }
+
+    /// The user's entry of the same name stays, since that is how to give a server more than a project may.
+    fn add_claude_file(&mut self, list: &str, config: &Config) -> Result<()> {
+        let Some((file, text)) = config.claude_servers() else { return Ok(()) };
+        for (name, mut fields) in parse(list, file, text.clone())?.0 {
+            claude::convert_server(&mut fields);
+            let entry = Entry::new(name.clone(), Author::Project, Some(file.clone()), fields);
+            self.entries.entry(name).or_insert(Entry { syntax: Syntax::Claude, ..entry });
         }
         Ok(())
     }
@@ -125,6 +129,23 @@ impl List {
     }
 }
 
+/// Splits a file into its entries and its other keys.
+fn parse(list: &str, file: &Path, text: String) -> Result<(Object, Object)> {
+    let (mut all, key): (Object, _) = (parse_json(file, text)?, key(list));
+    let is_meant = |other: &&String| key.to_lowercase().ends_with(&other.to_lowercase().replace(['_', '-'], ""));
+    let entries = match (all.shift_remove(&key), all.keys().find(is_meant)) {
+        (Some(Value::Object(entries)), _) => entries,
+        (Some(_), _) => {
+            return Err(Error::file(file, format!("{key} must be an object, with an entry for each name.")));
+        }
+        (None, Some(other)) => {
+            return Err(Error::file(file, format!("{other:?} has no effect. Rename it to {key:?}.")));
+        }
+        (None, None) => Object::new(),
+    };
+    Ok((entries, all))
+}
+
 /// The file of `list` in `scope`, which need not exist, and who speaks in it.
 fn file_in(context: &Context, workspace: &Path, scope: Scope, list: &str) -> (PathBuf, Author) {
     match project_folder(workspace, &context.agent_dir).filter(|_| scope == Scope::Project) {
@@ -144,7 +165,7 @@ pub fn require_endpoint(context: &Context, scope: Scope, list: &str, name: &str)
 pub fn save_endpoint(context: &Context, scope: Scope, list: &str, name: &str, new: Option<Value>) -> Result<PathBuf> {
     let workspace = real_workspace(&context.cwd)?;
     let (file, author) = file_in(context, &workspace, scope, list);
-    match new.clone().map(|fields| Entry { name: name.into(), author, file: None, fields }) {
+    match new.clone().map(|fields| Entry::new(name.into(), author, None, fields)) {
         Some(entry) => _ = entry.target().map_err(|cause| Error::Invalid(entry.unusable(&cause)))?,
         None => require_endpoint(context, scope, list, name)?,
     }

@@ -143,7 +143,8 @@ impl Loader {
             options.templates.paths.extend(prompts.iter().filter(|path| path.exists()).cloned());
         }
         let reader = Reader { context, policy, in_memory: &options.in_memory };
-        let resources = Resources::load(&reader, &options, &config, &plugins.package_folders)?;
+        let find_model = |name: &str| registry.known_match(name).map(|model| model.reference());
+        let resources = Resources::load(&reader, &options, &config, &plugins.package_folders, &find_model)?;
         policy.show(resources.skills.iter().map(Skill::files));
 
         let mut sources = [config.sources(&context.agent_dir), plugins.sources.clone()].concat();

@@ -41,7 +41,7 @@ pub use pinion_default_sandbox as sandbox;
 pub use pinion_endpoints::{require_endpoint, save_endpoint};
 pub use pinion_error::{Error, Result, UnknownFolder};
 pub use pinion_history::{SessionChoice, Sessions};
-pub use pinion_import::{Imported, import_from_pi};
+pub use pinion_import::{Imported, import_from_claude, import_from_codex, import_from_pi};
 pub use pinion_inspection as inspection;
 pub use pinion_lane::{Budget, Command, CommandKind, Overrides, StepAction, StepRequest, StepSender};
 pub use pinion_loader::{LoadedPlugin, UNGUARDED_QUESTION};

@@ -1,4 +1,5 @@
-//! Gathers one kind of resource from the flags, the project, the user's folders and packages, in that order.
+//! Gathers one kind of resource from the flags, the project, the user's folders, packages and the project's `.claude`,
+//! in that order.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,8 @@ pub(crate) trait Resource: Sized {
     const KIND: &str;
     /// The folder for it in a layer or a package.
     const FOLDER: &str;
+    /// The folder for it in `.claude`.
+    const CLAUDE_FOLDER: Option<&str> = None;
     const IN_MEMORY_KIND: Option<ResourceKind> = None;
 
     /// The folders besides its own that are searched unasked, and the layer's list in the settings.
@@ -41,6 +44,15 @@ pub(crate) trait Resource: Sized {
     /// Parses a file. Returns `None` if the file does not claim to be such a resource.
     fn read(path: &Path, text: &str) -> Result<Option<Self>>;
     fn name(&self) -> &str;
+
+    fn claude_files_in(folder: &Path) -> Vec<PathBuf> {
+        Self::files_in(folder)
+    }
+
+    /// Parses a file that was written for Claude Code, and found in `folder`.
+    fn read_claude(_folder: &Path, path: &Path, text: &str) -> Result<Option<Self>> {
+        Self::read(path, text)
+    }
 }
 
 pub(crate) fn load<T: Resource>(
@@ -81,17 +93,24 @@ pub(crate) fn load<T: Resource>(
     }
     let packaged = packages.iter().filter(|_| choice.discover).map(|package| package.join(T::FOLDER));
     discovered.extend(packaged.flat_map(|folder| files_in(&folder)));
+    let claude = config.claude_folder.as_ref().zip(T::CLAUDE_FOLDER).map(|(folder, name)| folder.join(name));
+    let claude = claude.filter(|folder| choice.discover && folder.is_dir());
+    discovered.extend(claude.iter().flat_map(|folder| T::claude_files_in(folder)));
     files.extend(discovered.into_iter().filter(|path| filter.keeps(path)));
 
     let (mut found, mut real_paths, mut names) = (Vec::new(), HashSet::new(), HashSet::new());
     files.retain(|path| real_paths.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
     for path in files {
-        let Some(resource) = reader.or_warn(reader.text(&path).and_then(|text| T::read(&path, &text))).flatten() else {
-            continue;
-        };
+        let claude = claude.as_ref().filter(|folder| path.starts_with(folder));
+        let read = reader.text(&path).and_then(|text| match claude {
+            Some(folder) => T::read_claude(folder, &path, &text),
+            None => T::read(&path, &text),
+        });
+        let Some(resource) = reader.or_warn(read).flatten() else { continue };
+        // A project that serves several agents has a copy for each, so a clash in `.claude` is no mistake.
         if names.insert(resource.name().to_owned()) {
             found.push(resource);
-        } else {
+        } else if claude.is_none() {
             let (path, kind, name) = (path.display(), T::KIND, resource.name());
             reader.context.warn(format!("Skipped {path}: another {kind} is named {name:?}. Rename one to use both."));
         }

@@ -19,7 +19,8 @@ const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// A line that begins with one of these starts an entry even if it is indented by mistake, or has no space after its colon.
 /// An agent whose `tools` became part of its description would get every tool.
-const KNOWN_KEYS: [&str; 6] = ["name", "description", "argument-hint", "disable-model-invocation", "model", "tools"];
+const KNOWN_KEYS: [&str; 7] =
+    ["name", "description", "argument-hint", "disable-model-invocation", "model", "tools", "disallowedTools"];
 
 pub(crate) struct Document<'a> {
     /// The whole front matter, if it is YAML.
@@ -80,6 +81,11 @@ impl<'a> Document<'a> {
     pub fn description(&self) -> Option<String> {
         let line = one_line(&self.prose("description")?, usize::MAX);
         (!line.is_empty()).then(|| line.chars().take(MAX_DESCRIPTION_CHARS).collect())
+    }
+
+    /// The body's first line, which can stand in for a description.
+    pub fn first_line(&self) -> String {
+        self.body.lines().next().unwrap_or_default().chars().take(MAX_DESCRIPTION_CHARS).collect()
     }
 
     pub fn is_set(&self, name: &str) -> bool {

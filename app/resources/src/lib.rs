@@ -2,8 +2,11 @@
 //! themes. It also builds the system prompt from them.
 
 mod agents;
+mod claude;
 mod discovery;
 mod front_matter;
+mod instructions;
+mod mentions;
 pub mod prompt;
 mod reader;
 mod resources;
@@ -12,8 +15,10 @@ mod templates;
 mod themes;
 
 pub use discovery::ResourceChoice;
+pub use instructions::InstructionFile;
+pub use mentions::mentioned_files;
 pub use reader::{Reader, ResourceKind, SuppliedResource};
-pub use resources::{InstructionFile, ResourceOptions, Resources};
+pub use resources::{ResourceOptions, Resources};
 pub use skills::Skill;
 pub use templates::Template;
 pub use themes::ThemeFile;

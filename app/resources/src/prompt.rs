@@ -9,7 +9,8 @@ use pinion_agent::Tool;
 use pinion_runtime::Group;
 use pinion_runtime::access::AgentProfile;
 
-use crate::resources::{InstructionFile, Resources};
+use crate::instructions::InstructionFile;
+use crate::resources::Resources;
 use crate::skills::Skill;
 
 const PREAMBLE: &str =

@@ -1,27 +1,17 @@
 //! Loads all resources of a session, and expands the commands that name one.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use pinion_config::Config;
 use pinion_error::{Error, Result};
 use pinion_runtime::access::AgentProfile;
 
+use crate::agents;
 use crate::discovery::{self, ResourceChoice};
-use crate::reader::{Reader, ResourceKind, SuppliedResource};
+use crate::instructions::{self, InstructionFile};
+use crate::reader::{Reader, SuppliedResource};
 use crate::skills::Skill;
 use crate::templates::Template;
-
-/// The first of these in each folder counts.
-const INSTRUCTION_FILES: [&str; 7] =
-    ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "agents.md", "CLAUDE.md", "CLAUDE.MD", "claude.md"];
-
-/// An `AGENTS.md` or its like.
-pub struct InstructionFile {
-    /// The file's path.
-    pub path: PathBuf,
-    pub(crate) text: String,
-}
 
 /// The sources of a session's resources.
 #[derive(Clone)]
@@ -61,8 +51,15 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// Reads the resources. `packages` are the folders of the installed packages.
-    pub fn load(reader: &Reader, options: &ResourceOptions, config: &Config, packages: &[PathBuf]) -> Result<Self> {
+    /// Reads the resources. `packages` are the folders of the installed packages. `find_model` gives the full name
+    /// of a model, if the user can ask it.
+    pub fn load(
+        reader: &Reader,
+        options: &ResourceOptions,
+        config: &Config,
+        packages: &[PathBuf],
+        find_model: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
         // The project's file wins over the user's. To go on without it would be to run another agent.
         let prompt_file = |name: &str| {
             let path = config.layers.iter().rev().map(|layer| layer.folder.join(name)).find(|path| path.is_file());
@@ -70,7 +67,7 @@ impl Resources {
             Ok::<_, Error>(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
         };
         Ok(Self {
-            instruction_files: instruction_files(reader, options.instruction_files),
+            instruction_files: instructions::load(reader, options.instruction_files, config.layers.len() > 1),
             system_prompt: match &options.system_prompt {
                 None => prompt_file("SYSTEM.md")?,
                 given => given.clone(),
@@ -82,7 +79,7 @@ impl Resources {
             manual: options.manual.clone(),
             skills: discovery::load(reader, config, packages, &options.skills)?,
             templates: discovery::load(reader, config, packages, &options.templates)?,
-            agents: discovery::load(reader, config, packages, &options.agents)?,
+            agents: agents::profiles(discovery::load(reader, config, packages, &options.agents)?, find_model),
         })
     }
 
@@ -102,22 +99,4 @@ impl Resources {
         };
         skill.expand(reader, rest.trim()).map(Some)
     }
-}
-
-/// The user's own file, those from the root down to the workspace, and then the supplied ones.
-fn instruction_files(reader: &Reader, discover: bool) -> Vec<InstructionFile> {
-    let folders: Vec<_> = reader.policy.workspace().ancestors().chain([&*reader.context.agent_dir]).collect();
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    for folder in folders.into_iter().rev().filter(|_| discover) {
-        if let Some(path) = INSTRUCTION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
-            && seen.insert(path.canonicalize().ok())
-            && let Some(text) = reader.or_warn(reader.text(&path))
-            && !text.trim().is_empty()
-        {
-            found.push(InstructionFile { path, text: text.trim().into() });
-        }
-    }
-    let given = reader.in_memory(ResourceKind::Instructions);
-    found.extend(given.map(|file| InstructionFile { path: file.path.clone(), text: file.text.trim().into() }));
-    found
 }

@@ -26,6 +26,12 @@ pub struct Skill {
 }
 
 impl Skill {
+    fn new(path: &Path, document: &Document, description: String) -> Self {
+        let own_name = if is_skill_file(path) { path.parent().and_then(Path::file_name) } else { path.file_stem() };
+        let is_offered = !document.is_set("disable-model-invocation");
+        Self { name: document.name(own_name), description, path: path.into(), is_offered }
+    }
+
     /// The path that the model has to be able to read: the skill's folder, or its file if it has no folder of its own.
     pub fn files(&self) -> PathBuf {
         self.path.parent().filter(|_| self.path.ends_with(SKILL_FILE)).unwrap_or(&self.path).into()
@@ -50,6 +56,7 @@ fn is_skill_file(path: &Path) -> bool {
 impl Resource for Skill {
     const KIND: &str = "skill";
     const FOLDER: &str = "skills";
+    const CLAUDE_FOLDER: Option<&str> = Some("skills");
     const IN_MEMORY_KIND: Option<ResourceKind> = Some(ResourceKind::Skill);
 
     fn sources(layer: &Layer) -> (&[PathBuf], &[String]) {
@@ -75,9 +82,14 @@ impl Resource for Skill {
                 Error::file(path, "its front matter has no description. Add one that says when to use the skill.");
             return if is_skill_file(path) { Err(missing) } else { Ok(None) };
         };
-        let own_name = if is_skill_file(path) { path.parent().and_then(Path::file_name) } else { path.file_stem() };
-        let is_offered = !document.is_set("disable-model-invocation");
-        Ok(Some(Self { name: document.name(own_name), description, path: path.into(), is_offered }))
+        Ok(Some(Self::new(path, &document, description)))
+    }
+
+    /// Claude Code needs no description, and takes the start of the text.
+    fn read_claude(_: &Path, path: &Path, text: &str) -> Result<Option<Self>> {
+        let document = Document::parse(path, text)?;
+        let description = document.description().or_else(|| is_skill_file(path).then(|| document.first_line()));
+        Ok(description.map(|description| Self::new(path, &document, description)))
     }
 
     fn name(&self) -> &str {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pinion_config::Layer;
 use pinion_error::Result;
 
+use crate::claude;
 use crate::discovery::Resource;
 use crate::front_matter::Document;
 use crate::reader::ResourceKind;
@@ -21,17 +22,42 @@ pub struct Template {
     /// The template's file.
     pub path: PathBuf,
     body: String,
+    syntax: Syntax,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Syntax {
+    Pi,
+    Claude { argument_names: Vec<String> },
 }
 
 impl Template {
+    fn new(name: String, path: &Path, document: &Document, syntax: Syntax) -> Self {
+        Self {
+            name,
+            description: document.prose("description").unwrap_or_else(|| document.first_line()),
+            argument_hint: document.prose("argument-hint"),
+            path: path.into(),
+            body: document.body.into(),
+            syntax,
+        }
+    }
+
     pub(crate) fn expand(&self, arguments: &str) -> String {
-        substitute(&self.body, &split(arguments))
+        let words = split(arguments);
+        match &self.syntax {
+            Syntax::Pi => substitute(&self.body, &words),
+            Syntax::Claude { argument_names } => {
+                claude::arguments::substitute(&self.body, arguments.trim(), &words, argument_names)
+            }
+        }
     }
 }
 
 impl Resource for Template {
     const KIND: &str = "prompt template";
     const FOLDER: &str = "prompts";
+    const CLAUDE_FOLDER: Option<&str> = Some("commands");
     const IN_MEMORY_KIND: Option<ResourceKind> = Some(ResourceKind::Template);
 
     fn sources(layer: &Layer) -> (&[PathBuf], &[String]) {
@@ -39,15 +65,23 @@ impl Resource for Template {
     }
 
     fn read(path: &Path, text: &str) -> Result<Option<Self>> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        Ok(Some(Self::new(name, path, &Document::parse(path, text)?, Syntax::Pi)))
+    }
+
+    fn claude_files_in(folder: &Path) -> Vec<PathBuf> {
+        claude::files_below(folder)
+    }
+
+    /// `git/commit.md` is `/git:commit`.
+    fn read_claude(folder: &Path, path: &Path, text: &str) -> Result<Option<Self>> {
         let document = Document::parse(path, text)?;
-        let first_line = || document.body.lines().next().unwrap_or_default().into();
-        Ok(Some(Self {
-            name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
-            description: document.prose("description").unwrap_or_else(first_line),
-            argument_hint: document.prose("argument-hint"),
-            path: path.into(),
-            body: document.body.into(),
-        }))
+        let inside = path.strip_prefix(folder).unwrap_or(path).with_extension("");
+        let name = inside.to_string_lossy().replace('/', ":").replace(char::is_whitespace, "-");
+        let names = document.text("arguments").unwrap_or_default();
+        let argument_names =
+            names.split([',', ' ', '[', ']']).filter(|name| !name.is_empty()).map(Into::into).collect();
+        Ok(Some(Self::new(name, path, &document, Syntax::Claude { argument_names })))
     }
 
     fn name(&self) -> &str {

@@ -41,7 +41,7 @@ pub enum Command {
     Eval(Box<WithCommon<eval::Args>>),
     /// Trust this project's settings, skills and prompts
     Trust(WithCommon<setup::TrustArgs>),
-    /// Import settings, API keys, skills and sessions from pi, leaving its files unchanged
+    /// Import your setup from pi, Codex or Claude Code, leaving its files unchanged
     Import(WithCommon<setup::ImportArgs>),
     #[command(flatten)]
     Packages(packages::Command),

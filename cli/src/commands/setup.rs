@@ -6,22 +6,35 @@ use anyhow::{Context, Result, ensure};
 use pinion::Options;
 use pinion_console::print_line;
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Agent {
+    Pi,
+    Codex,
+    Claude,
+}
+
 #[derive(Debug, clap::Args)]
 pub struct ImportArgs {
     /// The agent to import from
-    #[arg(value_parser = ["pi"], ignore_case = true)]
-    agent: String,
+    #[arg(ignore_case = true)]
+    agent: Agent,
 
-    /// Folder to import from [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
+    /// Folder to import from [default: the agent's own, such as ~/.pi/agent]
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
 }
 
 pub fn import(options: Options, args: ImportArgs) -> Result<()> {
     let context = options.context()?;
-    let from = args.from.or_else(|| context.pi_directory());
-    let from = from.context("pi's folder was not found at ~/.pi/agent. Specify it with --from DIR")?;
-    let imported = pinion::import_from_pi(&context, &from)?;
+    let imported = match args.agent {
+        Agent::Pi => {
+            let from = args.from.or_else(|| context.pi_directory());
+            let from = from.context("pi's folder was not found at ~/.pi/agent. Specify it with --from DIR")?;
+            pinion::import_from_pi(&context, &from)?
+        }
+        Agent::Codex => pinion::import_from_codex(&context, args.from.as_deref())?,
+        Agent::Claude => pinion::import_from_claude(&context, args.from.as_deref())?,
+    };
     print_line(&pinion_console::messages::imported(&imported).join("\n"))?;
     ensure!(imported.failed.is_empty(), "The import is incomplete. Fix the errors above and run it again.");
     Ok(())

@@ -101,11 +101,11 @@ pub fn trust_saved(folder: &Path, decision: Option<bool>) -> String {
     format!("{} {state}.", folder.display())
 }
 
-/// Lists what was copied from pi, what was left, and what failed.
-pub fn imported(Imported { brought, left, failed }: &Imported) -> Vec<String> {
+/// Lists what was copied from another agent, what was left, and what failed.
+pub fn imported(Imported { agent, brought, left, failed }: &Imported) -> Vec<String> {
     let summary = match brought.is_empty() {
-        true => "Nothing new to import from pi.".into(),
-        false => format!("Imported from pi: {}.", brought.join(", ")),
+        true => format!("Nothing new to import from {agent}."),
+        false => format!("Imported from {agent}: {}.", brought.join(", ")),
     };
     [&[summary], &left[..], &failed[..]].concat()
 }

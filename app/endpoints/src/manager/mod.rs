@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, Weak};
 
 use pinion_agent::async_trait;
-use pinion_config::{Config, Context, Variables, endpoints_file, read_text};
+use pinion_config::{Config, Context, Variables, claude, endpoints_file, read_text};
 use pinion_confinement::{CommandVariables, SandboxOptions};
 use pinion_error::Error;
 use pinion_models::Registry;
@@ -97,8 +97,13 @@ impl NamedEndpoints {
     }
 
     fn entry(&self, list: &str, name: &str) -> Outcome<Entry> {
-        let entry = self.list(list).entries.get(name).cloned();
+        let entry = self.list(list).entries.get(name).map(|entry| self.expanded(entry));
         entry.ok_or_else(|| format!("{} has no entry {name:?}.", endpoints_file(list)))
+    }
+
+    /// An entry is expanded at each use, since the variables that a project may read depend on the sandbox's mode.
+    fn expanded(&self, entry: &Entry) -> Entry {
+        entry.clone().expanded(|| self.variables_for(entry))
     }
 
     fn enabled(&self, list: &str, name: &str) -> Outcome<Entry> {
@@ -186,8 +191,9 @@ impl NamedEndpoints {
 impl Endpoints for NamedEndpoints {
     fn listing(&self, list: &str) -> EndpointListing {
         let (list, agent_dir) = (self.list(list), &self.context.agent_dir);
-        let listed =
-            |entry: &Entry| entry.listed(|url| matches!(SignIn::of(agent_dir, &entry.name, url).read(), Ok(Some(_))));
+        let listed = |entry: &Entry| {
+            self.expanded(entry).listed(|url| matches!(SignIn::of(agent_dir, &entry.name, url).read(), Ok(Some(_))))
+        };
         EndpointListing {
             endpoints: list.entries.values().map(listed).collect(),
             options: Value::from(list.options.clone()).to_string(),
@@ -242,6 +248,8 @@ impl Endpoints for NamedEndpoints {
     fn configure(&self, list: &str, name: &str, field: &str, value: Value, for_project: bool) -> Outcome<()> {
         let (entry, config) = (self.entry(list, name)?, self.config());
         let Config { workspace, layers, approved_lists, .. } = &*config;
+        // Other agents read `.mcp.json` too, so a change to one of its entries goes into the project's own file.
+        let for_project = for_project || entry.file.as_ref().is_some_and(|file| file.ends_with(claude::MCP_FILE));
         let file = match (for_project, layers.get(1)) {
             _ if HOST_FIELDS.contains(&field) => {
                 return Err(format!("{field} can only be set by editing the config file."));

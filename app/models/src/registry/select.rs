@@ -78,6 +78,14 @@ impl Registry {
         self.check_key(&choice.model).map(|()| choice).map_err(Error::Invalid)
     }
 
+    /// The one model that `pattern` names among those that can be asked. It asks no server for its models.
+    pub fn known_match(&self, pattern: &str) -> Option<Model> {
+        let is_known = |provider: &&Provider| provider.discovery.is_none() || !provider.own.is_empty();
+        let providers = self.providers.values().filter(is_known);
+        let ready = providers.filter(|provider| !provider.is_plugin_only() && self.is_ready(provider));
+        self.matching(ready, pattern).filter(|choice| choice.other_matches.is_empty()).map(|choice| choice.model)
+    }
+
     /// Chooses as `choose` does, but takes the first of several models that fit equally well.
     pub(crate) fn best_match(&self, provider: Option<&str>, pattern: &str) -> Result<Choice> {
         let given = provider.map(|name| self.provider_named(name)).transpose()?;
