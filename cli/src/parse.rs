@@ -65,14 +65,18 @@ fn command_like(word: &str) -> Option<String> {
     slips.min().filter(|(slips, _)| *slips <= most_slips && !word.starts_with('-')).map(|(_, meant)| meant.into())
 }
 
-/// Plugins add flags, and flags say which plugins there are. So an unknown flag leads to a second parse.
+/// Plugins add flags, and flags say which plugins there are. So an unknown flag or `--help` leads to a second parse.
 fn with_plugin_flags(arguments: Vec<OsString>) -> Args {
     let error = match Args::try_parse_from(&arguments) {
         Ok(args) => return args,
         Err(error) => error,
     };
-    let mut flags =
-        if error.kind() == ErrorKind::UnknownArgument { flags_for(arguments.clone()) } else { error.exit() };
+    let is_for_command = arguments.get(1).and_then(|name| name.to_str()).is_some_and(Command::has_subcommand);
+    let mut flags = match error.kind() {
+        ErrorKind::UnknownArgument => flags_for(arguments.clone()),
+        ErrorKind::DisplayHelp if !is_for_command => flags_for(arguments[..1].to_vec()),
+        _ => error.exit(),
+    };
     let mut command = Args::command();
     command.build();
     // pinion's own flags win.
@@ -80,7 +84,12 @@ fn with_plugin_flags(arguments: Vec<OsString>) -> Args {
     let id = |flag: &FlagEntry| format!("plugin:{}", flag.name);
     let added = flags.iter().map(|flag| {
         let arg = Arg::new(id(flag)).long(&flag.name).action(ArgAction::Set);
-        if flag.takes_value { arg } else { arg.num_args(0).default_missing_value("true") }
+        let arg = arg.help(pinion_text::inert(&flag.description).to_string()).help_heading("From plugins");
+        if flag.takes_value {
+            arg.value_name(if flag.is_file { "FILE" } else { "VALUE" })
+        } else {
+            arg.num_args(0).default_missing_value("true")
+        }
     });
     let matches = Args::command().args(added).get_matches_from(arguments);
     let given = flags.iter().filter_map(|flag| {

@@ -81,6 +81,7 @@ impl Case {
             ("{{home}}", world.home.to_str().unwrap()),
             ("{{work}}", world.work.to_str().unwrap()),
             ("{{url}}", &world.server.url),
+            ("{{host}}", world.server.url.trim_start_matches("http://")),
             ("{{key}}", pinion_test_support::KEY),
         ];
         let guest = Regex::new(r"\{\{guest ([\w-]+)\}\}").unwrap();

@@ -30,6 +30,8 @@ pub struct Settings {
     pub follow_up_mode: QueueMode,
     pub retry: RetryPolicy,
     pub compaction: CompactionPolicy,
+    pub cache_retention: Option<pinion_cache::Retention>,
+    pub cache_warming: pinion_cache::Warming,
     pub session_dir: Option<PathBuf>,
     pub session_store: StoreKind,
     pub rewind: RewindSettings,

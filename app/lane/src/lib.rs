@@ -4,6 +4,7 @@
 //! session of its own. It shares its parent's plugins and sandbox, so it cannot have more.
 
 mod budget;
+mod cache;
 mod hooks;
 mod inbox;
 mod lane;

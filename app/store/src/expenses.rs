@@ -1,6 +1,6 @@
 //! What a session has spent, entry by entry.
 
-use pinion_session::{EntryUsage, Kind, Result, Tree};
+use pinion_session::{EntryUsage, Kind, Record, Result, Tree};
 use pinion_types::Usage;
 use serde::Deserialize;
 
@@ -26,6 +26,8 @@ pub enum Purpose {
     Reply,
     /// Any other request: `compaction`, `branch_summary`, `subagent`, or `plugin:` and a name.
     Request(String),
+    /// What a reply paid again because of a cache miss with this cause. The reply's own expense includes it.
+    CacheMiss(String),
     /// A tool call.
     Call {
         /// The plugin that ran it.
@@ -51,6 +53,15 @@ struct Line {
     plugin: Option<String>,
     duration_ms: u64,
     message: Option<Box<Line>>,
+    data: Miss,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Miss {
+    cause: String,
+    tokens: u64,
+    cost: f64,
 }
 
 /// Lists the expenses of every branch, in the order written.
@@ -58,12 +69,15 @@ pub fn expenses(tree: &mut Tree) -> Result<Vec<Expense>> {
     let (mut expenses, mut last_model) = (Vec::new(), String::new());
     for node in tree.nodes() {
         let kind = tree.kind(node);
-        if !EntryUsage::is_possible_in(kind) && kind != Kind::ModelChange {
+        if !EntryUsage::is_possible_in(kind)
+            && kind != Kind::ModelChange
+            && tree.record(node) != Some(Record::CacheMiss)
+        {
             continue;
         }
         let Ok(mut line) = serde_json::from_slice::<Line>(&tree.line(node)?) else { continue };
         let timestamp = line.timestamp.as_str().unwrap_or_default().into();
-        let line = line.message.take().map_or(line, |message| *message);
+        let mut line = line.message.take().map_or(line, |message| *message);
         let named = line.provider.zip(line.model).map(|(provider, model)| format!("{provider}/{model}"));
         let model = named.unwrap_or_else(|| last_model.clone());
         if kind != Kind::Usage {
@@ -77,6 +91,11 @@ pub fn expenses(tree: &mut Tree) -> Result<Vec<Expense>> {
             (Kind::Usage, _, Some(_)) => Purpose::Request(line.kind),
             (Kind::Compaction, _, Some(_)) => Purpose::Request("compaction".into()),
             (Kind::BranchSummary, _, Some(_)) => Purpose::Request("branch_summary".into()),
+            _ if !line.data.cause.is_empty() => {
+                let usage = line.usage.insert(Usage { input: line.data.tokens, ..Usage::default() });
+                usage.cost.total = line.data.cost;
+                Purpose::CacheMiss(line.data.cause)
+            }
             _ => continue,
         };
         let (entry_id, usage) = (tree.id(node).into(), line.usage.unwrap_or_default());

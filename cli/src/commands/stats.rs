@@ -16,7 +16,7 @@ use serde_json::json;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Tables to show
-    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, default_value = "day,model,plugin")]
+    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, default_value = "day,model,plugin,miss")]
     by: Vec<Grouping>,
 
     /// Number of days to cover, including today
@@ -37,6 +37,7 @@ enum Grouping {
     Day,
     Model,
     Plugin,
+    Miss,
 }
 
 #[derive(Default)]
@@ -59,14 +60,18 @@ pub fn run(options: Options, args: Args) -> Result<()> {
         let expenses = sessions.read(&session.location).and_then(|mut tree| Ok(expenses(&mut tree)?));
         let expenses = expenses.inspect_err(|error| report(&format!("{error} It is not counted.")));
         for expense in expenses.unwrap_or_default() {
-            let is_in_parent = Sessions::is_child(session) && !matches!(expense.purpose, Purpose::Call { .. });
+            let is_in_parent =
+                Sessions::is_child(session) && matches!(expense.purpose, Purpose::Reply | Purpose::Request(_));
             let day = expense.timestamp.parse().map(day_of).ok().filter(|day| *day >= first_day && !is_in_parent);
             // A fork holds copies of entries that were paid for once.
             let Some(day) = day.filter(|_| seen.insert((expense.entry_id.clone(), expense.timestamp.clone()))) else {
                 continue;
             };
-            total.add(&expense);
-            for (by, rows) in &mut tables {
+            let is_miss = matches!(expense.purpose, Purpose::CacheMiss(_));
+            if !is_miss {
+                total.add(&expense);
+            }
+            for (by, rows) in tables.iter_mut().filter(|(by, _)| matches!(by, Grouping::Miss) == is_miss) {
                 Totals::add(rows.entry(by.key(day, &expense)).or_default(), &expense);
             }
         }
@@ -81,6 +86,10 @@ pub fn run(options: Options, args: Args) -> Result<()> {
             rows.iter().try_for_each(|(key, totals)| print_line(&totals.json(&name, key)))?;
             continue;
         }
+        if matches!(by, Grouping::Miss) {
+            print_misses(&rows, index)?;
+            continue;
+        }
         let head = [&*name.to_uppercase(), "REQUESTS", "INPUT", "OUTPUT", "CACHE HITS", "COST", "CALLS", "TOOL TIME"];
         let rows = rows.iter().map(|(key, totals)| totals.cells(key)).chain([total.cells("total")]);
         (index > 0).then(|| print_line("")).transpose()?;
@@ -89,10 +98,27 @@ pub fn run(options: Options, args: Args) -> Result<()> {
     Ok(())
 }
 
+/// The table is left out if it is empty and follows another.
+fn print_misses(rows: &BTreeMap<String, Totals>, index: usize) -> Result<()> {
+    match (rows.is_empty(), index) {
+        (true, 0) => report("No cache misses."),
+        (true, _) => {}
+        (false, _) => {
+            (index > 0).then(|| print_line("")).transpose()?;
+            let cells = rows.iter().map(|(cause, Totals { requests, usage, .. })| {
+                [cause.clone(), requests.to_string(), tokens(usage.input), dollars(usage.cost.total)]
+            });
+            table(Some(["CACHE MISS", "REQUESTS", "TOKENS", "EXTRA COST"]), cells)?;
+        }
+    }
+    Ok(())
+}
+
 impl Grouping {
     fn key(self, day: Date, expense: &Expense) -> String {
         match (self, &expense.purpose) {
-            (Self::Day, _) => day.to_string(),
+            (_, Purpose::CacheMiss(cause)) => cause.clone(),
+            (Self::Day | Self::Miss, _) => day.to_string(),
             (Self::Model, _) => expense.model.clone(),
             (Self::Plugin, Purpose::Call { plugin, .. }) => plugin.clone(),
             (Self::Plugin, Purpose::Reply) => "(conversation)".into(),

@@ -110,4 +110,11 @@ impl Model {
     pub fn takes_later_system_messages(&self) -> bool {
         self.compat.get("supportsMidConvoSystemMessages").is_some_and(|value| value == true)
     }
+
+    /// Whether such a message can define more tools.
+    pub fn takes_later_tools(&self) -> bool {
+        let key =
+            if self.api.ends_with("responses") { "supportsAdditionalTools" } else { "supportsMidConvoToolChanges" };
+        self.takes_later_system_messages() && self.compat.get(key).is_some_and(|value| value == true)
+    }
 }

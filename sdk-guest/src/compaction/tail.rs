@@ -6,12 +6,31 @@ use crate::messages::Message;
 /// Less than this would say nothing of what a call gave.
 const MIN_RESULT_BYTES: usize = 200;
 
+/// A result no larger than this is not worth a marker.
+const MARKER_TOKENS: u64 = 40;
+
 /// The size of `items`.
 fn tokens(items: &[Item]) -> u64 {
     items.iter().map(|item| item.tokens).sum()
 }
 
 impl Job {
+    /// Edits that put markers in place of the tool results before `tail`, and the tokens which that frees.
+    pub fn clear_results(&self, tail: usize) -> (Vec<Edit>, u64) {
+        let (mut markers, mut freed) = (Vec::new(), 0);
+        for (index, item) in self.items[..tail].iter().enumerate() {
+            if let Message::ToolResult(result) = &item.message
+                && item.tokens > MARKER_TOKENS
+            {
+                let lines = plain_text(&result.content).lines().count();
+                let noun = if lines == 1 { "line" } else { "lines" };
+                markers.push(Edit::text(index, format!("[{lines} {noun} of old output removed to make room.]")));
+                freed += item.tokens - MARKER_TOKENS;
+            }
+        }
+        (markers, freed)
+    }
+
     /// Where the end that fits `keep_recent` begins. It holds at least the last message, with all of its results.
     pub fn tail_start(&self) -> usize {
         let (mut start, mut at_prompt, mut size) = (None, None, 0);

@@ -1,13 +1,27 @@
 //! The ways to ask a provider to cache a prompt.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{JsonBody, Request};
 
 /// The value of a `cache_control` field: the prompt up to here is worth caching.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
+#[serde(into = "Value")]
 pub enum CacheControl {
     /// The entry lasts for the provider's default time.
     Ephemeral,
+    /// The entry lasts for an hour.
+    Hour,
+}
+
+impl From<CacheControl> for Value {
+    fn from(mark: CacheControl) -> Self {
+        match mark {
+            CacheControl::Ephemeral => json!({"type": "ephemeral"}),
+            CacheControl::Hour => json!({"type": "ephemeral", "ttl": "1h"}),
+        }
+    }
 }
 
 /// The value of OpenAI's `prompt_cache_options`.
@@ -16,6 +30,18 @@ pub enum CacheControl {
 pub enum CacheOptions {
     /// Only what is marked is written to the cache. Otherwise every prompt is, and that is billed.
     Explicit,
+}
+
+impl JsonBody {
+    /// Tells OpenAI how long to keep the prompt. `is_billed` is for models that charge for a write to the cache.
+    pub fn cache_lifetime(&mut self, request: &Request, is_billed: bool) {
+        match (request.cache_mark(), is_billed) {
+            (None, true) => self.field("prompt_cache_options", &CacheOptions::Explicit),
+            (Some(CacheControl::Hour), true) => self.field("prompt_cache_options", &json!({"ttl": "30m"})),
+            (Some(CacheControl::Hour), false) => self.field("prompt_cache_retention", "24h"),
+            _ => {}
+        }
+    }
 }
 
 /// The values of `compat.promptCacheKeyMode`.

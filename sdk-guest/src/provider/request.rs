@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{CacheControl, Completion, Failure, Model, Request, StopReason, Thinking, ThinkingLevel, Usage, is_blank};
-use crate::messages::{AssistantMessage, Block, Message};
-use crate::{Content, Image};
+use crate::messages::{AssistantMessage, Block, Message, SystemMessage};
+use crate::{Content, Image, ToolDefinition};
 
 /// The least room that an answer gets, beside its thinking or in a window that looks full.
 const ANSWER_TOKENS: u64 = 1024;
@@ -96,7 +96,25 @@ impl Request {
 
     /// The mark that asks for the prompt to be cached, if it is worth that.
     pub fn cache_mark(&self) -> Option<CacheControl> {
-        (!self.one_off).then_some(CacheControl::Ephemeral)
+        let is_long = self.model.compat::<Value>().is_ok_and(|compat| compat["cacheRetention"] == "long");
+        (!self.one_off).then_some(if is_long { CacheControl::Hour } else { CacheControl::Ephemeral })
+    }
+
+    /// The tools that a system message adds. They are among `tools`, and an API that can append tools defines them there.
+    pub fn tools_added_by(&self, message: &SystemMessage) -> Vec<&ToolDefinition> {
+        let extra: Value = message.extra.as_deref().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+        let names = extra["addedToolNames"].as_array().into_iter().flatten();
+        names.filter_map(|name| self.tools.iter().find(|tool| *name == tool.name)).collect()
+    }
+
+    /// The tools that no system message adds.
+    pub fn first_tools(&self) -> Vec<&ToolDefinition> {
+        let added = self.messages.iter().flat_map(|message| match message {
+            Message::System(system) => self.tools_added_by(system),
+            _ => Vec::new(),
+        });
+        let added = Vec::from_iter(added.map(|tool| &tool.name));
+        self.tools.iter().filter(|tool| !added.contains(&&tool.name)).collect()
     }
 
     /// An id for a call of the reply that came with none. `number` tells the reply's calls apart.

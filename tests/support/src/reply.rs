@@ -16,6 +16,8 @@ pub struct Reply {
     pub calls: Vec<(String, Value)>,
     pub length: bool,
     pub input_tokens: Option<u64>,
+    pub cache_read: u64,
+    pub cache_write: u64,
     pub status: Option<u16>,
     pub headers: BTreeMap<String, String>,
     pub body: Option<String>,

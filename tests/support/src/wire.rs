@@ -105,8 +105,8 @@ fn anthropic(reply: &Reply, calls: &[Call], input: u64, n: usize) -> Vec<Value> 
         let start = json!({"type": "tool_use", "id": id, "name": name, "input": {}});
         blocks.push((start, deltas("input_json_delta", "partial_json", arguments)));
     }
-    let mut events =
-        vec![json!({"type": "message_start", "message": {"id": format!("msg_{n}"), "usage": {"input_tokens": input}}})];
+    let usage = json!({"input_tokens": input, "cache_read_input_tokens": reply.cache_read, "cache_creation_input_tokens": reply.cache_write});
+    let mut events = vec![json!({"type": "message_start", "message": {"id": format!("msg_{n}"), "usage": usage}})];
     for (index, (block, deltas)) in blocks.into_iter().enumerate() {
         events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
         events

@@ -88,7 +88,7 @@ fn blocked_by(plugin: &Plugin, reason: &str) -> String {
 
 /// Asks a lane's plugins about what is going to happen, and tells them what has happened.
 pub struct Hooks {
-    tools: Arc<Tools>,
+    pub(crate) tools: Arc<Tools>,
     secrets: Secrets,
     /// The hooks of a subagent's topmost parent. Plugins get no events of the subagent itself.
     root: Option<Arc<Self>>,

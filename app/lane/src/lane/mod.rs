@@ -19,6 +19,7 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 use crate::budget::{Budget, Spending};
+use crate::cache::{CachedProvider, PromptCache};
 use crate::hooks::{GatedCompactor, Hooks, PluginHooks};
 use crate::inbox::Inbox;
 use crate::models::ModelSelector;
@@ -72,6 +73,7 @@ pub struct Lane {
     pub started: OnceCell<()>,
     /// Saves files for a rewind. A subagent has its topmost parent's.
     saver: Option<Arc<Saver>>,
+    cache: Arc<PromptCache>,
     overrides: Mutex<Overrides>,
     writes: Arc<WriteTracker>,
     /// The files that the model has seen. They are read from the branch when a call first needs them.
@@ -116,9 +118,10 @@ impl Lane {
             let inherited = parent.map(|parent| &*parent.tools).zip(role);
             let tools = Arc::new(Tools::new(host.clone(), agent.clone(), options.clone(), environment, inherited));
             let hooks = Hooks::new(tools.clone(), parent.map(|parent| &parent.hooks));
+            let spending = Spending::new(budget, history.clone(), parent.map(|parent| parent.spending.clone()));
             Self {
+                cache: PromptCache::new(&hooks, history.clone(), spending.clone()),
                 models: ModelSelector { tools: tools.clone(), hooks: hooks.clone(), history: history.clone() },
-                spending: Spending::new(budget, history.clone(), parent.map(|parent| parent.spending.clone())),
                 subagents: Subagents::new(&host.loaded().config.settings.subagents, parent.map(|it| &it.subagents)),
                 inbox: Inbox::new(agent.clone(), history, host.secrets.clone()),
                 overrides: parent.map(Self::overrides).unwrap_or_default().into(),
@@ -134,6 +137,7 @@ impl Lane {
                 tools,
                 hooks,
                 saver,
+                spending,
             }
         });
         let toolset = lane.tools.current();
@@ -150,7 +154,7 @@ impl Lane {
         self.agent.configure(|setup| {
             setup.tracer = self.options.tracer.clone();
             let plugins = Arc::new(PluginHooks(Arc::downgrade(&self.hooks)));
-            setup.provider = plugins.clone();
+            setup.provider = Arc::new(CachedProvider(self.cache.clone()));
             setup.hooks = vec![plugins, self.spending.clone(), Arc::new(LaneHook(self.me.clone()))];
             setup.hooks.extend(self.options.hooks.iter().cloned());
         });
@@ -160,6 +164,8 @@ impl Lane {
         self.agent.subscribe(Arc::new(move |events| hooks.upgrade().iter().for_each(|it| it.observe(events))));
         let writes = self.writes.clone();
         self.agent.subscribe(Arc::new(move |events| writes.observe(events)));
+        let cache = self.cache.clone();
+        self.agent.subscribe(Arc::new(move |events| cache.observe(events)));
         self.host.subscribe(self.me.clone());
         // A service may have offered more since the toolset was made.
         if self.host.services.is_active() {
@@ -175,6 +181,7 @@ impl Lane {
     /// Call this once the lane goes on from another entry.
     pub fn moved(&self, hold: Hold) -> Result<()> {
         self.seen_files.lock().unwrap().take();
+        self.cache.changed(pinion_cache::Cause::Branch);
         Ok(hold.moved()?)
     }
 
@@ -285,7 +292,10 @@ struct LaneHook(Weak<Lane>);
 impl Hook for LaneHook {
     async fn route(&self, setup: &Setup, one_off: bool) -> Result<Option<(Arc<Model>, Thinking)>, String> {
         let Some(lane) = self.0.upgrade() else { return Ok(None) };
-        lane.models.route(setup, one_off).await
+        let routed = lane.models.route(setup, one_off).await?;
+        let (model, thinking) = routed.clone().unwrap_or((setup.model.clone(), setup.thinking));
+        let long = if one_off { None } else { lane.cache.route(&model, thinking.level) };
+        Ok(long.map(|model| (model, thinking)).or(routed))
     }
 
     fn fail_over(&self, down: &[String], failure: &Failure) -> bool {

@@ -30,6 +30,8 @@ pub(super) struct Plan {
     pub tools: Vec<ToolDefinition>,
     /// System messages after this index are sent where they stand. Earlier ones are in `system_prompt`.
     folded_through: usize,
+    /// The tools that are defined where they were added, each with the index of that message.
+    appended: Vec<(usize, String)>,
 }
 
 impl Plan {
@@ -38,16 +40,22 @@ impl Plan {
         let replay = |messages: &[(usize, &SystemMessage)]| Instructions::replay(messages.iter().map(|(_, m)| *m));
         // Many chat templates refuse a later system message. For those, a change costs one cache miss.
         let folded = if model.takes_later_system_messages() { &own[..own.len().min(1)] } else { &own[..] };
+        let (tools, later) = (replay(&own).tools, if model.takes_later_tools() { &own[folded.len()..] } else { &[] });
+        let added_at = |tool| Some(later.iter().rfind(|(_, change)| change.tools_added.contains(tool))?.0);
+        let appended = Vec::from_iter(tools.iter().filter_map(|tool| Some((added_at(tool)?, tool.name.clone()))));
         Self {
             system_prompt: replay(folded).prompt(),
-            tools: replay(&own).tools,
+            // An API takes later tools only if there is one from the start.
+            appended: if appended.len() < tools.len() { appended } else { Vec::new() },
+            tools,
             folded_through: folded.last().map_or(usize::MAX, |(index, _)| *index),
         }
     }
 
     /// Returns what to send for the system message at `index`, if anything.
     pub fn notice(&self, index: usize, change: &SystemMessage) -> Option<Arc<Message>> {
-        if index <= self.folded_through || change.sections.is_empty() {
+        let added = Vec::from_iter(self.appended.iter().filter(|(at, _)| *at == index).map(|(_, name)| name.as_str()));
+        if index <= self.folded_through || (change.sections.is_empty() && added.is_empty()) {
             return None;
         }
         let parts = change.sections.iter().map(|(name, text)| match text {
@@ -55,6 +63,7 @@ impl Plan {
             None => format!("The \"{name}\" part of your instructions no longer applies."),
         });
         let content = UserContent(vec![Content::text(parts.collect::<Vec<_>>().join("\n\n"))]);
-        Some(Arc::new(Message::System(SystemMessage { content, ..SystemMessage::default() })))
+        let extra = (!added.is_empty()).then(|| ("addedToolNames".into(), added.into())).into_iter().collect();
+        Some(Arc::new(Message::System(SystemMessage { content, extra, ..SystemMessage::default() })))
     }
 }

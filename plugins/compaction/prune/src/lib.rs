@@ -1,10 +1,8 @@
 //! The `prune` strategy: old tool output gives way to markers. Once that frees too little, old messages go too.
 
-use pinion_sdk::compaction::{BYTES_PER_TOKEN, Cut, Edit, Frame, Job, Plan, Strategy, abridged, plain_text};
+use pinion_sdk::compaction::{BYTES_PER_TOKEN, Cut, Frame, Job, Plan, Strategy, abridged, plain_text};
 use pinion_sdk::messages::Message;
 
-/// A result no larger than this is not worth a marker.
-const MARKER_TOKENS: u64 = 40;
 const MAX_PROMPT_BYTES: usize = 1000;
 const DROPPED: &str = "Older messages were dropped to make room, with no summary. Look at the files to see what is \
     done. What the user said in them:";
@@ -14,17 +12,7 @@ struct Prune;
 impl Strategy for Prune {
     fn compact(job: Job) -> Result<Plan, String> {
         let tail = job.tail_start();
-        let (mut markers, mut freed) = (Vec::new(), 0);
-        for (index, item) in job.items[..tail].iter().enumerate() {
-            if let Message::ToolResult(result) = &item.message
-                && item.tokens > MARKER_TOKENS
-            {
-                let lines = plain_text(&result.content).lines().count();
-                let noun = if lines == 1 { "line" } else { "lines" };
-                markers.push(Edit::text(index, format!("[{lines} {noun} of old output removed to make room.]")));
-                freed += item.tokens - MARKER_TOKENS;
-            }
-        }
+        let (markers, freed) = job.clear_results(tail);
         let (older, total) = (size(&job, tail), size(&job, job.items.len()));
         let edits = job.fit_tail(tail);
         let is_enough = freed > older / 10 && total - freed < job.budget.room * 3 / 4;

@@ -1,4 +1,4 @@
-//! The `summary` strategy: the model writes a checkpoint, and the recent messages stay as they are.
+//! The `summary` strategy: old tool output is cleared, or else the model writes a checkpoint. Recent messages stay.
 
 mod transcript;
 mod writer;
@@ -13,6 +13,12 @@ impl Strategy for Summary {
         let edits = job.fit_tail(first_kept);
         if first_kept == 0 {
             return Ok(Plan { cut: None, edits });
+        }
+        // Either way the provider's cache is lost, so clearing results must make room for a long stretch of work.
+        let ((markers, freed), half) = (job.clear_results(first_kept), job.budget.room / 2);
+        let total: u64 = job.items.iter().map(|item| item.tokens).sum();
+        if job.reason == Reason::Threshold && freed >= half && total - freed <= half {
+            return Ok(Plan { cut: None, edits: markers.into_iter().chain(edits).collect() });
         }
         let frame = Frame::new(&job, first_kept);
         let passages = job.items[..first_kept].iter().filter_map(|item| transcript::passage(&item.message));

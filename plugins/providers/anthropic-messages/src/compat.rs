@@ -13,6 +13,8 @@ pub struct Compat {
     pub supports_cache_control_on_tools: Option<bool>,
     /// Unset asks in neither way, because gateways refuse one or the other.
     pub supports_eager_tool_input_streaming: Option<bool>,
+    pub supports_mid_convo_system_messages: bool,
+    pub supports_mid_convo_tool_changes: bool,
     pub supports_temperature: Option<bool>,
     pub supports_thinking_block_binding: bool,
 }

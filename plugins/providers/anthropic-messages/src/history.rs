@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use pinion_sdk::messages::{Block, Message, ToolResultMessage};
-use pinion_sdk::provider::{CacheControl, CallIds, IdForm, images, is_blank, raw_object, runs};
+use pinion_sdk::provider::{CacheControl, CallIds, IdForm, Request, images, is_blank, raw_object, runs};
 use pinion_sdk::{Content, Image};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::compat::Compat;
+use crate::tools::{self, Tool};
 
 const ID_FORM: IdForm = IdForm::Plain(64);
 
@@ -36,6 +37,13 @@ enum Kind<'a> {
     RedactedThinking { data: &'a str },
     ToolUse { id: Cow<'a, str>, name: &'a str, input: &'a RawValue },
     ToolResult { tool_use_id: Cow<'a, str>, content: Output<'a>, is_error: bool },
+    ToolAddition { tool: AddedTool<'a> },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "tool_definition")]
+struct AddedTool<'a> {
+    definition: Tool<'a>,
 }
 
 #[derive(Serialize)]
@@ -71,15 +79,19 @@ impl<'a> Part<'a> {
     }
 }
 
-pub fn messages<'a>(history: &'a [Message], compat: &Compat, mark: Option<CacheControl>) -> Vec<Turn<'a>> {
+pub fn messages<'a>(request: &'a Request, compat: &Compat) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
     let mut ids = CallIds::default();
     // A system message may come only at the end or just before a reply.
     let mut held = Vec::new();
-    for run in runs(history) {
+    for run in runs(&request.messages) {
         let (role, content): (_, Vec<_>) = match &run[0] {
             Message::System(system) => {
-                held.extend(Part::text(&system.text).map(|part| Turn { role: "system", content: vec![part] }));
+                let added = request.tools_added_by(system).into_iter().map(|definition| {
+                    Part::new(Kind::ToolAddition { tool: AddedTool { definition: tools::tool(definition, compat) } })
+                });
+                let content = Vec::from_iter(Part::text(&system.text).into_iter().chain(added));
+                held.extend((!content.is_empty()).then_some(Turn { role: "system", content }));
                 continue;
             }
             Message::User(user) => ("user", parts(&user.content)),
@@ -97,9 +109,9 @@ pub fn messages<'a>(history: &'a [Message], compat: &Compat, mark: Option<CacheC
         turns.push(Turn { role, content });
     }
     turns.append(&mut held);
-    if let Some(part) = turns.iter_mut().rfind(|turn| turn.role != "assistant").and_then(|turn| turn.content.last_mut())
-    {
-        part.cache_control = mark;
+    let mut sent = turns.iter_mut().filter(|turn| turn.role != "assistant").flat_map(|turn| &mut turn.content);
+    if let Some(part) = sent.rfind(|part| !matches!(part.kind, Kind::ToolAddition { .. })) {
+        part.cache_control = request.cache_mark();
     }
     turns
 }

@@ -4,6 +4,7 @@ mod compat;
 mod history;
 mod request;
 mod stream;
+mod tools;
 
 use pinion_sdk::http::Endpoint;
 use pinion_sdk::provider::{Completion, Failure, Provider, Reply, Request, claude, post, sse};

@@ -1,23 +1,11 @@
 //! A request's headers and body.
 
-use pinion_sdk::ToolDefinition;
-use pinion_sdk::provider::{CacheControl, Failure, JsonBody, Request, claude, is_blank};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use pinion_sdk::provider::{Failure, JsonBody, Request, claude, is_blank};
+use serde_json::{Value, json};
 
 use crate::compat::Compat;
 use crate::history::{self, Part};
-
-#[derive(Serialize)]
-struct Tool<'a> {
-    name: &'a str,
-    description: &'a str,
-    input_schema: Map<String, Value>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    eager_input_streaming: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cache_control: Option<CacheControl>,
-}
+use crate::tools;
 
 /// Whether Claude is told not to think. Other makers' models on this API want their thinking back even then.
 pub fn refuses_earlier_thinking(request: &Request, compat: &Compat) -> bool {
@@ -36,6 +24,9 @@ pub fn betas(request: &Request, compat: &Compat) -> String {
     }
     if request.thinking.is_on() && compat.supports_thinking_block_binding {
         betas.push(claude::BLOCK_BINDING);
+    }
+    if tools::can_be_appended(request, compat) {
+        betas.push("inline-tools-2026-09-15");
     }
     betas.join(",")
 }
@@ -66,16 +57,12 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
         add_thinking(&mut body, request, compat, max_tokens);
     }
     if !request.tools.is_empty() {
-        let mut tools: Vec<_> = request.tools.iter().map(|definition| tool(definition, compat)).collect();
-        if let Some(last) = tools.last_mut().filter(|_| compat.supports_cache_control_on_tools != Some(false)) {
-            last.cache_control = request.cache_mark();
-        }
-        body.field("tools", &tools);
+        body.field("tools", &tools::first(request, compat));
     }
     if !is_blank(&request.system_prompt) {
         body.field("system", &[Part::marked_text(&request.system_prompt, request.cache_mark())]);
     }
-    body.field("messages", &history::messages(&request.messages, compat, request.cache_mark()));
+    body.field("messages", &history::messages(request, compat));
     Ok(body.finish())
 }
 
@@ -88,33 +75,5 @@ fn add_thinking(body: &mut JsonBody, request: &Request, compat: &Compat, max_tok
     body.field("thinking", &thinking);
     if let Some(config) = output_config {
         body.field("output_config", &config);
-    }
-}
-
-fn tool<'a>(definition: &'a ToolDefinition, compat: &Compat) -> Tool<'a> {
-    Tool {
-        name: &definition.name,
-        description: &definition.description,
-        input_schema: claude::schema(definition),
-        eager_input_streaming: compat.supports_eager_tool_input_streaming == Some(true),
-        cache_control: None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_schema_loses_only_the_combinators_at_its_root() {
-        let kept =
-            json!({"properties": {"a": {"anyOf": [{"$ref": "#/$defs/a"}]}}, "$defs": {"a": {}}, "type": "object"});
-        let mut schema = kept.clone();
-        for keyword in ["anyOf", "oneOf", "allOf"] {
-            schema[keyword] = json!([{"required": ["a"]}]);
-        }
-        let definition =
-            ToolDefinition { name: "t".into(), description: String::new(), parameters: schema.to_string() };
-        assert_eq!(Value::Object(tool(&definition, &Compat::default()).input_schema), kept);
     }
 }

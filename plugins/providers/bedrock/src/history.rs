@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pinion_sdk::messages::{Block, Message, ThinkingBlock};
-use pinion_sdk::provider::{CallIds, IdForm, images, is_blank, raw_object, runs};
+use pinion_sdk::provider::{CacheControl, CallIds, IdForm, images, is_blank, raw_object, runs};
 use pinion_sdk::{Content, Image};
 use serde::Serialize;
 use serde_json::Value;
@@ -25,11 +25,22 @@ pub struct Turn<'a> {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Part<'a> {
     Text(#[serde(serialize_with = "pinion_sdk::provider::long_text")] Cow<'a, str>),
-    Image { format: &'a str, source: Source<'a> },
+    Image {
+        format: &'a str,
+        source: Source<'a>,
+    },
     ReasoningContent(Reasoning<'a>),
-    ToolUse { tool_use_id: Cow<'a, str>, name: Cow<'a, str>, input: Cow<'a, RawValue> },
+    ToolUse {
+        tool_use_id: Cow<'a, str>,
+        name: Cow<'a, str>,
+        input: Cow<'a, RawValue>,
+    },
     ToolResult(ToolResult<'a>),
-    CachePoint { r#type: &'static str },
+    CachePoint {
+        r#type: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        ttl: Option<&'static str>,
+    },
 }
 
 #[derive(Serialize)]
@@ -59,7 +70,9 @@ pub struct ToolResult<'a> {
 }
 
 impl<'a> Part<'a> {
-    pub const CACHE_POINT: Self = Self::CachePoint { r#type: "default" };
+    pub fn cache_point(mark: CacheControl) -> Self {
+        Self::CachePoint { r#type: "default", ttl: matches!(mark, CacheControl::Hour).then_some("1h") }
+    }
 
     /// The API refuses blank text.
     pub fn text(text: impl Into<Cow<'a, str>>) -> Option<Self> {

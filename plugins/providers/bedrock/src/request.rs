@@ -43,7 +43,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
         body.field("toolConfig", &Map::from_iter([("tools".into(), tools)]));
     }
     // The point after the system prompt covers the tools too, and fewer models take one among those.
-    let mark = || request.cache_mark().filter(|_| compat.supports_prompt_caching).map(|_| Part::CACHE_POINT);
+    let mark = || request.cache_mark().filter(|_| compat.supports_prompt_caching).map(Part::cache_point);
     if let Some(prompt) = Part::text(&request.system_prompt) {
         body.field("system", &Vec::from_iter([prompt].into_iter().chain(mark())));
     }

@@ -91,13 +91,13 @@ impl<'a> Turn<'a> {
     }
 
     /// Marks the last text part, and says whether there was one.
-    fn mark_for_cache(&mut self) -> bool {
+    fn mark_for_cache(&mut self, control: CacheControl) -> bool {
         let Some(Body::Parts(parts)) = &mut self.content else { return false };
         let mark = parts.iter_mut().rev().find_map(|part| match part {
             Part::Text { cache_control, .. } => Some(cache_control),
             _ => None,
         });
-        mark.map(|mark| *mark = Some(CacheControl::Ephemeral)).is_some()
+        mark.map(|mark| *mark = Some(control)).is_some()
     }
 }
 
@@ -113,10 +113,10 @@ pub fn messages<'a>(request: &'a Request, compat: &'a Compat) -> Vec<Turn<'a>> {
             Message::ToolResult(_) => history.results(run),
         }
     }
-    if compat.cache_control_format.is_some() && !request.one_off {
+    if let Some(mark) = compat.cache_control_format.as_ref().and_then(|_| request.cache_mark()) {
         let (prompt, rest) = history.turns.split_at_mut(prompt_turns);
         for turns in [prompt, rest] {
-            turns.iter_mut().rev().any(Turn::mark_for_cache);
+            turns.iter_mut().rev().any(|turn| turn.mark_for_cache(mark));
         }
     }
     history.turns

@@ -1,6 +1,6 @@
 //! A request's headers and body.
 
-use pinion_sdk::provider::{CacheControl, CacheKeyMode, CacheOptions, Failure, Function, JsonBody, Request};
+use pinion_sdk::provider::{CacheControl, CacheKeyMode, Failure, Function, JsonBody, Request};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -48,8 +48,8 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if let Some(key) = request.cache_key().filter(|_| compat.prompt_cache_key_mode == CacheKeyMode::Enabled) {
         body.field("prompt_cache_key", key);
     }
-    if request.one_off && compat.supports_explicit_prompt_cache_mode {
-        body.field("prompt_cache_options", &CacheOptions::Explicit);
+    if compat.prompt_cache_key_mode == CacheKeyMode::Enabled || compat.supports_explicit_prompt_cache_mode {
+        body.cache_lifetime(request, compat.supports_explicit_prompt_cache_mode);
     }
     if request.model.reasoning {
         thinking::add(&mut body, &request.thinking, compat, cap);

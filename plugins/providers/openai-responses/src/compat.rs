@@ -13,6 +13,7 @@ pub struct Compat {
     pub session_affinity_format: AffinityFormat,
     pub supports_developer_role: Option<bool>,
     pub supports_explicit_prompt_cache_mode: bool,
+    pub supports_long_cache_retention: Option<bool>,
     pub supports_max_output_tokens: Option<bool>,
     pub supports_strict_mode: Option<bool>,
 }

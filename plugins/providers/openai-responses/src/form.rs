@@ -24,6 +24,7 @@ pub fn of(model: &Model) -> Result<Form, Failure> {
         }
         "openai-codex-responses" => {
             compat.supports_max_output_tokens.get_or_insert(false);
+            compat.supports_long_cache_retention.get_or_insert(false);
             compat.requires_developer_role = true;
             compat.supports_explicit_prompt_cache_mode = false;
             let root = base.trim_end_matches("/responses").trim_end_matches("/codex");

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use pinion_sdk::Content;
 use pinion_sdk::messages::{AssistantMessage, Block, Message, TextBlock, ToolResultMessage};
 use pinion_sdk::provider::{CallIds, DataUrl, Function, IdForm, Model, Request, images, is_blank, raw_object};
+use pinion_sdk::{Content, ToolDefinition};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,13 +13,16 @@ use crate::compat::Compat;
 
 const ID_FORM: IdForm = IdForm::Plain(64);
 
+/// Models otherwise take the latest list of tools for the whole set.
+const MORE_TOOLS: &str = "You now have the following tools too, besides the ones that you had.";
+
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 pub struct Tool<'a> {
     #[serde(flatten)]
-    pub function: Function<'a>,
+    function: Function<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub strict: Option<bool>,
+    strict: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -73,6 +76,12 @@ pub enum Part<'a> {
     OutputText { text: &'a str, annotations: [(); 0] },
 }
 
+pub fn tools<'a>(definitions: Vec<&'a ToolDefinition>, compat: &Compat) -> Vec<Tool<'a>> {
+    // Left unsaid, OpenAI may make a schema strict, and so make its optional arguments required.
+    let strict = (compat.supports_strict_mode != Some(false)).then_some(false);
+    definitions.into_iter().map(|tool| Tool { function: tool.into(), strict }).collect()
+}
+
 pub fn input<'a>(request: &'a Request, compat: &Compat) -> Vec<Item<'a>> {
     let is_developer = request.model.reasoning && compat.supports_developer_role != Some(false);
     let role = if is_developer || compat.requires_developer_role { "developer" } else { "system" };
@@ -81,7 +90,15 @@ pub fn input<'a>(request: &'a Request, compat: &Compat) -> Vec<Item<'a>> {
     let mut ids = CallIds::default();
     for message in &request.messages {
         match message {
-            Message::System(message) => items.extend(system(&message.text)),
+            Message::System(message) => {
+                items.extend(system(&message.text));
+                let tools = tools(request.tools_added_by(message), compat);
+                if !tools.is_empty() {
+                    items.extend(
+                        system(MORE_TOOLS).into_iter().chain([Item::AdditionalTools { role: "developer", tools }]),
+                    );
+                }
+            }
             Message::User(user) => match parts(&user.content) {
                 parts if parts.is_empty() => {}
                 parts => items.push(Item::Input { role: "user", content: Body::Parts(parts) }),

@@ -1,10 +1,10 @@
 //! A request's body.
 
-use pinion_sdk::provider::{CacheKeyMode, CacheOptions, Failure, JsonBody, Request};
+use pinion_sdk::provider::{CacheKeyMode, Failure, JsonBody, Request};
 use serde_json::json;
 
 use crate::compat::Compat;
-use crate::history::{self, Tool};
+use crate::history;
 
 const MIN_OUTPUT_TOKENS: u64 = 16;
 
@@ -19,8 +19,8 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if let Some(key) = request.cache_key().filter(|_| compat.prompt_cache_key_mode != CacheKeyMode::Disabled) {
         body.field("prompt_cache_key", key);
     }
-    if request.one_off && compat.supports_explicit_prompt_cache_mode {
-        body.field("prompt_cache_options", &CacheOptions::Explicit);
+    if compat.supports_long_cache_retention != Some(false) || request.one_off {
+        body.cache_lifetime(request, compat.supports_explicit_prompt_cache_mode);
     }
     if request.model.reasoning {
         let mut reasoning = json!({"effort": request.thinking.effort_name().unwrap_or("none")});
@@ -30,9 +30,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
         body.field("reasoning", &reasoning);
         body.field("include", &["reasoning.encrypted_content"]);
     }
-    // Left unsaid, OpenAI may make a schema strict, and so make its optional arguments required.
-    let strict = (compat.supports_strict_mode != Some(false)).then_some(false);
-    let tools: Vec<_> = request.tools.iter().map(|tool| Tool { function: tool.into(), strict }).collect();
+    let tools = history::tools(request.first_tools(), compat);
     let mut input = history::input(request, compat);
     match (tools.is_empty(), compat.requires_tools_as_input) {
         (true, _) => {}

@@ -11,7 +11,7 @@ use crate::format::shortened;
 use crate::session::Session;
 use crate::state::{Dialogs, Settings, Ui};
 
-pub const TRUST_MEANS: &str = "A trusted project can set the model, the tools and the shell, and instruct the model. It cannot loosen the sandbox.";
+pub const TRUST_MEANS: &str = "A trusted project can set the model, the tools and the shell, run hooks and MCP servers, and instruct the model. It cannot loosen the sandbox.";
 
 pub async fn trust(ui: &Ui, session: &Session, _: &str) -> Result<()> {
     session.ensure_local("/trust")?;
