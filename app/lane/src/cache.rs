@@ -59,11 +59,17 @@ struct State {
 }
 
 impl State {
+    /// Notes the pause since the last run, once.
+    fn end_pause(&mut self, at: u64) {
+        if let Some(last) = self.entry.as_mut().filter(|last| last.ended_run) {
+            self.pauses.add(Duration::from_millis(at.saturating_sub(last.sent_at)));
+            last.ended_run = false;
+        }
+    }
+
     fn add_reply(&mut self, reply: &AssistantMessage) {
         let (usage, sent_at) = (&reply.usage, reply.timestamp);
-        if let Some(last) = self.entry.as_ref().filter(|last| last.ended_run) {
-            self.pauses.add(Duration::from_millis(sent_at.saturating_sub(last.sent_at)));
-        }
+        self.end_pause(sent_at);
         let (request, model) = (self.request.take(), format!("{}/{}", reply.provider, reply.model));
         self.is_reported &= self.entry.as_ref().is_some_and(|last| last.model == model);
         self.is_reported |= usage.cache_read > 0 || usage.cache_write > 0;
@@ -129,7 +135,8 @@ impl PromptCache {
     pub fn route(&self, model: &Model, level: ThinkingLevel) -> Option<Arc<Model>> {
         let is_long = match self.settings() {
             (Retention::Auto, warming) => {
-                let (short, long, state) = (Terms::of(model, false)?, Terms::of(model, true)?, self.state());
+                let (short, long, mut state) = (Terms::of(model, false)?, Terms::of(model, true)?, self.state());
+                state.end_pause(now_ms());
                 let is_warm = |entry: &&Entry| entry.model == model.reference() && !entry.has_expired(model, now_ms());
                 // Tokens that were written as a short entry may stay one, so the choice changes only when all are new.
                 match state.entry.as_ref().filter(is_warm).filter(|_| state.change != Some(Cause::Compaction)) {

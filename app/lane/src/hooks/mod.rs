@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use pinion_agent::{Failure, Hook, Tool, Verdict, async_trait};
-use pinion_error::Result;
+use pinion_error::{Error, Result};
 use pinion_runtime::{HookAnswer, HookEvent, Plugin, Right};
 use pinion_secrets::Secrets;
 use pinion_types::{
@@ -75,6 +75,7 @@ struct StartAnswer {
     message: Option<String>,
     #[serde(default)]
     messages: Vec<CustomMessage>,
+    fail: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -185,10 +186,12 @@ impl Hooks {
             let mut text = text_of(&prompt.content.0);
             self.secrets.mask_text(&mut text);
             let data = json!({"prompt": text, "systemPrompt": self.tools.system_prompt()});
-            let Some(StartAnswer { system_prompt, append, message, messages }) = listeners.ask_for(plugin, &data).await
+            let Some(StartAnswer { system_prompt, append, message, messages, fail }) =
+                listeners.ask_for(plugin, &data).await
             else {
                 continue;
             };
+            fail.map_or(Ok(()), |reason| Err(Error::Invalid(reason)))?;
             let name = &plugin.manifest().name;
             self.tools.change_system_prompt(name, system_prompt, append);
             let plain = message.filter(|text| !text.trim().is_empty()).map(|text| CustomMessage {

@@ -5,6 +5,7 @@ use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
 use pinion_sdk::{ToolDefinition, scratch, session, state, tools};
 use serde_json::{Value, json};
 
+const FLAG: &str = "output-schema";
 const TOOL: &str = "final_answer";
 const INSTRUCTION: &str = "When you are done, give your answer by calling final_answer. Nothing else is read.";
 /// A tool's arguments are an object, so any other answer goes into this field.
@@ -14,7 +15,7 @@ const TRIES: &str = "tries";
 const MAX_TRIES: u32 = 5;
 
 fn schema() -> Result<Value> {
-    let schema = serde_json::from_str::<Value>(&state::flag("output-schema").unwrap_or_default());
+    let schema = serde_json::from_str::<Value>(&state::flag(FLAG).unwrap_or_default());
     let schema = schema.map_err(|cause| Failure(format!("The output schema is not valid JSON: {cause}.")))?;
     if schema.is_object() { Ok(schema) } else { Err(Failure::new("The output schema must be a JSON object.")) }
 }
@@ -71,18 +72,18 @@ struct OutputSchema;
 impl Hooks for OutputSchema {
     fn event(name: &str, data: Value) -> Result<Verdict<Value>> {
         match name {
-            "before_stop" => finish(data["text"].as_str().unwrap_or_default()),
             // Over RPC, the next prompt may have no schema.
             "agent_settled" => Ok(tools::set_hidden(TOOL, true).map(|()| Verdict::Pass)?),
+            _ if state::flag(FLAG).is_none() => Ok(Verdict::Pass),
+            "before_stop" => finish(data["text"].as_str().unwrap_or_default()),
             _ => {
                 [ANSWER, TRIES].into_iter().for_each(scratch::remove);
                 // A run that ends with no answer prints nothing.
                 session::set_result("")?;
-                offer_tool()?;
-                Ok(if name == "session_start" {
-                    Verdict::Pass
-                } else {
-                    Verdict::Change(json!({"append": INSTRUCTION}))
+                Ok(match offer_tool() {
+                    _ if name == "session_start" => Verdict::Pass,
+                    Ok(()) => Verdict::Change(json!({"append": INSTRUCTION})),
+                    Err(Failure(reason)) => Verdict::Change(json!({"fail": reason})),
                 })
             }
         }

@@ -36,7 +36,10 @@ impl Tool for Puppet {
 
 impl Commands for Puppet {
     fn run(_: &str, arguments: &str) -> Result<()> {
-        ui::notify(steps::run(&serde_json::from_str(arguments).map_err(Failure::new)?, &Value::Null)?);
+        ui::notify(steps::run(
+            &serde_json::from_str(arguments.trim_matches('\'')).map_err(Failure::new)?,
+            &Value::Null,
+        )?);
         Ok(())
     }
 }
