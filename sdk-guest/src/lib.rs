@@ -39,6 +39,7 @@ mod bindings;
 pub mod commands;
 pub mod compaction;
 pub mod concurrent;
+mod download;
 mod export;
 pub mod hooks;
 pub mod provider;
@@ -52,6 +53,7 @@ pub mod tools;
 pub mod ui;
 
 pub use bindings::pinion::plugin::types::{Content, Error, ErrorKind, Image, ToolDefinition};
+pub use download::Download;
 
 /// Files, under the manifest's grants and the sandbox policy.
 pub mod fs {

@@ -1,6 +1,5 @@
 //! Tools that the model can call.
 
-mod download;
 mod finished;
 pub mod foreign;
 pub mod limits;
@@ -12,7 +11,6 @@ pub mod update;
 
 use std::fmt::Display;
 
-pub use download::Download;
 pub use finished::Finished;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

@@ -39,7 +39,7 @@ impl Runner {
     /// Tells the user, and gives `None`, if the command does not run to its end.
     pub fn run(&self, command: &str, timeout: Option<u32>) -> Option<Finished> {
         self.try_run(command, timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
-            .map_or_else(|Failure(cause)| crate::warn(&format!("Cannot run `{}`: {cause}", self.shown(command))), Some)
+            .map_or_else(|Failure(cause)| warn(&format!("Cannot run `{}`: {cause}", self.shown(command))), Some)
     }
 
     fn try_run(&self, command: &str, seconds: u32) -> Result<Finished> {
@@ -69,4 +69,9 @@ impl Runner {
             Some(code) => Ok(Finished { output, succeeded: code == 0 }),
         }
     }
+}
+
+pub fn warn<T>(message: &str) -> Option<T> {
+    pinion_sdk::ui::notify(message);
+    None
 }

@@ -10,11 +10,11 @@ use std::collections::HashMap;
 
 use pinion_sdk::hooks::{Call, Hooks, Verdict};
 use pinion_sdk::tool::{Output, Result, paths};
-use pinion_sdk::{fs, scratch, ui};
+use pinion_sdk::{fs, scratch};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use command::Runner;
+use command::{Runner, warn};
 use rules::Rule;
 
 /// What is kept about a file from its calls to their results.
@@ -107,11 +107,6 @@ fn format(runner: &Runner, path: &str, rules: &[Rule]) -> Vec<String> {
         Some(format!("`{command}` failed:\n{}", findings::capped(&Vec::from_iter(output.lines()))))
     };
     rules.iter().filter_map(run).collect()
-}
-
-fn warn<T>(message: &str) -> Option<T> {
-    ui::notify(message);
-    None
 }
 
 pinion_sdk::plugin! { manifest: include_str!("../plugin.json"), hooks: Checks }

@@ -8,7 +8,7 @@ use arborium_tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tre
 use pinion_sdk::clock::monotonic_ms;
 
 use crate::gaps::{self, Gap};
-use crate::report::Problem;
+use crate::problem::Problem;
 
 /// Recovering from errors can take far longer than parsing.
 const MAX_PARSE_MS: u64 = 2000;

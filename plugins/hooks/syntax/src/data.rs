@@ -3,7 +3,7 @@
 use jsonc_parser::{CollectOptions, ParseOptions};
 use yaml_rust2::parser::{Event, Parser};
 
-use crate::report::Problem;
+use crate::problem::Problem;
 
 /// A template is valid only once it is filled in, so its problems mean nothing.
 pub fn unless_template(text: &str, problem: Option<Problem>) -> Option<Vec<Problem>> {

@@ -2,7 +2,7 @@
 
 use arborium_tree_sitter::{Node, Tree};
 
-use crate::report::Problem;
+use crate::problem::Problem;
 
 const CLAUSES: [&str; 4] = ["elif_clause", "else_clause", "except_clause", "finally_clause"];
 

@@ -3,7 +3,7 @@
 use arborium_tree_sitter::Language as Grammar;
 
 use crate::gaps::{self, Gap};
-use crate::report::Problem;
+use crate::problem::Problem;
 use crate::{code, data, indentation};
 
 /// Files whose readers are known to allow trailing commas, by a part of their path.

@@ -10,6 +10,7 @@ mod data;
 mod gaps;
 mod indentation;
 mod language;
+mod problem;
 mod report;
 
 use pinion_sdk::hooks::{Call, Hooks, Verdict};

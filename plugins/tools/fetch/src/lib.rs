@@ -1,10 +1,11 @@
 //! The `fetch` tool.
 
 use encoding_rs::{Encoding, UTF_8};
+use pinion_sdk::Download;
 use pinion_sdk::concurrent::{self, http};
 use pinion_sdk::scratch;
 use pinion_sdk::tool::limits::with_note;
-use pinion_sdk::tool::{Call, Download, Failure, Output, Result, Tool};
+use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
 
 const MAX_DOWNLOAD_BYTES: usize = 10 << 20;
 const PAGE_BYTES: usize = 30_000;

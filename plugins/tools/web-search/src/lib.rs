@@ -5,9 +5,10 @@ mod findings;
 use std::collections::BTreeMap;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use pinion_sdk::Download;
 use pinion_sdk::concurrent::http::{self, Request, Response};
 use pinion_sdk::concurrent::{block_on, inference};
-use pinion_sdk::tool::{Call, Download, Failure, Output, Result, Tool};
+use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
 use pinion_sdk::{model, state};
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! Reads a whole response, for the tools that use the web.
 
-use super::{Failure, Result, limits};
 use crate::concurrent::http::Response;
 use crate::provider::header;
+use crate::tool::{Failure, Result, limits};
 
 /// A response with its body.
 pub struct Download {
