@@ -82,6 +82,7 @@ impl Case {
             ("{{work}}", world.work.to_str().unwrap()),
             ("{{url}}", &world.server.url),
             ("{{host}}", world.server.url.trim_start_matches("http://")),
+            ("{{port}}", world.server.url.rsplit(':').next().unwrap()),
             ("{{key}}", pinion_test_support::KEY),
         ];
         let guest = Regex::new(r"\{\{guest ([\w-]+)\}\}").unwrap();

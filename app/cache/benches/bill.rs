@@ -100,7 +100,7 @@ fn bill(steps: &[Step], model: &Model, policy: Policy) -> f64 {
             (context, cached) = (COMPACTED_TOKENS, 0.0);
         }
         if cached == 0.0 && policy == Policy::Pinion {
-            terms = if pauses.favor_long(&short, &long, true) { long } else { short };
+            terms = if pauses.favor_long(context, &short, &long, true) { long } else { short };
         }
         bill += cached * terms.read + (context - cached) * terms.write + step.output_tokens * model.cost.base.output;
         let planned = match policy {

@@ -17,6 +17,9 @@ const SPREAD: [f64; 4] = [0.5, 1.0, 1.5, 3.0];
 /// A session is expected to go on for as many prompts as it has had, and for at least this many.
 const MIN_PROMPTS_LEFT: usize = 6;
 
+/// A context is expected to double, and to grow by at least this much.
+const MIN_GROWTH_TOKENS: f64 = 40_000.0;
+
 /// The times from a reply that ended a run to the request that began the next.
 #[derive(Clone, Debug, Default)]
 pub struct Pauses(VecDeque<Duration>);
@@ -34,10 +37,11 @@ impl Pauses {
     }
 
     /// Whether to write the whole context as a long entry. Long entries cost more to write, and less in each pause.
-    pub fn favor_long(&self, short: &Terms, long: &Terms, can_refresh: bool) -> bool {
-        // A context that doubles is written once at its last size, and is 3/4 of that in the average pause.
-        let pauses_left = self.0.len().max(MIN_PROMPTS_LEFT) as f64;
-        let cost = |terms: &Terms| terms.write + 0.75 * pauses_left * self.cheapest(terms, can_refresh).1;
+    pub fn favor_long(&self, context_tokens: f64, short: &Terms, long: &Terms, can_refresh: bool) -> bool {
+        let (pauses_left, growth) = (self.0.len().max(MIN_PROMPTS_LEFT) as f64, context_tokens.max(MIN_GROWTH_TOKENS));
+        // Each token is written once, and the average pause finds the context half grown.
+        let (written, kept) = (context_tokens + growth, context_tokens + growth / 2.0);
+        let cost = |terms: &Terms| written * terms.write + kept * pauses_left * self.cheapest(terms, can_refresh).1;
         !self.0.is_empty() && cost(long) < cost(short)
     }
 

@@ -72,7 +72,7 @@ impl SandboxSettings {
         let mut loosens = false;
         if given.get("network").is_some() {
             // In strict mode "on" opens nothing, so a project's list would open what is closed.
-            let is_closed = self.mode == SandboxMode::Strict && self.network == Network::On;
+            let is_closed = self.mode.is_strict() && self.network == Network::On;
             let own = if is_closed { Network::default() } else { self.network.clone() };
             (self.network, loosens) = own.narrowed(&project.network);
         }

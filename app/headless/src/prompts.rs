@@ -118,10 +118,13 @@ pub async fn run_all(session: &AgentSession, prompts: Vec<Prompt>) -> Result<Ser
 /// Tells the user which limit was reached, and returns the exit code.
 pub fn over_budget(session: &AgentSession, limit: Limit) -> ExitCode {
     let options = session.options();
-    let remedy = match (options.session, session.agent().can_resume()) {
+    let flags = Vec::from_iter(options.plugin_flags.keys().map(|name| format!("--{name}"))).join(" and ");
+    let with = if flags.is_empty() { flags } else { format!(" with the same {flags}") };
+    let resume = format!(" To continue, run `pinion -c -p`{with}.");
+    let remedy = match (&options.session, session.agent().can_resume()) {
         (SessionChoice::Unsaved, _) => "",
         _ if limit == Limit::Check => "",
-        (_, true) => " To continue, run `pinion -c -p`.",
+        (_, true) => &resume,
         (_, false) => " The remaining prompts were not sent.",
     };
     report(&format!("{}{remedy}", session.explain(limit)));

@@ -137,12 +137,13 @@ impl PromptCache {
             (Retention::Auto, warming) => {
                 let (short, long, mut state) = (Terms::of(model, false)?, Terms::of(model, true)?, self.state());
                 state.end_pause(now_ms());
+                let tokens = state.entry.as_ref().map_or(0.0, |entry| entry.prompt_tokens as f64);
                 let is_warm = |entry: &&Entry| entry.model == model.reference() && !entry.has_expired(model, now_ms());
                 // Tokens that were written as a short entry may stay one, so the choice changes only when all are new.
                 match state.entry.as_ref().filter(is_warm).filter(|_| state.change != Some(Cause::Compaction)) {
                     Some(entry) => entry.is_long,
                     None => {
-                        state.pauses.favor_long(&short, &long, warming == Warming::Idle && can_refresh(model, level))
+                        state.pauses.favor_long(tokens, &short, &long, warming == Warming::Idle && can_refresh(model, level))
                     }
                 }
             }

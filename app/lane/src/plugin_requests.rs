@@ -31,7 +31,7 @@ impl Provider for OwnProvider {
 /// The provider's model that a request's body names, or else its first.
 pub(crate) fn model_of(registry: &Registry, provider: &str, body: &[u8]) -> Outcome<Model> {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
-    let named = body["model"].as_str().and_then(|id| registry.listed(provider, id));
+    let named = body["model"].as_str().and_then(|id| registry.listed(provider, id.trim_start_matches("models/")));
     named.map_or_else(|| registry.first_usable(Some(provider)).map_err(|cause| cause.to_string()), Ok)
 }
 

@@ -41,7 +41,7 @@ impl PluginState {
         let mut held = self.read_only.lock().unwrap();
         if is_on {
             held.get_or_insert_with(|| (BTreeSet::new(), policy.mode())).0.insert(plugin.into());
-            return policy.set_mode(Mode::ReadOnly);
+            return policy.set_mode(if policy.mode().is_strict() { Mode::StrictReadOnly } else { Mode::ReadOnly });
         }
         let released = held.take_if(|(holders, _)| holders.remove(plugin) && holders.is_empty());
         released.map_or(0, |(_, before)| policy.set_mode(before))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pinion_config::SandboxSettings;
 use pinion_runtime::{Capabilities, Capability, Right};
-use pinion_sandbox::{HostPattern, Mode, Network, Policy};
+use pinion_sandbox::{HostPattern, Network, Policy};
 
 /// What a script's processes may touch besides its private folder and the system's programs.
 pub(crate) struct Granted {
@@ -29,7 +29,7 @@ impl Granted {
             for place in places(value, session) {
                 let is_writable = *right == Right::Write && session.writable_real(&place).is_ok();
                 if is_writable && place == session.workspace() {
-                    granted.writes_workspace = session.mode() != Mode::ReadOnly;
+                    granted.writes_workspace = !session.mode().is_read_only();
                 } else if is_writable {
                     granted.settings.allow_write.push(place.to_string_lossy().into());
                 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use pinion_files::{Replacement, nofollow};
 use pinion_sandbox::extension::Environment;
-use pinion_sandbox::{Mode, Policy};
+use pinion_sandbox::Policy;
 
 use crate::places::{MOVED, locate};
 use crate::registries::SettingsFile;
@@ -76,7 +76,7 @@ pub(crate) fn configure(
 fn use_own_caches(environment: &mut Environment, policy: &Policy, home: &Path) {
     // Maven has no variable for its settings.
     environment.add_options("MAVEN_OPTS", &format!("-Duser.home={}", home.display()));
-    if policy.mode() != Mode::ReadOnly {
+    if !policy.mode().is_read_only() {
         MOVED_WITHOUT_MOUNTS.iter().for_each(|place| move_to(environment, home, place));
     }
     if policy.config.is_installed("pnpm") {

@@ -12,17 +12,29 @@ pub enum Mode {
     ReadOnly,
     /// As `Workspace`, but read only the usual system folders, and download nothing unasked.
     Strict,
+    /// Both `Strict` and `ReadOnly`.
+    StrictReadOnly,
     /// Nothing is forbidden. Commands still end with the session.
     Off,
 }
 
 impl Mode {
-    /// Every mode.
+    /// The modes that users are offered.
     pub const ALL: [Mode; 4] = [Mode::Workspace, Mode::ReadOnly, Mode::Strict, Mode::Off];
+
+    /// Whether the project cannot be changed.
+    pub fn is_read_only(self) -> bool {
+        matches!(self, Mode::ReadOnly | Mode::StrictReadOnly)
+    }
+
+    /// Whether reads and downloads are narrowed.
+    pub fn is_strict(self) -> bool {
+        matches!(self, Mode::Strict | Mode::StrictReadOnly)
+    }
 
     /// Whether it forbids all that `other` does.
     pub fn is_within(self, other: Mode) -> bool {
-        self == other || other == Mode::Off || (other == Mode::Workspace && self != Mode::Off)
+        [other, Mode::StrictReadOnly].contains(&self) || other == Mode::Off || (other == Mode::Workspace && self != Mode::Off)
     }
 }
 

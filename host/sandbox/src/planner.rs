@@ -12,7 +12,7 @@ use crate::policy::extensions::{Cache, Environment};
 use crate::resolve::{Identity, identity};
 use crate::rules::{Access, is_under};
 use crate::storage::make_private_folder;
-use crate::{Mode, Policy};
+use crate::Policy;
 
 /// The folder of the layer on which the sandbox mounts its own shared memory.
 pub(crate) const SHARED_MEMORY_FOLDER: &str = "shm";
@@ -60,7 +60,7 @@ pub(crate) fn plan(
         let copies = environment.replaced_folders.iter().cloned();
         special.extend(copies.map(|(path, copy)| (path, Rights::Write, Some(copy))));
     } else {
-        special.push((layer.home(), if layout.mode == Mode::ReadOnly { Rights::Read } else { Rights::Write }, None));
+        special.push((layer.home(), if layout.mode.is_read_only() { Rights::Read } else { Rights::Write }, None));
     }
     let regions = regions(policy, layout, special, namespaces);
 
@@ -89,7 +89,7 @@ pub(crate) fn plan(
         hidden: owned(&mut hidden.iter().copied().filter(|path| !is_replaced(path))),
         links: links.filter_map(|link| Some((link.clone().into(), fs::read_link(link).ok()?.into()))).collect(),
         pinned: owned(&mut pinned.into_iter()),
-        readable: (layout.mode == Mode::Strict).then(|| owned(&mut visible.into_iter())),
+        readable: layout.mode.is_strict().then(|| owned(&mut visible.into_iter())),
         sockets: owned(&mut paths.sockets.iter()),
         local_ports: policy.network().local_ports().into_iter().chain(proxy_port.map(Some)).collect(),
         regions,

@@ -45,6 +45,6 @@ impl ToolOutput {
 
 /// What a call is about, with the name of that argument.
 pub fn subject(arguments: &Value) -> Option<(&'static str, &str)> {
-    const FIRST_OF: [&str; 6] = ["command", "pattern", "path", "query", "url", "task"];
+    const FIRST_OF: [&str; 7] = ["command", "pattern", "path", "query", "url", "task", "question"];
     FIRST_OF.into_iter().find_map(|name| Some((name, arguments[name].as_str()?)))
 }

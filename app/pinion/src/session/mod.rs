@@ -216,6 +216,11 @@ impl AgentSession {
         self.lane.plugin_state.result.lock().unwrap().clone()
     }
 
+    /// Whether a loaded plugin's manifest has this flag.
+    pub fn has_plugin_flag(&self, name: &str) -> bool {
+        self.loaded().plugins.all().any(|plugin| plugin.manifest().flags.iter().any(|flag| flag.name == name))
+    }
+
     /// Sets or clears a plugin's flag, and returns its previous value.
     pub fn set_plugin_flag(&self, name: &str, value: Option<String>) -> Option<String> {
         let mut flags = self.environment().flags.lock().unwrap();

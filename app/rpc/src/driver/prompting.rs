@@ -50,7 +50,7 @@ fn run_flags(typed: &Typed) -> Vec<(&'static str, String)> {
 }
 
 fn refuse_flags(flags: &[(&str, String)]) -> Result<()> {
-    let problem = "until and outputSchema need a prompt that starts a run. Wait for agent_settled first.";
+    let problem = "until and outputSchema need a prompt that starts a run: no command, and none that is queued.";
     if flags.is_empty() { Ok(()) } else { Err(Error::Invalid(problem.into())) }
 }
 
@@ -92,6 +92,12 @@ impl Driver {
         let (turn, key) = (self.turns.read().await, typed.key.clone());
         let is_command = is_plugins_command(&self.session(), &typed.message);
         let flags = run_flags(&typed);
+        if is_command {
+            refuse_flags(&flags)?;
+        }
+        if let Some((name, _)) = flags.iter().find(|(name, _)| !self.session().has_plugin_flag(name)) {
+            return Err(Error::Invalid(format!("The plugin {name} is disabled. Run `pinion enable {name}`.")));
+        }
         // A command can change the session, which would wait for its turn to end.
         let kept = Some(turn).filter(|_| !is_command);
         let message = match self.interpret(&self.session(), typed, is_command).await? {

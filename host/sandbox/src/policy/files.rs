@@ -145,7 +145,7 @@ impl Policy {
                 let remedy = "A command can change the sandbox's own copy";
                 return Err(Error::Refused(format!("{forbids}: it is in one of the user's caches. {remedy}.")));
             }
-            _ if layout.mode == Mode::ReadOnly => "its mode is read-only",
+            _ if layout.mode.is_read_only() => "its mode is read-only",
             Some(_) => "other programs run its contents outside the sandbox",
             None => "it is outside the project and the temp folder",
         };

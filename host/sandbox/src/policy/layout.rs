@@ -41,7 +41,7 @@ impl Layout {
         let mut rules = Rules::default();
         paths.protected.iter().for_each(|folder| rules.add(folder.clone(), Access::Protected));
         rules.allow(policy.storage.temp().into());
-        if mode == Mode::ReadOnly {
+        if mode.is_read_only() {
             project.iter().for_each(|folder| rules.guard(folder.to_path_buf()));
         } else {
             project.iter().for_each(|folder| rules.offer(folder.to_path_buf()));
@@ -50,14 +50,14 @@ impl Layout {
         }
         policy.config.own_home.iter().for_each(|home| rules.add(home.clone(), Access::Writable));
         paths.programs.guarded.iter().chain(&state.guarded).for_each(|path| rules.guard(path.clone()));
-        let allowed = paths.allow_write.iter().filter(|_| mode != Mode::ReadOnly);
+        let allowed = paths.allow_write.iter().filter(|_| !mode.is_read_only());
         allowed.chain(&granted_writes).for_each(|path| rules.allow(path.clone()));
 
         let chosen = [&paths.allow_write, &paths.readable, &granted_reads, &granted_writes, &state.shown];
         let chosen: Vec<_> = chosen.into_iter().flatten().chain(project).chain(&policy.config.own_home).collect();
         let private = paths.private.iter().filter(|folder| !chosen.iter().any(|open| is_under(folder, open)));
         let caches = paths.programs.caches.iter().filter(|cache| cache.is_shared).map(|cache| &cache.path);
-        let system = paths.programs.system.iter().filter(|_| mode == Mode::Strict);
+        let system = paths.programs.system.iter().filter(|_| mode.is_strict());
         let open = chosen.iter().copied().chain(&paths.programs.readable).chain(caches).chain(system);
         let mut visibility: Vec<_> =
             private.map(|folder| (folder.clone(), false)).chain(open.map(|path| (path.clone(), true))).collect();
@@ -102,6 +102,6 @@ impl Layout {
 
     /// Whether a path can be read, if it is no secret.
     pub(crate) fn is_visible(&self, real: &Path) -> bool {
-        self.visibility_of(real).map_or(self.mode != Mode::Strict, |(_, is_visible)| *is_visible)
+        self.visibility_of(real).map_or(!self.mode.is_strict(), |(_, is_visible)| *is_visible)
     }
 }

@@ -232,7 +232,7 @@ impl Policy {
     pub fn network(&self) -> Network {
         match (self.mode(), &self.config.network) {
             (Mode::Off, _) => Network::On,
-            (Mode::Strict, Network::On) => Network::default(),
+            (mode, Network::On) if mode.is_strict() => Network::default(),
             (_, network) => network.clone(),
         }
     }
@@ -241,7 +241,7 @@ impl Policy {
     pub fn confinement(&self) -> Option<String> {
         let writes = match self.mode() {
             Mode::Off => return None,
-            Mode::ReadOnly => "$TMPDIR",
+            Mode::ReadOnly | Mode::StrictReadOnly => "$TMPDIR",
             Mode::Workspace | Mode::Strict => "the project, $TMPDIR and their own package caches",
         };
         let network = match self.network() {
@@ -266,7 +266,7 @@ impl Policy {
 
     /// Whether package indexes and the repository's remotes are reachable unasked.
     pub fn allows_downloads(&self) -> bool {
-        self.mode() != Mode::Strict && self.network() != Network::off()
+        !self.mode().is_strict() && self.network() != Network::off()
     }
 
     /// The workspace's layer over the user's caches, which is made at the first call.

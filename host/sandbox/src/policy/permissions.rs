@@ -12,7 +12,7 @@ use super::{Policy, State};
 use crate::error::Context;
 use crate::network::Endpoint;
 use crate::storage::id_of;
-use crate::{Approver, Denial, Grant, HostPattern, Lease, Lifetime, Mode, Network, Permission, SandboxRequest};
+use crate::{Approver, Denial, Grant, HostPattern, Lease, Lifetime, Network, Permission, SandboxRequest};
 
 /// A longer request is refused, because nobody could judge it.
 const MAX_REQUEST_BYTES: usize = 4000;
@@ -209,7 +209,7 @@ impl Policy {
 
     /// Whether the origins granted to plugins, and the user's MCP servers, are held to the listed hosts too.
     pub fn limits_plugins(&self) -> bool {
-        self.mode() == Mode::Strict || self.network().is_limited()
+        self.mode().is_strict() || self.network().is_limited()
     }
 
     fn saved_file(&self) -> Option<PathBuf> {

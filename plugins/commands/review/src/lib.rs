@@ -7,11 +7,11 @@ use pinion_sdk::tool::{Failure, Finished, Result};
 use pinion_sdk::{session, ui};
 use serde_json::json;
 
-const INSTRUCTIONS: &str = "You review a change that someone else made. Read the code around it, and change nothing. \
+const INSTRUCTIONS: &str = "You review a change that someone else made. Read the code around it. \
     Report only real problems that the change brings in: wrong results, lost data, security holes, broken callers, missing \
     tests. List them worst first, each as `PATH:LINE: SEVERITY: the problem, and how to fix it`, with the line number in \
     the new file and a severity of high, medium or low. If you find none, say so.";
-/// The reviewer runs git itself for a larger diff.
+/// Of a larger diff, the reviewer gets the start and the list of files. It has no shell, so that it can change nothing.
 const MAX_DIFF_BYTES: usize = 200_000;
 const GIT_TIMEOUT_MS: u64 = 60_000;
 
@@ -33,13 +33,14 @@ fn task(base: &str) -> Result<String> {
         base => git(&["merge-base", "--end-of-options", base, "HEAD"])?,
     };
     let diff_as = |form| git(&["diff", "--no-ext-diff", "--no-color", "--relative", form, &start, "--"]);
-    let (diff, new_files) = (diff_as("--patch")?, git(&["ls-files", "--others", "--exclude-standard"])?);
+    let (diff, new_files) = (diff_as("--unified=15")?, git(&["ls-files", "--others", "--exclude-standard"])?);
     if diff.is_empty() && new_files.is_empty() {
         return Err(Failure::new("There are no changes to review. To review a branch, run /review BASE."));
     }
     let shown = match diff.len() > MAX_DIFF_BYTES {
         true => {
-            format!("It is too large to show. Read it with `git diff {start} -- PATH`.\n{}", diff_as("--stat=200")?)
+            let (start, files) = (&diff[..diff.floor_char_boundary(MAX_DIFF_BYTES)], diff_as("--stat=200")?);
+            format!("{start}\n[The diff is cut here. Read the rest of these files, and say that you did so.]\n{files}")
         }
         false => diff,
     };

@@ -15,6 +15,11 @@ const ACCEPT: &str = "Yes, carry it out";
 
 struct Plan;
 
+/// A message that only the model sees.
+fn note(text: &str) -> Value {
+    json!({"customType": "plan", "content": text, "display": false})
+}
+
 fn set_planning(is_on: bool) -> Result<()> {
     session::set_read_only(is_on)?;
     state::set_flag(FLAG, is_on.then_some("true"))?;
@@ -30,9 +35,7 @@ impl Hooks for Plan {
         Ok(match name {
             "session_start" => set_planning(true).map(|()| Verdict::Pass)?,
             // A message leaves the system prompt, and so the provider's cache, as it is.
-            "before_agent_start" => {
-                Verdict::Change(json!({"messages": [{"customType": "plan", "content": PLANNING, "display": false}]}))
-            }
+            "before_agent_start" => Verdict::Change(json!({"messages": [note(PLANNING)]})),
             _ if ui::select("Accept this plan?", &["No, keep planning", ACCEPT]).as_deref() == Some(ACCEPT) => {
                 set_planning(false).map(|()| Verdict::Change(json!({"message": ACCEPTED})))?
             }
@@ -63,12 +66,15 @@ impl Commands for Plan {
             ("accept", true) => set_planning(false).and_then(|()| Ok(send(ACCEPTED)?))?,
             ("off", _) | ("", true) => {
                 set_planning(false)?;
-                let ended = json!({"customType": "plan", "content": "[Plan mode has ended.]", "display": false});
-                session::post(&ended.to_string(), None)?;
+                session::post(&note("[Plan mode has ended.]").to_string(), None)?;
                 ui::notify("Plan mode is off.");
             }
             ("", false) => set_planning(true).map(|()| ui::notify("Plan mode is on. Describe the task."))?,
-            (task, _) => set_planning(true).and_then(|()| Ok(send(&format!("{task}\n\n{PLANNING}"))?))?,
+            (task, _) => {
+                set_planning(true)?;
+                session::post(&note(PLANNING).to_string(), None)?;
+                send(task)?;
+            }
         }
         Ok(())
     }

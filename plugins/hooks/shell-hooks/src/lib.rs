@@ -38,6 +38,9 @@ impl Hooks for ShellHooks {
 
     fn tool_call(call: Call) -> Result<Verdict<Value>> {
         let outcome = run("PreToolUse", &tool_forms::aliases(&call), call_data(&call))?;
+        if !outcome.context.is_empty() {
+            scratch::set(&call.id, &outcome.context)?;
+        }
         let is_declined = |reason: &String| {
             !ui::confirm(&format!("Allow {}?", call.name), &format!("{reason}\n{:#}", call.arguments))
         };
@@ -54,7 +57,9 @@ impl Hooks for ShellHooks {
         data["error"] = output.is_error().then_some(&*text).into();
         let event = if output.is_error() { "PostToolUseFailure" } else { "PostToolUse" };
         let outcome = run(event, &tool_forms::aliases(&call), data)?;
-        let said = outcome.context.into_iter().chain(outcome.block).collect::<Vec<_>>().join("\n");
+        let earlier: Vec<String> = scratch::get(&call.id).unwrap_or_default();
+        scratch::remove(&call.id);
+        let said = earlier.into_iter().chain(outcome.context).chain(outcome.block).collect::<Vec<_>>().join("\n");
         Ok(if said.is_empty() {
             Verdict::Pass
         } else {
@@ -99,7 +104,10 @@ impl Hooks for ShellHooks {
 fn before_stop(text: &Value) -> Result<Verdict<Value>> {
     let data = json!({"stop_hook_active": scratch::get::<u32>(STOP_BLOCKS).is_some(), "last_assistant_message": text});
     let outcome = run("Stop", &[], data)?;
-    let Some(reason) = outcome.block.filter(|_| outcome.halt.is_none()) else { return Ok(Verdict::Pass) };
+    if let Some(reason) = outcome.halt {
+        return Ok(Verdict::Block(reason));
+    }
+    let Some(reason) = outcome.block else { return Ok(Verdict::Pass) };
     Ok(Verdict::Change(match scratch::count(STOP_BLOCKS)? {
         MAX_STOP_BLOCKS.. => {
             json!({"fail": format!("A Stop hook still blocks after {MAX_STOP_BLOCKS} tries: {reason}")})

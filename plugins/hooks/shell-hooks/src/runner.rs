@@ -23,6 +23,8 @@ const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
 const BLOCKING_EXIT: i32 = 2;
 /// The shell's codes for a command that it cannot run.
 const NOT_RUN: [i32; 2] = [126, 127];
+/// An interpreter that cannot read its script exits as any failure does, and says one of these.
+const NOT_READ: [&str; 4] = ["no such file", "cannot find", "not found", "permission denied"];
 const MAX_SAID_BYTES: usize = 10_000;
 
 #[derive(Deserialize)]
@@ -109,8 +111,9 @@ fn execute(script: &str, data: &Value, seconds: f64) -> Result<Finished> {
     let spawn = |command: &Command| {
         process::spawn(&Command { env: env.clone(), pipe_stdin: true, merge_stderr: false, ..command.clone() })
     };
-    let child = shell::start(script, spawn)?;
-    // A hook need not read its input.
+    // The shell takes the input at once, so a hook that does not read it cannot outlast its timeout.
+    let script = format!("pinion_input=$(cat); {{ printf '%s\\n' \"$pinion_input\" 2>/dev/null; true; }} | (\n{script}\n)");
+    let child = shell::start(&script, spawn)?;
     _ = child.write(format!("{data}\n").as_bytes());
     child.close_stdin();
     Ok(Finished::wait(child, Some((seconds * 1000.0) as u64)))
@@ -126,13 +129,14 @@ impl Outcome {
             let ending = code.map_or("timed out".into(), |code| format!("exited with code {code}"));
             format!("The {event} hook `{command}` {ending}. {}", said(&stderr))
         };
+        let is_missing = NOT_READ.iter().any(|phrase| stderr.to_lowercase().contains(phrase));
         match code {
             Some(0) => return self.read(event, &stdout),
             Some(BLOCKING_EXIT) => {
                 self.block = Some(Some(said(&stderr)).filter(|it| !it.is_empty()).unwrap_or_else(problem))
             }
             // A guard that the sandbox hides must not count as a yes.
-            _ if event == "PreToolUse" && code.is_none_or(|code| NOT_RUN.contains(&code)) => {
+            _ if event == "PreToolUse" && (is_missing || code.is_none_or(|code| NOT_RUN.contains(&code))) => {
                 let remedy =
                     "Hooks run in the sandbox, so a script outside the project has to be in sandbox.allowRead.";
                 self.block = Some(format!("{} {remedy}", problem()));

@@ -2,6 +2,7 @@
 
 use pinion_sdk::fs;
 use pinion_sdk::hooks::Call;
+use pinion_sdk::tool::paths;
 use serde_json::{Value, json};
 
 const NAMES: [(&str, &str); 12] = [
@@ -34,8 +35,10 @@ pub fn aliases(call: &Call) -> Vec<&str> {
 pub fn input(call: &Call) -> Value {
     let mut input = call.arguments.clone();
     if let Some(path) = call.arguments["path"].as_str().filter(|_| ["read", "write", "edit"].contains(&&*call.name)) {
-        // The tools take `@path` for `path`, and a guard has to see the same file.
-        let path = path.trim_start_matches('@');
+        // A guard has to see the file that the tool will use, in its plain spelling.
+        let path = paths::meant(path);
+        let plain = if path.starts_with('~') { None } else { paths::in_workspace(path) };
+        let path = plain.as_deref().unwrap_or(path);
         input["file_path"] =
             if path.starts_with(['/', '~']) { path.into() } else { format!("{}/{path}", fs::workspace()) }.into();
     }

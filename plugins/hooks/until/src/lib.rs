@@ -27,21 +27,35 @@ fn show_status() {
 impl Hooks for Until {
     fn event(name: &str, _: Value) -> Result<Verdict<Value>> {
         let Some(command) = command() else { return Ok(Verdict::Pass) };
-        if name == "before_stop" {
-            return check(&command);
+        match name {
+            "before_stop" => return check(&command),
+            "session_start" => show_status(),
+            // A run that a plugin starts has no `before_agent_start`.
+            "agent_start" => test_files::remember(),
+            // A run that ends at a limit or is stopped has had no report yet.
+            "agent_settled" => {
+                scratch::remove(TRIES);
+                let (changed, deleted) = test_files::take_changes();
+                Some(list(&changed, &deleted)).filter(|it| !it.is_empty()).iter().for_each(|it| ui::warn(it.trim()));
+            }
+            _ => {
+                test_files::remember();
+                let goal = format!("The task is done when this command passes. It is run each time you stop.\n{command}");
+                return Ok(Verdict::Change(json!({"append": goal})));
+            }
         }
-        scratch::remove(TRIES);
-        test_files::remember();
-        if name == "session_start" {
-            show_status();
-            return Ok(Verdict::Pass);
-        }
-        let goal = format!("The task is done when this command passes. It is run each time you stop.\n{command}");
-        Ok(Verdict::Change(json!({"append": goal})))
+        Ok(Verdict::Pass)
     }
 }
 
+fn list(changed: &[String], deleted: &[String]) -> String {
+    let listed = [("changed", changed), ("deleted", deleted)].into_iter().filter(|(_, paths)| !paths.is_empty());
+    listed.map(|(what, paths)| format!("\nTest files {what}: {}", paths.join(", "))).collect()
+}
+
 fn check(command: &str) -> Result<Verdict<Value>> {
+    // The command may have been set in mid-run.
+    test_files::remember();
     let most = state::setting("plugins.until.maxTries")?.unwrap_or(DEFAULT_MAX_TRIES);
     let seconds = state::setting("plugins.until.timeoutSeconds")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
     let (tries, child) = (scratch::count(TRIES)?, shell::start(command, process::spawn)?);
@@ -59,8 +73,7 @@ fn check(command: &str) -> Result<Verdict<Value>> {
     let (changed, deleted) = test_files::take_changes();
     let report = json!({"passed": code == Some(0), "tries": tries, "changedTests": changed, "deletedTests": deleted});
     session::append("report", &report)?;
-    let listed = [("changed", changed), ("deleted", deleted)].into_iter().filter(|(_, paths)| !paths.is_empty());
-    let files: String = listed.map(|(what, paths)| format!("\nTest files {what}: {}", paths.join(", "))).collect();
+    let files = list(&changed, &deleted);
     if code == Some(0) {
         ui::notify(format!("`{command}` passed on try {tries}.{files}"));
         return Ok(Verdict::Pass);
@@ -79,7 +92,6 @@ impl Commands for Until {
             ("off", _) => state::set_flag(FLAG, None)?,
             (command, _) => {
                 state::set_flag(FLAG, Some(command))?;
-                test_files::remember();
                 ui::notify(format!("Runs now continue until `{command}` passes."));
             }
         }

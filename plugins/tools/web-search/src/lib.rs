@@ -69,7 +69,8 @@ async fn ask_provider(query: &str) -> Result<Response> {
             json!({"model": id, "input": prompt, "store": false, "tools": [{"type": "web_search"}]}),
         ),
         ("google-generative-ai", _) => {
-            let body = json!({"contents": [{"parts": [{"text": prompt}]}], "tools": [{"google_search": {}}]});
+            let contents = json!([{"parts": [{"text": prompt}]}]);
+            let body = json!({"model": format!("models/{id}"), "contents": contents, "tools": [{"google_search": {}}]});
             (format!("/models/{id}:generateContent"), &[("x-goog-api-key", "")], body)
         }
         ("openai-completions", "openrouter") => {

@@ -38,7 +38,7 @@ pub async fn sandbox(ui: &Ui, session: &Session, mode: &str) -> Result<()> {
 async fn choose_mode(ui: &Ui, session: &Session, current: &str) -> Result<()> {
     let purpose = |mode| match mode {
         SandboxMode::Workspace => "edit the project, download packages",
-        SandboxMode::ReadOnly => "read only",
+        SandboxMode::ReadOnly | SandboxMode::StrictReadOnly => "read only",
         SandboxMode::Strict => "edit the project, ask before any download",
         SandboxMode::Off => "no sandbox",
     };
