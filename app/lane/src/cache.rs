@@ -142,9 +142,12 @@ impl PromptCache {
                 // Tokens that were written as a short entry may stay one, so the choice changes only when all are new.
                 match state.entry.as_ref().filter(is_warm).filter(|_| state.change != Some(Cause::Compaction)) {
                     Some(entry) => entry.is_long,
-                    None => {
-                        state.pauses.favor_long(tokens, &short, &long, warming == Warming::Idle && can_refresh(model, level))
-                    }
+                    None => state.pauses.favor_long(
+                        tokens,
+                        &short,
+                        &long,
+                        warming == Warming::Idle && can_refresh(model, level),
+                    ),
                 }
             }
             (retention, _) => retention == Retention::Long,

@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 use pinion_files::{Replacement, nofollow};
-use pinion_sandbox::extension::Environment;
 use pinion_sandbox::Policy;
+use pinion_sandbox::extension::Environment;
 
 use crate::places::{MOVED, locate};
 use crate::registries::SettingsFile;

@@ -34,7 +34,9 @@ impl Mode {
 
     /// Whether it forbids all that `other` does.
     pub fn is_within(self, other: Mode) -> bool {
-        [other, Mode::StrictReadOnly].contains(&self) || other == Mode::Off || (other == Mode::Workspace && self != Mode::Off)
+        [other, Mode::StrictReadOnly].contains(&self)
+            || other == Mode::Off
+            || (other == Mode::Workspace && self != Mode::Off)
     }
 }
 

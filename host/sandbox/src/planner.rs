@@ -6,13 +6,13 @@ use std::{fs, io};
 
 use pinion_files::nofollow;
 
+use crate::Policy;
 use crate::plan::{AnyPath, Isolation, Plan, Region, Rights};
 use crate::policy::Layout;
 use crate::policy::extensions::{Cache, Environment};
 use crate::resolve::{Identity, identity};
 use crate::rules::{Access, is_under};
 use crate::storage::make_private_folder;
-use crate::Policy;
 
 /// The folder of the layer on which the sandbox mounts its own shared memory.
 pub(crate) const SHARED_MEMORY_FOLDER: &str = "shm";

@@ -152,7 +152,8 @@ async fn send<T>(store: &Accessor<T, Host>, request: Request, route: Route<'_>) 
             request.headers_mut().remove(header::COOKIE);
             // No grant vouches for the next host, and a key can be in a header of any name.
             if matches!(route, Route::ForAgent) {
-                let kept = request.headers().iter().filter(|(name, _)| [header::ACCEPT, header::USER_AGENT].contains(name));
+                let kept =
+                    request.headers().iter().filter(|(name, _)| [header::ACCEPT, header::USER_AGENT].contains(name));
                 let kept = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
                 *request.headers_mut() = kept;
             }

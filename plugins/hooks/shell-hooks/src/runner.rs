@@ -112,7 +112,8 @@ fn execute(script: &str, data: &Value, seconds: f64) -> Result<Finished> {
         process::spawn(&Command { env: env.clone(), pipe_stdin: true, merge_stderr: false, ..command.clone() })
     };
     // The shell takes the input at once, so a hook that does not read it cannot outlast its timeout.
-    let script = format!("pinion_input=$(cat); {{ printf '%s\\n' \"$pinion_input\" 2>/dev/null; true; }} | (\n{script}\n)");
+    let script =
+        format!("pinion_input=$(cat); {{ printf '%s\\n' \"$pinion_input\" 2>/dev/null; true; }} | (\n{script}\n)");
     let child = shell::start(&script, spawn)?;
     _ = child.write(format!("{data}\n").as_bytes());
     child.close_stdin();

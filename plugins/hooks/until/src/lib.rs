@@ -40,7 +40,8 @@ impl Hooks for Until {
             }
             _ => {
                 test_files::remember();
-                let goal = format!("The task is done when this command passes. It is run each time you stop.\n{command}");
+                let goal =
+                    format!("The task is done when this command passes. It is run each time you stop.\n{command}");
                 return Ok(Verdict::Change(json!({"append": goal})));
             }
         }

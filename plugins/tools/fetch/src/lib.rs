@@ -59,7 +59,8 @@ async fn download(url: String) -> Result<String> {
 fn text_of(Download { content_type, bytes, .. }: &Download) -> Result<String> {
     // HTML can name its encoding in a tag, which has to be in its first 1024 bytes.
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
-    let declared = content_type.split_once("charset=").or(head.split_once("charset=").filter(|_| content_type.contains("html")));
+    let declared =
+        content_type.split_once("charset=").or(head.split_once("charset=").filter(|_| content_type.contains("html")));
     let charset = declared.and_then(|(_, rest)| rest.split(['"', '\'', ';', '>', '/', ' ']).find(|it| !it.is_empty()));
     let (text, ..) = charset.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(UTF_8).decode(bytes);
     if text.contains('\0') || ["application/pdf", "image/p", "image/j"].iter().any(|it| content_type.starts_with(it)) {

@@ -49,8 +49,7 @@ class AgentSession extends SessionState {
     const isHandled = ({ action }) => action === "handled";
     const input = { type: "input", text: given, images, source: source ?? "interactive", streamingBehavior };
     if (command || isHandled(await runner.amend(input, isHandled))) return preflightResult?.("handled");
-    if (this.#run && !streamingBehavior)
-      throw new Error("The agent is running. Set streamingBehavior to queue this.");
+    if (this.#run && !streamingBehavior) throw new Error("The agent is running. Set streamingBehavior to queue this.");
     preflightResult?.(this.#run ? "queued" : "started");
     const message = userMessage(input.text, input.images);
     if (this.#run) this.#queue(streamingBehavior, message);
