@@ -180,7 +180,14 @@ fn what_no_rule_could_guard_is_set_aside_afterwards_or_at_the_next_start() {
             assert_eq!(check_interrupted_sessions(state_dir), None);
             let warning = if is_killed {
                 world.end(launcher).await;
-                check_interrupted_sessions(state_dir)
+                // The record's lock goes a moment after the last handle, on whichever thread held that.
+                let mut found = None;
+                until(|| {
+                    found = check_interrupted_sessions(state_dir);
+                    found.is_some()
+                })
+                .await;
+                found
             } else {
                 launcher.policy().set_aside_planted()
             };
