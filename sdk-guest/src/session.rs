@@ -20,6 +20,12 @@ pub fn lines(of_branch: bool) -> Result<Vec<String>, Error> {
     if of_branch { host::branch(u32::MAX) } else { host::entries() }
 }
 
+/// Whether the conversation is a subagent's.
+pub fn is_subagent() -> Result<bool, Error> {
+    let about: serde_json::Value = serde_json::from_str(&describe()?.extra.unwrap_or_default()).unwrap_or_default();
+    Ok(about["header"]["subagent"] == true)
+}
+
 /// Saves `data` in the session, where no model sees it.
 pub fn append(kind: &str, data: &impl Serialize) -> Result<(), Error> {
     host::append(kind, &serde_json::to_string(data).map_err(|cause| invalid(cause.to_string()))?)

@@ -6,6 +6,7 @@ mod tail;
 
 pub use contract::{Budget, Checkpoint, Cut, Edit, Item, Job, Plan, Reason};
 pub use frame::Frame;
+pub use tail::tokens;
 
 use crate::Content;
 use crate::bindings::compaction::exports::pinion::plugin::compaction as contract;

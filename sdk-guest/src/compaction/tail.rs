@@ -10,7 +10,7 @@ const MIN_RESULT_BYTES: usize = 200;
 const MARKER_TOKENS: u64 = 40;
 
 /// The size of `items`.
-fn tokens(items: &[Item]) -> u64 {
+pub fn tokens(items: &[Item]) -> u64 {
     items.iter().map(|item| item.tokens).sum()
 }
 

@@ -1,6 +1,6 @@
 //! The `prune` strategy: old tool output gives way to markers. Once that frees too little, old messages go too.
 
-use pinion_sdk::compaction::{BYTES_PER_TOKEN, Cut, Frame, Job, Plan, Strategy, abridged, plain_text};
+use pinion_sdk::compaction::{BYTES_PER_TOKEN, Cut, Frame, Job, Plan, Strategy, abridged, plain_text, tokens};
 use pinion_sdk::messages::Message;
 
 const MAX_PROMPT_BYTES: usize = 1000;
@@ -13,7 +13,7 @@ impl Strategy for Prune {
     fn compact(job: Job) -> Result<Plan, String> {
         let tail = job.tail_start();
         let (markers, freed) = job.clear_results(tail);
-        let (older, total) = (size(&job, tail), size(&job, job.items.len()));
+        let (older, total) = (tokens(&job.items[..tail]), tokens(&job.items));
         let edits = job.fit_tail(tail);
         let is_enough = freed > older / 10 && total - freed < job.budget.room * 3 / 4;
         // A tail that is too large by itself is mended by its own edits.
@@ -22,10 +22,6 @@ impl Strategy for Prune {
         }
         Ok(Plan { cut: Some(drop_before(&job, tail)), edits })
     }
-}
-
-fn size(job: &Job, count: usize) -> u64 {
-    job.items[..count].iter().map(|item| item.tokens).sum()
 }
 
 /// Keeps what the user said, since that cannot be found again by looking.

@@ -3,7 +3,7 @@
 mod transcript;
 mod writer;
 
-use pinion_sdk::compaction::{Cut, Frame, Job, Plan, Reason, Strategy};
+use pinion_sdk::compaction::{Cut, Frame, Job, Plan, Reason, Strategy, tokens};
 
 struct Summary;
 
@@ -16,8 +16,7 @@ impl Strategy for Summary {
         }
         // Either way the provider's cache is lost, so clearing results must make room for a long stretch of work.
         let ((markers, freed), half) = (job.clear_results(first_kept), job.budget.room / 2);
-        let total: u64 = job.items.iter().map(|item| item.tokens).sum();
-        if job.reason == Reason::Threshold && freed >= half && total - freed <= half {
+        if job.reason == Reason::Threshold && freed >= half && tokens(&job.items) - freed <= half {
             return Ok(Plan { cut: None, edits: markers.into_iter().chain(edits).collect() });
         }
         let frame = Frame::new(&job, first_kept);

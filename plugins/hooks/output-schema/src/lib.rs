@@ -60,8 +60,7 @@ struct Answer(Value);
 
 impl Tool for Answer {
     fn run(mut self, _: &Call) -> Result<Output> {
-        let about: Value = serde_json::from_str(&session::describe()?.extra.unwrap_or_default()).unwrap_or_default();
-        if about["header"]["subagent"] == true {
+        if session::is_subagent()? {
             return Err(Failure::new("This tool is for the main agent. Give your answer as your reply."));
         }
         let answer = if is_wrapped(&schema()?) { self.0[FIELD].take() } else { self.0 };

@@ -46,12 +46,15 @@ impl Hooks for Plan {
 
     /// The sandbox does not hold a server's tools, so those that do not claim to only read are refused here.
     fn tool_call(call: Call) -> Result<Verdict<Value>> {
+        if state::flag(FLAG).is_none() {
+            return Ok(Verdict::Pass);
+        }
         let only_reads = |extra: &String| {
             serde_json::from_str::<Value>(extra).is_ok_and(|extra| extra["annotations"]["readOnlyHint"] == true)
         };
         let tool = tools::available()?.into_iter().find(|tool| tool.definition.name == call.name);
         let may_write = tool.is_some_and(|tool| tool.group.is_some() && !tool.extra.iter().any(only_reads));
-        Ok(match state::flag(FLAG).is_some() && (may_write || ["edit", "write"].contains(&&*call.name)) {
+        Ok(match may_write || ["edit", "write"].contains(&&*call.name) {
             true => Verdict::Block("Plan mode is on, so nothing can be changed. Reply with your plan.".into()),
             false => Verdict::Pass,
         })

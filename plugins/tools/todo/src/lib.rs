@@ -50,8 +50,7 @@ impl List {
 
     /// A subagent's list is not shown, since it would replace its parent's.
     fn show(&self) -> Result<()> {
-        let about: Value = serde_json::from_str(&session::describe()?.extra.unwrap_or_default()).unwrap_or_default();
-        if about["header"]["subagent"] != true {
+        if !session::is_subagent()? {
             let rows =
                 |first| [self.progress()].into_iter().chain(self.lines().skip(first).take(WIDGET_ROWS)).collect();
             ui::set_widget("list", self.first_unfinished().map(rows));
