@@ -30,7 +30,8 @@ main() {
         fail "$release is not an HTTPS URL. Use one that starts with https://."
     command -v curl >/dev/null || fail "curl is required. Install it and try again."
     prefix=${PINION_PREFIX:-$HOME/.local}
-    platform=$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
+    # pinion sets PINION_PLATFORM to get the binary for a remote, which need not run here.
+    platform=${PINION_PLATFORM:-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')}
 
     # The work folder is in the prefix, so that the binary gets to its place by one rename.
     mkdir -p "$prefix/bin" "$prefix/share" && work=$(mktemp -d "$prefix/bin/.pinion-install-XXXXXX") ||
@@ -46,7 +47,8 @@ main() {
     [ "$(sha256 <"$work/$archive")" = "${entry%% *}" ] ||
         fail "$archive does not match its checksum, so nothing was installed. Try again."
     tar -xzof "$work/$archive" -C "$work" --strip-components 1
-    version=$("$work/bin/pinion" --version) ||
+    version="pinion for $platform"
+    [ -n "${PINION_PLATFORM:-}" ] || version=$("$work/bin/pinion" --version) ||
         fail "This build does not run on this machine, so nothing was installed. Build pinion from source."
 
     cp -R "$work/share/." "$prefix/share"

@@ -19,6 +19,9 @@ jobs:
         run: brew install llvm
       - run: rustup update stable
       - run: tar -xzf "$(scripts/package)" -C "$RUNNER_TEMP" --strip-components 1
+        env:
+          # The binary fetches its siblings from here, for a remote of another platform.
+          PINION_RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
       - run: '"$RUNNER_TEMP/bin/pinion" demo'
       - uses: actions/upload-artifact@v4
         with:

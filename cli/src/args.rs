@@ -1,13 +1,15 @@
 //! The command line as a whole. `--help`, the man page, the completions and `docs/cli.md` are generated from it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use clap::{ArgAction, Parser, ValueEnum};
+use pinion::remote::Remote;
 use pinion::{Options, SessionChoice};
 use pinion_interface::{Start, is_attended};
 
 use crate::commands::Command;
-use crate::flags::{AgentFlags, CommonFlags, TerminalFlags};
+use crate::flags::{AgentFlags, CommonFlags, RemoteFlags, TerminalFlags};
 
 /// A terminal coding agent whose tools and providers are sandboxed WebAssembly plugins.
 #[derive(Debug, Parser)]
@@ -83,6 +85,9 @@ pub struct Args {
     pub export: Option<String>,
 
     #[command(flatten)]
+    remote: RemoteFlags,
+
+    #[command(flatten)]
     pub terminal: TerminalFlags,
 
     #[command(flatten)]
@@ -131,5 +136,18 @@ impl Args {
         let usual = self.common.agent_options(&self.agent)?;
         let (lane, name, plugin_flags) = (self.lane.clone(), self.name.clone(), self.plugin_flags.clone());
         Ok(Options { session: self.session(), lane, name, plugin_flags, ..usual })
+    }
+
+    /// The options for running the agent, with the connection to its remote if it has one.
+    pub fn connected_options(&self) -> anyhow::Result<(Options, Option<Arc<Remote>>)> {
+        let mut options = self.options()?;
+        if self.remote.is_given() {
+            let acp =
+                "An editor names the folders of its sessions, so --mode acp cannot have a remote. Run pinion there.";
+            anyhow::ensure!(!matches!(self.mode, Mode::Acp), acp);
+            options.more_folders.clone_from(&self.agent.add_dir);
+        }
+        let remote = self.remote.connect(&mut options)?;
+        Ok((options, remote))
     }
 }

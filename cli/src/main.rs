@@ -15,6 +15,9 @@ use pinion_console::{exit_code, report};
 use pinion_headless::{Prompt, Run, arguments, json, print, rpc};
 
 fn main() -> ExitCode {
+    if let Some(code) = pinion::remote::take_over() {
+        return code;
+    }
     let args = parse::process_arguments();
     // Once glibc has freed a block of this size, it keeps smaller ones for reuse. Each request needs one for its body.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
@@ -25,6 +28,7 @@ fn main() -> ExitCode {
         let code = runtime.block_on(run(args));
         // A blocked read of stdin, or a compilation that was aborted, is not worth waiting for.
         runtime.shutdown_background();
+        pinion::remote::disconnect();
         code
     });
     code.unwrap_or_else(|error| {
@@ -47,7 +51,7 @@ async fn run(args: Args) -> Result<ExitCode> {
         return exit_code(commands::list_models::run(&args.options()?, search));
     }
     if args.is_interactive() {
-        let (options, mut start) = (args.options()?, args.start());
+        let ((options, _remote), mut start) = (args.connected_options()?, args.start());
         // A served session would ignore any other flag, such as a stricter sandbox.
         if args.only_continues {
             start.served = commands::served::latest(&options).await;
@@ -63,7 +67,7 @@ async fn run(args: Args) -> Result<ExitCode> {
             args.messages.is_empty(),
             "This mode does not accept prompts or files as arguments. Send them on stdin."
         );
-        let options = args.options()?;
+        let (options, _remote) = args.connected_options()?;
         return if let Mode::Rpc = args.mode { rpc::run(options).await } else { pinion_acp::run(options).await };
     }
     run_once(&args).await
@@ -71,7 +75,7 @@ async fn run(args: Args) -> Result<ExitCode> {
 
 /// Runs the prompts on the command line, with no screen.
 async fn run_once(args: &Args) -> Result<ExitCode> {
-    let mut options = args.options()?;
+    let (mut options, _remote) = args.connected_options()?;
     options.budget.spans_prompts = true;
     // The kernel frees the pool of instances sooner than dropping it would.
     options.engine = Some(Engine::for_one(&options));

@@ -13,10 +13,19 @@ use serde_json::{Map, Value, json};
 pub struct Case {
     pub name: String,
     pub apis: Option<Vec<Api>>,
+    pub machines: Option<Vec<Machine>>,
     #[serde(default)]
     then: Vec<Value>,
     #[serde(flatten)]
     first: Map<String, Value>,
+}
+
+/// The machine that a case's tools run on.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Machine {
+    Here,
+    Ssh,
 }
 
 /// One run of pinion, with what comes before it and what is expected of it.

@@ -13,6 +13,11 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::{Arguments, Trial};
 use pinion_test_support::Api;
 
+use crate::case::Machine;
+
+/// The cases of these groups run a second time, through ssh.
+const ALSO_REMOTE: [&str; 1] = ["tools/"];
+
 fn main() -> std::process::ExitCode {
     if let Some(code) = mcp::act_as_peer() {
         return code;
@@ -24,11 +29,20 @@ fn main() -> std::process::ExitCode {
         match case::parse(&fs::read_to_string(&file).unwrap()) {
             Ok(cases) => trials.extend(cases.into_iter().flat_map(|case| {
                 let apis = case.apis.clone().unwrap_or(vec![Api::Chat]);
+                let usual = if std::env::var("ALL").is_ok() || ALSO_REMOTE.iter().any(|it| group.starts_with(it)) {
+                    2
+                } else {
+                    1
+                };
+                let machines = case.machines.clone().unwrap_or([Machine::Here, Machine::Ssh][..usual].into());
+                let here = apis.iter().map(|api| (*api, Machine::Here));
+                let runs: Vec<_> =
+                    here.chain([(apis[0], Machine::Ssh)]).filter(|it| machines.contains(&it.1)).collect();
                 let group = group.clone();
-                apis.into_iter().map(move |api| {
-                    let name = format!("{group}: {} ({})", case.name, api.provider());
-                    let case = case.clone();
-                    Trial::test(name, move || Ok(run::check(&case, api)?))
+                runs.into_iter().map(move |(api, machine)| {
+                    let variant = if machine == Machine::Ssh { "ssh" } else { api.provider() };
+                    let (name, case) = (format!("{group}: {} ({variant})", case.name), case.clone());
+                    Trial::test(name, move || Ok(run::check(&case, api, machine)?))
                 })
             })),
             Err(problem) => trials.push(Trial::test(group, move || Err(problem.into()))),

@@ -3,23 +3,25 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use pinion_test_support::{Api, Reply, World, json_lines, wait_for};
+use pinion_test_support::{Api, Reply, Sshd, World, json_lines, wait_for};
 use serde_json::{Value, json};
 
-use crate::case::{Case, Step};
+use crate::case::{Case, Machine, Step};
 use crate::{client, expect, user};
 
 const PINION: &str = env!("CARGO_BIN_EXE_pinion");
 
-pub fn check(case: &Case, api: Api) -> Result<(), String> {
+pub fn check(case: &Case, api: Api, machine: Machine) -> Result<(), String> {
     let mut world = World::new(env!("CARGO_TARGET_TMPDIR"));
+    let sshd = (machine == Machine::Ssh).then(|| Sshd::start(&mut world));
     let steps = case.steps(&world)?;
     if steps.last().is_some_and(|step| step.expect.is_empty() && step.user.is_none()) {
         return Err("the case expects nothing".into());
     }
     for (number, mut step) in (1..).zip(steps) {
         prepare(&mut world, &step)?;
-        let seen = run(&world, &step, step.api.unwrap_or(api))?;
+        sshd.iter().for_each(|sshd| sshd.pass_variables(&world));
+        let seen = run(&world, &step, step.api.unwrap_or(api), machine)?;
         step.expect.entry("exit").or_insert(0.into());
         let problems: Vec<_> =
             step.expect.iter().filter_map(|(path, wanted)| expect::check(&world, &seen, path, wanted).err()).collect();
@@ -42,7 +44,7 @@ fn prepare(world: &mut World, step: &Step) -> Result<(), String> {
     Ok(())
 }
 
-fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
+fn run(world: &World, step: &Step, api: Api, machine: Machine) -> Result<Value, String> {
     let one_by_one = step.calls.iter().map(|(tool, arguments)| Reply::call(tool, arguments.clone()));
     let closing = step.replies.is_empty().then(|| Reply::say("done"));
     world.server.script(one_by_one.chain(step.replies.clone()).chain(closing));
@@ -52,6 +54,7 @@ fn run(world: &World, step: &Step, api: Api) -> Result<Value, String> {
     command.args(step.wrapper.iter().flat_map(|script| ["-mc", script, "sh", PINION]));
     if !step.bare {
         command.args(["--model", &format!("{}/m", api.provider())]);
+        command.args((machine == Machine::Ssh).then(|| format!("--remote=box:{}", world.work.display())));
     }
     if !step.calls.is_empty() {
         command.args(["--tools", &step.calls.iter().map(|(tool, _)| tool.as_str()).collect::<Vec<_>>().join(",")]);

@@ -15,7 +15,7 @@ pub(crate) const SETTINGS_FILES: [&str; 2] = [".claude/settings.json", ".claude/
 const RESOURCE_FOLDERS: [&str; 3] = [".claude/skills", ".claude/commands", ".claude/agents"];
 
 /// The files and folders that pinion reads. They need not exist.
-pub(crate) fn sources(workspace: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn sources(workspace: &Path) -> impl Iterator<Item = PathBuf> {
     RESOURCE_FOLDERS.map(|name| workspace.join(name)).into_iter().chain(pinned_files(workspace))
 }
 

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use pinion_runtime::{Notice, NoticeSink};
 use pinion_types::Object;
 
+use crate::mirror::{Mirror, users_folder};
+
 /// The state that a program would take from its process. Each session has its own, so that sessions can differ.
 #[derive(Clone)]
 pub struct Context {
@@ -28,7 +30,7 @@ pub struct Context {
 impl Context {
     /// The full path for one that the user gave.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.variables.resolve(&self.cwd, path.as_ref())
+        self.variables.resolve(users_folder(&self.cwd), path.as_ref())
     }
 
     /// pi's agent directory, if there is one and pinion is not using it as its own.
@@ -40,7 +42,7 @@ impl Context {
 
     /// Sends the user a warning.
     pub fn warn(&self, text: String) {
-        (self.notices)(Notice::Warning(text));
+        (self.notices)(Notice::Warning(Mirror::with_names(&self.agent_dir, text)));
     }
 
     /// A function that does as [`warn`](Self::warn) does, for whatever outlives this context.

@@ -10,16 +10,22 @@ use serde_json::Value;
 use crate::context::Context;
 use crate::files::parse_json;
 use crate::merge::merge_settings;
+use crate::mirror::Mirror;
 use crate::names::{KEYBINDINGS_FILE, SETTINGS_FILE};
 use crate::project::{self, project_folder, real_workspace, settings_text};
 use crate::settings::Settings;
 use crate::trust::{self, Pins};
 use crate::{claude, edit};
 
+/// A project on another machine cannot set these, since they name files of this one to write or to run.
+const LOCAL_KEYS: [&str; 4] = ["sessionDir", "sessionStore", "extensions", "packages"];
+
 /// The settings of one workspace.
 pub struct Config {
     /// The workspace's real path.
     pub workspace: PathBuf,
+    /// The mirror that the workspace lies in, if it stands for one on another machine.
+    pub mirror: Option<Mirror>,
     /// The settings of all layers, merged.
     pub settings: Settings,
     /// The user's layer, and then the project's if it is trusted. Lists are read from these.
@@ -42,12 +48,17 @@ pub struct Layer {
     pub settings: Settings,
     /// The layer's `.agents/skills` folders, which other agents read too.
     pub shared_skills: Vec<PathBuf>,
+    /// The mirror that the layer's files are in, if they are another machine's.
+    pub mirror: Option<Mirror>,
     home: Option<PathBuf>,
 }
 
 impl Layer {
     /// The full path for one in its settings.
     pub fn resolve(&self, path: &str) -> PathBuf {
+        if let Some(mirror) = &self.mirror {
+            return mirror.resolve(&self.folder, path.as_ref());
+        }
         self.folder.join(pinion_files::expand_home(path, self.home.as_deref()).unwrap_or_else(|| path.into()))
     }
 
@@ -66,7 +77,7 @@ impl Layer {
                 format!("{key:?} has no effect. Use nested objects, as in \"sandbox\": {{\"mode\": \"strict\"}}.");
             return Err(Error::file(&path, problem));
         }
-        Ok(Self { settings, folder, shared_skills, home })
+        Ok(Self { settings, folder, shared_skills, mirror: None, home })
     }
 }
 
@@ -103,6 +114,23 @@ impl Config {
         }
     }
 
+    /// The settings of a session that runs on another machine, and has its tools here. `own` are its user's, and
+    /// `project` its trusted project's. It reads no file.
+    pub fn given(context: &Context, workspace: PathBuf, own: &Value, project: &Value) -> Result<Self> {
+        let layer =
+            |all: &Value| Layer::new(context.agent_dir.clone(), all.to_string(), Vec::new(), context.variables.home());
+        let (mut settings, project) = (layer(own)?.settings, layer(project)?.settings);
+        settings.sandbox.tighten(&project.sandbox, &project.all["sandbox"]);
+        let (mirror, undecided, claude_folder, trusted, approved_lists) = Default::default();
+        let layers = vec![layer(own)?];
+        Ok(Self { workspace, mirror, settings, layers, undecided, claude_folder, trusted, approved_lists })
+    }
+
+    /// Reads the user's own settings, with no project's.
+    pub fn own_settings(context: &Context) -> Result<Settings> {
+        Ok(Self::load(&Context { trust_project: Some(false), ..context.clone() }, Path::new("/"), None)?.settings)
+    }
+
     /// Reads the user's settings, and the project's if it is trusted. `earlier` is the same workspace's last reading.
     pub fn load(context: &Context, workspace: &Path, earlier: Option<&Self>) -> Result<Self> {
         let (agent_dir, home) = (context.agent_dir.clone(), context.variables.home());
@@ -117,8 +145,8 @@ impl Config {
         }
         let (mut all, mut sandbox) = (layers[0].settings.all.clone(), layers[0].settings.sandbox.clone());
 
-        let folder = project_folder(&workspace, &agent_dir);
-        let shared_skills = project::shared_skills(&workspace, home.as_deref());
+        let (folder, mirror) = (project_folder(&workspace, &agent_dir), Mirror::of(&agent_dir, &workspace));
+        let shared_skills = project::shared_skills(&workspace, home.as_deref(), mirror.as_ref());
         let decision = match context.trust_project {
             None => trust::decide(&agent_dir, &workspace, &layers[0].settings)?,
             given => given,
@@ -137,7 +165,8 @@ impl Config {
             }
             trusted = trusted_files(context, &workspace, &folder, has_claude_files, earlier)?;
             let file = folder.join(SETTINGS_FILE);
-            let mut layer = Layer::new(folder, trusted[&workspace].clone(), shared_skills, home)?;
+            let layer = Layer::new(folder, trusted[&workspace].clone(), shared_skills, home)?;
+            let mut layer = Layer { mirror: mirror.clone(), ..layer };
             for file in claude::SETTINGS_FILES.map(|name| workspace.join(name)) {
                 if let Some(hooks) = trusted.get(&file) {
                     merge_settings(&mut layer.settings.all, parse_json(&file, hooks.clone())?);
@@ -150,9 +179,14 @@ impl Config {
                     file.display()
                 ));
             }
+            if mirror.is_some() {
+                // The other machine follows the project's patterns, which must not have this one list its files.
+                sandbox.deny_read.clone_from(&layers[0].settings.sandbox.deny_read);
+            }
             let mut allowed = layer.settings.all.clone();
             if let Some(keys) = allowed.as_object_mut() {
                 keys.retain(|key, _| key != "sandbox" && key != "defaultProjectTrust");
+                keys.retain(|key, _| mirror.is_none() || !LOCAL_KEYS.contains(&key.as_str()));
             }
             merge_settings(&mut all, allowed);
             layers.push(layer);
@@ -161,7 +195,7 @@ impl Config {
             serde_json::from_value(all.clone()).map_err(|cause| Error::file(&agent_dir.join(SETTINGS_FILE), cause))?;
         let settings = Settings { all, sandbox, ..merged };
         let approved_lists = earlier.map(|earlier| earlier.approved_lists.clone()).unwrap_or_default();
-        Ok(Self { workspace, settings, layers, undecided, claude_folder, trusted, approved_lists })
+        Ok(Self { workspace, mirror, settings, layers, undecided, claude_folder, trusted, approved_lists })
     }
 }
 

@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use pinion_error::{Error, Result};
 
 use crate::files::read_text;
+use crate::mirror::Mirror;
 use crate::names::{ENDPOINTS_FOLDER, MCP_FILE, SETTINGS_FILE};
 
-pub(crate) const SHARED_SKILLS: &str = ".agents/skills";
-const FOLDERS: [&str; 2] = [".pinion", ".pi"];
-const NEEDS_TRUST: [&str; 10] = [
+/// The folder of skills that several agents read.
+pub const SHARED_SKILLS: &str = ".agents/skills";
+/// The names that a project's folder can have.
+pub const PROJECT_FOLDERS: [&str; 2] = [".pinion", ".pi"];
+/// The files and folders in a project's folder that count only once the project is trusted.
+pub const NEEDS_TRUST: [&str; 10] = [
     "settings.json",
     "SYSTEM.md",
     "APPEND_SYSTEM.md",
@@ -24,20 +28,20 @@ const NEEDS_TRUST: [&str; 10] = [
 
 /// The project's folder, which need not exist. It is `None` in the home folder, whose `.pinion` is the agent directory.
 pub fn project_folder(workspace: &Path, agent_dir: &Path) -> Option<PathBuf> {
-    let mut folders = FOLDERS.iter().map(|name| workspace.join(name));
+    let mut folders = PROJECT_FOLDERS.iter().map(|name| workspace.join(name));
     let folder = folders
         .find(|folder| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()))
-        .unwrap_or_else(|| workspace.join(FOLDERS[0]));
+        .unwrap_or_else(|| workspace.join(PROJECT_FOLDERS[0]));
     (agent_dir.canonicalize().as_deref().unwrap_or(agent_dir) != folder).then_some(folder)
 }
 
 /// The `.agents/skills` folders from the workspace up to the top of its repository, but not the user's own.
-pub(crate) fn shared_skills(workspace: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+pub(crate) fn shared_skills(workspace: &Path, home: Option<&Path>, mirror: Option<&Mirror>) -> Vec<PathBuf> {
     let (home, mut found) = (home.and_then(|home| home.canonicalize().ok()), Vec::new());
     for ancestor in workspace.ancestors() {
         let skills = ancestor.join(SHARED_SKILLS);
         found.extend((Some(ancestor) != home.as_deref() && skills.is_dir()).then_some(skills));
-        if ancestor.join(".git").exists() {
+        if ancestor.join(".git").exists() || mirror.is_some_and(|mirror| ancestor == mirror.root()) {
             break;
         }
     }
@@ -46,7 +50,7 @@ pub(crate) fn shared_skills(workspace: &Path, home: Option<&Path>) -> Vec<PathBu
 
 /// A `.pi` folder with resources, which the `.pinion` beside it hides.
 pub(crate) fn shadowed(folder: &Path) -> Option<PathBuf> {
-    Some(folder.with_file_name(FOLDERS[1])).filter(|other| other != folder && resources(other).next().is_some())
+    Some(folder.with_file_name(PROJECT_FOLDERS[1])).filter(|other| other != folder && resources(other).next().is_some())
 }
 
 /// The files and folders in a project's folder that need trust.

@@ -47,9 +47,28 @@ pub struct Settings {
     pub plugin_limits: Limits,
     pub subagents: SubagentSettings,
     pub(crate) http_idle_timeout_ms: Option<IdleTimeout>,
+    /// Only the user's own settings count for this and the next.
+    pub remotes: BTreeMap<String, NamedRemote>,
+    pub reconnect_timeout_ms: Option<u64>,
     /// Every key, for plugins.
     #[serde(skip)]
     pub all: Value,
+}
+
+/// A remote that the settings give a name.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected \"HOST:PATH\", or an object with via and path")]
+pub enum NamedRemote {
+    /// The value that `--remote` takes.
+    Address(String),
+    /// A command that starts a shell on the other machine.
+    Via {
+        /// The value that `--remote-via` takes.
+        via: String,
+        /// The workspace there.
+        #[serde(default)]
+        path: String,
+    },
 }
 
 #[derive(Debug, Default, Deserialize)]

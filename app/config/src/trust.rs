@@ -7,10 +7,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pinion_error::Result;
+use pinion_error::{Error, Result};
 
 use crate::context::Context;
 use crate::files::{read_json, read_text};
+use crate::mirror::Mirror;
 use crate::names::{MCP_FILE, endpoints_file};
 use crate::project::{project_folder, real_workspace, settings_text};
 use crate::settings::{DefaultTrust, Settings};
@@ -25,11 +26,15 @@ pub(crate) type Pins = BTreeMap<PathBuf, String>;
 /// The decision for the nearest folder that has one. `None` if the user is to be asked.
 pub(crate) fn decide(agent_dir: &Path, workspace: &Path, user: &Settings) -> Result<Option<bool>> {
     let saved: Decisions = read_json(&agent_dir.join(TRUST_FILE))?;
-    Ok(workspace.ancestors().find_map(|folder| *saved.get(folder)?).or(match user.default_project_trust {
-        DefaultTrust::Ask => None,
-        DefaultTrust::Always => Some(true),
-        DefaultTrust::Never => Some(false),
-    }))
+    // Trust in a folder of this machine says nothing of another machine.
+    let root = Mirror::of(agent_dir, workspace).map(|mirror| mirror.root()).unwrap_or_default();
+    Ok(workspace.ancestors().take_while(|folder| folder.starts_with(&root)).find_map(|folder| *saved.get(folder)?).or(
+        match user.default_project_trust {
+            DefaultTrust::Ask => None,
+            DefaultTrust::Always => Some(true),
+            DefaultTrust::Never => Some(false),
+        },
+    ))
 }
 
 /// Saves whether the workspace and the folders in it are trusted, or forgets the decision. Returns its real path.
@@ -93,6 +98,10 @@ pub(crate) fn trusted_versions(agent_dir: &Path, workspace: &Path, current: &Pin
 
 /// The user's own change to `file` needs no new trust, and does not stand for anyone else's.
 pub fn change_pinned(agent_dir: &Path, key: &Path, file: &Path, change: impl FnOnce() -> Result<()>) -> Result<()> {
+    if Mirror::of(agent_dir, file).is_some() {
+        let file = Mirror::shown(file);
+        return Err(Error::Invalid(format!("{file} is on another machine. Edit it there, or ask the agent to.")));
+    }
     let before = read_text(file)?.unwrap_or_default();
     change()?;
     if read_json::<Pins>(&agent_dir.join(PINS_FILE))?.remove(key) == Some(before) {

@@ -35,7 +35,8 @@ pub fn secrets(
     let mut variables: Vec<_> = texts.filter(may_be_secret).map(|(name, value)| variable(name, value, false)).collect();
     variables.extend(registry.keys().map(|(name, key)| variable(&name, &key, true)));
     let (for_mode, for_paths) = (policy.clone(), policy.clone());
-    Secrets::new(pinion_secrets::Config {
+    let new = if config.mirror.is_some() { Secrets::without_files } else { Secrets::new };
+    new(pinion_secrets::Config {
         workspace: policy.workspace().into(),
         home: context.variables.home().and_then(|home| home.canonicalize().ok()),
         variables,

@@ -17,7 +17,7 @@ const PATTERN_CHARS: [char; 4] = ['*', '?', '[', '{'];
 const READABLE_IN_AGENT_DIR: [&str; 3] = ["skills", "packages", "extensions"];
 
 /// The caller's additions to the sandbox's settings.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct SandboxOptions {
     /// Replaces the setting `sandbox.mode`.
     pub mode: Option<SandboxMode>,
@@ -47,9 +47,14 @@ impl SandboxOptions {
         sandbox: &SandboxSettings,
         adapt: impl FnOnce(PolicyConfig) -> PolicyConfig,
     ) -> Result<Arc<Policy>> {
-        let (agent_dir, Config { workspace, layers, .. }) = (&context.agent_dir, config);
+        let (agent_dir, Config { workspace, layers, mirror, .. }) = (&context.agent_dir, config);
+        // The other machine has a policy of its own for the tools. This one is for what still runs here.
+        let (workspace, more_folders) = match mirror {
+            Some(mirror) => (&mirror.local_workspace(), &[][..]),
+            None => (workspace, &self.more_folders[..]),
+        };
         sandbox.check_paths().map_err(Error::Invalid)?;
-        if let Some(missing) = self.more_folders.iter().find(|folder| !context.resolve(folder).is_dir()) {
+        if let Some(missing) = more_folders.iter().find(|folder| !context.resolve(folder).is_dir()) {
             let missing = missing.display();
             return Err(Error::Invalid(format!("--add-dir: {missing} is not an existing folder.")));
         }
@@ -89,7 +94,7 @@ impl SandboxOptions {
                 .chain(READABLE_IN_AGENT_DIR.map(|name| agent_dir.join(name)))
                 .chain(own_setting("shellPath").map(|shell| layers[0].resolve(shell)))
                 .collect(),
-            more_folders: self.more_folders.iter().map(|folder| context.resolve(folder)).collect(),
+            more_folders: more_folders.iter().map(|folder| context.resolve(folder)).collect(),
             ..PolicyConfig::default()
         };
         let policy = pinion_default_sandbox::new_policy(adapt(config))

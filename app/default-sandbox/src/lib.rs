@@ -7,7 +7,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use mentions::{open_mentioned, show_mentioned};
+pub use mentions::{open_mentioned, path_candidates, show_mentioned};
 use pinion_git_guard::{GitGuard, Repositories};
 pub use pinion_git_guard::{add_git_setting, check_interrupted_sessions};
 use pinion_proxy::HttpProxy;

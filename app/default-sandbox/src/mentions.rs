@@ -30,6 +30,12 @@ fn mentioned(policy: &Policy, text: &str) -> impl Iterator<Item = PathBuf> {
     starts(text).filter_map(move |rest| endings(rest).filter_map(full).find(|path| path.exists()))
 }
 
+/// The parts of `text` that may begin with a path. A machine that is asked to open them needs no more of a prompt.
+pub fn path_candidates(text: &str) -> impl Iterator<Item = &str> {
+    starts(text)
+        .map(|rest| &rest[..rest.match_indices(char::is_whitespace).nth(MAX_WORDS - 1).map_or(rest.len(), |it| it.0)])
+}
+
 /// The rest of the line from each place where a path may begin.
 fn starts(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| {

@@ -58,12 +58,12 @@ pub(crate) struct Target {
     pub args: Vec<String>,
     pub env: IndexMap<String, String>,
     pub cwd: Option<String>,
-    pub sandbox: SandboxSettings,
     pub url: Option<String>,
     pub headers: IndexMap<String, String>,
     pub auth: Option<Auth>,
     pub oauth: ResourceOAuth,
-    /// This is parsed only so that a value of another type is reported.
+    /// These are parsed only so that a value of another type is reported.
+    sandbox: SandboxSettings,
     enabled: Option<bool>,
 }
 

@@ -5,8 +5,10 @@
 mod entry;
 mod list;
 mod manager;
+mod programs;
 mod sign_ins;
 mod variables;
 
 pub use list::{require_endpoint, save_endpoint};
 pub use manager::NamedEndpoints;
+pub use programs::{Program, Programs, RemotePrograms};

@@ -36,7 +36,8 @@ impl Imported {
 
     fn copy_with_imports(&mut self, context: &Context, folder: &Path, from: &Path, to: &Path) -> Result<usize> {
         let mut count = usize::from(copy_file(from, to).map_err(|cause| Error::unwritable(to, cause))?);
-        for file in mentioned_files(from, &read_text(from)?.unwrap_or_default(), &context.variables) {
+        let resolve = |folder: &Path, path: &Path| context.variables.resolve(folder, path);
+        for file in mentioned_files(from, &read_text(from)?.unwrap_or_default(), resolve) {
             let inside = file.strip_prefix(folder).ok().filter(|inside| can_be_copied(inside));
             match inside.map(|inside| context.agent_dir.join(inside)) {
                 Some(copy) if copy.symlink_metadata().is_err() => {

@@ -27,8 +27,8 @@ pub struct LaneOptions {
     pub sessions: Option<SessionOptions>,
     /// Takes plugins' steps, if the user interface does not.
     pub steps: Option<StepSender>,
-    /// Whether files and commands are on this machine, under its sandbox.
-    pub is_local: bool,
+    /// Whether files and commands are under pinion's sandbox, and not in a backend of the embedding program's.
+    pub has_sandbox: bool,
     /// Whether files are saved for a rewind.
     pub takes_snapshots: bool,
 }

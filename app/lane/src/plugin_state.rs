@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
+use pinion_machine::Machine;
 use pinion_runtime::access::Outcome;
-use pinion_sandbox::{Mode, Policy};
+use pinion_sandbox::Mode;
 
 const MAX_SCRATCH_BYTES: usize = 4 << 20;
 
@@ -36,15 +37,15 @@ impl PluginState {
         Ok(())
     }
 
-    /// Returns how many running commands were stopped.
-    pub(crate) fn set_read_only(&self, policy: &Policy, plugin: &str, is_on: bool) -> usize {
+    /// `mode` is the current one. Returns how many running commands were stopped.
+    pub(crate) fn set_read_only(&self, machine: &dyn Machine, mode: Mode, plugin: &str, is_on: bool) -> usize {
         let mut held = self.read_only.lock().unwrap();
         if is_on {
-            held.get_or_insert_with(|| (BTreeSet::new(), policy.mode())).0.insert(plugin.into());
-            return policy.set_mode(if policy.mode().is_strict() { Mode::StrictReadOnly } else { Mode::ReadOnly });
+            held.get_or_insert_with(|| (BTreeSet::new(), mode)).0.insert(plugin.into());
+            return machine.set_mode(if mode.is_strict() { Mode::StrictReadOnly } else { Mode::ReadOnly });
         }
         let released = held.take_if(|(holders, _)| holders.remove(plugin) && holders.is_empty());
-        released.map_or(0, |(_, before)| policy.set_mode(before))
+        released.map_or(0, |(_, before)| machine.set_mode(before))
     }
 
     /// The mode that the user chose, while a plugin holds the sandbox read-only.

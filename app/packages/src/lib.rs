@@ -21,6 +21,7 @@ mod records;
 mod scripts;
 mod source;
 mod store;
+pub mod wording;
 
 pub use error::{Error, Result, inert_line};
 pub use fetch::Progress;
@@ -29,6 +30,6 @@ pub use listing::{Listed, ListedPlugin, Listing};
 pub use lock::ScriptRights;
 pub use manager::Manager;
 pub use offer::{Offer, OfferedPlugin, Request, TriedScript};
-pub use places::{Places, Scope};
+pub use places::{LOCK_FILE, Places, Scope};
 pub use records::State;
 pub use scripts::{entries_in, is_script, script_name, unreadable_in};

@@ -1,7 +1,8 @@
 //! Everything that is built in, installed or listed by the project, for the user to look over.
 
 use pinion_runtime::{Capabilities, Manifest};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::index::Index;
 use crate::lock::{Package, Pin};
@@ -19,7 +20,8 @@ pub struct Listing {
 }
 
 /// A package, or a built-in as a package of one plugin.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ListedPackage")]
 pub struct Listed {
     /// What commands call it.
     pub name: String,
@@ -42,17 +44,19 @@ pub struct Listed {
 }
 
 /// One plugin of a [`Listed`].
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListedPlugin {
     /// Its name.
     pub name: String,
     /// Its own version.
     pub version: String,
     /// Its kinds. The list is empty if its file cannot be used.
-    pub kinds: Vec<&'static str>,
+    pub kinds: Vec<String>,
     /// What it may do.
+    #[schemars(with = "Vec<String>")]
     pub granted: Capabilities,
     /// What it asks for and may not do in full.
+    #[schemars(with = "Vec<String>")]
     pub withheld: Capabilities,
 }
 
@@ -118,6 +122,7 @@ impl Listed {
 impl ListedPlugin {
     fn new(manifest: &Manifest, granted: Capabilities) -> Self {
         let (name, version) = (manifest.name.clone(), manifest.version.clone());
-        Self { name, version, kinds: manifest.kinds(), withheld: manifest.asked().beyond(&granted), granted }
+        let kinds = manifest.kinds().into_iter().map(Into::into).collect();
+        Self { name, version, kinds, withheld: manifest.asked().beyond(&granted), granted }
     }
 }

@@ -20,7 +20,7 @@ pub struct Request {
     /// Whether the package will follow its file.
     pub is_linked: bool,
     /// The package's name, if it is known already.
-    pub(crate) name: Option<String>,
+    pub name: Option<String>,
     /// The project's pin, if the project decides the version.
     pub(crate) pin: Option<Pin>,
 }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::Result;
 use crate::error::fail;
 
-const LOCK_FILE: &str = "plugins.lock.json";
+/// The file that lists the installed packages, in the agent directory or a project's folder.
+pub const LOCK_FILE: &str = "plugins.lock.json";
 
 /// The folders that decide which packages there are.
 #[derive(Clone, Debug)]
@@ -29,8 +30,9 @@ pub struct Places {
 }
 
 /// Whose a package is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "PackageScope")]
 pub enum Scope {
     /// It is part of pinion.
     Builtin,

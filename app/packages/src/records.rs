@@ -15,8 +15,9 @@ const MAX_USER_BYTES: u64 = 64 << 20;
 const MAX_PROJECT_BYTES: u64 = 256 << 10;
 
 /// Whether a package is loaded, and if not, why.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "PackageState")]
 pub enum State {
     /// It is loaded.
     #[default]

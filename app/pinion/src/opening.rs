@@ -4,28 +4,31 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use pinion_agent::{Note, Transcript};
-use pinion_config::{Config, Context, check_name};
+use pinion_config::{Config, Context, Mirror, check_name};
 use pinion_confinement::check_interrupted_sessions;
 use pinion_error::{Error, Result};
 use pinion_history::{History, SessionChoice, Sessions, other_folder};
-use pinion_rewind::Rewinder;
+use pinion_remote::{Home, Remote, RemoteSession};
+use pinion_rewind::{LocalFiles, Rewinder, SavedFiles};
 use pinion_sandbox::Policy;
+use pinion_secrets::Secrets;
 use pinion_session::{Branch, MAIN_LANE, Tree};
 use pinion_store::Log;
 
 use crate::options::Options;
 
 pub(crate) struct Opened {
-    pub config: Config,
+    pub config: Arc<Config>,
+    remote: Option<Arc<Remote>>,
     pub policy: Arc<Policy>,
     pub history: Arc<History>,
-    pub sessions_folder: PathBuf,
+    sessions_folder: PathBuf,
 }
 
 impl Opened {
     /// `given` takes the place of the settings and the log that the options lead to.
     pub fn new(options: &Options, context: &Context, given: Option<(Config, Box<dyn Log>)>) -> Result<Self> {
-        let (config, log) = given.unzip();
+        let (is_given, (config, log)) = (given.is_some(), given.unzip());
         let mut config = config.map_or_else(|| Config::load(context, &options.workspace, None), Ok)?;
         let lane = check_name("lane name", options.lane.as_deref().unwrap_or(MAIN_LANE))?;
         let sessions = Sessions::new(context, &config, options.session_options());
@@ -44,7 +47,7 @@ impl Opened {
         }
         if let Some(home) = other_folder(tree.header(), &config.workspace) {
             sessions.check_folder(location, &home)?;
-            let shown = home.display();
+            let shown = Mirror::shown(&home);
             context.warn(format!(
                 "Resuming this session in its original folder, {shown}. To resume it here instead, use --fork."
             ));
@@ -52,6 +55,11 @@ impl Opened {
         } else if options.session != SessionChoice::Unsaved && options.store.is_none() {
             // Without the note, the user is only asked when they open the session from another folder.
             _ = sessions.remember_folder(location, &config.workspace);
+        }
+        let remote = Remote::of(context, &config.workspace, options.sandbox)?;
+        if remote.is_some() {
+            // Connecting has brought the project's files up to date.
+            config = Config::load(context, &config.workspace, is_given.then_some(&config))?;
         }
         let branch = Branch::open(Arc::new(Mutex::new(tree)), lane)?;
         let tree = branch.tree();
@@ -67,12 +75,32 @@ impl Opened {
         }
         check_interrupted_sessions(context);
         let policy = options.sandbox_options().policy(context, &config)?;
-        Ok(Self { config, policy, history, sessions_folder: sessions.folder })
+        Ok(Self { config: config.into(), remote, policy, history, sessions_folder: sessions.folder })
+    }
+
+    /// Sets the sandbox up on the other machine, if the workspace is on one.
+    pub fn open_remote(
+        &self,
+        options: &Options,
+        context: &Context,
+        secrets: Secrets,
+    ) -> Result<Option<Arc<RemoteSession>>> {
+        let open = |remote| {
+            let home = Home { context: context.clone(), policy: self.policy.clone(), secrets, ui: options.ui.clone() };
+            RemoteSession::open(remote, home, &self.config, options.more_folders.clone())
+        };
+        self.remote.clone().map(open).transpose()
     }
 
     /// Makes the session's rewinder, which warns of a rewind that was cut short.
-    pub fn rewinder(&self, context: &Context) -> Rewinder {
-        Rewinder::new(context, &self.config, &self.policy, self.history.clone(), &self.sessions_folder)
+    pub fn rewinder(&self, context: &Context, remote: Option<Arc<RemoteSession>>) -> Rewinder {
+        let location = PathBuf::from(self.history.branch().tree().location());
+        let files: Arc<dyn SavedFiles> = match remote {
+            Some(remote) => remote,
+            None => Arc::new(LocalFiles::new(context, &self.config, &self.policy, &self.sessions_folder, &location)),
+        };
+        let project = if self.remote.is_some() { &self.config.workspace } else { self.policy.project() };
+        Rewinder::new(context, project, files, self.history.clone())
     }
 }
 
@@ -87,6 +115,6 @@ impl Options {
                 "The session has no lane {lane:?}. Run `pinion sessions` to list lanes."
             )));
         }
-        Ok(opened.rewinder(&context))
+        Ok(opened.rewinder(&context, opened.open_remote(self, &context, Secrets::default())?))
     }
 }

@@ -46,7 +46,7 @@ pub async fn run_command(options: &Options, name: &str, arguments: &str) -> Resu
     let Models { loaded, environment, .. } = Models::open(options)?;
     let (context, services) = (options.context()?, Services::new(|| {}));
     loaded.config.warn_of_untrusted(&context);
-    let endpoints = options.named_endpoints(&context, &environment, &loaded);
+    let endpoints = options.named_endpoints(&context, &environment, None, &loaded);
     let (endpoints, base) = (Some(endpoints as _), Arc::unwrap_or_clone(environment));
     let environment = Arc::new(Environment { services: Arc::downgrade(&services), endpoints, ..base });
     let missing =

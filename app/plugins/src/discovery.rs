@@ -215,10 +215,11 @@ pub fn candidates_at(
 pub fn package_places(context: &Context, workspace: PathBuf) -> Places {
     let Context { variables, agent_dir, trust_project, .. } = context;
     let registry = ["npm_config_registry", "NPM_CONFIG_REGISTRY"].iter().find_map(|name| variables.text(name));
+    let has_packages = *trust_project != Some(false) && pinion_config::Mirror::of(agent_dir, &workspace).is_none();
     Places {
         agent_dir: agent_dir.clone(),
         cache_dir: variables.cache_dir(),
-        project_folder: project_folder(&workspace, agent_dir).filter(|_| *trust_project != Some(false)),
+        project_folder: project_folder(&workspace, agent_dir).filter(|_| has_packages),
         workspace,
         npm_registry: registry.map(Into::into),
         npm_config: variables.home().map(|home| home.join(".npmrc")),

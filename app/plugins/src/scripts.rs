@@ -36,6 +36,10 @@ pub fn names_scripts(path: &Path) -> bool {
 
 /// The paths that a layer lists, after its own folder.
 pub(crate) fn listed(layer: &Layer) -> Vec<PathBuf> {
+    // Extensions run on this machine, so another machine supplies none.
+    if layer.mirror.is_some() {
+        return Vec::new();
+    }
     [layer.resolve(FOLDER)].into_iter().chain(layer.listed(&layer.settings.extensions)).collect()
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use pinion_config::{INSTRUCTION_FILES, to_text};
+use pinion_config::{Config, INSTRUCTION_FILES, Mirror, to_text};
 use pinion_error::{Error, Result};
 
 use crate::discovery::has_ending;
@@ -14,6 +14,8 @@ use crate::reader::{Reader, ResourceKind};
 const MAX_DEPTH: usize = 5;
 /// The limit for all imports together, since every request holds them.
 const MAX_IMPORTED_BYTES: usize = 256 << 10;
+const UNTRUSTED: &str =
+    "an untrusted project can import only its own Markdown files. Run `pinion trust`, or pass --approve.";
 
 /// An `AGENTS.md` or its like, or a file that one imports.
 pub struct InstructionFile {
@@ -23,10 +25,13 @@ pub struct InstructionFile {
 }
 
 /// The user's own file, those from the root down to the workspace, and then the supplied ones.
-pub(crate) fn load(reader: &Reader, discover: bool, is_trusted: bool) -> Vec<InstructionFile> {
-    let agent_dir = &*reader.context.agent_dir;
-    let folders: Vec<_> = reader.policy.workspace().ancestors().chain([agent_dir]).collect();
-    let mut found = Found { reader, is_trusted, files: Vec::new(), seen: HashSet::new(), room: MAX_IMPORTED_BYTES };
+pub(crate) fn load(reader: &Reader, discover: bool, config: &Config) -> Vec<InstructionFile> {
+    let (agent_dir, mirror, is_trusted) = (&*reader.context.agent_dir, config.mirror.as_ref(), config.layers.len() > 1);
+    let root = mirror.map(Mirror::root).unwrap_or_default();
+    let folders = config.workspace.ancestors().take_while(|folder| folder.starts_with(&root));
+    let folders: Vec<_> = folders.chain([agent_dir]).collect();
+    let mut found =
+        Found { reader, mirror, is_trusted, files: Vec::new(), seen: HashSet::new(), room: MAX_IMPORTED_BYTES };
     for folder in folders.into_iter().rev().filter(|_| discover) {
         if let Some(path) = INSTRUCTION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
             && let Ok(real) = path.canonicalize()
@@ -43,6 +48,7 @@ pub(crate) fn load(reader: &Reader, discover: bool, is_trusted: bool) -> Vec<Ins
 
 struct Found<'a> {
     reader: &'a Reader<'a>,
+    mirror: Option<&'a Mirror>,
     is_trusted: bool,
     files: Vec<InstructionFile>,
     /// The real paths of the files so far. Each counts once, which also ends a loop.
@@ -54,8 +60,12 @@ struct Found<'a> {
 impl Found<'_> {
     /// Adds a file after its imports, so that it wins over them. `own_folder` is given for a file of the user's own.
     fn add(&mut self, path: PathBuf, text: &str, own_folder: Option<&Path>, depth: usize) {
-        let reader = self.reader;
-        for named in mentioned_files(&path, text, &reader.context.variables) {
+        let (reader, mirror) = (self.reader, self.mirror.filter(|mirror| path.starts_with(mirror.root())));
+        let resolve = |folder: &Path, path: &Path| match mirror {
+            Some(mirror) => mirror.resolve(folder, path),
+            None => reader.context.variables.resolve(folder, path),
+        };
+        for named in mentioned_files(&path, text, resolve) {
             let Some(real) = named.canonicalize().ok().filter(|real| !self.seen.contains(real)) else { continue };
             // No command can write the agent directory, so a link there is the user's.
             let is_in_agent_dir = named.starts_with(&reader.context.agent_dir)
@@ -65,6 +75,8 @@ impl Found<'_> {
                 MAX_DEPTH => Some("imports are nested too deeply. Import it from a file nearer the top."),
                 _ if reader.policy.is_secret(&real) => Some("the sandbox hides it, because it may contain secrets."),
                 _ if is_own => None,
+                // The other machine sends only files of the project that its sandbox shows.
+                _ if mirror.is_some() => (!self.is_trusted && !has_ending(&real, "md")).then_some(UNTRUSTED),
                 _ => self.refusal(&named, &real, self.is_trusted || own_folder.is_some()),
             };
             match refusal.map_or_else(|| self.read(&real), |problem| Err(Error::file(&named, problem))) {
@@ -98,7 +110,7 @@ impl Found<'_> {
         } else if is_trusted || (is_inside && is_markdown) {
             None
         } else {
-            Some("an untrusted project can import only its own Markdown files. Run `pinion trust`, or pass --approve.")
+            Some(UNTRUSTED)
         }
     }
 

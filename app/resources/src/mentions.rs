@@ -3,20 +3,20 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use pinion_config::Variables;
 use pulldown_cmark::{Event, Parser, Tag};
 
 const OPENING_MARKS: &str = "([*_\"'";
 const CLOSING_MARKS: [char; 12] = ['.', ',', ';', ':', '!', '?', ')', ']', '*', '_', '"', '\''];
 
 /// The files that `text`, read from `file`, imports. A word that names no file, such as `@scope/package`, is only text.
-pub fn mentioned_files(file: &Path, text: &str, variables: &Variables) -> Vec<PathBuf> {
+/// `resolve` takes a folder, and a path that is named there.
+pub fn mentioned_files(file: &Path, text: &str, resolve: impl Fn(&Path, &Path) -> PathBuf) -> Vec<PathBuf> {
     let find = |word: &String| {
         // A linked file may have been written for either of its two folders.
         let places = [Some(file.to_owned()), file.canonicalize().ok()];
         let names = [word, word.split('#').next()?.trim_end_matches(CLOSING_MARKS)];
         let folders = places.iter().flatten().filter_map(|place| place.parent());
-        let mut paths = folders.flat_map(|folder| names.map(|name| variables.resolve(folder, Path::new(name))));
+        let mut paths = folders.flat_map(|folder| names.map(|name| resolve(folder, Path::new(name))));
         paths.find(|path| path.is_file())
     };
     mentions(text).iter().filter_map(find).collect()

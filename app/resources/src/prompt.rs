@@ -40,7 +40,8 @@ pub fn sections(resources: &Resources, workspace: &Path, tools: &[Arc<dyn Tool>]
         ("agents", if tools.iter().any(|tool| tool.delegates()) { agents(&resources.agents) } else { String::new() }),
         ("cwd", format!("Working directory: {}", workspace.display())),
     ];
-    sections.into_iter().filter(|(_, text)| !text.trim().is_empty()).map(|(name, text)| (name.into(), text)).collect()
+    let sections = sections.into_iter().filter(|(_, text)| !text.trim().is_empty());
+    sections.map(|(name, text)| (name.into(), resources.for_model(text))).collect()
 }
 
 fn manual(folder: &Path) -> String {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pinion_config::Config;
+use pinion_config::{Config, Mirror};
 use pinion_error::{Error, Result};
 use pinion_runtime::access::AgentProfile;
 
@@ -48,6 +48,7 @@ pub struct Resources {
     pub templates: Vec<Template>,
     /// The named agents.
     pub agents: Vec<AgentProfile>,
+    mirror: Option<Mirror>,
 }
 
 impl Resources {
@@ -67,7 +68,7 @@ impl Resources {
             Ok::<_, Error>(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
         };
         Ok(Self {
-            instruction_files: instructions::load(reader, options.instruction_files, config.layers.len() > 1),
+            instruction_files: instructions::load(reader, options.instruction_files, config),
             system_prompt: match &options.system_prompt {
                 None => prompt_file("SYSTEM.md")?,
                 given => given.clone(),
@@ -80,6 +81,7 @@ impl Resources {
             skills: discovery::load(reader, config, packages, &options.skills)?,
             templates: discovery::load(reader, config, packages, &options.templates)?,
             agents: agents::profiles(discovery::load(reader, config, packages, &options.agents)?, find_model),
+            mirror: config.mirror.clone(),
         })
     }
 
@@ -97,6 +99,11 @@ impl Resources {
             reader.context.warn(warning);
             return Ok(None);
         };
-        skill.expand(reader, rest.trim()).map(Some)
+        skill.expand(reader, rest.trim()).map(|text| Some(self.for_model(text)))
+    }
+
+    /// The model's tools find a remote project's files under the paths that they have there.
+    pub(crate) fn for_model(&self, text: String) -> String {
+        self.mirror.as_ref().map(|mirror| mirror.with_remote_paths(&text)).unwrap_or(text)
     }
 }

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pinion_error::Result;
 use pinion_session::{Body, Kind, NodeId, Record, Tree};
-use pinion_snapshot::Change;
 use pinion_types::Message;
 
+use crate::files::ChangeTimes;
 use crate::records::{RewindRecord, SnapshotRecord};
 
 /// The kernel stamps files from a clock that lags by up to one tick.
@@ -47,25 +46,16 @@ impl AgentTimes {
         Ok(Self(times))
     }
 
-    /// The changed paths below `root` that were last touched at another time.
-    pub fn changed_by_user(&self, root: &Path, changes: &[Change]) -> impl Iterator<Item = PathBuf> {
-        let is_users = move |change: &&Change| {
-            // Of a deleted file, only its folder can tell the time.
-            let touched = root.join(&change.path).ancestors().find_map(|path| path.symlink_metadata().ok());
-            let time = touched.map(|found| found.ctime() as u64 * 1000 + found.ctime_nsec() as u64 / 1_000_000);
-            time.is_some_and(|time| !self.0.iter().any(|range| range.contains(&time)))
-        };
-        changes.iter().filter(is_users).map(|change| change.path.clone())
+    /// The changed paths that were last touched at another time.
+    pub fn changed_by_user(&self, changes: ChangeTimes) -> impl Iterator<Item = String> {
+        let by_user = changes.into_iter().filter(|(_, time)| !self.0.iter().any(|range| range.contains(time)));
+        by_user.map(|(path, _)| path)
     }
 }
 
 /// The paths that the user has changed since `prompt`. The agent may have changed them too.
-pub(crate) fn changed_by_user(
-    tree: &mut Tree,
-    prompt: NodeId,
-    plan: &pinion_snapshot::Plan,
-) -> Result<BTreeSet<PathBuf>> {
-    let mut paths: BTreeSet<_> = AgentTimes::since(tree, prompt)?.changed_by_user(&plan.root, &plan.changes).collect();
+pub(crate) fn changed_by_user(tree: &mut Tree, prompt: NodeId, changes: ChangeTimes) -> Result<BTreeSet<PathBuf>> {
+    let mut paths: BTreeSet<_> = AgentTimes::since(tree, prompt)?.changed_by_user(changes).map(PathBuf::from).collect();
     let records = tree.nodes().filter(|node| *node > prompt && tree.record(*node) == Some(Record::Snapshot));
     // The first snapshot already holds the changes that its record lists.
     for node in records.skip(1).collect::<Vec<_>>() {

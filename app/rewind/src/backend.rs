@@ -90,6 +90,9 @@ impl Backend for SavingBackend {
     }
 
     async fn spawn(&self, command: Command) -> io::Result<Process> {
+        if let Some(saver) = self.saver.upgrade() {
+            saver.recorded().await.map_err(io::Error::other)?;
+        }
         self.inner.spawn(command).await
     }
 

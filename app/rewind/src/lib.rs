@@ -2,6 +2,7 @@
 
 mod authorship;
 mod backend;
+mod files;
 mod journal;
 mod project;
 mod records;
@@ -10,5 +11,6 @@ mod saving;
 mod workspace;
 
 pub use backend::SavingBackend;
+pub use files::{ChangeTimes, LocalFiles, SavedFiles, Taken};
 pub use rewinder::{RewindPlan, RewindPoint, RewindScope, Rewinder};
 pub use saving::Saver;

@@ -4,8 +4,10 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use pinion_error::{Error, Result};
 use pinion_session::{NodeId, Record, Tree};
-use pinion_snapshot::{SnapshotId, Snapshots};
+use pinion_snapshot::SnapshotId;
 use serde::{Deserialize, Serialize};
+
+use crate::files::SavedFiles;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SnapshotRecord {
@@ -31,7 +33,7 @@ pub(crate) struct RewindRecord {
 }
 
 /// The files as they were at a prompt. `None` if no call that can write has followed it.
-pub(crate) fn files_at(tree: &mut Tree, prompt: NodeId, snapshots: &Snapshots) -> Result<Option<SnapshotId>> {
+pub(crate) fn files_at(tree: &mut Tree, prompt: NodeId, snapshots: &dyn SavedFiles) -> Result<Option<SnapshotId>> {
     let damaged = Error::Invalid(format!(
         "A line of {} after that prompt is damaged, so the earlier state of the files is unknown. Nothing was changed. \
          Rewind only the conversation, or to a later prompt.",

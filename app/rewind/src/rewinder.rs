@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pinion_config::{Config, Context};
+use pinion_config::Context;
 use pinion_error::{Error, Result};
 use pinion_history::{History, find_entry, prompt_at};
-use pinion_sandbox::Policy;
 use pinion_session::{Body, Branch, NodeId, Record, Tree};
-use pinion_snapshot::{Change, Contents, SnapshotId, commits_since};
+use pinion_snapshot::{Change, Contents, SnapshotId};
 use pinion_types::{Content, UserContent, UserMessage};
 use serde::{Deserialize, Serialize};
 
 use crate::authorship::changed_by_user;
-use crate::journal::Unfinished;
+use crate::files::{ChangeTimes, STORE_FOLDER, SavedFiles};
+use crate::journal::{Journal, Unfinished};
 use crate::records::{self, RewindRecord, SnapshotRecord};
 use crate::workspace::Workspace;
 
@@ -84,10 +84,10 @@ impl RewindPlan {
 }
 
 impl Rewinder {
-    /// Makes a rewinder, and tells the user of a rewind that was cut short. `folder` holds the sessions.
-    pub fn new(context: &Context, config: &Config, policy: &Arc<Policy>, history: Arc<History>, folder: &Path) -> Self {
-        let location = history.branch().tree().location().into();
-        let workspace = Arc::new(Workspace::new(context, config, policy, folder, location));
+    /// Makes a rewinder, and tells the user of a rewind that was cut short. Rewinds of one `project` take turns.
+    pub fn new(context: &Context, project: &Path, files: Arc<dyn SavedFiles>, history: Arc<History>) -> Self {
+        let journal = Journal::new(&context.agent_dir.join(STORE_FOLDER), project);
+        let workspace = Arc::new(Workspace { files, journal });
         match workspace.unfinished() {
             Ok(Some(note)) => context.warn(workspace.journal.explain(&note, is_of(&note, &history.branch()))),
             Ok(None) => {}
@@ -118,25 +118,25 @@ impl Rewinder {
             index.ok_or_else(|| Error::Invalid(format!("The entry {id} is not a prompt on the current branch.")))?;
         let snapshot = match scope {
             RewindScope::Conversation => None,
-            _ => records::files_at(&mut tree, node, &self.workspace.snapshots)?,
+            _ => records::files_at(&mut tree, node, &*self.workspace.files)?,
         };
         let (destination, from) = ((scope != RewindScope::Files).then(|| tree.parent(node)), branch.leaf());
         drop(tree);
         drop(branch);
         let plan = RewindPlan { destination, from, origin, prompt: Some(index + 1), ..RewindPlan::default() };
-        let mut plan = self.with_files(plan, snapshot)?;
-        if let Some(files) = &plan.files {
+        let (mut plan, times) = self.with_files(plan, snapshot)?;
+        if plan.files.is_some() {
             let branch = self.history.branch();
             let mut tree = branch.tree();
-            plan.changed_by_user = changed_by_user(&mut tree, node, files)?;
-            plan.commits = commits_since(&self.workspace.folder.path, tree.entry(node)?.map_or(0, |it| it.unix_ms()));
+            plan.changed_by_user = changed_by_user(&mut tree, node, times)?;
+            plan.commits = self.workspace.files.commits_since(tree.entry(node)?.map_or(0, |it| it.unix_ms()));
         }
         Ok(plan)
     }
 
     /// Reads both versions of each file that a plan changes.
     pub fn contents<'a>(&self, plan: &'a RewindPlan) -> Result<impl Iterator<Item = Contents> + use<'a>> {
-        Ok(plan.files.as_ref().map(|files| self.workspace.snapshots.contents(files)).transpose()?.into_iter().flatten())
+        Ok(plan.files.as_ref().map(|files| self.workspace.files.contents(files)).transpose()?.into_iter().flatten())
     }
 
     /// Plans undoing this lane's last rewind. An undo is a rewind too, so a second one redoes it.
@@ -158,14 +158,14 @@ impl Rewinder {
         };
         drop(tree);
         drop(branch);
-        self.with_files(RewindPlan { destination, from, origin, ..RewindPlan::default() }, snapshot)
+        Ok(self.with_files(RewindPlan { destination, from, origin, ..RewindPlan::default() }, snapshot)?.0)
     }
 
-    fn with_files(&self, plan: RewindPlan, snapshot: Option<SnapshotId>) -> Result<RewindPlan> {
-        let Some(snapshot) = snapshot else { return Ok(plan) };
+    fn with_files(&self, plan: RewindPlan, snapshot: Option<SnapshotId>) -> Result<(RewindPlan, ChangeTimes)> {
+        let Some(snapshot) = snapshot else { return Ok((plan, Vec::new())) };
         let follows = self.workspace.unfinished()?;
-        let files = self.workspace.snapshots.plan_after(&snapshot, follows.as_ref().map(|it| &it.files))?;
-        Ok(RewindPlan { files: Some(files), follows, ..plan })
+        let (files, times) = self.workspace.files.plan(&snapshot, follows.as_ref().map(|it| &it.files))?;
+        Ok((RewindPlan { files: Some(files), follows, ..plan }, times))
     }
 
     /// A rewind that was cut short just after it moved the conversation is tried again from where it began.
@@ -196,7 +196,7 @@ impl Rewinder {
         }
         self.history.awaits_snapshot.store(true, Ordering::Relaxed);
         let Some(files) = &plan.files else { return conclude(&mut branch, plan) };
-        let (Workspace { snapshots, journal, .. }, (_lock, follows)) = (&*self.workspace, self.workspace.begin()?);
+        let (Workspace { files: snapshots, journal }, (_lock, follows)) = (&*self.workspace, self.workspace.begin()?);
         if follows != plan.follows {
             return stale("Another rewind has run");
         }

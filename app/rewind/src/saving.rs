@@ -9,19 +9,16 @@ use std::sync::{Arc, Mutex};
 use pinion_config::Context;
 use pinion_history::History;
 use pinion_runtime::{Notice, NoticeSink};
-use pinion_session::Record;
+use pinion_session::{NodeId, Record};
 use pinion_snapshot::SnapshotId;
 
 use crate::authorship::AgentTimes;
-use crate::project::{FolderKind, SMALL_FILES, SMALL_MB};
+use crate::files::{ChangeTimes, Taken};
 use crate::records::SnapshotRecord;
 use crate::rewinder::Rewinder;
 use crate::workspace::Workspace;
 
 const MAX_LISTED_PATHS: usize = 1000;
-
-/// A snapshot of the project, or `None` if files are to be saved one by one.
-type Taken = Result<Option<SnapshotId>, String>;
 
 /// Saves the files for the prompts of one lane.
 pub struct Saver {
@@ -29,7 +26,8 @@ pub struct Saver {
     workspace: Arc<Workspace>,
     notices: NoticeSink,
     has_warned: AtomicBool,
-    saving: tokio::sync::Mutex<()>,
+    /// Is locked while the project is being saved, and holds how recording that has ended.
+    saving: Arc<tokio::sync::Mutex<Result<(), String>>>,
     /// The files that were saved for this prompt. `None` unless they are saved one by one.
     saved_files: Mutex<Option<HashSet<PathBuf>>>,
 }
@@ -42,68 +40,87 @@ impl Saver {
             workspace: workspace.clone(),
             notices: context.notices.clone(),
             has_warned: false.into(),
-            saving: Default::default(),
+            saving: Arc::new(Ok(()).into()),
             saved_files: Default::default(),
         }
     }
 
     /// Saves all files of the project, once for each prompt. After an error, nothing may be changed.
-    pub async fn save_project(&self) -> Result<(), String> {
-        let _one_at_a_time = self.saving.lock().await;
+    pub async fn save_project(self: &Arc<Self>) -> Result<(), String> {
+        let mut outcome = self.saving.clone().lock_owned().await;
         if !self.history.awaits_snapshot.load(Ordering::Relaxed) {
             return Ok(());
         }
-        let workspace = self.workspace.clone();
-        let take = move || match workspace.folder.kind() {
-            FolderKind::Project => workspace.snapshots.take().map(Some),
-            FolderKind::Unmarked => workspace.snapshots.take_if_within(SMALL_FILES, SMALL_MB),
-            FolderKind::General => Ok(None),
+        let (saver, (last, earlier)) = (self.clone(), self.last_snapshot().unzip());
+        let taking = self.workspace.files.clone().take(earlier);
+        let recording = async move {
+            *outcome = saver.record_project(taking.await, last);
+            outcome.clone()
         };
-        let taken = tokio::task::spawn_blocking(move || take().map_err(|cause| cause.to_string())).await;
-        let taken = taken.unwrap_or_else(|panic| Err(panic.to_string()));
-        let mut saved_files = self.saved_files.lock().unwrap();
-        self.record(&taken)?;
-        *saved_files = (taken == Ok(None)).then(HashSet::new);
+        if !self.workspace.files.takes_in_order() {
+            return recording.await;
+        }
+        // A tool's first read then shares its round trip with the snapshot.
+        tokio::spawn(recording);
+        Ok(())
+    }
+
+    /// Waits for the record of a snapshot that [`save_project`](Self::save_project) has not waited for.
+    pub(crate) async fn recorded(&self) -> Result<(), String> {
+        if self.workspace.files.takes_in_order() { self.saving.lock().await.clone() } else { Ok(()) }
+    }
+
+    fn record_project(&self, taken: Result<Option<Taken>, String>, last: Option<NodeId>) -> Result<(), String> {
+        let (mut saved_files, mut changed) = (self.saved_files.lock().unwrap(), Vec::new());
+        let id = taken.map(|taken| {
+            changed =
+                taken.as_ref().zip(last).and_then(|(it, last)| self.by_user(&it.changed, last)).unwrap_or_default();
+            taken.map(|taken| taken.id)
+        });
+        self.record(&id, changed)?;
+        *saved_files = (id == Ok(None)).then(HashSet::new);
         self.history.awaits_snapshot.store(false, Ordering::Relaxed);
         Ok(())
     }
 
     /// Saves the file at a real path outside a project, once for each prompt. It blocks.
     pub(crate) fn save_file(&self, real: &Path) -> Result<(), String> {
+        if self.workspace.files.takes_in_order() {
+            self.saving.blocking_lock().clone()?;
+        }
         let (mut saved_files, awaits_snapshot) = (self.saved_files.lock().unwrap(), &self.history.awaits_snapshot);
         // A hook or a command of a plugin can write before any tool does.
         if awaits_snapshot.load(Ordering::Relaxed)
-            && real.starts_with(&self.workspace.folder.path)
+            && self.workspace.files.is_saved_alone(real, saved_files.is_some())
             && self.history.branch().tree().is_saved()
-            && (saved_files.is_some() || self.workspace.folder.kind() == FolderKind::General)
         {
             *saved_files = Some(HashSet::new());
             awaits_snapshot.store(false, Ordering::Relaxed);
         }
         let Some(saved_files) = saved_files.as_mut().filter(|saved| !saved.contains(real)) else { return Ok(()) };
-        let taken = self.workspace.snapshots.take_path(real).map_err(|cause| cause.to_string());
+        let taken = self.workspace.files.take_path(real).map_err(|cause| cause.to_string());
         if taken != Ok(None) {
-            self.record(&taken)?;
+            self.record(&taken, Vec::new())?;
         }
         saved_files.insert(real.into());
         Ok(())
     }
 
-    /// The agent is about to overwrite the times that tell who has changed a file, so the answer is saved now.
-    fn changed_by_user(&self, now: &SnapshotId) -> Option<Vec<String>> {
+    fn last_snapshot(&self) -> Option<(NodeId, SnapshotId)> {
         let branch = self.history.branch();
         let mut tree = branch.tree();
         let last = tree.nodes().rfind(|node| tree.record(*node) == Some(Record::Snapshot))?;
-        let earlier = tree.data::<SnapshotRecord>(last).ok()??.snapshot?;
-        let (root, changes) = self.workspace.snapshots.changes_between(&earlier, now).filter(|it| !it.1.is_empty())?;
-        let times = AgentTimes::since(&mut tree, last).ok()?;
-        let paths = times.changed_by_user(&root, &changes).take(MAX_LISTED_PATHS);
-        Some(paths.map(|path| path.to_string_lossy().into()).collect())
+        Some((last, tree.data::<SnapshotRecord>(last).ok()??.snapshot?))
     }
 
-    /// Without this record, a rewind would take a later snapshot for this prompt's.
-    fn record(&self, taken: &Taken) -> Result<(), String> {
-        let changed_by_user = taken.iter().flatten().filter_map(|id| self.changed_by_user(id)).flatten().collect();
+    fn by_user(&self, changes: &ChangeTimes, last: NodeId) -> Option<Vec<String>> {
+        let times = (!changes.is_empty()).then(|| AgentTimes::since(&mut self.history.branch().tree(), last))?.ok()?;
+        Some(times.changed_by_user(changes.clone()).take(MAX_LISTED_PATHS).collect())
+    }
+
+    /// Without this record, a rewind would take a later snapshot for this prompt's. `None` stands for a folder whose
+    /// files are saved one by one.
+    fn record(&self, taken: &Result<Option<SnapshotId>, String>, changed_by_user: Vec<String>) -> Result<(), String> {
         let record =
             SnapshotRecord { snapshot: taken.clone().ok().flatten(), partial: *taken == Ok(None), changed_by_user };
         let mut branch = self.history.branch();

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use pinion::agent::QueueMode;
 use pinion::agent::compaction::ContextPart;
-use pinion::runtime::SandboxRequest;
+use pinion::packages::Listed;
+use pinion::runtime::{Capabilities, SandboxRequest};
 use pinion::sandbox::Grant;
 use pinion::tree::Body;
 use pinion::types::{Compacted, Message, Model, Object, ThinkingLevel};
@@ -14,6 +15,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use crate::SavedSession;
 
 /// A command's name, with its data if it has any.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +62,26 @@ pub enum Answer {
     /// A folder's path ends in a slash.
     GetPaths {
         paths: Vec<String>,
+    },
+    CompletePath {
+        paths: Vec<String>,
+    },
+    SaveTempFile {
+        path: PathBuf,
+    },
+    ListSessions {
+        sessions: Vec<SavedSession>,
+        /// A sentence for each session that cannot be read.
+        problems: Vec<String>,
+        /// The `skip` of the next page, if there may be one.
+        next: Option<usize>,
+    },
+    RenameSession,
+    DeleteSession,
+    SetTrust {
+        workspace: PathBuf,
+        /// `--approve` or `--no-approve` holds for this run, whatever was saved.
+        is_overridden: bool,
     },
     GetMessages {
         messages: Vec<Arc<Message>>,
@@ -146,6 +169,35 @@ pub enum Answer {
     UndoRewind(Rewound),
     GetPlugins {
         plugins: Vec<PluginInfo>,
+    },
+    GetPackages {
+        packages: Vec<Listed>,
+        /// The names of the packages that the project lists, and that are not installed.
+        missing: Vec<String>,
+        /// A sentence for each of the project's packages that cannot be installed.
+        problems: Vec<String>,
+    },
+    SetPackageEnabled {
+        name: String,
+    },
+    ReviewPackage {
+        review_id: u64,
+        name: String,
+        /// The package is new, or has something that the user has not decided on.
+        needs_consent: bool,
+        /// The lines to show to the user.
+        review: Vec<String>,
+        /// What each plugin asks for, and last of all the package's extensions.
+        rights: Vec<AskedRights>,
+    },
+    InstallPackage {
+        message: String,
+    },
+    InspectPlugin {
+        /// The full path.
+        path: String,
+        /// An extension has none, since it asks for its rights when it runs.
+        plugin: Option<AskedRights>,
     },
     LoadPlugin,
     UnloadPlugin,
@@ -488,4 +540,11 @@ pub struct WaitingRequest {
     pub request_id: String,
     #[serde(flatten)]
     pub request: SandboxRequest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AskedRights {
+    pub name: String,
+    #[schemars(with = "Vec<String>")]
+    pub asked: Capabilities,
 }

@@ -2,6 +2,8 @@
 #![expect(missing_docs, reason = "each command's doc covers its fields")]
 
 use pinion::agent::QueueMode;
+use pinion::packages::Scope;
+use pinion::runtime::Capabilities;
 use pinion::sandbox::{Lifetime, Permission};
 use pinion::types::{Image, ThinkingLevel};
 use pinion::{NextSession, RewindScope};
@@ -103,6 +105,18 @@ pub enum Command {
     GetEntry { entry_id: String },
     /// Lists the workspace's files and folders that git does not ignore, the shallowest first.
     GetPaths,
+    /// Lists the paths in one folder that begin with `typed`, on the machine that the tools run on.
+    CompletePath { typed: String },
+    /// Saves `data`, which is in base64, as a new file that the agent can read. Its name ends in `suffix`.
+    SaveTempFile { suffix: String, data: String },
+    /// Lists up to 100 saved sessions after the first `skip`, the last used first. The default is this folder's.
+    ListSessions { everywhere: Option<bool>, skip: Option<usize> },
+    /// Names a saved session that is not open. A blank name clears it.
+    RenameSession { location: String, name: String },
+    /// Deletes a saved session that is not open.
+    DeleteSession { location: String },
+    /// Saves whether the project is trusted, or forgets the decision, and reloads.
+    SetTrust { trusted: Option<bool> },
     /// Returns the conversation as the model is sent it.
     GetMessages,
     /// Returns the messages that a compaction has replaced. The default is the last compaction of the branch.
@@ -185,6 +199,21 @@ pub enum Command {
     UndoRewind { dry_run: Option<bool>, expected: Option<Rewound> },
     /// Lists the loaded plugins, with their grants and what they were refused.
     GetPlugins,
+    /// Lists the built-in and the installed packages, loaded or not.
+    GetPackages,
+    /// Turns a package or a built-in plugin on or off for good, and reloads.
+    SetPackageEnabled { name: String, scope: Option<Scope>, enabled: bool },
+    /// Fetches a package and describes it. With `ofProject`, `source` is one of the names that are `missing`.
+    ReviewPackage { source: String, of_project: Option<bool> },
+    /// Installs the package that was last reviewed, and reloads. `granted` has a list for each of the review's
+    /// `rights`. The default is what the review says.
+    InstallPackage {
+        review_id: u64,
+        #[schemars(with = "Option<Vec<Vec<String>>>")]
+        granted: Option<Vec<Capabilities>>,
+    },
+    /// Tells what a plugin's file asks for.
+    InspectPlugin { path: String },
     /// Loads a file as `-e` would, with `grants` as `--grant` takes them.
     LoadPlugin { path: String, grants: Option<Vec<String>> },
     /// Unloads a file that was loaded for this run.

@@ -12,6 +12,7 @@ mod envelope;
 mod input;
 mod output;
 mod response;
+mod saved;
 mod surfaces;
 mod ui;
 
@@ -19,8 +20,9 @@ pub use dispatcher::{Dispatcher, Ending, serve};
 pub use driver::prompt_with_id;
 pub use envelope::Envelope;
 pub use input::{Command, DialogAnswer, Input, Queue, SurfaceInput, Typed};
-pub use output::{Audience, CutShort, HistoryChange, Offers, Record, Sink, Status};
+pub use output::{Audience, CutShort, HistoryChange, Offers, Record, RemoteStatus, Sink, Status};
 pub use response::{Cause, Refusal, Response};
+pub use saved::SavedSession;
 use schemars::generate::SchemaSettings;
 pub use ui::{Placement, Spinner, Step, Tone, UiMethod, UiRequest};
 

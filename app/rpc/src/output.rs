@@ -99,6 +99,16 @@ pub enum Audience {
     Attached,
 }
 
+/// The other machine that a session's tools run on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RemoteStatus {
+    pub name: String,
+    /// The folder that the agent works in there.
+    pub workspace: String,
+    pub is_connected: bool,
+}
+
 /// A session's current status.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -111,6 +121,9 @@ pub struct Status {
     pub name: Option<String>,
     pub workspace: String,
     pub git_branch: Option<String>,
+    /// The machine that the tools run on, if it is another. `workspace` is then the folder that stands for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<RemoteStatus>,
     pub model: Arc<Model>,
     pub thinking_level: ThinkingLevel,
     /// A run, a compaction or a move holds the agent.

@@ -8,7 +8,7 @@ use crate::{names, placeholder, shapes};
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Where a value counts as the secret.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Place {
     Anywhere,
     /// The value counts only after this name, as in `NAME=value` or `"NAME": "value"`.

@@ -25,5 +25,5 @@ mod table;
 pub use credentials::CredentialFilter;
 pub use names::has_secret_word;
 pub use restore::Refusal;
-pub use secrets::{Config, Secrets, Variable};
+pub use secrets::{Config, Known, Secrets, Variable};
 pub use stream::Stream;

@@ -23,6 +23,8 @@ const SUSPECT_CREDIT: Duration = Duration::from_secs(100);
 const MAX_MENTIONS: usize = 32;
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 64;
+/// The most that another machine can add.
+const MAX_ADOPTED_BYTES: usize = 16 << 20;
 
 /// A variable of the environment that may hold a secret.
 pub struct Variable {
@@ -58,8 +60,13 @@ pub struct Config {
 #[derive(Clone, Default)]
 pub struct Secrets(Option<Arc<Inner>>);
 
+/// Secrets on their way from the machine that has their files to the one that masks them.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Known(Vec<Entry>);
+
 struct Inner {
     config: Config,
+    has_files: bool,
     /// No file is touched before the first use.
     state: Mutex<Option<State>>,
     table: RwLock<Arc<Table>>,
@@ -88,7 +95,41 @@ enum Effort {
 impl Secrets {
     /// It reads no file yet.
     pub fn new(config: Config) -> Self {
-        Self(Some(Arc::new(Inner { config, state: Mutex::default(), table: RwLock::default() })))
+        Self::with(config, true)
+    }
+
+    /// The secrets of a session whose files are on another machine. It learns of those through [`adopt`](Self::adopt).
+    pub fn without_files(config: Config) -> Self {
+        Self::with(config, false)
+    }
+
+    fn with(config: Config, has_files: bool) -> Self {
+        Self(Some(Arc::new(Inner { config, has_files, state: Mutex::default(), table: RwLock::default() })))
+    }
+
+    /// The secrets that were found since the last call with this counter, if there are any.
+    pub fn found_since(&self, count: &mut usize) -> Option<Known> {
+        let state = self.0.as_ref()?.lock();
+        let new = state.as_ref()?.entries.get(*count..).filter(|new| !new.is_empty())?;
+        *count += new.len();
+        Some(Known(new.into()))
+    }
+
+    /// Masks from now on what another machine has found.
+    pub fn adopt(&self, Known(entries): Known) {
+        let Some(inner) = &self.0 else { return };
+        let mut state = inner.lock();
+        let state = state.get_or_insert_with(|| inner.begin());
+        let size = |entry: &Entry| size_of::<Entry>() + entry.value.len() + entry.name.len() + entry.label.len();
+        let mut bytes: usize = state.entries.iter().map(size).sum();
+        for entry in entries.into_iter().filter(|entry| !entry.value.is_empty()) {
+            bytes += size(&entry);
+            if bytes <= MAX_ADOPTED_BYTES {
+                state.entries.push(Entry { label: placeholder::label(&entry.label), ..entry });
+            }
+        }
+        state.is_table_stale = true;
+        inner.publish(state);
     }
 
     fn active(&self) -> Option<&Arc<Inner>> {
@@ -120,7 +161,7 @@ impl Secrets {
     }
 
     /// Refreshes, and looks harder if `text` suggests a file that is not known yet.
-    pub(crate) fn prepare_for(&self, text: &[u8], is_suspect: bool) {
+    pub fn prepare_for(&self, text: &[u8], is_suspect: bool) {
         let Some(inner) = self.active() else { return };
         let is_suspect = is_suspect || mentions(text).next().is_some() || assigns_a_secret(text);
         let effort = if is_suspect { Effort::Suspect } else { Effort::Routine };
@@ -128,7 +169,7 @@ impl Secrets {
     }
 
     /// Loads the files that a command line names. Returns whether it names a `.env` file.
-    pub(crate) fn prepare_for_command(&self, line: &[u8], folder: &Path) -> bool {
+    pub fn prepare_for_command(&self, line: &[u8], folder: &Path) -> bool {
         self.active().inspect(|inner| inner.refresh(Effort::Routine, inner.mentioned(line, folder)));
         mentions(line).next().is_some()
     }
@@ -155,7 +196,8 @@ impl Secrets {
             return Ok(restored.content);
         }
         // A variable may have got a new name, under which its value is as secret.
-        if let Some(state) = inner.lock().as_mut().filter(|state| state.files.is_watched(real)) {
+        let is_watched = |state: &&mut State| if inner.has_files { state.files.is_watched(real) } else { is_dotenv };
+        if let Some(state) = inner.lock().as_mut().filter(is_watched) {
             inner.learn_file(state, real, Kind::Dotenv, &restored.content);
             inner.publish(state);
         }
@@ -175,6 +217,9 @@ impl Inner {
     fn refresh(self: &Arc<Self>, effort: Effort, named: impl IntoIterator<Item = PathBuf>) {
         let mut state = self.lock();
         let state = state.get_or_insert_with(|| self.begin());
+        if !self.has_files {
+            return self.publish(state);
+        }
         named.into_iter().for_each(|path| state.files.add_file(&path));
         if effort != Effort::Known {
             state.sweep(effort == Effort::Suspect);
@@ -199,7 +244,7 @@ impl Inner {
                 if *is_key { classify::spellings(name, value) } else { classify::secrets_of(name, value, value) };
             state.learn(vec![(name, found)], *is_passed);
         }
-        if state.files.walk(NEAR_FOLDERS) {
+        if self.has_files && state.files.walk(NEAR_FOLDERS) {
             let inner = Arc::downgrade(self);
             let step = |inner: Arc<Self>| inner.lock().as_mut().is_some_and(|state| state.files.walk(NEAR_FOLDERS));
             // Without the thread, the first refresh that needs the rest does the work.
@@ -213,7 +258,7 @@ impl Inner {
     }
 
     fn learn_file(&self, state: &mut State, real: &Path, kind: Kind, content: &[u8]) {
-        let is_hidden = (self.config.hides)(real);
+        let is_hidden = self.has_files && (self.config.hides)(real);
         // A link must not bring in the user's other secrets, which could then be guessed at.
         let is_foreign = is_hidden && kind == Kind::Dotenv && !files::is_dotenv(real);
         if is_foreign || self.config.shown.iter().any(|shown| shown == real) {
@@ -236,7 +281,8 @@ impl Inner {
 
     /// The `.env` files that a text names, and that commands can read.
     fn mentioned(&self, text: &[u8], folder: &Path) -> Vec<PathBuf> {
-        let paths = mentions(text).take(MAX_MENTIONS).collect::<BTreeSet<_>>().into_iter().filter_map(|path| {
+        let paths = mentions(text).take(if self.has_files { MAX_MENTIONS } else { 0 });
+        let paths = paths.collect::<BTreeSet<_>>().into_iter().filter_map(|path| {
             let path = folder.join(pinion_files::expand_home(path, self.config.home.as_deref())?);
             Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
         });

@@ -15,7 +15,7 @@ const MAX_GAP_BYTES: usize = 48;
 /// This is enough for a name and its gap.
 pub(crate) const CONTEXT_BYTES: usize = 256;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Entry {
     pub value: String,
     pub place: Place,

@@ -40,6 +40,9 @@ pub enum Error {
     /// The workspace cannot be read or written.
     #[error("cannot access {0}: {1}")]
     Workspace(PathBuf, io::Error),
+    /// The snapshots are on another machine, which gave this reason or could not be reached.
+    #[error("{0}")]
+    Remote(String),
     /// The caller asked a restore to stop.
     #[error("it was interrupted")]
     Stopped,

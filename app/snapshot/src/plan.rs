@@ -10,7 +10,9 @@ use crate::SnapshotId;
 use crate::id::Digest;
 
 /// What restoring a snapshot would do to the workspace as it was when the plan was made.
-#[derive(Debug)]
+///
+/// Only the process that made a plan can carry it out, so its serialised form is for showing it.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
     /// The folder that the paths start at.
     pub root: PathBuf,
@@ -23,7 +25,9 @@ pub struct Plan {
     /// What to keep until the plan is carried out, for the case that it is cut short.
     pub restore: Restore,
     /// The snapshot that the unfinished restore began at.
+    #[serde(skip)]
     pub(crate) earlier: Option<Digest>,
+    #[serde(skip)]
     pub(crate) steps: Vec<Step>,
 }
 
@@ -45,16 +49,17 @@ pub struct Restore {
 }
 
 /// One line of a [`Plan`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     /// The path, relative to the workspace.
+    #[serde(serialize_with = "as_text")]
     pub path: PathBuf,
     /// What happens to it.
     pub action: Action,
 }
 
 /// What a changed path holds at the two ends of a [`Plan`]. A link counts as its target, and what is absent as empty.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contents {
     /// The path, and what a restore would do to it.
     pub change: Change,
@@ -63,7 +68,7 @@ pub struct Contents {
 }
 
 /// What a restore does to a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
     /// Its content, mode or kind differs from the snapshot's.
@@ -75,12 +80,18 @@ pub enum Action {
 }
 
 /// Something that a restore cannot take back.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
     /// The path, relative to the workspace.
+    #[serde(serialize_with = "as_text")]
     pub path: PathBuf,
     /// The reason, such as "it is unreadable".
     pub reason: String,
+}
+
+/// serde refuses a path that is not UTF-8.
+fn as_text<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 /// What a path is, short of what is inside a folder.

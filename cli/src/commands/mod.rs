@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::flags::WithCommon;
+use crate::flags::{WithCommon, WithRemote};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -29,9 +29,9 @@ pub enum Command {
     /// Sign in to a provider, save an API key, or show credential status
     Auth(auth::Args),
     /// List, search and move sessions
-    Sessions(WithCommon<sessions::Args>),
+    Sessions(WithRemote<sessions::Args>),
     /// Restore the conversation and files to before a prompt
-    Rewind(WithCommon<rewind::Args>),
+    Rewind(WithRemote<rewind::Args>),
     /// Run a server that keeps sessions running without a terminal
     Serve(Box<WithCommon<serve::Args>>),
     #[command(flatten)]
@@ -41,7 +41,7 @@ pub enum Command {
     /// Run a suite of tasks to compare models, prompts, plugins or settings
     Eval(Box<WithCommon<eval::Args>>),
     /// Trust this project's settings, skills and prompts
-    Trust(WithCommon<setup::TrustArgs>),
+    Trust(WithRemote<setup::TrustArgs>),
     /// Import your setup from pi, Codex or Claude Code, leaving its files unchanged
     Import(WithCommon<setup::ImportArgs>),
     #[command(flatten)]
@@ -68,13 +68,13 @@ impl Command {
     pub async fn run(self, definition: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         let done = match self {
             Self::Auth(args) => auth::run(args).await,
-            Self::Sessions(args) => sessions::run(args.common.options()?, args.own),
-            Self::Rewind(args) => rewind::run(args.common.options()?, args.own),
+            Self::Sessions(args) => args.run(async |options, own| sessions::run(options, own)).await,
+            Self::Rewind(args) => args.run(async |options, own| rewind::run(options, own)).await,
             Self::Serve(args) => serve::run(args.common, args.own).await,
             Self::Served(command) => return command.run().await,
             Self::Stats(args) => stats::run(args.common.options()?, args.own),
             Self::Eval(args) => return eval::run(args.common, args.own).await,
-            Self::Trust(args) => setup::trust(args.common.options()?, args.own),
+            Self::Trust(args) => args.run(async |options, own| setup::trust(options, own)).await,
             Self::Import(args) => setup::import(args.common.options()?, args.own),
             Self::Packages(command) => command.run().await,
             Self::Mcp(args) => mcp::run(*args).await,

@@ -15,7 +15,7 @@ use pinion_serve::{Address, Client, Summary, Target, Update};
 use pinion_text::dollars;
 use tokio::sync::Notify;
 
-use crate::flags::{TerminalFlags, WithCommon};
+use crate::flags::{TerminalFlags, WithCommon, WithRemote};
 
 /// How long `send` waits for a server that has gone before it answered.
 const RECONNECT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
@@ -25,9 +25,9 @@ const TOKEN_VARIABLE: &str = "PINION_SERVER_TOKEN";
 #[command(defer = true)]
 pub enum Command {
     /// Attach to a session on the server. It keeps running after you detach
-    Attach(WithCommon<Attach>),
+    Attach(WithRemote<Attach>),
     /// Send a prompt to a session on the server and print the session id, without waiting
-    Send(WithCommon<Send>),
+    Send(WithRemote<Send>),
     /// List the server's sessions
     Ps(WithCommon<Ps>),
     /// Stop and unload a session on the server
@@ -82,8 +82,8 @@ pub struct Stop {
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
         exit_code(match self {
-            Self::Attach(args) => return attach(args.common.options()?, args.own).await,
-            Self::Send(args) => send(args.common.options()?, args.own).await,
+            Self::Attach(args) => return args.run(attach).await,
+            Self::Send(args) => args.run(send).await,
             Self::Ps(args) => list(args.common.options()?, args.own).await,
             Self::Stop(WithCommon { own, common }) => {
                 Ok(own.server.connect(&common.options()?).await?.stop(&own.session).await?)
@@ -184,6 +184,7 @@ async fn list(options: Options, args: Ps) -> Result<()> {
     }
     let row = |Summary { id, workspace, title, model, state, is_loaded, clients, cost, .. }: Summary| {
         let state = format!("{state:?}{}", if is_loaded { "" } else { ", unloaded" }).to_lowercase();
+        let workspace = pinion::Mirror::shown(workspace);
         [short_id(&id).into(), state, clients.to_string(), dollars(cost), model, workspace, shorten(&title, 50)]
     };
     let head = ["SESSION", "STATE", "CLIENTS", "COST", "MODEL", "FOLDER", "TITLE"];
@@ -219,6 +220,8 @@ impl ServerFlags {
     }
 
     async fn connect(&self, options: &Options) -> Result<Client> {
+        let has_remote = pinion::Mirror::split(&options.workspace).is_some();
+        ensure!(self.is_local() || !has_remote, "--remote and --image work only with this machine's server.");
         let address = match (&self.via, self.server.as_ref().map(|address| address.split_once("://"))) {
             (Some(command), _) => Address::Command(command.clone()),
             (None, None) => Address::local(options)?,

@@ -99,7 +99,7 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
     let title = shorten(&name.unwrap_or(first_prompt), 60);
     let mut line = format!("{id:8}  {}  {messages:4} messages  {cost:>6}  {title}", local_time(modified));
     let details = [
-        args.all.then(|| format!("in {}", header.cwd)),
+        args.all.then(|| format!("in {}", pinion::Mirror::shown(&header.cwd))),
         (lanes.len() > 1).then(|| format!("lanes: {}", lanes.join(", "))),
         excerpt,
         args.move_to.map(|_| format!("now at {location}")),

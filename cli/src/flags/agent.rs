@@ -58,7 +58,7 @@ pub struct AgentFlags {
 
     /// Also let the agent read and write this folder. Can be repeated
     #[arg(long, value_name = "DIR", help_heading = "Tools")]
-    add_dir: Vec<PathBuf>,
+    pub add_dir: Vec<PathBuf>,
 
     /// Replace the system prompt with this text or file
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]

@@ -1,6 +1,7 @@
 //! The groups of flags that several commands share.
 
 mod agent;
+mod remote;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use pinion_console::report;
 use pinion_interface::Overrides;
 
 pub use agent::AgentFlags;
+pub use remote::RemoteFlags;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Folders and trust")]
@@ -46,6 +48,26 @@ pub struct WithCommon<T: clap::Args> {
     pub own: T,
     #[command(flatten)]
     pub common: CommonFlags,
+}
+
+// The same for a command that can work in a remote workspace.
+#[derive(Debug, clap::Args)]
+pub struct WithRemote<T: clap::Args> {
+    #[command(flatten)]
+    own: T,
+    #[command(flatten)]
+    remote: RemoteFlags,
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+impl<T: clap::Args> WithRemote<T> {
+    /// Runs the command with the options of the workspace that the flags name.
+    pub async fn run<R>(self, command: impl AsyncFnOnce(Options, T) -> anyhow::Result<R>) -> anyhow::Result<R> {
+        let mut options = self.common.options()?;
+        let _remote = self.remote.connect(&mut options)?;
+        command(options, self.own).await
+    }
 }
 
 impl CommonFlags {

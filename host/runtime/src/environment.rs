@@ -12,7 +12,7 @@ use pinion_types::{Masker, NoSecrets};
 use serde_json::Value;
 
 use crate::access::Outcome;
-use crate::backend::{Backend, Command, Process, Search, utf16};
+use crate::backend::{Backend, Command, Permissions, Process, Search, utf16};
 use crate::{Endpoints, HttpClient, Jobs, Limits, Plugin, SeenFiles, Services, SessionAccess, Ui};
 
 /// No model rewrites a larger file, so of the rest only its size counts.
@@ -27,6 +27,8 @@ pub struct Environment {
     pub secrets: Arc<dyn Masker>,
     /// Holds the files and runs the commands.
     pub backend: Arc<dyn Backend>,
+    /// What the user can allow the backend.
+    pub permissions: Arc<dyn Permissions>,
     /// Searches the files of a backend that cannot do so itself.
     pub search: Search,
     /// Starts the commands that the user lets out of the sandbox. With none, the user is not asked to widen it either.
@@ -71,6 +73,7 @@ impl Environment {
     /// An environment with no settings, storage, user or session.
     pub fn new(policy: Arc<Policy>, backend: Arc<dyn Backend>, search: Search) -> Self {
         Self {
+            permissions: policy.clone(),
             policy,
             secrets: Arc::new(NoSecrets),
             backend,

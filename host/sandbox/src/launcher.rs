@@ -26,7 +26,7 @@ use crate::{Child, Mode, Network, Policy};
 type Variables = Vec<(OsString, OsString)>;
 
 /// What to run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Command {
     /// A path, or a name to look up on the commands' `PATH`.
     pub program: String,

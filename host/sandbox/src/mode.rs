@@ -1,8 +1,10 @@
 //! The sandbox's modes, by the names that users give them.
 
 /// How much the sandbox forbids.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, strum::Display, strum::EnumString)]
-#[serde(try_from = "String")]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(try_from = "String", rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive, parse_err_ty = String, parse_err_fn = unknown_mode)]
 pub enum Mode {
     /// Write to the project, a temp folder and caches. Read those, the system and toolchains. Download packages.

@@ -179,7 +179,7 @@ pub trait Approver: Send + Sync {
 }
 
 /// Why a permission was not given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Denial {
     /// There is no user to ask.
     NoUser,
@@ -191,7 +191,7 @@ pub enum Denial {
 
 /// Keeps a permission that was given once. Dropping the lease takes the permission back.
 #[derive(Default)]
-pub struct Lease(pub(crate) Option<Box<dyn FnOnce() + Send + Sync>>);
+pub struct Lease(pub Option<Box<dyn FnOnce() + Send + Sync>>);
 
 impl Drop for Lease {
     fn drop(&mut self) {

@@ -6,6 +6,11 @@ use std::path::Path;
 
 /// Puts placeholders in place of a session's secrets.
 pub trait Masker: Send + Sync {
+    /// Whether it ever masks anything.
+    fn is_masking(&self) -> bool {
+        true
+    }
+
     /// Loads the secrets of a file that is about to be read, if it is of a kind that holds any.
     fn scan_file(&self, real: &Path);
 
@@ -50,6 +55,10 @@ pub trait OutputMasker: Send + Sync {
 pub struct NoSecrets;
 
 impl Masker for NoSecrets {
+    fn is_masking(&self) -> bool {
+        false
+    }
+
     fn scan_file(&self, _: &Path) {}
 
     fn rescan(&self, _: bool) {}

@@ -7,6 +7,7 @@ mod reply;
 mod rpc;
 mod screen;
 mod server;
+mod ssh;
 mod wire;
 mod world;
 
@@ -16,6 +17,7 @@ pub use reply::Reply;
 pub use rpc::Rpc;
 pub use screen::Screen;
 pub use server::{Received, Server, read_request};
+pub use ssh::Sshd;
 pub use wire::Api;
 pub use world::{KEY, World, json_lines, wait_for};
 

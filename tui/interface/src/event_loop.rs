@@ -20,7 +20,7 @@ use crate::config::{Overrides, variable};
 use crate::session::Session;
 use crate::startup::{SessionSlot, Start};
 use crate::state::{Ui, UiEvent};
-use crate::{input, startup, view};
+use crate::{input, logins, startup, view};
 
 const HANGUP_EXIT: u8 = 129;
 const INTERRUPT_EXIT: u8 = 130;
@@ -53,6 +53,7 @@ pub async fn run(options: Options, overrides: Overrides, start: Start) -> Result
     let (ui, slot) = (Rc::new(Ui::open(options, overrides)?), SessionSlot::default());
     let whole = async {
         let mut opened = slot.subscribe();
+        tokio::task::spawn_local(logins::answer_prompts(ui.clone()));
         let starting = tokio::task::spawn_local(startup::run(ui.clone(), start, slot.clone()));
         // What was typed ahead needs a session to land in.
         tokio::task::yield_now().await;
@@ -76,7 +77,9 @@ pub async fn run(options: Options, overrides: Overrides, start: Start) -> Result
         }
         ending
     };
-    tokio::task::LocalSet::new().run_until(whole).await
+    let ending = tokio::task::LocalSet::new().run_until(whole).await;
+    pinion::remote::set_prompter(None);
+    ending
 }
 
 async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::Signal) -> Result<ExitCode> {

@@ -14,9 +14,15 @@ pub fn tokens(count: u64) -> String {
 
 /// Formats a path with `~` for the home folder, and without its first folders if it is longer than `most`.
 pub fn shortened(path: &Path, most: usize) -> String {
+    if let Some((remote, path)) = pinion::Mirror::split(path) {
+        return format!("{remote}:{}", without_start(&path.to_string_lossy(), most.saturating_sub(remote.len() + 1)));
+    }
     let inside = Some(variable("HOME")).filter(|home| home.len() > 1).and_then(|home| path.strip_prefix(home).ok());
     let whole = inside.map_or(path.into(), |rest| Path::new("~").join(rest).components().collect::<PathBuf>());
-    let whole = whole.to_string_lossy();
+    without_start(&whole.to_string_lossy(), most)
+}
+
+fn without_start(whole: &str, most: usize) -> String {
     let ends = whole.match_indices('/').map(|(at, _)| format!("…{}", &whole[at..]));
     let forms: Vec<_> = [whole.to_string()].into_iter().chain(ends).collect();
     forms.into_iter().min_by_key(|form| pinion_widgets::text::width(form).max(most)).unwrap_or_default()

@@ -13,6 +13,7 @@ mod config;
 mod event_loop;
 mod format;
 mod input;
+mod logins;
 mod onboarding;
 mod session;
 mod startup;

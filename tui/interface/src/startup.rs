@@ -81,6 +81,13 @@ async fn open_local(ui: &Ui, start: &Start) -> Result<Option<(Connection, Weak<A
         let Some(location) = commands::pick_session(ui, None).await? else { return Ok(None) };
         ui.settings.options.borrow_mut().session = SessionChoice::Open(location);
     }
+    // Opening would block this thread, which has to show ssh's prompts.
+    let _remote = match ui.settings.options() {
+        options @ Options { session: SessionChoice::Open(_), .. } => {
+            tokio::task::spawn_blocking(move || options.connect_for_session()).await??
+        }
+        _ => None,
+    };
     let (sink, events, is_verbose) = (LocalSink::new(ui.events.clone()), ui.events.clone(), start.is_verbose);
     let dispatcher = Dispatcher::new(sink.clone(), Audience::Terminal);
     // The dispatcher passes the other notices on.

@@ -1,7 +1,5 @@
 //! The messages that a subcommand and its slash command both show, so that the two cannot drift apart.
 
-mod packages;
-
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -11,8 +9,6 @@ use pinion_rpc::answer::{RewindPoint, Rewound, RewoundFile};
 use pinion_text::counted;
 
 use crate::shorten;
-
-pub use packages::{EXTENSIONS_CAN, installed, notes, review};
 
 /// Marks a file in a rewind's plan or a diff.
 pub const CHANGED_BY_USER: &str = "changed by you";
@@ -98,7 +94,7 @@ pub fn trust_saved(folder: &Path, decision: Option<bool>) -> String {
             "no longer has a saved trust decision",
             |trusted| if trusted { "is trusted" } else { "is not trusted" },
         );
-    format!("{} {state}.", folder.display())
+    format!("{} {state}.", pinion::Mirror::shown(folder))
 }
 
 /// Lists what was copied from another agent, what was left, and what failed.

@@ -167,7 +167,8 @@ impl SessionAccess for Lane {
     }
 
     fn set_read_only(&self, plugin: &str, is_on: bool) {
-        if let stopped @ 1.. = self.plugin_state.set_read_only(&self.host.environment.policy, plugin, is_on) {
+        let mode = self.host.environment.policy.mode();
+        if let stopped @ 1.. = self.plugin_state.set_read_only(&*self.host.machine, mode, plugin, is_on) {
             self.host.context.inform(format!("The sandbox is read-only now. Running commands stopped: {stopped}."));
         }
     }

@@ -307,7 +307,7 @@ impl Hook for LaneHook {
         let Some(lane) = self.0.upgrade() else { return Ok(()) };
         lane.writes.begin();
         let saving = OptionFuture::from(lane.saver.as_ref().map(|saver| saver.save_project()));
-        let preparing = lane.options.is_local.then(|| lane.host.environment.policy.prepare_for_changes());
+        let preparing = lane.options.has_sandbox.then(|| lane.host.machine.prepare_for_changes());
         let (saved, prepared) = tokio::join!(saving, OptionFuture::from(preparing));
         if let Some(Err(cause)) = prepared {
             lane.host.context.warn(format!("The sandbox {cause}."));

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, RwLock, Weak};
 use pinion_agent::async_trait;
 use pinion_config::Context;
 use pinion_endpoints::NamedEndpoints;
+use pinion_machine::Machine;
 use pinion_runtime::{CommandEntry, Environment, Plugin, Services};
 use pinion_secrets::Secrets;
 
@@ -38,6 +39,8 @@ pub struct PluginHost {
     pub context: Context,
     /// The plugins' environment. Its sandbox and its connections last through reloads.
     pub environment: Environment,
+    /// The machine that the tools run on.
+    pub machine: Arc<dyn Machine>,
     /// The secrets that the model and the plugins must not see.
     pub secrets: Secrets,
     /// The plugins that stay running.
@@ -62,6 +65,7 @@ impl PluginHost {
         loader: Loader,
         loaded: Loaded,
         environment: Environment,
+        machine: Arc<dyn Machine>,
         secrets: Secrets,
         endpoints: Arc<NamedEndpoints>,
     ) -> Arc<Self> {
@@ -73,6 +77,7 @@ impl PluginHost {
             Self {
                 context,
                 environment,
+                machine,
                 secrets,
                 services,
                 endpoints,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pinion_agent::{Hook, Tool};
-use pinion_config::{Config, SERVER_FOLDER, Variables, real_workspace};
+use pinion_config::{Config, SERVER_FOLDER, Variables, real_workspace, users_folder};
 use pinion_error::{Error, Result, UnknownFolder};
 use pinion_history::{SessionChoice, Sessions};
 use pinion_lane::{Budget, StepSender};
@@ -26,7 +26,7 @@ use pinion_types::{Object, ThinkingLevel};
 /// How a session is to be opened. What is left unset comes from the session, then from the settings.
 #[derive(Clone)]
 pub struct Options {
-    /// The folder that the agent works in.
+    /// The folder that the agent works in. For one on another machine, see [`connect`](Self::connect).
     pub workspace: PathBuf,
     /// The folder with the user's settings, models and sessions. By default `PINION_AGENT_DIR`, or `~/.pinion`.
     pub agent_dir: Option<PathBuf>,
@@ -190,7 +190,7 @@ impl Options {
 
     /// The full path for one that the user gave.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.variables.resolve(&self.workspace, path.as_ref())
+        self.variables.resolve(users_folder(&self.workspace), path.as_ref())
     }
 
     /// The folder that compiled code is kept in.

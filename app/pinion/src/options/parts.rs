@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pinion_backend::Local;
 use pinion_config::{Config, Context, PLUGIN_STATE_FOLDER, Settings};
 use pinion_confinement::{CommandVariables, SandboxOptions, secrets};
-use pinion_endpoints::NamedEndpoints;
+use pinion_endpoints::{NamedEndpoints, RemotePrograms};
 use pinion_error::Result;
 use pinion_history::{SessionChoice, SessionOptions};
 use pinion_lane::LaneOptions;
@@ -82,6 +82,7 @@ impl Options {
         &self,
         context: &Context,
         environment: &Environment,
+        remote: Option<Arc<dyn RemotePrograms>>,
         loaded: &Loaded,
     ) -> Arc<NamedEndpoints> {
         let (config, registry) = (loaded.config.clone(), loaded.registry.clone());
@@ -89,6 +90,7 @@ impl Options {
             context.clone(),
             self.endpoints.clone(),
             self.sandbox_options(),
+            remote,
             environment,
             config,
             registry,
@@ -96,7 +98,7 @@ impl Options {
     }
 
     pub(crate) fn lane_options(&self, engine: &Engine, settings: &Settings) -> LaneOptions {
-        let (is_saved, is_local) = (self.session != SessionChoice::Unsaved, self.backend.is_none());
+        let (is_saved, has_sandbox) = (self.session != SessionChoice::Unsaved, self.backend.is_none());
         LaneOptions {
             tools: self.tools.clone(),
             exclude_tools: self.exclude_tools.clone(),
@@ -106,8 +108,8 @@ impl Options {
             tracer: self.tracer.as_ref().unwrap_or(&engine.tracer).clone(),
             sessions: is_saved.then(|| self.session_options()),
             steps: self.steps.clone(),
-            is_local,
-            takes_snapshots: is_saved && is_local && settings.rewind.enabled != Some(false),
+            has_sandbox,
+            takes_snapshots: is_saved && has_sandbox && settings.rewind.enabled != Some(false),
         }
     }
 

@@ -1,12 +1,12 @@
 //! What the user types or attaches: commands, skills, templates, prompts, files and images.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::prelude::*;
 use pinion_agent::{Progress, Tool};
-use pinion_config::{read_bytes, to_text};
+use pinion_config::to_text;
 use pinion_error::{Error, Result};
 use pinion_lane::Command;
 use pinion_resources::Reader;
@@ -54,8 +54,11 @@ impl AgentSession {
         let Some((text, images)) = self.lane.hooks.filter_input(text.into(), images).await else { return Ok(None) };
         let text = Some(self.expand(&text)?).filter(|text| !text.trim().is_empty());
         let mut content = Vec::from_iter(text.map(Content::text));
+        // A remote session's tools can read only this temp folder of the user's machine.
+        let policy = self.policy();
+        let temp_dir = if self.origin.remote.is_some() { policy.private_temp() } else { policy.temp_dir() };
         for image in images {
-            let image = fit_to_send(image, self.policy().temp_dir(), &toolset.all_tools).await?;
+            let image = fit_to_send(image, temp_dir, &toolset.all_tools).await?;
             content.push(Content::Image(image));
         }
         if content.is_empty() {
@@ -66,12 +69,24 @@ impl AgentSession {
 
     /// A text file or an image, as content for a prompt. The agent can read the file from then on.
     pub async fn attachment(&self, path: &Path) -> Result<Vec<Content>> {
-        let path = self.origin.options.resolve(path);
+        let (path, bytes) = self.machine().read_named(path)?;
         self.lane.host.secrets.notice(&path);
-        self.policy().show([path.clone()]);
         let toolset = self.lane.tools.current();
         toolset.environment.record_shown(&pinion_runtime::SessionAccess::seen_files(&*self.lane), &path);
-        load_attachment(&path, &toolset.all_tools).await
+        load_attachment(&path, &bytes, &toolset.all_tools).await
+    }
+
+    /// Saves a file of the user's, such as a pasted image, where the agent can read it. Returns its path there.
+    pub async fn save_temp_file(&self, suffix: &str, data: Vec<u8>) -> Result<PathBuf> {
+        let is_plain = suffix.len() <= 16 && suffix.chars().all(|c| c.is_ascii_alphanumeric() || c == '.');
+        if !is_plain {
+            return Err(Error::Invalid(format!("{suffix:?} is not a valid file ending. Use one such as \".png\".")));
+        }
+        let (backend, suffix) = (self.environment().backend.clone(), suffix.to_owned());
+        let save =
+            move || backend.create_temp(&suffix).and_then(|(path, _)| backend.write(&path, &data).map(|()| path));
+        let saved = tokio::task::spawn_blocking(save).await.map_err(std::io::Error::from)?;
+        saved.map_err(|cause| Error::Invalid(format!("Cannot save the file: {cause}.")))
     }
 
     /// Expands `/skill:name …` or `/template …`. Any other text stays as it is.
@@ -98,14 +113,13 @@ async fn fit_to_send(image: Image, temp_dir: &Path, tools: &[Arc<dyn Tool>]) -> 
     // Its size in bytes says nothing of its size in pixels, so each one is resized like a file.
     let mut file = tempfile::NamedTempFile::new_in(temp_dir)?;
     file.write_all(&bytes)?;
-    let mut read = load_attachment(file.path(), tools).await.unwrap_or_default();
+    let mut read = load_attachment(file.path(), &bytes, tools).await.unwrap_or_default();
     Ok(if let Some(Content::Image(resized)) = read.pop() { resized } else { image })
 }
 
-async fn load_attachment(path: &Path, tools: &[Arc<dyn Tool>]) -> Result<Vec<Content>> {
-    let bytes = read_bytes(path)?.ok_or_else(|| Error::file(path, "there is no such file."))?;
+async fn load_attachment(path: &Path, bytes: &[u8], tools: &[Arc<dyn Tool>]) -> Result<Vec<Content>> {
     let quoted = |text: &str| quoted_file(&path.to_string_lossy(), text);
-    let not_text = match to_text(path, &bytes) {
+    let not_text = match to_text(path, bytes) {
         Ok(text) => return Ok(vec![quoted(&text)]),
         Err(not_text) => not_text,
     };

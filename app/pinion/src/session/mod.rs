@@ -17,7 +17,9 @@ use pinion_error::{Error, Result};
 use pinion_history::export;
 use pinion_lane::{Lane, Overrides};
 use pinion_loader::{Loaded, LoadedPlugin, PluginHost};
+use pinion_machine::{LocalMachine, Machine};
 use pinion_models::ModelPreferences;
+use pinion_remote::Remote;
 use pinion_runtime::Environment;
 use pinion_session::Header;
 use pinion_store::Log;
@@ -48,6 +50,7 @@ struct Origin {
     engine: Engine,
     /// The provider that `Options::api_key` is for.
     keyed_provider: String,
+    remote: Option<Arc<Remote>>,
 }
 
 impl AgentSession {
@@ -67,13 +70,12 @@ impl AgentSession {
         let (context, mut loader) = (options.context()?, options.loader(&engine)?);
         let (before, next) = handover.map(|(before, config, log)| (before, (config, log))).unzip();
         let opened = Opened::new(&options, &loader.context, next)?;
-        let rewinder = opened.rewinder(&context);
-        let Opened { config, policy, history, .. } = opened;
+        let Opened { config, policy, history, .. } = &opened;
         config.warn_of_untrusted(&context);
-        let (config, earlier) = (Arc::new(config), before.map(|before| &before.lane.host));
+        let earlier = before.map(|before| &before.lane.host);
         let running = earlier.map(|host| loader.follow(&host.loader, &host.loaded().plugins.added));
         let offered = earlier.map(|host| host.loaded().offered.clone()).unwrap_or_default();
-        let mut loaded = loader.load(config.clone(), &policy, running.as_deref(), offered)?;
+        let mut loaded = loader.load(config.clone(), policy, running.as_deref(), offered)?;
 
         // A session's last model counts only if the options name none.
         let last_model = if options.model.is_none() && options.provider.is_none() { history.model()? } else { None };
@@ -89,7 +91,7 @@ impl AgentSession {
         };
         if loaded.plugins.has_scripts() && preferences.are_unmet(&loaded.registry) {
             let offered = options.probe_scripts(&loaded, policy.clone())?;
-            loaded = loader.load(config.clone(), &policy, Some(&loaded.plugins.added), offered)?;
+            loaded = loader.load(config.clone(), policy, Some(&loaded.plugins.added), offered)?;
         }
         let (model, level) = preferences.choose(&loaded.registry, &|text| context.warn(text))?;
         // A model can be a file, which its provider has to read.
@@ -108,12 +110,19 @@ impl AgentSession {
             ));
         }
 
-        let (environment, secrets) = options.environment(&context, &config, &loaded.registry, policy);
-        let endpoints = options.named_endpoints(&context, &environment, &loaded);
-        let host = PluginHost::new(context, loader, loaded, environment, secrets, endpoints);
+        let (environment, secrets) = options.environment(&context, config, &loaded.registry, policy.clone());
+        let remote = opened.open_remote(&options, &context, secrets.clone())?;
+        let (environment, machine): (_, Arc<dyn Machine>) = match &remote {
+            Some(remote) => (remote.serve(environment), remote.clone()),
+            None => (environment, Arc::new(LocalMachine { context: context.clone(), policy: policy.clone() })),
+        };
+        let endpoints =
+            options.named_endpoints(&context, &environment, remote.as_ref().map(|it| it.programs()), &loaded);
+        let (rewinder, remote) = (opened.rewinder(&context, remote.clone()), remote.map(|it| it.remote().clone()));
+        let host = PluginHost::new(context, loader, loaded, environment, machine, secrets, endpoints);
         let lane_options = Arc::new(options.lane_options(&engine, &config.settings));
         let lane = Lane::new(host, lane_options, rewinder, model.into(), level, None)?;
-        let session = Self::on_lane(lane, Arc::new(Origin { options, engine, keyed_provider }));
+        let session = Self::on_lane(lane, Arc::new(Origin { options, engine, keyed_provider, remote }));
         session.origin.options.name.iter().try_for_each(|name| session.set_name(name))?;
         Ok(session)
     }
@@ -147,7 +156,7 @@ impl AgentSession {
         Options { workspace: self.workspace(), sandbox, plugin_flags, ..options.clone() }
     }
 
-    /// The real path of the folder that it works in.
+    /// The real path of the folder that it works in, or of the mirror that stands for one on another machine.
     pub fn workspace(&self) -> PathBuf {
         self.loaded().config.workspace.clone()
     }
@@ -160,6 +169,11 @@ impl AgentSession {
     /// The environment that its plugins run in, with the sandbox's policy, the backend and the background commands.
     pub fn environment(&self) -> &Environment {
         &self.lane.host.environment
+    }
+
+    /// The machine that its tools run on.
+    pub fn machine(&self) -> &Arc<dyn Machine> {
+        &self.lane.host.machine
     }
 
     /// The instruction files that the model is given.
@@ -251,6 +265,9 @@ impl AgentSession {
 
     /// Reads plugins, settings, models and resources again. What is running finishes with the old ones.
     pub async fn reload(&self) -> Result<()> {
+        if let Some(remote) = self.origin.remote.clone() {
+            tokio::task::spawn_blocking(move || remote.refresh()).await.map_err(std::io::Error::from)??;
+        }
         self.lane.host.reload().await
     }
 

@@ -49,7 +49,7 @@ impl AgentSession {
             if self.lane.host.subscribers().len() == 1 {
                 self.lane.host.services.stop().await;
                 // What a command left running could plant something after the last check.
-                self.policy().stop_commands().await;
+                self.machine().stop_commands().await;
             }
             self.set_aside_planted_files().await;
         }
@@ -149,10 +149,7 @@ impl AgentSession {
     }
 
     pub(super) async fn set_aside_planted_files(&self) {
-        let policy = self.lane.host.environment.policy.clone();
-        if policy.has_unchecked_changes()
-            && let Ok(Some(warning)) = tokio::task::spawn_blocking(move || policy.set_aside_planted()).await
-        {
+        if let Some(warning) = self.machine().set_aside_planted().await {
             self.lane.host.context.warn(warning);
         }
     }

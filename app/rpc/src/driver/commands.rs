@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
+use base64::prelude::*;
 use pinion::runtime::access::Size;
 use pinion::types::text_of;
 use pinion::{AgentSession, BranchSummary, Error, ExternalStatus, Overrides, Result, ShellCommand};
 use serde_json::Value;
 
-use super::{Driver, entries, jobs, listings, models, prompting, rewind, state};
+use super::{Driver, entries, jobs, listings, models, packages, prompting, rewind, state};
 use crate::answer::{Answer, ToolInfo};
-use crate::{Command, DialogAnswer, HistoryChange, Queue};
+use crate::{Command, DialogAnswer, HistoryChange, Queue, saved};
 
 impl Driver {
     /// Carries a command out. Returns `None` if it has had its response, or gets none.
@@ -81,6 +82,10 @@ impl Driver {
         }))
     }
 
+    async fn reload(&self, session: &AgentSession, answer: Answer) -> Result<Answer> {
+        self.unless_ending(session.reload()).await?.map(|()| answer)
+    }
+
     async fn answer(&self, session: &AgentSession, command: Command) -> Result<Answer> {
         let (agent, overrides) = (session.agent(), session.overrides());
         let overriding = |overrides, answer| {
@@ -140,11 +145,46 @@ impl Driver {
             Command::GetOutline => Answer::GetOutline(entries::outline(session)?),
             Command::GetEntry { entry_id } => Answer::GetEntry { entry: entries::with_id(session, &entry_id)? },
             Command::GetContext => Answer::GetContext { parts: agent.context_parts() },
-            Command::GetPaths => {
-                let workspace = session.workspace();
-                let listed = tokio::task::spawn_blocking(move || listings::paths(&workspace)).await;
-                Answer::GetPaths { paths: listed.unwrap_or_default() }
+            Command::GetPaths => Answer::GetPaths { paths: listings::paths(session, None).await },
+            Command::CompletePath { typed } => {
+                Answer::CompletePath { paths: listings::paths(session, Some(typed)).await }
             }
+            Command::SaveTempFile { suffix, data } => {
+                let data =
+                    BASE64_STANDARD.decode(data).map_err(|_| Error::Invalid("data is not valid base64.".into()))?;
+                Answer::SaveTempFile { path: self.unless_ending(session.save_temp_file(&suffix, data)).await?? }
+            }
+            Command::ListSessions { everywhere, skip } => {
+                listings::sessions(session, everywhere == Some(true), skip.unwrap_or(0)).await?
+            }
+            Command::RenameSession { location, name } => saved::holding(&session.options(), &location)?
+                .rename(&location, &name)
+                .map(|()| Answer::RenameSession)?,
+            Command::DeleteSession { location } if location == session.location() => {
+                return Err(Error::Invalid("Cannot delete the open session. Switch to another first.".into()));
+            }
+            Command::DeleteSession { location } => {
+                saved::holding(&session.options(), &location)?.remove(&location).map(|()| Answer::DeleteSession)?
+            }
+            Command::SetTrust { trusted } => {
+                let options = session.options();
+                let workspace = pinion::save_trust(&options.context()?, trusted)?;
+                self.reload(session, Answer::SetTrust { workspace, is_overridden: options.trust_project.is_some() })
+                    .await?
+            }
+            Command::GetPackages => packages::list(session)?,
+            Command::SetPackageEnabled { name, scope, enabled } => {
+                let name = packages::set_enabled(session, &name, scope, enabled)?;
+                self.reload(session, Answer::SetPackageEnabled { name }).await?
+            }
+            Command::ReviewPackage { source, of_project } => {
+                self.review_package(session, &source, of_project == Some(true)).await?
+            }
+            Command::InstallPackage { review_id, granted } => {
+                let message = self.install_package(session, review_id, granted)?;
+                self.reload(session, Answer::InstallPackage { message }).await?
+            }
+            Command::InspectPlugin { path } => packages::inspect(session, &path)?,
             Command::GetTree => entries::tree(session)?,
             Command::GetCommands => Answer::GetCommands { commands: listings::commands(session)? },
             Command::GetPlugins => Answer::GetPlugins { plugins: listings::plugins(session)? },
@@ -155,7 +195,7 @@ impl Driver {
             Command::UnloadPlugin { path } => {
                 self.unless_ending(session.unload_plugin(Path::new(&path))).await?.map(|()| Answer::UnloadPlugin)?
             }
-            Command::Reload => self.unless_ending(session.reload()).await?.map(|()| Answer::Reload)?,
+            Command::Reload => self.reload(session, Answer::Reload).await?,
             Command::ClearSessionName => session.set_name("").map(|()| Answer::ClearSessionName)?,
             Command::SetSessionName { name } if name.trim().is_empty() => {
                 return Err(Error::Invalid("The name is empty.".into()));
@@ -206,7 +246,7 @@ impl Driver {
             Command::GetSandbox => Answer::GetSandbox {
                 mode: session.sandbox_mode().to_string(),
                 description: session.environment().backend.confinement(),
-                grants: session.environment().policy.grants(),
+                grants: session.machine().grants(),
                 requests: self.dialogs.sandbox_requests(),
             },
             Command::RevokeSandboxGrant { permission } => {

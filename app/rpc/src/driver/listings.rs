@@ -1,16 +1,12 @@
-//! Lists what a user can name: slash commands, plugins and paths.
-
-use std::path::Path;
-use std::time::{Duration, Instant};
+//! Lists what a user can name: slash commands, plugins, paths and sessions.
 
 use pinion::runtime::Capabilities;
 use pinion::{AgentSession, CommandKind, LoadedPlugin, Result};
 
-use crate::answer::{CommandSource, PluginInfo, SlashCommand, SourceInfo};
+use crate::SavedSession;
+use crate::answer::{Answer, CommandSource, PluginInfo, SlashCommand, SourceInfo};
 
-const MAX_LISTED: usize = 300_000;
-/// A workspace can be a home folder, or on a slow disk.
-const MAX_LISTING_TIME: Duration = Duration::from_secs(3);
+const SESSIONS_PER_PAGE: usize = 100;
 
 pub(super) fn commands(session: &AgentSession) -> Result<Vec<SlashCommand>> {
     let options = session.options();
@@ -67,16 +63,22 @@ pub(super) fn plugins(session: &AgentSession) -> Result<Vec<PluginInfo>> {
     Ok(session.plugins().into_iter().map(describe).collect())
 }
 
-/// Lists all that git does not ignore, the shallowest first.
-pub(super) fn paths(folder: &Path) -> Vec<String> {
-    let (mut walk, began) = (ignore::WalkBuilder::new(folder), Instant::now());
-    let entries = walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git").build();
-    let entries = entries.flatten().skip(1).take(MAX_LISTED).take_while(|_| began.elapsed() < MAX_LISTING_TIME);
-    let relative = |entry: ignore::DirEntry| {
-        let end = if entry.file_type()?.is_dir() { "/" } else { "" };
-        Some((entry.depth(), format!("{}{end}", entry.path().strip_prefix(folder).ok()?.to_str()?)))
+/// The paths in one folder that begin with `typed`, or else all of the workspace's.
+pub(super) async fn paths(session: &AgentSession, typed: Option<String>) -> Vec<String> {
+    let machine = session.machine().clone();
+    let list = move || typed.map_or_else(|| machine.paths(), |typed| machine.paths_starting_with(&typed));
+    tokio::task::spawn_blocking(list).await.unwrap_or_default()
+}
+
+pub(super) async fn sessions(session: &AgentSession, is_everywhere: bool, skipped: usize) -> Result<Answer> {
+    let options = session.options();
+    let read = move || {
+        let (mut sessions, mut problems) = (Vec::new(), Vec::new());
+        for read in SavedSession::read_all(&options, is_everywhere, skipped)?.take(SESSIONS_PER_PAGE) {
+            read.map_or_else(|cause| problems.push(cause.to_string()), |saved| sessions.push(saved));
+        }
+        let next = (sessions.len() + problems.len() == SESSIONS_PER_PAGE).then_some(skipped + SESSIONS_PER_PAGE);
+        Ok(Answer::ListSessions { sessions, problems, next })
     };
-    let mut paths: Vec<_> = entries.filter_map(relative).collect();
-    paths.sort_unstable();
-    paths.into_iter().map(|(_, path)| path).collect()
+    tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)?
 }

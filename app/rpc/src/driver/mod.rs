@@ -6,6 +6,7 @@ mod entries;
 mod jobs;
 mod listings;
 mod models;
+mod packages;
 mod prompting;
 mod publishing;
 mod rewind;
@@ -19,6 +20,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use pinion::packages::Offer;
 use pinion::types::{Event, Message};
 use pinion::{AgentSession, Error, ExternalFeed, NextSession, Notice, Result};
 use serde_json::Value;
@@ -48,6 +50,9 @@ pub(crate) struct Driver {
     shells_begun: Cell<u64>,
     /// The commands that clients run themselves, by their keys.
     feeds: RefCell<HashMap<String, Rc<ExternalFeed>>>,
+    /// The package that was last reviewed, and how many have been.
+    reviewed: RefCell<Option<Offer>>,
+    reviews_begun: Cell<u64>,
     /// A prompt was queued behind something that may not take it, such as a compaction.
     needs_run: Cell<bool>,
     shells_aborted: watch::Sender<()>,
@@ -78,6 +83,8 @@ impl Driver {
             runs: 0.into(),
             shells_begun: 0.into(),
             feeds: RefCell::default(),
+            reviewed: RefCell::default(),
+            reviews_begun: 0.into(),
             needs_run: false.into(),
             shells_aborted: Default::default(),
             interrupted: Default::default(),

@@ -1,16 +1,14 @@
 //! Keeps screens informed of the session's status.
 
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion::AgentSession;
 use pinion::types::{UserMessage, text_of};
+use pinion::{AgentSession, Mirror};
 use tokio::sync::watch;
 
 use super::{Driver, listings};
-use crate::{HistoryChange, Offers, Record, Status};
+use crate::{HistoryChange, Offers, Record, RemoteStatus, Status};
 
 /// Working a status out reads all of the context, so events that come fast share one.
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(25);
@@ -63,6 +61,7 @@ impl Driver {
                 () = self.flags.stale.notified() => {}
                 Ok(()) = reloads.changed() => {}
                 () = session.environment().jobs.changed.notified() => {}
+                () = session.machine().changed() => {}
                 () = session.agent().idle(), if status.is_busy => {}
                 () = tokio::time::sleep(BUSY_POLL_INTERVAL), if is_polled => {}
             }
@@ -85,8 +84,13 @@ fn status(session: &AgentSession, is_running: bool) -> Status {
         is_saved,
         parent_session: header.parent_session,
         name,
-        git_branch: git_branch(&workspace),
+        git_branch: session.machine().git_branch(),
         workspace: workspace.to_string_lossy().into(),
+        remote: Mirror::split(&workspace).map(|(name, path)| RemoteStatus {
+            name,
+            workspace: path.to_string_lossy().into(),
+            is_connected: session.machine().is_connected(),
+        }),
         model: setup.model.clone(),
         thinking_level: setup.thinking.level,
         is_busy: agent.is_busy(),
@@ -115,22 +119,5 @@ fn offers(session: &AgentSession) -> Offers {
         builtin_plugins: names(true),
         added_plugins: names(false),
         instruction_files: files.iter().map(|path| path.to_string_lossy().as_ref().into()).collect(),
-    }
-}
-
-/// Finds the branch in git's own files, since running git would run what the repository configures.
-fn git_branch(folder: &Path) -> Option<String> {
-    let first_line = |path: &Path| {
-        let file = std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?;
-        Some(std::io::read_to_string(file.take(4096)).ok()?.lines().next()?.trim().to_owned())
-    };
-    let root = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-    let linked = first_line(&root.join(".git")).and_then(|line| Some(root.join(line.strip_prefix("gitdir:")?.trim())));
-    let head = first_line(&linked.unwrap_or_else(|| root.join(".git")).join("HEAD"))?;
-    match head.strip_prefix("ref: refs/heads/") {
-        // A repository that keeps its references in a reftable has this in place of the name.
-        Some(".invalid") => None,
-        Some(branch) => Some(branch.into()),
-        None => head.get(..7).filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())).map(Into::into),
     }
 }

@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, anyhow, ensure};
+use pinion::packages::wording::review;
 use pinion::packages::{Offer, inert_line};
 use pinion::runtime::{Capabilities, Capability};
-use pinion_console::messages::review;
 
 #[derive(Debug, clap::Args)]
 pub struct ConsentFlags {

@@ -118,7 +118,7 @@ async fn install_one(options: &Options, manager: &Manager, request: Request, con
     if offer.request.has_credentials() {
         report("The URL's credentials or query were not saved. To update, install from the full URL again.");
     }
-    Ok(pinion_console::messages::installed(&offer, consent.grant.is_some()))
+    Ok(packages::wording::installed(&offer, consent.grant.is_some()))
 }
 
 fn show_progress(bar: &ProgressBar, progress: Progress) {

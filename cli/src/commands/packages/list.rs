@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use pinion::Options;
+use pinion::packages::wording::notes;
 use pinion::packages::{Listed, ListedPlugin, Scope, inert_line};
-use pinion_console::messages::notes;
 use pinion_console::{print_line, report, shorten};
 
 #[derive(Debug, clap::Args)]

@@ -3,6 +3,7 @@
 //! A plugin's grants are checked before a [`Backend`] is asked. What else is forbidden is up to the backend:
 //! the local one holds files and commands to the sandbox's policy, and one that works elsewhere is its own sandbox.
 
+mod permissions;
 mod process;
 mod selection;
 pub mod utf16;
@@ -10,6 +11,7 @@ pub mod utf16;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+pub use permissions::Permissions;
 use pinion_agent::async_trait;
 pub use pinion_sandbox::Command;
 pub use process::{Control, Input, Output, Process};
@@ -48,7 +50,7 @@ impl Error {
 }
 
 /// The result of a backend's work.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Searches the files of a backend that has no search of its own.
 pub type Search = fn(&dyn Backend, &Selection, &Pattern) -> Result<Matches>;

@@ -8,7 +8,6 @@ use pinion_types::Masker;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Backend, Entry, Error, FileKind, Listing, Result};
-use crate::bindings::wit::fs::Scope;
 
 const MAX_RESULTS: u32 = 100_000;
 
@@ -27,6 +26,7 @@ pub struct Selection {
 
 #[derive(Clone)]
 struct Glob {
+    text: String,
     matcher: GlobMatcher,
     excludes: bool,
 }
@@ -39,19 +39,25 @@ impl Glob {
         let pattern = anchored.map_or_else(|| format!("**/{pattern}"), str::to_owned);
         let glob = GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).build();
         let glob = glob.map_err(|cause| Error::Invalid(format!("Invalid glob {text}: {}.", cause.kind())))?;
-        Ok(Self { matcher: glob.compile_matcher(), excludes })
+        Ok(Self { text: text.into(), matcher: glob.compile_matcher(), excludes })
     }
 }
 
 impl Selection {
-    pub(crate) fn new(
+    /// Selects what `glob` matches below `root`. The work stops once `dropped` is cancelled.
+    pub fn new(
         root: PathBuf,
-        scope: &Scope,
+        (glob, limit): (Option<&str>, u32),
         secrets: Arc<dyn Masker>,
         dropped: CancellationToken,
     ) -> Result<Self> {
-        let glob = scope.glob.as_deref().filter(|text| !text.is_empty()).map(|text| Glob::new(text, &root));
-        Ok(Self { glob: glob.transpose()?, limit: scope.limit.min(MAX_RESULTS) as usize, root, secrets, dropped })
+        let glob = glob.filter(|text| !text.is_empty()).map(|text| Glob::new(text, &root));
+        Ok(Self { glob: glob.transpose()?, limit: limit.min(MAX_RESULTS) as usize, root, secrets, dropped })
+    }
+
+    /// The glob as it was given.
+    pub fn glob(&self) -> Option<&str> {
+        self.glob.as_ref().map(|glob| &*glob.text)
     }
 
     /// Whether nobody waits for the result any more.

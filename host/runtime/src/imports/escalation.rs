@@ -6,10 +6,11 @@ use pinion_sandbox::extension::Endpoint;
 use pinion_sandbox::{Denial, HostPattern, Lease, Mode, Network, Permission, SandboxRequest};
 use wasmtime::component::Accessor;
 
+use super::fs::blocking;
 use super::process::{granted, launch};
 use super::{Answer, Host, caller, error, invalid, wait_for_user};
 use crate::Right;
-use crate::backend::{Access, Process};
+use crate::backend::{Access, Permissions, Process};
 use crate::bindings::wit::process::{Command, Opening};
 use crate::bindings::wit::types::{Error, ErrorKind};
 use crate::instance::Caller;
@@ -21,14 +22,14 @@ fn denied(reason: &str) -> Error {
     error(ErrorKind::Denied, format!("{reason} Nothing was done. Do without it, or tell the user what you need."))
 }
 
-async fn ask<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<Lease, Error> {
+async fn ask<T>(store: &Accessor<T, Host>, of: &dyn Permissions, permission: Permission) -> Result<Lease, Error> {
     let caller = caller(store);
     caller.environment.ui.as_ref().ok_or_else(|| denied(NO_USER))?;
     caller.environment.unconfined.as_ref().ok_or_else(|| denied(FIXED))?;
     let (plugin, tool_call_id) = (caller.plugin.name().to_owned(), caller.call_id.clone());
     let request =
         SandboxRequest { plugin, tool_call_id: tool_call_id.filter(|id| !id.is_empty()), running: None, permission };
-    wait_for_user(store, caller.environment.policy.request(request)).await.map_err(|denial| match denial {
+    wait_for_user(store, of.request(request)).await.map_err(|denial| match denial {
         Denial::NoUser => denied(NO_USER),
         Denial::Refused => denied("The user declined."),
         Denial::TooLong => invalid("The request is too long to show to the user. Make it shorter."),
@@ -36,8 +37,8 @@ async fn ask<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<Lea
 }
 
 /// What is allowed once lasts as long as the instance, which for a service is until its next task.
-async fn ask_for_call<T>(store: &Accessor<T, Host>, permission: Permission) -> Result<(), Error> {
-    let lease = ask(store, permission).await?;
+async fn ask_for_call<T>(store: &Accessor<T, Host>, of: &dyn Permissions, permission: Permission) -> Result<(), Error> {
+    let lease = ask(store, of, permission).await?;
     store.with(|mut access| access.get().request.leases.push(lease));
     Ok(())
 }
@@ -50,38 +51,37 @@ pub(super) async fn open_path<T>(store: &Accessor<T, Host>, path: &str, access: 
         caller.inbox.is_none() && caller.environment.unconfined.is_some() && caller.environment.policy.can_ask();
     let Some(needed) = caller.lacks(path, access).filter(|_| can_ask) else { return Ok(false) };
     // An edit reads first, and would otherwise ask twice.
-    ask_for_call(store, caller.lacks(path, Access::Write).unwrap_or(needed)).await.map(|()| true)
+    let needed = caller.lacks(path, Access::Write).unwrap_or(needed);
+    ask_for_call(store, &*caller.environment.permissions, needed).await.map(|()| true)
 }
 
 impl Caller {
     /// The permission that keeps this plugin from a path, if nothing else does.
     fn lacks(&self, path: &str, access: Access) -> Option<Permission> {
-        let (policy, path) = (&self.environment.policy, self.environment.anchored(path));
-        let (right, refusal) = match access {
-            Access::Read => (Right::Read, policy.readable(&path).err()?),
-            Access::Write => (Right::Write, policy.writable(&path).err()?),
-        };
-        let pinion_sandbox::Error::NeedsPermission { permission, .. } = refusal else { return None };
+        let permission = self.environment.permissions.lacking(&self.environment.anchored(path), access)?;
+        let right = if access == Access::Read { Right::Read } else { Right::Write };
         let (Permission::Read { path } | Permission::Write { path }) = &permission else { return None };
         self.holds_path(right, Path::new(path)).then_some(permission)
     }
 }
 
-pub(super) async fn open<T>(store: &Accessor<T, Host>, opening: Opening) -> Result<(), Error> {
+pub(super) async fn open<T>(store: &Accessor<T, Host>, opening: Opening) -> Answer<()> {
     let caller = caller(store);
     caller.require_program("*", true)?;
-    let (environment, policy) = (&caller.environment, &caller.environment.policy);
+    let (policy, permissions) = (&caller.environment.policy, &*caller.environment.permissions);
     match opening {
         Opening::Write(path) if policy.mode() != Mode::Off => {
-            let permission = policy.permission_to_write(&environment.anchored(&path));
+            let find =
+                move |it: &Caller, _: &_| Ok(it.environment.permissions.to_write(&it.environment.anchored(&path)));
+            let permission = blocking(store, find).await?;
             let permission = permission.map_err(|refusal| error(ErrorKind::Denied, refusal.to_string()))?;
-            ask_for_call(store, permission.clone()).await?;
-            policy.make_granted_folder(&permission);
+            ask_for_call(store, permissions, permission.clone()).await?;
+            permissions.make_granted_folder(&permission);
             Ok(())
         }
         Opening::Host(host) if policy.network() != Network::On => {
             let host: HostPattern = host.parse().map_err(|cause| invalid(format!("{cause}.")))?;
-            ask_for_call(store, Permission::Host { host: host.to_string() }).await
+            Ok(ask_for_call(store, permissions, Permission::Host { host: host.to_string() }).await?)
         }
         _ => Ok(()),
     }
@@ -98,7 +98,8 @@ pub(super) async fn open_url<T>(store: &Accessor<T, Host>, url: &url::Url) -> Re
             return Err(caller.refuse(format!("The sandbox does not allow {endpoint}. {remedy}")));
         }
         caller.require(Right::Http, "*", "ask for a host")?;
-        ask_for_call(store, Permission::Host { host: endpoint.to_string() }).await?;
+        // The request goes out from this machine, wherever the commands run.
+        ask_for_call(store, &**policy, Permission::Host { host: endpoint.to_string() }).await?;
     }
     caller.require_origin(url).map(|()| network == Network::On || network.names(host))
 }
@@ -116,6 +117,6 @@ pub(super) async fn run_unconfined<T>(store: &Accessor<T, Host>, command: Comman
         cwd: command.cwd.as_deref().unwrap_or(environment.workspace()).to_string_lossy().into(),
         has_input: command.pipe_stdin,
     };
-    ask(store, permission).await?;
+    ask(store, &*environment.permissions, permission).await?;
     launch(environment.unconfined.as_deref().ok_or_else(|| denied(FIXED))?, command).await
 }

@@ -4,7 +4,6 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use pinion_sandbox::Error::NeedsPermission;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::{Accessor, Resource};
 
@@ -54,8 +53,9 @@ impl<T> fs::HostWithStore<T> for Host {
 
     async fn write(store: &Accessor<T, Self>, path: String, data: Vec<u8>) -> Answer<()> {
         at_path(store, path, Access::Write, move |caller, path, _| {
-            let real = caller.writable(path)?;
-            if caller.call_id.is_some() && caller.environment.policy.is_redirected(path, &real) {
+            let (real, given, temp) = (caller.writable(path)?, Path::new(path), caller.backend().temp_dir());
+            let is_redirected = given.starts_with("/tmp") && !given.starts_with(temp) && real.starts_with(temp);
+            if caller.call_id.is_some() && is_redirected {
                 let note = format!("/tmp is private to it, so the user finds this file at {real:?}.");
                 caller.notes.lock().unwrap().push(note);
             }
@@ -212,10 +212,10 @@ impl Caller {
 
     /// Returns the real path, if the sandbox hides it only for where it is.
     pub(super) fn hidden_by_place(&self, anchored: &str) -> Option<PathBuf> {
-        match self.environment.policy.readable(anchored) {
-            Err(NeedsPermission { permission: Permission::Read { path }, .. }) => Some(path.into()),
-            _ => None,
-        }
+        let Permission::Read { path } = self.environment.permissions.lacking(anchored, Access::Read)? else {
+            return None;
+        };
+        Some(path.into())
     }
 
     pub(super) fn writable(&self, path: &str) -> Result<PathBuf, Error> {
@@ -230,9 +230,9 @@ impl Caller {
         dropped: &CancellationToken,
         look: impl FnOnce(&(dyn Backend + 'static), &Selection) -> backend::Result<R>,
     ) -> Result<R, Error> {
-        let root = self.readable(&scope.root)?;
+        let (root, wanted) = (self.readable(&scope.root)?, (scope.glob.as_deref(), scope.limit));
         let selection =
-            self.backend().stat(&root).and_then(|_| Selection::new(root, scope, self.secrets(), dropped.clone()));
+            self.backend().stat(&root).and_then(|_| Selection::new(root, wanted, self.secrets(), dropped.clone()));
         selection.and_then(|selection| look(self.backend(), &selection)).map_err(cannot("search", &scope.root))
     }
 }

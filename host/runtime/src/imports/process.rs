@@ -55,7 +55,7 @@ impl<T> process::HostWithStore<T> for Host {
     }
 
     async fn widen_sandbox(store: &Accessor<T, Self>, opening: Opening) -> Answer<()> {
-        Ok(escalation::open(store, opening).await?)
+        escalation::open(store, opening).await
     }
 
     async fn spawn_unconfined(store: &Accessor<T, Self>, command: Command) -> Answer<Resource<process::Child>> {

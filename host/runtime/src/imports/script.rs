@@ -7,7 +7,6 @@ use wasmtime::component::Accessor;
 use super::fs::cannot;
 use super::rights::request;
 use super::{Answer, Host, caller, error, in_own_task, invalid, wait_for_user};
-use crate::backend::Access;
 use crate::bindings::wit::script::{self, Info, Source};
 use crate::bindings::wit::types::{Error, ErrorKind, Translation};
 use crate::instance::{Caller, Instance};
@@ -32,7 +31,7 @@ impl Caller {
             let outside = || error(ErrorKind::Denied, format!("{path} is hidden, or outside the extension's folder."));
             return if real.is_file() { Err(outside()) } else { Ok(None) };
         }
-        let can_be_changed = self.backend().admit(path, Access::Write).is_ok() && !real.is_dir();
+        let can_be_changed = policy.writable(path).is_ok() && !real.is_dir();
         let loaded = script.load(&real, can_be_changed).map_err(cannot("load", path))?;
         let path = real.to_string_lossy().into_owned();
         Ok(loaded.map(|(text, hash)| Source { hash: format!("{hash} {path}"), path, text }))

@@ -44,12 +44,6 @@ impl Policy {
         redirected(&real).map_or(Ok(real), |own| resolve::real_path(&own))
     }
 
-    /// Whether `path` names a file in `/tmp` that is really at `real`, in the sandbox's own temp folder.
-    pub fn is_redirected(&self, path: &str, real: &Path) -> bool {
-        let temp = self.temp_dir();
-        Path::new(path).starts_with(&self.system_temp) && !Path::new(path).starts_with(temp) && real.starts_with(temp)
-    }
-
     /// Where commands' writes to this real path go, if it lies in a cache.
     pub fn in_layer(&self, real: &Path) -> Option<PathBuf> {
         if self.mode() == Mode::Off {

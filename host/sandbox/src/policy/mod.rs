@@ -36,7 +36,7 @@ pub struct Policy {
     pub home: Option<PathBuf>,
     pub(crate) system_temp: PathBuf,
     /// `$TMPDIR` as the user has it.
-    user_temp: PathBuf,
+    pub user_temp: PathBuf,
     pub(crate) storage: Storage,
     pub(crate) activity: Arc<Activity>,
     pub(crate) extensions: Extensions,

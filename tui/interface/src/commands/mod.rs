@@ -210,7 +210,7 @@ pub async fn run_builtin(ui: &Ui, session: &Session, turn: Turn<'_>, command: &B
 }
 
 /// Reads a path as it is typed, completed or dropped into the terminal.
-fn path_in(arguments: &str) -> String {
+pub fn path_in(arguments: &str) -> String {
     let typed = arguments.trim().trim_start_matches('@');
     let quoted = shlex::split(typed).filter(|words| words.len() == 1);
     quoted.map_or_else(|| typed.into(), |words| words.concat())

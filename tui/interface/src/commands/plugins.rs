@@ -3,20 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use pinion::Denial;
+use pinion::packages::wording::notes;
 use pinion::packages::{Listed, ListedPlugin, Scope, State};
-use pinion_console::messages::notes;
 use pinion_rpc::Command;
 use pinion_rpc::answer::{Answer, PluginInfo};
 use pinion_text::counted;
 use pinion_widgets::{Choice, List, Role};
 
-use super::consent::{self, manager};
+use super::consent;
 use super::models::mark;
 use super::path_in;
 use crate::format::shortened;
 use crate::session::{Session, answer};
-use crate::state::{Panel, Settings, Ui};
+use crate::state::{Panel, Ui};
 
 const CAPTION_ROWS: usize = 8;
 const FILE_HINT: &str = "Path to a .wasm or .ts file";
@@ -39,7 +38,6 @@ struct Entry {
 }
 
 pub async fn plugins(ui: &Ui, session: &Session, arguments: &str) -> Result<()> {
-    session.ensure_local("/plugins")?;
     match arguments.split_once(char::is_whitespace).map(|(verb, object)| (verb, object.trim())) {
         Some(("load", file)) => return consent::load(ui, session, &path_in(file)).await,
         Some(("install", source)) => return install(ui, session, source).await,
@@ -51,7 +49,7 @@ pub async fn plugins(ui: &Ui, session: &Session, arguments: &str) -> Result<()> 
     let panel = Panel::new("Plugins").searching(List::in_order(Vec::new()), "").confirming("toggles");
     let mut dialog = ui.dialogs.show(panel.closing());
     let action = loop {
-        let mut lines = lines(&ui.settings, session).await?;
+        let mut lines = lines(session).await?;
         dialog.panel().set_choices(lines.iter().map(|line| line.choice.clone()).collect());
         let Some(index) = dialog.pick(CAPTION_ROWS, |index| lines[index].caption.clone()).await else { return Ok(()) };
         match lines.swap_remove(index).action {
@@ -78,8 +76,7 @@ pub async fn plugins(ui: &Ui, session: &Session, arguments: &str) -> Result<()> 
 }
 
 async fn install(ui: &Ui, session: &Session, source: &str) -> Result<()> {
-    let manager = manager(&ui.settings)?;
-    consent::install(ui, session, &manager, manager.request(&path_in(source), Scope::User, false)?).await
+    consent::install(ui, session, path_in(source), false).await
 }
 
 async fn loaded(session: &Session) -> Result<Vec<PluginInfo>> {
@@ -101,16 +98,16 @@ async fn set_enabled(ui: &Ui, session: &Session, name: &str, scope: Option<Scope
     if let Some(path) = named.and_then(|one| one.file.as_ref()) {
         return unload(session, path).await;
     }
-    let name = manager(&ui.settings)?.set_enabled(name, scope.filter(|scope| *scope == Scope::Project), is_on)?;
-    session.command(Command::Reload).await?;
+    let saving = session.command(Command::SetPackageEnabled { name: name.into(), scope, enabled: is_on });
+    let name = answer!(saving, Answer::SetPackageEnabled { name } => name);
     ui.events.info(format!("{name} is {}, in this session and in later ones.", if is_on { "on" } else { "off" }));
     Ok(())
 }
 
-async fn lines(settings: &Settings, session: &Session) -> Result<Vec<Entry>> {
-    let (loaded, mut listing, denials) =
-        (loaded(session).await?, manager(settings)?.list(), pinion::denials(&settings.options().context()?)?);
-    listing.packages.sort_by_key(|package| package.scope == Scope::Builtin);
+async fn lines(session: &Session) -> Result<Vec<Entry>> {
+    let (listing, loaded) = (session.command(Command::GetPackages), loaded(session).await?);
+    let mut packages = answer!(listing, Answer::GetPackages { packages, .. } => packages);
+    packages.sort_by_key(|package| package.scope == Scope::Builtin);
     let named = loaded.iter().filter_map(|one| {
         let path = one.file.as_ref()?;
         let (detail, advice, action) = match one.is_named {
@@ -118,11 +115,11 @@ async fn lines(settings: &Settings, session: &Session) -> Result<Vec<Entry>> {
             false => ("extension", "", PluginAction::Nothing),
         };
         let origin = format!("From {}. {advice}", shortened(path, 60));
-        let (aside, caption) = describe(&one.name, one.granted.join(", "), one.withheld.join(", "), &loaded, &denials);
+        let (aside, caption) = describe(&one.name, one.granted.join(", "), one.withheld.join(", "), &loaded);
         let choice = Choice { aside, ..Choice::new(format!("{}{}", mark(true), one.name), detail) };
         Some(Entry { choice, caption: [caption, vec![(Role::Muted, origin)]].concat(), action })
     });
-    let installed = listing.packages.iter().flat_map(|package| package_lines(package, &loaded, &denials));
+    let installed = packages.iter().flat_map(|package| package_lines(package, &loaded));
     let more = [
         ("+ Load a file…", "Like -e: loaded for this run, and reloaded when it changes.", PluginAction::Load),
         ("+ Install a package…", "For all your projects. You review its permissions first.", PluginAction::Install),
@@ -136,7 +133,7 @@ async fn lines(settings: &Settings, session: &Session) -> Result<Vec<Entry>> {
 }
 
 /// Makes an entry for each of a package's plugins, or for the package itself if it has none.
-fn package_lines(package: &Listed, loaded: &[PluginInfo], denials: &[Denial]) -> Vec<Entry> {
+fn package_lines(package: &Listed, loaded: &[PluginInfo]) -> Vec<Entry> {
     let line = |name: &str, kinds: &str, (aside, mut caption): (String, Vec<_>)| {
         let whose = match package.scope {
             Scope::Builtin => "built in",
@@ -158,27 +155,21 @@ fn package_lines(package: &Listed, loaded: &[PluginInfo], denials: &[Denial]) ->
         return vec![line(&package.name, "package", (String::new(), vec![(Role::Text, package.resources.join(", "))]))];
     }
     let entry = |one: &ListedPlugin| {
-        let about = describe(&one.name, one.granted.to_string(), one.withheld.to_string(), loaded, denials);
+        let about = describe(&one.name, one.granted.to_string(), one.withheld.to_string(), loaded);
         line(&one.name, &one.kinds.join(", "), about)
     };
     package.plugins.iter().map(entry).collect()
 }
 
 /// Returns a plugin's counts, and a caption with its rights and what it was last denied.
-fn describe(
-    name: &str,
-    granted: String,
-    withheld: String,
-    loaded: &[PluginInfo],
-    denials: &[Denial],
-) -> (String, Vec<(Role, String)>) {
-    let reloads = loaded.iter().find(|one| one.name == name).map_or(0, |one| one.reloads);
-    let denied: Vec<_> = denials.iter().filter(|denial| denial.plugin == name).collect();
+fn describe(name: &str, granted: String, withheld: String, loaded: &[PluginInfo]) -> (String, Vec<(Role, String)>) {
+    let own = loaded.iter().find(|one| one.name == name);
+    let (reloads, denied) = own.map_or((0, &[][..]), |one| (one.reloads, &one.denials));
     let counts = [(denied.len(), "denial"), (reloads, "reload")].map(|(count, noun)| (count, counted(count, noun)));
     let aside: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(_, words)| &**words).collect();
     let mut caption = vec![(Role::Text, format!("Granted: {}", if granted.is_empty() { "nothing" } else { &granted }))];
     caption.extend((!withheld.is_empty()).then(|| (Role::Text, format!("Withheld: {withheld}"))));
     caption.push((Role::Muted, format!("{}, and {} in this run", counts[0].1, counts[1].1)));
-    caption.extend(denied.last().map(|last| (Role::Warning, format!("Last denied: {}", last.message))));
+    caption.extend(denied.last().map(|last| (Role::Warning, format!("Last denied: {last}"))));
     (aside.join(" · "), caption)
 }

@@ -1,6 +1,6 @@
 //! The menu that completes a command or a path as it is typed.
 
-use pinion::Options;
+use pinion::machine::paths_starting_with;
 use pinion_rpc::answer::Answer;
 use pinion_rpc::{Command, Queue};
 use pinion_widgets::keys::Key;
@@ -13,7 +13,6 @@ use crate::session::{Session, answer};
 use crate::state::{Completion, Composer, MenuKind, Ui};
 
 const MAX_PATHS: usize = 200;
-const MAX_LISTED: usize = 300_000;
 
 /// Finds where the last word begins. In a path or after `@`, a quote holds blanks in it.
 fn word_start(before: &str, is_path: bool) -> usize {
@@ -40,6 +39,7 @@ pub fn update(ui: &Ui, session: &Session) {
     (draft.menu.open, draft.menu.text) = (kind.map(|kind| (kind, start)), draft.editor.text().into());
     drop(draft);
     if kind == Some(MenuKind::Mention) && was != Some((MenuKind::Mention, start)) {
+        ui.composer.edit().menu.listed = None;
         session.spawn(async |ui, session| {
             let paths = answer!(session.command(Command::GetPaths), Answer::GetPaths { paths } => paths);
             ui.composer.edit().menu.paths = paths.into();
@@ -70,7 +70,18 @@ fn fill(ui: &Ui, session: &Session) {
     } else {
         let (mark, typed) = (if kind == MenuKind::Mention { "@" } else { "" }, word.trim_start_matches(['@', '"']));
         let found = if kind == MenuKind::Path || ["/", "~", "./", "../"].iter().any(|start| typed.starts_with(start)) {
-            if session.is_local() { paths_starting_with(&ui.settings.options(), typed) } else { Vec::new() }
+            match (session.has_tools_here(), &menu.listed) {
+                (true, _) => paths_starting_with(|folder| ui.settings.options().resolve(folder), typed),
+                (false, Some((folder, paths))) if folder == folder_of(typed) => {
+                    let typed = typed.to_lowercase();
+                    paths.iter().filter(|path| path.to_lowercase().starts_with(&typed)).cloned().collect()
+                }
+                (false, _) => {
+                    menu.listed = Some((folder_of(typed).into(), Vec::new()));
+                    list_folder(session, folder_of(typed).into());
+                    Vec::new()
+                }
+            }
         } else {
             let ranked = fuzzy::rank(typed, menu.paths.iter().map(String::as_str));
             ranked.into_iter().take(MAX_PATHS).map(|index| menu.paths[index].clone()).collect()
@@ -82,13 +93,47 @@ fn fill(ui: &Ui, session: &Session) {
     (menu.list, menu.words, menu.is_chosen) = (List::new(choices), words, false);
 }
 
+fn folder_of(typed: &str) -> &str {
+    &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+/// Asks another machine for a folder's paths, once for all that is then typed in it.
+fn list_folder(session: &Session, folder: String) {
+    session.spawn(async move |ui, session| {
+        let listing = session.command(Command::CompletePath { typed: folder.clone() });
+        let paths = answer!(listing, Answer::CompletePath { paths } => paths);
+        let mut draft = ui.composer.edit();
+        draft
+            .menu
+            .listed
+            .iter_mut()
+            .filter(|(wanted, _)| *wanted == folder)
+            .zip([paths])
+            .for_each(|(it, paths)| it.1 = paths);
+        let awaits_tab = draft.menu.tabbed.take().is_some_and(|text| text == draft.editor.text());
+        drop(draft);
+        fill(ui, session);
+        if awaits_tab {
+            accept_only(ui, session);
+        }
+        Ok(())
+    });
+}
+
 /// Answers Tab outside the menu.
 pub fn complete_path(ui: &Ui, session: &Session) {
     let start = word_start(ui.composer.get().editor.before_cursor(), true);
-    ui.composer.edit().menu.open = Some((MenuKind::Path, start));
+    let mut draft = ui.composer.edit();
+    (draft.menu.open, draft.menu.listed) = (Some((MenuKind::Path, start)), None);
+    draft.menu.tabbed = Some(draft.editor.text().into());
+    drop(draft);
     update(ui, session);
-    let (is_open, words) = (ui.composer.get().menu.open.is_some(), ui.composer.get().menu.words.clone());
-    if is_open && let [only] = &words[..] {
+    accept_only(ui, session);
+}
+
+fn accept_only(ui: &Ui, session: &Session) {
+    let (open, words) = (ui.composer.get().menu.open, ui.composer.get().menu.words.clone());
+    if let (Some((_, start)), [only]) = (open, &words[..]) {
         accept(ui, session, start, only);
     }
 }
@@ -128,20 +173,6 @@ pub fn press_in_menu(ui: &Ui, session: &Session, key: &Key) -> bool {
         submit(ui, session, Queue::Steer);
     }
     true
-}
-
-/// Lists the paths in one folder that begin with `typed`. A folder's path ends in a slash.
-fn paths_starting_with(options: &Options, typed: &str) -> Vec<String> {
-    let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
-    let entries = options.resolve(folder).read_dir().into_iter().flatten().flatten().take(MAX_LISTED);
-    let fitting = |entry: std::fs::DirEntry| {
-        let name = entry.file_name().into_string().ok();
-        let name = name.filter(|name| name.to_lowercase().starts_with(&start.to_lowercase()))?;
-        Some(format!("{folder}{name}{}", if entry.path().is_dir() { "/" } else { "" }))
-    };
-    let mut paths: Vec<_> = entries.filter_map(fitting).collect();
-    paths.sort_unstable();
-    paths
 }
 
 /// Formats a path for the editor. After a folder, the word goes on.

@@ -39,13 +39,7 @@ pub async fn edit_externally(ui: &Ui) -> Result<()> {
 pub async fn paste_clipboard(ui: &Ui, session: &Session) -> Result<()> {
     match ui.activity.unless_interrupted("Reading the clipboard", desktop::paste()).await.transpose()? {
         Some(Clip::Text(text)) => insert_pasted(ui, &text.replace("\r\n", "\n")),
-        Some(Clip::Png(bytes)) => {
-            session.ensure_local("Pasting an image")?;
-            let (mut file, path) =
-                tempfile::Builder::new().prefix("pinion-clipboard-").suffix(".png").tempfile()?.keep()?;
-            file.write_all(&bytes)?;
-            insert_pasted(ui, &format!("{} ", path.display()));
-        }
+        Some(Clip::Png(bytes)) => super::attachments::paste_image(ui, session, "png", &bytes).await?,
         None => {}
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! Hands each input to whatever it is for.
 
+mod attachments;
 mod completion;
 mod external;
 mod plugins;
@@ -39,7 +40,7 @@ pub fn route(ui: &Ui, session: Option<&Session>, input: Input) {
         }
         Input::Key(_) | Input::Paste(_) => match (queue_for_plugins(ui, session, input), session) {
             (Some(Input::Key(key)), Some(session)) => press(ui, session, &key),
-            (Some(Input::Paste(text)), Some(_)) => external::insert_pasted(ui, &text),
+            (Some(Input::Paste(text)), Some(session)) => attachments::paste(ui, session, &text),
             _ => ui.composer.edit().menu.open = None,
         },
         Input::Mouse(mouse) => use_mouse(ui, mouse),
@@ -84,7 +85,7 @@ async fn drain_queue(ui: &Ui, session: &Session) {
             }
             Some(Input::Paste(text)) => {
                 ui.editor_plugins.edit().typed += &text;
-                external::insert_pasted(ui, &text);
+                attachments::paste(ui, session, &text);
             }
             _ => {}
         }

@@ -101,6 +101,17 @@ impl Session {
         !matches!(self.connection, Connection::Served(Served { is_local: false, .. }))
     }
 
+    /// Returns whether the session's tools have the same files as this process.
+    pub fn has_tools_here(&self) -> bool {
+        self.is_local() && self.status().remote.is_none()
+    }
+
+    /// The folder that the tools work in, by the path that it has for them.
+    pub fn tools_folder(&self) -> String {
+        let status = self.status();
+        status.remote.as_ref().map_or(&status.workspace, |remote| &remote.workspace).clone()
+    }
+
     /// Guards what reads or changes the files in the agent directory.
     pub fn ensure_local(&self, what: &str) -> Result<()> {
         ensure!(self.is_local(), "{what} only works on the server's machine. Attach there: ssh -t HOST pinion attach");

@@ -149,7 +149,7 @@ fn show_history(ui: &Ui, session: &Session, messages: &[Arc<Message>]) {
     let (greeting, mut shown) = (greeting(&ui.settings, session), ui.conversation.edit());
     let since = session.kept_notes.take().unwrap_or(usize::MAX);
     let notes = shown.transcript.clear(since);
-    shown.workspace.clone_from(&session.status().workspace);
+    shown.workspace = session.tools_folder();
     greeting.into_iter().for_each(|greeting| shown.transcript.push(greeting));
     messages.iter().for_each(|message| shown.transcript.add_message(message));
     shown.transcript.close_all();

@@ -40,6 +40,10 @@ pub struct Completion {
 
 #[derive(Default)]
 pub struct Menu {
+    /// A folder of another machine as it was typed, and the paths in it.
+    pub listed: Option<(String, Vec<String>)>,
+    /// The editor's text at the Tab that those paths are awaited for.
+    pub tabbed: Option<String>,
     /// The open menu's kind, and the byte that the completed word begins at.
     pub open: Option<(MenuKind, usize)>,
     /// The editor's text that the menu is for. Whatever else changes that text closes the menu.

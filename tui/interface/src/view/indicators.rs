@@ -86,7 +86,8 @@ pub fn footer_rows(status: &Status, is_served: bool, width: usize, theme: &Theme
     let place = |cells: usize| {
         let branch = status.git_branch.as_ref().map(|branch| format!(" ({branch})")).unwrap_or_default();
         let folder = shortened(status.workspace.as_ref(), cells.saturating_sub(branch.len()));
-        joined(vec![Some((folder + &branch, Role::Muted)), status.name.clone().map(|name| (name, Role::Text))])
+        let role = if status.remote.is_some() { Role::Accent } else { Role::Muted };
+        joined(vec![Some((folder + &branch, role)), status.name.clone().map(|name| (name, Role::Text))])
     };
     let usage_as = |share: String| joined(vec![Some((share, fullness)), Some((dollars(status.cost), Role::Muted))]);
     let usage = usage_as(format!("{percent}% of {}", tokens(model.context_window)));
@@ -96,6 +97,7 @@ pub fn footer_rows(status: &Status, is_served: bool, width: usize, theme: &Theme
     ]);
     let sandbox_role = if sandbox.parse() == Ok(SandboxMode::Off) { Role::Error } else { Role::Muted };
     let guard = joined(vec![
+        status.remote.as_ref().filter(|remote| !remote.is_connected).map(|_| ("offline".into(), Role::Error)),
         is_served.then(|| ("attached".into(), Role::Accent)),
         Some((format!("sandbox {sandbox}"), sandbox_role)),
         (*jobs > 0).then(|| (counted(*jobs, "job"), Role::Accent)),

@@ -1,22 +1,23 @@
 //! Runs a `!` command that the user has typed, with their own rights and a terminal of its own.
 //!
-//! The command runs in this process, not in the session's, so no client of a server can leave the sandbox this way. The
-//! session is only fed the output.
+//! This process runs the command, here or through its own connection to the session's remote, so no client of a server
+//! can leave the sandbox this way. The session is only fed the output.
 
+mod attachment;
 mod output;
-mod program;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use pinion::machine::{LocalShell, Shell, ShellLine};
 use pinion_rpc::Command;
 use pinion_rpc::answer::Answer;
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::session::{Session, answer};
 use crate::state::{Holder, Ui};
+use attachment::Attachment;
 use output::Output;
-use program::{Attachment, Program};
 
 const TICK: Duration = Duration::from_millis(100);
 const READ_BYTES: usize = 64 << 10;
@@ -67,15 +68,25 @@ async fn run_here(ui: &Ui, feed: &Feed<'_>, line: &str) -> Result<()> {
     if !feed.send(String::new(), None, false).await? {
         return Ok(());
     }
-    let (settings, size) = (ui.settings.config().preferences.own_settings().clone(), *ui.screen.size.borrow());
-    match Program::start(line, &settings, feed.session.status().workspace.as_ref(), size) {
+    match start(ui, feed.session, line).await {
         Ok(mut program) => {
-            let followed = follow(ui, feed, &mut program).await;
+            let followed = follow(ui, feed, &mut *program).await;
             program.stop().await;
             followed
         }
         Err(error) => feed.send(format!("{error:#}\n"), Some(CANNOT_RUN), true).await.map(drop),
     }
+}
+
+async fn start(ui: &Ui, session: &Session, line: &str) -> Result<Box<dyn Shell>> {
+    let (options, size) = (ui.settings.options(), *ui.screen.size.borrow());
+    let line =
+        ShellLine::new(line, ui.settings.config().preferences.own_settings(), session.tools_folder().as_ref(), size);
+    if session.has_tools_here() {
+        return Ok(Box::new(LocalShell::start(line)?));
+    }
+    let remote = tokio::task::spawn_blocking(move || options.remote()).await??;
+    Ok(remote.context("Nothing was run: the session's remote is not known here")?.shell(line).await?)
 }
 
 /// The terminal while the program has it.
@@ -85,7 +96,7 @@ struct Lent<'a> {
 }
 
 impl<'a> Lent<'a> {
-    fn new(ui: &'a Ui, program: &Program, output: &Output) -> Result<Self> {
+    fn new(ui: &'a Ui, program: &dyn Shell, output: &Output) -> Result<Self> {
         ui.screen.lend(Holder::Program);
         let mut lent = Self { ui, attachment: None };
         let attachment = lent.attachment.insert(Attachment::new()?);
@@ -105,8 +116,8 @@ impl Drop for Lent<'_> {
 }
 
 /// Passes the output on until nothing of the program is left, or the session stops it.
-async fn follow(ui: &Ui, feed: &Feed<'_>, program: &mut Program) -> Result<()> {
-    let (mut output, mut buffer, mut ticks) = (Output::default(), vec![0; READ_BYTES], interval(TICK));
+async fn follow(ui: &Ui, feed: &Feed<'_>, program: &mut dyn Shell) -> Result<()> {
+    let (mut output, mut state, mut ticks) = (Output::default(), program.state(), interval(TICK));
     let (mut lent, mut was_lent, mut quiet_ticks) = (None::<Lent>, false, 0);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -114,11 +125,10 @@ async fn follow(ui: &Ui, feed: &Feed<'_>, program: &mut Program) -> Result<()> {
         let attachment = lent.as_mut().and_then(|lent| lent.attachment.as_mut());
         let is_attached = attachment.is_some();
         tokio::select! {
-            read = program.next(&mut buffer) => {
-                let data = &buffer[..read];
-                lent.iter().flat_map(|lent| &lent.attachment).for_each(|attachment| attachment.show(data));
-                output.push(data);
-                (quiet_ticks, is_due) = (0, read == 0 || output.waiting() >= READ_BYTES);
+            data = program.next() => {
+                lent.iter().flat_map(|lent| &lent.attachment).for_each(|attachment| attachment.show(&data));
+                output.push(&data);
+                (quiet_ticks, is_due) = (0, data.is_empty() || output.waiting() >= READ_BYTES);
             }
             Some(typed) = async { Some(attachment?.typed().await) }, if is_attached => {
                 let keys = typed?;
@@ -127,24 +137,25 @@ async fn follow(ui: &Ui, feed: &Feed<'_>, program: &mut Program) -> Result<()> {
                     false => program.type_in(&keys).await,
                 }
             }
-            () = ui.activity.attach.notified(), if program.exit_code.is_none() => wants_terminal = true,
+            () = ui.activity.attach.notified(), if state.exit_code.is_none() => wants_terminal = true,
             _ = ticks.tick() => {
                 (quiet_ticks, is_due) = (quiet_ticks + 1, true);
                 program.resize(ui.screen.terminal.borrow().size());
-                let is_interactive = program.reads_keys() || output.is_full_screen() || quiet_ticks > 2 && output.is_prompt();
+                let is_interactive = program.state().reads_keys || output.is_full_screen() || quiet_ticks > 2 && output.is_prompt();
                 // Keys that were meant for the editor or a dialog must not land in the program.
                 let is_free = ui.dialogs.is_empty() && !ui.dialogs.is_typing();
                 wants_terminal = is_interactive && !was_lent && is_free && ui.conversation.get().transcript.runs_users_command();
             }
         }
-        if program.exit_code.is_some() {
+        state = program.state();
+        if state.exit_code.is_some() {
             lent = None;
         } else if wants_terminal && ui.screen.is_ours() {
             (lent, was_lent) = (Some(Lent::new(ui, program, &output)?), true);
         }
         // The exit is reported after the output that came before it.
-        let (is_finished, is_quiet) = (is_due && program.is_finished(), quiet_ticks > 1);
-        let exit_code = program.exit_code.filter(|_| is_finished || is_quiet || program.exited_long_ago());
+        let (is_finished, is_quiet) = (is_due && state.is_finished, quiet_ticks > 1);
+        let exit_code = state.exit_code.filter(|_| is_finished || is_quiet || state.exited_long_ago);
         if is_due && !feed.send(output.take(is_finished || is_quiet), exit_code, is_finished).await? {
             return Ok(());
         }

@@ -1,15 +1,16 @@
 //! Starts an entry's program, in a sandbox of its own and with an environment of its own.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
-use pinion_config::{Context, SandboxSettings};
+use pinion_agent::async_trait;
+use pinion_config::{Config, Context, SandboxSettings, Variables};
+use pinion_confinement::SandboxOptions;
 use pinion_error::{Error, Result};
 use pinion_runtime::backend::Process;
 use pinion_sandbox::{Command, Launcher, Mode as SandboxMode, Network, Policy, PolicyConfig};
-
-use super::NamedEndpoints;
-use crate::entry::{Author, Entry, Target};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Any program needs these variables, or `npx` and `uvx` need them to reach their registries. None is a secret.
 const INHERITED: [&str; 15] = [
@@ -35,28 +36,57 @@ fn is_inherited(name: &str) -> bool {
     INHERITED.contains(&name) || INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-impl NamedEndpoints {
-    /// Starts an entry's program. An error is the end of a sentence.
-    pub(super) async fn start(&self, entry: &Entry) -> Result<(Process, Arc<Policy>), String> {
-        let (readable, confined) = (self.variables_for(entry), self.commands_variables());
-        let (context, target) = (&self.context, entry.target()?);
-        let at_home = |text: &String| match text.starts_with("~/") {
-            true => context.variables.expand_home(Path::new(text)).to_string_lossy().into(),
-            false => text.clone(),
-        };
-        let mut command = Command {
-            program: target.command.as_ref().map(at_home).ok_or("it has no command")?,
-            args: target.args.iter().map(at_home).collect(),
-            cwd: target.cwd.as_ref().map(|cwd| at_home(cwd).into()),
-            pipe_stdin: true,
-            ..Command::default()
-        };
-        for (name, value) in &target.env {
-            let value = entry.resolve(value, &readable).await;
-            let value = value.map_err(|cause| format!("{name} has no value, because {cause}"))?;
-            command.env.push((name.clone(), value));
+/// The program of an entry.
+#[derive(Serialize, Deserialize)]
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) is_projects: bool,
+    /// The entry's `sandbox`, which has been checked.
+    pub(crate) sandbox: Value,
+    pub(crate) command: Command,
+}
+
+/// Starts the programs of a project that is on another machine.
+#[async_trait]
+pub trait RemotePrograms: Send + Sync {
+    /// The variables that commands get there.
+    fn variables(&self) -> Variables;
+
+    /// Does there what [`Programs::start`] does.
+    async fn start(&self, program: Program) -> Result<Process, String>;
+}
+
+/// The programs that one session runs on this machine.
+pub struct Programs {
+    context: Context,
+    /// The session's sandbox, which each program's own is made from.
+    sandbox: SandboxOptions,
+    /// The session's policy, which asks the user on behalf of each program's own.
+    policy: Arc<Policy>,
+    running: Mutex<Vec<Weak<Policy>>>,
+}
+
+impl Programs {
+    /// Starts nothing yet.
+    pub fn new(context: Context, sandbox: SandboxOptions, policy: Arc<Policy>) -> Self {
+        Self { context, sandbox, policy, running: Mutex::default() }
+    }
+
+    /// Ends the programs that have more rights than this mode gives. They start in it when they are next wanted.
+    pub fn limit(&self, mode: SandboxMode) {
+        for policy in self.running.lock().unwrap().iter().filter_map(Weak::upgrade) {
+            policy.set_mode(mode);
         }
-        let policy = self.policy_for(entry, target, &command).map_err(Error::clause)?;
+    }
+
+    /// Starts a program. `confined` are the variables that commands get. An error is the end of a sentence.
+    pub async fn start(&self, mut program: Program, config: &Config, confined: Variables) -> Result<Process, String> {
+        let (context, Command { program: name, args, cwd, .. }) = (&self.context, &mut program.command);
+        for word in args.iter_mut().chain([name]).filter(|word| word.starts_with("~/")) {
+            *word = context.variables.expand_home(Path::new(word)).to_string_lossy().into();
+        }
+        cwd.iter_mut().for_each(|cwd| *cwd = context.variables.expand_home(cwd));
+        let policy = self.policy_for(&program, config).map_err(Error::clause)?;
         policy.set_approver(self.policy.clone());
         // uvx makes this folder even to run a tool that it does not install.
         let tools =
@@ -64,22 +94,24 @@ impl NamedEndpoints {
         let inherited = confined.0.into_iter().filter(|(name, _)| is_inherited(&name.to_string_lossy().to_uppercase()));
         let launcher =
             Launcher::new(policy.clone(), tools.into_iter().chain(inherited).collect(), context.warning_sink());
-        let has_blank = command.program.contains(' ');
-        let process = Process::in_own_sandbox(launcher, command).await.map_err(|cause| {
+        let has_blank = program.command.program.contains(' ');
+        let process = Process::in_own_sandbox(launcher, program.command).await.map_err(|cause| {
             let advice = if has_blank { ". Put only the program in command, and its arguments in args" } else { "" };
             format!("its command failed to start: {cause}{advice}")
         })?;
-        Ok((process, policy))
+        let mut running = self.running.lock().unwrap();
+        running.retain(|known| known.strong_count() > 0);
+        running.push(Arc::downgrade(&policy));
+        Ok(process)
     }
 
-    fn policy_for(&self, entry: &Entry, target: Target, command: &Command) -> Result<Arc<Policy>> {
-        let (context, session, config, given) =
-            (&self.context, &self.policy, &*self.config(), &entry.fields["sandbox"]);
+    fn policy_for(&self, program: &Program, config: &Config) -> Result<Arc<Policy>> {
+        let (context, session, Program { name, sandbox: given, command, .. }) = (&self.context, &self.policy, program);
+        let own = SandboxSettings::deserialize(given).unwrap_or_default();
         let mut sandbox = SandboxSettings { mode: session.mode(), ..config.settings.sandbox.clone() };
         let mut readable = Vec::new();
-        if entry.author == Author::Project {
-            if sandbox.tighten(&target.sandbox, given) {
-                let name = &entry.name;
+        if program.is_projects {
+            if sandbox.tighten(&own, given) {
                 context.warn(format!(
                     "The project loosens the sandbox of {name}, which only your user config can do. That part is \
                      ignored."
@@ -90,7 +122,7 @@ impl NamedEndpoints {
             if !session.limits_plugins() {
                 sandbox.network = Network::On;
             }
-            sandbox.extend(target.sandbox, given);
+            sandbox.extend(own, given);
             let words = command.args.iter().chain([&command.program]).chain(command.env.iter().map(|(_, value)| value));
             let words = words.map(|word| {
                 Path::new(word.split_once('=').filter(|_| word.starts_with('-')).map_or(&**word, |(_, value)| value))
@@ -105,7 +137,7 @@ impl NamedEndpoints {
             policy.secrets.push(context.agent_dir.clone());
             policy.readable.extend(readable);
             // Its caches are its own, or a command could change the code that `npx` runs with this program's keys.
-            PolicyConfig { label: entry.name.clone(), ..policy }
+            PolicyConfig { label: name.clone(), ..policy }
         })
     }
 }

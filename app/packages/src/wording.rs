@@ -1,9 +1,8 @@
 //! Describes packages: before the user decides on one, once it is installed, and in a list.
 
-use pinion::packages::{Listed, Offer, OfferedPlugin, Scope, ScriptRights, State, TriedScript, inert_line};
-use pinion::runtime::Capabilities;
+use pinion_runtime::Capabilities;
 
-use crate::shorten;
+use crate::{Listed, Offer, OfferedPlugin, Scope, ScriptRights, State, TriedScript, inert_line};
 
 /// Rights are never cut short. All else is, so that it cannot push them off the screen.
 const MAX_TEXT_CHARS: usize = 300;
@@ -88,7 +87,7 @@ fn rights_lines(granted: &Capabilities, withheld: &Capabilities, new: &Capabilit
             line(2, &format!("{mark} {} ({capability})", capability.in_words()))
         }));
     }
-    lines.extend(pinion::inspection::risks(granted).iter().map(|risk| line(1, &format!("! {risk}"))));
+    lines.extend(pinion_inspection::risks(granted).iter().map(|risk| line(1, &format!("! {risk}"))));
     lines
 }
 
@@ -96,6 +95,10 @@ fn rights_lines(granted: &Capabilities, withheld: &Capabilities, new: &Capabilit
 fn labelled<'a>(label: &str, items: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let items: Vec<_> = items.into_iter().collect();
     (!items.is_empty()).then(|| line(1, &format!("{label} {}", shorten(&items.join(", "), MAX_TEXT_CHARS))))
+}
+
+fn shorten(text: &str, max_chars: usize) -> String {
+    inert_line(&pinion_types::one_line(text, max_chars))
 }
 
 fn line(depth: usize, text: &str) -> String {

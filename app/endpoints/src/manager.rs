@@ -1,9 +1,7 @@
 //! Serves the `endpoints` import: lists a plugin's endpoints, starts and connects to them, and signs in.
 
-mod program;
-
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use pinion_agent::async_trait;
 use pinion_config::{Config, Context, Variables, claude, endpoints_file, read_text};
@@ -13,12 +11,13 @@ use pinion_models::Registry;
 use pinion_runtime::access::Outcome;
 use pinion_runtime::backend::Process;
 use pinion_runtime::{AuthScheme, Endpoint, EndpointListing, Endpoints, Environment, HttpClient, Ui};
-use pinion_sandbox::{Mode as SandboxMode, Policy};
+use pinion_sandbox::{Command, Mode as SandboxMode, Policy};
 use pinion_types::Object;
 use serde_json::Value;
 
 use crate::entry::{Author, Entry, HOST_FIELDS, Target};
 use crate::list::{self, List};
+use crate::programs::{Program, Programs, RemotePrograms};
 use crate::sign_ins::{SignIn, SignInPrompt};
 
 /// Only headers with these words are secret. Others can hold what a result rightly repeats, such as a project's name.
@@ -29,10 +28,11 @@ pub struct NamedEndpoints {
     context: Context,
     /// The embedding program's entries, by the name of their list.
     entries: BTreeMap<String, Object>,
-    /// The session's sandbox, which each program's own is made from.
-    sandbox: SandboxOptions,
+    /// The programs on this machine.
+    pub programs: Programs,
+    /// Runs the project's programs, if that is on another machine. The user's hold keys, and stay here.
+    remote: Option<Arc<dyn RemotePrograms>>,
     ui: Option<Arc<dyn Ui>>,
-    /// The session's policy, which asks the user on behalf of each program's own.
     policy: Arc<Policy>,
     http: Arc<HttpClient>,
     loaded: Mutex<(Arc<Config>, Arc<Registry>)>,
@@ -46,8 +46,6 @@ struct State {
     /// The headers, by an entry's revision. A value can come from a command, which is not to run for each request.
     headers: HashMap<u64, Vec<(String, String)>>,
     challenges: HashMap<u64, String>,
-    /// The policies of the programs that are running.
-    programs: Vec<Weak<Policy>>,
 }
 
 impl NamedEndpoints {
@@ -56,13 +54,15 @@ impl NamedEndpoints {
         context: Context,
         entries: BTreeMap<String, Object>,
         sandbox: SandboxOptions,
+        remote: Option<Arc<dyn RemotePrograms>>,
         environment: &Environment,
         config: Arc<Config>,
         registry: Arc<Registry>,
     ) -> Arc<Self> {
         let (ui, policy, http) = (environment.ui.clone(), environment.policy.clone(), environment.http.clone());
         let loaded = Mutex::new((config, registry));
-        Arc::new(Self { context, entries, sandbox, ui, policy, http, loaded, state: Mutex::default() })
+        let programs = Programs::new(context.clone(), sandbox, policy.clone());
+        Arc::new(Self { context, entries, programs, remote, ui, policy, http, loaded, state: Mutex::default() })
     }
 
     /// The files are read again when they are next wanted.
@@ -70,13 +70,6 @@ impl NamedEndpoints {
         let state = &mut *self.state.lock().unwrap();
         *self.loaded.lock().unwrap() = (config, registry);
         state.earlier_lists.extend(state.lists.drain());
-    }
-
-    /// Ends the programs that have more rights than this mode gives. They start in it when they are next wanted.
-    pub fn limit_programs(&self, mode: SandboxMode) {
-        for policy in self.state.lock().unwrap().programs.iter().filter_map(Weak::upgrade) {
-            policy.set_mode(mode);
-        }
     }
 
     fn config(&self) -> Arc<Config> {
@@ -118,11 +111,33 @@ impl NamedEndpoints {
 
     /// A project reads no more than its commands could.
     fn variables_for(&self, entry: &Entry) -> Variables {
-        if entry.author == Author::Project { self.commands_variables() } else { self.context.variables.clone() }
+        match (entry.author, &self.remote) {
+            (Author::Project, Some(remote)) => remote.variables(),
+            (Author::Project, None) => self.commands_variables(),
+            _ => self.context.variables.clone(),
+        }
+    }
+
+    /// Starts an entry's program. An error is the end of a sentence.
+    async fn start(&self, entry: &Entry) -> Result<Process, String> {
+        let (readable, Target { command, args, cwd, env, .. }) = (self.variables_for(entry), entry.target()?);
+        let (program, cwd) = (command.ok_or("it has no command")?, cwd.map(Into::into));
+        let mut command = Command { program, args, cwd, pipe_stdin: true, ..Command::default() };
+        for (name, value) in env {
+            let value = entry.resolve(&value, &readable).await;
+            let value = value.map_err(|cause| format!("{name} has no value, because {cause}"))?;
+            command.env.push((name, value));
+        }
+        let (is_projects, sandbox) = (entry.author == Author::Project, entry.fields["sandbox"].clone());
+        let program = Program { name: entry.name.clone(), is_projects, sandbox, command };
+        match self.remote.as_ref().filter(|_| is_projects) {
+            Some(remote) => remote.start(program).await,
+            None => self.programs.start(program, &self.config(), self.commands_variables()).await,
+        }
     }
 
     /// Checks an entry that has a URL. An error is the end of a sentence.
-    fn remote(&self, entry: &Entry) -> Result<(Target, String, SignIn), String> {
+    fn addressed(&self, entry: &Entry) -> Result<(Target, String, SignIn), String> {
         let target = entry.target()?;
         let address = target.url.clone().ok_or("it has no url")?;
         let url = url::Url::parse(&address).map_err(|cause| cause.to_string())?;
@@ -152,7 +167,7 @@ impl NamedEndpoints {
     }
 
     async fn endpoint(&self, entry: &Entry) -> Result<Endpoint, String> {
-        let (target, url, sign_in) = self.remote(entry)?;
+        let (target, url, sign_in) = self.addressed(entry)?;
         let mut endpoint = Endpoint::new(&url)?;
         for (name, value) in self.headers(entry, &target).await? {
             endpoint.set_header(&name, &value)?;
@@ -172,7 +187,7 @@ impl NamedEndpoints {
     }
 
     async fn try_sign_in(&self, entry: &Entry, plugin: &str) -> Result<(), String> {
-        let (mut target, url, sign_in) = self.remote(entry)?;
+        let (mut target, url, sign_in) = self.addressed(entry)?;
         if !target.takes_sign_in() {
             return Err("it already has a credential under headers or auth".into());
         }
@@ -203,11 +218,7 @@ impl Endpoints for NamedEndpoints {
 
     async fn spawn(&self, list: &str, name: &str) -> Outcome<Process> {
         let entry = self.enabled(list, name)?;
-        let (process, policy) = self.start(&entry).await.map_err(|cause| entry.unusable(&cause))?;
-        let programs = &mut self.state.lock().unwrap().programs;
-        programs.retain(|known| known.strong_count() > 0);
-        programs.push(Arc::downgrade(&policy));
-        Ok(process)
+        self.start(&entry).await.map_err(|cause| entry.unusable(&cause))
     }
 
     async fn connect(&self, list: &str, name: &str) -> Outcome<Arc<Endpoint>> {
@@ -217,7 +228,7 @@ impl Endpoints for NamedEndpoints {
 
     async fn refused(&self, list: &str, name: &str, used: &Endpoint, status: u16, challenge: &str) -> bool {
         let Ok(entry) = self.entry(list, name) else { return false };
-        let Ok((target, _, sign_in)) = self.remote(&entry) else { return false };
+        let Ok((target, _, sign_in)) = self.addressed(&entry) else { return false };
         self.state.lock().unwrap().challenges.insert(entry.revision(), challenge.into());
         if status != 401 {
             return false;
@@ -241,7 +252,7 @@ impl Endpoints for NamedEndpoints {
 
     async fn sign_out(&self, list: &str, name: &str) -> Outcome<()> {
         let entry = self.entry(list, name)?;
-        let (_, _, sign_in) = self.remote(&entry).map_err(|cause| entry.unusable(&cause))?;
+        let (_, _, sign_in) = self.addressed(&entry).map_err(|cause| entry.unusable(&cause))?;
         sign_in.save(None).await.map_err(|cause| cause.to_string())
     }
 
