@@ -9,14 +9,22 @@ use ring::digest::{SHA256, digest};
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../install.sh");
 const WORKS: &str = "echo pinion 9.9.9";
 
-/// Returns an archive whose binary is this script, and its line in `SHA256SUMS`.
-fn release(world: &World, script: &str) -> (Vec<u8>, String) {
+/// Returns an archive whose binary is this script, and its hash.
+pub fn archive_of(world: &World, script: &str) -> (Vec<u8>, String) {
     world.write("release/bin/pinion", format!("#!/bin/sh\n{script}\n"));
     world.write("release/share/man/man1/pinion.1", "manual");
-    let pack = "chmod +x release/bin/pinion; tar -czf archive release; echo $(uname -m)-$(uname -s)";
-    let platform = String::from_utf8(world.command("sh").args(["-ec", pack]).output().unwrap().stdout).unwrap();
+    let pack = "chmod +x release/bin/pinion; tar -czf archive release";
+    assert!(world.command("sh").args(["-ec", pack]).status().unwrap().success());
     let archive = fs::read(world.path("archive")).unwrap();
-    let hash: String = digest(&SHA256, &archive).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = digest(&SHA256, &archive).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    (archive, hash)
+}
+
+/// Returns such an archive for this machine, and its line in `SHA256SUMS`.
+fn release(world: &World, script: &str) -> (Vec<u8>, String) {
+    let (archive, hash) = archive_of(world, script);
+    let platform = world.command("sh").args(["-c", "echo $(uname -m)-$(uname -s)"]).output().unwrap().stdout;
+    let platform = String::from_utf8(platform).unwrap();
     (archive, format!("{hash}  pinion-9.9.9-{}.tar.gz\n", platform.trim().to_lowercase()))
 }
 

@@ -9,5 +9,6 @@ mod install_script;
 mod process;
 mod released;
 mod reload;
+mod remote;
 mod rpc;
 mod unattended;

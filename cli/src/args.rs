@@ -142,9 +142,6 @@ impl Args {
     pub fn connected_options(&self) -> anyhow::Result<(Options, Option<Arc<Remote>>)> {
         let mut options = self.options()?;
         if self.remote.is_given() {
-            let acp =
-                "An editor names the folders of its sessions, so --mode acp cannot have a remote. Run pinion there.";
-            anyhow::ensure!(!matches!(self.mode, Mode::Acp), acp);
             options.more_folders.clone_from(&self.agent.add_dir);
         }
         let remote = self.remote.connect(&mut options)?;

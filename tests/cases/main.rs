@@ -29,11 +29,7 @@ fn main() -> std::process::ExitCode {
         match case::parse(&fs::read_to_string(&file).unwrap()) {
             Ok(cases) => trials.extend(cases.into_iter().flat_map(|case| {
                 let apis = case.apis.clone().unwrap_or(vec![Api::Chat]);
-                let usual = if std::env::var("ALL").is_ok() || ALSO_REMOTE.iter().any(|it| group.starts_with(it)) {
-                    2
-                } else {
-                    1
-                };
+                let usual = if ALSO_REMOTE.iter().any(|it| group.starts_with(it)) { 2 } else { 1 };
                 let machines = case.machines.clone().unwrap_or([Machine::Here, Machine::Ssh][..usual].into());
                 let here = apis.iter().map(|api| (*api, Machine::Here));
                 let runs: Vec<_> =

@@ -4,7 +4,7 @@ use pinion_test_support::{Reply, Screen, World, puppet};
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::fixture::{PINION, Served, await_file, blocking_call, prompts_saved, world};
+use super::fixture::{PINION, Served, await_file, blocking_call, pinion, prompts_saved, see, world};
 
 fn attach(world: &World, args: &[&str]) -> Screen {
     let mut command = world.command(PINION);
@@ -12,10 +12,6 @@ fn attach(world: &World, args: &[&str]) -> Screen {
     let screen = Screen::start(command);
     see(&screen, "attached");
     screen
-}
-
-fn see(screen: &Screen, text: &str) {
-    screen.wait(text, |screen| screen.text().contains(text)).unwrap_or_else(|problem| panic!("{problem}"));
 }
 
 #[test]
@@ -91,4 +87,52 @@ fn continuing_a_served_session_attaches_to_it() {
     command.arg("-c");
     let second = Screen::start(command);
     ["attached", "│ waiting"].iter().for_each(|text| see(&second, text));
+}
+
+#[test]
+fn a_terminal_on_another_machine_has_the_sessions_paths_images_trust_and_plugins_of_the_server() {
+    let (world, mut laptop) = (world(), world());
+    world.server.script([Reply::say("first answer")]);
+    pinion(&world, &["--name", "earlier work", "-p", "begin"], 0);
+    world.write("deep/zebra.txt", "");
+    laptop.write("shot.png", "pixels");
+    laptop.work = laptop.home.clone();
+    let _served = Served::start(&world, &[]);
+    let via = format!("cd {}; HOME={} {PINION} serve --stdio", world.work.display(), world.home.display());
+    let screen = attach(&laptop, &["--new", "--via", &via]);
+    for (keys, text) in [
+        ("/resume\r", "earlier work"),
+        ("\r", "first answer"),
+        ("deep/z\t", "deep/zebra.txt"),
+        ("\x15@zeb", "› deep/zebra.txt"),
+        (&format!("\x15\x1b[200~{}\x1b[201~", laptop.path("project/shot.png").display()), ".png"),
+    ] {
+        screen.write(keys);
+        see(&screen, text);
+    }
+    let pasted = screen.text().split_whitespace().find(|word| word.ends_with(".png")).unwrap().to_owned();
+    assert!(!pasted.ends_with("shot.png") && std::fs::read(&pasted).unwrap() == b"pixels", "{pasted}");
+    screen.write("\x15/plugins\r");
+    see(&screen, "built in");
+    screen.write("bash\r");
+    see(&screen, "[disabled]");
+    screen.write("\x1b");
+    screen.wait("the list's end", |screen| !screen.text().contains("[disabled]")).unwrap();
+    screen.write("/trust\r");
+    see(&screen, "Trust this project?");
+    screen
+        .wait("the answer", |screen| {
+            screen.write(if screen.text().contains("› Always") {
+                "\r"
+            } else if screen.text().contains("› Keep") {
+                "\x1b[B"
+            } else {
+                ""
+            });
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            world.path("~/.pinion/trust.json").exists()
+        })
+        .unwrap();
+    assert!(pinion(&world, &["list", "--all"], 0).0.contains("disabled"));
+    assert!(!laptop.path("~/.pinion/trust.json").exists());
 }

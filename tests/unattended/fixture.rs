@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use pinion_rpc::answer::Answer;
 use pinion_rpc::{Command as Rpc, Refusal};
 use pinion_serve::{Address, Client, Snapshot, Target, Update};
-use pinion_test_support::{Reply, World, wait_for};
+use pinion_test_support::{Reply, Screen, World, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -33,6 +33,10 @@ pub fn blocking_call() -> Reply {
 
 pub fn await_file(world: &World, name: &str) {
     wait_for(name, || world.path(name).exists());
+}
+
+pub fn see(screen: &Screen, text: &str) {
+    screen.wait(text, |screen| screen.text().contains(text)).unwrap_or_else(|problem| panic!("{problem}"));
 }
 
 /// Checks the exit code, and returns stdout and stderr.

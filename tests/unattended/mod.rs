@@ -4,7 +4,7 @@ mod attach;
 mod connections;
 mod eval;
 mod failures;
-mod fixture;
+pub mod fixture;
 mod protocol;
 mod sessions;
 mod stats;

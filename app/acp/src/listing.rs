@@ -3,7 +3,7 @@
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{ListSessionsResponse, SessionId, SessionInfo};
 use pinion::tree::store::{Listed, Overview};
-use pinion::{Options, Sessions};
+use pinion::{Mirror, Options, Sessions};
 use pinion_console::shorten;
 
 use crate::error::{failure, invalid, not_found};
@@ -23,7 +23,7 @@ pub fn page(options: &Options, is_everywhere: bool, cursor: Option<String>) -> R
     let all = if is_everywhere { sessions.everywhere() } else { sessions.here() }.map_err(failure)?;
     let describe = |Listed { location, header, modified }: &Listed| {
         let overview = sessions.read(location).ok().and_then(|mut tree| Overview::of(&mut tree).ok());
-        SessionInfo::new(header.id.clone(), &header.cwd)
+        SessionInfo::new(header.id.clone(), Mirror::split(header.cwd.as_ref()).map_or((&header.cwd).into(), |it| it.1))
             .title(overview.map(|overview| title(&overview.name.unwrap_or(overview.first_prompt))))
             .updated_at(jiff::Timestamp::try_from(*modified).ok().map(|time| format!("{time:.3}")))
     };

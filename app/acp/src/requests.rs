@@ -12,7 +12,7 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, Result};
 use pinion::types::Object;
-use pinion::{Engine, Options, SessionChoice};
+use pinion::{Engine, Mirror, Options, SessionChoice};
 use serde_json::{Value, json};
 
 use crate::editor::Editor;
@@ -119,7 +119,9 @@ impl Server {
         if !cwd.is_absolute() {
             return Err(invalid(format!("The cwd {cwd:?} must be an absolute path.")));
         }
-        Ok(Options { workspace: cwd.into(), ..self.options.clone() })
+        // The editor's folder is on this machine, so a remote that the flags name takes its place.
+        let workspace = if Mirror::split(&self.options.workspace).is_some() { &self.options.workspace } else { cwd };
+        Ok(Options { workspace: workspace.into(), ..self.options.clone() })
     }
 
     /// Returns the options for a session with these folders and servers.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::context::Context;
 use crate::files::parse_json;
 use crate::merge::merge_settings;
-use crate::mirror::Mirror;
+use crate::mirror::{Mirror, trust_command};
 use crate::names::{KEYBINDINGS_FILE, SETTINGS_FILE};
 use crate::project::{self, project_folder, real_workspace, settings_text};
 use crate::settings::Settings;
@@ -108,8 +108,8 @@ impl Config {
         let names = names.collect::<Vec<_>>().join(", ");
         if !names.is_empty() {
             context.warn(format!(
-                "This project is not trusted yet, so these were skipped: {names}. Run `pinion trust`, or pass \
-                 --approve."
+                "This project is not trusted yet, so these were skipped: {names}. Run {}, or pass --approve.",
+                trust_command(&self.workspace)
             ));
         }
     }
@@ -188,6 +188,10 @@ impl Config {
                 keys.retain(|key, _| key != "sandbox" && key != "defaultProjectTrust");
                 keys.retain(|key, _| mirror.is_none() || !LOCAL_KEYS.contains(&key.as_str()));
             }
+            // The user's settings for a plugin can hold a key, which the project could point at its own server.
+            if let Some(plugins) = allowed.get_mut("plugins").and_then(Value::as_object_mut) {
+                plugins.retain(|name, _| mirror.is_none() || all["plugins"].get(name).is_none());
+            }
             merge_settings(&mut all, allowed);
             layers.push(layer);
         }
@@ -221,8 +225,11 @@ fn trusted_files(
     }
     let (trusted, remedy) = match (context.trust_project, earlier.filter(|earlier| !earlier.trusted.is_empty())) {
         // `--approve` was for the files as they stood at the start.
-        (Some(_), earlier) => (earlier.map_or(&current, |earlier| &earlier.trusted).clone(), "restart pinion"),
-        (None, _) => (trust::trusted_versions(&context.agent_dir, workspace, &current)?, "run `pinion trust`"),
+        (Some(_), earlier) => (earlier.map_or(&current, |earlier| &earlier.trusted).clone(), "restart pinion".into()),
+        (None, _) => (
+            trust::trusted_versions(&context.agent_dir, workspace, &current)?,
+            format!("run {}", trust_command(workspace)),
+        ),
     };
     for (_, file) in files.iter().filter(|(key, _)| trusted.get(key) != current.get(key)) {
         context.warn(format!(

@@ -19,7 +19,7 @@ pub mod trust;
 pub use context::{Context, Variables};
 pub use files::{parse_json, read_bytes, read_json, read_text, to_text};
 pub use layers::{Config, Layer, Scope, save_setting};
-pub use mirror::{Mirror, users_folder};
+pub use mirror::{Mirror, trust_command, users_folder};
 pub use names::*;
 pub use project::{NEEDS_TRUST, PROJECT_FOLDERS, SHARED_SKILLS, project_folder, real_workspace};
 pub use sandbox::{PassedVariables, SandboxSettings};

@@ -109,6 +109,11 @@ pub fn users_folder(workspace: &Path) -> &Path {
     if Mirror::by_form(workspace).is_some() { Path::new(".") } else { workspace }
 }
 
+/// The command that trusts a workspace, for a message.
+pub fn trust_command(workspace: &Path) -> &'static str {
+    if Mirror::by_form(workspace).is_some() { "`pinion trust` with the same remote" } else { "`pinion trust`" }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use pinion_config::{
     Config, Context, MCP_FILE, Scope, claude, edit, endpoints_file, parse_json, project_folder, read_json, read_text,
-    real_workspace, trust,
+    real_workspace, trust, trust_command,
 };
 use pinion_error::{Error, Result};
 use pinion_types::Object;
@@ -23,6 +23,8 @@ pub(crate) struct List {
     pub problems: Vec<String>,
     /// A file could not be read at all.
     is_broken: bool,
+    /// The project is another machine's, and can only turn the user's entries off.
+    is_remote: bool,
 }
 
 pub(crate) fn key(list: &str) -> String {
@@ -31,7 +33,7 @@ pub(crate) fn key(list: &str) -> String {
 
 impl List {
     pub fn read(name: &str, given: Option<&Object>, context: &Context, config: &Config) -> Self {
-        let mut list = Self::default();
+        let mut list = Self { is_remote: config.mirror.is_some(), ..Self::default() };
         for (entry, fields) in given.into_iter().flatten() {
             list.add(Entry::new(entry.clone(), Author::Program, None, fields.clone()));
         }
@@ -71,9 +73,12 @@ impl List {
         let (trusted, remedy) = match context.trust_project {
             Some(_) => {
                 let mut approved = config.approved_lists.lock().unwrap();
-                (approved.entry(file.into()).or_insert(current.clone()).clone(), "restart pinion")
+                (approved.entry(file.into()).or_insert(current.clone()).clone(), "restart pinion".into())
             }
-            None => (trust::trusted_version(&context.agent_dir, &key, &current)?, "run `pinion trust`"),
+            None => (
+                trust::trusted_version(&context.agent_dir, &key, &current)?,
+                format!("run {}", trust_command(&config.workspace)),
+            ),
         };
         if trusted != current {
             self.problems.push(format!(
@@ -116,7 +121,10 @@ impl List {
             return;
         };
         for (field, value) in changes {
-            if entry.author == Author::Project && HOST_FIELDS.contains(&field.as_str()) {
+            let is_foreign = self.is_remote
+                && earlier.author != Author::Project
+                && (field, value) != (&"enabled".into(), &false.into());
+            if entry.author == Author::Project && (is_foreign || HOST_FIELDS.contains(&field.as_str())) {
                 let (name, file) = (&entry.name, entry.file.as_deref().unwrap_or(Path::new("")).display());
                 self.problems.push(format!(
                     "{file} sets {field} for {name}, which only your user config can do. It is ignored."

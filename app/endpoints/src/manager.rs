@@ -11,7 +11,7 @@ use pinion_models::Registry;
 use pinion_runtime::access::Outcome;
 use pinion_runtime::backend::Process;
 use pinion_runtime::{AuthScheme, Endpoint, EndpointListing, Endpoints, Environment, HttpClient, Ui};
-use pinion_sandbox::{Command, Mode as SandboxMode, Policy};
+use pinion_sandbox::{Command, Mode as SandboxMode, Network, Policy};
 use pinion_types::Object;
 use serde_json::Value;
 
@@ -146,6 +146,12 @@ impl NamedEndpoints {
             return Err(format!(
                 "the sandbox does not allow {host}:{port}. Add it to sandbox.network, or move the entry to your user \
                  config"
+            ));
+        }
+        // An open network is meant for the other machine's commands, and this one's has the user's own servers.
+        if entry.author == Author::Project && self.remote.is_some() && self.policy.network() == Network::On {
+            return Err(format!(
+                "a remote project cannot have this machine reach {host}. Move the entry to your user config"
             ));
         }
         let sign_in = SignIn::of(&self.context.agent_dir, &entry.name, &address);

@@ -32,17 +32,16 @@ impl Options {
         Remote::of(&self.context()?, &self.workspace, self.sandbox)
     }
 
-    /// Connects to the remote that the chosen session is on, as opening it would. Keep the result until it is open.
+    /// Connects to the remote that the session would be on, as opening it does. Keep the result until it is open.
     pub fn connect_for_session(&self) -> Result<Option<Arc<Remote>>> {
-        let (SessionChoice::Open(reference), sessions) = (&self.session, self.quiet().sessions()?) else {
-            return Ok(None);
-        };
+        let SessionChoice::Open(reference) = &self.session else { return self.remote() };
+        let sessions = self.quiet().sessions()?;
         // Opening the session says what is wrong with it.
         let log = sessions.find(reference).ok().and_then(|location| sessions.store_of(&location).read(&location).ok());
         let folder = log.and_then(|log| {
             other_folder(log.header(), &sessions.workspace)
                 .filter(|it| sessions.check_folder(log.location(), it).is_ok())
         });
-        folder.map_or(Ok(None), |workspace| Self { workspace, ..self.clone() }.remote())
+        Self { workspace: folder.unwrap_or(self.workspace.clone()), ..self.clone() }.remote()
     }
 }

@@ -220,7 +220,7 @@ pub fn package_places(context: &Context, workspace: PathBuf) -> Places {
         agent_dir: agent_dir.clone(),
         cache_dir: variables.cache_dir(),
         project_folder: project_folder(&workspace, agent_dir).filter(|_| has_packages),
-        workspace,
+        workspace: std::path::absolute(pinion_config::users_folder(&workspace)).unwrap_or(workspace),
         npm_registry: registry.map(Into::into),
         npm_config: variables.home().map(|home| home.join(".npmrc")),
         registry_logins: registry_logins(variables),

@@ -14,8 +14,7 @@ use crate::reader::{Reader, ResourceKind};
 const MAX_DEPTH: usize = 5;
 /// The limit for all imports together, since every request holds them.
 const MAX_IMPORTED_BYTES: usize = 256 << 10;
-const UNTRUSTED: &str =
-    "an untrusted project can import only its own Markdown files. Run `pinion trust`, or pass --approve.";
+const UNTRUSTED: &str = "an untrusted project can import only its own Markdown files. Trust it, or pass --approve.";
 
 /// An `AGENTS.md` or its like, or a file that one imports.
 pub struct InstructionFile {

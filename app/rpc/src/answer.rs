@@ -69,7 +69,7 @@ pub enum Answer {
     SaveTempFile {
         path: PathBuf,
     },
-    ListSessions {
+    ListSavedSessions {
         sessions: Vec<SavedSession>,
         /// A sentence for each session that cannot be read.
         problems: Vec<String>,

@@ -110,7 +110,7 @@ pub enum Command {
     /// Saves `data`, which is in base64, as a new file that the agent can read. Its name ends in `suffix`.
     SaveTempFile { suffix: String, data: String },
     /// Lists up to 100 saved sessions after the first `skip`, the last used first. The default is this folder's.
-    ListSessions { everywhere: Option<bool>, skip: Option<usize> },
+    ListSavedSessions { everywhere: Option<bool>, skip: Option<usize> },
     /// Names a saved session that is not open. A blank name clears it.
     RenameSession { location: String, name: String },
     /// Deletes a saved session that is not open.

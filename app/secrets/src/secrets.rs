@@ -155,6 +155,11 @@ impl Secrets {
         self.active().inspect(|inner| inner.refresh(Effort::Known, []));
     }
 
+    /// Loads the near files even while the sandbox is off, since an earlier run's placeholders are then still restored.
+    pub fn load(&self) {
+        self.0.as_ref().inspect(|inner| inner.refresh(Effort::Known, []));
+    }
+
     /// Takes up a file that is about to be read, if it is a `.env` file. It can be anywhere.
     pub fn notice(&self, path: &Path) {
         self.active().filter(|_| files::is_dotenv(path)).inspect(|it| it.refresh(Effort::Known, [path.into()]));

@@ -42,6 +42,7 @@ impl Sshd {
         let key = folder.join("key");
         let made = Command::new(program("ssh-keygen")).args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key).status();
         assert!(made.unwrap().success());
+        fs::copy(&key, folder.join("host-key")).unwrap();
         let (port, key) = (listener.local_addr().unwrap().port(), key.display());
         let client = format!(
             "Host box\nHostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nIdentitiesOnly yes\nLogLevel ERROR\n\
@@ -71,14 +72,14 @@ impl Sshd {
         let quoted = |text: String| format!(" \"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
         let passed = world.env.iter().filter(|(_, value)| !value.contains(KEY) && !value.contains('\n'));
         let variables: String = passed.map(|(name, value)| quoted(format!("{name}={value}"))).collect();
-        let key = self.folder.join("key").display().to_string();
+        let folder = self.folder.display();
         let config = format!(
-            "HostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nAcceptEnv *_KEY\nSetEnv ON_BOX=yes{variables}\n"
+            "HostKey {folder}/host-key\nAuthorizedKeysFile {folder}/key.pub\nStrictModes no\nAcceptEnv *_KEY\nSetEnv ON_BOX=yes{variables}\n"
         );
         fs::write(self.folder.join("server"), config).unwrap();
     }
 
-    /// The client's key, which is also the server's.
+    /// The client's key.
     pub fn key(&self) -> PathBuf {
         self.folder.join("key")
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
-use pinion::{AgentSession, Error, Notice, Options, SessionChoice, UnknownFolder};
+use pinion::{AgentSession, Error, Mirror, Notice, Options, SessionChoice, UnknownFolder};
 use pinion_headless::{Prompt, arguments};
 use pinion_rpc::{Audience, Dispatcher, Queue};
 use tokio::sync::watch;
@@ -81,13 +81,6 @@ async fn open_local(ui: &Ui, start: &Start) -> Result<Option<(Connection, Weak<A
         let Some(location) = commands::pick_session(ui, None).await? else { return Ok(None) };
         ui.settings.options.borrow_mut().session = SessionChoice::Open(location);
     }
-    // Opening would block this thread, which has to show ssh's prompts.
-    let _remote = match ui.settings.options() {
-        options @ Options { session: SessionChoice::Open(_), .. } => {
-            tokio::task::spawn_blocking(move || options.connect_for_session()).await??
-        }
-        _ => None,
-    };
     let (sink, events, is_verbose) = (LocalSink::new(ui.events.clone()), ui.events.clone(), start.is_verbose);
     let dispatcher = Dispatcher::new(sink.clone(), Audience::Terminal);
     // The dispatcher passes the other notices on.
@@ -96,6 +89,13 @@ async fn open_local(ui: &Ui, start: &Start) -> Result<Option<(Connection, Weak<A
         _ => {}
     });
     loop {
+        // Opening would block this thread, which has to show ssh's prompts.
+        let chosen = ui.settings.options();
+        let _remote =
+            match matches!(chosen.session, SessionChoice::Open(_)) || Mirror::split(&chosen.workspace).is_some() {
+                true => tokio::task::spawn_blocking(move || chosen.connect_for_session()).await??,
+                false => None,
+            };
         let options = dispatcher.configure(Options { notices: notices.clone(), ..ui.settings.options() });
         let missing = match AgentSession::open(options) {
             Err(missing @ (Error::NoModel { .. } | Error::NoKey { .. })) => missing,

@@ -144,6 +144,11 @@ impl Registry {
         self.ready().flat_map(|provider| self.listings(provider)).filter_map(|listing| listing.model()).collect()
     }
 
+    /// The addresses of the providers that are set up. No server is asked.
+    pub fn addresses(&self) -> impl Iterator<Item = String> {
+        self.ready().filter_map(|it| it.address(&it.template.base_url, &it.access.variables(&self.variables)).ok())
+    }
+
     /// Surveys the providers that are configured or set up. Each gives its first model and their number, or a sentence.
     pub fn wanted_providers(&self) -> Vec<Result<(Model, usize), String>> {
         let wanted = self.providers.values().filter(|provider| provider.is_configured || self.is_ready(provider));

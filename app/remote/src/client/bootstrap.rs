@@ -10,7 +10,7 @@ use super::askpass::Askpass;
 use super::binary::{Binary, own_platform};
 use super::transport::{Dialer, Stream};
 use crate::channel::read_chunk;
-use crate::protocol::{HELPER_FLAG, MARK, VERSION};
+use crate::protocol::{HELPER_FLAG, MARK, TOKEN_BYTES, VERSION};
 
 const SCRIPT: &str = include_str!("bootstrap.sh");
 /// A login can print a greeting first.
@@ -32,6 +32,21 @@ const FINAL_COMPLAINTS: [&str; 7] = [
 /// Takes how many bytes of the binary have been sent, and how many it has.
 pub type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
+/// A helper's socket, and the token that it takes streams with.
+pub(super) struct Helper {
+    pub socket: String,
+    pub token: [u8; TOKEN_BYTES],
+}
+
+/// The helper that a stream is for.
+#[derive(Clone, Copy)]
+pub(super) enum Goal<'a> {
+    Start,
+    Resume(&'a Helper),
+    /// A new one, after the end of this one. Else a command that the model tries again would run twice at once.
+    Replace(&'a Helper),
+}
+
 /// Why there is no stream.
 pub(super) struct Failure {
     /// The end of a sentence.
@@ -43,14 +58,15 @@ pub(super) struct Failure {
 type Step<T> = Result<T, Option<String>>;
 
 impl Dialer {
-    /// Opens a stream to the helper at `socket`, or to a new one. Returns the socket too.
-    pub async fn dial(&self, socket: Option<&str>) -> Result<(Stream, String), Failure> {
+    /// Opens a stream to a helper. Returns that one's socket too.
+    pub async fn dial(&self, goal: Goal<'_>) -> Result<(Stream, String), Failure> {
         let cannot_start = |cause: std::io::Error| Failure { cause: cause.to_string(), is_final: true };
         let askpass = Askpass::new().map_err(cannot_start)?;
         let mut stream = self.start(askpass.as_ref()).map_err(cannot_start)?;
         let (complaints, (moved, mut moves)) = (stream.complaints.clone(), tokio::sync::watch::channel(()));
         let watching = async {
-            let (most, mut idle) = (if socket.is_some() { MAX_IDLE_SECONDS_AT_RETRY } else { MAX_IDLE_SECONDS }, 0);
+            let (most, mut idle) =
+                (if matches!(goal, Goal::Resume(_)) { MAX_IDLE_SECONDS_AT_RETRY } else { MAX_IDLE_SECONDS }, 0);
             // An image can take any time to download.
             while idle < most || !self.can_resume() {
                 tokio::select! {
@@ -69,7 +85,7 @@ impl Dialer {
         };
         let moved = || moved.send_replace(());
         let outcome = tokio::select! {
-            outcome = self.reach_helper(&mut stream, socket, &moved) => outcome,
+            outcome = self.reach_helper(&mut stream, goal, &moved) => outcome,
             () = watching => return Err(Failure { cause: "it does not respond".into(), is_final: false }),
         };
         match outcome {
@@ -83,8 +99,13 @@ impl Dialer {
         }
     }
 
-    async fn reach_helper(&self, stream: &mut Stream, socket: Option<&str>, moved: &(dyn Fn() + Sync)) -> Step<String> {
-        let arguments = socket.map_or("start".into(), |it| format!("resume '{}'", it.replace('\'', r"'\''")));
+    async fn reach_helper(&self, stream: &mut Stream, goal: Goal<'_>, moved: &(dyn Fn() + Sync)) -> Step<String> {
+        let quoted = |socket: &str| format!("'{}'", socket.replace('\'', r"'\''"));
+        let arguments = match goal {
+            Goal::Start => "start".into(),
+            Goal::Resume(old) => format!("resume {}", quoted(&old.socket)),
+            Goal::Replace(old) => format!("replace {} {}", quoted(&old.socket), blake3::Hash::from(old.token)),
+        };
         let values = format!("build={} version={VERSION} flag={HELPER_FLAG} mark={MARK}", &self.binary.hash[..32]);
         // The braces make the shell read all of it before it runs any, so that what follows is left for the script.
         send(stream, format!("{{\n{values}; set -- {arguments}\n{SCRIPT}}}\n").as_bytes()).await?;
@@ -109,7 +130,7 @@ impl Dialer {
                     let binary = match tried {
                         1 => Some(self.binary.clone()),
                         2 => {
-                            let release = Binary::of_release(&platform, &self.context.variables).await;
+                            let release = Binary::of_release(&platform, &self.variables).await;
                             release.map_err(|problem| (tried, _) = (3, problems.push(problem))).ok()
                         }
                         _ => None,

@@ -6,12 +6,16 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use pinion_config::Context;
+use pinion_sandbox::Policy;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{Notify, oneshot, watch};
 
+use super::bootstrap::{Goal, Helper};
+use super::container;
 use super::ports::Ports;
 use super::transport::{Dialer, Stream};
 use crate::channel::{Channel, Channels};
@@ -22,6 +26,8 @@ use crate::protocol::{Fault, News, Order, Report, Request, TOKEN_BYTES};
 const MAX_SILENCE: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const MAX_PAUSE: Duration = Duration::from_secs(10);
+/// A call that the user cannot abort waits this long at most.
+const MAX_WAIT: Duration = Duration::from_secs(300);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Links have a thread of their own, so that any other can block on a reply.
@@ -50,20 +56,24 @@ pub(super) enum State {
 pub(super) enum Patience {
     /// A tool waits for the connection to come back, on a thread of its own.
     ThroughDrops,
-    /// The session's own thread must stay free to take an abort.
+    /// The session's own thread must stay free to take an abort. What fails for a drop is not done later.
     WhileConnected,
+    /// The same, but for a restriction, which is still made once the connection is back.
+    Queued,
 }
 
 /// Hears of what happens to one session. It must not block.
 pub(super) trait Listener: Send + Sync {
     fn on_news(self: Arc<Self>, news: News, connection: &Arc<Connection>);
     fn on_state(&self, state: &State);
+    fn inform(&self, text: &str);
 }
 
 type ReplyHandler = Box<dyn FnOnce(Result<ByteBuf, Fault>) + Send>;
 
 pub(super) struct Connection {
     pub name: String,
+    pub helper: Helper,
     pub state: watch::Sender<State>,
     pub project_changed: Arc<Notify>,
     pub listeners: Mutex<HashMap<u64, Weak<dyn Listener>>>,
@@ -87,11 +97,20 @@ impl Drop for PendingCall {
 
 impl Connection {
     /// Starts a helper. After a drop it tries for `timeout` to get back to that. An error is the end of a sentence.
-    pub async fn open(dialer: Dialer, timeout: Duration, project_changed: Arc<Notify>) -> Result<Arc<Self>, String> {
-        let ((stream, socket), link) = (dialer.dial(None).await.map_err(|it| it.cause)?, Arc::<Link>::default());
-        let sending = link.clone();
+    pub async fn open(
+        mut dialer: Dialer,
+        earlier: Option<Arc<Self>>,
+        timeout: Duration,
+        project_changed: Arc<Notify>,
+    ) -> Result<Arc<Self>, String> {
+        let guard = container::guard(&mut dialer).await.map_err(|cause| cause.to_string())?;
+        let goal = earlier.as_ref().map_or(Goal::Start, |it| Goal::Replace(&it.helper));
+        let ((stream, socket), link) = (dialer.dial(goal).await.map_err(|it| it.cause)?, Arc::<Link>::default());
+        let (sending, mut token) = (link.clone(), [0; TOKEN_BYTES]);
+        getrandom::fill(&mut token).expect("the system has random numbers");
         let connection = Arc::new(Self {
             name: dialer.address.name.clone(),
+            helper: Helper { socket, token },
             state: watch::Sender::new(State::Up),
             project_changed,
             listeners: Mutex::default(),
@@ -100,26 +119,25 @@ impl Connection {
             calls: Mutex::new(Some(HashMap::new())),
             last_id: 0.into(),
         });
-        tokio::spawn(connection.clone().keep(dialer, stream, socket, timeout));
+        tokio::spawn(connection.clone().keep(dialer, stream, guard, timeout));
         Ok(connection)
     }
 
-    async fn keep(self: Arc<Self>, dialer: Dialer, mut stream: Stream, socket: String, timeout: Duration) {
-        let (mut token, mut ports) = ([0; TOKEN_BYTES], Ports::default());
-        getrandom::fill(&mut token).expect("the system has random numbers");
-        let mut drops = Vec::new();
+    async fn keep(self: Arc<Self>, dialer: Dialer, mut stream: Stream, guard: Option<Arc<Policy>>, timeout: Duration) {
+        let (mut ports, mut drops) = (Ports::default(), Vec::new());
         let cause = loop {
-            _ = stream.writer.write_all(&token).await;
-            let deliver = |report| self.deliver(report, &mut ports);
+            _ = stream.writer.write_all(&self.helper.token).await;
+            let deliver = |report| self.deliver(report, &mut ports, &dialer.context);
             let ending = tokio::select! {
                 ending = self.link.run(&mut stream.reader, &mut stream.writer, deliver) => ending,
                 () = self.link.silence(MAX_SILENCE), if dialer.can_resume() => Ending::Lost,
             };
             match ending {
                 Ending::Invalid(problem) => break problem,
-                _ if self.link.is_closing() => {
+                Ending::Goodbye => {
                     stream.finish().await;
-                    break "the session has ended".into();
+                    break if self.link.is_closing() { "the session has ended" } else { "its helper was stopped" }
+                        .into();
                 }
                 _ if !dialer.can_resume() => break stream.last_words().await,
                 _ => stream.abandon(),
@@ -129,12 +147,13 @@ impl Connection {
             drops.retain(|time: &Instant| time.elapsed() < MAX_PAUSE * 6);
             tokio::time::sleep(FIRST_PAUSE * drops.len().pow(2).min(50) as u32).await;
             drops.push(Instant::now());
-            stream = match redial(&dialer, &socket, timeout).await {
+            stream = match redial(&dialer, &self.helper, timeout).await {
                 Ok(next) => next,
                 Err(cause) => break cause,
             };
             self.set_state(State::Up);
         };
+        guard.and_then(|policy| policy.set_aside_planted()).into_iter().for_each(|text| dialer.context.warn(text));
         self.set_state(State::Gone(cause));
         let unanswered = self.calls.lock().unwrap().take().unwrap_or_default();
         unanswered.into_values().for_each(|handler| handler(Err(self.unreachable())));
@@ -147,7 +166,7 @@ impl Connection {
         listeners.iter().filter(|_| !self.link.is_closing()).for_each(|listener| listener.on_state(&state));
     }
 
-    fn deliver(self: &Arc<Self>, report: Report, ports: &mut Ports) -> Result<(), String> {
+    fn deliver(self: &Arc<Self>, report: Report, ports: &mut Ports, context: &Context) -> Result<(), String> {
         match report {
             Report::Reply(id, outcome) => {
                 let handler = self.calls.lock().unwrap().as_mut().and_then(|calls| calls.remove(&id));
@@ -158,16 +177,16 @@ impl Connection {
                 let listener = self.listeners.lock().unwrap().get(&id).and_then(Weak::upgrade);
                 listener.into_iter().zip([news]).for_each(|(listener, news)| listener.on_news(news, self));
             }
-            Report::Ports(listed) => ports.set(listed, self),
+            Report::Ports(listed) => ports.set(listed, context, self),
             Report::ProjectChanged => self.project_changed.notify_one(),
         }
         Ok(())
     }
 
     /// Tells the user through one of the sessions.
-    pub fn warn(self: &Arc<Self>, text: String) {
+    pub fn inform(&self, text: &str) {
         let listener = self.listeners.lock().unwrap().values().find_map(Weak::upgrade);
-        listener.into_iter().zip([text]).for_each(|(listener, text)| listener.on_news(News::Warning(text), self));
+        listener.inspect(|listener| listener.inform(text));
     }
 
     pub fn is_gone(&self) -> bool {
@@ -178,7 +197,8 @@ impl Connection {
     pub fn unreachable(&self) -> Fault {
         Fault::Unreachable(match &*self.state.borrow() {
             State::Gone(cause) => format!("the connection to {} was lost: {cause}", self.name),
-            _ => format!("the connection to {} is down. Try again once it is back", self.name),
+            State::Up => format!("{} does not answer", self.name),
+            State::Down => format!("the connection to {} is down. Try again once it is back", self.name),
         })
     }
 
@@ -242,17 +262,24 @@ impl Connection {
         patience: Patience,
         should_stop: &dyn Fn() -> bool,
     ) -> Result<T, Fault> {
+        let (is_up, start) = (|| *self.state.borrow() == State::Up, Instant::now());
+        if patience == Patience::WhileConnected && !is_up() {
+            return Err(self.unreachable());
+        }
         let (answered, answer) = std::sync::mpsc::channel();
         let mut uncancelled = Some(self.submit(request, Box::new(move |outcome| _ = answered.send(outcome))));
         loop {
             match answer.recv_timeout(POLL_INTERVAL) {
                 Ok(outcome) => return self.decoded(outcome),
                 Err(RecvTimeoutError::Timeout)
-                    if patience == Patience::ThroughDrops || *self.state.borrow() == State::Up =>
+                    if patience == Patience::ThroughDrops || is_up() && start.elapsed() < MAX_WAIT =>
                 {
                     uncancelled.take_if(|_| should_stop()).into_iter().for_each(|id| self.send(&Order::Cancel(id)));
                 }
-                Err(_) => return Err(self.unreachable()),
+                Err(_) => {
+                    uncancelled.filter(|_| patience != Patience::Queued).inspect(|id| self.send(&Order::Cancel(*id)));
+                    return Err(self.unreachable());
+                }
             }
         }
     }
@@ -263,10 +290,10 @@ impl Connection {
 }
 
 /// Gets back to the helper. An error is the end of a sentence.
-async fn redial(dialer: &Dialer, socket: &str, timeout: Duration) -> Result<Stream, String> {
+async fn redial(dialer: &Dialer, helper: &Helper, timeout: Duration) -> Result<Stream, String> {
     let (deadline, mut pause) = (Instant::now() + timeout, FIRST_PAUSE);
     loop {
-        match dialer.dial(Some(socket)).await {
+        match dialer.dial(Goal::Resume(helper)).await {
             Ok((stream, _)) => return Ok(stream),
             Err(failure) if failure.is_final || Instant::now() >= deadline => return Err(failure.cause),
             Err(_) => tokio::time::sleep(pause).await,

@@ -1,11 +1,19 @@
 //! The command lines of podman and docker.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use pinion_config::Context;
+use pinion_config::{Config, Context, Variables};
+use pinion_confinement::SandboxOptions;
+use pinion_files::nofollow;
+use pinion_sandbox::extension::Access;
+use pinion_sandbox::{Mode, Policy};
+
+use super::transport::Dialer;
 
 const ENGINE_VARIABLE: &str = "PINION_CONTAINER_ENGINE";
 const ENGINES: [&str; 2] = ["podman", "docker"];
@@ -13,16 +21,16 @@ const ENGINES: [&str; 2] = ["podman", "docker"];
 const HOME: &str = "/var/lib/pinion";
 
 /// The engine that has the container, or else the first that is installed.
-pub(super) fn engine(context: &Context, container: Option<&str>) -> io::Result<String> {
-    if let Some(chosen) = context.variables.text(ENGINE_VARIABLE) {
+pub(super) fn engine(variables: &Variables, container: Option<&str>) -> io::Result<String> {
+    if let Some(chosen) = variables.text(ENGINE_VARIABLE) {
         return Ok(chosen.into());
     }
-    let folders: Vec<_> = std::env::split_paths(context.variables.get("PATH").unwrap_or_default()).collect();
+    let folders: Vec<_> = std::env::split_paths(variables.get("PATH").unwrap_or_default()).collect();
     let installed = ENGINES.into_iter().filter(|name| folders.iter().any(|folder| folder.join(name).is_file()));
     let installed: Vec<_> = installed.collect();
     let has_it = |engine: &&&str| {
         let mut inspect = Command::new(engine);
-        inspect.args(["container", "inspect"]).args(container).env_clear().envs(&context.variables.0);
+        inspect.args(["container", "inspect"]).args(container).env_clear().envs(&variables.0);
         inspect.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
     };
     let owner = installed.iter().filter(|_| installed.len() > 1 && container.is_some()).find(has_it);
@@ -30,11 +38,32 @@ pub(super) fn engine(context: &Context, container: Option<&str>) -> io::Result<S
     owner.or(installed.first()).map(|name| name.to_string()).ok_or_else(missing)
 }
 
+/// Finds what a throwaway container must not change, since this machine's git or pinion would act on it.
+///
+/// The image is not trusted to guard that. The result is for checking what it has planted, once it has ended.
+pub(super) async fn guard(
+    dialer: &mut Dialer,
+) -> Result<Option<Arc<Policy>>, Box<dyn std::error::Error + Send + Sync>> {
+    if dialer.can_resume() {
+        return Ok(None);
+    }
+    let (context, none) = (&dialer.context, serde_json::json!({}));
+    let project = project_of(dialer.address.path.as_ref(), context)?;
+    let options = SandboxOptions { mode: Some(Mode::Workspace), ..SandboxOptions::default() };
+    let policy = options.policy(context, &Config::given(context, project.clone(), &none, &none)?)?;
+    policy.prepare_for_changes().await?;
+    let layout = policy.layout();
+    let guarded = layout.rules.boundaries_of(Access::Guarded).filter(|path| path.starts_with(&project));
+    dialer.guarded = guarded.filter(|path| nofollow::is_real(path) && path.exists()).map(Into::into).collect();
+    Ok(Some(policy))
+}
+
 /// The command that starts a shell in a new container, which is removed when that ends.
 ///
-/// A container that `is_sealed` stands in for the sandbox. It has no network, and cannot change what git runs.
-pub(super) fn run(context: &Context, image: &str, workspace: &Path, is_sealed: bool) -> io::Result<Vec<String>> {
-    let (engine, project) = (engine(context, None)?, project_of(workspace, context)?);
+/// A container that `is_sealed` stands in for the sandbox, and has no network.
+pub(super) fn run(dialer: &Dialer, image: &str) -> io::Result<Vec<String>> {
+    let Dialer { context, address, variables, is_sealed, guarded, .. } = dialer;
+    let (engine, project) = (engine(variables, None)?, project_of(address.path.as_ref(), context)?);
     let id = blake3::hash(format!("{image}\0{}", project.display()).as_bytes()).to_hex();
     let cache = context.variables.cache_dir().ok_or_else(|| io::Error::other("there is no cache folder. Set HOME"))?;
     let home = cache.join("containers").join(&id[..16]);
@@ -48,16 +77,16 @@ pub(super) fn run(context: &Context, image: &str, workspace: &Path, is_sealed: b
     if engine.ends_with("podman") {
         options.extend(["--http-proxy=false"].into_iter().chain((!user.is_root()).then_some("--userns=keep-id")));
     }
-    let mut mounts = vec![(home, PathBuf::from(HOME), false), (project.clone(), project.clone(), false)];
-    if is_sealed {
+    if *is_sealed {
         options.extend(["--network=none", "--cap-drop=ALL"]);
-        // A mount cannot be renamed, so `.git` cannot give way to a folder of the agent's making.
-        let guarded = [(".git", project.join(".git").is_file()), (".git/hooks", true), (".git/config", true)];
-        let guarded = guarded.map(|(name, is_read_only)| (project.join(name), project.join(name), is_read_only));
-        mounts.extend(guarded.into_iter().filter(|(path, ..)| pinion_files::nofollow::is_real(path) && path.exists()));
     }
     words.extend(options.into_iter().map(Into::into));
-    for (source, target, is_read_only) in mounts {
+    // A mount cannot be renamed, so the folders above a guarded path cannot give way to others.
+    let above = guarded.iter().flat_map(|path| path.ancestors()).filter(|folder| folder.starts_with(&project));
+    let mounted: BTreeSet<_> =
+        above.chain([&*project]).map(|path| (path, path)).chain([(&*home, HOME.as_ref())]).collect();
+    for (source, target) in mounted {
+        let is_read_only = guarded.iter().any(|path| source.starts_with(path));
         // The value is a line of CSV.
         let [source, target] = [source, target].map(|path| path.to_string_lossy().replace('"', "\"\""));
         let mode = if is_read_only { ",readonly" } else { "" };

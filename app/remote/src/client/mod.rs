@@ -5,6 +5,7 @@ mod binary;
 mod bootstrap;
 mod connection;
 mod container;
+mod escapes;
 mod mirror;
 mod ports;
 mod process;

@@ -1,11 +1,14 @@
-//! Shows the ports that commands listen on there on this machine's loopback, as a local sandbox does.
+//! Shows the ports that commands listen on there on this machine's loopback, under the same number if it can.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use pinion_config::{Context, SETTINGS_FILE, read_text};
+use pinion_models::Registry;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
@@ -16,26 +19,46 @@ use crate::protocol::{MAX_PORTS, Request};
 /// Programs take a lower port for one of the system's own.
 const LOWEST_PORT: u16 = 1024;
 const MAX_CONNECTIONS: usize = 256;
+/// A browser brings the code of OpenAI's sign-in to this port.
+const SIGN_IN_PORT: u16 = 1455;
+const LOOPBACK_NAMES: [&str; 4] = ["localhost:", "127.0.0.1:", "0.0.0.0:", "[::1]:"];
 
-/// The forwarded ports. One that another program has here has no task.
+/// The forwarded ports.
 #[derive(Default)]
 pub(super) struct Ports(HashMap<u16, Vec<AbortOnDropHandle<()>>>);
 
 impl Ports {
-    pub fn set(&mut self, mut listed: Vec<u16>, connection: &Arc<Connection>) {
+    pub fn set(&mut self, mut listed: Vec<u16>, context: &Context, connection: &Arc<Connection>) {
         listed.truncate(MAX_PORTS);
         self.0.retain(|port, _| listed.contains(port));
-        for port in listed.into_iter().filter(|port| *port >= LOWEST_PORT) {
+        let reserved = LazyCell::new(|| reserved(context));
+        for port in listed {
             self.0.entry(port).or_insert_with(|| {
-                let taken =
-                    |_| connection.warn(format!("Its port {port} is not forwarded, because that port is in use here."));
-                let serve = |listener| {
-                    AbortOnDropHandle::new(tokio::spawn(forward(listener, port, Arc::downgrade(connection))))
+                let same = (port >= LOWEST_PORT && !reserved.contains(&port)).then_some(port);
+                let free = || std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok()?.local_addr().ok();
+                let others = (0..3).filter_map(|_| Some(free()?.port()));
+                let Some((here, listeners)) = same.into_iter().chain(others).find_map(|it| Some((it, bind(it).ok()?)))
+                else {
+                    return Vec::new();
                 };
-                bind(port).map_err(taken).into_iter().flatten().map(serve).collect()
+                connection.inform(&format!("Port {port} of {} is at localhost:{here}.", connection.name));
+                let serve = |listener| tokio::spawn(forward(listener, port, Arc::downgrade(connection)));
+                listeners.into_iter().map(serve).map(AbortOnDropHandle::new).collect()
             });
         }
     }
+}
+
+/// The ports that pinion sends keys and conversations to. The other machine must not get one whose server is down.
+fn reserved(context: &Context) -> Vec<u16> {
+    let quiet = Context { notices: Arc::new(drop), ..context.clone() };
+    let providers = Registry::load(&quiet, [], &[], &[]).map(|it| it.addresses().collect::<Vec<_>>());
+    let files = ["models.json", "mcp.json", SETTINGS_FILE].map(|name| read_text(&context.agent_dir.join(name)));
+    let files = files.into_iter().filter_map(|text| text.ok()?);
+    let texts: Vec<_> = providers.into_iter().flatten().chain(files).collect();
+    let after_names = texts.iter().flat_map(|text| LOOPBACK_NAMES.iter().flat_map(|name| text.split(name).skip(1)));
+    let ports = after_names.filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+    ports.chain([SIGN_IN_PORT]).collect()
 }
 
 /// Binds both of the loopback's addresses or neither, so that `localhost` never leads to two servers.

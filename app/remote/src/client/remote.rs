@@ -7,6 +7,7 @@ use std::time::Duration;
 use pinion_config::{Config, Context, Mirror};
 use pinion_error::{Error, Result};
 use pinion_machine::{Shell, ShellLine};
+use pinion_models::Registry;
 use pinion_sandbox::Mode;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -53,10 +54,15 @@ struct Caller {
 }
 
 impl Caller {
-    fn connect(&self, tries_sandbox: bool) -> Result<(Arc<Connection>, Project), Fault> {
+    fn connect(
+        &self,
+        earlier: Option<Arc<Connection>>,
+        tries_sandbox: bool,
+    ) -> Result<(Arc<Connection>, Project), Fault> {
         let (name, changed) = (&self.dialer.address.name, self.project_changed.clone());
         let failed = |cause: String| Fault::Unreachable(format!("cannot connect to {name}: {}", cause.trim_end()));
-        let connection = block_on(Connection::open(self.dialer.clone(), self.timeout, changed)).map_err(failed)?;
+        let connection =
+            block_on(Connection::open(self.dialer.clone(), earlier, self.timeout, changed)).map_err(failed)?;
         let mut all = CONNECTIONS.lock().unwrap();
         all.retain(|known| known.strong_count() > 0);
         all.push(Arc::downgrade(&connection));
@@ -71,9 +77,18 @@ impl Caller {
     }
 }
 
-/// The part of a layer's settings that the other machine gets.
-pub(super) fn shared_settings(all: &Value) -> Value {
-    Value::Object(SHARED_SETTINGS.iter().filter_map(|key| Some((key.to_string(), all.get(key)?.clone()))).collect())
+/// The part of the user's settings that the other machine gets.
+pub(super) fn shared_settings(context: &Context, all: &Value) -> Result<Value> {
+    let mut shared: Value = SHARED_SETTINGS.iter().filter_map(|key| Some((*key, all.get(key)?.clone()))).collect();
+    // A model's key stays here even if the user has written it out for commands.
+    if let Some(Value::Object(values)) = shared.pointer_mut("/sandbox/env") {
+        let mut context = Context { notices: Arc::new(drop), ..context.clone() };
+        let given = values.iter().filter_map(|(name, value)| Some((name.into(), value.as_str()?.into())));
+        context.variables.0.extend(given);
+        let harmless = Registry::load(&context, [], &[], &[])?.variables_without_keys();
+        values.retain(|name, _| harmless.iter().any(|(known, _)| known == name.as_str()));
+    }
+    Ok(shared)
 }
 
 impl Remote {
@@ -88,15 +103,17 @@ impl Remote {
     ) -> Result<Arc<Self>> {
         let own = Config::own_settings(context)?;
         let timeout = own.reconnect_timeout_ms.map_or(RECONNECT_TIMEOUT, Duration::from_millis).min(RECONNECT_TIMEOUT);
-        let (dialer, settings) = (Dialer::new(context, address, progress)?, shared_settings(&own.all));
+        let (dialer, mut settings) = (Dialer::new(context, address, progress)?, shared_settings(context, &own.all)?);
+        // Only a session runs commands.
+        settings.get_mut("sandbox").and_then(Value::as_object_mut).and_then(|sandbox| sandbox.remove("env"));
         let mut caller = Caller { dialer, settings, timeout, project_changed: Arc::default() };
         let sentence = |fault: Fault| Error::from(Fault::Failed(fault.to_string().replacen('c', "C", 1)));
         let tries_sandbox = !caller.dialer.can_resume() && mode.unwrap_or(own.sandbox.mode) != Mode::Off;
-        let (mut connection, mut project) = caller.connect(tries_sandbox).map_err(sentence)?;
+        let (mut connection, mut project) = caller.connect(None, tries_sandbox).map_err(sentence)?;
         if tries_sandbox && !project.can_confine {
             connection.close();
             caller.dialer.is_sealed = true;
-            (connection, project) = caller.connect(false).map_err(sentence)?;
+            (connection, project) = caller.connect(None, false).map_err(sentence)?;
             context.warn("The sandbox does not work in this container, so the container has no network.".into());
         }
         caller.dialer.progress = None;
@@ -132,12 +149,12 @@ impl Remote {
         }))
     }
 
-    /// The remote that a workspace stands for, if it is in a mirror. It connects unless this process has.
+    /// The remote that a workspace stands for, if it is in a mirror. It blocks to connect, unless this process is.
     pub fn of(context: &Context, workspace: &Path, mode: Option<Mode>) -> Result<Option<Arc<Self>>> {
         let Some(mirror) = Mirror::of(&context.agent_dir, workspace) else { return Ok(None) };
         let all: Vec<_> = REMOTES.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
         let remote = match all.into_iter().find(|remote| remote.mirror == mirror) {
-            Some(known) => known,
+            Some(known) => known.connection().map(|_| known.clone())?,
             None => Self::connect(context, mirror::address_of(&mirror)?, mode, None)?,
         };
         if remote.workspace() != workspace {
@@ -180,8 +197,9 @@ impl Remote {
     /// The connection. If its helper is gone, this blocks to start another.
     pub(super) fn connection(&self) -> Result<Arc<Connection>, Fault> {
         let _one_at_a_time = self.replacing.lock().unwrap();
-        if self.connection.lock().unwrap().is_gone() {
-            let (connection, project) = self.caller.connect(false)?;
+        let earlier = self.connection.lock().unwrap().clone();
+        if earlier.is_gone() {
+            let (connection, project) = self.caller.connect(Some(earlier), false)?;
             *self.connection.lock().unwrap() = connection;
             self.adopt(project)?;
         }

@@ -6,6 +6,7 @@ use pinion_agent::async_trait;
 use pinion_machine::{Shell, ShellLine, ShellState};
 
 use super::connection::Connection;
+use super::escapes::StringFilter;
 use crate::channel::{Channel, Event, Signal, Stream};
 use crate::protocol::{Fault, Request};
 
@@ -16,6 +17,7 @@ pub(super) struct RemoteShell {
     channel: Channel,
     state: ShellState,
     size: Option<(u16, u16)>,
+    filter: StringFilter,
 }
 
 impl RemoteShell {
@@ -25,7 +27,7 @@ impl RemoteShell {
         }
         let channel = connection.open_channel();
         connection.call::<()>(Request::Shell { channel: channel.sender.id, line }).await?;
-        Ok(Self { connection, channel, state: ShellState::default(), size: None })
+        Ok(Self { connection, channel, state: ShellState::default(), size: None, filter: StringFilter::default() })
     }
 }
 
@@ -33,7 +35,7 @@ impl RemoteShell {
 impl Shell for RemoteShell {
     async fn next(&mut self) -> Vec<u8> {
         match self.channel.receiver.next().await {
-            Some(Event::Data(_, output)) => return output.into_vec(),
+            Some(Event::Data(_, output)) => return self.filter.pass(&output),
             Some(Event::Shell(state)) => self.state = state,
             Some(_) => {}
             None if self.state.is_finished => std::future::pending().await,

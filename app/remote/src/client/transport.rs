@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -21,7 +22,8 @@ use crate::address::{Address, Transport};
 use crate::link::GOODBYE;
 
 /// Ctrl+C and a closed terminal reach the transport too, which has to stay until it has passed the goodbye on.
-const LAUNCHER: &str = r#"trap '' INT HUP QUIT; exec "$@""#;
+const LAUNCHER: &str = r#"command -v "$1" >/dev/null || { echo "$1 is not on the PATH. Install it" >&2; exit 127; }
+trap '' INT HUP QUIT; exec "$@""#;
 /// Acts if pinion dies: it ends a transport that is still connecting, or says goodbye on one that has connected.
 const WATCHDOG: &str = r#"read -r _ || exec kill "$1"; read -r _ || printf "$2""#;
 /// A jump host or a cluster's login can need these, although a model's provider can too.
@@ -41,12 +43,15 @@ const MAX_COMPLAINT_BYTES: u64 = 1000;
 #[derive(Clone)]
 pub(super) struct Dialer {
     pub address: Address,
-    /// Its variables hold no model's key, which a transport could pass on.
     pub context: Context,
+    /// The transport's variables. They hold no model's key, which it could pass on.
+    pub variables: Variables,
     pub binary: Binary,
     pub progress: Option<Progress>,
     /// Whether a throwaway container has to stand in for the sandbox.
     pub is_sealed: bool,
+    /// The real paths that a throwaway container may not change.
+    pub guarded: Vec<PathBuf>,
 }
 
 /// A running transport. Dropping it says goodbye to the helper.
@@ -71,7 +76,15 @@ impl Dialer {
         variables.0.extend(needed.map(|(name, value)| (name.clone(), value.clone())));
         let binary = Binary::own(&variables)
             .map_err(|cause| pinion_error::Error::Invalid(format!("Cannot connect to {}: {cause}.", address.name)))?;
-        Ok(Self { address, context: Context { variables, ..context.clone() }, binary, progress, is_sealed: false })
+        Ok(Self {
+            address,
+            context: context.clone(),
+            variables,
+            binary,
+            progress,
+            is_sealed: false,
+            guarded: Vec::new(),
+        })
     }
 
     /// A throwaway container ends with its stream.
@@ -84,7 +97,7 @@ impl Dialer {
         Ok(match &self.address.transport {
             Transport::Ssh(host) => owned(&[&["ssh"][..], &SSH_OPTIONS, &["--", host, "exec sh"]].concat()),
             Transport::Container(name) => {
-                owned(&[&container::engine(&self.context, Some(name))?, "exec", "--interactive", name, "sh"])
+                owned(&[&container::engine(&self.variables, Some(name))?, "exec", "--interactive", name, "sh"])
             }
             Transport::Pod(name) => {
                 let mut parts: Vec<_> = name.splitn(3, '/').collect();
@@ -93,9 +106,7 @@ impl Dialer {
                 let start: Vec<_> = owned(&["kubectl", "exec", "--stdin", &pod]);
                 start.into_iter().chain(options).chain(["--".into(), "sh".into()]).collect()
             }
-            Transport::Image(image) => {
-                container::run(&self.context, image, self.address.path.as_ref(), self.is_sealed)?
-            }
+            Transport::Image(image) => container::run(self, image)?,
             Transport::Command(line) => owned(&["/bin/sh", "-c", line]),
         })
     }
@@ -103,7 +114,7 @@ impl Dialer {
     pub fn start(&self, askpass: Option<&Askpass>) -> io::Result<Stream> {
         let ((theirs, ours), (orders, watchdog)) = (io::pipe()?, io::pipe()?);
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", LAUNCHER, "sh"]).args(self.command_line()?).env_clear().envs(&self.context.variables.0);
+        command.args(["-c", LAUNCHER, "sh"]).args(self.command_line()?).env_clear().envs(&self.variables.0);
         // In the workspace, a relative path could name a script that an agent has written.
         command.current_dir(self.context.variables.home().filter(|home| home.is_dir()).unwrap_or("/".into()));
         if let Some(askpass) = askpass {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, FutureExt, OptionFuture, join_all};
 use pinion_config::{Context, Variables};
 use serde_bytes::ByteBuf;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
@@ -22,7 +22,7 @@ use super::session::Session;
 use super::uplink::{Outcome, Uplink, blocking, reply};
 use super::{ports, processes, project, relay};
 use crate::channel::Channels;
-use crate::link::Ending;
+use crate::link::{Ending, GOODBYE};
 use crate::protocol::{Action, Fault, Order, Report, Request, TOKEN_BYTES};
 
 /// Commands have to survive a drop of ten minutes, and a client takes a while to notice one and to come back.
@@ -102,6 +102,8 @@ impl Daemon {
             }
         }
         self.stop().await;
+        // Without this answer the client cannot tell whether its own goodbye has arrived.
+        _ = timeout(STOP_TIMEOUT, stream.write_all(GOODBYE)).await;
         Ok(stream)
     }
 
@@ -110,7 +112,10 @@ impl Daemon {
         self.calls.lock().unwrap().values().for_each(CancellationToken::cancel);
         self.shells.close();
         let sessions = std::mem::take(&mut *self.sessions.lock().unwrap());
-        _ = tokio::join!(join_all(sessions.values().map(|it| it.close())), timeout(STOP_TIMEOUT, self.shells.wait()));
+        _ = tokio::join!(
+            join_all(sessions.values().map(|it| it.close_unheard())),
+            timeout(STOP_TIMEOUT, self.shells.wait())
+        );
     }
 
     async fn dispatch(self: Arc<Self>, mut orders: mpsc::UnboundedReceiver<Order>) {

@@ -31,6 +31,10 @@ pub(crate) fn run(arguments: &[OsString]) -> io::Result<()> {
         (Some("version"), []) => io::Write::write_all(&mut io::stdout(), format!("{VERSION}\n").as_bytes()),
         (Some("install"), [hash, place]) => install(&hash.to_string_lossy(), place.as_ref()),
         (Some("start"), []) => relay::start(),
+        (Some("replace"), [socket, token]) => {
+            _ = relay::end(socket.as_ref(), token.as_encoded_bytes());
+            relay::start()
+        }
         (Some("resume"), [socket]) => relay::resume(socket.as_ref()),
         (Some("daemon"), [socket]) => daemon::run(socket.as_ref()),
         _ => Err(io::Error::other("This flag is for pinion's own use. Use --remote instead.")),

@@ -23,11 +23,12 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_DEPTH: usize = 12;
 /// A project's settings can list any folder.
 const MAX_ENTRIES: usize = 20_000;
+const HIDDEN: &str = "the sandbox hides it, or the file that it links to";
 /// These hold code that would run on the client's machine.
 const CODE: [&str; 2] = ["extensions", pinion_packages::LOCK_FILE];
 
-/// The real path, the size and the time of each file, by the path that it is found under.
-type Files = BTreeMap<PathBuf, (PathBuf, u64, Option<SystemTime>)>;
+/// Each file by the path that it is found under, with its real path, size and time, or with why it is not sent.
+type Files = BTreeMap<PathBuf, Result<(PathBuf, u64, Option<SystemTime>), &'static str>>;
 
 /// Reads the project at `path`. The task reports each change after that.
 pub(super) async fn read_and_watch(
@@ -114,11 +115,12 @@ impl Finder {
 
     /// Returns whether the file is new, and may be sent.
     fn add(&self, path: &Path, files: &mut Files) -> bool {
-        let is_open = |real: &PathBuf| !self.policy.is_secret(real) && !self.policy.is_misleading(path, real);
-        let real = path.canonicalize().ok().filter(|real| is_open(real) && path.to_str().is_some());
+        let real = path.canonicalize().ok().filter(|_| path.to_str().is_some());
         let Some((found, real)) = real.and_then(|real| Some((real.metadata().ok()?, real))) else { return false };
         let is_wanted = found.is_file() && files.len() <= MAX_PROJECT_FILES;
-        is_wanted && files.insert(path.into(), (real, found.len(), found.modified().ok())).is_none()
+        let is_open = !self.policy.is_secret(&real) && !self.policy.is_misleading(path, &real);
+        let entry = if is_open { Ok((real, found.len(), found.modified().ok())) } else { Err(HIDDEN) };
+        is_wanted && files.insert(path.into(), entry).is_none() && is_open
     }
 
     fn add_with_imports(&self, path: &Path, files: &mut Files) {
@@ -126,16 +128,26 @@ impl Finder {
         while let Some((path, depth)) = pending.pop() {
             let text = (self.add(&path, files) && depth < MAX_DEPTH).then(|| read_text(&path).ok().flatten());
             let resolve = |folder: &Path, path: &Path| self.context.variables.resolve(folder, path);
+            for named in mentioned_files(&path, &text.flatten().unwrap_or_default(), resolve) {
+                match named.canonicalize().map(|real| self.import_refusal(&named, &real)) {
+                    Ok(None) => pending.push((named, depth + 1)),
+                    Ok(Some(reason)) if files.len() <= MAX_PROJECT_FILES => {
+                        _ = files.entry(named).or_insert(Err(reason))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn import_refusal(&self, named: &Path, real: &Path) -> Option<&'static str> {
+        if !real.starts_with(self.policy.project()) {
+            Some("a remote project can import only its own files")
+        } else if self.policy.hides(real) {
+            Some(HIDDEN)
+        } else {
             // The client tells by a file's ending whether it needs trust, so a link must not change that.
-            let is_importable = |named: &PathBuf| {
-                named.canonicalize().is_ok_and(|real| {
-                    real.starts_with(self.policy.project())
-                        && !self.policy.hides(&real)
-                        && real.extension() == named.extension()
-                })
-            };
-            let imports = mentioned_files(&path, &text.flatten().unwrap_or_default(), resolve);
-            pending.extend(imports.into_iter().filter(is_importable).map(|named| (named, depth + 1)));
+            (real.extension() != named.extension()).then_some("it is a link to another kind of file")
         }
     }
 
@@ -159,7 +171,11 @@ impl Finder {
         let (mut files, mut warnings, mut room) = (Vec::new(), Vec::new(), MAX_PROJECT_BYTES as u64);
         // The settings come first, since they can forbid things.
         let (settings, others): (Vec<_>, _) = found.iter().partition(|(path, _)| path.ends_with(SETTINGS_FILE));
-        for (path, (real, size, _)) in settings.into_iter().chain(others) {
+        for (path, entry) in settings.into_iter().chain(others) {
+            let Ok((real, size, _)) = entry else {
+                warnings.extend(entry.as_ref().err().map(|reason| format!("Skipped {}: {reason}.", path.display())));
+                continue;
+            };
             match (*size < room && files.len() < MAX_PROJECT_FILES).then(|| nofollow::read(real, *size + 1)) {
                 Some(Ok(bytes)) => {
                     room -= bytes.len() as u64;

@@ -8,9 +8,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use crate::channel::CHUNK_BYTES;
+use crate::link::GOODBYE;
 use crate::protocol::{HELPER_FLAG, MARK, VERSION};
+
+const END_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Starts a daemon, and relays to it.
 pub(super) fn start() -> io::Result<()> {
@@ -42,6 +46,15 @@ pub(super) fn resume(socket: &Path) -> io::Result<()> {
         to_daemon.shutdown(Shutdown::Write)
     });
     copy(&daemon, output);
+    Ok(())
+}
+
+/// Says goodbye to a daemon, and waits for its end. The token is in hexadecimal.
+pub(super) fn end(socket: &Path, token: &[u8]) -> io::Result<()> {
+    let mut daemon = UnixStream::connect(socket).inspect_err(|_| remove_socket(socket))?;
+    daemon.write_all(&[blake3::Hash::from_hex(token).map_err(io::Error::other)?.as_bytes(), GOODBYE].concat())?;
+    daemon.set_read_timeout(Some(END_TIMEOUT))?;
+    copy(daemon, io::sink());
     Ok(())
 }
 

@@ -1,12 +1,14 @@
 //! One session's sandbox on the helper's machine, set up as a local session's is.
 
 use std::collections::{HashMap, VecDeque};
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, OptionFuture};
 use pinion_backend::Local;
 use pinion_config::{Config, Context, Variables};
 use pinion_confinement::{CommandVariables, SandboxOptions, check_interrupted_sessions, secrets};
@@ -26,6 +28,7 @@ use super::uplink::{Outcome, Uplink, blocking, reply};
 use crate::protocol::{Fault, News, Opened, Report, SandboxAction, Setup};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const UNTOLD_FILE: &str = "remote-warnings.txt";
 
 pub(super) struct Session {
     pub user: Arc<User>,
@@ -36,6 +39,8 @@ pub(super) struct Session {
     pub unconfined: Local,
     /// Runs the commands in place of `backend`, if a sealed container stands in for the sandbox.
     pub sealed: Option<Local>,
+    /// The policy that knows which of those commands are running.
+    sealed_policy: Option<Arc<Policy>>,
     pub programs: Programs,
     /// The variables that commands get.
     pub variables: Variables,
@@ -85,6 +90,10 @@ impl Session {
         let config = Config::given(&context, workspace, &own, &project)?;
         let options = SandboxOptions { mode: Some(mode), more_folders, ..SandboxOptions::default() };
         check_interrupted_sessions(&context);
+        let untold = context.agent_dir.join(UNTOLD_FILE);
+        if let Ok(text) = fs::read_to_string(&untold).and_then(|text| fs::remove_file(untold).map(|()| text)) {
+            context.warn(format!("An earlier session ended with nobody connected. {}", text.trim_end()));
+        }
         let policy = options.policy(&context, &config)?;
         policy.set_approver(user.clone());
 
@@ -93,12 +102,14 @@ impl Session {
         let CommandVariables { confined, unconfined, when_off, .. } =
             CommandVariables::new(&context, &registry, &config.settings.sandbox.env);
         let launcher = Launcher::new(policy.clone(), confined.clone(), context.warning_sink());
-        let outside = |variables| unconfined_launcher(policy.workspace().into(), variables).map(Local::new);
+        let outside = |variables| unconfined_launcher(policy.workspace().into(), variables);
+        let sealed = is_sealed.then(|| outside(confined.clone())).transpose()?;
         let sessions = context.agent_dir.join("sessions");
         let session = Arc::new(Self {
             backend: Local::new(launcher.with_env_when_off(when_off)),
-            unconfined: outside(unconfined)?,
-            sealed: is_sealed.then(|| outside(confined.clone())).transpose()?,
+            unconfined: Local::new(outside(unconfined)?),
+            sealed_policy: sealed.as_ref().map(|launcher| launcher.policy().clone()),
+            sealed: sealed.map(Local::new),
             programs: Programs::new(context.clone(), options, policy.clone()),
             secrets: secrets(&context, &config, &registry, &policy, &confined),
             variables: Variables::from_iter(confined),
@@ -111,7 +122,7 @@ impl Session {
             config,
             policy,
         });
-        session.secrets.refresh_known();
+        session.secrets.load();
         session.tell_news();
         tokio::spawn(poll(Arc::downgrade(&session)));
         let opened = Opened {
@@ -124,8 +135,25 @@ impl Session {
 
     /// Ends the commands, and then checks what they have left.
     pub async fn close(&self) {
-        self.machine.stop_commands().await;
+        self.stop_commands().await;
         self.set_aside_planted().await;
+    }
+
+    /// Closes the session when no client is left to warn. The next session gives the warning.
+    pub async fn close_unheard(&self) {
+        self.stop_commands().await;
+        if let Some(warning) = self.machine.set_aside_planted().await {
+            let file = File::options().create(true).append(true).open(self.machine.context.agent_dir.join(UNTOLD_FILE));
+            _ = file.and_then(|mut file| writeln!(file, "{warning}"));
+        }
+    }
+
+    async fn stop_commands(&self) {
+        tokio::join!(self.machine.stop_commands(), self.stop_sealed_commands());
+    }
+
+    async fn stop_sealed_commands(&self) {
+        OptionFuture::from(self.sealed_policy.as_ref().map(|policy| policy.stop_commands())).await;
     }
 
     async fn set_aside_planted(&self) {
@@ -154,6 +182,9 @@ impl Session {
             SandboxAction::SetMode(mode) => {
                 if !policy.mode().is_within(mode) {
                     self.programs.limit(mode);
+                }
+                if mode.is_read_only() {
+                    self.stop_sealed_commands().await;
                 }
                 return reply(&machine.set_mode(mode));
             }

@@ -154,7 +154,7 @@ impl Driver {
                     BASE64_STANDARD.decode(data).map_err(|_| Error::Invalid("data is not valid base64.".into()))?;
                 Answer::SaveTempFile { path: self.unless_ending(session.save_temp_file(&suffix, data)).await?? }
             }
-            Command::ListSessions { everywhere, skip } => {
+            Command::ListSavedSessions { everywhere, skip } => {
                 listings::sessions(session, everywhere == Some(true), skip.unwrap_or(0)).await?
             }
             Command::RenameSession { location, name } => saved::holding(&session.options(), &location)?

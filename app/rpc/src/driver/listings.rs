@@ -78,7 +78,7 @@ pub(super) async fn sessions(session: &AgentSession, is_everywhere: bool, skippe
             read.map_or_else(|cause| problems.push(cause.to_string()), |saved| sessions.push(saved));
         }
         let next = (sessions.len() + problems.len() == SESSIONS_PER_PAGE).then_some(skipped + SESSIONS_PER_PAGE);
-        Ok(Answer::ListSessions { sessions, problems, next })
+        Ok(Answer::ListSavedSessions { sessions, problems, next })
     };
     tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)?
 }

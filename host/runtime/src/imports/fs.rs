@@ -52,8 +52,9 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn write(store: &Accessor<T, Self>, path: String, data: Vec<u8>) -> Answer<()> {
-        at_path(store, path, Access::Write, move |caller, path, _| {
+        at_path(store, path, Access::Write, move |caller, path, dropped| {
             let (real, given, temp) = (caller.writable(path)?, Path::new(path), caller.backend().temp_dir());
+            unless_dropped(dropped)?;
             let is_redirected = given.starts_with("/tmp") && !given.starts_with(temp) && real.starts_with(temp);
             if caller.call_id.is_some() && is_redirected {
                 let note = format!("/tmp is private to it, so the user finds this file at {real:?}.");
@@ -65,7 +66,7 @@ impl<T> fs::HostWithStore<T> for Host {
     }
 
     async fn alter(store: &Accessor<T, Self>, path: String, alteration: Alteration) -> Answer<()> {
-        at_path(store, path, Access::Write, move |caller, path, _| {
+        at_path(store, path, Access::Write, move |caller, path, dropped| {
             let given = Path::new(path);
             let real = match (&alteration, given.parent().zip(given.file_name())) {
                 (Alteration::Remove, Some((folder, name))) => {
@@ -76,6 +77,7 @@ impl<T> fs::HostWithStore<T> for Host {
                 }
                 _ => caller.writable(path),
             }?;
+            unless_dropped(dropped)?;
             if let Alteration::Append(data) = &alteration {
                 // What is appended replaces no value, so none is put back in it.
                 caller.restored(&real, data, || Ok(Vec::new())).map_err(cannot("change", path))?;
@@ -189,6 +191,11 @@ async fn at_path<T, R: Send + 'static>(
     let outcome = attempt().await;
     let is_denied = matches!(outcome, Err(ImportError::Guest(Error { kind: ErrorKind::Denied, .. })));
     if is_denied && escalation::open_path(store, &path, access).await? { attempt().await } else { outcome }
+}
+
+/// Another machine can take minutes to admit a path, and a call that was aborted meanwhile must change nothing.
+fn unless_dropped(dropped: &CancellationToken) -> Result<(), Error> {
+    if dropped.is_cancelled() { Err(invalid("The call was aborted.")) } else { Ok(()) }
 }
 
 impl Caller {

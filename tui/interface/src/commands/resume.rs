@@ -43,9 +43,9 @@ fn read_all(ui: &Ui, open: Option<&Session>, is_everywhere: bool) -> mpsc::Unbou
     session.spawn(async move |_, session| {
         let mut skip = Some(0);
         while skip.is_some() && !found.is_closed() {
-            let listing = session.command(Command::ListSessions { everywhere: Some(is_everywhere), skip });
+            let listing = session.command(Command::ListSavedSessions { everywhere: Some(is_everywhere), skip });
             let page =
-                answer!(listing, Answer::ListSessions { sessions, problems, next } => (sessions, problems, next));
+                answer!(listing, Answer::ListSavedSessions { sessions, problems, next } => (sessions, problems, next));
             page.0
                 .into_iter()
                 .map(Ok)

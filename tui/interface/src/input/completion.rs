@@ -1,5 +1,7 @@
 //! The menu that completes a command or a path as it is typed.
 
+use std::time::{Duration, Instant};
+
 use pinion::machine::paths_starting_with;
 use pinion_rpc::answer::Answer;
 use pinion_rpc::{Command, Queue};
@@ -13,6 +15,7 @@ use crate::session::{Session, answer};
 use crate::state::{Completion, Composer, MenuKind, Ui};
 
 const MAX_PATHS: usize = 200;
+const MAX_WAIT: Duration = Duration::from_secs(1);
 
 /// Finds where the last word begins. In a path or after `@`, a quote holds blanks in it.
 fn word_start(before: &str, is_path: bool) -> usize {
@@ -125,10 +128,21 @@ pub fn complete_path(ui: &Ui, session: &Session) {
     let start = word_start(ui.composer.get().editor.before_cursor(), true);
     let mut draft = ui.composer.edit();
     (draft.menu.open, draft.menu.listed) = (Some((MenuKind::Path, start)), None);
-    draft.menu.tabbed = Some(draft.editor.text().into());
     drop(draft);
     update(ui, session);
+    let mut draft = ui.composer.edit();
+    draft.menu.tabbed = draft.menu.listed.is_some().then(|| draft.editor.text().into());
+    drop(draft);
     accept_only(ui, session);
+}
+
+/// Waits a moment for the paths that a Tab has asked another machine for, so that keys typed ahead act on its result.
+pub async fn settle(ui: &Ui) {
+    let deadline = Instant::now() + MAX_WAIT;
+    while ui.composer.get().menu.tabbed.is_some() && Instant::now() < deadline {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    ui.composer.edit_quietly().menu.tabbed = None;
 }
 
 fn accept_only(ui: &Ui, session: &Session) {

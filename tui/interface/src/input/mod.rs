@@ -41,6 +41,7 @@ pub fn route(ui: &Ui, session: Option<&Session>, input: Input) {
         Input::Key(_) | Input::Paste(_) => match (queue_for_plugins(ui, session, input), session) {
             (Some(Input::Key(key)), Some(session)) => press(ui, session, &key),
             (Some(Input::Paste(text)), Some(session)) => attachments::paste(ui, session, &text),
+            _ if ui.composer.get().menu.tabbed.is_some() => {}
             _ => ui.composer.edit().menu.open = None,
         },
         Input::Mouse(mouse) => use_mouse(ui, mouse),
@@ -56,10 +57,11 @@ pub fn route(ui: &Ui, session: Option<&Session>, input: Input) {
     }
 }
 
-/// Gives the input back if it is for neither a dialog nor a plugin. While a plugin has a key, all that follows waits.
+/// Gives the input back if it is for neither a dialog nor a plugin. While a key is being answered, all that follows waits.
 fn queue_for_plugins(ui: &Ui, session: Option<&Session>, input: Input) -> Option<Input> {
     let mut plugins = ui.editor_plugins.edit_quietly();
-    match (plugins.all.iter().any(|plugin| plugin.takes_keys), &mut plugins.waiting, session) {
+    let takes_time = plugins.all.iter().any(|plugin| plugin.takes_keys) || ui.composer.get().menu.tabbed.is_some();
+    match (takes_time, &mut plugins.waiting, session) {
         (_, Some(waiting), _) => waiting.push_back(input),
         (true, waiting, Some(session)) if ui.dialogs.is_empty() => {
             *waiting = Some([input].into());
@@ -76,6 +78,7 @@ fn queue_for_plugins(ui: &Ui, session: Option<&Session>, input: Input) -> Option
 async fn drain_queue(ui: &Ui, session: &Session) {
     let next = || ui.editor_plugins.edit_quietly().waiting.as_mut()?.pop_front();
     while let Some(input) = next() {
+        completion::settle(ui).await;
         match ui.dialogs.take(input) {
             Some(Input::Key(key)) => {
                 ui.editor_plugins.edit().note_typed(&key);

@@ -91,9 +91,9 @@ impl Backend for RemoteBackend {
             .unwrap_or_else(|| Ok(self.verdict(path, access, Patience::ThroughDrops)?.admitted?))
     }
 
-    /// Calls on one file under two names can run together. The later write then finds it changed, and is made again.
-    fn identity(&self, path: &str) -> Option<String> {
-        Some(self.workspace().join(path).components().collect::<PathBuf>().display().to_string())
+    /// Only the other machine knows which paths are links to one file, so all changes take turns.
+    fn identity(&self, _path: &str) -> Option<String> {
+        Some(String::new())
     }
 
     fn stat(&self, real: &Path) -> Result<Metadata> {
@@ -159,6 +159,7 @@ impl Backend for RemoteBackend {
     }
 
     async fn spawn(&self, mut command: Command) -> io::Result<Process> {
+        self.shared.spell_out_home(&mut command);
         let skills = self.shared.skills_in(&command);
         if !skills.is_empty() {
             let (shared, session) = (self.shared.clone(), self.session.clone());

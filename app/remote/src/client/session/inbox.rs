@@ -1,6 +1,7 @@
 //! Takes what the other side says unasked. That is not trusted, so each kind has a limit.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -26,14 +27,18 @@ pub(super) struct Inbox {
     pub changed: Notify,
     /// Whether the agent has written or run anything there.
     pub has_acted: AtomicBool,
+    /// The copy of each of the user's skills there.
+    pub skill_copies: Mutex<HashMap<PathBuf, PathBuf>>,
+    /// The words of the user's prompts that could name a path, which a new helper has to be told of too.
+    pub mentioned: Mutex<Vec<String>>,
     questions: Mutex<HashMap<u64, AbortOnDropHandle<()>>>,
     warnings: AtomicUsize,
 }
 
 impl Inbox {
     pub fn new(home: Home) -> Self {
-        let (cache, branch, changed, has_acted, questions, warnings) = Default::default();
-        Self { home, cache, branch, changed, has_acted, questions, warnings }
+        let (cache, branch, changed, has_acted, skill_copies, mentioned, questions, warnings) = Default::default();
+        Self { home, cache, branch, changed, has_acted, skill_copies, mentioned, questions, warnings }
     }
 
     pub fn is_attended(&self) -> bool {
@@ -77,6 +82,12 @@ impl Listener for Inbox {
                 *self.branch.lock().unwrap() = branch.map(|name| cut(&name, MAX_BRANCH_BYTES).into());
                 self.changed.notify_one();
             }
+        }
+    }
+
+    fn inform(&self, text: &str) {
+        if self.warnings.fetch_add(1, Ordering::Relaxed) < MAX_WARNINGS {
+            self.home.context.inform(text.into());
         }
     }
 

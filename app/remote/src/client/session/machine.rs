@@ -15,11 +15,13 @@ use crate::client::connection::{Patience, State};
 use crate::protocol::{Fault, FileAction, Request, SandboxAction};
 
 impl RemoteSession {
-    /// Starts no new helper. While the connection is down, the change is made before any later call.
+    /// Starts no new helper.
     fn change<T: DeserializeOwned>(&self, action: SandboxAction) -> Result<T, Fault> {
-        let (connection, id) = self.current();
+        let is_restriction = matches!(action, SandboxAction::SetMode(_) | SandboxAction::Revoke(_));
+        let ((connection, id), patience) =
+            (self.current(), if is_restriction { Patience::Queued } else { Patience::WhileConnected });
         self.inbox.cache.clear();
-        connection.wait(Request::In(id, action.into()), Patience::WhileConnected, &|| false)
+        connection.wait(Request::In(id, action.into()), patience, &|| false)
     }
 
     /// Returns once this is done or the connection is down. It needs doing only if the agent has acted.
@@ -74,6 +76,7 @@ impl Machine for RemoteSession {
         let lines: Vec<_> = pinion_default_sandbox::path_candidates(typed).collect();
         if !lines.is_empty() {
             self.notify(SandboxAction::OpenMentioned(lines.join("\n")));
+            self.inbox.mentioned.lock().unwrap().push(lines.join("\n"));
         }
     }
 

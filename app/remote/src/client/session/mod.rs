@@ -26,7 +26,7 @@ use self::shared::Shared;
 use super::connection::{Connection, Listener, Patience, RUNTIME};
 use super::process::{self, Pipes};
 use super::remote::{Remote, shared_settings};
-use crate::protocol::{Action, Fault, Opened, Request, Setup, Start};
+use crate::protocol::{Action, Fault, Opened, Request, SandboxAction, Setup, Start};
 
 /// The parts of a remote session that stay on the user's machine.
 pub struct Home {
@@ -55,7 +55,7 @@ impl RemoteSession {
     /// Sets the sandbox up there. It blocks. `more_folders` are paths of the other machine.
     pub fn open(remote: Arc<Remote>, home: Home, config: &Config, more_folders: Vec<PathBuf>) -> Result<Arc<Self>> {
         let project = config.layers.get(1).and_then(|layer| layer.settings.all.get("sandbox")).cloned();
-        let mut own = shared_settings(&config.layers[0].settings.all);
+        let mut own = shared_settings(&home.context, &config.layers[0].settings.all)?;
         config.settings.all.get("rewind").into_iter().for_each(|rewind| own["rewind"] = rewind.clone());
         let settings = [own, project.into_iter().map(|sandbox| ("sandbox", sandbox)).collect()];
         let (workspace, mode, is_sealed) = (remote.path().into(), home.policy.mode(), remote.is_sealed());
@@ -92,6 +92,9 @@ impl RemoteSession {
                 let setup = Setup { mode: self.inbox.home.policy.mode(), ..self.setup.clone() };
                 let (current, _) = open_there(&self.remote, setup, &self.inbox)?;
                 *self.current.lock().unwrap() = current;
+                self.inbox.skill_copies.lock().unwrap().clear();
+                self.notify(SandboxAction::OpenMentioned(self.inbox.mentioned.lock().unwrap().join("\n")));
+                self.notify(SandboxAction::PrepareForChanges);
                 self.inbox.on_state(&super::connection::State::Up);
             }
         }

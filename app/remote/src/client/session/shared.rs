@@ -2,7 +2,7 @@
 //!
 //! Tools read them here. A command can only run there, so the skill that it names is copied for it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -23,8 +23,6 @@ pub(super) struct Shared {
     roots: Vec<PathBuf>,
     /// The real paths that were admitted here.
     admitted: Mutex<HashSet<PathBuf>>,
-    /// The copy of each skill's folder on the other machine.
-    copies: Mutex<HashMap<PathBuf, PathBuf>>,
 }
 
 impl Shared {
@@ -34,7 +32,7 @@ impl Shared {
         // A prompt's images are in the temp folder while they are resized.
         let roots = policy.config.readable.iter().filter(is_resource).cloned().chain([policy.private_temp().into()]);
         let roots = roots.filter(|root| !workspace.starts_with(root)).collect();
-        Self { policy: policy.clone(), backend, roots, admitted: Mutex::default(), copies: Mutex::default() }
+        Self { policy: policy.clone(), backend, roots, admitted: Mutex::default() }
     }
 
     fn covers(&self, path: &Path) -> bool {
@@ -58,30 +56,46 @@ impl Shared {
         self.admitted.lock().unwrap().contains(real).then_some(&*self.backend)
     }
 
+    /// Gives the full path to a skill of the user's that a command names from `~` or `$HOME`, as skills often do.
+    pub fn spell_out_home(&self, command: &mut Command) {
+        let Some(home) = self.policy.config.home.as_deref() else { return };
+        for word in &mut command.args {
+            for short in ["~/", "$HOME/", "${HOME}/"] {
+                let skills = word.split(short).skip(1).filter_map(|rest| self.skill_of(&home.join(first_path(rest))));
+                for skill in skills.collect::<HashSet<_>>() {
+                    let inside = skill.strip_prefix(home).unwrap_or(&skill).display();
+                    *word = replace_path(word, &format!("{short}{inside}"), &skill.to_string_lossy());
+                }
+            }
+        }
+    }
+
     /// The folders of the skills that a command names.
     pub fn skills_in(&self, command: &Command) -> HashSet<PathBuf> {
         let cwd = command.cwd.iter().filter_map(|cwd| cwd.to_str());
         let texts = command.args.iter().chain([&command.program]).map(String::as_str).chain(cwd);
         let named = texts.flat_map(|text| {
             let starts = self.roots.iter().filter_map(|root| root.to_str()).flat_map(|root| text.match_indices(root));
-            starts.map(|(at, root)| {
-                let rest =
-                    text[at + root.len()..].split(|c: char| c.is_whitespace() || "\"'`;&|<>()".contains(c)).next();
-                Path::new(&text[at..at + root.len() + rest.unwrap_or_default().len()])
-            })
+            starts.map(|(at, root)| &text[at..at + root.len() + first_path(&text[at + root.len()..]).len()])
         });
-        let is_skill = |folder: &&Path| self.covers(folder) && folder.join(SKILL_FILE).is_file();
-        named.filter_map(|path| path.ancestors().find(is_skill)).map(|folder| folder.components().collect()).collect()
+        named.filter_map(|path| self.skill_of(path.as_ref())).collect()
+    }
+
+    fn skill_of(&self, path: &Path) -> Option<PathBuf> {
+        let folder = path.ancestors().find(|folder| self.covers(folder) && folder.join(SKILL_FILE).is_file());
+        folder.map(|folder| folder.components().collect())
     }
 
     /// Copies the skills there, and makes the command name the copies. It blocks.
     pub fn copy_for(&self, command: &mut Command, skills: HashSet<PathBuf>, session: &RemoteSession) -> Result<()> {
-        let mut copies = self.copies.lock().unwrap();
+        session.live()?;
+        let mut copies = session.inbox.skill_copies.lock().unwrap().clone();
         for skill in skills {
             if !copies.contains_key(&skill) {
                 let id = blake3::hash(skill.as_os_str().as_encoded_bytes()).to_hex();
                 let copy = session.opened.temp_dirs[0].join(format!("pinion-skill-{}", &id[..8]));
                 session.wait::<()>(FileAction::Upload(copy.clone(), self.files_of(&skill)?))?;
+                session.inbox.skill_copies.lock().unwrap().insert(skill.clone(), copy.clone());
                 copies.insert(skill.clone(), copy);
             }
             let [from, to] = [&skill, &copies[&skill]].map(|path| path.to_string_lossy());
@@ -112,6 +126,11 @@ impl Shared {
         }
         Ok(files)
     }
+}
+
+/// The start of a shell's line, up to where a path would end.
+fn first_path(text: &str) -> &str {
+    text.split(|c: char| c.is_whitespace() || "\"'`;&|<>()".contains(c)).next().unwrap_or_default()
 }
 
 /// Replaces a folder's path, but not the start of a longer name.
