@@ -133,6 +133,6 @@ fn a_terminal_on_another_machine_has_the_sessions_paths_images_trust_and_plugins
             world.path("~/.pinion/trust.json").exists()
         })
         .unwrap();
-    assert!(pinion(&world, &["list", "--all"], 0).0.contains("disabled"));
+    assert!(pinion(&world, &["list"], 0).0.contains("disabled"));
     assert!(!laptop.path("~/.pinion/trust.json").exists());
 }
