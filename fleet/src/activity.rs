@@ -75,6 +75,11 @@ impl Runner {
                 return Some(Outcome::NotShared);
             }
         };
+        let _lock = tokio::select! {
+            biased;
+            () = context.cancelled() => return None,
+            lock = job.lock() => lock,
+        };
         job.clear_error().await;
         if context.info().attempt > MOST_LOSSES {
             let reason =

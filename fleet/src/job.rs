@@ -1,6 +1,8 @@
 //! A job's files in the shared folder.
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -26,6 +28,22 @@ impl Job {
         let run = fs::canonicalize(run).await.context("cannot find the run's folder")?;
         ensure!(run.starts_with(shared), "it is outside {}", shared.display());
         Ok(Self { file: run.join(format!("{number}.json")) })
+    }
+
+    /// Waits until no other worker runs this job. One that Temporal takes for lost may only be cut off from it.
+    ///
+    /// Returns nothing where the file system has no locks, which is no reason to run nothing.
+    pub async fn lock(&self) -> Option<File> {
+        let file =
+            fs::OpenOptions::new().create(true).append(true).open(self.file.with_extension("lock")).await.ok()?;
+        let file = file.into_std().await;
+        loop {
+            match tokio::task::block_in_place(|| file.try_lock()) {
+                Ok(()) => return Some(file),
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_secs(1)).await,
+                Err(TryLockError::Error(_)) => return None,
+            }
+        }
     }
 
     pub async fn command(&self, pinion: &Path, budget: Option<f64>) -> Result<Command> {

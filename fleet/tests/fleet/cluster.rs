@@ -55,6 +55,12 @@ impl Cluster {
         command
     }
 
+    /// What Temporal's own command line prints.
+    pub fn temporal(&self, args: &[&str]) -> String {
+        let mut command = self.command(program("TEMPORAL"), "submitter");
+        Process::start(command.args(args).args(["--address", &self.address])).finish(0)
+    }
+
     /// Writes a file below the root, and makes its folders.
     pub fn write(&self, path: &str, content: impl ToString) {
         let path = self.root.join(path);

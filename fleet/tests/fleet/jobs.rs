@@ -1,8 +1,9 @@
 //! How jobs are scheduled. A shell stands in for pinion, so that a job can do exactly what a test needs.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::process::Command;
+use std::time::Duration;
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -97,6 +98,25 @@ fn a_run_waits_for_a_worker_and_one_that_is_stopped_hands_its_job_on() {
 }
 
 #[test]
+fn a_job_does_not_run_twice_at_once_when_its_worker_is_only_silent() {
+    let cluster = cluster(1, "echo began >> log; [ -e free ] || { touch free; cat; echo stopped >> log; exit 1; }");
+    let silent = worker(&cluster);
+    let submitter = fleet(&cluster, "submit run --count 1 --jobs 1");
+    wait_for("the job", || cluster.shared.join("free").exists());
+    silent.signal(Signal::STOP);
+    let _other = worker(&cluster);
+    let id = format!("pinion:{}/run", cluster.shared.display());
+    wait_for("the second attempt", || {
+        let pending = cluster.temporal(&["workflow", "describe", "--output", "json", "--workflow-id", &id]);
+        pending.contains(r#""attempt": 2"#) && pending.contains("PENDING_ACTIVITY_STATE_STARTED")
+    });
+    std::thread::sleep(Duration::from_secs(1));
+    silent.signal(Signal::CONT);
+    submitter.finish(0);
+    assert_eq!(log(&cluster), ["began", "stopped", "began"]);
+}
+
+#[test]
 fn cancelling_kills_a_job_that_does_not_stop() {
     let cluster = cluster(3, "");
     let sleep = format!("sleep 900.{}", cluster.port);
@@ -123,11 +143,9 @@ fn a_long_run_continues_in_a_new_workflow_and_on_another_worker() {
     first.finish(0);
     let _second = start();
     submitter.finish(0);
-    let numbers: std::collections::BTreeSet<usize> = log(&cluster).iter().map(|line| line.parse().unwrap()).collect();
+    let numbers: BTreeSet<usize> = log(&cluster).iter().map(|line| line.parse().unwrap()).collect();
     assert!((3400..3450).contains(&numbers.len()) && numbers.iter().copied().eq(0..numbers.len()));
-    let mut list = Command::new(crate::cluster::program("TEMPORAL"));
-    list.env_clear().env("HOME", &cluster.root).args(["workflow", "list", "--address", &cluster.address]);
-    assert!(Process::start(&mut list).finish(0).contains("ContinuedAsNew"));
+    assert!(cluster.temporal(&["workflow", "list"]).contains("ContinuedAsNew"));
 }
 
 #[test]
