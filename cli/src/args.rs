@@ -144,7 +144,7 @@ impl Args {
         if self.remote.is_given() {
             options.more_folders.clone_from(&self.agent.add_dir);
         }
-        let remote = self.remote.connect(&mut options)?;
+        let remote = self.remote.connect(&mut options, true)?;
         Ok((options, remote))
     }
 }

@@ -39,6 +39,7 @@ mod bindings;
 pub mod commands;
 pub mod compaction;
 pub mod concurrent;
+pub mod crew;
 mod download;
 mod export;
 pub mod hooks;

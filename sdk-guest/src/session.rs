@@ -26,6 +26,11 @@ pub fn is_subagent() -> Result<bool, Error> {
     Ok(about["header"]["subagent"] == true)
 }
 
+/// Adds a message that the model reads with its next request, and that the user is not shown.
+pub fn post_note(kind: &str, text: &str) -> Result<(), Error> {
+    post(&serde_json::json!({"customType": kind, "content": text, "display": false}).to_string(), None)
+}
+
 /// Saves `data` in the session, where no model sees it.
 pub fn append(kind: &str, data: &impl Serialize) -> Result<(), Error> {
     host::append(kind, &serde_json::to_string(data).map_err(|cause| invalid(cause.to_string()))?)

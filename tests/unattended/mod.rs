@@ -1,6 +1,7 @@
 //! Work with nobody at the terminal: the server and its clients, traces, statistics and evals.
 
 mod attach;
+mod batch;
 mod connections;
 mod eval;
 mod failures;

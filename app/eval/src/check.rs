@@ -17,7 +17,7 @@ const KEPT_OUTPUT_BYTES: usize = 4000;
 
 /// Makes a new workspace with the case's starting files.
 pub fn set_up(case: &Case, scratch: &Scratch, slot: usize) -> Result<PathBuf> {
-    let workspace = scratch.renew(slot)?;
+    let workspace = scratch.renew(slot, "workspace")?;
     find_entry(&case.folder, FILES).map(|files| scratch::copy(&files, &workspace, |_| false)).transpose()?;
     Ok(workspace)
 }

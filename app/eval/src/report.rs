@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use maud::{DOCTYPE, PreEscaped, html};
+use anyhow::Result;
+use maud::{Markup, html};
 use pinion::types::Usage;
 use pinion_console::{exit_code, print_line, table};
 use pinion_text::{counted, dollars, milliseconds, tokens};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::page;
 use crate::results::{Outcome, Results, Verdict};
 
 /// Joins folders of results in `into`, and prints their report.
@@ -22,9 +23,8 @@ pub fn merge(folders: &[PathBuf], into: &Path, as_json: bool) -> Result<ExitCode
 pub fn show(results: &Results, as_json: bool) -> Result<ExitCode> {
     let (variants, mut trials) = (by_variant(results), Vec::from_iter(results.outcomes()));
     trials.sort_by_key(|trial| &trial.key.case);
-    let (path, missing) = (results.folder.join("report.html"), results.plan.trials.len() - trials.len());
-    let html = page(&results.plan.suite, &variants, &trials, missing);
-    pinion_files::replace(&path, html.as_bytes()).with_context(|| format!("Cannot write {}", path.display()))?;
+    let missing = results.plan.trials.len() - trials.len();
+    let path = page::save(&results.folder, &results.plan.suite, content(&variants, &trials, missing))?;
     let printed = || {
         if as_json {
             let (suite, folder) = (&results.plan.suite, results.folder.to_string_lossy());
@@ -75,53 +75,28 @@ fn trial_cells(it: &Outcome) -> [String; 8] {
     ]
 }
 
-const STYLE: &str = "
-    :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
-    body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-    table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-    th, td { padding: .3rem .7rem .3rem 0; border-bottom: 1px solid #8884; text-align: left; vertical-align: top }
-    pre { white-space: pre-wrap; overflow-wrap: anywhere; max-width: 30rem }
-    .pass td:nth-child(4) { color: light-dark(#1a7f37, #56d364) }
-    .fail td:nth-child(4) { color: light-dark(#cf222e, #ff7b72) }
-    .outage td:nth-child(4), .error td:nth-child(4) { color: light-dark(#9a6700, #e3b341) }";
-
-/// Makes the report's page, which has no script and loads nothing.
-fn page(suite: &str, variants: &[Figures], trials: &[&Outcome], missing: usize) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (suite) }
-                style { (PreEscaped(STYLE)) }
-            }
-            body {
-                h1 { (suite) }
-                table {
-                    tr { @for name in VARIANT_HEAD { th { (name) } } }
-                    @for variant in variants { tr { @for cell in variant_cells(variant) { td { (cell) } } } }
-                }
-                p {
-                    "Outages and errors are not counted in the pass rate."
-                    @if missing > 0 { " " (counted(missing, "planned trial")) " not run yet." }
-                }
-                h2 { "Trials" }
-                table {
-                    tr { @for name in TRIAL_HEAD { th { (name) } } th { "Output" } }
-                    @for trial in trials {
-                        tr class=(format!("{:?}", trial.verdict).to_lowercase()) {
-                            @for cell in &trial_cells(trial)[..TRIAL_HEAD.len() - 1] { td { (cell) } }
-                            td { @if trial.page.is_some() { a href=(trial.key.session_file("html")) { "open" } } }
-                            td { @if !trial.detail.is_empty() { details { summary { "show" } pre { (trial.detail) } } } }
-                        }
-                    }
+fn content(variants: &[Figures], trials: &[&Outcome], missing: usize) -> Markup {
+    html! {
+        table {
+            tr { @for name in VARIANT_HEAD { th { (name) } } }
+            @for variant in variants { tr { @for cell in variant_cells(variant) { td { (cell) } } } }
+        }
+        p {
+            "Outages and errors are not counted in the pass rate."
+            @if missing > 0 { " " (counted(missing, "planned trial")) " not run yet." }
+        }
+        h2 { "Trials" }
+        table {
+            tr { @for name in TRIAL_HEAD { th { (name) } } th { "Output" } }
+            @for trial in trials {
+                tr class=(format!("{:?}", trial.verdict).to_lowercase()) {
+                    @for cell in &trial_cells(trial)[..TRIAL_HEAD.len() - 1] { td { (cell) } }
+                    td { @if trial.page.is_some() { a href=(trial.key.session_file("html")) { "open" } } }
+                    td { @if !trial.detail.is_empty() { details { summary { "show" } pre { (trial.detail) } } } }
                 }
             }
         }
-    };
-    page.into_string()
+    }
 }
 
 /// The z-score of a 95 percent interval.

@@ -3,19 +3,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use pinion::types::Usage;
 use pinion_console::shorten;
 use serde::{Deserialize, Serialize};
 
+use crate::journal::{self, Journal};
 use crate::suite::Suite;
 
-const PLAN: &str = "plan.json";
-const OUTCOMES: &str = "results.jsonl";
+pub const PLAN: &str = "plan.json";
 const VERSION: u32 = 1;
 
 /// Names a trial.
@@ -70,7 +69,7 @@ pub struct Results {
     pub folder: PathBuf,
     pub plan: Plan,
     outcomes: HashMap<Key, Outcome>,
-    log: File,
+    journal: Journal,
 }
 
 impl Key {
@@ -104,16 +103,6 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// Reads the outcomes in the order written. A line that a crash has cut off is left out, and so its trial runs again.
-fn read_outcomes(folder: &Path) -> Result<Vec<Outcome>> {
-    let bytes = match fs::read(folder.join(OUTCOMES)) {
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-        read => read.with_context(|| format!("Cannot read {}", folder.join(OUTCOMES).display()))?,
-    };
-    let text = String::from_utf8_lossy(&bytes);
-    Ok(text.trim_start_matches('\u{feff}').lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
-}
-
 impl Results {
     /// Returns the last run's folder if that run planned the `own` trials and lacks a verdict on one, or else a new
     /// one.
@@ -122,7 +111,7 @@ impl Results {
         let runs = all_runs.join(format!("{}-{}", suite.name, &hash[..8]));
         let is_unfinished = |folder: &PathBuf| {
             let (planned, done) =
-                (read_plan(folder).unwrap_or_default().trials, read_outcomes(folder).unwrap_or_default());
+                (read_plan(folder).unwrap_or_default().trials, journal::read::<Outcome>(folder).unwrap_or_default());
             let done: HashSet<_> = done.iter().filter(|it| it.verdict.is_final()).map(|it| &it.key).collect();
             let planned: HashSet<_> = planned.iter().collect();
             own.iter().all(|key| planned.contains(key)) && own.iter().any(|key| !done.contains(key))
@@ -134,24 +123,12 @@ impl Results {
 
     /// Opens a folder of results. What it holds of other trials stays there, and does not count.
     pub fn open(folder: &Path, suite: &str, trials: Vec<Key>) -> Result<Self> {
-        let log = fs::create_dir_all(folder)
-            .and_then(|()| File::options().create(true).append(true).open(folder.join(OUTCOMES)));
-        let log = log.with_context(|| format!("Cannot save results in {}", folder.display()))?;
-        if let Err(fs::TryLockError::WouldBlock) = log.try_lock() {
-            bail!(
-                "Another pinion process is writing to {}. Use a separate --out for each, then combine them with \
-                 --merge.",
-                folder.display()
-            );
-        }
-        // A crash can leave half of a line.
-        if fs::read(folder.join(OUTCOMES))?.last().is_some_and(|last| *last != b'\n') {
-            (&log).write_all(b"\n")?;
-        }
+        let journal = Journal::open(folder)?;
         let plan = Plan { version: VERSION, suite: suite.into(), trials };
         pinion_files::replace(&folder.join(PLAN), &serde_json::to_vec_pretty(&plan)?)?;
-        let outcomes = read_outcomes(folder)?.into_iter().map(|outcome| (outcome.key.clone(), outcome)).collect();
-        Ok(Self { folder: folder.into(), plan, outcomes, log })
+        let outcomes =
+            journal::read::<Outcome>(folder)?.into_iter().map(|outcome| (outcome.key.clone(), outcome)).collect();
+        Ok(Self { folder: folder.into(), plan, outcomes, journal })
     }
 
     pub fn merge(folders: &[PathBuf], into: &Path) -> Result<Self> {
@@ -176,7 +153,7 @@ impl Results {
         let mut merged = Self::open(into, &all.suite, all.trials)?;
         fs::create_dir_all(into.join("sessions"))?;
         for folder in folders {
-            for mut outcome in read_outcomes(folder)? {
+            for mut outcome in journal::read::<Outcome>(folder)? {
                 if merged.has_verdict(&outcome.key) {
                     continue;
                 }
@@ -193,8 +170,7 @@ impl Results {
     }
 
     pub fn add(&mut self, outcome: Outcome) -> Result<()> {
-        let written = self.log.write_all(format!("{}\n", serde_json::to_string(&outcome)?).as_bytes());
-        written.and_then(|()| self.log.sync_data()).context("Cannot save a result")?;
+        self.journal.add(&outcome)?;
         self.outcomes.insert(outcome.key.clone(), outcome);
         Ok(())
     }

@@ -3,21 +3,21 @@
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use pinion::{Engine, Options};
-use pinion_console::{report, signals, table};
+use pinion_console::{report, table};
 use pinion_text::counted;
-use tokio::task::JoinSet;
 
-use crate::results::{Results, Verdict};
+use crate::fleet::{Fleet, Jobs, LEFT};
+use crate::pool::{self, Progress};
+use crate::results::{Outcome, PLAN, Results, Verdict};
 use crate::scratch::{self, Scratch};
 use crate::suite::{SOLUTION, Suite, find_entry};
+use crate::throttle::Throttle;
 use crate::trial::{Timeouts, Trial};
 use crate::variants::{self, ApplyFlags};
-use crate::{check, report};
+use crate::{check, journal, report};
 
 const DEFAULT_TURNS: u32 = 50;
 const ALL_RUNS: &str = "evals";
@@ -28,6 +28,8 @@ pub struct Runner {
     options: Options,
     scratch: Arc<Scratch>,
     timeouts: Timeouts,
+    /// Whether this run is one job of a fleet's worker.
+    pub is_supervised: bool,
 }
 
 impl Runner {
@@ -35,7 +37,7 @@ impl Runner {
     pub fn new(suite: Suite, mut options: Options, jobs: usize, timeouts: Timeouts) -> Result<Self> {
         let scratch = Arc::new(Scratch::new(&options, jobs)?);
         options.hidden.extend(suite.hidden_paths());
-        Ok(Self { suite, options, scratch, timeouts })
+        Ok(Self { suite, options, scratch, timeouts, is_supervised: false })
     }
 
     /// Checks that each case fails on its starting files and passes on its solution. No model is asked.
@@ -118,39 +120,62 @@ impl Runner {
 
     /// Runs the trials that are left of `total`. Returns an exit code if a signal came first.
     async fn run_pool(&self, trials: Vec<Trial>, total: usize, results: &mut Results) -> Result<Option<u8>> {
-        let hidden = [self.options.agent_dir()?.join(ALL_RUNS), results.folder.clone()];
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {msg}  {elapsed}")?;
-        let bar = ProgressBar::new(total as u64).with_style(style).with_position((total - trials.len()) as u64);
-        bar.enable_steady_tick(Duration::from_millis(500));
-        let (stop, mut waiting, mut running) = (signals::listen()?, trials.into_iter(), JoinSet::new());
-        let mut free: Vec<_> = (0..self.scratch.slots).collect();
-        loop {
-            while let Some((slot, trial)) = free.last().copied().and_then(|slot| Some((slot, waiting.next()?))) {
-                let (scratch, hidden, folder) = (self.scratch.clone(), hidden.to_vec(), results.folder.clone());
-                running.spawn(async move { (slot, trial.run(&scratch, slot, hidden, &folder).await) });
-                free.pop();
+        let (folder, throttle) = (results.folder.clone(), Throttle::new(None));
+        let hidden = [self.options.agent_dir()?.join(ALL_RUNS), folder.clone()];
+        let (progress, stop) = (Progress::new(total, trials.len())?, pool::listen(self.is_supervised)?);
+        let start = |trial: Trial, slot| {
+            let (scratch, hidden, folder, throttle) =
+                (self.scratch.clone(), hidden.to_vec(), folder.clone(), throttle.clone());
+            async move { trial.run(&scratch, slot, hidden, &folder, &throttle).await }
+        };
+        let mut counts = [0, 0];
+        let finish = |outcome: Outcome| {
+            counts[0] += usize::from(outcome.verdict == Verdict::Pass);
+            counts[1] += usize::from(outcome.verdict == Verdict::Fail);
+            progress.add(&outcome, !outcome.verdict.is_final(), format!("{} passed, {} failed", counts[0], counts[1]));
+            results.add(outcome)
+        };
+        pool::run(trials, self.scratch.slots, &stop, start, finish).await
+    }
+
+    /// Runs each trial as a shard of its own on a fleet, and prints the report. This machine needs no key for that.
+    pub async fn run_on(
+        &self,
+        fleet: &Fleet,
+        (variants, repeats): (&[String], u32),
+        out: &Path,
+        as_json: bool,
+    ) -> Result<ExitCode> {
+        let count =
+            variants::list(&self.suite, variants, &self.options)?.len() * self.suite.cases.len() * repeats as usize;
+        let jobs = Jobs::new(fleet, out)?;
+        (0..count).try_for_each(|number| {
+            jobs.write(number, &self.suite.folder, &[&format!("--shard={}/{count}", number + 1)])
+        })?;
+        let (progress, mut seen) = (Progress::new(count, count)?, 0);
+        let watch = || {
+            while let Some(outcome) = journal::read::<Outcome>(&jobs.file(seen, "out"))?.pop() {
+                progress.add(&outcome, !outcome.verdict.is_final(), String::new());
+                seen += 1;
             }
-            let (slot, outcome) = tokio::select! {
-                biased;
-                () = signals::stopped(&stop) => break,
-                next = running.join_next() => match next {
-                    Some(done) => done?,
-                    None => break,
-                },
-            };
-            free.push(slot);
-            // A log has no bar, and still should show that something happens.
-            if bar.is_hidden() || !outcome.verdict.is_final() {
-                let line = format!("[{}/{total}] {outcome}", bar.position() + 1);
-                bar.suspend(|| report(&line));
-            }
-            results.add(outcome)?;
-            let count = |verdict| results.outcomes().filter(|outcome| outcome.verdict == verdict).count();
-            bar.set_message(format!("{} passed, {} failed", count(Verdict::Pass), count(Verdict::Fail)));
-            bar.inc(1);
+            Ok(())
+        };
+        if let Some(code) = jobs.submit((count, self.scratch.slots, None), &pool::listen(false)?, watch).await? {
+            report(LEFT);
+            return Ok(code.into());
         }
-        running.shutdown().await;
-        bar.finish_and_clear();
-        Ok(*stop.borrow())
+        drop(progress);
+        let folders = (0..count).map(|number| jobs.file(number, "out")).filter(|it| it.join(PLAN).exists());
+        let results = Results::merge(&Vec::from_iter(folders), out)?;
+        let (code, done) =
+            (report::show(&results, as_json)?, results.outcomes().filter(|it| it.verdict.is_final()).count());
+        let complaint = (0..count).find_map(|number| std::fs::read_to_string(jobs.file(number, "error")).ok());
+        let complaint = complaint.map(|text| format!(" A worker said: {}", text.trim())).unwrap_or_default();
+        ensure!(
+            done >= count,
+            "No verdict for {}. Run the same command to retry.{complaint}",
+            counted(count - done, "trial")
+        );
+        Ok(code)
     }
 }

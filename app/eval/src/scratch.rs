@@ -1,4 +1,4 @@
-//! The folders that trials run in. They are in the cache, which no other session's commands can read or write.
+//! The folders that tasks run in. They are in the cache, which no other session's commands can read or write.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use pinion::Options;
 use tempfile::TempDir;
 
-/// A folder for each trial that can run at once. They are all there from the start, so each can be hidden from the
+/// A folder for each task that can run at once. They are all there from the start, so each can be hidden from the
 /// rest.
 pub struct Scratch {
     root: TempDir,
@@ -24,7 +24,7 @@ impl Scratch {
         let scratch =
             Self { root: root.with_context(|| format!("Cannot create a folder in {}", parent.display()))?, slots };
         (0..slots).try_for_each(|slot| fs::create_dir(scratch.folder(slot)))?;
-        Ok(scratch)
+        Ok(fs::create_dir(scratch.downloads()).map(|()| scratch)?)
     }
 
     fn folder(&self, slot: usize) -> PathBuf {
@@ -35,12 +35,17 @@ impl Scratch {
         (0..self.slots).filter(move |other| *other != slot).map(|other| self.folder(other))
     }
 
-    /// Empties the slot, and returns a new workspace in it.
-    pub fn renew(&self, slot: usize) -> Result<PathBuf> {
+    /// The folder for repositories that are downloaded.
+    pub fn downloads(&self) -> PathBuf {
+        self.root.path().join("downloads")
+    }
+
+    /// Empties the slot, and returns a new workspace of this name in it.
+    pub fn renew(&self, slot: usize, name: &str) -> Result<PathBuf> {
         for left in self.folder(slot).read_dir()? {
             remove(&left?.path())?;
         }
-        let workspace = self.folder(slot).join("workspace");
+        let workspace = self.folder(slot).join(name);
         Ok(fs::create_dir(&workspace).map(|()| workspace)?)
     }
 }

@@ -2,19 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
-use pinion::agent::FailureKind;
-use pinion::types::{Limit, Message};
-use pinion::{AgentSession, Options, SessionChoice};
-use pinion_headless::{Prompt, run_all, until_stopped};
-use pinion_rpc::Typed;
+use pinion::Options;
 
+use crate::attempt::Attempt;
 use crate::check;
 use crate::results::{Key, Outcome, Verdict};
 use crate::scratch::Scratch;
 use crate::suite::Case;
+use crate::throttle::Throttle;
 use crate::variants::Variant;
 
 /// How long a trial may take.
@@ -43,13 +41,20 @@ impl Trial {
     }
 
     /// Runs the trial, and saves its session below `results`.
-    pub(crate) async fn run(self, scratch: &Scratch, slot: usize, hidden: Vec<PathBuf>, results: &Path) -> Outcome {
+    pub(crate) async fn run(
+        self,
+        scratch: &Scratch,
+        slot: usize,
+        hidden: Vec<PathBuf>,
+        results: &Path,
+        throttle: &Arc<Throttle>,
+    ) -> Outcome {
         let mut outcome = Outcome { key: self.key(), model: self.variant.model.clone(), ..Outcome::default() };
         let mut options = self.variant.options.clone();
         options.hidden.extend(hidden.into_iter().chain(scratch.others(slot)));
         let whole = async {
             options.workspace = check::set_up(&self.case, scratch, slot)?;
-            if let Some(outage) = self.run_agent(options.clone(), results, &mut outcome).await? {
+            if let Some(outage) = self.run_agent(options.clone(), results, throttle, &mut outcome).await? {
                 return Ok((Verdict::Outage, outage));
             }
             check::run(&self.case, &options, self.timeouts.check).await
@@ -59,43 +64,23 @@ impl Trial {
     }
 
     /// Returns what the provider said, if it is the provider that has failed.
-    async fn run_agent(&self, mut options: Options, results: &Path, outcome: &mut Outcome) -> Result<Option<String>> {
+    async fn run_agent(
+        &self,
+        mut options: Options,
+        results: &Path,
+        throttle: &Arc<Throttle>,
+        outcome: &mut Outcome,
+    ) -> Result<Option<String>> {
         let (file, page) = (outcome.key.session_file("jsonl"), outcome.key.session_file("html"));
-        // A session that is there already is from a try that had no verdict.
-        _ = std::fs::remove_file(results.join(&file));
-        std::fs::create_dir_all(results.join("sessions"))?;
-        options.session = SessionChoice::Open(results.join(&file).to_string_lossy().into());
         options.session_dir = Some(results.join("subagents"));
         options.name = Some(format!("{}, {}, try {}", self.case.name, self.variant.name, self.repeat));
-        options.settings.insert("rewind".into(), serde_json::json!({"enabled": false}));
-        let (session, began) = (AgentSession::open(options)?, Instant::now());
-        // Whoever wrote the suite does not get to open the user's files.
-        let typed = Typed::not_by_user(self.case.prompt.clone());
-        let prompts = vec![Prompt::Typed(typed)];
-        let series = until_stopped(&session, run_all(&session, prompts), tokio::time::sleep(self.timeouts.run)).await;
-        outcome.duration_ms = began.elapsed().as_millis() as u64;
-        session.close().await?;
-        let series = series.transpose()?.unwrap_or_default();
-
-        outcome.usage = session.with_tree(|tree, _| tree.spent())?;
-        if session.with_tree(|tree, _| tree.is_saved()) {
-            session.export(Some(&results.join(&page)))?;
+        let ended = Attempt::run(options, &self.case.prompt, &results.join(&file), self.timeouts.run, throttle).await?;
+        (outcome.duration_ms, outcome.usage, outcome.limit) =
+            (ended.duration_ms, ended.usage, ended.limit.map(Into::into));
+        if ended.session.with_tree(|tree, _| tree.is_saved()) {
+            ended.session.export(Some(&results.join(&page)))?;
             (outcome.session, outcome.page) = (Some(file), Some(page));
         }
-        let is_out_of_time =
-            began.elapsed() >= self.timeouts.run && series.last.as_ref().is_none_or(|last| last.aborted);
-        let limit = series.limit.map(|limit| match limit {
-            Limit::Turns => "turns",
-            Limit::Cost => "cost",
-            Limit::Check => "tries",
-            Limit::Stuck => "repeats",
-        });
-        outcome.limit = limit.or(is_out_of_time.then_some("time")).map(Into::into);
-        // A context that overflows is the variant's own fault.
-        let failure = series.last.and_then(|last| last.failure).filter(|failure| failure.kind != FailureKind::Overflow);
-        let has_spoken =
-            session.messages().iter().any(|it| matches!(&**it, Message::Assistant(reply) if !reply.content.is_empty()));
-        let silence = (is_out_of_time && !has_spoken).then(|| "The model did not respond before the timeout.".into());
-        Ok(failure.map(|failure| failure.message).or(silence))
+        Ok(ended.outage)
     }
 }

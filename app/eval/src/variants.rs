@@ -27,19 +27,13 @@ pub struct Variant {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Entry {
+pub struct Entry {
     flags: Vec<String>,
     settings: Object,
 }
 
-/// Reads the variants of `--variant`, or else those of the suite, or else `base` alone.
-pub fn read(
-    suite: &Suite,
-    given: &[String],
-    base: &Options,
-    scratch: &Scratch,
-    apply_flags: ApplyFlags,
-) -> Result<Vec<Arc<Variant>>> {
+/// Lists the variants of `--variant`, or else those of the suite, or else `base` alone. Each has its paths' folder.
+pub fn list<'a>(suite: &'a Suite, given: &[String], base: &'a Options) -> Result<Vec<(String, Entry, &'a Path)>> {
     let mut entries = Vec::<(String, Entry, &Path)>::new();
     for text in given {
         let parts = text.split_once('=').and_then(|(name, flags)| Some((name, shlex::split(flags)?)));
@@ -59,18 +53,28 @@ pub fn read(
     if entries.is_empty() {
         entries.push(("default".into(), Entry::default(), &*base.workspace));
     }
+    Ok(entries)
+}
+
+pub fn read(
+    suite: &Suite,
+    given: &[String],
+    base: &Options,
+    scratch: &Scratch,
+    apply_flags: ApplyFlags,
+) -> Result<Vec<Arc<Variant>>> {
     let variant = |(name, Entry { flags, settings }, folder): (String, _, _)| {
         let options = apply_flags(&flags, Options { settings, ..base.clone() }, folder);
         let variant = options.and_then(|options| Variant::new(&name, options, scratch));
         variant.map(Arc::new).with_context(|| format!("The variant {name} cannot run"))
     };
-    entries.into_iter().map(variant).collect()
+    list(suite, given, base)?.into_iter().map(variant).collect()
 }
 
 impl Variant {
     /// Opens a session, so that a wrong model or plugin is found before any trial.
     fn new(name: &str, mut options: Options, scratch: &Scratch) -> Result<Self> {
-        let workspace = scratch.renew(0)?;
+        let workspace = scratch.renew(0, "workspace")?;
         let session = AgentSession::open(Options { workspace, session: SessionChoice::Unsaved, ..options.clone() })?;
         if session.sandbox_mode() == SandboxMode::Off {
             ensure!(

@@ -24,5 +24,4 @@ pub use lane::{Lane, Overrides, Parent};
 pub use models::ModelSelector;
 pub use options::LaneOptions;
 pub use steps::{Action as StepAction, StepRequest, StepSender};
-pub use subagents::Subagents;
 pub use tools::{Command, CommandKind, Tools, Toolset};

@@ -1,61 +1,116 @@
-//! Limits how many subagents a lane runs, and keeps their reports.
+//! Keeps a lane's subagents and their reports, and limits how many run at once.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use pinion_config::SubagentSettings;
 use pinion_history::History;
-use pinion_runtime::Nesting;
-use pinion_runtime::access::{ChildReport, Ending};
+use pinion_runtime::access::{ChildReport, Ending, Member, MemberState, Membership};
 use pinion_types::{Event, Message, ToolCall};
-use tokio::sync::{Semaphore, watch};
-use tokio::task::JoinHandle;
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio_util::sync::CancellationToken;
 
 const LAST_CALLS: usize = 5;
 
-pub(crate) type Reports = watch::Sender<ChildReport>;
-
-/// The subagents of one lane.
-pub struct Subagents {
-    /// How deep they are nested. Those of a lane that is no subagent have depth 1.
-    pub(crate) depth: usize,
-    /// How many were started for this prompt, at every depth.
-    pub(crate) started: Arc<AtomicUsize>,
-    /// Each parent has its own slots, so a child never waits for one that its parent holds.
-    slots: Arc<Semaphore>,
-    tasks: Mutex<Vec<(Reports, JoinHandle<()>)>>,
+/// One subagent. `L` is its lane.
+pub(crate) struct Subagent<L> {
+    pub name: String,
+    pub title: String,
+    /// It is `None` for one that is not to go on after a crash.
+    pub membership: Option<Membership>,
+    pub lane: Arc<L>,
+    pub reports: watch::Sender<ChildReport>,
+    /// Whether its run ends once nobody follows its reports.
+    pub is_followed: AtomicBool,
+    /// Whether the parent's model knows of its last end.
+    pub is_heard: AtomicBool,
+    /// Stops its current run.
+    pub stop: Mutex<CancellationToken>,
 }
 
-impl Subagents {
-    pub(crate) fn new(settings: &SubagentSettings, parent: Option<&Self>) -> Self {
-        let (depth, started) = parent.map(|parent| (parent.depth, parent.started.clone())).unwrap_or_default();
-        let slots = Arc::new(Semaphore::new(settings.max_running.get().into()));
-        Self { depth: depth + 1, started, slots, tasks: Mutex::default() }
+impl<L> Subagent<L> {
+    pub fn is_running(&self) -> bool {
+        self.reports.borrow().ending.is_none()
     }
 
-    /// Runs a subagent once a slot is free, unless nobody follows its reports by then.
-    pub(crate) fn spawn(&self, reports: Reports, run: impl Future<Output = Ending> + Send + 'static) {
-        let (slots, to_end) = (self.slots.clone(), reports.clone());
-        let task = tokio::spawn(pinion_trace::carried(Nesting::current().for_child_agent(async move {
-            let _slot = tokio::select! {
-                biased;
-                () = to_end.closed() => return,
-                slot = slots.acquire() => slot,
-            };
-            let ending = run.await;
-            to_end.send_modify(|report| report.ending = Some(ending));
-        })));
-        let mut tasks = self.tasks.lock().unwrap();
-        tasks.retain(|(_, task)| !task.is_finished());
-        tasks.push((reports, task));
+    pub fn is_unheard(&self) -> bool {
+        !self.is_heard.load(Ordering::Relaxed) && !self.is_followed.load(Ordering::Relaxed)
+    }
+
+    pub fn describe(&self, prefix: &str) -> Member {
+        let ChildReport { session, model, calls, text, usage, ending, .. } = self.reports.borrow().clone();
+        let (state, reason) = match ending {
+            None => (if session.is_some() { MemberState::Working } else { MemberState::Waiting }, String::new()),
+            Some(Ending::Answered) => (MemberState::Answered, String::new()),
+            Some(Ending::Stopped(reason)) => (MemberState::Stopped, reason),
+            Some(Ending::Failed(reason)) => (MemberState::Failed, reason),
+        };
+        let (name, title) = (format!("{prefix}{}", self.name), self.title.clone());
+        let note = self.membership.as_ref().and_then(|it| it.note.as_ref()).map(ToString::to_string);
+        Member { name, title, model, state, reason, text, calls, cost: usage.cost.total, note }
+    }
+}
+
+/// The subagents of one lane.
+pub(crate) struct Subagents<L> {
+    /// How deep they are nested. Those of a lane that is no subagent have depth 1.
+    pub depth: usize,
+    /// How many were started for this prompt, at every depth.
+    pub started: Arc<AtomicUsize>,
+    /// Each parent has its own slots, so a child never waits for one that its parent holds.
+    pub slots: Arc<Semaphore>,
+    /// Is notified when one ends.
+    pub ended: Arc<Notify>,
+    /// Whether those that the session's records name have been opened again.
+    pub are_recalled: AtomicBool,
+    pub all: Mutex<Vec<Arc<Subagent<L>>>>,
+}
+
+impl<L> Subagents<L> {
+    pub fn new(settings: &SubagentSettings, parent: Option<&Self>) -> Self {
+        let (depth, started) = parent.map(|parent| (parent.depth, parent.started.clone())).unwrap_or_default();
+        let slots = Arc::new(Semaphore::new(settings.max_running.get().into()));
+        let (ended, are_recalled, all) = Default::default();
+        Self { depth: depth + 1, started, slots, ended, are_recalled, all }
+    }
+
+    pub fn list(&self) -> Vec<Arc<Subagent<L>>> {
+        self.all.lock().unwrap().clone()
+    }
+
+    /// Waits until `look` finds something. It looks again whenever a subagent ends.
+    pub async fn until<T>(&self, look: impl Fn() -> Option<T>) -> T {
+        loop {
+            let ended = self.ended.notified();
+            match look() {
+                Some(found) => return found,
+                None => ended.await,
+            }
+        }
     }
 
     /// Waits until those that nobody follows any more have saved their sessions and booked their cost.
     pub async fn join_abandoned(&self) {
-        let abandoned: Vec<_> = self.tasks.lock().unwrap().extract_if(.., |(reports, _)| reports.is_closed()).collect();
-        for (_, task) in abandoned {
-            _ = task.await;
-        }
+        let is_ending =
+            |it: &Arc<Subagent<L>>| it.is_followed.load(Ordering::Relaxed) && it.reports.is_closed() && it.is_running();
+        self.until(|| (!self.list().iter().any(is_ending)).then_some(())).await;
+    }
+
+    /// Tells all to stop. Those in the background go on when the session does.
+    pub fn interrupt(&self) {
+        self.list().iter().for_each(|it| it.stop.lock().unwrap().cancel());
+    }
+
+    /// Interrupts all, and waits for their end.
+    pub async fn stop_all(&self) {
+        self.interrupt();
+        self.until(|| (!self.list().iter().any(|it| it.is_running())).then_some(())).await;
+    }
+}
+
+impl<L> Drop for Subagents<L> {
+    fn drop(&mut self) {
+        self.interrupt();
     }
 }
 

@@ -37,7 +37,7 @@ pub use options::{Engine, Options};
 pub use pinion_auth::SignInUi;
 pub use pinion_builtins::manifests as builtin_manifests;
 pub use pinion_config::trust::save_trust;
-pub use pinion_config::{Context, Mirror, Scope, StoreKind, Variables, read_json, read_text, save_setting};
+pub use pinion_config::{Context, Mirror, Scope, StoreKind, Variables, check_name, read_json, read_text, save_setting};
 pub use pinion_default_sandbox as sandbox;
 pub use pinion_endpoints::{require_endpoint, save_endpoint};
 pub use pinion_error::{Error, Result, UnknownFolder};

@@ -40,6 +40,10 @@ pub(crate) fn load(reader: &Reader, discover: bool, config: &Config) -> Vec<Inst
             found.add(path, &text, real.parent().filter(|_| folder == agent_dir), 0);
         }
     }
+    // A worktree lies in its main checkout, which has the same files.
+    let texts: Vec<_> = found.files.iter().map(|file| file.text.clone()).collect();
+    let mut later = (1..).map(|next| &texts[next..]);
+    found.files.retain(|file| later.next().is_some_and(|later| !later.contains(&file.text)));
     let given = reader.in_memory(ResourceKind::Instructions);
     let given = given.map(|file| InstructionFile { path: file.path.clone(), text: file.text.trim().into() });
     found.files.into_iter().chain(given).collect()

@@ -9,7 +9,7 @@ use clap::{Args as _, FromArgMatches};
 use pinion::Options;
 use pinion_eval::{Runner, Suite, Timeouts};
 
-use crate::flags::{AgentFlags, CommonFlags};
+use crate::flags::{AgentFlags, CommonFlags, FleetFlags};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -66,6 +66,9 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
+    fleet: FleetFlags,
+
+    #[command(flatten)]
     agent: AgentFlags,
 }
 
@@ -79,11 +82,19 @@ pub async fn run(common: CommonFlags, args: Args) -> Result<ExitCode> {
     let Some(folder) = &args.suite else {
         return pinion_eval::merge(&args.merge, args.out.as_deref().context("--merge requires --out.")?, args.json);
     };
-    let (suite, options) = (Suite::read(folder, &args.case)?, common.agent_options(&args.agent)?);
+    let (suite, options) =
+        (Suite::read(args.fleet.job.as_ref().unwrap_or(folder), &args.case)?, common.agent_options(&args.agent)?);
     let [run, check] = [args.timeout, args.check_timeout].map(|seconds| Duration::from_secs(seconds.into()));
-    let runner = Runner::new(suite, options, args.jobs.into(), Timeouts { run, check })?;
+    let out = args.out.as_deref().unwrap_or(folder);
+    let fleet = args.fleet.fleet("eval", &options, [folder, out])?;
+    let mut runner = Runner::new(suite, options, args.jobs.into(), Timeouts { run, check })?;
+    runner.is_supervised = args.fleet.supervised;
     if args.verify {
         return runner.verify().await;
+    }
+    if let Some(fleet) = fleet {
+        anyhow::ensure!(args.shard == (1, 1), "A fleet runs the whole suite. Remove --shard.");
+        return runner.run_on(&fleet, (&args.variant, args.repeats), out, args.json).await;
     }
     let trials = runner.plan(&args.variant, args.repeats, apply_flags)?;
     runner.run(trials, args.shard, args.out.as_deref(), args.fresh, args.json).await

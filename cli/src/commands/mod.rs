@@ -1,6 +1,7 @@
 //! What `pinion` does besides running the agent.
 
 mod auth;
+mod batch;
 mod demo;
 mod doctor;
 mod eval;
@@ -16,6 +17,7 @@ pub mod served;
 pub mod sessions;
 mod setup;
 mod stats;
+mod worktrees;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,10 @@ pub enum Command {
     Served(served::Command),
     /// Show tokens, cache hits, cost and tool time by day, model and plugin
     Stats(WithCommon<stats::Args>),
+    /// List the worktrees of --worktree, or remove one
+    Worktrees(worktrees::Args),
+    /// Run many tasks in parallel, each in a fresh checkout, and save their patches
+    Batch(Box<WithCommon<batch::Args>>),
     /// Run a suite of tasks to compare models, prompts, plugins or settings
     Eval(Box<WithCommon<eval::Args>>),
     /// Trust this project's settings, skills and prompts
@@ -73,6 +79,8 @@ impl Command {
             Self::Serve(args) => serve::run(args.common, args.own).await,
             Self::Served(command) => return command.run().await,
             Self::Stats(args) => stats::run(args.common.options()?, args.own),
+            Self::Worktrees(args) => worktrees::run(args),
+            Self::Batch(args) => return batch::run(args.common, args.own).await,
             Self::Eval(args) => return eval::run(args.common, args.own).await,
             Self::Trust(args) => args.run(async |options, own| setup::trust(options, own)).await,
             Self::Import(args) => setup::import(args.common.options()?, args.own),

@@ -140,7 +140,7 @@ impl AgentFlags {
     }
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
     amount.ok_or("expected an amount above 0, such as 2.50")
 }

@@ -1,6 +1,7 @@
 //! The groups of flags that several commands share.
 
 mod agent;
+mod fleet;
 mod remote;
 
 use std::ffi::OsString;
@@ -14,7 +15,8 @@ use pinion_authoring::manual;
 use pinion_console::report;
 use pinion_interface::Overrides;
 
-pub use agent::AgentFlags;
+pub use agent::{AgentFlags, dollars};
+pub use fleet::FleetFlags;
 pub use remote::RemoteFlags;
 
 #[derive(Debug, clap::Args)]
@@ -65,7 +67,7 @@ impl<T: clap::Args> WithRemote<T> {
     /// Runs the command with the options of the workspace that the flags name.
     pub async fn run<R>(self, command: impl AsyncFnOnce(Options, T) -> anyhow::Result<R>) -> anyhow::Result<R> {
         let mut options = self.common.options()?;
-        let _remote = self.remote.connect(&mut options)?;
+        let _remote = self.remote.connect(&mut options, false)?;
         command(options, self.own).await
     }
 }

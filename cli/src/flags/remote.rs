@@ -1,4 +1,4 @@
-//! The flags that put the tools on another machine.
+//! The flags that put the tools on another machine, or in a worktree.
 
 use std::sync::Arc;
 
@@ -6,19 +6,24 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use pinion::Options;
 use pinion::remote::{Address, Remote};
+use pinion_worktrees::Worktrees;
 
 #[derive(Debug, clap::Args)]
 pub struct RemoteFlags {
+    /// Work in this git worktree, on a branch of its own. It is created if it is missing
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["remote", "remote_via", "image"], help_heading = "Where to work")]
+    worktree: Option<String>,
+
     /// Work on another machine: HOST:PATH over ssh, container:NAME:PATH, pod:NAME:PATH, or a name from the settings
-    #[arg(long, value_name = "REMOTE", help_heading = "Remote")]
+    #[arg(long, value_name = "REMOTE", help_heading = "Where to work")]
     remote: Option<String>,
 
     /// Reach the remote through a command that starts a shell there. --remote then takes [NAME:]PATH
-    #[arg(long, value_name = "COMMAND", help_heading = "Remote")]
+    #[arg(long, value_name = "COMMAND", help_heading = "Where to work")]
     remote_via: Option<String>,
 
     /// Work in a throwaway podman or docker container of this image, with this project mounted
-    #[arg(long, value_name = "IMAGE", conflicts_with_all = ["remote", "remote_via"], help_heading = "Remote")]
+    #[arg(long, value_name = "IMAGE", conflicts_with_all = ["remote", "remote_via"], help_heading = "Where to work")]
     image: Option<String>,
 }
 
@@ -29,8 +34,11 @@ impl RemoteFlags {
 
     /// Connects to the remote that the flags name, if any, and makes its folder the workspace.
     ///
-    /// The connection lasts as long as the result does.
-    pub fn connect(&self, options: &mut Options) -> Result<Option<Arc<Remote>>> {
+    /// The connection lasts as long as the result does. A missing worktree is made only if the command `runs_agent`.
+    pub fn connect(&self, options: &mut Options, runs_agent: bool) -> Result<Option<Arc<Remote>>> {
+        if let Some(name) = &self.worktree {
+            options.workspace = Worktrees::of(&options.workspace)?.open(name, runs_agent)?;
+        }
         let address = match (&self.image, &self.remote_via, &self.remote) {
             (Some(image), ..) => Address::image(image, &options.workspace.canonicalize()?)?,
             (_, Some(command), place) => Address::via(command, place.as_deref().unwrap_or_default())?,

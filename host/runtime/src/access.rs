@@ -7,9 +7,11 @@ use futures::future::BoxFuture;
 use pinion_agent::{ModelAccess, Tool, async_trait};
 use pinion_sandbox::{Approver, Lifetime, SandboxRequest};
 use pinion_types::{CustomMessage, Model, ThinkingLevel, ToolCall, ToolDefinition, ToolOutput, Usage, UserMessage};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
+pub use crate::bindings::additions::crew::{Member, State as MemberState};
 pub use crate::bindings::wit::http::Request as HttpRequest;
 pub use crate::bindings::wit::model::{AgentProfile, Ending};
 pub use crate::bindings::wit::session::{Delivery, Info as SessionInfo, Step};
@@ -95,8 +97,31 @@ pub trait SessionAccess: Send + Sync {
     ) -> Outcome<Endpoint>;
     fn book(&self, plugin: &str, model: &str, usage: Usage) -> Outcome<()>;
     fn agents(&self) -> Vec<AgentProfile>;
-    /// The child is aborted once the receiver is dropped.
+    /// A child that is not in the background is aborted once the receiver is dropped.
     fn start_child(&self, assignment: Assignment) -> Outcome<watch::Receiver<ChildReport>>;
+    fn crew(&self) -> Outcome<Arc<dyn Crew>>;
+}
+
+/// A lane's child agents. The methods are those of `wit/1.1.0/crew.wit`.
+#[async_trait]
+#[expect(missing_docs, reason = "the contract documents them")]
+pub trait Crew: Send + Sync {
+    fn members(&self) -> Vec<Member>;
+    fn messages(&self, name: &str, most: usize) -> Outcome<Vec<String>>;
+    fn send(&self, name: &str, message: &str) -> Outcome<()>;
+    async fn stop(&self, name: &str) -> Outcome<()>;
+    async fn wait(&self, name: Option<&str>) -> Outcome<Option<Member>>;
+}
+
+/// A child's place in the crew, which `wit/1.1.0/crew.wit` documents.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(missing_docs, reason = "the contract documents them")]
+pub struct Membership {
+    pub name: Option<String>,
+    pub background: bool,
+    pub remark: Option<String>,
+    pub note: Option<Value>,
 }
 
 /// A model that a plugin brings. `wit/1.1.0/inference.wit` documents the fields.
@@ -121,7 +146,7 @@ pub struct ListedTool {
 }
 
 /// What a child agent is to do, with what the plugin may give it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     /// The name of the child's session.
     pub name: String,
@@ -135,6 +160,8 @@ pub struct Assignment {
     pub tools: Vec<String>,
     /// The real path of its workspace, if that is not the parent's.
     pub folder: Option<PathBuf>,
+    /// Its place in the crew. With none, it does not go on after a crash.
+    pub membership: Option<Membership>,
 }
 
 /// How far a child agent has got.

@@ -13,7 +13,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::Imports;
 use crate::bindings::additions::{
-    browsing, control, editor, inference, isolation, options, redirects, rights, scratch, tree,
+    browsing, control, crew, editor, inference, isolation, options, redirects, rights, scratch, tree,
 };
 use crate::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
@@ -180,6 +180,7 @@ fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
         .and_then(|()| options::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| scratch::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| control::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| crew::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| browsing::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| redirects::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| inference::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))

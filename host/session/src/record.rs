@@ -24,6 +24,8 @@ pub enum Record {
     Allowance,
     /// A request found less in the provider's cache than it could have.
     CacheMiss,
+    /// A subagent has started, or has ended.
+    Subagent,
     /// A record from a later pinion.
     Other,
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use pinion_agent::{ModelAccess, Setup, Tool, Transcript, async_trait};
 use pinion_runtime::access::{
-    AgentProfile, Assignment, ChildReport, Delivery, ListedTool, Move, NEEDS_TERMINAL, Outcome, OwnModel, SessionInfo,
-    Step,
+    AgentProfile, Assignment, ChildReport, Crew, Delivery, ListedTool, Move, NEEDS_TERMINAL, Outcome, OwnModel,
+    SessionInfo, Step,
 };
 use pinion_runtime::{AuthScheme, Endpoint, Group, Plugin, SeenFiles, SessionAccess, ToolEntry};
 use pinion_session::{Body, Kind};
@@ -289,6 +289,11 @@ impl SessionAccess for Lane {
     }
 
     fn start_child(&self, assignment: Assignment) -> Outcome<watch::Receiver<ChildReport>> {
-        self.me.upgrade().ok_or("The session has ended.")?.start_subagent(assignment)
+        self.start_subagent(assignment)
+    }
+
+    fn crew(&self) -> Outcome<Arc<dyn Crew>> {
+        self.recall_subagents();
+        Ok(self.me.upgrade().ok_or("The session has ended.")?)
     }
 }

@@ -2,6 +2,8 @@
 
 mod access;
 mod child;
+mod crew;
+mod records;
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
@@ -25,12 +27,14 @@ use crate::inbox::Inbox;
 use crate::models::ModelSelector;
 use crate::options::LaneOptions;
 use crate::plugin_state::PluginState;
-use crate::subagents::Subagents;
+use crate::subagents::{Subagent, Subagents};
 use crate::tools::{Role, Tools};
 use crate::write_tracker::WriteTracker;
 
 /// How long a reload waits for a script that it replaces to handle `session_shutdown`.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+
+type Child = Subagent<Lane>;
 
 /// Settings that a front end changes for a session alone. What is `None` comes from the files.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -64,7 +68,7 @@ pub struct Lane {
     /// The budget.
     pub spending: Arc<Spending>,
     /// The subagents that this lane has started.
-    pub subagents: Subagents,
+    subagents: Subagents<Self>,
     /// The prompts and messages from plugins.
     pub inbox: Inbox,
     /// What plugins keep in memory.
@@ -155,7 +159,12 @@ impl Lane {
             setup.tracer = self.options.tracer.clone();
             let plugins = Arc::new(PluginHooks(Arc::downgrade(&self.hooks)));
             setup.provider = Arc::new(CachedProvider(self.cache.clone()));
-            setup.hooks = vec![plugins, self.spending.clone(), Arc::new(LaneHook(self.me.clone()))];
+            setup.hooks = vec![
+                Arc::new(crew::CrewHook(self.me.clone())),
+                plugins,
+                self.spending.clone(),
+                Arc::new(LaneHook(self.me.clone())),
+            ];
             setup.hooks.extend(self.options.hooks.iter().cloned());
         });
         self.apply_settings();
@@ -180,6 +189,7 @@ impl Lane {
 
     /// Call this once the lane goes on from another entry.
     pub fn moved(&self, hold: Hold) -> Result<()> {
+        self.subagents.interrupt();
         self.seen_files.lock().unwrap().take();
         self.cache.changed(pinion_cache::Cause::Branch);
         Ok(hold.moved()?)

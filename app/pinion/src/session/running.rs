@@ -43,7 +43,7 @@ impl AgentSession {
         if self.lane.started.initialized() {
             self.lane.hooks.announce("session_shutdown", || json!({"reason": reason}));
             self.lane.hooks.flush().await;
-            self.lane.subagents.join_abandoned().await;
+            self.lane.stop_subagents().await;
             self.save_late_commands()?;
             self.lane.history().sync()?;
             if self.lane.host.subscribers().len() == 1 {
@@ -74,6 +74,7 @@ impl AgentSession {
                 self.start().await;
                 self.lane.host.check_guards().await?;
                 self.lane.tools.await_offers().await;
+                self.lane.recall_subagents();
                 self.lane.hooks.before_agent_start(&message, &self.lane.inbox).await
             };
             hold.unless_aborted(preparing).await.transpose()?;
@@ -96,6 +97,7 @@ impl AgentSession {
 
     async fn go_on(&self) -> Result<Option<Outcome>> {
         self.start().await;
+        self.lane.recall_subagents();
         if self.agent().can_resume() {
             self.lane.spending.check()?;
             self.record_choice()?;
@@ -135,7 +137,7 @@ impl AgentSession {
     }
 
     async fn after_run(&self, outcome: Outcome) -> Result<Outcome> {
-        self.lane.subagents.join_abandoned().await;
+        self.lane.join_abandoned_subagents().await;
         self.save_late_commands()?;
         self.set_aside_planted_files().await;
         if outcome.aborted {

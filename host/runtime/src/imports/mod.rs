@@ -21,6 +21,7 @@ macro_rules! destructor {
 mod basics;
 mod content;
 mod control;
+mod crew;
 mod editor;
 mod endpoints;
 mod escalation;

@@ -10,7 +10,7 @@ use wasmtime::component::{Accessor, Resource};
 use super::fs::blocking;
 use super::{Answer, Host, caller, hold, in_own_task, invalid, nesting, shared, wait};
 use crate::Right;
-use crate::access::{Assignment, ChildReport};
+use crate::access::{Assignment, ChildReport, Membership};
 use crate::bindings::wit::messages::ToolCall;
 use crate::bindings::wit::types::Error;
 use crate::bindings::wit::{model, reply};
@@ -133,9 +133,10 @@ fn lower_failure(failure: Failure) -> reply::Failure {
 
 /// A plugin can hand on only what it may use itself.
 fn granted(caller: &Caller, asked: model::Assignment) -> Result<Assignment, Error> {
-    let model::Assignment { name, task, instructions, model, tools, folder, .. } = asked;
+    let model::Assignment { name, task, instructions, model, tools, folder, extra } = asked;
+    let extra = extra.unwrap_or("{}".into());
     caller.require(Right::Model, "", "start a child agent")?;
-    if task.trim().is_empty() || name.len() + task.len() + instructions.len() > MAX_PROMPT_BYTES {
+    if task.trim().is_empty() || name.len() + task.len() + instructions.len() + extra.len() > MAX_PROMPT_BYTES {
         return Err(invalid(format!("A child agent needs a task of at most {} MiB.", MAX_PROMPT_BYTES >> 20)));
     }
     let offered = caller.session()?.tools().into_iter().filter(|listed| !listed.is_hidden && !listed.is_deferred);
@@ -148,7 +149,12 @@ fn granted(caller: &Caller, asked: model::Assignment) -> Result<Assignment, Erro
     }
     let folder =
         folder.map(|folder| caller.readable(&folder).and_then(|_| caller.writable(folder.trim_end_matches('/'))));
-    Ok(Assignment { name, task, instructions, model, tools: names, folder: folder.transpose()? })
+    let membership = serde_json::from_str(&extra).ok().filter(|it| *it != Membership::default());
+    if membership.is_some() {
+        // The child's last words can come to the model.
+        caller.require(Right::Context, "", "start a child agent that outlives the call")?;
+    }
+    Ok(Assignment { name, task, instructions, model, tools: names, folder: folder.transpose()?, membership })
 }
 
 // The child is aborted when the last copy is dropped.

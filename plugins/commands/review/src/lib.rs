@@ -5,7 +5,6 @@ use pinion_sdk::model::{self, Assignment, Ending};
 use pinion_sdk::process::{self, Command};
 use pinion_sdk::tool::{Failure, Finished, Result};
 use pinion_sdk::{session, ui};
-use serde_json::json;
 
 const INSTRUCTIONS: &str = "You review a change that someone else made. Read the code around it. \
     Report only real problems that the change brings in: wrong results, lost data, security holes, broken callers, missing \
@@ -75,7 +74,7 @@ impl Commands for Review {
         };
         // The model gets the findings too, so that the next prompt can be "fix the first two".
         let content = format!("A review of the changes found:\n\n{findings}");
-        session::post(&json!({"customType": "review", "content": content, "display": false}).to_string(), None)?;
+        session::post_note("review", &content)?;
         session::set_result(&findings)?;
         if ui::is_interactive() {
             ui::notify(findings);

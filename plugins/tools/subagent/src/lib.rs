@@ -1,13 +1,12 @@
 //! The `subagent` tool.
 
 mod display;
-mod worktree;
 
-use pinion_sdk::model::{self, AgentProfile, Assignment, Ending, Report};
+use pinion_sdk::model::{self, AgentProfile, Assignment, Child, Ending, Report};
 use pinion_sdk::tool::limits::{Excerpt, MAX_LINES, with_note};
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
-
-use worktree::Worktree;
+use pinion_subagent_worktree::Worktree;
+use serde_json::json;
 
 const ROLE: &str = "Another agent has handed you a task. It reads only your last message, so put all that it needs \
     there: findings, the files you changed, and what failed. Nobody can answer a question.";
@@ -19,15 +18,29 @@ struct Subagent {
     task: String,
     agent: Option<String>,
     worktree: Option<bool>,
+    name: Option<String>,
+    background: Option<bool>,
 }
 
 impl Tool for Subagent {
-    fn run(self, call: &Call) -> Result<Output> {
+    fn run(mut self, call: &Call) -> Result<Output> {
         let profile = self.agent.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(profile).transpose()?;
         let worktree = (self.worktree == Some(true)).then(Worktree::add).transpose()?;
         let title = display::shortened(&self.task);
-        let report = follow(call, self.assignment(&title, profile, worktree.as_ref()), worktree.as_ref());
-        let changes = worktree.map(|worktree| worktree.finish(&title));
+        self.name.take_if(|name| name.trim().is_empty());
+        let is_in_background = self.background == Some(true);
+        if is_in_background {
+            self.name.get_or_insert_with(|| format!("agent-{:04x}", pinion_sdk::random::next_u64() as u16));
+        }
+        let (name, child) =
+            (self.name.clone(), model::start_child(&self.assignment(&title, profile, worktree.as_ref())));
+        if is_in_background && child.is_ok() {
+            let name = name.unwrap_or_default();
+            return Ok(Output::text(format!("The subagent {name} has started. You get its answer when it ends.")));
+        }
+        let report = child.map(|child| follow(call, &child, worktree.as_ref()));
+        // One with a name can be given more work there.
+        let changes = worktree.map(|worktree| worktree.finish(&title, name.is_none() || report.is_err()));
         let report = report?;
 
         let answer = Excerpt::head(report.text.trim(), MAX_LINES);
@@ -54,6 +67,10 @@ impl Subagent {
             None => ("subagent".into(), String::new(), None, None),
         };
         let parts = [ROLE, worktree.map_or("", |_| IN_WORKTREE), &own];
+        let remark = worktree.map(|it| {
+            format!("Its changes are in the worktree {}. The agents tool's output saves them to a branch.", it.folder)
+        });
+        let membership = json!({"name": self.name, "background": self.background == Some(true), "remark": remark.unwrap_or_default(), "note": worktree});
         Assignment {
             name: format!("{name}: {title}"),
             task: self.task,
@@ -61,7 +78,7 @@ impl Subagent {
             model,
             tools,
             folder: worktree.map(|worktree| worktree.folder.clone()),
-            extra: None,
+            extra: Some(membership.to_string()),
         }
     }
 }
@@ -75,12 +92,11 @@ fn profile(name: &str) -> Result<AgentProfile> {
     })
 }
 
-fn follow(call: &Call, assignment: Assignment, worktree: Option<&Worktree>) -> Result<Report> {
-    let child = model::start_child(&assignment)?;
+fn follow(call: &Call, child: &Child, worktree: Option<&Worktree>) -> Report {
     loop {
         let report = child.next();
         if report.ending.is_some() {
-            return Ok(report);
+            return report;
         }
         call.progress(display::progress(&report, worktree.map(|worktree| worktree.folder.as_str())));
     }
