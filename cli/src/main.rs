@@ -89,7 +89,7 @@ async fn run_once(args: &Args) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         let also = if is_saved { ", and this lane of the session has no interrupted run to resume" } else { "" };
-        ensure!(session.agent().can_resume(), "No prompt given{also}. Example: pinion -p \"fix the failing test\"");
+        ensure!(session.can_resume(), "No prompt given{also}. Example: pinion -p \"fix the failing test\"");
         prompts.push(Prompt::Resume);
     }
     // A change of session has to release the file of this one.

@@ -50,7 +50,7 @@ pub async fn run(session: &AgentSession, editor: &Editor, prompt: Prompt) -> Res
                 done.tokens_before, done.estimated_tokens_after
             )
         }
-        "continue" if session.agent().can_resume() => return Ok(Some(Prompt::Resume)),
+        "continue" if session.can_resume() => return Ok(Some(Prompt::Resume)),
         "continue" => "Nothing to continue: the last run has finished.".into(),
         "name" => {
             let name = argument.ok_or_else(|| Error::Invalid("Usage: /name NAME".into()))?;

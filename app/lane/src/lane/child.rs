@@ -156,15 +156,14 @@ impl Lane {
                 }
             };
             drop(slot);
-            let was_stopped = stop.is_cancelled();
-            let ending = if was_stopped { Ending::Stopped("It was stopped.".into()) } else { ending };
+            let ending = if stop.is_cancelled() { Ending::Stopped("It was stopped.".into()) } else { ending };
             let Some(parent) = parent.upgrade() else { return };
-            parent.finish_run(&child, ending, was_stopped);
+            parent.finish_run(&child, ending);
             ended.notify_waiters();
             let (agent, me) = (parent.agent.clone(), Arc::downgrade(&parent));
             drop(parent);
-            // A parent that is at work hears of it at the end of its turn.
-            while child.is_unheard() && !child.is_running() {
+            // A parent that is at work hears of it at the end of its turn. A stop starts no run.
+            while !stop.is_cancelled() && child.is_unheard() && !child.is_running() {
                 agent.idle().await;
                 me.upgrade().map_or_else(|| child.is_heard.store(true, Ordering::Relaxed), |it| it.wake_for_news());
             }
@@ -179,7 +178,7 @@ impl Lane {
         if let Err(reason) = self.spending.check_cost().and(self.spending.check().map_err(|it| it.to_string())) {
             return Ok(Ending::Stopped(reason));
         }
-        self.recall_subagents();
+        self.prepare_subagents();
         let mut running = pin!(async {
             match task {
                 Some(task) => self.agent.prompt(task.as_str().into()).await.map(Some),

@@ -21,6 +21,12 @@ impl Lane {
         self.subagents.join_abandoned().await;
     }
 
+    /// Lets the subagents that were interrupted go on, and tells the model of those that have ended since its last run.
+    pub fn prepare_subagents(&self) {
+        self.recall_subagents();
+        self.tell_news();
+    }
+
     /// Stops all subagents. Those in the background go on when the session does.
     pub async fn stop_subagents(&self) {
         self.subagents.stop_all().await;
@@ -48,10 +54,10 @@ impl Lane {
         self.subagents.list().into_iter().flat_map(with_its_own).collect()
     }
 
-    pub(super) fn finish_run(&self, child: &Arc<Child>, ending: Ending, was_stopped: bool) {
+    pub(super) fn finish_run(&self, child: &Arc<Child>, ending: Ending) {
         let (is_followed, is_answered) =
             (child.is_followed.load(Ordering::Relaxed), matches!(ending, Ending::Answered));
-        child.is_heard.store(is_followed || was_stopped, Ordering::Relaxed);
+        child.is_heard.store(is_followed, Ordering::Relaxed);
         // A message that was sent a moment ago has found the subagent running, and so has started no run.
         let is_over = child.reports.send_if_modified(|report| {
             report.ending = (!is_answered || !child.lane.agent.has_queued()).then_some(ending);
@@ -182,19 +188,17 @@ impl Crew for Lane {
     }
 }
 
-/// Comes before the plugins' hooks, so that no check takes a run for finished while subagents work.
+/// Keeps a run going while subagents work. It comes before the plugins' hooks, so that no check takes the run for finished.
 pub(super) struct CrewHook(pub Weak<Lane>);
 
 #[async_trait]
 impl Hook for CrewHook {
     async fn after_turn(&self, _: &AssistantMessage, _: &[Arc<Message>], is_last: bool) -> Option<Limit> {
         let lane = self.0.upgrade()?;
-        // The terminal gives the user the word meanwhile. Any other front end would take the end of the run for that of the work.
-        let is_free = lane.subagents.depth == 1 && lane.host.environment.ui.as_ref().is_some_and(|ui| ui.is_terminal());
         loop {
             let ended = lane.subagents.ended.notified();
             let is_awaited = || lane.subagents.list().iter().any(|it| it.is_unheard());
-            if lane.tell_news() || !is_last || is_free || !is_awaited() || lane.agent.has_queued() {
+            if lane.tell_news() || !is_last || !is_awaited() || lane.agent.has_queued() {
                 return None;
             }
             _ = tokio::time::timeout(QUEUE_POLL, ended).await;

@@ -58,8 +58,13 @@ impl Lane {
         Ok(())
     }
 
+    /// Whether the branch names a subagent that was interrupted, and has yet to go on.
+    pub fn has_interrupted_subagents(&self) -> bool {
+        !self.subagents.are_recalled.load(Ordering::Relaxed) && self.recorded_subagents().values().any(|it| !it.is_done)
+    }
+
     /// Opens the subagents that the branch names, unless that is done. Those that were interrupted go on.
-    pub fn recall_subagents(&self) {
+    pub(super) fn recall_subagents(&self) {
         if self.subagents.are_recalled.swap(true, Ordering::Relaxed) {
             return;
         }

@@ -74,12 +74,17 @@ impl AgentSession {
                 self.start().await;
                 self.lane.host.check_guards().await?;
                 self.lane.tools.await_offers().await;
-                self.lane.recall_subagents();
+                self.lane.prepare_subagents();
                 self.lane.hooks.before_agent_start(&message, &self.lane.inbox).await
             };
             hold.unless_aborted(preparing).await.transpose()?;
             self.after_run(hold.prompt(message).await?).await
         })
+    }
+
+    /// Whether [`resume`](Self::resume) has anything to do: a reply, a queued message or a subagent.
+    pub fn can_resume(&self) -> bool {
+        self.agent().can_resume() || self.lane.has_interrupted_subagents()
     }
 
     /// Goes on with a run that was cut short. `None` if there is nothing left to do.
@@ -97,7 +102,7 @@ impl AgentSession {
 
     async fn go_on(&self) -> Result<Option<Outcome>> {
         self.start().await;
-        self.lane.recall_subagents();
+        self.lane.prepare_subagents();
         if self.agent().can_resume() {
             self.lane.spending.check()?;
             self.record_choice()?;
@@ -137,6 +142,9 @@ impl AgentSession {
     }
 
     async fn after_run(&self, outcome: Outcome) -> Result<Outcome> {
+        if outcome.aborted {
+            self.lane.stop_subagents().await;
+        }
         self.lane.join_abandoned_subagents().await;
         self.save_late_commands()?;
         self.set_aside_planted_files().await;

@@ -165,7 +165,7 @@ impl Driver {
 
     pub async fn continue_run(&self, session: &AgentSession, id: &Option<Value>) -> Result<()> {
         drop(session.agent().hold()?);
-        if !session.agent().can_resume() {
+        if !session.can_resume() {
             return Err(Error::Invalid("Nothing to continue: the last run has finished.".into()));
         }
         let running = self.track_run(session.resume());

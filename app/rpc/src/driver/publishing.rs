@@ -95,7 +95,7 @@ fn status(session: &AgentSession, is_running: bool) -> Status {
         thinking_level: setup.thinking.level,
         is_busy: agent.is_busy(),
         is_running,
-        can_continue: !agent.is_busy() && agent.can_resume(),
+        can_continue: !agent.is_busy() && session.can_resume(),
         context_tokens: agent.context_tokens(),
         summary_tokens: agent.summary_tokens(),
         cost: spent.cost.total,

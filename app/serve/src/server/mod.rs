@@ -114,7 +114,7 @@ impl Server {
         let budget = Budget { turns: own.turns.or(*max_turns), cost: own.cost.or(*max_cost), ..own };
         let location = target.session.clone().unwrap_or_default();
         let attached = self.registry.attach(target.clone(), None, budget).await.and_then(|subscription| {
-            let session = subscription.hosted.session().filter(|session| session.agent().can_resume());
+            let session = subscription.hosted.session().filter(|session| session.can_resume());
             Ok(session.map(|session| session.keep_allowance()).transpose()?.map(|()| subscription))
         });
         match attached {

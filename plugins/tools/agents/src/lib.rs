@@ -6,7 +6,6 @@ mod text;
 
 use pinion_sdk::commands::Commands;
 use pinion_sdk::crew::{self, Member, State};
-use pinion_sdk::session::post_note;
 use pinion_sdk::tool::limits::{Excerpt, MAX_LINES, with_note};
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
 use pinion_sdk::ui;
@@ -52,7 +51,7 @@ impl Tool for Agents {
             },
             Action::Stop => {
                 crew::stop(name()?)?;
-                return Ok(Output::text(ending(&find(name()?)?)));
+                crew::wait(given, None)?.as_ref().map(ending).unwrap_or_default()
             }
         }))
     }
@@ -83,23 +82,13 @@ fn answer(member: &Member) -> Output {
     if member.state == State::Answered { output } else { output.failed() }
 }
 
-/// The model would go on waiting for a subagent that the user has stopped.
-fn stop_for_user(name: &str) -> Result<()> {
-    let was_running = find(name)?.is_running();
-    crew::stop(name)?;
-    if was_running && !name.contains('/') {
-        post_note("agents", &format!("[The user has stopped the subagent {name}.]"))?;
-    }
-    Ok(())
-}
-
 impl Commands for Agents {
     fn run(command: &str, arguments: &str) -> Result<()> {
         let (first, rest) = arguments.trim().split_once(char::is_whitespace).unwrap_or((arguments.trim(), ""));
         match (command, first, rest.trim()) {
             ("merge", ..) => return merge::run(arguments.trim()),
             (_, "stop", name) if !name.is_empty() => {
-                stop_for_user(name)?;
+                crew::stop(name)?;
                 ui::notify(format!("Stopped {name}."));
             }
             (_, "send", rest) if let Some((name, message)) = rest.split_once(char::is_whitespace) => {

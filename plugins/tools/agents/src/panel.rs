@@ -46,7 +46,7 @@ impl Panel {
     fn press(&mut self, key: &str, text: Option<String>, members: &[Member]) -> Result<()> {
         let selected = members.get(self.selected).map(|member| member.name.clone());
         match (self.opened.clone(), key) {
-            (opened, "ctrl+x") => opened.or(selected).map_or(Ok(()), |name| crate::stop_for_user(&name))?,
+            (opened, "ctrl+x") => opened.or(selected).map_or(Ok(()), |name| crew::stop(&name))?,
             (None, "up") => self.selected = self.selected.saturating_sub(1),
             (None, "down") => self.selected += 1,
             (None, "enter") => (self.opened, self.scrolled) = (selected, 0),
