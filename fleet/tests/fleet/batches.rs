@@ -47,13 +47,6 @@ fn rows(cluster: &Cluster) -> Vec<Value> {
     whole.map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn wait_for_rows(cluster: &Cluster, submitter: &mut Process, count: usize) {
-    wait_for("rows", || {
-        assert!(!submitter.has_ended(), "the submitter ended too early");
-        rows(cluster).len() >= count
-    });
-}
-
 fn assert_each_passed_once(cluster: &Cluster, count: usize) {
     let rows = rows(cluster);
     assert_eq!(rows.iter().find(|row| row["status"] != "passed"), None);
@@ -72,9 +65,9 @@ fn each_of_200_tasks_has_one_row_although_a_worker_and_the_server_are_killed() {
     write_tasks(&cluster, 200, &format!("sleep 1; {SOLUTION}"));
     let mut workers = [(); 3].map(|()| worker(&cluster));
     let mut submitter = pinion(&cluster, "batch tasks.jsonl --jobs 12");
-    wait_for_rows(&cluster, &mut submitter, 50);
+    submitter.run_until("50 rows", || rows(&cluster).len() >= 50);
     workers[0].kill();
-    wait_for_rows(&cluster, &mut submitter, 100);
+    submitter.run_until("100 rows", || rows(&cluster).len() >= 100);
     cluster.server.kill();
     // That is longer than the SDK tries to deliver a result.
     std::thread::sleep(Duration::from_secs(15));
@@ -93,9 +86,9 @@ fn a_run_goes_on_without_its_submitter_who_can_come_back() {
     write_tasks(&cluster, 16, &format!("sleep 1; {SOLUTION}"));
     let _worker = worker(&cluster);
     let mut submitter = pinion(&cluster, "batch tasks.jsonl --jobs 2");
-    wait_for_rows(&cluster, &mut submitter, 2);
+    submitter.run_until("2 rows", || rows(&cluster).len() >= 2);
     submitter.kill();
-    wait_for("a later task", || cluster.shared.join("out/t008/changes.patch").exists());
+    wait_for("a later task", || cluster.shared.join("out/.fleet/8.out").exists());
     pinion(&cluster, "batch tasks.jsonl --jobs 2").finish(0);
     assert_each_passed_once(&cluster, 16);
     let helper = format!("{FLEET} submit --temporal {}", cluster.address);
@@ -109,13 +102,13 @@ fn cancelling_ends_the_commands_and_so_does_killing_the_worker() {
     write_tasks(&cluster, 5, &sleep);
     let mut worker = worker(&cluster);
     let mut submitter = pinion(&cluster, "batch tasks.jsonl --jobs 3");
-    wait_for("the commands", || count_processes(&sleep) == 3);
+    submitter.run_until("the commands", || count_processes(&sleep) == 3);
     pinion(&cluster, "batch tasks.jsonl --jobs 3 --cancel").finish(0);
     assert_eq!(count_processes(&sleep), 0);
     wait_for("the submitter to end", || submitter.has_ended());
 
-    let _submitter = pinion(&cluster, "batch tasks.jsonl --jobs 3");
-    wait_for("the commands to begin again", || count_processes(&sleep) == 3);
+    let mut submitter = pinion(&cluster, "batch tasks.jsonl --jobs 3");
+    submitter.run_until("the second start", || count_processes(&sleep) == 3);
     worker.kill();
     wait_for("the commands to end", || count_processes(&sleep) == 0);
 }

@@ -35,6 +35,13 @@ impl Process {
         self.child.try_wait().unwrap().is_some()
     }
 
+    /// Waits for something that can only happen while this process runs.
+    #[track_caller]
+    pub fn run_until(&mut self, what: &str, mut condition: impl FnMut() -> bool) {
+        wait_for(what, || self.has_ended() || condition());
+        assert!(!self.has_ended(), "the process ended before {what}");
+    }
+
     /// Waits for an exit with this code, and returns the output.
     #[track_caller]
     pub fn finish(mut self, code: i32) -> String {
