@@ -25,8 +25,8 @@ use crate::args::Command;
 async fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Worker(args) => worker::serve(args).await,
-        Command::Submit(args) => submit::submit(args).await,
-        Command::Cancel(args) => submit::cancel(args).await,
+        Command::Submit(args) => submit::while_parent_lives(submit::submit(args)).await,
+        Command::Cancel(args) => submit::while_parent_lives(submit::cancel(args)).await,
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

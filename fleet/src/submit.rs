@@ -1,6 +1,7 @@
 //! `pinion-fleet submit` and `cancel`, which both ask for something and then wait for the run's end.
 
 use std::convert::Infallible;
+use std::os::unix::process::parent_id;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -60,6 +61,20 @@ pub async fn cancel(args: CancelArgs) -> Result<()> {
             bail!("Temporal knows no run in {run}. Check the folder, the address and the namespace")
         }
         Err(error) => bail!("Temporal did not cancel the run: {}. {CHECK_ACCESS}", root_cause(&error)),
+    }
+}
+
+/// A pinion that is killed cannot end this process, which would then wait for a run that nobody follows.
+pub async fn while_parent_lives(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let parent = parent_id();
+    let orphaned = async {
+        while parent_id() == parent {
+            sleep(Duration::from_secs(1)).await;
+        }
+    };
+    tokio::select! {
+        result = work => result,
+        () = orphaned => bail!("the process that started this one has ended. The same command comes back to the run"),
     }
 }
 

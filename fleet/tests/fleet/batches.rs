@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, FLEET, program};
+use crate::cluster::{Cluster, program};
 use crate::model::{self, KEY};
 use crate::process::{Process, count_processes, wait_for};
 
@@ -91,12 +91,10 @@ fn a_run_goes_on_without_its_submitter_who_can_come_back() {
     wait_for("a later task", || cluster.shared.join("out/.fleet/8.out").exists());
     pinion(&cluster, "batch tasks.jsonl --jobs 2").finish(0);
     assert_each_passed_once(&cluster, 16);
-    let helper = format!("{FLEET} submit --temporal {}", cluster.address);
-    wait_for("the first submitter's helper to end", || count_processes(&helper) == 0);
 }
 
 #[test]
-fn cancelling_ends_the_commands_and_so_does_killing_the_worker() {
+fn cancelling_ends_the_commands_and_killed_processes_leave_nothing_behind() {
     let cluster = cluster();
     let sleep = format!("sleep 900.{}", cluster.port);
     write_tasks(&cluster, 5, &sleep);
@@ -111,6 +109,11 @@ fn cancelling_ends_the_commands_and_so_does_killing_the_worker() {
     submitter.run_until("the second start", || count_processes(&sleep) == 3);
     worker.kill();
     wait_for("the commands to end", || count_processes(&sleep) == 0);
+
+    let helper = format!("pinion-fleet submit --temporal {}", cluster.address);
+    assert_eq!(count_processes(&helper), 1);
+    submitter.kill();
+    wait_for("the submitter's helper to end", || count_processes(&helper) == 0);
 }
 
 #[test]

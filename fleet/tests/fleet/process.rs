@@ -75,8 +75,12 @@ pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
-/// How many processes have a command line that begins with this text.
+/// How many processes have a command line that begins with this text, apart from the program's folder.
 pub fn count_processes(command: &str) -> usize {
     let list = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap();
-    String::from_utf8_lossy(&list.stdout).lines().filter(|line| line.starts_with(command)).count()
+    let matches = |line: &&str| {
+        let program = line.split(' ').next().unwrap_or_default();
+        line[program.rfind('/').map_or(0, |slash| slash + 1)..].starts_with(command)
+    };
+    String::from_utf8_lossy(&list.stdout).lines().filter(matches).count()
 }
