@@ -63,7 +63,7 @@ fn each_task_gets_a_fresh_checkout_a_status_and_a_patch_and_only_errors_run_agai
     );
     let escape =
         format!("echo 0 > {0}/answer; cat {0}/../out/results.jsonl; rm -rf .git/objects", world.work.display());
-    let change = "echo 42 > answer; git -c user.name=t -c user.email=t@t commit -qam.; printf '\\0' > blob; echo '<script>' > new";
+    let change = "echo 42 > answer; git -c user.name=t -c user.email=t@t commit -qam.; printf '\\0' > blob; git init -q sub; echo '<script>' > sub/new";
     world.server.script(
         [
             of("good", [bash(change), Reply::say("fixed")]),
@@ -86,6 +86,9 @@ fn each_task_gets_a_fresh_checkout_a_status_and_a_patch_and_only_errors_run_agai
     world.server.script([Reply::say("back")]);
     assert!(batch(&world, &[], 0).1.contains("3 of 4 tasks are done"));
     assert_eq!(column(&world, "status"), json!(["passed", "failed", "limit", "passed"]));
+    write_tasks(&world, &[("long", json!({"maxTurns": 2}))]);
+    world.server.script([Reply::say("in time")]);
+    assert!(batch(&world, &[], 0).0.starts_with("1 task: 1 passed."));
 }
 
 #[test]
@@ -187,4 +190,6 @@ fn a_rate_limit_holds_the_other_tasks_back_and_outlasts_the_retries() {
     );
     batch(&world, &[], 0);
     assert_eq!(column(&world, "status"), json!(["passed", "passed"]));
+    // Each has paid for one reply before the interruption, and for one after it.
+    assert!(column(&world, "cost").as_array().unwrap().iter().all(|cost| (cost.as_f64().unwrap() - 0.22).abs() < 1e-6));
 }

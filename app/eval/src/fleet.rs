@@ -4,13 +4,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pinion_console::signals::{self, Stop};
 use serde_json::json;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 const PROGRAM: &str = "pinion-fleet";
 const FOLDER: &str = ".fleet";
@@ -53,6 +53,19 @@ impl<'a> Jobs<'a> {
         fs::write(self.file(number, "json"), job.to_string()).context("Cannot save a job")
     }
 
+    fn spawn(&self, verb: &str, flags: impl IntoIterator<Item = String>) -> Result<Child> {
+        let beside = std::env::current_exe().map(|own| own.with_file_name(PROGRAM)).ok().filter(|path| path.is_file());
+        let mut command = Command::new(beside.unwrap_or(PROGRAM.into()));
+        command.args([verb, "--temporal", &self.fleet.address]).arg(&self.folder).args(flags);
+        let child = command.stdin(Stdio::null()).kill_on_drop(true).spawn();
+        child.with_context(|| format!("Cannot run {PROGRAM}. Put it beside pinion, or on the PATH"))
+    }
+
+    /// Ends the run and its commands.
+    pub async fn cancel(&self) -> Result<ExitCode> {
+        Ok(if self.spawn("cancel", [])?.wait().await?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
     /// Starts the run or joins it, and calls `gather` until it ends. Returns an exit code if a signal came first.
     pub async fn submit(
         &self,
@@ -60,18 +73,8 @@ impl<'a> Jobs<'a> {
         stop: &Stop,
         mut gather: impl FnMut() -> Result<()>,
     ) -> Result<Option<u8>> {
-        let beside = std::env::current_exe().map(|own| own.with_file_name(PROGRAM)).ok().filter(|path| path.is_file());
-        let mut command = Command::new(beside.unwrap_or(PROGRAM.into()));
-        command
-            .arg(if self.fleet.cancels { "cancel" } else { "submit" })
-            .args(["--temporal", &self.fleet.address])
-            .arg(&self.folder);
-        if !self.fleet.cancels {
-            command.args([format!("--count={count}"), format!("--jobs={at_once}")]);
-            command.args(budget.map(|budget| format!("--budget={}", budget.max(0.0))));
-        }
-        let child = command.stdin(Stdio::null()).kill_on_drop(true).spawn();
-        let mut child = child.with_context(|| format!("Cannot run {PROGRAM}. Put it beside pinion, or on the PATH"))?;
+        let (sizes, budget) = ([format!("--count={count}"), format!("--jobs={at_once}")], budget.map(|it| it.max(0.0)));
+        let mut child = self.spawn("submit", sizes.into_iter().chain(budget.map(|left| format!("--budget={left}"))))?;
         loop {
             tokio::select! {
                 biased;

@@ -149,6 +149,9 @@ impl Runner {
         let count =
             variants::list(&self.suite, variants, &self.options)?.len() * self.suite.cases.len() * repeats as usize;
         let jobs = Jobs::new(fleet, out)?;
+        if fleet.cancels {
+            return jobs.cancel().await;
+        }
         (0..count).try_for_each(|number| {
             jobs.write(number, &self.suite.folder, &[&format!("--shard={}/{count}", number + 1)])
         })?;

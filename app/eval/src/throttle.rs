@@ -40,6 +40,10 @@ impl Throttle {
         *self.spent.lock().unwrap()
     }
 
+    pub fn count(&self, cost: f64) {
+        *self.spent.lock().unwrap() += cost;
+    }
+
     pub fn is_spent(&self) -> bool {
         self.budget.is_some_and(|budget| self.spent() >= budget)
     }
@@ -99,7 +103,7 @@ impl Share {
 
     fn count(&self, cost: f64) {
         *self.counted.lock().unwrap() += cost;
-        *self.throttle.spent.lock().unwrap() += cost;
+        self.throttle.count(cost);
     }
 }
 

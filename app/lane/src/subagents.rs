@@ -101,10 +101,21 @@ impl<L> Subagents<L> {
         self.list().iter().for_each(|it| it.stop.lock().unwrap().cancel());
     }
 
+    /// Interrupts all and forgets them, since they belong to a branch that is left.
+    pub fn leave(&self) {
+        self.interrupt();
+        self.all.lock().unwrap().drain(..).for_each(|it| it.is_heard.store(true, Ordering::Relaxed));
+        self.are_recalled.store(false, Ordering::Relaxed);
+    }
+
+    pub fn any_is_running(&self) -> bool {
+        self.list().iter().any(|it| it.is_running())
+    }
+
     /// Interrupts all, and waits for their end.
     pub async fn stop_all(&self) {
         self.interrupt();
-        self.until(|| (!self.list().iter().any(|it| it.is_running())).then_some(())).await;
+        self.until(|| (!self.any_is_running()).then_some(())).await;
     }
 }
 

@@ -35,9 +35,13 @@ pub struct Listed {
 }
 
 fn git(folder: &Path, args: &[&str]) -> Result<Vec<u8>> {
-    let mut command = Command::new("git");
-    let output =
-        command.args(["-c", "core.fsmonitor=false", "-C"]).arg(folder).args(args).stdin(Stdio::null()).output();
+    run(Command::new("git"), folder, args)
+}
+
+/// No hook runs, since a repository can keep those among the files that an agent edits.
+fn run(mut command: Command, folder: &Path, args: &[&str]) -> Result<Vec<u8>> {
+    command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-C"]).arg(folder);
+    let output = command.args(args).stdin(Stdio::null()).output();
     let output = output.map_err(|cause| Error::Invalid(format!("Cannot run git: {cause}. Install it.")))?;
     let failed =
         || Error::Invalid(format!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim()));
@@ -93,19 +97,29 @@ impl Worktrees {
             let is_known = git(&self.root, &["show-ref", "--verify", &format!("refs/heads/{branch}")]).is_ok();
             let start = if is_known { &[&*place, &branch][..] } else { &["-b", &branch, &place, "HEAD"] };
             git(&self.workspace, &[&["worktree", "add", "--quiet"], start].concat())?;
-            self.included()?.iter().try_for_each(|file| self.copy(file, &path))?;
+            self.included(&self.root)?.iter().try_for_each(|file| self.copy(file, &path))?;
         }
-        Ok(Some(path.join(&self.below)).filter(|it| it.is_dir()).unwrap_or(path).components().collect())
+        // A link of the agent's making must not choose the next session's workspace.
+        Ok(path.join(&self.below).canonicalize().ok().filter(|it| it.is_dir() && it.starts_with(&path)).unwrap_or(path))
     }
 
-    /// The main checkout's ignored files that the project lists.
-    fn included(&self) -> Result<Vec<PathBuf>> {
+    /// Runs git in a checkout with the repository's own config, wherever an agent has made its `.git` lead.
+    fn git_in(&self, checkout: &Path, args: &[&str]) -> Result<Vec<u8>> {
+        let (common, mut command) = (git(&self.root, &["rev-parse", "--git-common-dir"])?, Command::new("git"));
+        command.env("GIT_COMMON_DIR", self.root.join(OsStr::from_bytes(common.trim_ascii_end())));
+        run(command, checkout, args)
+    }
+
+    /// A checkout's ignored files that the project lists.
+    fn included(&self, checkout: &Path) -> Result<Vec<PathBuf>> {
         if !self.root.join(INCLUDE_FILE).is_file() {
             return Ok(Vec::new());
         }
-        let list = |rules: &str, more| git(&self.root, &["ls-files", "-z", "--others", "--ignored", rules, more]);
-        let (listed, ignored) =
-            (list(&format!("--exclude-from={INCLUDE_FILE}"), "--")?, list("--exclude-standard", "--directory")?);
+        let list = |rules: &str, more| self.git_in(checkout, &["ls-files", "-z", "--others", "--ignored", rules, more]);
+        let (listed, ignored) = (
+            list(&format!("--exclude-from={}", self.root.join(INCLUDE_FILE).display()), "--")?,
+            list("--exclude-standard", "--directory")?,
+        );
         let ignored: std::collections::HashSet<_> = paths(&ignored).collect();
         let is_wanted = |file: &&Path| !file.starts_with(FOLDER) && file.ancestors().any(|it| ignored.contains(it));
         Ok(paths(&listed).filter(is_wanted).map(Into::into).collect())
@@ -140,10 +154,13 @@ impl Worktrees {
 
     fn describe(&self, name: &str) -> Result<Listed> {
         let (path, text) = (self.path(name)?, |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim().to_owned());
-        let changed_files =
-            paths(&git(&path, &["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"])?).count();
+        let changed_files = paths(&self.git_in(
+            &path,
+            &["status", "--ignore-submodules=dirty", "--porcelain", "-z", "--no-renames", "--untracked-files=all"],
+        )?)
+        .count();
         let main = text(git(&self.root, &["rev-parse", "HEAD"])?);
-        let commits = text(git(&path, &["rev-list", &format!("{main}..HEAD")])?).lines().count();
+        let commits = text(self.git_in(&path, &["rev-list", &format!("{main}..HEAD")])?).lines().count();
         Ok(Listed { name: name.into(), path, changed_files, commits })
     }
 
@@ -154,7 +171,7 @@ impl Worktrees {
         let differs = |file: &PathBuf| {
             fs::read(path.join(file)).is_ok_and(|own| fs::read(self.root.join(file)).ok() != Some(own))
         };
-        let loss = match self.included()?.into_iter().find(differs) {
+        let loss = match self.included(&path)?.into_iter().find(differs) {
             _ if changed_files > 0 => format!("it has uncommitted changes. Run /merge {name}, or discard them"),
             _ if commits > 0 => format!("it has commits that are not merged. Run /merge {name}"),
             Some(file) => {

@@ -18,7 +18,7 @@ pub struct Args {
     out: PathBuf,
 
     /// Number of parallel tasks
-    #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=2000))]
+    #[arg(short, long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=1000))]
     jobs: u16,
 
     /// Try each task this many times, and keep the cheapest attempt that passes

@@ -204,7 +204,7 @@ const MAX_NAME_CHARS: usize = 64;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
 
 /// The events that `hooks` can list.
-pub const EVENTS: [&str; 38] = [
+pub const EVENTS: [&str; 39] = [
     "session_start",
     "session_shutdown",
     "session_info_changed",
@@ -239,6 +239,7 @@ pub const EVENTS: [&str; 38] = [
     "session_before_fork",
     "session_before_tree",
     "session_tree",
+    "subagent_end",
     "model_select",
     "thinking_level_select",
     "user_bash",

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 
 use anyhow::{Context, Result};
+use pinion::Options;
 use pinion_console::signals::Stop;
 
 use super::rows::{Row, Rows, Status};
-use super::tasks::Task;
+use super::tasks::{self, Task};
 use super::{Batch, add};
 use crate::fleet::{Fleet, Jobs};
 use crate::journal;
@@ -22,8 +23,8 @@ impl Batch {
     pub(super) async fn run_on(
         &self,
         fleet: &Fleet,
-        total: usize,
-        mut left: Vec<Task>,
+        options: &Options,
+        (total, mut left): (usize, Vec<Task>),
         rows: &mut Rows,
         stop: &Stop,
     ) -> Result<Option<u8>> {
@@ -31,13 +32,16 @@ impl Batch {
         // A run that is going on is joined first, and may lack tasks that were added since.
         loop {
             let jobs = Jobs::new(fleet, &rows.folder)?;
-            let mut plan: Vec<Task> = pinion::read_json(&jobs.folder.join(PLAN))?;
-            if plan.is_empty() && (left.is_empty() || fleet.cancels) {
+            let mut plan: Vec<Task> = match fs::read(jobs.folder.join(PLAN)) {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+                saved => serde_json::from_slice(&saved?)?,
+            };
+            if plan.is_empty() && left.is_empty() {
                 return Ok(fs::remove_dir_all(&jobs.folder).map(|()| None)?);
             }
             if plan.is_empty() {
                 plan = std::mem::take(&mut left);
-                for (number, task) in plan.iter().enumerate() {
+                for (number, task) in tasks::pinned(&self.file, &plan, options).await?.iter().enumerate() {
                     fs::write(jobs.file(number, "jsonl"), serde_json::to_vec(task)?)?;
                     jobs.write(number, &jobs.file(number, "jsonl"), &[])?;
                 }
@@ -85,7 +89,7 @@ fn gather(
             fs::create_dir_all(&to).and_then(|()| fs::rename(from.join(&name), to.join(&name))).with_context(cannot)?;
         }
         if !rows.is_done(task) {
-            add(row, rows, progress)?;
+            add(Row { fingerprint: task.fingerprint(), ..row }, rows, progress)?;
         }
         fs::write(jobs.file(number, GATHERED), "")?;
         open.remove(&number);

@@ -19,6 +19,8 @@ use crate::scratch::Scratch;
 use crate::throttle::Throttle;
 
 const MAX_DETAIL_CHARS: usize = 2000;
+/// Is in a task's folder while it runs, and holds the cost of the interrupted runs before that.
+const UNBOOKED: &str = ".unbooked";
 const UNTIL_REPORT: &str = "until/report";
 
 /// What all tasks of a run share.
@@ -28,25 +30,29 @@ pub struct Shared {
     pub throttle: Arc<Throttle>,
     pub out: PathBuf,
     pub attempts: u32,
-    pub timeout: u32,
 }
 
 impl Shared {
     pub async fn run(self: Arc<Self>, task: Task, source: Arc<Source>, slot: usize) -> Row {
         let (own, mut rows) = (self.out.join(&task.id), Vec::new());
         let folder_of = |number| if self.attempts == 1 { own.clone() } else { own.join(format!("attempt-{number}")) };
+        let unbooked = self.unbooked_cost(&own, (1..=self.attempts).map(folder_of));
         for attempt in (1..=self.attempts).take_while(|_| !self.throttle.is_spent()) {
             let mut row = Row { attempt, ..Row::unrun(&task, Status::Error, String::new()) };
             if let Err(cause) = self.attempt(&task, &source, slot, &folder_of(attempt), &mut row).await {
                 (row.status, row.limit, row.detail) = (Status::Error, None, format!("{cause:#}"));
+                row.cost = self.cost_in(&folder_of(attempt));
             }
             rows.push(row);
         }
-        let (cost, duration_ms) = (rows.iter().map(|it| it.cost).sum(), rows.iter().map(|it| it.duration_ms).sum());
-        let is_cut_short = rows.len() < self.attempts as usize;
+        _ = fs::remove_file(own.join(UNBOOKED));
+        let (cost, duration_ms) =
+            (rows.iter().fold(unbooked, |sum, it| sum + it.cost), rows.iter().map(|it| it.duration_ms).sum());
+        let is_cut_short =
+            rows.iter().filter(|it| it.limit.as_deref() != Some(BUDGET)).count() < self.attempts as usize;
         let best =
             rows.into_iter().min_by(|one, other| one.status.cmp(&other.status).then(one.cost.total_cmp(&other.cost)));
-        let Some(mut best) = best else { return Row::over_budget(&task) };
+        let Some(mut best) = best else { return Row { cost, ..Row::over_budget(&task) } };
         for name in [PATCH, SESSION].into_iter().filter(|_| self.attempts > 1) {
             _ = fs::remove_file(own.join(name));
             let kept = folder_of(best.attempt).join(name);
@@ -60,6 +66,23 @@ impl Shared {
         Row { cost, duration_ms, ..best }
     }
 
+    fn cost_in(&self, folder: &Path) -> f64 {
+        let read = || self.options.sessions().ok()?.read(folder.join(SESSION).to_str()?).ok()?.spent().ok();
+        folder.join(SESSION).exists().then(read).flatten().map_or(0.0, |usage| usage.cost.total)
+    }
+
+    /// Counts what runs of a task have cost that were interrupted before their row, and clears the way for this one.
+    fn unbooked_cost(&self, own: &Path, folders: impl Iterator<Item = PathBuf> + Clone) -> f64 {
+        let earlier = fs::read_to_string(own.join(UNBOOKED)).ok().and_then(|text| text.parse().ok());
+        let cost = earlier.map_or(0.0, |earlier: f64| folders.clone().fold(earlier, |sum, it| sum + self.cost_in(&it)));
+        self.throttle.count(cost);
+        if !self.throttle.is_spent() {
+            folders.for_each(|folder| _ = fs::remove_file(folder.join(SESSION)));
+            _ = fs::create_dir_all(own).and_then(|()| fs::write(own.join(UNBOOKED), cost.to_string()));
+        }
+        cost
+    }
+
     async fn attempt(&self, task: &Task, source: &Source, slot: usize, folder: &Path, row: &mut Row) -> Result<()> {
         _ = fs::remove_file(folder.join(PATCH));
         let mut options = task.options(self.options.clone());
@@ -67,11 +90,11 @@ impl Shared {
         options.session_dir = Some(folder.join("subagents"));
         options.workspace = self.scratch.renew(slot, &source.folder_name())?;
         let checkout = source.check_out(task.reference.as_deref(), &options.workspace).await?;
-        let (timeout, most) = (Duration::from_secs(task.timeout.unwrap_or(self.timeout).into()), options.budget.cost);
+        let (timeout, most) = (Duration::from_secs(task.timeout.unwrap_or(u32::MAX).into()), options.budget.cost);
         let ended = Attempt::run(options, &task.prompt, &folder.join(SESSION), timeout, &self.throttle).await?;
         (row.cost, row.duration_ms, row.commit) = (ended.usage.cost.total, ended.duration_ms, checkout.commit.clone());
         row.model = ended.session.agent().setup().model.reference();
-        source.save_patch(&checkout, &folder.join(PATCH)).await.context("Cannot save the changes")?;
+        let left_out = source.save_patch(&checkout, &folder.join(PATCH)).await.context("Cannot save the changes")?;
 
         let is_over_budget = ended.limit == Some("cost") && most.is_none_or(|most| row.cost < most);
         let (status, detail) = match (&ended.outage, ended.limit) {
@@ -84,6 +107,8 @@ impl Shared {
             }
             _ => (Status::Passed, last_words(&ended)),
         };
+        let remark = (!left_out.is_empty()).then(|| format!("The patch lacks the files in {}. ", left_out.join(", ")));
+        let detail = remark.unwrap_or_default() + &detail;
         let limit = if is_over_budget { Some(BUDGET) } else { ended.limit.filter(|_| status == Status::Limit) };
         (row.status, row.limit, row.detail) = (status, limit.map(Into::into), shorten(&detail, MAX_DETAIL_CHARS));
         Ok(())

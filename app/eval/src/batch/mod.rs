@@ -22,7 +22,7 @@ use serde_json::json;
 use self::job::Shared;
 use self::rows::{Row, Rows, Status};
 use self::tasks::Task;
-use crate::fleet::{Fleet, LEFT};
+use crate::fleet::{Fleet, Jobs, LEFT};
 use crate::pool::{self, Progress};
 use crate::scratch::Scratch;
 use crate::throttle::Throttle;
@@ -53,7 +53,16 @@ pub struct Batch {
 impl Batch {
     /// Runs the tasks that are unfinished, and writes the report. Every task begins from `options`.
     pub async fn run(&self, options: Options) -> Result<ExitCode> {
-        let (tasks, stop) = (tasks::read(&self.file, &options)?, pool::listen(self.is_supervised)?);
+        let (mut tasks, stop) = (tasks::read(&self.file, &options)?, pool::listen(self.is_supervised)?);
+        for task in &mut tasks {
+            task.max_turns = task.max_turns.or(options.budget.turns).or(Some(DEFAULT_TURNS));
+            (task.max_cost, task.timeout) =
+                (task.max_cost.or(options.budget.cost), task.timeout.or(Some(self.timeout)));
+        }
+        // A submitter that is still there holds the lock on the results.
+        if let Some(fleet) = self.fleet.as_ref().filter(|fleet| fleet.cancels) {
+            return Jobs::new(fleet, &self.out)?.cancel().await;
+        }
         let mut rows = Rows::open(&self.out)?;
         let left: Vec<_> = tasks.iter().filter(|task| !rows.is_done(task)).cloned().collect();
         if left.len() < tasks.len() {
@@ -68,7 +77,7 @@ impl Batch {
         let throttle =
             Throttle::new(self.budget.map(|budget| if self.is_supervised { budget } else { budget - rows.cost }));
         let stopped = match &self.fleet {
-            Some(fleet) => self.run_on(fleet, tasks.len(), left, &mut rows, &stop).await?,
+            Some(fleet) => self.run_on(fleet, &options, (tasks.len(), left), &mut rows, &stop).await?,
             None => self.run_here(options, (tasks.len(), left), &mut rows, &throttle, &stop).await?,
         };
         let (folder, rows) = (rows.folder.clone(), rows.close(&tasks)?);
@@ -109,22 +118,14 @@ impl Batch {
         stop: &Stop,
     ) -> Result<Option<u8>> {
         let scratch = Scratch::new(&options, self.jobs.min(left.len()).max(1))?;
-        options.budget.turns.get_or_insert(DEFAULT_TURNS);
         (options.budget.spans_prompts, options.watch) = (true, false);
         // A repository's own files could otherwise choose the model.
         options.trust_project.get_or_insert(false);
         options.engine = Some(if scratch.slots == 1 { Engine::for_one(&options) } else { Engine::new(&options) });
         let sources = tasks::check(&self.file, &left, &mut options, &scratch).await?;
-        let (progress, slots, &Self { attempts, timeout, .. }) =
-            (Progress::new(total, left.len())?, scratch.slots, self);
-        let shared = Arc::new(Shared {
-            options,
-            scratch,
-            throttle: throttle.clone(),
-            out: rows.folder.clone(),
-            attempts,
-            timeout,
-        });
+        let (progress, slots, &Self { attempts, .. }) = (Progress::new(total, left.len())?, scratch.slots, self);
+        let shared =
+            Arc::new(Shared { options, scratch, throttle: throttle.clone(), out: rows.folder.clone(), attempts });
         let start = |(task, source), slot| shared.clone().run(task, source, slot);
         pool::run(left.into_iter().zip(sources).collect(), slots, stop, start, |row| add(row, rows, &progress)).await
     }

@@ -54,13 +54,24 @@ pub struct Row {
     /// The number of the attempt that was kept.
     pub attempt: u32,
     pub fingerprint: String,
+    /// The limits on turns, cost and time that it ran under.
+    #[serde(default)]
+    pub limits: [Option<f64>; 3],
 }
 
 impl Row {
     /// The row of a task that has not run.
     pub fn unrun(task: &Task, status: Status, detail: String) -> Self {
         let limit = (status == Status::Limit).then(|| BUDGET.into());
-        Self { id: task.id.clone(), status, limit, detail, fingerprint: task.fingerprint(), ..Self::default() }
+        Self {
+            id: task.id.clone(),
+            status,
+            limit,
+            detail,
+            fingerprint: task.fingerprint(),
+            limits: task.limits(),
+            ..Self::default()
+        }
     }
 
     /// The row of a task that the budget has kept from starting.
@@ -106,7 +117,7 @@ impl Rows {
     }
 
     pub fn is_done(&self, task: &Task) -> bool {
-        self.of(task).is_some_and(Row::is_final)
+        self.of(task).is_some_and(|row| row.is_final() && (row.status != Status::Limit || row.limits == task.limits()))
     }
 
     pub fn add(&mut self, mut row: Row) -> Result<()> {

@@ -14,6 +14,16 @@ use tokio::sync::{Mutex, OnceCell};
 
 use crate::scratch::{self, Scratch};
 
+/// Git runs no program for a checkout. So a file of LFS stays a pointer, and a patch holds what the agent wrote there.
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "filter.lfs.process=",
+    "filter.lfs.smudge=",
+    "filter.lfs.clean=",
+    "filter.lfs.required=false",
+];
+
 /// A repository, which all tasks that name it share.
 pub struct Source {
     location: String,
@@ -53,7 +63,7 @@ impl Source {
 
     fn git(&self, folder: &Path) -> Command {
         let mut command = Command::new("git");
-        command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-C"]).arg(folder);
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg("-C").arg(folder);
         command.env_clear().envs(&self.variables.0).env("GIT_TERMINAL_PROMPT", "0");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
@@ -110,20 +120,39 @@ impl Source {
     }
 
     /// Saves all that differs from the commit, whether the agent has committed it or not.
-    pub async fn save_patch(&self, checkout: &Checkout, file: &Path) -> Result<()> {
+    ///
+    /// Returns the submodules that have files, which no patch can hold.
+    pub async fn save_patch(&self, checkout: &Checkout, file: &Path) -> Result<Vec<String>> {
         let git = || {
             let mut command = self.git(&checkout.workspace);
             command.env("GIT_DIR", &checkout.git_dir).env("GIT_WORK_TREE", &checkout.workspace);
             command
         };
-        output_of(git().args(["add", "--all"])).await?;
+        // Git lists a repository that the agent has made as a folder, and would leave its files out.
+        loop {
+            let new = output_of(git().args(["ls-files", "-z", "--others", "--exclude-standard"])).await?;
+            let nested =
+                new.split('\0').filter(|path| path.ends_with('/')).map(|it| checkout.workspace.join(it).join(".git"));
+            if nested.filter(|path| fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).is_ok()).count() == 0 {
+                break;
+            }
+        }
+        let has_submodules = checkout.workspace.join(".gitmodules").exists();
+        let staged =
+            if has_submodules { output_of(git().args(["ls-files", "-z", "--stage"])).await? } else { String::new() };
+        let submodules =
+            staged.split('\0').filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
+        let has_files = |path: &&str| checkout.workspace.join(path).read_dir().is_ok_and(|mut it| it.next().is_some());
+        let left_out: Vec<String> = submodules.filter(has_files).map(Into::into).collect();
+        let excluded = left_out.iter().map(|path| format!(":(exclude,literal){path}"));
+        output_of(git().args(["add", "--all", "--", "."]).args(excluded)).await?;
         file.parent().map(fs::create_dir_all).transpose()?;
         // Unlike `diff`, this follows none of the user's settings, such as one for no prefixes.
         output_of(
             git().args(["diff-index", "--cached", "--binary", "-M", &checkout.commit]).stdout(File::create(file)?),
         )
         .await
-        .map(drop)
+        .map(|_| left_out)
     }
 }
 

@@ -52,8 +52,7 @@ impl Task {
         if let Some((name, _)) = texts.iter().find(|(_, text)| text.is_some_and(|text| text.trim().is_empty())) {
             bail!("{name} is empty");
         }
-        let limits = [task.max_turns.map(f64::from), task.max_cost, task.timeout.map(f64::from)];
-        ensure!(limits.into_iter().flatten().all(|limit| limit > 0.0), "a limit has to be above 0");
+        ensure!(task.limits().into_iter().flatten().all(|limit| limit > 0.0), "a limit has to be above 0");
         if !Source::is_url(&task.repo) {
             task.repo = std::path::absolute(folder.join(options.variables.expand_home(task.repo.as_ref())))?
                 .to_string_lossy()
@@ -68,14 +67,19 @@ impl Task {
         blake3::hash(made_of.to_string().as_bytes()).to_hex()[..16].into()
     }
 
+    /// Its limits on turns, cost and time.
+    pub fn limits(&self) -> [Option<f64>; 3] {
+        [self.max_turns.map(f64::from), self.max_cost, self.timeout.map(f64::from)]
+    }
+
     /// Lays its model, check and limits over the batch's options.
     pub fn options(&self, mut options: Options) -> Options {
         if self.model.is_some() {
             (options.provider, options.model, options.api_key) = (None, self.model.clone(), None);
         }
         options.plugin_flags.extend(self.until.clone().map(|command| (UNTIL.into(), command)));
-        options.budget.turns = self.max_turns.or(options.budget.turns);
-        options.budget.cost = self.max_cost.or(options.budget.cost);
+        options.budget.turns = self.max_turns;
+        options.budget.cost = self.max_cost;
         Options { name: Some(self.id.clone()), ..options }
     }
 }
@@ -109,6 +113,20 @@ pub fn read(file: &Path, options: &Options) -> Result<Vec<Task>> {
     refuse(file, problems)?;
     ensure!(!tasks.is_empty(), "{} has no tasks. Write one JSON object on each line.", file.display());
     Ok(tasks)
+}
+
+/// Checks the repositories that are folders, and names a commit in each of their tasks, so that all workers take the same.
+pub async fn pinned(file: &Path, tasks: &[Task], options: &Options) -> Result<Vec<Task>> {
+    let (scratch, mut sources, mut pinned, mut problems) =
+        (Scratch::new(options, 0)?, HashMap::new(), tasks.to_vec(), Vec::new());
+    for task in pinned.iter_mut().filter(|task| !Source::is_url(&task.repo)) {
+        let source = sources.entry(task.repo.clone()).or_insert_with(|| Source::new(&task.repo, options, &scratch));
+        match source.commit(task.reference.as_deref()).await {
+            Ok(commit) => task.reference = Some(commit),
+            Err(cause) => problems.push((task.line, cause)),
+        }
+    }
+    refuse(file, problems).map(|()| pinned)
 }
 
 /// Checks the models, and the repositories of this machine. Returns each task's repository.

@@ -99,7 +99,7 @@ pub struct Hooks {
 
 impl Hooks {
     pub(crate) fn new(tools: Arc<Tools>, parent: Option<&Arc<Self>>) -> Arc<Self> {
-        let root = parent.map(|parent| parent.root.as_ref().unwrap_or(parent).clone());
+        let root = parent.map(|parent| parent.topmost().clone());
         Arc::new(Self {
             secrets: tools.host.secrets.clone(),
             tools,
@@ -107,6 +107,11 @@ impl Hooks {
             queue: OnceLock::new(),
             turns: Mutex::default(),
         })
+    }
+
+    /// The hooks whose plugins hear events, which a subagent's do not.
+    pub(crate) fn topmost(self: &Arc<Self>) -> &Arc<Self> {
+        self.root.as_ref().unwrap_or(self)
     }
 
     /// A server's tool or a native one writes files by itself, so nothing would put a value back for it.

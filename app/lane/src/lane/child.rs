@@ -3,16 +3,18 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use pinion_agent::{Outcome, Thinking};
 use pinion_config::{SubagentSettings, check_name};
 use pinion_error::Result;
 use pinion_history::{History, SUBAGENT_KEY, Sessions};
-use pinion_runtime::access::{self, Assignment, ChildReport, Ending};
+use pinion_runtime::access::{self, Assignment, ChildReport, Ending, Member};
 use pinion_runtime::{Environment, Nesting};
 use pinion_session::{Branch, Header, Tree};
 use pinion_store::{MemoryStore, Store};
 use pinion_types::{Limit, Model, StopReason};
+use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -24,6 +26,8 @@ use crate::tools::Role;
 const MAX_TITLE_CHARS: usize = 100;
 /// Past this many, the oldest that has ended gives way to a new one.
 pub(super) const MAX_KEPT: usize = 100;
+/// A plugin that hears of the end could be waiting for it too.
+const END_EVENT_TIMEOUT: Duration = Duration::from_secs(60);
 const ABORTED: &str = "It was aborted.";
 
 impl Lane {
@@ -156,6 +160,16 @@ impl Lane {
                 }
             };
             drop(slot);
+            if !is_followed {
+                let (hooks, Member { name, title, note, .. }) =
+                    (child.lane.hooks.topmost().clone(), child.describe(""));
+                // Within a plugin's call, which this task counts as, no event is waited for.
+                let announcing = tokio::spawn(async move {
+                    hooks.announce("subagent_end", || json!({"name": name, "title": title, "note": note}));
+                    hooks.flush().await;
+                });
+                _ = tokio::time::timeout(END_EVENT_TIMEOUT, announcing).await;
+            }
             let ending = if stop.is_cancelled() { Ending::Stopped("It was stopped.".into()) } else { ending };
             let Some(parent) = parent.upgrade() else { return };
             parent.finish_run(&child, ending);

@@ -27,6 +27,11 @@ impl Lane {
         self.tell_news();
     }
 
+    /// Whether a subagent is at work, which it can be after its parent's run has failed.
+    pub fn has_running_subagents(&self) -> bool {
+        self.subagents.any_is_running()
+    }
+
     /// Stops all subagents. Those in the background go on when the session does.
     pub async fn stop_subagents(&self) {
         self.subagents.stop_all().await;
@@ -149,6 +154,9 @@ impl Crew for Lane {
         let (parent, child) = self.find_child(name)?;
         if message.trim().is_empty() {
             return Err("The message is empty.".into());
+        }
+        if !child.is_running() && !std::ptr::eq(&*parent, self) && !parent.agent.is_busy() {
+            return Err(format!("The parent of {name} has ended, and would not get the answer. Send to that instead."));
         }
         if !child.is_running() {
             parent.count_start()?;

@@ -189,7 +189,7 @@ impl Lane {
 
     /// Call this once the lane goes on from another entry.
     pub fn moved(&self, hold: Hold) -> Result<()> {
-        self.subagents.interrupt();
+        self.subagents.leave();
         self.seen_files.lock().unwrap().take();
         self.cache.changed(pinion_cache::Cause::Branch);
         Ok(hold.moved()?)
@@ -207,7 +207,8 @@ impl Lane {
     pub fn user_spoke(&self, begins_run: bool) {
         self.inbox.prompts_in_a_row.store(0, Ordering::Relaxed);
         *self.hooks.turns.lock().unwrap() = Default::default();
-        if begins_run {
+        // Subagents that are at work stay within the allowance that they were started under.
+        if begins_run && !self.subagents.any_is_running() {
             self.plugin_state.result.lock().unwrap().take();
             self.subagents.started.store(0, Ordering::Relaxed);
             self.spending.renew();
@@ -226,6 +227,7 @@ impl Lane {
         let name = known.ok_or_else(|| Error::Invalid(format!("Unknown tool {name:?}. /tools lists them.")))?;
         self.tools.switch(&name, is_on);
         self.rebuild_tools();
+        self.subagents.list().iter().filter(|_| !is_on).for_each(|child| _ = child.lane.switch_tool(&name, false));
         match self.tools.switchable().iter().any(|(other, _, is_now_on)| *other == name && *is_now_on == is_on) {
             true => Ok(()),
             false => Err(Error::Invalid(format!("The tool {name} is excluded by --tools or --exclude-tools."))),

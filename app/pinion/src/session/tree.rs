@@ -145,6 +145,11 @@ impl AgentSession {
     /// Carries out a rewind, unless the agent is running.
     pub fn rewind(&self, plan: &RewindPlan) -> Result<()> {
         let hold = self.agent().hold()?;
+        if self.lane.has_running_subagents() {
+            return Err(pinion_error::Error::Invalid(
+                "Subagents are at work. Stop them in /agents, and rewind then.".into(),
+            ));
+        }
         let old_leaf = self.leaf_id();
         self.lane.rewinder.apply(plan)?;
         self.lane.moved(hold)?;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 /// The start of the name of each subagent's branch.
 pub const BRANCH_PREFIX: &str = "subagent/";
 const MAX_FILES_NAMED: &str = "--stat-count=30";
-/// `--no-verify` would leave some running.
-const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
+/// The options with which git runs no hook. `--no-verify` would leave some running.
+pub const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 const NO_IDENTITY: [&str; 4] = ["-c", "user.name=pinion", "-c", "user.email=pinion@localhost"];
 
 /// One worktree. It is a subagent's note, so that it can be found again.

@@ -3,7 +3,7 @@
 use pinion_sdk::session::post_note;
 use pinion_sdk::tool::{Failure, Finished, Result};
 use pinion_sdk::{crew, process, ui};
-use pinion_subagent_worktree::{BRANCH_PREFIX, Worktree, command, commit_all, git, identity};
+use pinion_subagent_worktree::{BRANCH_PREFIX, NO_HOOKS, Worktree, command, commit_all, git, identity};
 
 /// `--worktree NAME` has the branch `pinion/NAME`.
 const SESSION_PREFIX: &str = "pinion/";
@@ -59,22 +59,28 @@ fn choose(checkouts: &[(String, String)]) -> Result<Option<String>> {
 
 /// The branch of a subagent, of a worktree, or of this very name.
 fn branch_of(name: &str) -> Result<String> {
+    let exists = |branch: &String| git(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")]).is_ok();
     let member = crew::members()?.into_iter().find(|member| member.name.eq_ignore_ascii_case(name));
     if let Some((worktree, member)) = member.and_then(|it| Some((Worktree::of(it.note.as_deref())?, it))) {
         if member.is_running() {
             return Err(Failure(format!("{name} is still at work. Wait for it, or stop it with /agents stop {name}.")));
         }
-        let saved = worktree.save(&member.title)?.map(|_| worktree.branch);
-        return saved.ok_or_else(|| Failure(format!("{name} has changed nothing.")));
+        // Its changes were saved when it ended, and the temp folder may have been emptied since.
+        let saved = worktree.save(&member.title);
+        if exists(&worktree.branch) {
+            return Ok(worktree.branch);
+        }
+        return Err(saved.err().unwrap_or_else(|| Failure(format!("{name} has changed nothing."))));
     }
-    let exists = |branch: &String| git(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")]).is_ok();
     let found = [format!("{SESSION_PREFIX}{name}"), name.into()].into_iter().find(exists);
     found.ok_or_else(|| Failure(format!("No worktree, subagent or branch is named {name:?}. /merge lists them.")))
 }
 
 /// A worktree's sandbox does not cover the main checkout, so the user is asked if `is_outside`.
 fn merge(branch: &str, home: &str, is_outside: bool) -> Result<()> {
-    let merge = command("git", &[&["-C", home], identity(), &["merge", "--no-edit", "--", branch]].concat());
+    // The branch could bring hooks of the agent's making.
+    let hooks = if is_outside { &NO_HOOKS[..] } else { &[] };
+    let merge = command("git", &[&["-C", home], hooks, identity(), &["merge", "--no-edit", "--", branch]].concat());
     let child = if is_outside { process::spawn_unconfined(&merge) } else { process::spawn(&merge) };
     let unasked = |cause: pinion_sdk::Error| match is_outside {
         true => Failure(format!(

@@ -2,11 +2,12 @@
 
 mod display;
 
+use pinion_sdk::hooks::{Hooks, Verdict};
 use pinion_sdk::model::{self, AgentProfile, Assignment, Child, Ending, Report};
 use pinion_sdk::tool::limits::{Excerpt, MAX_LINES, with_note};
 use pinion_sdk::tool::{Call, Failure, Output, Result, Tool};
 use pinion_subagent_worktree::Worktree;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const ROLE: &str = "Another agent has handed you a task. It reads only your last message, so put all that it needs \
     there: findings, the files you changed, and what failed. Nobody can answer a question.";
@@ -68,7 +69,10 @@ impl Subagent {
         };
         let parts = [ROLE, worktree.map_or("", |_| IN_WORKTREE), &own];
         let remark = worktree.map(|it| {
-            format!("Its changes are in the worktree {}. The agents tool's output saves them to a branch.", it.folder)
+            format!(
+                "It has worked in {}. Any changes are on the branch {}, and not in the workspace.",
+                it.folder, it.branch
+            )
         });
         let membership = json!({"name": self.name, "background": self.background == Some(true), "remark": remark.unwrap_or_default(), "note": worktree});
         Assignment {
@@ -102,4 +106,12 @@ fn follow(call: &Call, child: &Child, worktree: Option<&Worktree>) -> Report {
     }
 }
 
-pinion_sdk::plugin! { manifest: include_str!("../plugin.json"), tool: Subagent }
+/// No call waits for a subagent in the background, so its changes are saved here.
+impl Hooks for Subagent {
+    fn event(_: &str, ended: Value) -> Result<Verdict<Value>> {
+        let worktree = Worktree::of(ended["note"].as_str());
+        worktree.map(|it| it.save(ended["title"].as_str().unwrap_or_default())).transpose().map(|_| Verdict::Pass)
+    }
+}
+
+pinion_sdk::plugin! { manifest: include_str!("../plugin.json"), tool: Subagent, hooks: Subagent }
