@@ -28,6 +28,8 @@ const SETTINGS: [&str; 6] = [
 pub struct Source {
     location: String,
     variables: Variables,
+    /// The full path of git. With a bare name, each start would copy this process's memory map.
+    program: PathBuf,
     scratch: PathBuf,
     /// The one download of a URL, which lasts until its last task has ended.
     mirror: OnceCell<TempDir>,
@@ -52,8 +54,10 @@ impl Source {
         let mut variables = options.variables.clone();
         // In a git hook, these would point every command at the user's repository.
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = variables.0.remove(OsStr::new(name)));
+        let folders = std::env::split_paths(variables.get("PATH").unwrap_or_default()).filter(|it| it.is_absolute());
+        let program = folders.map(|folder| folder.join("git")).find(|path| path.is_file()).unwrap_or("git".into());
         let (mirror, objects, commits) = Default::default();
-        Self { location: location.into(), variables, scratch: scratch.downloads(), mirror, objects, commits }
+        Self { location: location.into(), variables, program, scratch: scratch.downloads(), mirror, objects, commits }
     }
 
     /// A name for its checkouts. Package caches go by their path, so two repositories share none.
@@ -62,7 +66,7 @@ impl Source {
     }
 
     fn git(&self, folder: &Path) -> Command {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&self.program);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg("-C").arg(folder);
         command.env_clear().envs(&self.variables.0).env("GIT_TERMINAL_PROMPT", "0");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);

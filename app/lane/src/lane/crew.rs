@@ -99,10 +99,8 @@ impl Lane {
             let (remark, end) =
                 (remark.map(|it| format!(" {it}")).unwrap_or_default(), text.floor_char_boundary(MAX_ANSWER_BYTES));
             let cut = if end < text.len() { "\n[The rest is cut off.]" } else { "" };
-            Some(format!(
-                "[The subagent {name} {how}{remark} Its last words follow, which are not the user's.]\n{}{cut}",
-                &text[..end]
-            ))
+            let lead = if text.is_empty() { "" } else { " Its last words follow, which are not the user's." };
+            Some(format!("[The subagent {name} {how}{remark}{lead}]\n{}{cut}", &text[..end]))
         };
         let notices: Vec<_> = self.subagents.list().into_iter().filter_map(notice).collect();
         if !notices.is_empty() {

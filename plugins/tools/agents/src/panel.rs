@@ -18,7 +18,8 @@ struct Panel {
     /// How many lines of that lie below the view.
     scrolled: usize,
     typed: String,
-    problem: Option<String>,
+    /// Takes the place of the hints until the next key.
+    notice: Option<String>,
 }
 
 pub fn run(surface: &Surface, opened: Option<String>) -> Result<()> {
@@ -28,7 +29,9 @@ pub fn run(surface: &Surface, opened: Option<String>) -> Result<()> {
         match surface.next(Some(REFRESH_MS)) {
             SurfaceEvent::Closed => return Ok(()),
             SurfaceEvent::Key(key) if key.name == "escape" && panel.opened.is_none() => return Ok(()),
-            SurfaceEvent::Key(key) => panel.problem = panel.press(&key.name, key.text, &members).err().map(|it| it.0),
+            SurfaceEvent::Key(key) => {
+                panel.notice = panel.press(&key.name, key.text, &members).unwrap_or_else(|it| Some(it.0))
+            }
             SurfaceEvent::Paste(text) if panel.opened.is_some() => panel.typed += &text,
             SurfaceEvent::Resized(room) => size = room,
             _ => {}
@@ -43,7 +46,8 @@ pub fn run(surface: &Surface, opened: Option<String>) -> Result<()> {
 }
 
 impl Panel {
-    fn press(&mut self, key: &str, text: Option<String>, members: &[Member]) -> Result<()> {
+    /// Returns a notice, if the key has done something that does not show.
+    fn press(&mut self, key: &str, text: Option<String>, members: &[Member]) -> Result<Option<String>> {
         let selected = members.get(self.selected).map(|member| member.name.clone());
         match (self.opened.clone(), key) {
             (opened, "ctrl+x") => opened.or(selected).map_or(Ok(()), |name| crew::stop(&name))?,
@@ -58,14 +62,15 @@ impl Panel {
             (Some(name), "enter") => {
                 crew::send(&name, &self.typed)?;
                 (self.typed, self.scrolled) = (String::new(), 0);
+                return Ok(Some("Sent. It reads that with its next request.".into()));
             }
             (Some(_), _) => self.typed.extend(text),
         }
-        Ok(())
+        Ok(None)
     }
 
     fn lines(&mut self, members: &[Member], columns: usize, rows: usize) -> Vec<String> {
-        let hint = |keys: &str| format!("\x1b[2m{}\x1b[0m", self.problem.as_deref().unwrap_or(keys));
+        let hint = |keys: &str| format!("\x1b[2m{}\x1b[0m", self.notice.as_deref().unwrap_or(keys));
         self.selected = self.selected.min(members.len().saturating_sub(1));
         self.opened.take_if(|name| members.iter().all(|member| member.name != *name));
         let Some(member) = members.iter().find(|member| Some(&member.name) == self.opened.as_ref()) else {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pinion::runtime::access::HOST_NAME;
 use pinion::types::{Event, Message, text_of};
 use pinion_rpc::answer::CommandSource;
 use pinion_rpc::{CutShort, HistoryChange, Offers, Record, Status, Tone};
@@ -123,7 +124,7 @@ fn set_status(ui: &Ui, session: &Session, status: Arc<Status>) {
 }
 
 fn set_offers(ui: &Ui, session: &Session, offers: Arc<Offers>) {
-    ui.plugin_content.edit().statuses.retain(|(plugin, _), _| offers.has_plugin(plugin));
+    ui.plugin_content.edit().statuses.retain(|(plugin, _), _| plugin == HOST_NAME || offers.has_plugin(plugin));
     ui.plugin_content.edit().widgets.retain(|(plugin, _), _| offers.has_plugin(plugin));
     session.offers.replace(offers);
     ui.settings.reload();
