@@ -127,7 +127,7 @@ fn nothing_is_left_running_after_a_signal_and_what_was_planted_is_set_aside() {
 }
 
 /// On one machine the other side has the port itself, so it is forwarded from another.
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has its ports forwarded")]
 #[test]
 fn the_port_of_a_dev_server_is_forwarded() {
     let mut world = world();
