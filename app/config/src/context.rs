@@ -105,6 +105,12 @@ impl Variables {
         std::path::absolute(&path).unwrap_or(path)
     }
 
+    /// The first file of this name on the `PATH`. Relative folders are skipped, since a project could fill them.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let folders = std::env::split_paths(self.get("PATH")?).filter(|folder| folder.is_absolute());
+        folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+
     /// The folder for compiled code and other caches.
     pub fn cache_dir(&self) -> Option<PathBuf> {
         let base = self.path("XDG_CACHE_HOME").filter(|dir| dir.is_absolute());

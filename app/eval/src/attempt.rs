@@ -59,12 +59,13 @@ impl Attempt {
             Some(failure) if failure.kind == FailureKind::Overflow => (Some(failure.message), None),
             failure => (None, failure),
         };
-        let limit = series.limit.map(|limit| match limit {
-            Limit::Turns => ("turns", session.explain(limit)),
-            Limit::Cost => ("cost", session.explain(limit)),
-            Limit::Check => ("tries", session.explain(limit)),
-            Limit::Stuck => ("repeats", session.explain(limit)),
-        });
+        let name_of = |limit| match limit {
+            Limit::Turns => "turns",
+            Limit::Cost => "cost",
+            Limit::Check => "tries",
+            Limit::Stuck => "repeats",
+        };
+        let limit = series.limit.map(|limit| (name_of(limit), session.explain(limit)));
         let late =
             is_out_of_time.then(|| ("time", format!("The run stopped at its limit of {} s.", timeout.as_secs())));
         let (limit, explanation) = limit.or(late).or(overflow.map(|message| ("context", message))).unzip();

@@ -69,7 +69,9 @@ impl SavedSession {
 pub(crate) fn holding(options: &Options, location: &str) -> Result<Sessions> {
     let sessions = options.sessions()?;
     if sessions.everywhere()?.iter().all(|listed| listed.location != location) {
-        return Err(Error::Invalid(format!("No saved session is at {location:?}. Use list_sessions to list them.")));
+        return Err(Error::Invalid(format!(
+            "No saved session is at {location:?}. Use list_saved_sessions to list them."
+        )));
     }
     Ok(sessions)
 }

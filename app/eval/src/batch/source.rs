@@ -54,8 +54,7 @@ impl Source {
         let mut variables = options.variables.clone();
         // In a git hook, these would point every command at the user's repository.
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = variables.0.remove(OsStr::new(name)));
-        let folders = std::env::split_paths(variables.get("PATH").unwrap_or_default()).filter(|it| it.is_absolute());
-        let program = folders.map(|folder| folder.join("git")).find(|path| path.is_file()).unwrap_or("git".into());
+        let program = variables.find_program("git").unwrap_or("git".into());
         let (mirror, objects, commits) = Default::default();
         Self { location: location.into(), variables, program, scratch: scratch.downloads(), mirror, objects, commits }
     }

@@ -80,8 +80,9 @@ impl Lane {
             Some(pattern) => self.models.find(pattern)?,
             None => (setup.model.clone(), setup.thinking),
         };
+        let listed = self.tools.list();
         let is_allowed = |name: &String| {
-            let offered = self.tools.list().into_iter().find(|it| it.tool.definition().name == *name);
+            let offered = listed.iter().find(|it| it.tool.definition().name == *name);
             offered.is_some_and(|it| !it.is_hidden && (self.subagents.depth < max_depth || !it.tool.delegates()))
         };
         tools.retain(is_allowed);

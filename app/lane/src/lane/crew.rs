@@ -5,9 +5,10 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use pinion_agent::{Hook, Transcript, async_trait};
+use pinion_runtime::SessionAccess;
 use pinion_runtime::access::{Crew, Display, Ending, HOST_NAME, Member, MemberState, Outcome, Status};
 use pinion_text::counted;
-use pinion_types::{AssistantMessage, Limit, Message, UserMessage};
+use pinion_types::{AssistantMessage, Limit, Message};
 
 use super::{Child, Lane};
 
@@ -104,15 +105,9 @@ impl Lane {
         };
         let notices: Vec<_> = self.subagents.list().into_iter().filter_map(notice).collect();
         if !notices.is_empty() {
-            self.tell_model(&notices.join("\n\n"));
+            self.notify_model(&notices.join("\n\n"));
         }
         !notices.is_empty()
-    }
-
-    pub(super) fn tell_model(&self, text: &str) {
-        if let Err(cause) = self.agent.steer(UserMessage::from_host(text)) {
-            self.host.context.warn(cause.to_string());
-        }
     }
 
     /// Starts a run for the news, unless one has begun meanwhile.

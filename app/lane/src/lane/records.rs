@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use indexmap::IndexMap;
 use pinion_agent::Transcript;
 use pinion_error::{Error, Result};
+use pinion_runtime::SessionAccess;
 use pinion_runtime::access::{Assignment, Ending};
 use pinion_session::{Body, Record, Tree};
 use pinion_types::Message;
@@ -78,7 +79,7 @@ impl Lane {
             }
         }
         if !resumed.is_empty() {
-            self.tell_model(&format!(
+            self.notify_model(&format!(
                 "[These subagents were interrupted, and go on in the background: {}. You are told when each ends.]",
                 resumed.join(", ")
             ));

@@ -32,15 +32,13 @@ pub(super) struct Binary {
 impl Binary {
     /// The binary for machines like this one.
     pub fn own(variables: &Variables) -> io::Result<Self> {
-        let on_path = || {
-            let folders = std::env::split_paths(variables.get("PATH")?).filter(|folder| folder.is_absolute());
-            folders.map(|folder| folder.join("pinion")).find(|path| path.is_file())
-        };
         let path = match IS_OWN_BINARY.load(Ordering::Relaxed) {
             // This is the running file even after an upgrade has replaced it.
             true if cfg!(target_os = "linux") => "/proc/self/exe".into(),
             true => std::env::current_exe()?,
-            false => on_path().ok_or_else(|| io::Error::other("there is no pinion on the PATH to copy there"))?,
+            false => variables
+                .find_program("pinion")
+                .ok_or_else(|| io::Error::other("there is no pinion on the PATH to copy there"))?,
         };
         Self::at(path, variables.cache_dir().map(|cache| cache.join("binary-hash")))
     }

@@ -7,13 +7,13 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use pinion_config::{Context, SETTINGS_FILE, read_text};
-use pinion_models::Registry;
+use pinion_config::{Context, MCP_FILE, MODELS_FILE, SETTINGS_FILE, read_text};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::Connection;
+use super::transport::quiet_registry;
 use crate::protocol::{MAX_PORTS, Request};
 
 /// Programs take a lower port for one of the system's own.
@@ -51,9 +51,8 @@ impl Ports {
 
 /// The ports that pinion sends keys and conversations to. The other machine must not get one whose server is down.
 fn reserved(context: &Context) -> Vec<u16> {
-    let quiet = Context { notices: Arc::new(drop), ..context.clone() };
-    let providers = Registry::load(&quiet, [], &[], &[]).map(|it| it.addresses().collect::<Vec<_>>());
-    let files = ["models.json", "mcp.json", SETTINGS_FILE].map(|name| read_text(&context.agent_dir.join(name)));
+    let providers = quiet_registry(context).map(|it| it.addresses().collect::<Vec<_>>());
+    let files = [MODELS_FILE, MCP_FILE, SETTINGS_FILE].map(|name| read_text(&context.agent_dir.join(name)));
     let files = files.into_iter().filter_map(|text| text.ok()?);
     let texts: Vec<_> = providers.into_iter().flatten().chain(files).collect();
     let after_names = texts.iter().flat_map(|text| LOOPBACK_NAMES.iter().flat_map(|name| text.split(name).skip(1)));

@@ -11,7 +11,7 @@ use super::connection::{Connection, RUNTIME};
 use crate::channel::{CHUNK_BYTES, Channel, Event, Receiver, Sender, Signal};
 
 /// This is what ssh exits with when its connection fails.
-const LOST: i32 = 255;
+pub(super) const LOST: i32 = 255;
 
 /// The streams that a command has.
 #[derive(Clone, Copy)]

@@ -7,7 +7,6 @@ use std::time::Duration;
 use pinion_config::{Config, Context, Mirror};
 use pinion_error::{Error, Result};
 use pinion_machine::{Shell, ShellLine};
-use pinion_models::Registry;
 use pinion_sandbox::Mode;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -17,7 +16,7 @@ use super::bootstrap::Progress;
 use super::connection::{Connection, Patience, RUNTIME, State, block_on};
 use super::mirror;
 use super::shell::RemoteShell;
-use super::transport::Dialer;
+use super::transport::{Dialer, quiet_registry};
 use crate::address::Address;
 use crate::protocol::{Fault, Project, Request};
 
@@ -82,10 +81,10 @@ pub(super) fn shared_settings(context: &Context, all: &Value) -> Result<Value> {
     let mut shared: Value = SHARED_SETTINGS.iter().filter_map(|key| Some((*key, all.get(key)?.clone()))).collect();
     // A model's key stays here even if the user has written it out for commands.
     if let Some(Value::Object(values)) = shared.pointer_mut("/sandbox/env") {
-        let mut context = Context { notices: Arc::new(drop), ..context.clone() };
+        let mut context = context.clone();
         let given = values.iter().filter_map(|(name, value)| Some((name.into(), value.as_str()?.into())));
         context.variables.0.extend(given);
-        let harmless = Registry::load(&context, [], &[], &[])?.variables_without_keys();
+        let harmless = quiet_registry(&context)?.variables_without_keys();
         values.retain(|name, _| harmless.iter().any(|(known, _)| known == name.as_str()));
     }
     Ok(shared)

@@ -7,10 +7,9 @@ use pinion_machine::{Shell, ShellLine, ShellState};
 
 use super::connection::Connection;
 use super::escapes::StringFilter;
+use super::process::LOST;
 use crate::channel::{Channel, Event, Signal, Stream};
 use crate::protocol::{Fault, Request};
-
-const LOST: i32 = 255;
 
 pub(super) struct RemoteShell {
     connection: Arc<Connection>,

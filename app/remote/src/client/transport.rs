@@ -68,10 +68,14 @@ pub(super) struct Stream {
 #[derive(Default)]
 pub(super) struct Complaints(Mutex<VecDeque<(String, bool)>>);
 
+/// The user's providers. Their warnings are dropped, since the session gives them when it loads its own.
+pub(super) fn quiet_registry(context: &Context) -> pinion_error::Result<Registry> {
+    Registry::load(&Context { notices: Arc::new(drop), ..context.clone() }, [], &[], &[])
+}
+
 impl Dialer {
     pub fn new(context: &Context, address: Address, progress: Option<Progress>) -> pinion_error::Result<Self> {
-        let quiet = Context { notices: Arc::new(drop), ..context.clone() };
-        let mut variables = Variables::from_iter(Registry::load(&quiet, [], &[], &[])?.variables_without_keys());
+        let mut variables = Variables::from_iter(quiet_registry(context)?.variables_without_keys());
         let needed = context.variables.0.iter().filter(|(name, _)| CLOUD_CREDENTIALS.iter().any(|it| name == it));
         variables.0.extend(needed.map(|(name, value)| (name.clone(), value.clone())));
         let binary = Binary::own(&variables)
