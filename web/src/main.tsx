@@ -1,4 +1,8 @@
 import { render } from "preact";
+import { App } from "./app/App";
+import { signInFromAddress } from "./app/sign-in";
 import "./styles/index.css";
 
-render(<h1>pinion</h1>, document.body);
+signInFromAddress();
+addEventListener("hashchange", signInFromAddress);
+render(<App />, document.body);

@@ -9,7 +9,9 @@ interface Click {
 declare const self: {
   addEventListener(type: "notificationclick", listener: (event: Click) => void): void;
   clients: {
-    matchAll(options: { includeUncontrolled: true }): Promise<{ focus(): Promise<unknown>; postMessage(data: string): void }[]>;
+    matchAll(options: {
+      includeUncontrolled: true;
+    }): Promise<{ focus(): Promise<unknown>; postMessage(data: string): void }[]>;
     openWindow(url: string): Promise<unknown>;
   };
 };
