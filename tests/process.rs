@@ -182,7 +182,7 @@ fn the_reference_shows_the_current_help() {
     let help_of =
         |command: &[&str]| world.command(env!("CARGO_BIN_EXE_pinion")).args(command).arg("-h").output().unwrap().stdout;
     let mut help = String::from_utf8(help_of(&[])).unwrap();
-    for command in ["sessions", "rewind", "trust", "install", "update", "attach", "send", "stats"] {
+    for command in ["sessions", "rewind", "trust", "install", "update", "web", "attach", "send", "stats"] {
         let own = String::from_utf8(help_of(&[command])).unwrap();
         help += &format!("\n{}", &own[own.find("Usage").unwrap()..own.find("\nFolders and trust").unwrap()]);
     }

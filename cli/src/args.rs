@@ -85,7 +85,7 @@ pub struct Args {
     pub export: Option<String>,
 
     #[command(flatten)]
-    remote: RemoteFlags,
+    pub remote: RemoteFlags,
 
     #[command(flatten)]
     pub terminal: TerminalFlags,

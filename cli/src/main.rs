@@ -67,6 +67,11 @@ async fn run(args: Args) -> Result<ExitCode> {
             args.messages.is_empty(),
             "This mode does not accept prompts or files as arguments. Send them on stdin."
         );
+        // The editor names each session's folder, and shows the files of that one.
+        ensure!(
+            matches!(args.mode, Mode::Rpc) || args.remote.worktree.is_none(),
+            "--worktree cannot be used with --mode acp. Open the worktree's folder in the editor instead."
+        );
         let (options, _remote) = args.connected_options()?;
         return if let Mode::Rpc = args.mode { rpc::run(options).await } else { pinion_acp::run(options).await };
     }

@@ -75,11 +75,17 @@ impl Served {
         let (mut served, read) = (Self { child, port: 0 }, || fs::read_to_string(&log).unwrap());
         wait_for("the server", || {
             assert!(served.child.try_wait().unwrap().is_none(), "{}", read());
-            read().matches("Serving").count() == 1 + usize::from(args.contains(&"--listen")) && read().ends_with('\n')
+            read().matches("Serving").count()
+                == 1 + args.iter().filter(|it| ["--listen", "--http"].contains(it)).count()
+                && read().ends_with('\n')
         });
         served.port =
             read().split_once(" too").map_or(0, |(start, _)| start.rsplit(':').next().unwrap().parse().unwrap());
         served
+    }
+
+    pub fn of(child: Child, port: u16) -> Self {
+        Self { child, port }
     }
 
     pub fn end(mut self, signal: Signal) {

@@ -6,8 +6,8 @@ use pinion_test_support::{Reply, wait_for};
 
 use super::fixture::{PINION, Served, await_file, blocking_call, finish, pinion, token, world};
 
-const CERTIFICATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/unattended/tls/cert.pem");
-const KEY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/unattended/tls/key.pem");
+pub const CERTIFICATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/unattended/tls/cert.pem");
+pub const KEY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/unattended/tls/key.pem");
 
 #[test]
 fn only_the_owner_can_use_the_socket_however_long_its_path() {

@@ -74,6 +74,7 @@ impl SandboxOptions {
 
         let caches = context.variables.cache_dir().into_iter().chain(self.engine_cache.clone());
         let own_setting = |key: &str| layers[0].settings.all[key].as_str().filter(|value| !value.is_empty());
+        let server_dir = agent_dir.join(SERVER_FOLDER);
         let config = PolicyConfig {
             mode: sandbox.mode,
             workspace: workspace.clone(),
@@ -82,6 +83,7 @@ impl SandboxOptions {
             state_dir: Some(agent_dir.join(STATE_FOLDER)),
             cache_dir: context.variables.cache_dir(),
             network: sandbox.network.clone(),
+            is_reserved_port: Some(Arc::new(move |port| pinion_config::is_web_port(&server_dir, port))),
             allow_write: sandbox.allow_write.clone(),
             allow_read: sandbox.allow_read.clone(),
             allow_sockets: sandbox.allow_sockets.clone(),

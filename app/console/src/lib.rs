@@ -3,8 +3,11 @@
 //! Stdout carries only a command's result. A terminal gets what models, tools and plugins say as plain text.
 
 pub mod desktop;
+mod link;
 pub mod messages;
 pub mod signals;
+
+pub use link::{LINK_ADVICE, qr_code};
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;

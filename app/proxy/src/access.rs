@@ -46,6 +46,10 @@ impl Access {
     pub async fn require_host(&self, endpoint: &Endpoint) -> Result<(), Refusal> {
         if self.policy.reaches(endpoint) {
             return Ok(());
+        } else if self.policy.reserves(endpoint) {
+            let text = format!("{endpoint} is pinion's own page, which commands cannot be allowed to reach.");
+            self.policy.note(&text);
+            return Err(text.into());
         }
         Ok(self.policy.request_for_command(Permission::Host { host: endpoint.to_string() }).await?)
     }

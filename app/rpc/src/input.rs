@@ -125,8 +125,8 @@ pub enum Command {
     GetSessionStats,
     /// Lists every prompt of the session.
     GetForkMessages,
-    /// Lists every entry, or those that were added after the entry `since`.
-    GetEntries { since: Option<String> },
+    /// Lists every entry, or those that were added after the entry `since`. With `limit`, it lists only the first.
+    GetEntries { since: Option<String>, limit: Option<usize> },
     /// Returns every entry, nested under its parent.
     GetTree,
     /// Returns the text of the last reply.

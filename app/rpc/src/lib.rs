@@ -17,7 +17,7 @@ mod surfaces;
 mod ui;
 
 pub use dispatcher::{Dispatcher, Ending, serve};
-pub use driver::prompt_with_id;
+pub use driver::{KEY_FIELD, prompt_with_id};
 pub use envelope::Envelope;
 pub use input::{Command, DialogAnswer, Input, Queue, SurfaceInput, Typed};
 pub use output::{Audience, CutShort, HistoryChange, Offers, Record, RemoteStatus, Sink, Status};

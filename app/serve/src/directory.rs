@@ -17,12 +17,13 @@ const SOCKET: &str = "socket";
 const SUN_PATH_BYTES: usize = if cfg!(target_os = "linux") { 108 } else { 104 };
 const MIN_TOKEN_BYTES: usize = 16;
 
+/// The folder of an agent directory's server.
 #[derive(Clone, Debug)]
-pub(crate) struct ServerDir(pub PathBuf);
+pub struct ServerDir(pub PathBuf);
 
 impl ServerDir {
     /// Makes the folder, and holds it until the file is dropped. The file has the process's id in it.
-    pub fn claim(&self) -> Result<File> {
+    pub(crate) fn claim(&self) -> Result<File> {
         let prepare = || {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
             fs::set_permissions(&self.0, Permissions::from_mode(0o700))?;
@@ -38,7 +39,7 @@ impl ServerDir {
     }
 
     /// Makes the token if there is none. It stays the same, so that clients can come back after a restart.
-    pub fn make_token(&self) -> Result<String> {
+    pub(crate) fn make_token(&self) -> Result<String> {
         let path = self.0.join("token");
         if let Ok(mut file) = File::options().write(true).create_new(true).mode(0o600).open(&path) {
             let random = || uuid::Uuid::new_v4().simple();
@@ -48,13 +49,14 @@ impl ServerDir {
         Some(self.token()?).filter(|token| token.len() >= MIN_TOKEN_BYTES).ok_or_else(short)
     }
 
+    /// Reads the token.
     pub fn token(&self) -> Result<String> {
         Ok(pinion::read_text(&self.0.join("token"))?.unwrap_or_default().trim().into())
     }
 
     /// Binds the socket. The caller must have claimed the folder, since a socket that is there is taken to be left
     /// over.
-    pub fn bind(&self) -> Result<UnixListener> {
+    pub(crate) fn bind(&self) -> Result<UnixListener> {
         let bind = || {
             let (path, _alias) = self.socket_path()?;
             self.remove_socket();
@@ -64,11 +66,11 @@ impl ServerDir {
         bind().context(format_args!("Cannot create a socket in {}", self.0.display()))
     }
 
-    pub fn remove_socket(&self) {
+    pub(crate) fn remove_socket(&self) {
         _ = fs::remove_file(self.0.join(SOCKET));
     }
 
-    pub async fn connect(&self) -> Result<UnixStream> {
+    pub(crate) async fn connect(&self) -> Result<UnixStream> {
         let connecting = async {
             let (path, _alias) = self.socket_path()?;
             UnixStream::connect(path).await

@@ -18,7 +18,10 @@ pub enum Error {
     /// The server has said no, or the address will not do.
     #[error("{0}")]
     Refused(String),
-    /// A session could not be found or opened.
+    /// No one session has the name that was given.
+    #[error("{0}")]
+    NoSession(String),
+    /// A session could not be opened.
     #[error(transparent)]
     Session(#[from] pinion::Error),
 }

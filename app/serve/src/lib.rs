@@ -23,8 +23,9 @@ mod server;
 mod transport;
 pub mod wire;
 
-pub use client::{Client, Update};
+pub use client::{Client, Sharing, Update, start_server};
+pub use directory::ServerDir;
 pub use error::{Error, Result};
-pub use protocol::{Snapshot, State, Summary, Target};
-pub use server::Server;
-pub use transport::{Address, Listener, relay};
+pub use protocol::{Link, Snapshot, State, Summary, Target, WebOptions};
+pub use server::{Change, Registry, Server, Subscription, Unread, Web, unix_ms};
+pub use transport::{Address, Certificate, Listener, Stream, relay};

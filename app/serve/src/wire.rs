@@ -1,12 +1,14 @@
 //! Frames: a length as four bytes, the most significant first, and then one CBOR value of that length.
+//!
+//! A transport that has messages of its own carries one JSON value in each.
 
 use futures::StreamExt;
-use pinion::types::Excess;
+use pinion::types::{Excess, without_lone_surrogates};
 use pinion_rpc::Envelope;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncRead;
-use tokio_util::bytes::BytesMut;
+use tokio_util::bytes::Bytes;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LengthDelimitedCodecError};
 
 /// Whoever has not shown the token yet can make the server hold no more than this.
@@ -34,10 +36,49 @@ pub fn decode<T: DeserializeOwned>(mut body: &[u8]) -> Result<T, String> {
     if body.is_empty() { Ok(value) } else { Err("A frame has more than one value.".into()) }
 }
 
-/// Checks a client's frame before it is decoded. An error says whom to answer, and has a sentence for that.
-pub(crate) fn check_limits(body: &[u8]) -> Result<(), (Envelope, String)> {
-    let Ok(Excess(Some(excess))) = ciborium::from_reader(body) else { return Ok(()) };
-    Err((ciborium::from_reader(body).unwrap_or_default(), format!("The frame is {excess}. Send less at once.")))
+/// How a connection's frames are written.
+#[derive(Clone, Copy)]
+pub(crate) enum Encoding {
+    Cbor,
+    Json,
+}
+
+impl Encoding {
+    pub fn encode(self, value: &impl Serialize) -> Result<Bytes, String> {
+        let frame = match self {
+            Self::Cbor => encode(value, MAX_REPLY_BYTES)?,
+            Self::Json => serde_json::to_vec(value).map_err(|cause| format!("Cannot encode the frame: {cause}."))?,
+        };
+        Ok(frame.into())
+    }
+
+    pub fn decode<T: DeserializeOwned>(self, body: &[u8]) -> Result<T, String> {
+        match self {
+            Self::Cbor => decode(body),
+            Self::Json => from_json(body).map_err(|cause| format!("A frame is not valid JSON: {cause}.")),
+        }
+    }
+
+    /// Checks a client's frame before it is decoded. An error says whom to answer, and has a sentence for that.
+    pub fn check_limits(self, body: &[u8]) -> Result<(), (Envelope, String)> {
+        let (excess, envelope): (_, fn(&[u8]) -> Envelope) = match self {
+            Self::Cbor => (ciborium::from_reader(body).ok(), |body| ciborium::from_reader(body).unwrap_or_default()),
+            Self::Json => (Some(Excess::of_json(body)), Envelope::of_json),
+        };
+        let Some(Excess(Some(excess))) = excess else { return Ok(()) };
+        Err((envelope(body), format!("The frame is {excess}. Send less at once.")))
+    }
+}
+
+/// Reads JSON from a client. JavaScript can write half a character, which becomes U+FFFD.
+pub fn from_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
+    let text = str::from_utf8(body).map_err(|cause| cause.to_string())?;
+    serde_json::from_str(&without_lone_surrogates(text)).map_err(|cause| cause.to_string())
+}
+
+/// Turns a whole CBOR frame into JSON.
+pub(crate) fn to_json(frame: &[u8]) -> Result<Bytes, String> {
+    Encoding::Json.encode(&decode::<serde_json::Value>(&frame[LENGTH_BYTES..])?)
 }
 
 fn too_long(max_bytes: usize) -> String {
@@ -64,9 +105,9 @@ impl<R: AsyncRead + Unpin> Frames<R> {
     }
 
     /// Reads the next frame without decoding it.
-    pub(crate) async fn next_body(&mut self) -> Result<Option<BytesMut>, String> {
+    pub(crate) async fn next_body(&mut self) -> Result<Option<Bytes>, String> {
         match self.0.next().await.transpose() {
-            Ok(body) => Ok(body),
+            Ok(body) => Ok(body.map(Into::into)),
             Err(cause) if cause.get_ref().is_some_and(|inner| inner.is::<LengthDelimitedCodecError>()) => {
                 Err(too_long(self.0.decoder().max_frame_length()))
             }

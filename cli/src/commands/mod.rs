@@ -17,6 +17,7 @@ pub mod served;
 pub mod sessions;
 mod setup;
 mod stats;
+mod web;
 mod worktrees;
 
 use std::process::ExitCode;
@@ -36,6 +37,8 @@ pub enum Command {
     Rewind(WithRemote<rewind::Args>),
     /// Run a server that keeps sessions running without a terminal
     Serve(Box<WithCommon<serve::Args>>),
+    /// Open your sessions in a browser, on this machine or on a phone
+    Web(Box<WithCommon<web::Args>>),
     #[command(flatten)]
     Served(served::Command),
     /// Show tokens, cache hits, cost and tool time by day, model and plugin
@@ -77,6 +80,7 @@ impl Command {
             Self::Sessions(args) => args.run(async |options, own| sessions::run(options, own)).await,
             Self::Rewind(args) => args.run(async |options, own| rewind::run(options, own)).await,
             Self::Serve(args) => serve::run(args.common, args.own).await,
+            Self::Web(args) => web::run(args.common, args.own).await,
             Self::Served(command) => return command.run().await,
             Self::Stats(args) => stats::run(args.common.options()?, args.own),
             Self::Worktrees(args) => worktrees::run(args),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pinion::types::ThinkingLevel;
 use pinion::{Options, ResourceChoice, SandboxMode};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, PartialEq, clap::Args)]
 pub struct AgentFlags {
     /// Stop with exit code 3 after this many model replies. The session can be resumed
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]

@@ -2,6 +2,7 @@
 
 mod agent;
 mod fleet;
+mod http;
 mod remote;
 
 use std::ffi::OsString;
@@ -17,6 +18,7 @@ use pinion_interface::Overrides;
 
 pub use agent::{AgentFlags, dollars};
 pub use fleet::FleetFlags;
+pub use http::HttpFlags;
 pub use remote::RemoteFlags;
 
 #[derive(Debug, clap::Args)]

@@ -12,7 +12,7 @@ use pinion_worktrees::Worktrees;
 pub struct RemoteFlags {
     /// Work in this git worktree, on a branch of its own. It is created if it is missing
     #[arg(long, value_name = "NAME", conflicts_with_all = ["remote", "remote_via", "image"], help_heading = "Where to work")]
-    worktree: Option<String>,
+    pub worktree: Option<String>,
 
     /// Work on another machine: HOST:PATH over ssh, container:NAME:PATH, pod:NAME:PATH, or a name from the settings
     #[arg(long, value_name = "REMOTE", help_heading = "Where to work")]

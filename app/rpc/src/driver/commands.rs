@@ -141,7 +141,7 @@ impl Driver {
             Command::GetSessionStats => Answer::GetSessionStats(state::stats(session)?),
             Command::GetLastAssistantText => Answer::GetLastAssistantText { text: state::last_text(session) },
             Command::GetForkMessages => Answer::GetForkMessages { messages: entries::prompts(session)? },
-            Command::GetEntries { since } => entries::list(session, since.as_deref())?,
+            Command::GetEntries { since, limit } => entries::list(session, since.as_deref(), limit)?,
             Command::GetOutline => Answer::GetOutline(entries::outline(session)?),
             Command::GetEntry { entry_id } => Answer::GetEntry { entry: entries::with_id(session, &entry_id)? },
             Command::GetContext => Answer::GetContext { parts: agent.context_parts() },

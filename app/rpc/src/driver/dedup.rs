@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::Typed;
 
 /// The field of a saved message that holds its key. It is written with the message, so no crash can part them.
-const KEY_FIELD: &str = "requestKey";
+pub const KEY_FIELD: &str = "requestKey";
 const MAX_REMEMBERED: usize = 1024;
 
 /// The keys of the last messages, since a command, or a prompt that a plugin deals with, leaves none in the session.
@@ -27,9 +27,10 @@ impl SeenKeys {
     }
 
     pub fn has(&self, session: &AgentSession, typed: &Typed) -> Result<bool> {
-        let Some(key) = typed.key.as_ref().filter(|_| typed.resent == Some(true)) else { return Ok(false) };
-        if self.0.borrow().contains(key) {
-            return Ok(true);
+        let Some(key) = typed.key.as_ref() else { return Ok(false) };
+        let is_recent = self.0.borrow().contains(key);
+        if is_recent || typed.resent != Some(true) {
+            return Ok(is_recent);
         }
         // A message that was queued is in a line too. Text that only quotes the field has its quotes escaped.
         let field = format!(r#""{KEY_FIELD}":{}"#, Value::from(key.as_str()));

@@ -86,11 +86,14 @@ fn abridge(value: &mut Value) {
     }
 }
 
-pub(super) fn list(session: &AgentSession, since: Option<&str>) -> Result<Answer> {
+pub(super) fn list(session: &AgentSession, since: Option<&str>, limit: Option<usize>) -> Result<Answer> {
     session.with_tree(|tree, leaf| {
         let since = since.map(|id| tree.find(id).ok_or_else(|| unknown(id))).transpose()?;
         let mut entries = Vec::new();
         for node in tree.nodes().filter(|node| Some(*node) > since) {
+            if Some(entries.len()) == limit {
+                break;
+            }
             entries.extend(tree.shown_entry(node)?);
         }
         Ok(Answer::GetEntries { entries, leaf_id: leaf.map(|leaf| tree.id(leaf).into()) })

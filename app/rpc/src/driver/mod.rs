@@ -30,6 +30,7 @@ use crate::answer::{Answer, Switched};
 use crate::dialogs::Dialogs;
 use crate::{HistoryChange, Input, Record, Refusal};
 
+pub use dedup::KEY_FIELD;
 pub use entries::prompt_with_id;
 
 pub(crate) struct Driver {

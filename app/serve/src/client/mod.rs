@@ -1,5 +1,7 @@
 //! A program's handle on a server.
 
+mod sharing;
+mod start;
 mod task;
 
 use std::sync::Arc;
@@ -11,7 +13,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::protocol::Frame;
-use crate::{Address, Error, Result, Snapshot, Summary, Target};
+use crate::{Address, Error, Link, Result, Snapshot, Summary, Target, WebOptions};
+
+pub use sharing::Sharing;
+pub use start::start_server;
 
 /// What a client is told of its session, in order.
 #[derive(Clone, Debug)]
@@ -67,6 +72,19 @@ impl Client {
     /// Aborts a session's work and unloads it. `session` is a location, or an id or its start or end.
     pub async fn stop(&self, session: &str) -> Result<()> {
         self.ask(Operation::Stop(session.into())).await.map(drop)
+    }
+
+    /// Has the server serve its page, and returns a link that signs one browser in.
+    pub async fn open_web(&self, options: WebOptions) -> Result<Link> {
+        match self.ask(Operation::OpenWeb(options)).await? {
+            Frame::Link { link, .. } => Ok(link),
+            _ => Err(Error::Refused("The server is of an older pinion, which has no page. Restart it.".into())),
+        }
+    }
+
+    /// Has the server stop serving HTTP.
+    pub async fn close_web(&self) -> Result<()> {
+        self.ask(Operation::CloseWeb).await.map(drop)
     }
 
     /// Sends a command to the session at once, whether or not its answer is awaited. A prompt is answered once it is

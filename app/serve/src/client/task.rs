@@ -13,9 +13,9 @@ use super::Update;
 use crate::protocol::{Frame, Position, Request};
 use crate::transport::Connected;
 use crate::wire::{self, MAX_REQUEST_BYTES};
-use crate::{Address, Error, Result, Target};
+use crate::{Address, Error, Result, Target, WebOptions};
 
-const RETRY_DELAYS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(3));
+pub(super) const RETRY_DELAYS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(3));
 /// The id of the `attach` that follows a reconnection.
 const RESUME_ID: u64 = 0;
 
@@ -25,6 +25,8 @@ pub(super) enum Operation {
     Attach(Target, Listener),
     List,
     Stop(String),
+    OpenWeb(WebOptions),
+    CloseWeb,
     Command(Box<Input>),
 }
 
@@ -59,8 +61,13 @@ impl Operation {
             typed.key.get_or_insert_with(|| uuid::Uuid::new_v4().simple().to_string());
         }
         let request = match self {
-            Self::Attach(target, _) => Request::Attach { id, target: target.clone(), resume: None },
-            Self::List => Request::ListSessions { id },
+            Self::Attach(target, _) => Request::Attach { id, target: target.clone(), resume: None, tail: None },
+            Self::List => Request::ListSessions { id, watch: None },
+            // The server reads a request as JSON, where an address is text.
+            Self::OpenWeb(web) => {
+                return wire::encode(&serde_json::json!(Request::OpenWeb { id, web: web.clone() }), MAX_REQUEST_BYTES);
+            }
+            Self::CloseWeb => Request::CloseWeb { id },
             Self::Stop(session) => Request::StopSession { id, session: session.clone() },
             Self::Command(input) => {
                 input.id.get_or_insert(id.into());
@@ -147,7 +154,7 @@ impl ClientTask {
             std::io::Result::Ok(())
         });
         if let Some((target, position)) = self.resume_point.clone() {
-            let attach = Request::Attach { id: RESUME_ID, target, resume: Some(position) };
+            let attach = Request::Attach { id: RESUME_ID, target, resume: Some(position), tail: None };
             wire::encode(&attach, MAX_REQUEST_BYTES).into_iter().for_each(|frame| _ = outgoing.send(frame));
         }
         for (id, mut job) in std::mem::take(&mut self.pending) {
@@ -204,7 +211,11 @@ impl ClientTask {
                 self.resume_point = None;
                 return self.emit(Update::Detached(reason));
             }
-            Frame::Done { id } | Frame::Sessions { id, .. } | Frame::Refused { id: Some(id), .. } => Some(id),
+            Frame::Done { id }
+            | Frame::Sessions { id, .. }
+            | Frame::Messages { id, .. }
+            | Frame::Link { id, .. }
+            | Frame::Refused { id: Some(id), .. } => Some(id),
             Frame::Response(ref response) => response.id.as_ref().and_then(|id| id.as_u64()),
             Frame::Welcome { .. } | Frame::Refused { id: None, .. } | Frame::Unknown => None,
         };

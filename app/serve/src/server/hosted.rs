@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use pinion::types::{Event, Message, text_of};
 use pinion::{AgentSession, Notice, NoticeSink};
@@ -15,6 +15,8 @@ use tokio::sync::{mpsc, watch};
 
 use super::journal::Journal;
 use super::run_file::RunFile;
+use super::saved::unix_ms;
+use super::subscription::Subscription;
 use crate::error::IoContext;
 use crate::protocol::{Position, State, Summary};
 use crate::{Result, Target};
@@ -23,7 +25,7 @@ pub const NOT_LOADED: &str = "The session is not loaded. Attach to it again.";
 const WAITING_COMMANDS: usize = 64;
 /// The session's thread gets as much stack as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
-const TITLE_CHARS: usize = 200;
+pub const TITLE_CHARS: usize = 200;
 
 pub type Respond = Box<dyn FnOnce(Response) + Send>;
 
@@ -48,24 +50,23 @@ pub struct HostedSession {
     pub ending: watch::Sender<Option<Ending>>,
     /// Why the session is no longer loaded.
     pub end: watch::Sender<Option<String>>,
-    log: NoticeSink,
+    /// When a run last began or ended, in milliseconds since 1970.
+    modified: AtomicU64,
+    listeners: Listeners,
 }
 
-/// A client's subscription to a session's journal, which ends when this is dropped.
-pub struct Subscription {
-    pub hosted: Arc<HostedSession>,
-    pub changed: watch::Receiver<()>,
-    pub number: u64,
+/// Whom a session tells about itself, besides its clients.
+#[derive(Clone)]
+pub struct Listeners {
+    pub log: NoticeSink,
+    /// Signals that a summary may have changed.
+    pub list: watch::Sender<()>,
 }
 
 impl HostedSession {
-    /// Returns once the session is open and its first snapshot is whole. `open` has to use the dispatcher's options.
-    pub async fn open(
-        directory: &Path,
-        log: NoticeSink,
-        open: impl FnOnce(&Dispatcher) -> pinion::Result<AgentSession> + Send + 'static,
-    ) -> Result<Arc<Self>> {
-        let (inputs, mut commands) = mpsc::channel(WAITING_COMMANDS);
+    /// The caller carries the commands out, gives the session its records, and calls `finish` at the end.
+    pub fn new(listeners: Listeners) -> (Arc<Self>, mpsc::Receiver<Input>) {
+        let (inputs, commands) = mpsc::channel(WAITING_COMMANDS);
         let hosted = Arc::new(Self {
             inputs,
             journal: Mutex::new(Journal::new()),
@@ -77,8 +78,19 @@ impl HostedSession {
             last_used: Mutex::new(Instant::now()),
             ending: Default::default(),
             end: Default::default(),
-            log,
+            modified: 0.into(),
+            listeners,
         });
+        (hosted, commands)
+    }
+
+    /// Returns once the session is open and its first snapshot is whole. `open` has to use the dispatcher's options.
+    pub async fn open(
+        directory: &Path,
+        listeners: Listeners,
+        open: impl FnOnce(&Dispatcher) -> pinion::Result<AgentSession> + Send + 'static,
+    ) -> Result<Arc<Self>> {
+        let (hosted, mut commands) = Self::new(listeners);
         let dispatcher = Dispatcher::new(hosted.clone(), Audience::Attached);
         let opened = tokio::task::spawn_blocking(move || (open(&dispatcher), dispatcher)).await;
         let (session, dispatcher) = opened.context("Cannot open the session")?;
@@ -88,6 +100,8 @@ impl HostedSession {
             trust_project: session.options().trust_project,
             ..Target::latest_in(session.workspace())
         };
+        let saved = session.with_tree(|tree, _| tree.nodes().next_back().map(|last| tree.entry(last)).transpose());
+        hosted.touch(saved.ok().flatten().flatten().map(|last| last.unix_ms()));
         _ = hosted.session.set((Arc::downgrade(&session), RunFile::new(directory, target, session.options().budget)));
 
         let (own, runtime, (ready, readied)) =
@@ -112,7 +126,7 @@ impl HostedSession {
         Ok(hosted)
     }
 
-    fn finish(&self, failure: Option<String>) {
+    pub fn finish(&self, failure: Option<String>) {
         let ending = self.ending.send_replace(Some(Ending::Abort));
         if let Some((_, run_file)) = self.session.get().filter(|_| ending != Some(Ending::Suspend)) {
             run_file.clear();
@@ -122,7 +136,9 @@ impl HostedSession {
             let last = Some(journal.replica.state()).filter(|state| !matches!(state, State::Running | State::Asking));
             journal.replica.last_run = Some(failure.as_ref().map_or(last.unwrap_or(State::Stopped), |_| State::Failed));
         }
-        failure.iter().for_each(|failure| (self.log)(Notice::Warning(format!("{}: {failure}", self.summary().id))));
+        failure
+            .iter()
+            .for_each(|failure| (self.listeners.log)(Notice::Warning(format!("{}: {failure}", self.summary().id))));
         let reason = failure.unwrap_or_else(|| "The session was stopped.".into());
         let unanswered = self.pending().take().unwrap_or_default();
         for PendingCommand { name, id, respond } in unanswered.into_values() {
@@ -130,6 +146,7 @@ impl HostedSession {
         }
         self.end.send_replace(Some(reason));
         self.changed.send_replace(());
+        self.listeners.list.send_replace(());
     }
 
     /// A panic of the session must not spread through the lock.
@@ -145,6 +162,11 @@ impl HostedSession {
         self.session.get()?.0.upgrade()
     }
 
+    /// Returns whether the session runs in a terminal, and only its records come here.
+    pub fn is_shared(&self) -> bool {
+        self.session.get().is_none()
+    }
+
     pub fn is_loaded(&self) -> bool {
         self.end.borrow().is_none()
     }
@@ -156,7 +178,7 @@ impl HostedSession {
     pub fn subscribe(self: &Arc<Self>, resume: Option<Position>) -> Subscription {
         let number = self.count.fetch_add(1, Ordering::Relaxed);
         self.journal().add_reader(number, resume);
-        Subscription { hosted: self.clone(), changed: self.changed.subscribe(), number }
+        Subscription::new(self.clone(), self.changed.subscribe(), number)
     }
 
     /// Passes a command on. Clients choose their ids freely, so the session is given a number in place of the id.
@@ -177,7 +199,7 @@ impl HostedSession {
     pub fn is_idle(&self) -> bool {
         let journal = self.journal();
         let is_active = matches!(journal.replica.state(), State::Running | State::Asking);
-        !is_active && journal.readers() == 0 && journal.replica.status.running_jobs == 0
+        !is_active && !self.is_shared() && journal.readers() == 0 && journal.replica.status.running_jobs == 0
     }
 
     pub fn summary(&self) -> Summary {
@@ -193,6 +215,7 @@ impl HostedSession {
             is_loaded,
             clients: journal.readers(),
             cost: status.cost,
+            modified: self.modified.load(Ordering::Relaxed),
         }
     }
 
@@ -204,21 +227,32 @@ impl HostedSession {
                 Message::User(user) if !user.is_from_host() => Some(text_of(&user.content.0)),
                 _ => None,
             });
-            prompt.into_iter().for_each(|prompt| _ = self.title.set(prompt.chars().take(TITLE_CHARS).collect()));
+            if let Some(prompt) = prompt {
+                _ = self.title.set(prompt.chars().take(TITLE_CHARS).collect());
+                self.listeners.list.send_replace(());
+            }
         }
         drop(journal);
         self.changed.send_replace(());
     }
 
+    /// Sets when the session was last worked in, by default to now.
+    pub fn touch(&self, time: Option<u64>) {
+        self.modified.store(time.unwrap_or_else(|| unix_ms(SystemTime::now())), Ordering::Relaxed);
+    }
+
     /// Writes or removes the run file, before any client learns of the run.
     fn note_running(&self, is_running: bool) {
-        let has_changed = self.journal().replica.status.is_running != is_running;
-        let Some((_, run_file)) = self.session.get().filter(|_| has_changed) else { return };
+        if self.journal().replica.status.is_running == is_running {
+            return;
+        }
         *self.last_used.lock().unwrap() = Instant::now();
+        self.touch(None);
+        let Some((_, run_file)) = self.session.get() else { return };
         if !is_running {
             run_file.clear();
         } else if let Err(cause) = run_file.set() {
-            (self.log)(Notice::Warning(format!("This run will not resume after a restart: {cause}.")));
+            (self.listeners.log)(Notice::Warning(format!("This run will not resume after a restart: {cause}.")));
         }
     }
 }
@@ -245,22 +279,16 @@ impl Sink for HostedSession {
             _ => {}
         }
         let Record::Response(mut response) = record else {
-            return self.write(|journal| {
+            self.write(|journal| {
                 journal.add(std::slice::from_ref(&record));
                 journal.replica.apply(record, journal.readers() > 0);
             });
+            return self.listeners.list.send_replace(());
         };
         let number = response.id.as_ref().and_then(Value::as_u64);
         if let Some(PendingCommand { id, respond, .. }) = number.and_then(|it| self.pending().as_mut()?.remove(&it)) {
             response.id = id;
             respond(response);
         }
-    }
-}
-
-impl Drop for Subscription {
-    fn drop(&mut self) {
-        *self.hosted.last_used.lock().unwrap() = Instant::now();
-        self.hosted.journal().remove_reader(self.number);
     }
 }

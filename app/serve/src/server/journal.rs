@@ -1,13 +1,14 @@
 //! A session's recent changes as frames, and how far each client has read.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
+use tokio_util::bytes::Bytes;
 
 use super::replica::Replica;
 use crate::protocol::{Position, Snapshot};
-use crate::wire::{self, MAX_REPLY_BYTES};
+use crate::wire::{self, Encoding};
 
 /// This much is kept for a client whose connection has dropped.
 const KEPT_BYTES: usize = 2 << 20;
@@ -20,21 +21,46 @@ pub struct Journal {
     pub replica: Replica,
     pub position: Position,
     /// The encoded changes. The last is that of `position`.
-    frames: VecDeque<Arc<[u8]>>,
+    frames: VecDeque<Arc<Change>>,
     bytes: usize,
     /// The last change that each reader has taken, or `None` if it needs a snapshot.
     readers: HashMap<u64, Option<u64>>,
 }
 
+/// What a client has yet to be sent.
 pub enum Unread {
-    Changes(Vec<Arc<[u8]>>),
+    /// The next changes, in order.
+    Changes(Vec<Arc<Change>>),
+    /// The whole state, in place of changes that are gone.
     Snapshot(Box<Snapshot>),
+}
+
+/// A `change` frame, which is encoded once however many clients read it.
+pub struct Change {
+    /// The change's number.
+    pub seq: u64,
+    cbor: Bytes,
+    json: OnceLock<Bytes>,
+}
+
+impl Change {
+    /// Returns the frame as JSON. The first client that wants that makes it, so the session does not have to.
+    pub fn json(&self) -> Bytes {
+        self.json.get_or_init(|| wire::to_json(&self.cbor).expect("records are made of JSON values")).clone()
+    }
+
+    pub(super) fn encoded(&self, encoding: Encoding) -> Bytes {
+        match encoding {
+            Encoding::Cbor => self.cbor.clone(),
+            Encoding::Json => self.json(),
+        }
+    }
 }
 
 /// [`Frame::Change`](crate::protocol::Frame::Change), without a copy of the records.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "change")]
-struct Change<'a, T> {
+struct ChangeFrame<'a, T> {
     seq: u64,
     records: &'a [T],
 }
@@ -47,17 +73,17 @@ impl Journal {
 
     pub fn add(&mut self, records: &[impl Serialize]) {
         self.position.seq += 1;
-        let Ok(frame) = wire::encode(&Change { seq: self.position.seq, records }, MAX_REPLY_BYTES) else {
-            return self.forget_frames();
-        };
+        let seq = self.position.seq;
+        let Ok(frame) = Encoding::Cbor.encode(&ChangeFrame { seq, records }) else { return self.forget_frames() };
         self.bytes += frame.len();
-        self.frames.push_back(frame.into());
+        // The copy drops the encoder's spare room.
+        self.frames.push_back(Change { seq, cbor: Bytes::copy_from_slice(&frame), json: OnceLock::new() }.into());
         while self.bytes > KEPT_BYTES && self.frames.len() > 1 {
             let is_awaited = self.readers.values().any(|taken| *taken == Some(self.forgotten()));
             if is_awaited && self.bytes <= AWAITED_BYTES {
                 break;
             }
-            self.bytes -= self.frames.pop_front().map_or(0, |frame| frame.len());
+            self.bytes -= self.frames.pop_front().map_or(0, |frame| frame.cbor.len());
         }
     }
 
@@ -92,9 +118,9 @@ impl Journal {
         };
         let (wanted, mut bytes) = (end.checked_sub(last).filter(|wanted| *wanted > 0)?, 0);
         let unread = self.frames.range((last - kept.start()) as usize..).take(wanted as usize);
-        let fits = |frame: &&Arc<[u8]>| {
-            bytes += frame.len();
-            bytes - frame.len() < TAKEN_BYTES
+        let fits = |frame: &&Arc<Change>| {
+            bytes += frame.cbor.len();
+            bytes - frame.cbor.len() < TAKEN_BYTES
         };
         let frames: Vec<_> = unread.take_while(fits).cloned().collect();
         *taken = Some(last + frames.len() as u64);
@@ -109,8 +135,8 @@ mod tests {
 
     use super::*;
 
-    fn number_of(frame: &[u8]) -> u64 {
-        wire::decode::<serde_json::Value>(&frame[4..]).unwrap()["seq"].as_u64().unwrap()
+    fn number_of(frame: &Change) -> u64 {
+        wire::decode::<serde_json::Value>(&frame.cbor[4..]).unwrap()["seq"].as_u64().unwrap()
     }
 
     proptest! {

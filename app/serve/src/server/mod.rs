@@ -5,27 +5,44 @@ mod hosted;
 mod journal;
 mod outbox;
 mod registry;
-mod replica;
+pub(crate) mod replica;
 mod run_file;
+mod saved;
+pub(crate) mod shared;
+mod subscription;
 
 use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use pinion::{Budget, Notice, Options};
 use pinion_rpc::{Command, Input};
-use registry::Registry;
 use run_file::RunFile;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use crate::directory::ServerDir;
-use crate::transport::CONNECT_TIMEOUT;
-use crate::{Listener, Result};
+use crate::{Link, Listener, Result, WebOptions};
+
+pub use journal::{Change, Unread};
+pub use registry::Registry;
+pub use saved::unix_ms;
+pub use subscription::Subscription;
 
 const MAX_CONNECTIONS: usize = 4096;
 const SWEEP_INTERVALS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(30));
+
+/// What serves a server's sessions over HTTP. It lies above this crate.
+pub trait Web: Send + Sync {
+    /// Starts to serve if it does not yet, and makes a link that signs a browser in.
+    fn open(&self, options: WebOptions) -> BoxFuture<'_, Result<Link>>;
+    /// Stops serving, and closes its connections.
+    fn close(&self) -> BoxFuture<'_, ()>;
+    /// Returns whether the server has to stay for it.
+    fn is_in_use(&self) -> bool;
+}
 
 /// The one server of an agent directory.
 pub struct Server {
@@ -57,6 +74,16 @@ impl Server {
         })
     }
 
+    /// Returns the server's sessions.
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    /// Lets clients ask for the page. Only the first call counts.
+    pub fn offer_web(&self, web: impl Web + 'static) {
+        _ = self.registry.web.set(Box::new(web));
+    }
+
     /// Picks up the runs that the last server left, and serves until `stop` returns. Then it leaves its own to the
     /// next.
     pub async fn run(self, stop: impl Future) {
@@ -68,6 +95,9 @@ impl Server {
         self.directory.remove_socket();
         // The connections end first, so that clients take this for a lost connection and wait for the next server.
         connections.shutdown().await;
+        if let Some(web) = self.registry.web.get() {
+            web.close().await;
+        }
         self.registry.suspend().await;
     }
 
@@ -84,7 +114,8 @@ impl Server {
             tokio::select! {
                 Some(_) = connections.join_next() => last_used = Instant::now(),
                 _ = sweeps.tick() => {
-                    if self.registry.sweep(self.idle_timeout).await || !connections.is_empty() {
+                    let has_clients = !connections.is_empty() || self.registry.web.get().is_some_and(|web| web.is_in_use());
+                    if self.registry.sweep(self.idle_timeout).await || has_clients {
                         last_used = Instant::now();
                     } else if self.exits_when_idle && last_used.elapsed() > self.idle_timeout {
                         return;
@@ -92,11 +123,11 @@ impl Server {
                 }
                 Some(next) = accepted.next() => match next {
                     Ok(_) if connections.len() >= MAX_CONNECTIONS => {}
-                    Ok(handshake) => {
+                    Ok((handshake, _)) => {
                         let (registry, token) = (self.registry.clone(), self.token);
                         connections.spawn(async move {
-                            if let Ok(Ok(stream)) = timeout(CONNECT_TIMEOUT, handshake).await {
-                                connection::serve(&registry, token, stream).await;
+                            if let Ok(stream) = handshake.await {
+                                connection::serve_stream(&registry, token, stream).await;
                             }
                         });
                     }
@@ -113,7 +144,7 @@ impl Server {
         let (RunFile { target, max_turns, max_cost, .. }, own) = (&run_file, self.registry.options.budget);
         let budget = Budget { turns: own.turns.or(*max_turns), cost: own.cost.or(*max_cost), ..own };
         let location = target.session.clone().unwrap_or_default();
-        let attached = self.registry.attach(target.clone(), None, budget).await.and_then(|subscription| {
+        let attached = self.registry.attach_within(target.clone(), None, budget).await.and_then(|subscription| {
             let session = subscription.hosted.session().filter(|session| session.can_resume());
             Ok(session.map(|session| session.keep_allowance()).transpose()?.map(|()| subscription))
         });

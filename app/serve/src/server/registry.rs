@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use pinion::{AgentSession, Budget, Engine, NextSession, Options, SessionChoice};
 use pinion_rpc::{Dispatcher, Ending};
 use tokio::sync::Mutex;
 
-use super::hosted::{HostedSession, Subscription};
+use super::Web;
+use super::hosted::{HostedSession, Listeners};
+use super::saved::Overviews;
+use super::subscription::Subscription;
 use crate::error::IoContext;
 use crate::protocol::{Position, Summary};
 use crate::{Error, Result, Target};
@@ -20,22 +23,43 @@ const MAX_UNLOADED_LISTED: usize = 100;
 /// A session that was just unloaded, or whose server was just killed, can be locked for a moment longer.
 const LOCK_WAITS: [Duration; 3] = [Duration::from_millis(20), Duration::from_millis(100), Duration::from_millis(400)];
 
+/// The sessions of a server.
 pub struct Registry {
     /// The options that every session begins from.
     pub options: Options,
+    pub(super) listeners: Listeners,
+    pub(super) web: OnceLock<Box<dyn Web>>,
+    pub(super) overviews: Arc<Overviews>,
     directory: PathBuf,
     /// The sessions by location, or `None` once the server is ending.
     all: Mutex<Option<HashMap<String, Arc<HostedSession>>>>,
 }
 
 impl Registry {
-    pub fn new(options: Options, directory: PathBuf) -> Self {
+    pub(super) fn new(options: Options, directory: PathBuf) -> Self {
         let engine = options.engine.clone().unwrap_or_else(|| Engine::new(&options));
-        Self { options: Options { engine: Some(engine), ..options }, directory, all: Mutex::new(Some(HashMap::new())) }
+        Self {
+            listeners: Listeners { log: options.notices.clone(), list: Default::default() },
+            options: Options { engine: Some(engine), ..options },
+            web: OnceLock::new(),
+            overviews: Arc::default(),
+            directory,
+            all: Mutex::new(Some(HashMap::new())),
+        }
+    }
+
+    /// Follows a session, which is loaded if need be. With `resume`, it goes on after that change if it can.
+    pub async fn attach(&self, target: Target, resume: Option<Position>) -> Result<Subscription> {
+        self.attach_within(target, resume, self.options.budget).await
     }
 
     /// `budget` counts if the session has to be loaded.
-    pub async fn attach(&self, target: Target, resume: Option<Position>, budget: Budget) -> Result<Subscription> {
+    pub(super) async fn attach_within(
+        &self,
+        target: Target,
+        resume: Option<Position>,
+        budget: Budget,
+    ) -> Result<Subscription> {
         let workspace = self.options.resolve(target.workspace.as_deref().unwrap_or(&self.options.workspace));
         let trust_project = target.trust_project.or(self.options.trust_project);
         let mut options = Options { workspace, trust_project, budget, ..self.options.clone() };
@@ -55,7 +79,7 @@ impl Registry {
     }
 
     /// Goes from `session` to another, and leaves it as it is for its other clients.
-    pub async fn attach_beside(&self, session: Arc<AgentSession>, next: NextSession) -> Result<Subscription> {
+    pub(super) async fn attach_beside(&self, session: Arc<AgentSession>, next: NextSession) -> Result<Subscription> {
         let location = match &next {
             NextSession::Open(reference) => Some(self.locate(&session.options(), reference).await?),
             _ => None,
@@ -78,7 +102,7 @@ impl Registry {
         let mut waits = LOCK_WAITS.into_iter();
         loop {
             let mut guard = self.all.lock().await;
-            let all = guard.as_mut().ok_or(Error::Io("The server is shutting down.".into()))?;
+            let all = guard.as_mut().ok_or_else(shutting_down)?;
             let loaded = location.as_ref().and_then(|location| all.get(location)).filter(|hosted| hosted.is_loaded());
             if let Some(hosted) = loaded.cloned() {
                 if hosted.ending.borrow().is_none() {
@@ -93,8 +117,7 @@ impl Registry {
                     "{MAX_LOADED} sessions are loaded, which is the limit. Unload one with `pinion stop SESSION`."
                 )));
             }
-            match (HostedSession::open(&self.directory, self.options.notices.clone(), open.clone()).await, waits.next())
-            {
+            match (HostedSession::open(&self.directory, self.listeners.clone(), open.clone()).await, waits.next()) {
                 (Err(Error::Session(pinion::Error::Session(pinion::tree::Error::InUse { .. }))), Some(wait)) => {
                     drop(guard);
                     tokio::time::sleep(wait).await;
@@ -102,10 +125,23 @@ impl Registry {
                 (opened, _) => {
                     let hosted = opened?;
                     all.insert(hosted.summary().location, hosted.clone());
+                    self.listeners.list.send_replace(());
                     return Ok(hosted.subscribe(None));
                 }
             }
         }
+    }
+
+    /// Lists a terminal's session, in place of what that terminal has shared of it before.
+    pub(super) async fn adopt(&self, hosted: &Arc<HostedSession>) -> Result<()> {
+        let mut guard = self.all.lock().await;
+        let (all, location) = (guard.as_mut().ok_or_else(shutting_down)?, hosted.summary().location);
+        if all.get(&location).is_some_and(|known| known.is_loaded() && !known.is_shared()) {
+            return Err(Error::Refused("The server has that session open itself.".into()));
+        }
+        all.insert(location, hosted.clone());
+        self.listeners.list.send_replace(());
+        Ok(())
     }
 
     /// Lists the sessions, the last used first.
@@ -122,12 +158,18 @@ impl Registry {
     }
 
     async fn locate(&self, options: &Options, reference: &str) -> Result<String> {
+        // A search of the stores reads the start of every session.
+        if let [only] =
+            &self.summaries().await.extract_if(.., |it| it.is_loaded && it.id == reference).collect::<Vec<_>>()[..]
+        {
+            return Ok(only.location.clone());
+        }
         let (options, wanted) = (options.clone(), reference.to_owned());
         let stored = tokio::task::spawn_blocking(move || options.sessions()?.find(&wanted)).await;
         match stored.context("Cannot search the sessions")? {
             Err(error) => {
                 let unsaved = self.unsaved().await.find(|summary| is_named(summary, reference));
-                unsaved.map(|summary| summary.location).ok_or(error.into())
+                unsaved.map(|summary| summary.location).ok_or(Error::NoSession(error.to_string()))
             }
             found => Ok(found?),
         }
@@ -141,16 +183,18 @@ impl Registry {
         Ok(self.unsaved().await.find(is_newest).map(|summary| summary.location).or(stored))
     }
 
+    /// Lists the sessions that are loaded, and the last that were.
     pub async fn summaries(&self) -> Vec<Summary> {
         self.listed().await.iter().map(|hosted| hosted.summary()).collect()
     }
 
+    /// Aborts a session's work, and unloads it.
     pub async fn stop(&self, reference: &str) -> Result<()> {
         let mut listed = self.listed().await;
         listed.retain(|hosted| hosted.is_loaded() && is_named(&hosted.summary(), reference));
         let [hosted] = &listed[..] else {
             let count = if listed.is_empty() { "No" } else { "More than one" };
-            return Err(Error::Refused(format!(
+            return Err(Error::NoSession(format!(
                 "{count} loaded session matches {reference:?}. Run `pinion ps` to list sessions."
             )));
         };
@@ -160,7 +204,7 @@ impl Registry {
     }
 
     /// Unloads the sessions that have been idle for `idle_timeout`. Returns whether any is left.
-    pub async fn sweep(&self, idle_timeout: Duration) -> bool {
+    pub(super) async fn sweep(&self, idle_timeout: Duration) -> bool {
         let (listed, mut listed_unloaded) = (self.listed().await, 0);
         let Some(all) = &mut *self.all.lock().await else { return false };
         for hosted in listed.iter().filter(|hosted| hosted.is_idle() || !hosted.is_loaded()) {
@@ -182,13 +226,17 @@ impl Registry {
     }
 
     /// Closes every session, and leaves its run for the next server.
-    pub async fn suspend(&self) {
+    pub(super) async fn suspend(&self) {
         let listed = self.all.lock().await.take().unwrap_or_default();
         for hosted in listed.values() {
             hosted.ending.send_modify(|ending| _ = ending.get_or_insert(Ending::Suspend));
         }
         futures::future::join_all(listed.values().map(|hosted| hosted.ended())).await;
     }
+}
+
+fn shutting_down() -> Error {
+    Error::Io("The server is shutting down.".into())
 }
 
 fn is_named(summary: &Summary, reference: &str) -> bool {

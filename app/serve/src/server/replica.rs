@@ -14,7 +14,7 @@ const MAX_UNSEEN_NOTICES: usize = 50;
 pub struct Replica {
     pub status: Arc<Status>,
     pub messages: Vec<Arc<Message>>,
-    offers: Arc<Offers>,
+    pub offers: Arc<Offers>,
     /// The events of the turn that no message holds yet.
     turn: Vec<Event>,
     shells: Vec<(u64, Record)>,
@@ -139,9 +139,13 @@ impl Replica {
         self.shown.extend(is_kept.then_some(request));
     }
 
+    pub fn dialogs(&self) -> impl Iterator<Item = &UiRequest> {
+        self.shown.iter().filter(|request| request.method.is_question())
+    }
+
     pub fn state(&self) -> State {
         match () {
-            () if self.shown.iter().any(|request| request.method.is_question()) => State::Asking,
+            () if self.dialogs().next().is_some() => State::Asking,
             () if self.status.is_busy || self.status.is_running || !self.shells.is_empty() => State::Running,
             () => self.last_run.unwrap_or(State::Idle),
         }
@@ -156,6 +160,7 @@ impl Replica {
             status: self.status.clone(),
             offers: self.offers.clone(),
             messages: self.messages.clone(),
+            skipped: 0,
             ongoing: ongoing.chain(shown.map(Record::ExtensionUiRequest)).collect(),
         }
     }

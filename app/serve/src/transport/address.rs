@@ -56,16 +56,17 @@ impl Address {
         match self {
             Self::Local(folder) => {
                 let directory = ServerDir(folder.clone());
-                handshake(Box::new(directory.connect().await?), Some(directory.token()?)).await
+                handshake(Box::new(directory.connect().await?), hello(Some(directory.token()?))).await
             }
             Self::Tcp { host_and_port, token, tls } => {
-                let connecting = async { handshake(dial(host_and_port, *tls).await?, Some(token.clone())).await };
+                let connecting =
+                    async { handshake(dial(host_and_port, *tls).await?, hello(Some(token.clone()))).await };
                 timeout(CONNECT_TIMEOUT, connecting).await.context(format_args!("{host_and_port} is not responding"))?
             }
             Self::Command(line) => {
                 let (stream, stderr_text) = start(line)?;
                 // There is no timeout, since ssh may ask for a password.
-                match handshake(stream, None).await {
+                match handshake(stream, hello(None)).await {
                     Err(Error::Io(problem)) => {
                         let said = timeout(CONNECT_TIMEOUT, stderr_text).await;
                         let said = said.ok().and_then(|said| said.ok()).unwrap_or_default();
@@ -78,9 +79,13 @@ impl Address {
     }
 }
 
-async fn handshake(stream: Stream, token: Option<String>) -> Result<Connected> {
+fn hello(token: Option<String>) -> Request {
+    Request::Hello { version: VERSION, token }
+}
+
+pub(crate) async fn handshake(stream: Stream, first: Request) -> Result<Connected> {
     let (reader, mut writer) = tokio::io::split(stream);
-    let hello = wire::encode(&Request::Hello { version: VERSION, token }, MAX_HELLO_BYTES).map_err(Error::Refused)?;
+    let hello = wire::encode(&first, MAX_HELLO_BYTES).map_err(Error::Refused)?;
     async { writer.write_all(&hello).await.and(writer.flush().await) }.await.context("The connection was lost")?;
     let mut frames = Frames::new(reader, MAX_HELLO_BYTES);
     match frames.next().await.map_err(|problem| Error::Io(format!("Not a pinion server. {problem}")))? {

@@ -8,20 +8,39 @@ use std::sync::Arc;
 use futures::future::{BoxFuture, FutureExt};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio::net::{TcpListener, UnixListener};
 use tokio_rustls::TlsAcceptor;
+use webpki::EndEntityCert;
 
-use super::{Stream, crypto_provider, enable_keepalive};
+use super::{CONNECT_TIMEOUT, Stream, crypto_provider, enable_keepalive};
 use crate::error::IoContext;
 use crate::{Error, Result};
+use tokio::time::timeout;
 
 /// A socket that is listened on.
 pub struct Listener(Socket);
 
 enum Socket {
     Unix(UnixListener),
-    Tcp(TcpListener, Option<TlsAcceptor>),
+    Tcp(TcpListener, Option<(TlsAcceptor, Certificate)>),
+}
+
+/// The certificate that a listener shows.
+#[derive(Clone)]
+pub struct Certificate(CertificateDer<'static>);
+
+impl Certificate {
+    /// Returns whether the certificate is for this name or IP address.
+    pub fn is_for(&self, host: &str) -> bool {
+        let (parsed, name) = (EndEntityCert::try_from(&self.0), ServerName::try_from(host.trim_matches(['[', ']'])));
+        parsed.ok().zip(name.ok()).is_some_and(|(parsed, name)| parsed.verify_is_valid_for_subject_name(&name).is_ok())
+    }
+
+    /// Returns the first name that the certificate is for, wildcards aside.
+    pub fn first_name(&self) -> Option<String> {
+        Some(EndEntityCert::try_from(&self.0).ok()?.valid_dns_names().find(|name| !name.contains('*'))?.into())
+    }
 }
 
 impl Listener {
@@ -47,33 +66,43 @@ impl Listener {
         listener.local_addr().ok()
     }
 
+    /// Returns the certificate, if the socket is for TLS.
+    pub fn certificate(&self) -> Option<&Certificate> {
+        let Socket::Tcp(_, Some((_, certificate))) = &self.0 else { return None };
+        Some(certificate)
+    }
+
+    /// Waits for a connection, and returns its handshake and, for TCP, its peer.
+    ///
     /// The handshake is left for the connection's own task, so that a silent peer holds up no other.
-    pub(crate) async fn accept(&self) -> io::Result<BoxFuture<'static, io::Result<Stream>>> {
-        let (stream, acceptor) = match &self.0 {
+    pub async fn accept(&self) -> io::Result<(BoxFuture<'static, io::Result<Stream>>, Option<SocketAddr>)> {
+        let ((stream, peer), acceptor) = match &self.0 {
             Socket::Unix(listener) => {
                 let stream: Stream = Box::new(listener.accept().await?.0);
-                return Ok(async { Ok(stream) }.boxed());
+                return Ok((async { Ok(stream) }.boxed(), None));
             }
-            Socket::Tcp(listener, acceptor) => (listener.accept().await?.0, acceptor.clone()),
+            Socket::Tcp(listener, acceptor) => (listener.accept().await?, acceptor.clone()),
         };
         let handshake = async move {
             enable_keepalive(&stream)?;
             Ok(match acceptor {
-                Some(acceptor) => Box::new(acceptor.accept(stream).await?) as Stream,
+                Some((acceptor, _)) => Box::new(timeout(CONNECT_TIMEOUT, acceptor.accept(stream)).await??) as Stream,
                 None => Box::new(stream),
             })
         };
-        Ok(handshake.boxed())
+        Ok((handshake.boxed(), Some(peer)))
     }
 }
 
-fn acceptor(chain_file: &Path, key_file: &Path) -> Result<TlsAcceptor> {
+fn acceptor(chain_file: &Path, key_file: &Path) -> Result<(TlsAcceptor, Certificate)> {
     let pem = |path: &Path| pinion::read_text(path)?.ok_or(Error::Io(format!("{} does not exist.", path.display())));
-    let chain = CertificateDer::pem_slice_iter(pem(chain_file)?.as_bytes()).collect::<std::result::Result<_, _>>();
-    let chain = chain.context(format_args!("{} contains no PEM certificate", chain_file.display()))?;
+    let chain = CertificateDer::pem_slice_iter(pem(chain_file)?.as_bytes()).collect::<std::result::Result<Vec<_>, _>>();
+    let no_certificate = || format!("{} contains no PEM certificate", chain_file.display());
+    let chain = chain.context(no_certificate())?;
+    let own = Certificate(chain.first().ok_or_else(|| Error::Io(no_certificate() + "."))?.clone());
     let key = PrivateKeyDer::from_pem_slice(pem(key_file)?.as_bytes());
     let key = key.context(format_args!("{} contains no PEM key", key_file.display()))?;
     let config = ServerConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
     let config = config.and_then(|config| config.with_no_client_auth().with_single_cert(chain, key));
-    Ok(Arc::new(config.context("Invalid certificate or key")?).into())
+    Ok((Arc::new(config.context("Invalid certificate or key")?).into(), own))
 }

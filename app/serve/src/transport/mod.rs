@@ -12,18 +12,20 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
 pub use address::Address;
-pub(crate) use address::Connected;
-pub use listener::Listener;
+pub(crate) use address::{Connected, handshake};
+pub use listener::{Certificate, Listener};
 pub use relay::relay;
 
 /// The time limit for each step of setting a connection up.
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+/// What can be read and written.
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
-pub(crate) type Stream = Box<dyn Duplex>;
+/// A connection of any kind.
+pub type Stream = Box<dyn Duplex>;
 
 /// Sets a stream up so that a peer that has vanished is noticed within a minute.
 fn enable_keepalive(stream: &TcpStream) -> std::io::Result<()> {

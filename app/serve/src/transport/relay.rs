@@ -11,11 +11,8 @@ use crate::wire::{self, Frames, MAX_HELLO_BYTES};
 use crate::{Error, Result};
 
 /// Passes frames on until the server hangs up. It adds the token, which whoever can start this could read anyway.
-///
-/// With [`Error::NoServer`], nothing has been read.
 pub async fn relay(folder: PathBuf, input: impl AsyncRead + Unpin, mut output: impl AsyncWrite + Unpin) -> Result<()> {
     let directory = ServerDir(folder);
-    drop(directory.connect().await?);
     let mut frames = Frames::new(input, MAX_HELLO_BYTES);
     let version = match frames.next().await.map_err(Error::Refused)? {
         Some(Request::Hello { version, .. }) => version,

@@ -16,6 +16,7 @@ use tokio::task::AbortHandle;
 use super::listeners::Listeners;
 use crate::Policy;
 use crate::connection::Sandbox;
+use crate::network::Endpoint;
 use crate::policy::extensions::Proxy;
 use crate::wire::InitRequest;
 
@@ -183,6 +184,9 @@ impl Ports {
 
     /// Publishes a port on both of the loopback's addresses or neither, so that `localhost` never leads to two servers.
     fn publish(self: &Arc<Self>, port: u16) -> io::Result<Vec<AbortHandle>> {
+        if self.policy.reserves(&Endpoint::localhost(port)) {
+            return Err(io::ErrorKind::AddrInUse.into());
+        }
         let first = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let second = match std::net::TcpListener::bind((Ipv6Addr::LOCALHOST, port)) {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Err(error),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::{Mode, Network};
 
@@ -28,6 +29,8 @@ pub struct PolicyConfig {
     pub label: String,
     /// What commands can reach.
     pub network: Network,
+    /// Tells the ports of this machine that commands can neither reach nor serve on, whatever the user has allowed.
+    pub is_reserved_port: Option<Arc<dyn Fn(u16) -> bool + Send + Sync>>,
     /// The `sandbox.allowWrite` setting. In this and the next two, an entry may start with `~`.
     pub allow_write: Vec<String>,
     /// The `sandbox.allowRead` setting, which also opens secrets.

@@ -190,8 +190,15 @@ impl Policy {
     /// Whether the user has listed a host or agreed to it, so that commands can send it anything.
     pub fn reaches(&self, endpoint: &Endpoint) -> bool {
         let covers = |host: &str| host.parse::<HostPattern>().is_ok_and(|pattern| pattern.allows(endpoint));
-        self.network().lists(endpoint)
-            || self.any_grant(|held| matches!(held, Permission::Host { host } if covers(host)))
+        let is_granted = || self.any_grant(|held| matches!(held, Permission::Host { host } if covers(host)));
+        (self.network().lists(endpoint) || is_granted()) && !self.reserves(endpoint)
+    }
+
+    /// Whether this is a port that pinion itself serves on.
+    pub fn reserves(&self, endpoint: &Endpoint) -> bool {
+        let is_reserved =
+            self.config.is_reserved_port.as_ref().filter(|_| crate::network::is_local_host(&endpoint.host));
+        is_reserved.is_some_and(|is_reserved| is_reserved(endpoint.port))
     }
 
     /// Returns once the user has taken a permission back, and commands may no longer reach this server.

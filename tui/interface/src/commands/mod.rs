@@ -16,6 +16,7 @@ mod sandbox;
 mod sessions;
 mod tools;
 mod tree;
+mod web;
 
 use std::path::Path;
 
@@ -98,11 +99,12 @@ const BUILTINS: &[Builtin] = builtins! {
     "quit" "" Any sessions::quit, "Quit pinion";
 };
 
-/// Commands that other agents have. A plugin or a template of such a name wins.
+/// Commands that pi lacks. A plugin or a template of such a name wins.
 const FALLBACKS: &[Builtin] = builtins! {
     "diff" "[all|number]" Any diff::diff, "Show the changes to files since the last prompt, or all";
     "jobs" "" Any jobs::jobs, "Show and stop background jobs";
     "tools" "[+name|-name]" Any tools::tools, "Turn the model's tools on or off";
+    "web" "[public URL]" Any web::web, "Open this session in a browser";
     "help" "" Any help::help, "List the commands";
     "init" "" Idle help::init, "Have the agent write AGENTS.md for this project";
     "clear" "" Leaving sessions::new, "Same as /new";

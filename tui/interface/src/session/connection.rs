@@ -2,6 +2,7 @@
 //! both.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +15,7 @@ use pinion_rpc::answer::Answer;
 use pinion_rpc::{
     Command, DialogAnswer, Dispatcher, Ending, Input, Record, Refusal, Response, Sink, UiMethod, UiRequest,
 };
-use pinion_serve::{Client, Target};
+use pinion_serve::{Client, Sharing, Target};
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::state::{EventQueue, UiEvent};
@@ -47,16 +48,18 @@ pub struct LocalSink {
     events: Arc<EventQueue>,
     count: AtomicU64,
     waiting: Mutex<HashMap<u64, oneshot::Sender<Response>>>,
+    sharing: Arc<Sharing>,
 }
 
 impl LocalSink {
     pub fn new(events: Arc<EventQueue>) -> Arc<Self> {
-        Arc::new(Self { events, count: 0.into(), waiting: Mutex::default() })
+        Arc::new(Self { events, count: 0.into(), waiting: Mutex::default(), sharing: Arc::default() })
     }
 }
 
 impl Sink for LocalSink {
     fn events(&self, events: &[Event]) {
+        self.sharing.events(events);
         self.events.post(UiEvent::Events(events.into()));
     }
 
@@ -66,6 +69,7 @@ impl Sink for LocalSink {
     }
 
     fn record(&self, record: Record) {
+        let Some(record) = self.sharing.record(record) else { return };
         match record {
             Record::Response(response) => {
                 let waiting = response.id.as_ref().and_then(|id| self.waiting.lock().unwrap().remove(&id.as_u64()?));
@@ -125,9 +129,17 @@ impl Connection {
         }
     }
 
+    /// Lets the clients of the server in `folder` join a session of this process.
+    pub async fn share(&self, folder: PathBuf) -> Result<()> {
+        let Self::InProcess { inputs, sink, .. } = self else { return Ok(()) };
+        let inputs = inputs.clone();
+        Ok(sink.sharing.start(folder, move |input| _ = inputs.send(input)).await?)
+    }
+
     /// Closes a session of this process. A served session goes on.
     pub async fn close(&self) -> Result<()> {
-        let Self::InProcess { stop, closed, .. } = self else { return Ok(()) };
+        let Self::InProcess { stop, closed, sink, .. } = self else { return Ok(()) };
+        sink.sharing.stop();
         stop.notify_one();
         Ok((&mut *closed.lock().await).await.context("The session has failed")??)
     }

@@ -4,7 +4,7 @@ use pinion::types::{Content, text_of};
 use pinion_rpc::Tone;
 use pinion_text::counted;
 use pinion_widgets::text::{hang, paragraphs, width, wrap};
-use pinion_widgets::{Markdown, Role, Row, Run};
+use pinion_widgets::{Markdown, Role, Row, Run, Style};
 
 use super::{Call, Format};
 use crate::format::{badge, indented};
@@ -28,6 +28,8 @@ pub enum Item {
     Aside { heading: String, text: String, folded_rows: usize },
     /// A view that a plugin has laid out, under a heading.
     Lines { heading: String, view: serde_json::Value },
+    /// The rows of a QR code.
+    QrCode(Vec<String>),
     /// A title and a remark on it, and names with their values.
     Report { title: String, remark: String, fields: Vec<(String, String)> },
 }
@@ -79,6 +81,11 @@ impl Item {
             Self::Lines { heading, view } => {
                 headed(heading, format.body(view, inner).unwrap_or_default(), FOLDED_NOTE_ROWS)
             }
+            Self::QrCode(rows) if rows.first().is_some_and(|row| width(row) <= inner) => {
+                let rows = rows.iter().map(|row| Row::new(row, Style::new().white().on_black()));
+                hang(Run::raw("  "), rows.collect())
+            }
+            Self::QrCode(_) => paragraphs("Widen the terminal to see the QR code.", theme.fg(Role::Muted), inner),
             Self::Report { title, remark, fields } => {
                 let head = vec![
                     Run::new(title, theme.fg(Role::Accent).bold()),
