@@ -3,7 +3,8 @@ import { deviceKey, http } from "./http";
 import type { Command, Frame, Request } from "./types";
 
 const HEARTBEAT_MS = 20_000;
-const PATIENCE_MS = 8000;
+const FIRST_PATIENCE_MS = 5000;
+const LAST_PATIENCE_MS = 60_000;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 8000;
 
@@ -32,6 +33,8 @@ export class Socket {
   private readonly heartbeat = setInterval(() => this.check(), HEARTBEAT_MS);
   private lastId = 0;
   private retryMs = FIRST_RETRY_MS;
+  private patienceMs = FIRST_PATIENCE_MS;
+  private unsentBytes = 0;
   private retry?: number;
   private deadline?: number;
 
@@ -59,10 +62,15 @@ export class Socket {
   /** Finds out whether the connection lives. After a phone has slept, a dead one can still look open. */
   check() {
     if (!this.wire) return this.connect();
-    // A picture on a slow line holds the answer up.
-    if (this.state.peek() !== "open" || this.deadline !== undefined || this.wire.bufferedAmount > 0) return;
+    // A picture on a slow line holds the answer up. While less and less of it is left, the line lives.
+    const isSending = this.wire.bufferedAmount > 0 && this.wire.bufferedAmount !== this.unsentBytes;
+    this.unsentBytes = this.wire.bufferedAmount;
+    if (this.state.peek() !== "open" || this.deadline !== undefined || isSending) return;
     this.expectFrame();
-    this.request({ type: "refresh" }).catch(() => undefined);
+    const answered = () => {
+      this.patienceMs = FIRST_PATIENCE_MS;
+    };
+    this.request({ type: "refresh" }).then(answered, () => undefined);
   }
 
   close() {
@@ -82,7 +90,11 @@ export class Socket {
   }
 
   private expectFrame() {
-    this.deadline = window.setTimeout(() => this.lose(), PATIENCE_MS);
+    this.deadline = window.setTimeout(() => {
+      // The line may only be slow, and a large snapshot would then never get through.
+      this.patienceMs = Math.min(this.patienceMs * 2, LAST_PATIENCE_MS);
+      this.lose();
+    }, this.patienceMs);
   }
 
   private receive(frame: Frame) {

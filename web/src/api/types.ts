@@ -1,6 +1,6 @@
 // Short names for the types that `npm run types` generates from docs/openapi.json.
 
-import type { components, paths } from "../../generated/api";
+import type { components, paths } from "generated/api";
 
 type Schemas = components["schemas"];
 type Body<Operation> = Operation extends { responses: { 200: { content: { "application/json": infer Json } } } }
@@ -30,6 +30,8 @@ export type Outline = Schemas["Outline"];
 export type Rewound = Schemas["Rewound"];
 
 export type SessionPage = Body<paths["/v1/sessions"]["get"]>;
+export type NewSession = paths["/v1/sessions"]["post"]["requestBody"]["content"]["application/json"];
+export type Created = Body<paths["/v1/sessions"]["post"]>;
 export type Folder = Body<paths["/v1/folders"]["get"]>;
 export type Devices = Body<paths["/v1/devices"]["get"]>;
 export type Login = Body<paths["/v1/login"]["post"]>;

@@ -16,14 +16,14 @@ import { useTitle } from "./title";
 function Start({ sessions }: { sessions: Sessions }) {
   useTitle(sessions, "");
   return (
-    <main class="start">
+    <aside class="start">
       <Empty icon="chat" title="What shall we work on?">
         <p>Pick a session from the list, or start one. It keeps running when you close this page.</p>
         <button type="button" class="button primary" onClick={() => openSheet(<NewSessionSheet sessions={sessions} />)}>
           Start a session
         </button>
       </Empty>
-    </main>
+    </aside>
   );
 }
 
@@ -31,14 +31,7 @@ function SignedIn() {
   const sessions = useMemo(() => new Sessions(), []);
   const { session } = route.value;
   useEffect(() => () => sessions.socket.close(), [sessions]);
-  // A sheet belongs to the screen that it was opened on.
-  useEffect(() => {
-    addEventListener("hashchange", closeSheet);
-    return () => {
-      removeEventListener("hashchange", closeSheet);
-      closeSheet();
-    };
-  }, []);
+  useEffect(() => closeSheet, []);
   useShortcuts(sessions);
   return (
     <div class={session ? "app has-session" : "app"}>

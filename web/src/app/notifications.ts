@@ -1,5 +1,5 @@
 import type { Summary } from "../api/types";
-import { titleOf } from "../text/format";
+import { oneLine, titleOf } from "../text/format";
 import { go, linkTo, route } from "./route";
 import { stored } from "./storage";
 import { toast } from "./toasts";
@@ -24,7 +24,9 @@ export async function setNotifying(isOn: boolean) {
 /** Calls the user to a session, unless they are looking at it. */
 export function notify(session: string, title: string, body: string) {
   const isLooking = !document.hidden && document.hasFocus();
-  if (route.peek().session !== session) toast(`${title}: ${body}`, { link: linkTo(session) });
+  // With no session open, the list is on the screen and says it already.
+  if ((route.peek().session ?? session) !== session)
+    toast(`${body} · ${oneLine(title, 60)}`, { link: linkTo(session) });
   if (isLooking || !isNotifying()) return;
   // Without `renotify`, one that replaces an earlier one of its session would be silent.
   const options = { body, tag: session, icon: "/icon.svg", renotify: true };

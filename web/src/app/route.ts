@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { closeSheet } from "../ui/Sheet";
 
 export type View = "chat" | "changes" | "history";
 
@@ -14,6 +15,8 @@ function current(): { session?: string; view: View } {
 export const route = signal(current());
 
 addEventListener("hashchange", () => {
+  // A sheet belongs to the screen that it was opened on, and would keep the focus from the next.
+  closeSheet();
   route.value = current();
 });
 
@@ -22,5 +25,6 @@ export function linkTo(session: string, view: View = "chat"): string {
 }
 
 export function go(session: string, view?: View) {
+  closeSheet();
   location.hash = linkTo(session, view);
 }

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 
 const SHOWN_MS = 6000;
-const MAX_TOASTS = 3;
+const MAX_TOASTS = 2;
 
 interface Toast {
   text: string;

@@ -11,8 +11,8 @@ import { Clipped } from "../ui/Clipped";
 import { Todos } from "./Todos";
 import { ClippedCode, Output, VIEW_LINES, viewOf } from "./views";
 
-/** A longer subject may be cut off in the head. */
-const SHORT_SUBJECT_CHARS = 28;
+/** A longer subject may be cut off in the head, on a narrow screen or on any. */
+const HEAD_CHARS = { narrow: 28, wide: 70 };
 const OUTPUT_LINES = 8;
 /** The arguments, by tool, that the output shows better. */
 const SHOWN_AS_OUTPUT: Record<string, string> = { write: "content", edit: "edits", todo: "items" };
@@ -30,12 +30,14 @@ function Arguments({ call, state }: Omit<Props, "lines">) {
     const text = typeof value === "string" ? value : JSON.stringify(value);
     if (value === null || (hasSucceeded && SHOWN_AS_OUTPUT[call.name] === name)) return [];
     if (name !== subject) return [`${name}: ${text}`];
-    return text.length > SHORT_SUBJECT_CHARS || text.includes("\n") ? [text] : [];
+    return text.length > HEAD_CHARS.narrow || text.includes("\n") ? [text] : [];
   });
   const text = call.malformedArguments ?? described.join("\n");
+  const fitsWideHead =
+    text === fieldsOf(call.arguments)[subject] && text.length <= HEAD_CHARS.wide && !text.includes("\n");
   return (
     <Clipped text={text} lines={4}>
-      {(shown) => <pre class="arguments">{revealed(shown)}</pre>}
+      {(shown) => <pre class={fitsWideHead ? "arguments if-narrow" : "arguments"}>{revealed(shown)}</pre>}
     </Clipped>
   );
 }

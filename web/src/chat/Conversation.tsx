@@ -50,6 +50,11 @@ export function Conversation({ session }: { session: Session }) {
     if (entry) rows.push(<MessageRow key={entry.key} entry={entry} index={index} session={session} />);
   }
 
+  const isEmpty =
+    first === 0 &&
+    !session.isWorking &&
+    session.shells.value.length === 0 &&
+    entries.every((entry) => entry.message.peek().role === "system");
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key !== "Home" && event.key !== "End") return;
     event.preventDefault();
@@ -82,7 +87,7 @@ export function Conversation({ session }: { session: Session }) {
               Show what was compacted
             </button>
           )}
-          {transcript.end === 0 && rows.length + session.shells.value.length === 0 && <Greeting session={session} />}
+          {isEmpty && <Greeting session={session} />}
           {rows}
           {isAtEnd && <Shells session={session} />}
           {isAtEnd && <Activity session={session} />}

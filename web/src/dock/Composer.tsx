@@ -57,7 +57,10 @@ export function Composer({ session }: { session: Session }) {
     input.current.setRangeText(replacement, before.length - word.length, before.length, "end");
     typed(input.current);
   };
-  const send = (queue: Queue) => attempt(() => submit(session, queue));
+  const send = (queue: Queue) => {
+    if (!isTouch) input.current?.focus();
+    return attempt(() => submit(session, queue));
+  };
   const attach = (files: Iterable<File>) =>
     attempt(async () => {
       const added = await Promise.all([...files].map(readPicture));

@@ -67,7 +67,8 @@ export function ComposerBar({ session, onSend, onAttach }: Props) {
           class="round"
           aria-label="Stop"
           title="Stop (Esc)"
-          onClick={() => attempt(() => interrupt(session))}
+          // It takes the place of Send, so the second half of a double click would land on it.
+          onClick={({ detail }) => detail < 2 && attempt(() => interrupt(session))}
         >
           <Icon name="stop" />
         </button>

@@ -70,7 +70,6 @@ export function RewindSheet({ session, point }: { session: Session; point?: Poin
     const prompt = points.find(({ entryId }) => entryId === point?.id);
     if (prompt && expected.movesConversation) session.draft.putBack(prompt.text, "");
     session.revision.value++;
-    closeSheet();
     go(session.id);
     toast(point ? "Rewound. You can undo it in the history." : "The rewind is undone.");
   };

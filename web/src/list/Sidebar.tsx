@@ -17,7 +17,7 @@ const STATES = { running: "Running", asking: "Needs you", idle: "", stopped: "St
 function Row({ summary, sessions, now }: { summary: Summary; sessions: Sessions; now: number }) {
   const { id, state, cost, modified, workspace } = summary;
   const { name, worktree } = placeOf(workspace);
-  const facts = [state === "asking" && name, worktree, ago(modified, now), cost > 0 && dollars(cost)];
+  const facts = [worktree, state === "asking" ? name : ago(modified, now), cost > 0 && dollars(cost)];
   return (
     <li>
       <a href={linkTo(id)} aria-current={route.value.session === id ? "page" : undefined}>
@@ -94,7 +94,8 @@ export function Sidebar({ sessions }: { sessions: Sessions }) {
   };
   const Brand = route.value.session ? "p" : "h1";
   return (
-    <nav class="sidebar" aria-label="Sessions">
+    // With no session open, the list is all that a phone shows.
+    <section class="sidebar" role={route.value.session ? "navigation" : "main"} aria-label="Sessions">
       <div class="brand">
         <img src="/icon.svg" alt="" width="22" height="22" />
         <Brand>pinion</Brand>
@@ -131,6 +132,6 @@ export function Sidebar({ sessions }: { sessions: Sessions }) {
       <div class="session-list">
         <List sessions={sessions} />
       </div>
-    </nav>
+    </section>
   );
 }

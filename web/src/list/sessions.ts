@@ -18,7 +18,7 @@ export class Sessions {
   readonly problem = signal("");
   readonly socket: Socket;
   /** What the watch last said. A page of the list can be ahead of it, and would hide a change. */
-  private readonly watched = new Map<string, Summary>();
+  private watched = new Map<string, Summary>();
   private lastLoad = 0;
 
   constructor() {
@@ -57,23 +57,23 @@ export class Sessions {
   }
 
   private watch() {
-    if (this.watched.size > 0 || this.problem.peek()) void this.load();
+    // Sessions may have come and gone while there was no connection.
+    if (this.listed.peek() || this.problem.peek()) void this.load();
     this.socket.send({ type: "list_sessions", id: 0, watch: true });
   }
 
   private receive(frame: Frame) {
     if (frame.type !== "sessions") return;
-    let hasUnloaded = false;
-    for (const session of frame.sessions) {
-      const before = this.watched.get(session.id);
-      notifyOfChange(before, session);
-      hasUnloaded ||= before?.isLoaded === true && !session.isLoaded;
-    }
-    const loadedBefore = new Set([...this.watched.values()].filter((it) => it.isLoaded).map((it) => it.id));
-    this.watched.clear();
-    for (const session of frame.sessions) this.watched.set(session.id, session);
-    this.remember(frame.sessions.filter(({ id, isLoaded }) => isLoaded || loadedBefore.has(id)));
+    for (const session of frame.sessions) notifyOfChange(this.watched.get(session.id), session);
+    this.watched = new Map(frame.sessions.map((session) => [session.id, session]));
+    const unloaded = [...this.known.peek().values()].filter(
+      ({ id, isLoaded }) => isLoaded && !this.watched.get(id)?.isLoaded,
+    );
+    this.remember([
+      ...frame.sessions.filter(({ isLoaded }) => isLoaded),
+      ...unloaded.map((it): Summary => this.watched.get(it.id) ?? { ...it, isLoaded: false, state: "idle" }),
+    ]);
     // Only the server knows whether a session was saved, and so stays in the list.
-    if (hasUnloaded) void this.load();
+    if (unloaded.length > 0) void this.load();
   }
 }

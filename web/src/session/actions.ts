@@ -1,13 +1,13 @@
 // What buttons and slash commands both do.
 
 import { http, sessionPath } from "../api/http";
-import type { CommandOf } from "../api/types";
+import type { CommandOf, Created, NewSession } from "../api/types";
 import { go } from "../app/route";
 import { Draft } from "./draft";
 import type { Session } from "./session";
 
-export async function createSession(workspace: string, worktree?: string): Promise<string> {
-  return (await http<{ id: string }>("POST", "/sessions", { workspace, worktree })).id;
+export async function createSession(wanted: NewSession): Promise<string> {
+  return (await http<Created>("POST", "/sessions", wanted)).id;
 }
 
 export function renameSession(id: string, name: string) {

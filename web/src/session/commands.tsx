@@ -36,7 +36,7 @@ export const BUILTINS: Builtin[] = [
   {
     name: "new",
     description: "Start a new session in this folder",
-    run: async (session) => go(await createSession(session.status.peek()?.workspace ?? "")),
+    run: async (session) => go(await createSession({ workspace: session.status.peek()?.workspace ?? "" })),
   },
   {
     name: "name",

@@ -19,6 +19,7 @@ function applyRequest(session: Session, request: UiRequest) {
     case "visit":
       return session.note({ tone: "info", plugin, text: "Open this page to sign in:", link: request.url });
     case "alert":
+      toast(`${plugin}: ${plain(request.text)}`);
       return notify(session.id, `pinion, ${plugin}`, plain(request.text));
     case "set_editor_text":
       session.draft.text.value = request.text;

@@ -1,8 +1,7 @@
-import { useEffect, useState } from "preact/hooks";
-import { http, sessionPath } from "../api/http";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { http } from "../api/http";
 import type { Folder } from "../api/types";
 import { go, route } from "../app/route";
-import { toast } from "../app/toasts";
 import { byProject, placeOf } from "../list/projects";
 import type { Sessions } from "../list/sessions";
 import { createSession } from "../session/actions";
@@ -45,27 +44,29 @@ export function NewSessionSheet({ sessions }: { sessions: Sessions }) {
   const [worktree, setWorktree] = useState<string | undefined>(undefined);
   /** The folder that the user has ticked, so that the tick never passes to another. */
   const [trusted, setTrusted] = useState("");
-  const { isBusy, problem, run } = useAction();
+  const field = useRef<HTMLInputElement>(null);
+  const { isBusy, problem, run, clear } = useAction();
   const { data: folder, problem: unreadable } = useLoaded(() => readFolder(listed ?? ""), [listed]);
   useEffect(() => {
     const timer = setTimeout(() => setListed(typed), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [typed]);
 
+  // The end of a long path says the most.
+  useEffect(() => {
+    if (field.current && field.current !== document.activeElement) field.current.scrollLeft = field.current.scrollWidth;
+  }, [folder]);
+
   const pick = (path: string) => {
     setTyped(path);
     setListed(path);
+    clear();
   };
   const start = async () => {
     const { path, isRepository } = await readFolder(typed ?? "");
-    const id = await createSession(path, isRepository ? worktree?.trim() : undefined);
-    go(id);
-    if (trusted !== path) return;
-    const response = await http<{ error?: string }>("POST", `${sessionPath(id)}/commands`, {
-      type: "set_trust",
-      trusted: true,
-    }).catch((error: Error) => ({ error: error.message }));
-    if (response.error) toast(`The project is not trusted. ${response.error}`, { isError: true });
+    // A `false` would be saved as a decision too.
+    const trust = trusted === path || undefined;
+    go(await createSession({ workspace: path, worktree: isRepository ? worktree?.trim() : undefined, trust }));
   };
   const recent = byProject(sessions.shown())
     .slice(0, MAX_RECENT)
@@ -92,6 +93,7 @@ export function NewSessionSheet({ sessions }: { sessions: Sessions }) {
         <label class="field">
           Folder
           <input
+            ref={field}
             autocomplete="off"
             autocapitalize="none"
             spellcheck={false}

@@ -31,7 +31,7 @@ export function useAction() {
       setState({ isBusy: false, problem: messageOf(error) });
     }
   };
-  return { ...state, run };
+  return { ...state, run, clear: () => setState((last) => ({ ...last, problem: "" })) };
 }
 
 /** Makes a form's handler, which keeps the browser from leaving the page. */
