@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { canNotify, isNotifying, setNotifying } from "../app/notifications";
 import { attempt } from "../app/toasts";
 import type { Session } from "../session/session";
 import { Ansi } from "../text/Ansi";
@@ -32,6 +33,11 @@ export function Activity({ session }: { session: Session }) {
         <span>
           <Ansi text={session.delay.value || loading || plugins.workingMessage.value || "Working"} />
         </span>
+        {canNotify && !isNotifying() && Notification.permission === "default" && (
+          <button type="button" class="link" onClick={() => attempt(() => setNotifying(true))}>
+            Notify me
+          </button>
+        )}
         {Boolean(status?.foregroundCommands) && (
           <button
             type="button"

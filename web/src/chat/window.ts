@@ -56,11 +56,13 @@ export function useWindow(session: Session) {
   const update = () => {
     const element = scroller.current;
     if (!element) return;
+    place.isFollowing ||= range.to === Infinity && distanceToEnd(element) < 1;
     if (place.isFollowing) element.scrollTop = element.scrollHeight;
     place.scrollTop = element.scrollTop;
     setAway(!place.isFollowing && (range.to !== Infinity || distanceToEnd(element) > END_SLACK));
     const { first } = transcript.loaded.peek();
-    if (first > 0 && range.from - first < RESERVE && !place.isFollowing && session.isAttached) {
+    const isRunningOut = range.from - first <= (place.isFollowing ? 0 : RESERVE);
+    if (first > 0 && isRunningOut && session.isAttached) {
       void attempt(() => session.earlier.loadPage());
     }
     const next = fitted(element, range, first, transcript.end);

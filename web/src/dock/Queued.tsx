@@ -24,7 +24,7 @@ export function Queued({ session }: { session: Session }) {
       ))}
       {unsent.map((prompt) => (
         <li key={prompt.key} class={session.isAttached ? "sending" : undefined}>
-          <span class="badge">{session.isAttached ? "Sending" : "Not sent yet"}</span>
+          <span class="badge">{session.isAttached ? "Sending" : prompt.resent ? "Not confirmed" : "Not sent yet"}</span>
           <span class="subject">{oneLine(prompt.message)}</span>
           {!prompt.resent && (
             <button type="button" class="link" onClick={() => session.outbox.takeBack(prompt)}>

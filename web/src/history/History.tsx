@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Session } from "../session/session";
 import { ago } from "../text/format";
 import { useLoaded } from "../ui/hooks";
@@ -45,6 +45,11 @@ export function History({ session }: { session: Session }) {
     () => (isAttached ? session.command({ type: "get_outline" }).then(pointsOf) : undefined),
     [isAttached, session.revision.value],
   );
+  const tree = useRef<HTMLOListElement>(null);
+  const isLoaded = points !== undefined;
+  useEffect(() => {
+    tree.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }, [isLoaded]);
   if (problem) return <Failure title="The history did not load" problem={problem} retry={reload} />;
   if (!points)
     return isAttached ? <Loading /> : <Empty icon="history" title="The history loads once the session is back" />;
@@ -69,7 +74,7 @@ export function History({ session }: { session: Session }) {
             Show earlier points
           </button>
         )}
-        <ol class="tree">
+        <ol ref={tree} class="tree">
           {points.slice(-count).map((point) => (
             <Row key={point.id} point={point} session={session} />
           ))}

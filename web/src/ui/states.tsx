@@ -3,6 +3,11 @@
 import type { ComponentChildren } from "preact";
 import { Icon, type IconName } from "./Icon";
 
+/** The server puts commands and names in backticks. */
+function withCode(sentence: string) {
+  return sentence.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
+
 export function Empty({ icon, title, children }: { icon: IconName; title: string; children?: ComponentChildren }) {
   return (
     <div class="empty">
@@ -16,7 +21,7 @@ export function Empty({ icon, title, children }: { icon: IconName; title: string
 export function Failure({ title, problem, retry }: { title: string; problem: string; retry(): void }) {
   return (
     <Empty icon="alert" title={title}>
-      <p role="alert">{problem}</p>
+      <p role="alert">{withCode(problem)}</p>
       <button type="button" class="button" onClick={() => retry()}>
         Try again
       </button>
@@ -35,7 +40,7 @@ export function Loading() {
 export function Problem({ text }: { text?: string }) {
   return text ? (
     <p class="problem" role="alert">
-      {text}
+      {withCode(text)}
     </p>
   ) : null;
 }

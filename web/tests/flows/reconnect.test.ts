@@ -18,7 +18,7 @@ test("a dropped connection loses no draft and sends no prompt twice", async ({ a
   line = "down";
   await Promise.all(hangUps.map((hangUp) => hangUp()));
   await app.send("Written offline");
-  await expect(page.getByText("Not sent yet")).toHaveCount(2);
+  await expect(page.locator(".queued li")).toHaveText([/Not confirmed.*Only once/, /Not sent yet.*Written offline/]);
   await app.editor.fill("A draft");
   await app.scan("offline");
 

@@ -1,9 +1,14 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { basename, join } from "node:path";
-import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
+import type Axe from "axe-core";
 import type { SessionPage } from "../../src/api/types";
 import type { Model } from "./model";
 import { World } from "./world";
+
+const AXE_SOURCE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+declare const axe: typeof Axe;
 
 let lastProject = 0;
 
@@ -64,20 +69,27 @@ export class App {
     await this.page.getByRole("navigation", { name: "Views" }).getByRole("link", { name: view }).click();
   }
 
-  /** Checks the screen for accessibility in both themes, and that nothing sticks out. `SCREENSHOTS` names a folder for pictures of it. */
+  /** Scans the screen for accessibility in both themes. `SCREENSHOTS` names a folder for pictures of it. */
   async scan(screen: string) {
     const { page } = this;
+    if (await page.evaluate(() => !("axe" in window))) await page.evaluate(AXE_SOURCE);
     for (const colorScheme of ["dark", "light"] as const) {
       await page.emulateMedia({ colorScheme });
-      const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
       // Only the colours differ between the themes.
-      const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze();
+      const options: Axe.RunOptions = {
+        resultTypes: ["violations"],
+        preload: false,
+        ...(colorScheme === "dark" && { runOnly: ["color-contrast"] }),
+      };
+      const found = await page.evaluate(async (options) => {
+        const { violations } = await axe.run(options);
+        return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+      }, options);
       const folder = process.env.SCREENSHOTS;
       if (folder)
         await page.screenshot({
           path: join(folder, `${screen}-${this.isPhone ? "phone" : "desktop"}-${colorScheme}.png`),
         });
-      const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
       expect.soft(found, `${screen}, ${colorScheme}`).toEqual([]);
     }
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(page.viewportSize()?.width);
