@@ -48,3 +48,32 @@ test("what was compacted can be shown again, also after a restart of the server"
   await app.button("Show what was compacted").click();
   await expect(app.conversation).toContainText("The oldest prompt");
 });
+
+test("a long reply looks the same while it grows as when it has ended, and leaves a reader in place", async ({
+  app,
+  model,
+}) => {
+  await app.open();
+  const reply = model.hold();
+  await app.send("Write much");
+  const [stream, { conversation }] = [await reply, app];
+  const text = Array.from(
+    { length: 20 },
+    (_, index) => `Part ${index}\n---\n\n1. One\n\n2. Two\n\n> A **quote**\n\n`,
+  ).join("");
+  // The pieces end anywhere, also inside a mark, and each gets a frame of its own.
+  for (const piece of text.match(/.{1,23}/gs) ?? []) {
+    stream.write({ text: piece });
+    await conversation.evaluate(() => new Promise(requestAnimationFrame));
+  }
+  await expect(conversation.locator("blockquote strong")).toHaveCount(20);
+  await expect(conversation.locator("blockquote").last()).toBeInViewport();
+  const grown = await conversation.locator(".markdown").innerHTML();
+
+  await conversation.evaluate((scroller) => scroller.scrollTo(0, 500));
+  await expect(app.button("Go to the latest message")).toBeVisible();
+  stream.end();
+  await expect(app.button("Copy the reply")).toBeAttached();
+  expect(await conversation.locator(".markdown").innerHTML()).toBe(grown);
+  expect(await conversation.evaluate((scroller) => scroller.scrollTop)).toBe(500);
+});
