@@ -103,6 +103,10 @@ fn pinion_web_starts_a_server_on_the_same_port_as_last_time() {
     drop(first);
     let _second = start();
     cookie.with("x-pinion-key", &key).get("/v1/sessions");
+    // A browser that opens another link is still one device.
+    cookie.post("/v1/login", json!({"code": parts_of(&pinion(&world, &["web"], 0).0).1, "name": "again"}));
+    let listed = pinion(&world, &["web", "--devices"], 0).0;
+    assert!(listed.contains("again") && !listed.contains("a phone"), "{listed}");
 }
 
 #[test]

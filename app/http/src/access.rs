@@ -93,14 +93,11 @@ pub async fn authenticate(
             .await?;
         Caller::Program
     } else {
-        let pairs =
-            headers.get_all(header::COOKIE).into_iter().flat_map(|it| it.to_str().unwrap_or_default().split(';'));
-        let cookies = pairs.filter_map(|pair| pair.trim().strip_prefix(&site.cookie_name)?.strip_prefix('='));
         let has_key = |device: &Saved| {
             request.uri().path() == SOCKET_PATH || text(headers, KEY_HEADER).is_some_and(|key| device.has_key(key))
         };
         // A device is not slowed with its address, or a stranger behind the same tunnel could lock it out.
-        let device = cookies.filter_map(|cookie| site.devices.with_cookie(cookie)).find(has_key);
+        let device = site.devices_in(headers).find(has_key);
         let remedy =
             "Send `Authorization: Bearer TOKEN` with the token in server/token, or open a link from `pinion web`.";
         Caller::Browser(device.ok_or_else(|| Cause::Unauthorized.saying(format!("You are not signed in. {remedy}")))?)
@@ -113,6 +110,13 @@ impl Site {
     /// Hashes are compared in constant time.
     pub fn has_token(&self, token: &str) -> bool {
         blake3::hash(token.as_bytes()) == self.token
+    }
+
+    /// Returns the devices whose cookies a request has.
+    pub fn devices_in(&self, headers: &HeaderMap) -> impl Iterator<Item = Saved> {
+        let pairs = headers.get_all(header::COOKIE).into_iter().flat_map(|it| it.to_str().unwrap_or_default().split(';'));
+        let cookies = pairs.filter_map(|pair| pair.trim().strip_prefix(&self.cookie_name)?.strip_prefix('='));
+        cookies.filter_map(|cookie| self.devices.with_cookie(cookie))
     }
 
     /// Judges a secret once it is the visitor's turn.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aide::UseApi;
 use axum::extract::{Extension, Path, State};
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, NoContent, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,9 +42,12 @@ pub struct DevicePath {
 pub async fn sign_in(
     State(site): State<Arc<Site>>,
     Extension(visitor): Extension<Visitor>,
+    headers: HeaderMap,
     Json(SignIn { code, name }): Json<SignIn>,
 ) -> Result<UseApi<Response, Json<SignedIn>>> {
     let (cookie, key) = site.sign_in(&visitor, &code, name.as_deref().unwrap_or("A browser")).await?;
+    // The new cookie takes the place of any that the browser had.
+    site.devices_in(&headers).try_for_each(|replaced| site.devices.revoke(&replaced.id).map(drop))?;
     Ok(([(header::SET_COOKIE, cookie)], Json(SignedIn { key })).into_response().into())
 }
 
