@@ -158,15 +158,17 @@ fn each_request_extends_the_one_before() {
     }
     for api in Api::ALL {
         let thoughtful = Reply { thinking: "hm".into(), text: "first".into(), ..bash("echo 1") };
-        let world = world([thoughtful, bash("exit 2"), Reply::say("ok"), Reply::say("still ok")]);
+        let world = world([thoughtful, bash("exit 2"), bash("echo 3"), Reply::say("ok"), Reply::say("still ok")]);
         world.configure(&json!({}), &json!({}), &json!({"reasoning": true}));
         for _ in 0..2 {
             let model = format!("{}/m", api.provider());
             assert!(start(&world, &["--model", &model, "-c", "-p", "go"]).wait().unwrap().success());
         }
         let mut bodies: Vec<_> = world.server.received().into_iter().map(|request| request.body).collect();
+        // The turns that the host keeps encoded must not keep the mark that they had as the last.
+        let marks: Vec<_> = bodies.iter().map(|body| body.to_string().matches("cache_control").count()).collect();
+        assert_eq!(marks, [marks[0]; 5], "{api:?}");
         bodies.iter_mut().for_each(without_cache_marks);
-        assert_eq!(bodies.len(), 4);
         let list = if api == Api::Responses { "input" } else { "messages" };
         for pair in bodies.windows(2) {
             let mut shortened = pair[1].clone();

@@ -75,11 +75,14 @@ fn the_contract_is_the_frozen_one_while_it_has_its_version() {
         let code = text.lines().map(|line| line.split("//").next().unwrap().trim());
         code.filter(|line| !line.is_empty() && !line.starts_with("package ")).map(Into::into).collect()
     };
-    let mut files: Vec<_> = fs::read_dir(format!("{ROOT}/wit")).unwrap().map(|it| it.unwrap().path()).collect();
-    files.retain(|file| file.extension().is_some_and(|ending| ending == "wit"));
-    files.sort();
-    let current: Vec<_> = files.iter().flat_map(|file| declarations(file)).collect();
-    assert_eq!(current, declarations(&Path::new(ROOT).join("tests/guests/released-1/contract.wit")));
+    for (folder, frozen) in [("wit", "guests/released-1/contract.wit"), ("wit/1.1.0", "released/contract-1.1.0.wit")] {
+        let mut files: Vec<_> =
+            fs::read_dir(format!("{ROOT}/{folder}")).unwrap().map(|it| it.unwrap().path()).collect();
+        files.retain(|file| file.extension().is_some_and(|ending| ending == "wit"));
+        files.sort();
+        let current: Vec<_> = files.iter().flat_map(|file| declarations(file)).collect();
+        assert_eq!(current, declarations(&Path::new(ROOT).join("tests").join(frozen)), "{folder}");
+    }
 }
 
 #[test]

@@ -100,7 +100,7 @@ impl StartedEngine {
     }
 }
 
-/// Each request copies the conversation into a fresh instance. Clearing its pages costs far less than getting new ones.
+/// Each call gets a fresh instance. Clearing its pages costs far less than getting new ones.
 fn pool(instances: u32) -> PoolingAllocationConfig {
     const KEPT_BYTES: usize = 4 << 20;
     let mut pool = PoolingAllocationConfig::new();

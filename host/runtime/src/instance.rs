@@ -13,10 +13,11 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::Imports;
 use crate::bindings::additions::{
-    browsing, control, crew, editor, inference, isolation, options, redirects, rights, scratch, tree,
+    browsing, control, crew, editor, inference, isolation, options, prefix, redirects, rights, scratch, tree,
 };
 use crate::http::Stall;
 use crate::limits::{Dialogs, MAX_HANDLES, MAX_SERVICE_HANDLES, MemoryCap, Meter};
+use crate::prefix::Prefix;
 use crate::seen_files::CallFiles;
 use crate::service::Inbox;
 use crate::{Environment, Nesting, Plugin, Runtime};
@@ -42,6 +43,8 @@ pub(crate) struct Caller {
     pub files: Option<Arc<CallFiles>>,
     /// The stall timer, which runs while the plugin streams a model's reply.
     pub stall: Option<Stall>,
+    /// The start of the conversation, while the plugin answers a request.
+    pub prefix: Option<Arc<Mutex<Prefix>>>,
 }
 
 impl Caller {
@@ -58,6 +61,7 @@ impl Caller {
             moved: Arc::default(),
             files: None,
             stall: None,
+            prefix: None,
         }
     }
 
@@ -185,6 +189,7 @@ fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
         .and_then(|()| redirects::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| inference::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| isolation::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
+        .and_then(|()| prefix::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| tree::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .and_then(|()| rights::add_to_linker::<_, HasSelf<_>>(linker, |instance| instance))
         .expect("each name is defined once");

@@ -27,6 +27,7 @@ mod manifest;
 mod nesting;
 mod pipe;
 mod plugin;
+mod prefix;
 mod script;
 mod seen_files;
 mod service;

@@ -29,6 +29,7 @@ pub struct Plugin {
     pub(crate) translators: Vec<Arc<Plugin>>,
     /// It is a part of the program.
     pub(crate) is_embedded: bool,
+    pub(crate) prefixes: crate::prefix::Prefixes,
 }
 
 /// A plugin's component. A script shares that of the plugin which runs it.
@@ -61,7 +62,17 @@ impl Plugin {
     pub(crate) fn new(code: Arc<Code>, origin: &str, granted: Capabilities, manifest: Manifest) -> Self {
         let identity = format!("{}-{}", manifest.name, &blake3::hash(origin.as_bytes()).to_hex()[..16]);
         let (asked, translators) = (manifest.asked(), Vec::new());
-        Self { manifest, asked, granted, identity, code, script: None, translators, is_embedded: false }
+        Self {
+            manifest,
+            asked,
+            granted,
+            identity,
+            code,
+            script: None,
+            translators,
+            is_embedded: false,
+            prefixes: Default::default(),
+        }
     }
 
     /// The plugin that a source file becomes when this one runs it. An error is the end of a sentence.

@@ -10,7 +10,7 @@ use crate::ToolDefinition;
 
 /// A JSON object in the making.
 pub struct JsonBody {
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     overrides: Map<String, Value>,
 }
 
@@ -32,14 +32,25 @@ impl JsonBody {
     /// # Panics
     /// If `value` has no JSON form, as with a map whose keys are not strings.
     pub fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) {
+        if self.begin_field(name) {
+            self.value(value);
+        }
+    }
+
+    /// Writes a field's name, and returns whether its value is wanted.
+    pub(super) fn begin_field(&mut self, name: &str) -> bool {
         if self.overrides.contains_key(name) {
-            return;
+            return false;
         }
         if self.bytes.len() > 1 {
             self.bytes.push(b',');
         }
         serde_json::to_writer(&mut self.bytes, name).expect("a string has a JSON form");
         self.bytes.push(b':');
+        true
+    }
+
+    pub(super) fn value<T: Serialize + ?Sized>(&mut self, value: &T) {
         value
             .serialize(&mut Serializer::with_formatter(&mut self.bytes, BytesAsText))
             .expect("a request's fields have a JSON form");

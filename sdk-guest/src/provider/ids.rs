@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 const ALPHABET: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
 const HASH_CHARS: usize = 8;
+const ID_HASH_CHARS: usize = 16;
 
 /// The ids that an API accepts. A length must be 8 or more, to leave room for a hash.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +53,12 @@ impl IdForm {
     }
 }
 
+fn hash_of(id: &str) -> String {
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    format!("{:0ID_HASH_CHARS$x}", hasher.finish())
+}
+
 fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
@@ -61,18 +68,34 @@ fn is_plain(c: char) -> bool {
 #[derive(Default)]
 pub struct CallIds<'a> {
     used: HashSet<Cow<'a, str>>,
+    /// The hashes of the ids in the messages that the request leaves out, one after the other in hexadecimal.
+    earlier: String,
     /// Calls that have no result yet, each with its new id.
     waiting: VecDeque<(&'a str, Cow<'a, str>)>,
 }
 
 impl<'a> CallIds<'a> {
+    pub(super) fn after(earlier: String) -> Self {
+        Self { earlier, ..Self::default() }
+    }
+
+    /// Returns what [`after`](Self::after) takes to go on from here.
+    pub(super) fn hashes(&self) -> String {
+        self.used.iter().fold(self.earlier.clone(), |all, id| all + &hash_of(id))
+    }
+
+    fn was_used(&self, id: &str) -> bool {
+        let hash = || <[u8; ID_HASH_CHARS]>::try_from(hash_of(id).as_bytes()).unwrap_or_default();
+        !self.earlier.is_empty() && self.earlier.as_bytes().as_chunks().0.contains(&hash())
+    }
+
     /// The id to send for a call: its own, if that has the form and no earlier call took it.
     pub fn call(&mut self, id: &'a str, form: IdForm) -> Cow<'a, str> {
         let mut new = Cow::Borrowed(id);
         // Some servers name every call `call_0`. Salts that start from the count do not collide again.
-        let mut salt = self.used.len() as u64;
+        let mut salt = (self.used.len() + self.earlier.len() / ID_HASH_CHARS) as u64;
         let mut fits = form.accepts(id);
-        while !(fits && self.used.insert(new.clone())) {
+        while !(fits && !self.was_used(&new) && self.used.insert(new.clone())) {
             (new, fits) = (form.rewrite(id, salt).into(), true);
             salt += 1;
         }
@@ -129,6 +152,17 @@ mod tests {
         fn a_longer_history_keeps_the_earlier_ids(history in any_history(), form in any_form()) {
             let shorter = sent(&history[..history.len() / 2], form).0;
             prop_assert!(sent(&history, form).0.starts_with(&shorter));
+        }
+
+        #[test]
+        fn a_history_in_parts_gets_the_ids_of_the_whole(history in any_history(), form in any_form()) {
+            let (mut calls, mut hashes) = (Vec::new(), String::new());
+            for turn in &history {
+                let mut ids = CallIds::after(hashes);
+                calls.extend(turn.iter().map(|id| ids.call(id, form).into_owned()));
+                hashes = ids.hashes();
+            }
+            prop_assert_eq!(calls, sent(&history, form).0);
         }
 
         #[test]

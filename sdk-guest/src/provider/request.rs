@@ -107,19 +107,23 @@ impl Request {
         names.filter_map(|name| self.tools.iter().find(|tool| *name == tool.name)).collect()
     }
 
-    /// The tools that no system message adds.
-    pub fn first_tools(&self) -> Vec<&ToolDefinition> {
-        let added = self.messages.iter().flat_map(|message| match message {
+    pub(super) fn tools_added_in(&self, messages: &[Message]) -> impl Iterator<Item = &ToolDefinition> {
+        messages.iter().flat_map(|message| match message {
             Message::System(system) => self.tools_added_by(system),
             _ => Vec::new(),
-        });
-        let added = Vec::from_iter(added.map(|tool| &tool.name));
-        self.tools.iter().filter(|tool| !added.contains(&&tool.name)).collect()
+        })
+    }
+
+    /// The tools that no system message adds.
+    pub fn first_tools(&self) -> Vec<&ToolDefinition> {
+        let mut added = self.earlier().added_tools;
+        added.extend(self.tools_added_in(&self.messages).map(|tool| tool.name.clone()));
+        self.tools.iter().filter(|tool| !added.contains(&tool.name)).collect()
     }
 
     /// An id for a call of the reply that came with none. `number` tells the reply's calls apart.
     pub fn call_id(&self, number: usize) -> String {
-        format!("call_m{}_{number}", self.messages.len())
+        format!("call_m{}_{number}", self.earlier().messages + self.messages.len())
     }
 
     /// The model's output limit, shrunk to what is left of its window. Some servers refuse a
@@ -128,7 +132,8 @@ impl Request {
         if self.model.context_window == 0 {
             return self.model.max_tokens;
         }
-        let input = (self.weight(|_| IMAGE_TOKENS * BYTES_PER_TOKEN) / BYTES_PER_TOKEN) as u64;
+        let input =
+            ((self.instruction_bytes() + self.earlier().weight + weight_of(&self.messages)) / BYTES_PER_TOKEN) as u64;
         let left = self.model.context_window.saturating_sub(input);
         // The estimate can be low, so keep a margin. It can be high too, so never starve the answer.
         let margin = (input / 5 + 256).min(left / 2);
@@ -137,29 +142,39 @@ impl Request {
 
     pub(super) fn likely_body_bytes(&self) -> usize {
         const BYTES_AROUND_A_MESSAGE: usize = 256;
-        self.weight(|image| image.data.len()) / 8 * 9 + (self.messages.len() + 16) * BYTES_AROUND_A_MESSAGE
+        let text = self.instruction_bytes() + bytes_of(&self.messages, |image| image.data.len());
+        text / 8 * 9 + (self.messages.len() + 16) * BYTES_AROUND_A_MESSAGE
     }
 
-    /// The bytes of all text, and what `image` says for each of those.
-    fn weight(&self, image: fn(&Image) -> usize) -> usize {
-        let part = |part: &Content| match part {
-            Content::Text(text) => text.len(),
-            Content::Image(it) => image(it),
-        };
-        let block = |block: &Block| match block {
-            Block::Text(text) => text.text.len(),
-            Block::Thinking(thinking) => thinking.text.len(),
-            Block::ToolCall(call) => call.name.len() + call.arguments.len(),
-        };
-        let messages = self.messages.iter().map(|message| match message {
-            Message::System(system) => system.text.len(),
-            Message::User(user) => user.content.iter().map(part).sum(),
-            Message::Assistant(assistant) => assistant.content.iter().map(block).sum(),
-            Message::ToolResult(result) => result.content.iter().map(part).sum(),
-        });
+    fn instruction_bytes(&self) -> usize {
         let tools = self.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.parameters.len());
-        self.system_prompt.len() + messages.chain(tools).sum::<usize>()
+        self.system_prompt.len() + tools.sum::<usize>()
     }
+}
+
+/// As many bytes of text as would have the messages' tokens.
+pub(super) fn weight_of(messages: &[Message]) -> usize {
+    bytes_of(messages, |_| IMAGE_TOKENS * BYTES_PER_TOKEN)
+}
+
+/// The bytes of all text, and what `image` says for each of those.
+fn bytes_of(messages: &[Message], image: fn(&Image) -> usize) -> usize {
+    let part = |part: &Content| match part {
+        Content::Text(text) => text.len(),
+        Content::Image(it) => image(it),
+    };
+    let block = |block: &Block| match block {
+        Block::Text(text) => text.text.len(),
+        Block::Thinking(thinking) => thinking.text.len(),
+        Block::ToolCall(call) => call.name.len() + call.arguments.len(),
+    };
+    let sizes = messages.iter().map(|message| match message {
+        Message::System(system) => system.text.len(),
+        Message::User(user) => user.content.iter().map(part).sum(),
+        Message::Assistant(assistant) => assistant.content.iter().map(block).sum(),
+        Message::ToolResult(result) => result.content.iter().map(part).sum(),
+    });
+    sizes.sum()
 }
 
 impl Completion {

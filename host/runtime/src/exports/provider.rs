@@ -23,16 +23,26 @@ impl Plugin {
         endpoint: Endpoint,
         reply: ReplySender,
     ) -> Result<Completion, Failure> {
-        let caller = Caller { stall: environment.stall_timeout.map(Stall::new), ..Caller::new(self, environment) };
-        let (request, endpoint) = (lower(request), Arc::new(endpoint));
+        let prefix = self.prefixes.take(request);
+        let (request, endpoint, prefix) =
+            (lower(request, prefix.left_out()), Arc::new(endpoint), Arc::new(prefix.into()));
+        let stall = environment.stall_timeout.map(Stall::new);
+        let caller = Caller { stall, prefix: Some(Arc::clone(&prefix)), ..Caller::new(self, environment) };
         let held = endpoint.clone();
         let ending =
             call_export!(caller, ProviderPluginPre.pinion_plugin_provider.call_complete(request), holding held, reply);
-        ending.await.map_err(Failure::fatal)?.map(completion).map_err(|failed| failure(failed, &endpoint))
+        let ending = ending.await.map_err(Failure::fatal)?;
+        drop(caller);
+        Arc::into_inner(prefix)
+            .and_then(|prefix| prefix.into_inner().ok())
+            .into_iter()
+            .for_each(|it| self.prefixes.keep(it));
+        ending.map(completion).map_err(|failed| failure(failed, &endpoint))
     }
 }
 
-fn lower(Request { model, context, thinking, session_id, one_off }: &Request) -> wit::Request {
+fn lower(request: &Request, (left_out, extra): (usize, Option<String>)) -> wit::Request {
+    let Request { model, context, thinking, session_id, one_off } = request;
     let level = match thinking.level {
         ThinkingLevel::Off => wit::ThinkingLevel::Off,
         ThinkingLevel::Minimal => wit::ThinkingLevel::Minimal,
@@ -60,11 +70,11 @@ fn lower(Request { model, context, thinking, session_id, one_off }: &Request) ->
         },
         system_prompt: context.system_prompt.clone(),
         tools: context.tools.iter().map(output::lower_definition).collect(),
-        messages: context.messages.iter().filter_map(|message| messages::lower(message)).collect(),
+        messages: context.messages[left_out..].iter().filter_map(|message| messages::lower(message)).collect(),
         thinking: wit::Thinking { level, effort, budget_tokens: thinking.budget_tokens },
         session_id: session_id.clone(),
         one_off: *one_off,
-        extra: None,
+        extra,
     }
 }
 

@@ -17,10 +17,13 @@ use crate::instance::{Caller, Instance};
 use crate::{Permission, Right};
 
 const MAX_CHUNK_BYTES: u32 = 1 << 20;
+/// A smaller file is read when it is opened, since handing each read to another thread costs more than the read.
+const READ_AHEAD_BYTES: u64 = 64 << 10;
 
 pub(crate) struct OpenFile<F: ?Sized> {
     file: Mutex<Box<F>>,
     path: PathBuf,
+    is_in_memory: bool,
 }
 
 handle!(fs::Reader => Arc<OpenFile<dyn Read + Send>>);
@@ -42,7 +45,11 @@ impl<T> fs::HostWithStore<T> for Host {
 
     async fn open(store: &Accessor<T, Self>, path: String) -> Answer<Resource<fs::Reader>> {
         let open = |caller: &Caller, path: &str, _: &_| {
-            Ok(Arc::new(OpenFile { file: caller.open(path)?.into(), path: path.into() }))
+            let mut rest = caller.open(path)?;
+            let start = io::Cursor::new(read_up_to(&mut rest, READ_AHEAD_BYTES).map_err(cannot("read", path))?);
+            let is_in_memory = (start.get_ref().len() as u64) < READ_AHEAD_BYTES;
+            let file: Box<dyn Read + Send> = if is_in_memory { Box::new(start) } else { Box::new(start.chain(rest)) };
+            Ok(Arc::new(OpenFile { file: file.into(), path: path.into(), is_in_memory }))
         };
         hold(store, at_path(store, path, Access::Read, open).await?)
     }
@@ -99,7 +106,7 @@ impl<T> fs::HostWithStore<T> for Host {
                 return Err(invalid(format!("A file's suffix cannot contain a slash: {suffix}")));
             }
             let (path, file) = caller.backend().create_temp(&suffix).map_err(cannot("create a file in", dir))?;
-            Ok(Arc::new(OpenFile { file: file.into(), path }))
+            Ok(Arc::new(OpenFile { file: file.into(), path, is_in_memory: false }))
         };
         hold(store, blocking(store, create).await?)
     }
@@ -140,11 +147,9 @@ impl fs::HostReader for Instance {
 impl<T> fs::HostReaderWithStore<T> for Host {
     async fn read(store: &Accessor<T, Self>, handle: Resource<fs::Reader>, max: u32) -> Answer<Vec<u8>> {
         let open = shared(store, &handle)?;
-        blocking(store, move |_, _| {
-            read_up_to(&mut *open.file.lock().unwrap(), max.min(MAX_CHUNK_BYTES).into())
-                .map_err(cannot("read", &open.path))
-        })
-        .await
+        let (is_in_memory, limit) = (open.is_in_memory, max.min(MAX_CHUNK_BYTES).into());
+        let read = move || read_up_to(&mut *open.file.lock().unwrap(), limit).map_err(cannot("read", &open.path));
+        if is_in_memory { Ok(read()?) } else { blocking(store, move |_, _| read()).await }
     }
 }
 

@@ -8,7 +8,7 @@ use reqwest::{Method, StatusCode, Url};
 use wasmtime::component::{Accessor, Resource};
 
 use super::{Answer, Host, caller, hold, in_own_task, invalid, nesting, shared, wait};
-use crate::bindings::additions::{browsing, redirects};
+use crate::bindings::additions::{browsing, prefix, redirects};
 use crate::bindings::wit::http::{self, Request, Response};
 use crate::bindings::wit::types::Error;
 use crate::http::{Body, Endpoint};
@@ -57,12 +57,26 @@ impl<T> browsing::HostWithStore<T> for Host {
     }
 }
 
+impl prefix::Host for Instance {
+    fn splice(&mut self, offset: u32, length: u32, count: u32, state: String) -> wasmtime::Result<()> {
+        let Some(prefix) = &self.caller.prefix else { wasmtime::bail!("it spliced a body, which only a provider can") };
+        prefix.lock().unwrap().announce(offset as usize, length as usize, count as usize, state)
+    }
+}
+
 impl http::HostEndpoint for Instance {
     destructor!(http::Endpoint);
 }
 
 impl<T> http::HostEndpointWithStore<T> for Host {
-    async fn send(store: &Accessor<T, Self>, handle: Resource<http::Endpoint>, request: Request) -> Answer<Response> {
+    async fn send(
+        store: &Accessor<T, Self>,
+        handle: Resource<http::Endpoint>,
+        mut request: Request,
+    ) -> Answer<Response> {
+        if let Some(prefix) = caller(store).prefix {
+            request.body = prefix.lock().unwrap().complete(request.body)?;
+        }
         respond(store, request, Route::To(&*shared(store, &handle)?)).await
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pinion_sdk::messages::{Block, Message, ToolResultMessage};
-use pinion_sdk::provider::{CacheControl, CallIds, IdForm, Request, images, is_blank, raw_object, runs};
+use pinion_sdk::provider::{CacheControl, CallIds, IdForm, Request, Stretch, images, is_blank, raw_object, runs};
 use pinion_sdk::{Content, Image};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -79,12 +79,16 @@ impl<'a> Part<'a> {
     }
 }
 
-pub fn messages<'a>(request: &'a Request, compat: &Compat) -> Vec<Turn<'a>> {
+pub fn messages<'a>(
+    request: &'a Request,
+    compat: &Compat,
+    stretch: Stretch<'a>,
+    ids: &mut CallIds<'a>,
+) -> Vec<Turn<'a>> {
     let mut turns = Vec::new();
-    let mut ids = CallIds::default();
     // A system message may come only at the end or just before a reply.
     let mut held = Vec::new();
-    for run in runs(&request.messages) {
+    for run in runs(stretch.messages) {
         let (role, content): (_, Vec<_>) = match &run[0] {
             Message::System(system) => {
                 let added = request.tools_added_by(system).into_iter().map(|definition| {
@@ -96,9 +100,9 @@ pub fn messages<'a>(request: &'a Request, compat: &Compat) -> Vec<Turn<'a>> {
             }
             Message::User(user) => ("user", parts(&user.content)),
             Message::Assistant(assistant) => {
-                ("assistant", assistant.content.iter().filter_map(|each| block(each, &mut ids, compat)).collect())
+                ("assistant", assistant.content.iter().filter_map(|each| block(each, ids, compat)).collect())
             }
-            Message::ToolResult(_) => ("user", results(run, &mut ids)),
+            Message::ToolResult(_) => ("user", results(run, ids)),
         };
         if content.is_empty() {
             continue;
@@ -111,7 +115,7 @@ pub fn messages<'a>(request: &'a Request, compat: &Compat) -> Vec<Turn<'a>> {
     turns.append(&mut held);
     let mut sent = turns.iter_mut().filter(|turn| turn.role != "assistant").flat_map(|turn| &mut turn.content);
     if let Some(part) = sent.rfind(|part| !matches!(part.kind, Kind::ToolAddition { .. })) {
-        part.cache_control = request.cache_mark();
+        part.cache_control = request.cache_mark().filter(|_| stretch.is_last);
     }
     turns
 }

@@ -62,7 +62,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if !is_blank(&request.system_prompt) {
         body.field("system", &[Part::marked_text(&request.system_prompt, request.cache_mark())]);
     }
-    body.field("messages", &history::messages(request, compat));
+    body.history("messages", request, |stretch, ids| history::messages(request, compat, stretch, ids));
     Ok(body.finish())
 }
 

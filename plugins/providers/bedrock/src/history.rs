@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pinion_sdk::messages::{Block, Message, ThinkingBlock};
-use pinion_sdk::provider::{CacheControl, CallIds, IdForm, images, is_blank, raw_object, runs};
+use pinion_sdk::provider::{CacheControl, CallIds, IdForm, Stretch, images, is_blank, raw_object, runs};
 use pinion_sdk::{Content, Image};
 use serde::Serialize;
 use serde_json::Value;
@@ -91,17 +91,21 @@ impl<'a> Part<'a> {
 }
 
 /// Roles must alternate, so neighbours with the same one are joined. `mark` ends the user's last turn.
-pub fn messages<'a>(history: &'a [Message], compat: &Compat, mark: Option<Part<'a>>) -> Vec<Turn<'a>> {
+pub fn messages<'a>(
+    stretch: Stretch<'a>,
+    ids: &mut CallIds<'a>,
+    compat: &Compat,
+    mark: Option<Part<'a>>,
+) -> Vec<Turn<'a>> {
     let mut turns: Vec<Turn> = Vec::new();
-    let mut ids = CallIds::default();
-    for run in runs(history) {
+    for run in runs(stretch.messages) {
         let (role, mut content): (_, Vec<_>) = match &run[0] {
             Message::System(system) => ("user", Vec::from_iter(Part::text(&system.text))),
             Message::User(user) => ("user", parts(&user.content, || "(The message is empty.)".into())),
             Message::Assistant(assistant) => {
-                ("assistant", assistant.content.iter().filter_map(|each| block(each, &mut ids, compat)).collect())
+                ("assistant", assistant.content.iter().filter_map(|each| block(each, ids, compat)).collect())
             }
-            Message::ToolResult(_) => ("user", results(run, &mut ids)),
+            Message::ToolResult(_) => ("user", results(run, ids)),
         };
         match turns.last_mut() {
             _ if content.is_empty() => {}
@@ -109,11 +113,11 @@ pub fn messages<'a>(history: &'a [Message], compat: &Compat, mark: Option<Part<'
             _ => turns.push(Turn { role, content }),
         }
     }
-    if turns.first().is_none_or(|first| first.role != "user") {
+    if stretch.items_before == 0 && turns.first().is_none_or(|first| first.role != "user") {
         turns.insert(0, Turn { role: "user", content: vec![Part::Text("(The conversation begins.)".into())] });
     }
     if let Some(last) = turns.iter_mut().rfind(|turn| turn.role == "user") {
-        last.content.extend(mark);
+        last.content.extend(mark.filter(|_| stretch.is_last));
     }
     turns
 }

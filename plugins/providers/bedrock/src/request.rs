@@ -47,7 +47,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if let Some(prompt) = Part::text(&request.system_prompt) {
         body.field("system", &Vec::from_iter([prompt].into_iter().chain(mark())));
     }
-    body.field("messages", &history::messages(&request.messages, compat, mark()));
+    body.history("messages", request, |stretch, ids| history::messages(stretch, ids, compat, mark()));
     Ok(body.finish())
 }
 
@@ -65,7 +65,7 @@ fn tools(request: &Request) -> Option<Value> {
         return Some(request.tools.iter().map(tool).collect());
     }
     // A history with calls is refused unless there is a tool.
-    request.messages.iter().any(|message| message.as_result().is_some()).then(|| {
+    request.has_results().then(|| {
         let description = "No tools are available now. Do not call this.".into();
         let parameters = r#"{"properties":{}}"#.into();
         vec![tool(&ToolDefinition { name: "none".into(), description, parameters })].into()

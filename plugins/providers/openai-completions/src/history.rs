@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pinion_sdk::messages::{AssistantMessage, Block, Message};
 use pinion_sdk::provider::{
-    CacheControl, CallIds, DataUrl, IdForm, Request, gemini, images, is_blank, joined_text, runs,
+    CacheControl, CallIds, DataUrl, IdForm, Request, Stretch, gemini, images, is_blank, joined_text, runs,
 };
 use pinion_sdk::{Content, Image};
 use serde::Serialize;
@@ -101,11 +101,18 @@ impl<'a> Turn<'a> {
     }
 }
 
-pub fn messages<'a>(request: &'a Request, compat: &'a Compat) -> Vec<Turn<'a>> {
-    let mut history = History { request, compat, turns: Vec::new(), ids: CallIds::default() };
-    history.system(&request.system_prompt);
+pub fn messages<'a>(
+    request: &'a Request,
+    compat: &'a Compat,
+    stretch: Stretch<'a>,
+    ids: &mut CallIds<'a>,
+) -> Vec<Turn<'a>> {
+    let mut history = History { request, compat, turns: Vec::new(), ids };
+    if stretch.items_before == 0 {
+        history.system(&request.system_prompt);
+    }
     let prompt_turns = history.turns.len();
-    for run in runs(&request.messages) {
+    for run in runs(stretch.messages) {
         match &run[0] {
             Message::System(system) => history.system(&system.text),
             Message::User(user) => history.user(&user.content),
@@ -115,21 +122,21 @@ pub fn messages<'a>(request: &'a Request, compat: &'a Compat) -> Vec<Turn<'a>> {
     }
     if let Some(mark) = compat.cache_control_format.as_ref().and_then(|_| request.cache_mark()) {
         let (prompt, rest) = history.turns.split_at_mut(prompt_turns);
-        for turns in [prompt, rest] {
+        for turns in [prompt, if stretch.is_last { rest } else { &mut [] }] {
             turns.iter_mut().rev().any(|turn| turn.mark_for_cache(mark));
         }
     }
     history.turns
 }
 
-struct History<'a> {
+struct History<'a, 'b> {
     request: &'a Request,
     compat: &'a Compat,
     turns: Vec<Turn<'a>>,
-    ids: CallIds<'a>,
+    ids: &'b mut CallIds<'a>,
 }
 
-impl<'a> History<'a> {
+impl<'a> History<'a, '_> {
     /// Every server takes a string. Only a part can carry a cache mark, and a message must keep its
     /// shape when the mark moves on.
     fn text(&self, text: Cow<'a, str>) -> Body<'a> {

@@ -56,7 +56,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     }
     add_routing(&mut body, compat);
     add_tools(&mut body, request, compat);
-    body.field("messages", &history::messages(request, compat));
+    body.history("messages", request, |stretch, ids| history::messages(request, compat, stretch, ids));
     Ok(body.finish())
 }
 
@@ -81,8 +81,7 @@ fn add_tools(body: &mut JsonBody, request: &Request, compat: &Compat) {
             body.field("tool_stream", &true);
         }
     }
-    let has_results = || request.messages.iter().any(|message| message.as_result().is_some());
-    if !tools.is_empty() || (compat.requires_tools_with_tool_history && has_results()) {
+    if !tools.is_empty() || (compat.requires_tools_with_tool_history && request.has_results()) {
         body.field("tools", &tools);
     }
 }

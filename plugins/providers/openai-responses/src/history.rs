@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pinion_sdk::messages::{AssistantMessage, Block, Message, TextBlock, ToolResultMessage};
-use pinion_sdk::provider::{CallIds, DataUrl, Function, IdForm, Model, Request, images, is_blank, raw_object};
+use pinion_sdk::provider::{CallIds, DataUrl, Function, IdForm, Model, Request, Stretch, images, is_blank, raw_object};
 use pinion_sdk::{Content, ToolDefinition};
 use serde::Serialize;
 use serde_json::Value;
@@ -82,13 +82,17 @@ pub fn tools<'a>(definitions: Vec<&'a ToolDefinition>, compat: &Compat) -> Vec<T
     definitions.into_iter().map(|tool| Tool { function: tool.into(), strict }).collect()
 }
 
-pub fn input<'a>(request: &'a Request, compat: &Compat) -> Vec<Item<'a>> {
+pub fn input<'a>(request: &'a Request, compat: &Compat, stretch: Stretch<'a>, ids: &mut CallIds<'a>) -> Vec<Item<'a>> {
     let is_developer = request.model.reasoning && compat.supports_developer_role != Some(false);
     let role = if is_developer || compat.requires_developer_role { "developer" } else { "system" };
     let system = |text: &'a str| (!is_blank(text)).then(|| Item::Input { role, content: Body::Text(text.into()) });
-    let mut items = Vec::from_iter(system(&request.system_prompt));
-    let mut ids = CallIds::default();
-    for message in &request.messages {
+    let mut items = Vec::new();
+    if stretch.items_before == 0 {
+        let tools = if compat.requires_tools_as_input { tools(request.first_tools(), compat) } else { Vec::new() };
+        items.extend((!tools.is_empty()).then_some(Item::AdditionalTools { role: "developer", tools }));
+        items.extend(system(&request.system_prompt));
+    }
+    for message in stretch.messages {
         match message {
             Message::System(message) => {
                 items.extend(system(&message.text));
@@ -103,8 +107,10 @@ pub fn input<'a>(request: &'a Request, compat: &Compat) -> Vec<Item<'a>> {
                 parts if parts.is_empty() => {}
                 parts => items.push(Item::Input { role: "user", content: Body::Parts(parts) }),
             },
-            Message::Assistant(assistant) => add_reply(&mut items, assistant, &request.model, &mut ids),
-            Message::ToolResult(result) => items.push(output(result, &mut ids)),
+            Message::Assistant(assistant) => {
+                add_reply(&mut items, stretch.items_before, assistant, &request.model, ids)
+            }
+            Message::ToolResult(result) => items.push(output(result, ids)),
         }
     }
     items
@@ -118,7 +124,13 @@ fn parts(content: &[Content]) -> Vec<Part<'_>> {
     parts.collect()
 }
 
-fn add_reply<'a>(items: &mut Vec<Item<'a>>, message: &'a AssistantMessage, model: &Model, ids: &mut CallIds<'a>) {
+fn add_reply<'a>(
+    items: &mut Vec<Item<'a>>,
+    items_before: usize,
+    message: &'a AssistantMessage,
+    model: &Model,
+    ids: &mut CallIds<'a>,
+) {
     // The API knows which reasoning item went with an item's id, and refuses the id without it.
     let mut keeps_ids = model.wrote(message);
     for block in &message.content {
@@ -130,7 +142,7 @@ fn add_reply<'a>(items: &mut Vec<Item<'a>>, message: &'a AssistantMessage, model
                 }
             }
             Block::Text(text) if text.text.is_empty() => {}
-            Block::Text(text) => items.push(said(text, keeps_ids, items.len())),
+            Block::Text(text) => items.push(said(text, keeps_ids, items_before + items.len())),
             Block::ToolCall(call) => {
                 let (call_id, id) = split_id(&call.id);
                 items.push(Item::FunctionCall {

@@ -31,12 +31,9 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
         body.field("include", &["reasoning.encrypted_content"]);
     }
     let tools = history::tools(request.first_tools(), compat);
-    let mut input = history::input(request, compat);
-    match (tools.is_empty(), compat.requires_tools_as_input) {
-        (true, _) => {}
-        (false, true) => input.insert(0, history::Item::AdditionalTools { role: "developer", tools }),
-        (false, false) => body.field("tools", &tools),
+    if !tools.is_empty() && !compat.requires_tools_as_input {
+        body.field("tools", &tools);
     }
-    body.field("input", &input);
+    body.history("input", request, |stretch, ids| history::input(request, compat, stretch, ids));
     Ok(body.finish())
 }

@@ -82,7 +82,7 @@ pub fn instruction(text: &str) -> Turn<'_> {
     Turn { role: "user", parts: Vec::from_iter(Part::text(text, None)) }
 }
 
-pub fn contents<'a>(history: &'a [Message], compat: &Compat) -> Vec<Turn<'a>> {
+pub fn contents<'a>(history: &'a [Message], ids: &mut CallIds<'a>, compat: &Compat) -> Vec<Turn<'a>> {
     let mut turns: Vec<Turn> = Vec::new();
     let mut add = |role, mut parts: Vec<Part<'a>>| match turns.last_mut() {
         _ if parts.is_empty() => {}
@@ -90,7 +90,7 @@ pub fn contents<'a>(history: &'a [Message], compat: &Compat) -> Vec<Turn<'a>> {
         Some(last) if role == "model" && last.role == role => last.parts.append(&mut parts),
         _ => turns.push(Turn { role, parts }),
     };
-    let mut ids = compat.requires_tool_call_ids.then(CallIds::default);
+    let mut ids = compat.requires_tool_call_ids.then_some(ids);
     for run in runs(history) {
         match &run[0] {
             Message::System(system) => add("user", instruction(&system.text).parts),
@@ -109,7 +109,7 @@ fn part(content: &Content) -> Option<Part<'_>> {
     }
 }
 
-fn reply<'a>(blocks: &'a [Block], ids: &mut Option<CallIds<'a>>, compat: &Compat) -> Vec<Part<'a>> {
+fn reply<'a>(blocks: &'a [Block], ids: &mut Option<&mut CallIds<'a>>, compat: &Compat) -> Vec<Part<'a>> {
     // Only the first of parallel calls is signed, and Vertex has refused the stand-in on the others.
     let mut stand_in = compat.requires_thought_signatures.then_some(NO_SIGNATURE);
     let parts = blocks.iter().filter_map(|block| match block {
@@ -126,7 +126,7 @@ fn reply<'a>(blocks: &'a [Block], ids: &mut Option<CallIds<'a>>, compat: &Compat
 }
 
 /// The turn that answers calls may hold nothing else, so images that do not fit in a result get the next one.
-fn results<'a>(run: &'a [Message], ids: &mut Option<CallIds<'a>>, compat: &Compat) -> [Vec<Part<'a>>; 2] {
+fn results<'a>(run: &'a [Message], ids: &mut Option<&mut CallIds<'a>>, compat: &Compat) -> [Vec<Part<'a>>; 2] {
     let (mut results, mut after) = (Vec::new(), Vec::new());
     for (index, result) in run.iter().filter_map(Message::as_result).enumerate() {
         let name = &result.tool_name;

@@ -49,7 +49,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if !request.tools.is_empty() {
         body.field("tools", &json!([{"functionDeclarations": Value::from_iter(request.tools.iter().map(tool))}]));
     }
-    body.field("contents", &history::contents(&request.messages, compat));
+    body.history("contents", request, |stretch, ids| history::contents(stretch.messages, ids, compat));
     Ok(body.finish())
 }
 

@@ -56,13 +56,13 @@ pub enum Output<'a> {
     Parts(Vec<Part<'a>>),
 }
 
-pub fn steps<'a>(history: &'a [Message], compat: &Compat) -> Vec<Step<'a>> {
-    let (mut steps, mut ids) = (Vec::new(), CallIds::default());
+pub fn steps<'a>(history: &'a [Message], ids: &mut CallIds<'a>, compat: &Compat) -> Vec<Step<'a>> {
+    let mut steps = Vec::new();
     for message in history {
         match message {
             Message::System(system) => steps.push(Step::UserInput { content: text(&system.text) }),
             Message::User(user) => steps.push(Step::UserInput { content: parts(&user.content) }),
-            Message::Assistant(assistant) => add_reply(&mut steps, &assistant.content, &mut ids, compat),
+            Message::Assistant(assistant) => add_reply(&mut steps, &assistant.content, ids, compat),
             Message::ToolResult(it) => {
                 let has_images = images(&it.content).next().is_some();
                 let result = if has_images { Output::Parts(parts(&it.content)) } else { Output::Text(it.text()) };

@@ -52,7 +52,7 @@ pub fn body(request: &Request, compat: &Compat) -> Result<Vec<u8>, Failure> {
     if !request.tools.is_empty() {
         body.field("tools", &Value::from_iter(request.tools.iter().map(tool)));
     }
-    body.field("input", &history::steps(&request.messages, compat));
+    body.history("input", request, |stretch, ids| history::steps(stretch.messages, ids, compat));
     Ok(body.finish())
 }
 
