@@ -97,7 +97,7 @@ pub(crate) fn in_parallel(policy: &Arc<Policy>, selection: &Selection, pattern: 
             let file = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
             if let Some(entry) = file
                 && let Some(name) = selection.select(entry.path())
-                && let Ok(file) = policy.open_real(entry.path())
+                && let Ok(file) = policy.open_listed(entry.path())
                 && !look_in(entry.path(), name, file)
             {
                 return WalkState::Quit;

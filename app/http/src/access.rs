@@ -114,7 +114,8 @@ impl Site {
 
     /// Returns the devices whose cookies a request has.
     pub fn devices_in(&self, headers: &HeaderMap) -> impl Iterator<Item = Saved> {
-        let pairs = headers.get_all(header::COOKIE).into_iter().flat_map(|it| it.to_str().unwrap_or_default().split(';'));
+        let pairs =
+            headers.get_all(header::COOKIE).into_iter().flat_map(|it| it.to_str().unwrap_or_default().split(';'));
         let cookies = pairs.filter_map(|pair| pair.trim().strip_prefix(&self.cookie_name)?.strip_prefix('='));
         cookies.filter_map(|cookie| self.devices.with_cookie(cookie))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 type Subscriptions = Arc<Mutex<Vec<Weak<Subscription>>>>;
@@ -46,13 +46,9 @@ impl FileWatcher {
         }
         let subscriptions = Subscriptions::default();
         let subscribers = subscriptions.clone();
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            if let Ok(event) = event
-                && !matches!(event.kind, EventKind::Access(_))
-            {
-                wake(&subscribers, &event);
-            }
-        })?;
+        let handle = move |event: notify::Result<notify::Event>| event.iter().for_each(|it| wake(&subscribers, it));
+        // Otherwise each file that is opened in the workspace would wake the watcher's thread.
+        let watcher = RecommendedWatcher::new(handle, notify::Config::default().with_event_kinds(EventKindMask::CORE))?;
         let backend = Arc::new(Backend { watcher: Mutex::new((watcher, BTreeSet::new())), subscriptions });
         *last = Arc::downgrade(&backend);
         Ok(backend)

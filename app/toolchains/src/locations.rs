@@ -72,7 +72,11 @@ fn linked_programs(folder: &Path, resolver: &mut Resolver, home: Option<&Path>) 
         let packages = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last().map(Path::to_owned);
         packages.or(Some(toolchain_of(folder, home)).filter(|prefix| prefix != folder)).unwrap_or(program)
     };
-    links.map(|link| resolver.real(&link.path())).filter(|program| program.is_file()).map(needs).collect()
+    // Most links of a folder lead to one program, as rustup's do.
+    let mut programs: Vec<_> = links.map(|link| resolver.real(&link.path())).collect();
+    programs.sort_unstable();
+    programs.dedup();
+    programs.into_iter().filter(|program| program.is_file()).map(needs).collect()
 }
 
 /// What the programs in a folder on `PATH` need: the folder above, if that is an installation and no project.

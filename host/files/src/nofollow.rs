@@ -7,6 +7,7 @@
 use std::ffi::OsStr;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Read};
+use std::os::fd::OwnedFd;
 use std::path::{Component, Path};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,10 @@ use rustix::io::Errno;
 /// pinion holds a lock for one write. Another program can hold one for good.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
+#[cfg(target_os = "linux")]
+const NAME_ONLY: OFlags = OFlags::PATH;
+#[cfg(not(target_os = "linux"))]
+const NAME_ONLY: OFlags = OFlags::RDONLY;
 
 /// Splits a real path into its folder and its name.
 pub fn split(real: &Path) -> io::Result<(&Path, &OsStr)> {
@@ -62,6 +67,11 @@ pub fn is_real(path: &Path) -> bool {
     folder(parent).and_then(|folder| stat(&folder, name)).is_ok_and(|found| !file_type(&found).is_symlink())
 }
 
+/// Whether one system call can tell that the part of a path which exists has no link in it.
+pub fn is_known_to_have_no_link(path: &Path) -> bool {
+    matches!(open_at_once(path, NAME_ONLY), Ok(_) | Err(Errno::NOENT))
+}
+
 /// Opens the regular file `name`. Anything else is an error that says what it is, and a FIFO does not block.
 pub fn open_in(folder: &Dir, name: &OsStr, access: OFlags) -> io::Result<(File, Stat)> {
     // Merely opening a device can act on it, so the kind is checked before. It is checked again in case of a swap.
@@ -74,6 +84,15 @@ pub fn open_in(folder: &Dir, name: &OsStr, access: OFlags) -> io::Result<(File, 
 pub fn open(real: &Path, access: OFlags) -> io::Result<File> {
     let (parent, name) = split(real)?;
     Ok(open_in(&folder(parent)?, name, access)?.0)
+}
+
+/// Opens a file to read as [`open`] does, in fewer calls. A listing must have just shown it to be a regular one.
+pub fn open_listed(real: &Path) -> io::Result<(File, Stat)> {
+    let file = match open_at_once(real, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY) {
+        Ok(file) => File::from(file),
+        Err(_) => open(real, OFlags::RDONLY)?,
+    };
+    require_regular(fstat(&file)?).map(|stat| (file, stat))
 }
 
 /// Reads the first `limit` bytes of the regular file `name`.
@@ -98,7 +117,7 @@ pub fn remove(real: &Path) -> io::Result<()> {
 
 /// Opens a handle that only names a file of any kind, for mounts and Landlock rules.
 #[cfg(target_os = "linux")]
-pub fn handle(real: &Path) -> io::Result<std::os::fd::OwnedFd> {
+pub fn handle(real: &Path) -> io::Result<OwnedFd> {
     let Ok((parent, name)) = split(real) else { return Ok(folder(real)?.into_std_file().into()) };
     let handle = open_entry(&folder(parent)?, name, OFlags::PATH)?;
     if file_type(&fstat(&handle)?).is_symlink() { Err(Errno::LOOP.into()) } else { Ok(handle.into()) }
@@ -116,14 +135,11 @@ fn walk(real: &Path, create: Option<u32>) -> io::Result<Dir> {
     if !real.is_absolute() || real.components().any(|part| part == Component::ParentDir) {
         return Err(io::Error::new(ErrorKind::InvalidInput, "not a real path"));
     }
-    // Linux can do the whole walk in one call. The loop below settles every other case.
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::fs::{CWD, Mode, ResolveFlags, openat2};
-        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        if let Ok(folder) = openat2(CWD, real, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
-            return Ok(folder.into());
-        }
+    match open_at_once(real, NAME_ONLY | OFlags::DIRECTORY) {
+        Ok(folder) => return Ok(folder.into()),
+        Err(Errno::NOENT) if create.is_none() => return Err(Errno::NOENT.into()),
+        // The loop settles every other case.
+        Err(_) => {}
     }
     let mut folder = Dir::open_ambient_dir("/", cap_std::ambient_authority())?;
     for name in real.iter().skip(1) {
@@ -138,6 +154,20 @@ fn walk(real: &Path, create: Option<u32>) -> io::Result<Dir> {
         };
     }
     Ok(folder)
+}
+
+/// Linux can walk a whole path in one call, and fails at the first link.
+fn open_at_once(path: &Path, flags: OFlags) -> rustix::io::Result<OwnedFd> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, Mode, ResolveFlags, openat2};
+        openat2(CWD, path, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        _ = (path, flags);
+        Err(Errno::NOSYS)
+    }
 }
 
 fn file_type(stat: &Stat) -> FileType {

@@ -25,7 +25,19 @@ impl ReadablePath {
 
     /// Opens a regular file. Anything else is an error (`IsADirectory` for a folder), and a FIFO does not block.
     pub fn open(&self) -> io::Result<File> {
-        let file = nofollow::open(&self.real, OFlags::RDONLY)?;
+        self.unless_in_procfs(nofollow::open(&self.real, OFlags::RDONLY)?)
+    }
+
+    /// Opens a file that a listing has just shown to be regular. It ends where it did then, which saves a read.
+    pub(crate) fn open_listed(&self) -> io::Result<io::Take<File>> {
+        match nofollow::open_listed(&self.real)? {
+            // The kernel's own files have no blocks, and their sizes mean nothing.
+            (file, found) if found.st_blocks == 0 => Ok(io::Read::take(self.unless_in_procfs(file)?, u64::MAX)),
+            (file, found) => Ok(io::Read::take(file, found.st_size as u64)),
+        }
+    }
+
+    fn unless_in_procfs(&self, file: File) -> io::Result<File> {
         if self.mode != Mode::Off && !self.real.starts_with("/proc") && is_procfs(&file) {
             let message = format!("the sandbox hides other mounts of /proc; to allow it, the user can {TURN_OFF}");
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));

@@ -23,7 +23,9 @@ pub fn absolute(path: &str, base: &Path, home: Option<&Path>) -> io::Result<Path
 
 /// Resolves an absolute path to one with no links, `.` or `..` in it.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    trace(path, is_link)
+    let is_plain =
+        path.is_absolute() && names(path).skip(1).all(|name| !name.is_empty() && name != "." && name != "..");
+    if is_plain && nofollow::is_known_to_have_no_link(path) { Ok(path.into()) } else { trace(path, is_link) }
 }
 
 /// Reads the start of a settings file. A command may have replaced that by a FIFO, on which a plain read would block.

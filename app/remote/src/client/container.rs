@@ -25,9 +25,7 @@ pub(super) fn engine(variables: &Variables, container: Option<&str>) -> io::Resu
     if let Some(chosen) = variables.text(ENGINE_VARIABLE) {
         return Ok(chosen.into());
     }
-    let folders: Vec<_> = std::env::split_paths(variables.get("PATH").unwrap_or_default()).collect();
-    let installed = ENGINES.into_iter().filter(|name| folders.iter().any(|folder| folder.join(name).is_file()));
-    let installed: Vec<_> = installed.collect();
+    let installed: Vec<_> = ENGINES.into_iter().filter(|name| variables.find_program(name).is_some()).collect();
     let has_it = |engine: &&&str| {
         let mut inspect = Command::new(engine);
         inspect.args(["container", "inspect"]).args(container).env_clear().envs(&variables.0);

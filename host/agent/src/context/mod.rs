@@ -79,7 +79,7 @@ fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) ->
     }
     let mut fitted =
         if is_from(reply, model) { message.clone() } else { Arc::new(Message::Assistant(without_thinking(reply))) };
-    if reply.calls().any(|call| valid_name(&call.name) != call.name)
+    if reply.calls().any(|call| !is_valid_name(&call.name))
         && let Message::Assistant(reply) = Arc::make_mut(&mut fitted)
     {
         for block in &mut reply.content {
@@ -93,6 +93,11 @@ fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) ->
 
 fn is_from(reply: &AssistantMessage, model: &Model) -> bool {
     (&reply.api, &reply.provider, &reply.model) == (&model.api, &model.provider, &model.id)
+}
+
+fn is_valid_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+        && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
 }
 
 /// A model can make up any name, and the APIs then refuse to be sent it.

@@ -171,6 +171,12 @@ impl Policy {
         Ok(ReadablePath { real: real.to_owned(), mode: self.mode() }.open()?)
     }
 
+    /// Opens a file as [`open_real`](Self::open_real) does, if a walk has just found it to be regular.
+    pub fn open_listed(&self, real: &Path) -> Result<io::Take<File>, Error> {
+        self.check_not_secret(real, real)?;
+        Ok(ReadablePath { real: real.to_owned(), mode: self.mode() }.open_listed()?)
+    }
+
     fn check_not_secret(&self, given: &Path, real: &Path) -> Result<(), Error> {
         if !self.is_secret(real) {
             return Ok(());
