@@ -1,8 +1,7 @@
 //! Carries out a plan's steps. It is the only code that writes to the workspace.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::fchown;
 use std::path::Path;
@@ -13,6 +12,7 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawMode, fchmod, fstat, mkdira
 
 use crate::Error;
 use crate::error::Context;
+use crate::id::Digest;
 use crate::objects::{self, Objects};
 use crate::plan::{State, Step};
 use crate::tree::PERMISSIONS;
@@ -108,7 +108,7 @@ pub(crate) fn remove_drafts(folder: &Dir, steps: &[Step]) {
     }
 }
 
-fn draft(mut source: File, folder: &Dir, name: &OsStr, mode: RawMode) -> io::Result<Draft> {
+fn draft(mut source: impl Read, folder: &Dir, name: &OsStr, mode: RawMode) -> io::Result<Draft> {
     let draft = Draft::new(folder, name, PRIVATE)?;
     io::copy(&mut source, &mut draft.file())?;
     if let Ok(replaced) = nofollow::stat(folder, name) {
@@ -128,7 +128,7 @@ fn current(parent: &Dir, name: &OsStr) -> io::Result<Option<State>> {
     };
     Ok(match FileType::from_raw_mode(stat.st_mode) {
         FileType::RegularFile => {
-            let content = objects::hash(nofollow::open_in(parent, name, OFlags::RDONLY)?.0)?.into();
+            let content = Digest::from(objects::hash(nofollow::open_in(parent, name, OFlags::RDONLY)?.0)?).into();
             Some(State::File { mode: stat.st_mode & PERMISSIONS, content })
         }
         FileType::Symlink => {

@@ -20,7 +20,7 @@ pub(crate) fn combine(objects: &Objects, workspace: &Path, roots: &[Digest]) -> 
     if let Some(all) = selections.iter().try_fold(Selection::default(), |all, one| Some(all.union(one.as_ref()?))) {
         root.insert(REST.into(), Node::Selection(all));
     }
-    objects.put_tree(&root)
+    objects.put_tree(&root, None)
 }
 
 fn folder(objects: &Objects, workspace: &Path, path: &Path, layers: &[Layer]) -> Result<Tree, Error> {
@@ -37,7 +37,7 @@ fn folder(objects: &Objects, workspace: &Path, path: &Path, layers: &[Layer]) ->
                 let tree = folder(objects, workspace, &path, &inner)?;
                 // A folder that was not there at first stays for what somebody else has put into it since.
                 let is_kept = first.is_some() || !tree.is_empty();
-                is_kept.then(|| objects.put_tree(&tree)).transpose()?.map(|tree| Node::Folder { mode, tree })
+                is_kept.then(|| objects.put_tree(&tree, None)).transpose()?.map(|tree| Node::Folder { mode, tree })
             }
             _ => first.cloned(),
         };

@@ -47,13 +47,14 @@ impl Differ<'_> {
         if is_by_choice(now) && is_by_choice(target) {
             return Ok(None);
         }
-        let ((from, now_tree), (mut to, target_tree)) = match (state(now), state(target)) {
-            (Err(why), _) => return Ok(self.skip(path, format!("it is {why}"))),
-            (_, Err(why)) => return Ok(self.skip(path, format!("it was not saved, because it was {why}"))),
-            (Ok(now), Ok(target)) => (now, target),
+        let whole_path = self.config.workspace.join(&path);
+        let ((from, now_tree), (mut to, target_tree)) = match states(self.objects, &whole_path, [now, target])? {
+            [Err(why), _] => return Ok(self.skip(path, format!("it is {why}"))),
+            [_, Err(why)] => return Ok(self.skip(path, format!("it was not saved, because it was {why}"))),
+            [Ok(now), Ok(target)] => (now, target),
         };
         // The scan has asked about all that exists.
-        if from == State::Absent && (self.config.excluded)(&self.config.workspace.join(&path)) {
+        if from == State::Absent && (self.config.excluded)(&whole_path) {
             return Ok(self.skip(path, "it is excluded from snapshots".into()));
         }
         let (inside, is_emptied) = self.folder(&path, now_tree, target_tree)?;
@@ -73,13 +74,34 @@ impl Differ<'_> {
 }
 
 /// A node's state and a folder's listing, or why neither is known.
-pub(crate) fn state(node: Option<&Node>) -> Result<(State, Option<Digest>), &'static str> {
-    match node {
-        None => Ok((State::Absent, None)),
-        Some(&Node::File { mode, content, .. }) => Ok((State::File { mode, content }, None)),
-        Some(Node::Link { target }) => Ok((State::Link { target: target.clone() }, None)),
-        Some(&Node::Folder { mode, tree }) => Ok((State::Folder { mode }, Some(tree))),
-        Some(Node::Unsaved(why)) => Err(why.describe()),
-        Some(Node::Selection(_)) => Err("no file"),
+type Known = Result<(State, Option<Digest>), &'static str>;
+
+/// What each of some nodes says of one path. A blob that is lost is an error, unless another of them is a copy of it.
+pub(crate) fn states<const N: usize>(
+    objects: &Objects,
+    path: &Path,
+    nodes: [Option<&Node>; N],
+) -> Result<[Known; N], Error> {
+    let copy_of = |id, size| {
+        nodes.iter().find_map(|node| match (*node)? {
+            &Node::File { content, .. } if objects.equals_blob(content, id, size) => Some(content.into()),
+            _ => None,
+        })
+    };
+    let mut states = [const { Ok((State::Absent, None)) }; N];
+    for (state, node) in states.iter_mut().zip(nodes) {
+        *state = match node {
+            None => continue,
+            Some(&Node::File { mode, content, .. }) => Ok((State::File { mode, content: content.into() }, None)),
+            Some(&Node::Blob { mode, id, stamp }) => {
+                let content = copy_of(id, stamp.size).or_else(|| objects.content_of(id, stamp.size));
+                Ok((State::File { mode, content: content.ok_or_else(|| Error::Damaged(path.into()))? }, None))
+            }
+            Some(Node::Link { target }) => Ok((State::Link { target: target.clone() }, None)),
+            Some(&Node::Folder { mode, tree }) => Ok((State::Folder { mode }, Some(tree))),
+            Some(Node::Unsaved(why)) => Err(why.describe()),
+            Some(Node::Selection(_)) => Err("no file"),
+        };
     }
+    Ok(states)
 }

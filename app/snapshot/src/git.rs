@@ -1,20 +1,39 @@
-//! Reads the little of git's data that says what is ignored, and what was committed. What cannot be read counts as empty.
+//! Reads what snapshots need of git's data: what is ignored, tracked, packed and committed.
+//!
+//! Any command can write that data, so every parser here is bounded. What cannot be read counts as empty.
+
+mod attributes;
+mod delta;
+mod index;
+mod pack;
+mod pack_index;
+mod peek;
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use pinion_files::{expand_home, nofollow};
+use rustix::fs::{OFlags, Stat, fstat};
 
-use crate::git_index::Index;
+pub(crate) use attributes::Rewritten;
+pub(crate) use index::{Index, Seen};
+pub(crate) use pack::{MAX_OBJECT_BYTES, Pack, checksum_in};
+pub(crate) use pack_index::{Checksum, PackIndex};
 
 pub(crate) const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_INDEX_BYTES: u64 = 256 << 20;
 
 /// The text of the user's global ignore file.
 pub(crate) fn global_ignore(home: &Path) -> Option<Vec<u8>> {
+    user_file(home, "excludesFile", ".config/git/ignore")
+}
+
+/// The text of the file that a setting of the user's names.
+fn user_file(home: &Path, setting: &str, default: &str) -> Option<Vec<u8>> {
     // These are the user's own, and often links.
     let read = |path: &str| {
         nofollow::read(&home.join(expand_home(path, Some(home))?).canonicalize().ok()?, MAX_TEXT_BYTES).ok()
@@ -22,10 +41,10 @@ pub(crate) fn global_ignore(home: &Path) -> Option<Vec<u8>> {
     let configured = [".gitconfig", ".config/git/config"].into_iter().find_map(|config| {
         String::from_utf8_lossy(&read(config)?).lines().rev().find_map(|line| {
             let (key, value) = line.split_once('=')?;
-            key.trim().eq_ignore_ascii_case("excludesFile").then(|| value.trim().trim_matches('"').to_owned())
+            key.trim().eq_ignore_ascii_case(setting).then(|| value.trim().trim_matches('"').to_owned())
         })
     });
-    read(configured.as_deref().unwrap_or(".config/git/ignore"))
+    read(configured.as_deref().unwrap_or(default))
 }
 
 /// The commits that were made in the checkout at `root` after a time, each as its short id and its subject.
@@ -62,6 +81,10 @@ impl Repository {
         Repository { root: root.into(), git_dir, index: OnceLock::new() }
     }
 
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The path of a file that worktrees share.
     pub(crate) fn shared(&self, name: &str) -> PathBuf {
         pointed_to(&self.git_dir, "commondir", b"").as_ref().unwrap_or(&self.git_dir).join(name)
@@ -70,8 +93,36 @@ impl Repository {
     /// Whether git tracks this path, or something below it.
     pub(crate) fn tracks(&self, path: &Path) -> bool {
         let Ok(relative) = path.strip_prefix(&self.root) else { return false };
-        let read = || Index::parse(&nofollow::read(&self.git_dir.join("index"), MAX_INDEX_BYTES).ok()?);
+        let read = || self.read_index().map(|(index, _)| index);
         self.index.get_or_init(read).as_ref().is_some_and(|index| index.has(relative))
+    }
+
+    /// The index, and the status of its file.
+    pub(crate) fn read_index(&self) -> Option<(Index, Stat)> {
+        let file = nofollow::open(&self.git_dir.join("index"), OFlags::RDONLY).ok()?;
+        let stat = fstat(&file).ok()?;
+        let mut bytes = Vec::with_capacity(MAX_INDEX_BYTES.min(stat.st_size as u64) as usize);
+        file.take(MAX_INDEX_BYTES).read_to_end(&mut bytes).ok()?;
+        Some((Index::parse(bytes)?, stat))
+    }
+
+    /// The texts of the attributes files that hold in every folder, or `None` if the repository names others.
+    pub(crate) fn attributes(&self, home: Option<&Path>) -> Option<Vec<Vec<u8>>> {
+        let read = |path: PathBuf| nofollow::read(&path, MAX_TEXT_BYTES).ok();
+        for config in [self.shared("config"), self.git_dir.join("config.worktree")].into_iter().filter_map(read) {
+            let config = String::from_utf8_lossy(&config).to_ascii_lowercase();
+            if config.contains("attributesfile") || config.contains("[attr]") {
+                return None;
+            }
+        }
+        let users = home.and_then(|home| user_file(home, "attributesFile", ".config/git/attributes"));
+        Some(
+            [self.shared("info/attributes"), "/etc/gitattributes".into()]
+                .into_iter()
+                .filter_map(read)
+                .chain(users)
+                .collect(),
+        )
     }
 }
 
@@ -80,3 +131,6 @@ fn pointed_to(folder: &Path, name: &str, prefix: &[u8]) -> Option<PathBuf> {
     let line = nofollow::read(&folder.join(name), MAX_TEXT_BYTES).ok()?;
     folder.join(OsStr::from_bytes(line.strip_prefix(prefix)?.trim_ascii_end())).canonicalize().ok()
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@ use rustix::fs::RawMode;
 use serde::{Deserialize, Serialize};
 
 use crate::SnapshotId;
-use crate::id::Digest;
+use crate::id::{Content, Digest};
 
 /// What restoring a snapshot would do to the workspace as it was when the plan was made.
 ///
@@ -98,7 +98,7 @@ fn as_text<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Resul
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum State {
     Absent,
-    File { mode: RawMode, content: Digest },
+    File { mode: RawMode, content: Content },
     Link { target: OsString },
     Folder { mode: RawMode },
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use crate::error::Context;
-use crate::id::Digest;
+use crate::id::{BlobId, Digest};
 use crate::objects::Objects;
 use crate::store::{Store, touch};
 use crate::tree::Node;
@@ -25,7 +25,7 @@ pub(crate) fn is_due(store: &Store, limits: &Limits) -> bool {
 }
 
 /// Prunes the store. It does nothing while another process uses the store: that one may be about to refer to any object.
-pub(crate) fn prune(store: Store, limits: &Limits) -> Result<(), Error> {
+pub(crate) fn prune(store: Store, limits: &Limits, has_failed: bool) -> Result<(), Error> {
     let Some(store) = store.into_exclusive() else { return Ok(()) };
     let _ = fs::remove_file(store.folder.join("pruned"));
     // Snapshots go before their objects, so a kill in between leaves none that is incomplete.
@@ -35,7 +35,11 @@ pub(crate) fn prune(store: Store, limits: &Limits) -> Result<(), Error> {
         let limits = Limits { keep_snapshots: u64::MAX, ..*limits };
         kept.extend(remove_old(&store.partial, &limits).in_store(&store.folder)?);
     }
-    store.objects.retain(&reachable(&store.objects, kept)?).in_store(&store.folder)?;
+    // The snapshot that began a store has left nothing to remove, and its caller is waiting.
+    if has_failed || !store.objects.is_new {
+        let (objects, blobs) = reachable(&store.objects, kept)?;
+        store.objects.retain(&objects, &blobs).in_store(&store.folder)?;
+    }
     for entry in fs::read_dir(&store.root).in_store(&store.root)?.flatten() {
         let _ = remove_if_expired(&entry.path());
     }
@@ -65,9 +69,9 @@ fn remove_old(markers: &Path, limits: &Limits) -> io::Result<Vec<Digest>> {
     Ok(kept)
 }
 
-fn reachable(objects: &Objects, mut unread: Vec<Digest>) -> Result<HashSet<Digest>, Error> {
+fn reachable(objects: &Objects, mut unread: Vec<Digest>) -> Result<(HashSet<Digest>, HashSet<BlobId>), Error> {
     // The sets are kept apart, because a file can have the same bytes as a listing.
-    let (mut trees, mut contents) = (HashSet::new(), HashSet::new());
+    let (mut trees, mut contents, mut blobs) = (HashSet::new(), HashSet::new(), HashSet::new());
     while let Some(digest) = unread.pop() {
         if !trees.insert(digest) {
             continue;
@@ -75,13 +79,14 @@ fn reachable(objects: &Objects, mut unread: Vec<Digest>) -> Result<HashSet<Diges
         for node in objects.tree(digest)?.unwrap_or_default().into_values() {
             match node {
                 Node::File { content, .. } => _ = contents.insert(content),
+                Node::Blob { id, .. } => _ = blobs.insert(id),
                 Node::Folder { tree, .. } => unread.push(tree),
                 Node::Link { .. } | Node::Unsaved(_) | Node::Selection(_) => {}
             }
         }
     }
     contents.extend(trees);
-    Ok(contents)
+    Ok((contents, blobs))
 }
 
 fn remove_if_expired(folder: &Path) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::Error;
-use crate::diff::state;
+use crate::diff::states;
 use crate::id::Digest;
 use crate::objects::Objects;
 use crate::plan::State;
@@ -20,7 +20,7 @@ pub(crate) fn revert(objects: &Objects, workspace: &Path, [now, before, target]:
     if let Some(selection) = selection_of(&root) {
         root.insert(REST.into(), Node::Selection(selection.union(&reverter.visited)));
     }
-    objects.put_tree(&root)
+    objects.put_tree(&root, None)
 }
 
 struct Reverter<'a> {
@@ -42,8 +42,13 @@ impl Reverter<'_> {
 
     fn entry(&mut self, path: &Path, now: Option<Node>, ends: [Option<&Node>; 2]) -> Result<Option<Node>, Error> {
         let [before, target] = ends;
+        if before == target {
+            return Ok(now);
+        }
+        let whole_path = self.workspace.join(path);
         // A restore leaves alone what is not saved.
-        let (Ok((found, _)), Ok(from), Ok(to)) = (state(now.as_ref()), state(before), state(target)) else {
+        let [Ok((found, _)), Ok(from), Ok(to)] = states(self.objects, &whole_path, [now.as_ref(), before, target])?
+        else {
             return Ok(now);
         };
         if from == to {
@@ -62,6 +67,6 @@ impl Reverter<'_> {
             },
             _ => return Ok(if is_restored { before.cloned() } else { now }),
         };
-        Ok(Some(Node::Folder { mode, tree: self.objects.put_tree(&tree)? }))
+        Ok(Some(Node::Folder { mode, tree: self.objects.put_tree(&tree, None)? }))
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use pinion_files::nofollow::{self, Dir};
@@ -13,6 +13,7 @@ use rustix::io::Errno;
 
 use crate::error::Context;
 use crate::id::Digest;
+use crate::progress::Meter;
 use crate::rules::Rules;
 use crate::store::Store;
 use crate::tree::{Node, PERMISSIONS, REST, Selection, Stamp, Tree, Unsaved, subtree};
@@ -24,13 +25,14 @@ const MAX_DEPTH: usize = 100;
 pub(crate) enum Found {
     /// Nothing of the entry has to be written.
     Ready(Node),
-    File(Stamp),
+    File(RawMode, Stamp),
     Folder(RawMode, Listing),
 }
 
 pub(crate) enum Listing {
     /// The folder is as it was in the latest snapshot.
     Unchanged(Digest),
+    /// The entries are in order of name.
     Changed(Vec<(OsString, Found)>),
 }
 
@@ -45,9 +47,15 @@ pub(crate) struct Coverage {
     pub(crate) selection: Option<Selection>,
 }
 
-pub(crate) fn scan(config: &Config, store: &Store, root: &Dir, coverage: &Coverage) -> Result<Listing, Error> {
+pub(crate) fn scan(
+    config: &Config,
+    store: &Store,
+    root: &Dir,
+    coverage: &Coverage,
+    meter: &Meter,
+) -> Result<Listing, Error> {
     let (&Coverage { target, earlier, .. }, selection) = (coverage, coverage.selection.as_ref());
-    let scanner = Scanner { config, store, selection, files: AtomicU64::new(0), bytes: AtomicU64::new(0) };
+    let scanner = Scanner { config, store, selection, meter, files: AtomicU64::new(0), bytes: AtomicU64::new(0) };
     let path = &config.workspace;
     let (dir, names) = list(root, ".".as_ref()).in_workspace(path)?;
     let place = Place { path, depth: 0, is_ignored: false, latest: store.latest(), target, earlier };
@@ -68,6 +76,7 @@ struct Scanner<'a> {
     config: &'a Config,
     store: &'a Store,
     selection: Option<&'a Selection>,
+    meter: &'a Meter<'a>,
     files: AtomicU64,
     bytes: AtomicU64,
 }
@@ -87,15 +96,26 @@ struct Parent<'a> {
     place: &'a Place<'a>,
     fd: &'a Dir,
     rules: Rules,
-    latest: Option<Tree>,
+    /// The entries are in order of name.
+    latest: Vec<(OsString, Node)>,
     target: Tree,
     earlier: Tree,
+}
+
+impl Parent<'_> {
+    /// An entry's node in the latest snapshot. Most are at the position that they have now.
+    fn latest(&self, name: &OsStr, at: usize) -> Option<&Node> {
+        let search = || self.latest.get(self.latest.binary_search_by(|(listed, _)| listed.as_os_str().cmp(name)).ok()?);
+        self.latest.get(at).filter(|(listed, _)| listed == name).or_else(search).map(|(_, node)| node)
+    }
 }
 
 impl Scanner<'_> {
     fn folder(&self, fd: &Dir, mut names: Vec<OsString>, place: &Place, outer: &Rules) -> Result<Listing, Error> {
         let objects = &self.store.objects;
-        let latest = place.latest.map(|digest| objects.tree(digest)).transpose()?.flatten();
+        let stored = place.latest.map(|digest| objects.listing(digest)).transpose()?.flatten();
+        let latest: Option<Vec<_>> = stored.and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let (is_listed, latest) = (latest.is_some(), latest.unwrap_or_default());
         let target = objects.tree_or_empty(place.target, place.path)?;
         let earlier = objects.tree_or_empty(place.earlier, place.path)?;
         let rest = self.select(place, &mut names);
@@ -103,16 +123,15 @@ impl Scanner<'_> {
         let parent = Parent { place, fd, rules: outer.inside(fd, place.path, has), latest, target, earlier };
         let mut entries: Vec<(OsString, Found)> = names
             .into_par_iter()
-            .filter_map(|name| Some(self.entry(&parent, &name).transpose()?.map(|found| (name, found))))
+            .enumerate()
+            .filter_map(|(at, name)| Some(self.entry(&parent, &name, at).transpose()?.map(|found| (name, found))))
             .collect::<Result<_, Error>>()?;
-        entries.extend(rest.map(|node| (REST.into(), Found::Ready(node))));
+        entries.splice(..0, rest.map(|node| (REST.into(), Found::Ready(node))));
+        self.meter.update(|progress| progress.total = self.files.load(Ordering::Relaxed));
 
-        let is_as_listed = |tree: &Tree| {
-            let is_same =
-                |(name, found): &(OsString, Found)| matches!(found, Found::Ready(node) if tree.get(name) == Some(node));
-            tree.len() == entries.len() && entries.iter().all(is_same)
-        };
-        let unchanged = place.latest.filter(|_| parent.latest.as_ref().is_some_and(is_as_listed));
+        let is_same = |((name, found), listed): (&(OsString, Found), &(OsString, Node))| matches!(found, Found::Ready(node) if *node == listed.1 && *name == listed.0);
+        let is_as_listed = parent.latest.len() == entries.len() && entries.iter().zip(&parent.latest).all(is_same);
+        let unchanged = place.latest.filter(|_| is_listed && is_as_listed);
         Ok(unchanged.map_or(Listing::Changed(entries), Listing::Unchanged))
     }
 
@@ -127,9 +146,11 @@ impl Scanner<'_> {
         }
     }
 
-    fn entry(&self, parent: &Parent, name: &OsStr) -> Result<Option<Found>, Error> {
+    fn entry(&self, parent: &Parent, name: &OsStr, at: usize) -> Result<Option<Found>, Error> {
         let unsaved = |why| Ok(Some(Found::Ready(Node::Unsaved(why))));
-        let path = parent.place.path.join(name);
+        // `join` would allocate twice.
+        let mut path = PathBuf::with_capacity(parent.place.path.as_os_str().len() + 1 + name.len());
+        path.extend([parent.place.path.as_os_str(), name]);
         let failed = |error, stamp| Ok(unreadable(error, &path, stamp)?.map(Found::Ready));
         // On some file systems, git also finds `.GIT`.
         if name.eq_ignore_ascii_case(".git") {
@@ -138,7 +159,7 @@ impl Scanner<'_> {
         if self.excludes(&path) {
             return unsaved(Unsaved::Excluded);
         }
-        let latest = parent.latest.as_ref().and_then(|tree| tree.get(name));
+        let latest = parent.latest(name, at);
         let (target, earlier) = (parent.target.get(name), parent.earlier.get(name));
         let is_in_target = match target {
             Some(Node::Unsaved(why)) if why.is_by_choice() => return unsaved(*why),
@@ -191,11 +212,15 @@ impl Scanner<'_> {
         if total > limits.max_total_mb.saturating_mul(1 << 20) {
             return Err(Error::TooLarge(limits.max_total_mb));
         }
+        let mode = stat.st_mode & PERMISSIONS;
         Ok(match latest {
             Some(&Node::File { content, stamp, .. }) if stamp == Some(now) => {
-                Found::Ready(Node::File { mode: stat.st_mode & PERMISSIONS, content, stamp })
+                Found::Ready(Node::File { mode, content, stamp })
             }
-            _ => Found::File(now),
+            Some(&Node::Blob { id, stamp, .. }) if stamp == now && self.store.objects.blobs.is_sound() => {
+                Found::Ready(Node::Blob { mode, id, stamp })
+            }
+            _ => Found::File(mode, now),
         })
     }
 
@@ -206,7 +231,7 @@ impl Scanner<'_> {
 
 fn list(parent: &Dir, name: &OsStr) -> io::Result<(Dir, Vec<OsString>)> {
     let folder = nofollow::subfolder(parent, name)?;
-    let mut names = Vec::new();
+    let mut names = Vec::<OsString>::new();
     // `Dir::entries` would open the folder a second time.
     for entry in rustix::fs::Dir::new(folder.try_clone()?.into_std_file())? {
         match entry?.file_name().to_bytes() {
@@ -214,5 +239,6 @@ fn list(parent: &Dir, name: &OsStr) -> io::Result<(Dir, Vec<OsString>)> {
             name => names.push(OsStr::from_bytes(name).into()),
         }
     }
+    names.sort_unstable();
     Ok((folder, names))
 }

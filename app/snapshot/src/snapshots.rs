@@ -4,19 +4,22 @@ use std::collections::HashSet;
 use std::io::{self, Read};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::available_parallelism;
 
 use pinion_files::nofollow::{self, Dir};
 
+use crate::adopt::adopt;
 use crate::apply::{Restorer, remove_drafts};
 use crate::combine::combine;
 use crate::diff::diff;
 use crate::error::Context;
 use crate::id::Digest;
 use crate::plan::{State, Step, changes, flatten};
+use crate::progress::{Listener, Meter, Progress};
 use crate::revert::revert;
 use crate::rules::Rules;
-use crate::save::Saver;
+use crate::save::save;
 use crate::scan::{Coverage, scan};
 use crate::store::{Store, touch};
 use crate::tree::{Selection, selection_of};
@@ -32,18 +35,33 @@ pub struct Snapshots {
     config: Config,
     /// The snapshots of the whole repository, if the workspace is a subfolder of one.
     whole: Option<Box<Snapshots>>,
+    listener: Option<Listener>,
+    /// A snapshot waits for one that is under way, since it then has only what is new to save.
+    turn: Arc<Mutex<()>>,
 }
 
 impl Snapshots {
     /// Makes the handle, and touches no file yet.
     pub fn new(config: Config) -> Snapshots {
-        Snapshots { config, whole: None }
+        Snapshots { config, whole: None, listener: None, turn: Arc::default() }
+    }
+
+    /// Calls `listener` up to twenty times a second while files are being saved, and once when all are. The calls come
+    /// one at a time, from any thread, and hold the snapshot up.
+    pub fn with_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Snapshots {
+        self.listener = Some(Arc::new(listener));
+        self.whole = self.whole.take().map(|whole| self.like(whole.config).into());
+        self
+    }
+
+    fn like(&self, config: Config) -> Snapshots {
+        Snapshots { config, whole: None, listener: self.listener.clone(), turn: self.turn.clone() }
     }
 
     /// Saves all of the repository at `top` where it can. It saves only the workspace if git ignores that, or if the
     /// repository is past the limits.
     pub fn within(self, top: &Path) -> Snapshots {
-        let whole = Snapshots::new(Config { workspace: top.into(), ..self.config.clone() });
+        let whole = self.like(Config { workspace: top.into(), ..self.config.clone() });
         Snapshots { whole: (top != self.config.workspace).then(|| whole.into()), ..self }
     }
 
@@ -70,7 +88,7 @@ impl Snapshots {
         let own = self.config.limits;
         let limits =
             Limits { max_files: max_files.min(own.max_files), max_total_mb: max_total_mb.min(own.max_total_mb), ..own };
-        match Snapshots::new(Config { limits, ..self.config.clone() }).take() {
+        match self.like(Config { limits, ..self.config.clone() }).take() {
             Err(Error::TooManyFiles(limit)) if limit == max_files => Ok(None),
             Err(Error::TooLarge(limit)) if limit == max_total_mb => Ok(None),
             taken => taken.map(Some),
@@ -86,12 +104,13 @@ impl Snapshots {
     }
 
     fn take_covering(&self, coverage: &Coverage) -> Result<SnapshotId, Error> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         let store = Store::open(&self.config)?;
         let taken = self.record(&store, coverage);
         // Half a snapshot should not keep a disk full.
         if matches!(taken, Err(Error::Store(..))) || prune::is_due(&store, &self.config.limits) {
             // The snapshot is good either way, and pruning will come round again.
-            let _ = prune::prune(store, &self.config.limits);
+            let _ = prune::prune(store, &self.config.limits, taken.is_err());
         }
         taken
     }
@@ -234,9 +253,12 @@ impl Snapshots {
         let threads = available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         pool.map_err(io::Error::other).in_workspace(workspace)?.install(|| {
-            let listing = scan(&self.config, store, &root, coverage)?;
-            let saver = Saver { objects: &store.objects, max_file_bytes: self.config.limits.max_file_bytes() };
-            saver.folder(&root, workspace, listing)
+            let meter = Meter::new(self.listener.as_ref());
+            let mut listing = scan(&self.config, store, &root, coverage, &meter)?;
+            if coverage.selection.is_none() && store.is_empty() {
+                adopt(&self.config, &store.objects, &mut listing)?;
+            }
+            save(&self.config, &store.objects, &root, listing, &meter).inspect(|_| meter.finish())
         })
     }
 

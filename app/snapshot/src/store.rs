@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! lock           held shared for use, and exclusively to prune; its mtime is when the whole folder expires
-//! objects/       contents and listings
+//! objects/       contents and listings, each in a file or in a `.pack`; a `.gitpack` and its `.gitidx` are from git
 //! snapshots/ID   an empty file for each snapshot; its mtime is when it was last taken
 //! partial/ID     the same for a snapshot that is partial or made from others; only its age gets it pruned
 //! latest         the id of the snapshot that serves as the stat cache
@@ -11,12 +11,13 @@
 
 use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::disk::sync_all;
 use crate::error::Context;
 use crate::id::Digest;
 use crate::objects::Objects;
@@ -24,8 +25,6 @@ use crate::{Config, Error, SnapshotId};
 
 /// This text is hashed into each folder's name, so that two formats never meet.
 const FORMAT: &str = "pinion snapshot store 1";
-/// A file system commits the syncs that wait at one time together.
-const SYNC_THREADS: usize = 16;
 
 /// One workspace's store. While it is open, no other process prunes its folder.
 pub(crate) struct Store {
@@ -118,6 +117,11 @@ impl Store {
         self.require(&SnapshotId { root }).ok().map(|_| root)
     }
 
+    /// Whether no whole snapshot has been taken yet. Pruning always leaves one.
+    pub(crate) fn is_empty(&self) -> bool {
+        fs::read_dir(&self.snapshots).is_ok_and(|mut markers| markers.next().is_none())
+    }
+
     /// Makes the next snapshot read every file.
     pub(crate) fn forget_latest(&self) {
         let _ = fs::remove_file(self.folder.join("latest"));
@@ -130,31 +134,6 @@ pub(crate) fn touch(path: &Path) -> io::Result<()> {
 
 fn open_or_create(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(path)
-}
-
-/// Syncs files and folders, of which the first is on the store's file system.
-fn sync_all(paths: &[PathBuf]) -> io::Result<()> {
-    // One call for the file system is faster for many files. For a few it is not, as it waits for other programs' too.
-    #[cfg(target_os = "linux")]
-    if paths.len() > 16 * SYNC_THREADS {
-        return Ok(rustix::fs::syncfs(File::open(&paths[0])?)?);
-    }
-    std::thread::scope(|scope| {
-        let threads = paths.chunks(paths.len().div_ceil(SYNC_THREADS).max(1)).map(|share| {
-            std::thread::Builder::new().spawn_scoped(scope, move || share.iter().try_for_each(|path| sync_one(path)))
-        });
-        let threads = threads.collect::<io::Result<Vec<_>>>()?;
-        threads.into_iter().try_for_each(|thread| thread.join().expect("syncing does not panic"))
-    })
-}
-
-fn sync_one(path: &Path) -> io::Result<()> {
-    // This is the plain call. On macOS, `File::sync_all` would also empty the drive's cache for each file.
-    match File::open(path).and_then(|file| Ok(rustix::fs::fsync(file)?)) {
-        // Some file systems cannot sync a folder.
-        Err(cause) if matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
-        synced => synced,
-    }
 }
 
 #[cfg(test)]
@@ -172,7 +151,7 @@ mod tests {
             limits: Default::default(),
         };
         let store = Store::open(&config).unwrap();
-        let put = |content: &str| store.objects.put_stream(content.as_bytes(), 0).unwrap().unwrap();
+        let put = |content: &str| store.objects.put_stream(content.as_bytes(), 0, None).unwrap().unwrap();
         let first = store.record(put("first")).unwrap().root;
 
         let (lost, second) = (put("lost").to_string(), put("second"));

@@ -8,7 +8,8 @@ use std::time::{Duration, SystemTime};
 use rustix::fs::{RawMode, Stat};
 use serde::{Deserialize, Serialize};
 
-use crate::id::Digest;
+use crate::git::Seen;
+use crate::id::{BlobId, Digest};
 
 /// The bits of a mode that are saved. Setuid is not among them, since a restored file may get another owner.
 pub(crate) const PERMISSIONS: RawMode = 0o777;
@@ -33,6 +34,17 @@ pub(crate) enum Node {
     Unsaved(Unsaved),
     /// The root of a partial snapshot has this node, under the name [`REST`].
     Selection(Selection),
+    /// A file whose content is in one of the packs that were taken over from git.
+    Blob {
+        mode: RawMode,
+        id: BlobId,
+        stamp: Stamp,
+    },
+}
+
+/// A listing as it is stored. The entries must be in order of name.
+pub(crate) fn encode<'a>(entries: impl Iterator<Item = (&'a OsString, &'a Node)>) -> Vec<u8> {
+    postcard::to_allocvec(&Vec::from_iter(entries)).expect("a listing has nothing that cannot be encoded")
 }
 
 /// No file has this name. In a partial snapshot, it stands for those entries of a folder that are not selected.
@@ -99,6 +111,17 @@ impl Stamp {
             modified: i128::from(stat.st_mtime) * SECOND + i128::from(stat.st_mtime_nsec),
             changed: i128::from(stat.st_ctime) * SECOND + i128::from(stat.st_ctime_nsec),
         }
+    }
+
+    pub(crate) fn as_git_sees(self) -> Seen {
+        let [changed, modified] =
+            [self.changed, self.modified].map(|time| [time / SECOND, time % SECOND].map(|part| part as u32));
+        Seen { changed, modified, inode: self.inode as u32, size: self.size as u32 }
+    }
+
+    /// Whether the file last changed before the other was written.
+    pub(crate) fn is_before(self, other: Stamp) -> bool {
+        self.changed.max(self.modified) < other.modified.min(other.changed)
     }
 
     /// The stamp, unless a write after `now` could fall in the same tick of the file system's clock and leave it as is.

@@ -96,6 +96,17 @@ impl Fixture {
         self.stored(blake3::hash(content.as_bytes()).to_hex().as_str()).pop()
     }
 
+    /// Whether the store has these bytes, other than in what it took over from git.
+    pub fn has_copy(&self, content: &[u8]) -> bool {
+        let is_own = |path: &PathBuf| path.is_file() && path.extension().is_none_or(|extension| extension == "pack");
+        let has = |path| memchr::memmem::find(&fs::read(path).unwrap(), content).is_some();
+        state(&self.config.store).into_keys().filter(is_own).any(has)
+    }
+
+    pub fn with_extension(&self, extension: &str) -> Vec<PathBuf> {
+        state(&self.config.store).into_keys().filter(|path| path.extension() == Some(extension.as_ref())).collect()
+    }
+
     /// The store's files with this name.
     pub fn stored(&self, name: &str) -> Vec<PathBuf> {
         state(&self.config.store).into_keys().filter(|path| path.ends_with(name)).collect()

@@ -159,3 +159,25 @@ fn users_of_one_store_do_not_prune_each_others_objects() {
     work.rewind(&id);
     assert_eq!(work.state(), earlier);
 }
+
+#[test]
+fn a_store_from_before_packs_is_restored() {
+    const OBJECTS: [&str; 3] = [
+        "6f6c64",
+        "01000466696c6500a40396a4257289f9ebcbc94bfc49276f89ed87f8c951e3fa832d44dceb9b220520a5\
+         0103c482ae019cebc2ef948780f7319cebc2ef948780f731",
+        "02000364697202ed032b5bb0d64a92290e0f3abf6779221e3e9e16034d8da617e58ce66ac99cd61cb400046c696e6b010003646972",
+    ];
+    let work = Fixture::with(&[]);
+    work.take();
+    let [.., root] = OBJECTS.map(|hex| {
+        let bytes =
+            Vec::from_iter((0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()));
+        let name = blake3::hash(&bytes).to_string();
+        work.write(work.stored("objects")[0].join(&name[..1]).join(&name), bytes);
+        name
+    });
+    work.write(work.stored("snapshots")[0].join(&root), "");
+    work.rewind(&serde_json::from_value(root.into()).unwrap());
+    assert_eq!(work.read("link/file"), "old");
+}
