@@ -3,22 +3,22 @@
 //! A small pack is copied, and checked on the way. A large one is cloned where the file system can, and else
 //! hard-linked. A link outlives `git gc` and `rm -r .git`, but shares a write to the pack itself, which git never makes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use pinion_files::nofollow::Dir;
 use rustix::fs::{AtFlags, CWD};
-use sha1::{Digest, Sha1};
+use sha1::{Digest as _, Sha1};
 use tempfile::TempPath;
 
 use crate::disk::{place, temporary_in, with_extension};
 use crate::git::{Checksum, Pack, PackIndex, checksum_in};
-use crate::id::BlobId;
+use crate::id::{BlobId, Digest};
 
 const PACK: &str = "gitpack";
 const INDEX: &str = "gitidx";
@@ -27,16 +27,25 @@ pub(crate) struct Blobs {
     folder: PathBuf,
     packs: OnceLock<Vec<Pack>>,
     is_sound: OnceLock<bool>,
+    /// A restore asks about each blob several times.
+    described: Mutex<HashMap<BlobId, (Digest, u64)>>,
 }
 
 impl Blobs {
     pub(crate) fn new(folder: PathBuf) -> Blobs {
-        Blobs { folder, packs: OnceLock::new(), is_sound: OnceLock::new() }
+        Blobs { folder, packs: OnceLock::new(), is_sound: OnceLock::new(), described: Mutex::default() }
     }
 
     /// A blob's content, or `None` if it is missing or damaged.
     pub(crate) fn read(&self, id: BlobId) -> Option<Arc<Vec<u8>>> {
         self.packs().iter().find_map(|pack| pack.blob(id))
+    }
+
+    /// The hash and the size that a copy of a blob would have, or `None` if it is missing or damaged.
+    pub(crate) fn describe(&self, id: BlobId) -> Option<(Digest, u64)> {
+        let mut described = self.described.lock().unwrap();
+        let read = || self.read(id).map(|bytes| (blake3::hash(&bytes).into(), bytes.len() as u64));
+        described.get(&id).copied().or_else(read).inspect(|found| _ = described.insert(id, *found))
     }
 
     fn packs(&self) -> &[Pack] {

@@ -136,8 +136,8 @@ impl Objects {
 
     /// The content that git's blob has, or `None` if the blob is missing, is damaged or has another size.
     pub(crate) fn content_of(&self, id: BlobId, size: u64) -> Option<Content> {
-        let bytes = self.blobs.read(id).filter(|bytes| bytes.len() as u64 == size)?;
-        Some(Content { digest: blake3::hash(&bytes).into(), blob: Some(id) })
+        let (digest, _) = self.blobs.describe(id).filter(|(_, found)| *found == size)?;
+        Some(Content { digest, blob: Some(id) })
     }
 
     /// Whether an object has the bytes that a blob of this size has.
@@ -194,7 +194,7 @@ impl Objects {
 
     pub(crate) fn is_intact(&self, Content { digest, blob }: Content) -> Result<bool, Error> {
         if let Some(id) = blob {
-            return Ok(self.blobs.read(id).is_some());
+            return Ok(self.blobs.describe(id).is_some());
         }
         Ok(match self.find(digest).in_store(&self.folder)? {
             Some(Stored::File(file)) => self.check(digest, hash(file).in_store(&self.folder)?),
