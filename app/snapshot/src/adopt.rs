@@ -206,7 +206,7 @@ fn take_pack(
 
 /// The positions of the candidates whose blob is in the pack and is as long as the file.
 ///
-/// Whether git converted a file's line endings depends on settings that may have changed since, but the length shows it.
+/// Whether git converted a file's line endings depends on settings that may have changed. The length shows it.
 fn same_sized(pack: &Pack, candidates: &[Candidate]) -> Vec<usize> {
     let locate = |(at, candidate): (usize, &Candidate)| Some((pack.index.offset_of(candidate.id)?, at));
     let mut located: Vec<_> = candidates.par_iter().enumerate().filter_map(locate).collect();

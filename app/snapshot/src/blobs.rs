@@ -1,7 +1,7 @@
 //! The packs that the store has taken over from git, so that nothing git does later can lose a blob.
 //!
 //! A small pack is copied, and checked on the way. A large one is cloned where the file system can, and else
-//! hard-linked. A link outlives `git gc` and `rm -r .git`, but shares a write to the pack itself, which git never makes.
+//! hard-linked. A link outlives `git gc` and `rm -r .git`, but shares a write to the pack, which git never makes.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;

@@ -49,7 +49,7 @@ impl Objects {
         Ok(filled)
     }
 
-    /// Stores all that `source` yields, in the pack if there is one and that is little. The inner error is the source's.
+    /// Stores all that `source` yields, in `pack` if it is small. The inner error is the source's.
     pub(crate) fn put_stream(
         &self,
         mut source: impl Read,
