@@ -7,6 +7,7 @@ mod copy;
 mod expenses;
 mod folder;
 mod jsonl;
+mod link;
 mod lock;
 mod memory;
 mod migrate;

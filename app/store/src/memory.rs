@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use pinion_session::{Error, Header, Link, Log, Position, Result};
 
+use crate::link::link_in;
 use crate::naming::stem;
 use crate::{Lines, Listed, Store, last_used_first};
 
@@ -107,7 +108,7 @@ impl Log for MemoryLog {
 
     fn scan(&mut self, visit: &mut dyn FnMut(Position, Option<Link>)) -> Result<()> {
         for (position, line) in (0..).zip(&self.saved.lock().unwrap().lines) {
-            visit(position, Link::from_json(line));
+            visit(position, link_in(line));
         }
         Ok(())
     }

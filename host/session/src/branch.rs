@@ -1,5 +1,6 @@
 //! One lane of a tree, where a conversation goes on.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::lanes::{LaneId, LaneRecord};
@@ -13,8 +14,7 @@ pub struct Branch {
     lane: LaneId,
     leaf: Option<NodeId>,
     context: Vec<Projected>,
-    /// The last compaction or edit on the way to the leaf.
-    last_rewrite: Option<NodeId>,
+    landmarks: Landmarks,
 }
 
 impl Branch {
@@ -34,9 +34,9 @@ impl Branch {
         if !tree.lanes.open.insert(lane) {
             return Err(Error::LaneInUse { name: name.into() });
         }
-        let last_rewrite = last_rewrite(&tree, leaf);
+        let landmarks = Landmarks::up_to(&tree, leaf);
         drop(tree);
-        Ok(Self { tree: shared, name: name.into(), lane, leaf, context, last_rewrite })
+        Ok(Self { tree: shared, name: name.into(), lane, leaf, context, landmarks })
     }
 
     /// Opens another lane of the same tree.
@@ -66,7 +66,14 @@ impl Branch {
 
     /// How many of the context's first messages are no newer than its last compaction or edit.
     pub fn rewritten(&self) -> usize {
-        self.context.partition_point(|projected| Some(projected.source) <= self.last_rewrite)
+        let last = |kind| self.landmarks.of(kind, None).last().copied();
+        let last_rewrite = last(Kind::Compaction).max(last(Kind::ContextEdit));
+        self.context.partition_point(|projected| Some(projected.source) <= last_rewrite)
+    }
+
+    /// The records of this sort on the way to the leaf, the oldest first.
+    pub fn records(&self, record: Record) -> &[NodeId] {
+        self.landmarks.of(Kind::Custom, Some(record))
     }
 
     /// The entries since the lane began or was last moved, the newest first.
@@ -78,22 +85,20 @@ impl Branch {
 
     /// The last entry of this type on the way to the leaf.
     pub fn last_of(&self, kind: Kind) -> Result<Option<Body>> {
-        let mut tree = self.tree();
-        let Some(node) = tree.ancestry(self.leaf).find(|node| tree.kind(*node) == kind) else { return Ok(None) };
-        Ok(tree.entry(node)?.map(|entry| entry.body))
+        let lists = self.landmarks.0.iter().filter(|(sort, _)| sort.0 == kind);
+        let Some(node) = lists.filter_map(|(_, nodes)| nodes.last()).max() else { return Ok(None) };
+        Ok(self.tree().entry(*node)?.map(|entry| entry.body))
     }
 
     /// Adds an entry, which becomes the leaf.
     pub fn append(&mut self, body: Body) -> Result<NodeId> {
         let mut tree = self.tree.lock().unwrap();
         if tree.lane_of(self.leaf) != self.lane {
-            self.leaf = Some(tree.append(self.leaf, self.lane_record())?.0);
+            let node = tree.append(self.leaf, self.lane_record())?.0;
+            self.leaf = Some(self.landmarks.add(&tree, node));
         }
         let (node, entry) = tree.append(self.leaf, body)?;
-        self.leaf = Some(node);
-        if rewrites(tree.kind(node)) {
-            self.last_rewrite = self.leaf;
-        }
+        self.leaf = Some(self.landmarks.add(&tree, node));
         match entry.body {
             Body::Compaction(_) => self.context = project(&mut tree, self.leaf)?,
             Body::ContextEdit { target_id, replacement } => {
@@ -118,7 +123,7 @@ impl Branch {
         let mut tree = self.tree.lock().unwrap();
         let context = project(&mut tree, target)?;
         self.leaf = Some(tree.append(target, self.lane_record())?.0);
-        (self.context, self.last_rewrite) = (context, last_rewrite(&tree, target));
+        (self.context, self.landmarks) = (context, Landmarks::up_to(&tree, self.leaf));
         Ok(())
     }
 
@@ -137,12 +142,26 @@ impl Branch {
     }
 }
 
-fn rewrites(kind: Kind) -> bool {
-    matches!(kind, Kind::Compaction | Kind::ContextEdit)
-}
+/// The entries on the way to a leaf by their sort, so that finding one takes no walk.
+#[derive(Default)]
+struct Landmarks(HashMap<(Kind, Option<Record>), Vec<NodeId>, foldhash::fast::RandomState>);
 
-fn last_rewrite(tree: &Tree, leaf: Option<NodeId>) -> Option<NodeId> {
-    tree.ancestry(leaf).find(|node| rewrites(tree.kind(*node)))
+impl Landmarks {
+    fn up_to(tree: &Tree, leaf: Option<NodeId>) -> Self {
+        let mut landmarks = Self::default();
+        tree.ancestry(leaf).for_each(|node| _ = landmarks.add(tree, node));
+        landmarks.0.values_mut().for_each(|nodes| nodes.reverse());
+        landmarks
+    }
+
+    fn add(&mut self, tree: &Tree, node: NodeId) -> NodeId {
+        self.0.entry((tree.kind(node), tree.record(node))).or_default().push(node);
+        node
+    }
+
+    fn of(&self, kind: Kind, record: Option<Record>) -> &[NodeId] {
+        self.0.get(&(kind, record)).map_or(&[], |nodes| nodes)
+    }
 }
 
 impl Drop for Branch {

@@ -24,7 +24,9 @@ pub struct Entry {
 }
 
 /// What an entry records.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
+#[strum_discriminants(name(Kind), doc = "An entry's type.")]
+#[strum_discriminants(derive(Hash, Serialize, Deserialize), serde(rename_all = "snake_case"))]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each variant's doc covers its fields")]
 pub enum Body {
@@ -77,6 +79,7 @@ pub enum Body {
     },
     /// A type from another program. Its line stays in the session as it is.
     #[serde(other)]
+    #[strum_discriminants(serde(other))]
     Unknown,
 }
 

@@ -4,28 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// An entry's type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "these are the variants of Body")]
-pub enum Kind {
-    Message,
-    ModelChange,
-    ThinkingLevelChange,
-    Usage,
-    Compaction,
-    ContextEdit,
-    BranchSummary,
-    Custom,
-    CustomMessage,
-    Label,
-    SessionInfo,
-    #[serde(other)]
-    Unknown,
-}
+use crate::Kind;
 
 /// An entry of one tree. A later entry has a greater id than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,18 +14,18 @@ pub struct NodeId(pub(crate) u32);
 
 /// Where an entry stands in its tree.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Link {
+pub struct Link<'a> {
     /// The entry's type.
     pub kind: Kind,
     /// The entry's id.
-    pub id: String,
+    pub id: Cow<'a, str>,
     /// Its parent's.
-    pub parent_id: Option<String>,
+    pub parent_id: Option<Cow<'a, str>>,
     /// The `customType` of a `custom` entry.
-    pub custom_type: Option<String>,
+    pub custom_type: Option<Cow<'a, str>>,
 }
 
-impl Link {
+impl Link<'_> {
     /// Reads no further into `line` than it must, so the rest may still be damaged.
     pub fn from_json(line: &[u8]) -> Option<Self> {
         let mut link = None;
@@ -54,7 +35,7 @@ impl Link {
     }
 }
 
-struct LinkVisitor<'a>(&'a mut Option<Link>);
+struct LinkVisitor<'a>(&'a mut Option<Link<'static>>);
 
 impl<'de> Visitor<'de> for LinkVisitor<'_> {
     type Value = ();
@@ -79,7 +60,7 @@ impl<'de> Visitor<'de> for LinkVisitor<'_> {
             }
         }
         let custom_type =
-            custom_type.filter(|_| kind == Some(Kind::Custom)).and_then(|name| name.as_str().map(Into::into));
+            custom_type.filter(|_| kind == Some(Kind::Custom)).and_then(|name| Some(name.as_str()?.to_owned().into()));
         *self.0 = kind.zip(id).map(|(kind, id)| Link { kind, id, parent_id: parent_id.flatten(), custom_type });
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::Body;
 const PREFIX: &str = "pinion.";
 
 /// What one of pinion's own entries is for. No model, listener or view of the tree is shown one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Record {
     /// A lane begins here, or was moved here.

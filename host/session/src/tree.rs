@@ -1,19 +1,18 @@
 //! The links between a session's entries, and what can be read through them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::RangeBounds;
-use std::sync::Arc;
 
 use pinion_types::{Message, Object, Usage};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::header::timestamp;
+use crate::ids::Ids;
 use crate::lanes::{LaneId, LaneRecord, Lanes};
 use crate::{Body, Entry, EntryUsage, Header, Kind, Link, Log, NodeId, Position, Record, Result};
 
 struct Node {
-    id: Arc<str>,
     parent: Option<NodeId>,
     kind: Kind,
     record: Option<Record>,
@@ -25,7 +24,7 @@ struct Node {
 pub struct Tree {
     log: Box<dyn Log>,
     nodes: Vec<Node>,
-    by_id: HashMap<Arc<str>, NodeId>,
+    ids: Ids,
     /// The lines of the last nodes. A session is not worth saving until the user has said something.
     unsaved: VecDeque<String>,
     damaged: BTreeSet<Position>,
@@ -35,13 +34,13 @@ pub struct Tree {
     pub(crate) lanes: Lanes,
     /// What the first so many entries have cost.
     spent: (usize, Usage),
+    last_info: Option<NodeId>,
 }
 
 impl Tree {
     /// Reads the links of what `log` holds.
     pub fn load(mut log: Box<dyn Log>) -> Result<Self> {
-        let (mut nodes, mut by_id, mut damaged) = (Vec::new(), HashMap::new(), BTreeSet::new());
-        let mut gaps = Vec::new();
+        let (mut nodes, mut ids, mut damaged, mut gaps) = (Vec::new(), Ids::default(), BTreeSet::new(), Vec::new());
         log.scan(&mut |position, link| {
             let Some(Link { kind, id, parent_id, custom_type }) = link else {
                 damaged.insert(position);
@@ -57,26 +56,18 @@ impl Tree {
                 gaps.push(NodeId(nodes.len() as u32));
                 last_of(&nodes)
             };
-            let parent = parent_id.and_then(|id| by_id.get(id.as_str()).copied().or_else(bridge));
-            let id = Arc::<str>::from(id);
-            by_id.insert(id.clone(), NodeId(nodes.len() as u32));
+            let previous = last_of(&nodes).filter(|last| parent_id.as_deref() == Some(ids.get(*last)));
+            let parent = previous.or_else(|| parent_id.and_then(|id| ids.index().find(&id).or_else(bridge)));
+            ids.push(&id);
             let record = custom_type.as_deref().and_then(Record::of);
-            nodes.push(Node { id, parent, kind, record, lane: LaneId::default(), position });
+            nodes.push(Node { parent, kind, record, lane: LaneId::default(), position });
         })?;
-        let mut tree = Self {
-            log,
-            nodes,
-            by_id,
-            unsaved: VecDeque::new(),
-            damaged,
-            gaps,
-            warn: Box::new(drop),
-            lanes: Lanes::default(),
-            spent: Default::default(),
-        };
+        ids.index();
+        let (warn, (unsaved, lanes, spent, last_info)) = (Box::new(drop), Default::default());
+        let mut tree = Self { log, nodes, ids, unsaved, damaged, gaps, warn, lanes, spent, last_info };
         for node in tree.nodes() {
             let named = if tree.record(node) == Some(Record::Lane) { tree.data(node)? } else { None };
-            tree.join_lane(node, named);
+            tree.take_in(node, named);
         }
         Ok(tree)
     }
@@ -90,7 +81,9 @@ impl Tree {
         self.log.take_warning().into_iter().for_each(&self.warn);
     }
 
-    fn join_lane(&mut self, node: NodeId, named: Option<LaneRecord>) {
+    /// Notes what a new entry means for the lanes and the name.
+    fn take_in(&mut self, node: NodeId, named: Option<LaneRecord>) {
+        self.last_info = Some(node).filter(|_| self.kind(node) == Kind::SessionInfo).or(self.last_info);
         let lane = match named {
             Some(LaneRecord { name }) => self.lanes.named(&name),
             None => self.lane_of(self.parent(node)),
@@ -155,12 +148,12 @@ impl Tree {
 
     /// The entry with this id.
     pub fn find(&self, id: &str) -> Option<NodeId> {
-        self.by_id.get(id).copied()
+        self.ids.find(id)
     }
 
     /// An entry's id.
     pub fn id(&self, node: NodeId) -> &str {
-        &self.node(node).id
+        self.ids.get(node)
     }
 
     /// An entry's type.
@@ -249,14 +242,14 @@ impl Tree {
 
     /// What the user calls the session.
     pub fn name(&mut self) -> Result<Option<String>> {
-        let Some(node) = self.nodes().rfind(|node| self.kind(*node) == Kind::SessionInfo) else { return Ok(None) };
+        let Some(node) = self.last_info else { return Ok(None) };
         let Some(Body::SessionInfo { name }) = self.entry(node)?.map(|entry| entry.body) else { return Ok(None) };
         Ok(name.filter(|name| !name.trim().is_empty()))
     }
 
     /// All that was spent, on every branch. Each entry is read only the first time.
     pub fn spent(&mut self) -> Result<Usage> {
-        for node in self.nodes().skip(self.spent.0) {
+        for node in (self.spent.0 as u32..self.nodes.len() as u32).map(NodeId) {
             let usage = self.spent_in(node)?;
             self.spent.1 += usage;
             self.spent.0 += 1;
@@ -296,15 +289,15 @@ impl Tree {
         } else {
             self.unsaved.push_back(line);
         }
-        let (id, node) = (Arc::<str>::from(&*entry.id), NodeId(self.nodes.len() as u32));
-        self.by_id.insert(id.clone(), node);
-        let record = custom_type.as_deref().and_then(Record::of);
-        self.nodes.push(Node { id, parent, kind, record, lane: LaneId::default(), position });
+        let (node, record) = (NodeId(self.nodes.len() as u32), custom_type.as_deref().and_then(Record::of));
+        self.ids.push(&entry.id);
+        self.ids.index();
+        self.nodes.push(Node { parent, kind, record, lane: LaneId::default(), position });
         let named = match &entry.body {
             Body::Custom { data, .. } if record == Some(Record::Lane) => serde_json::from_value(data.clone()).ok(),
             _ => None,
         };
-        self.join_lane(node, named);
+        self.take_in(node, named);
         Ok((node, entry))
     }
 

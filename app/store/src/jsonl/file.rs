@@ -12,6 +12,7 @@ use super::head::{describe, read_header};
 use super::resave::{Tail, resave};
 use super::window::Window;
 use crate::folder::Folder;
+use crate::link::link_in;
 use crate::lock::Lock;
 use crate::replaced;
 
@@ -158,7 +159,7 @@ impl Log for JsonlFile {
             let is_last = !line.ends_with(b"\n");
             let is_torn = is_last && serde_json::from_slice::<IgnoredAny>(line).is_err();
             if !is_torn && !line.trim_ascii_start().is_empty() {
-                visit(position, Link::from_json(line));
+                visit(position, link_in(line));
             }
             // Going on would take the rest of a line that is being written for a new one.
             if is_last {

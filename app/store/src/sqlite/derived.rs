@@ -1,17 +1,18 @@
 //! The branch cache and the usage ledger. Both are written with each entry, and can be rebuilt from the entries.
 
-use pinion_session::{EntryUsage, Kind, Link};
+use std::borrow::Cow;
+
+use pinion_session::{EntryUsage, Link};
 use rusqlite::{Connection, Result, Row};
-use serde::Deserialize;
-use serde::de::value::{Error as NameError, StrDeserializer};
 
 use super::rows::{SessionKey, begin_writing, each_line};
+use crate::link::{kind_named, link_in};
 
 pub(super) const SCHEMA: &str = include_str!("derived.sql");
 
 /// Adds the rows that follow from one line.
 pub(super) fn record(db: &Connection, session: SessionKey, position: i64, line: &[u8]) -> Result<()> {
-    let Some(Link { kind, id, parent_id, custom_type }) = Link::from_json(line) else {
+    let Some(Link { kind, id, parent_id, custom_type }) = link_in(line) else {
         db.prepare_cached("INSERT OR REPLACE INTO branch_cache (session, position) VALUES (?, ?)")?
             .execute([session, position])?;
         return Ok(());
@@ -40,7 +41,7 @@ pub(super) fn each_link(
     let snapshot = db.transaction()?;
     if !has_tables(&snapshot)? || is_stale(&snapshot, session)? {
         return each_line(&snapshot, session, |position, line| {
-            visit(position, Link::from_json(line));
+            visit(position, link_in(line));
             Ok(())
         });
     }
@@ -49,15 +50,15 @@ pub(super) fn each_link(
     let mut statement = snapshot.prepare(query)?;
     let mut rows = statement.query([session])?;
     while let Some(row) = rows.next()? {
-        visit(row.get(0)?, link_in(row)?);
+        visit(row.get(0)?, cached_link(row)?);
     }
     Ok(())
 }
 
-fn link_in(row: &Row) -> Result<Option<Link>> {
-    let Some(name) = row.get_ref(1)?.as_str_or_null()? else { return Ok(None) };
-    let kind = Kind::deserialize(StrDeserializer::<NameError>::new(name)).unwrap_or(Kind::Unknown);
-    Ok(Some(Link { kind, id: row.get(2)?, parent_id: row.get(3)?, custom_type: row.get(4)? }))
+fn cached_link<'a>(row: &'a Row) -> Result<Option<Link<'a>>> {
+    let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?.map(Cow::Borrowed));
+    let Some(kind) = text(1)?.as_deref().map(kind_named) else { return Ok(None) };
+    Ok(Some(Link { kind, id: row.get_ref(2)?.as_str()?.into(), parent_id: text(3)?, custom_type: text(4)? }))
 }
 
 fn has_tables(db: &Connection) -> Result<bool> {

@@ -166,7 +166,7 @@ impl Log for SqliteLog {
     fn scan(&mut self, visit: &mut dyn FnMut(Position, Option<Link>)) -> Result<()> {
         let Some(Saved { database, key, rows }) = &mut self.saved else { return Ok(()) };
         rows.clear();
-        let visit = |row, link| {
+        let visit = |row, link: Option<Link>| {
             visit(rows.len() as Position, link);
             rows.push(row);
         };

@@ -4,6 +4,7 @@ mod copying;
 mod crashes;
 mod headers;
 mod jsonl;
+mod links;
 mod listing;
 mod migration;
 mod replaced;
@@ -77,10 +78,10 @@ fn save(store: &dyn Store, header: Header, lines: &[String]) -> String {
 /// Also checks that each link is that of its line.
 fn bytes_in(log: &mut dyn Log) -> Vec<Vec<u8>> {
     let mut scanned = Vec::new();
-    log.scan(&mut |position, link| scanned.push((position, link))).unwrap();
+    log.scan(&mut |position, link| scanned.push((position, format!("{link:?}")))).unwrap();
     let read = |(position, link)| {
         let line = log.read(position).unwrap();
-        assert_eq!(link, Link::from_json(&line));
+        assert_eq!(link, format!("{:?}", Link::from_json(&line)));
         line
     };
     scanned.into_iter().map(read).collect()

@@ -148,6 +148,6 @@ fn a_scan_reads_no_entry_while_the_cache_is_sound() {
     let unnoticed = "UPDATE entries SET line = ''; UPDATE sessions SET stale = 0";
     Connection::open(path).unwrap().execute_batch(unnoticed).unwrap();
     let mut ids = Vec::new();
-    store.open(&location).unwrap().scan(&mut |_, link| ids.push(link.unwrap().id)).unwrap();
+    store.open(&location).unwrap().scan(&mut |_, link| ids.push(link.unwrap().id.into_owned())).unwrap();
     assert_eq!(ids, ["e0", "e1"]);
 }

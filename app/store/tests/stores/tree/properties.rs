@@ -1,6 +1,6 @@
 //! Any series of appends, moves, cuts and edits gives the context that a plain list would.
 
-use pinion_session::{Body, Branch, Compaction, Entry, Header, Link, Replacement, Tree};
+use pinion_session::{Body, Branch, Compaction, Entry, Header, Kind, Link, Record, Replacement, Tree};
 use pinion_store::{JsonlStore, Store};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -38,6 +38,18 @@ impl Expected {
     }
 }
 
+/// What a branch keeps track of is what a walk from its leaf finds.
+fn check_landmarks(branch: &Branch) {
+    let path: Vec<_> = branch.tree().ancestry(branch.leaf()).collect();
+    let moves = path.iter().rev().filter(|node| branch.tree().record(**node) == Some(Record::Lane));
+    assert!(moves.eq(branch.records(Record::Lane)));
+    for kind in [Kind::Message, Kind::Compaction, Kind::ContextEdit, Kind::Custom] {
+        let last = path.iter().find(|node| branch.tree().kind(**node) == kind);
+        let body = last.map(|node| branch.tree().entry(*node).unwrap().unwrap().body);
+        assert_eq!(branch.last_of(kind).unwrap(), body);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -48,6 +60,7 @@ proptest! {
         let mut branch = Branch::main(Tree::load(store.create(Header::new(dir.path())).unwrap()).unwrap()).unwrap();
         let (mut expected, mut past) = (Expected::default(), Vec::new());
         for step in [Step::Say("first".into())].into_iter().chain(steps) {
+            check_landmarks(&branch);
             let body = match step.clone() {
                 Step::Say(text) => user(&text),
                 Step::MoveTo(index) => {
@@ -88,7 +101,7 @@ proptest! {
         let entry = Entry { id, parent_id, timestamp: String::new(), body: user(&text) };
         let line = entry.to_json();
         let link = Link::from_json(line.as_bytes()).unwrap();
-        prop_assert_eq!((&link.id, &link.parent_id), (&entry.id, &entry.parent_id));
+        prop_assert_eq!((&*link.id, link.parent_id.as_deref()), (&*entry.id, entry.parent_id.as_deref()));
         prop_assert_eq!(Entry::from_json(line.as_bytes()).unwrap(), entry);
     }
 }
