@@ -21,14 +21,14 @@ pub fn page(options: &Options, is_everywhere: bool, cursor: Option<String>) -> R
     let start: usize = cursor.map_or(Ok(0), |cursor| cursor.parse().map_err(unknown))?;
     let sessions = options.sessions().map_err(failure)?;
     let all = if is_everywhere { sessions.everywhere() } else { sessions.here() }.map_err(failure)?;
-    let describe = |Listed { location, header, modified }: &Listed| {
-        let overview = sessions.read(location).ok().and_then(|mut tree| Overview::of(&mut tree).ok());
+    let describe = |(Listed { header, modified, .. }, overview): (Listed, pinion::Result<Overview>)| {
         SessionInfo::new(header.id.clone(), Mirror::split(header.cwd.as_ref()).map_or((&header.cwd).into(), |it| it.1))
-            .title(overview.map(|overview| title(&overview.name.unwrap_or(overview.first_prompt))))
-            .updated_at(jiff::Timestamp::try_from(*modified).ok().map(|time| format!("{time:.3}")))
+            .title(overview.ok().map(|overview| title(&overview.name.unwrap_or(overview.first_prompt))))
+            .updated_at(jiff::Timestamp::try_from(modified).ok().map(|time| format!("{time:.3}")))
     };
     let next = Some(start.saturating_add(PAGE)).filter(|next| *next < all.len()).map(|next| next.to_string());
-    Ok(ListSessionsResponse::new(all.iter().skip(start).take(PAGE).map(describe).collect()).next_cursor(next))
+    let read = sessions.read_each(all.into_iter().skip(start).take(PAGE), Overview::of);
+    Ok(ListSessionsResponse::new(read.map(describe).collect()).next_cursor(next))
 }
 
 /// Finds a saved session. Only a whole id counts, and this workspace's comes first.

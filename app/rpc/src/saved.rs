@@ -2,7 +2,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use pinion::tree::store::{Listed, Overview, prompts};
+use pinion::tree::store::{Listed, Overview, in_parallel, prompts};
 use pinion::types::one_line;
 use pinion::{Error, Options, Result, Sessions};
 use schemars::JsonSchema;
@@ -35,7 +35,7 @@ pub struct SavedSession {
 }
 
 impl SavedSession {
-    /// The sessions of the workspace or of all, the last used first. Each is read when it is asked for.
+    /// The sessions of the workspace or of all, the last used first. They are read as they are asked for.
     pub fn read_all(
         options: &Options,
         is_everywhere: bool,
@@ -43,7 +43,7 @@ impl SavedSession {
     ) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
         let sessions = options.sessions()?;
         let listed = if is_everywhere { sessions.everywhere() } else { sessions.here() }?;
-        Ok(listed.into_iter().skip(skipped).map(move |listed| Self::read(&sessions, listed)))
+        Ok(in_parallel(listed.into_iter().skip(skipped), move |listed| Self::read(&sessions, listed)))
     }
 
     fn read(sessions: &Sessions, Listed { location, header, modified }: Listed) -> Result<Self> {

@@ -11,8 +11,7 @@ use crate::Store;
 /// The copy is synced, and is there whole or not at all. It is refused if the header's workspace already has a
 /// session with that id in `to`.
 pub fn copy(from: &mut dyn Log, to: &dyn Store, mut header: Header) -> Result<Box<dyn Log>> {
-    let neighbours = to.list(Some(Path::new(&header.cwd)))?;
-    if let Some(taken) = neighbours.into_iter().find(|session| session.header.id == header.id) {
+    if let Some(taken) = to.with_id(Some(Path::new(&header.cwd)), &header.id)?.into_iter().next() {
         return Err(Error::Exists { location: taken.location });
     }
     // A log gives its lines in the current format, even if it was listed as an older one.

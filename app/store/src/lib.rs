@@ -13,6 +13,7 @@ mod memory;
 mod migrate;
 mod naming;
 mod overview;
+mod parallel;
 mod replaced;
 mod search;
 mod sqlite;
@@ -25,9 +26,10 @@ pub use expenses::{Expense, Purpose, expenses};
 pub use jsonl::JsonlStore;
 pub use memory::MemoryStore;
 pub use overview::{Overview, prompts};
+pub use parallel::in_parallel;
 use pinion_session::{Header, Result};
 pub use pinion_session::{Log, Position};
-pub use search::search;
+pub use search::{Word, search};
 pub use sqlite::SqliteStore;
 
 /// A collection of sessions.
@@ -36,6 +38,11 @@ pub trait Store: Send + Sync {
     ///
     /// Among them are those that may have been, though their header names another folder or none.
     fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>>;
+
+    /// Those of [`list`](Self::list) that have this id. A store may go by the names that it gave them, to read fewer.
+    fn with_id(&self, workspace: Option<&Path>, id: &str) -> Result<Vec<Listed>> {
+        Ok(self.list(workspace)?.into_iter().filter(|session| session.header.id == id).collect())
+    }
 
     /// Begins a session. Nothing of it is saved until its first entry is.
     fn create(&self, header: Header) -> Result<Box<dyn Log>>;

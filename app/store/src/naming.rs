@@ -5,12 +5,26 @@ use std::path::Path;
 use pinion_session::Header;
 use serde::Deserialize;
 
+const MAX_STEM_BYTES: usize = 240;
+
 /// Returns pi's file name for the session, without its ending. An id alone will not do, since two workspaces may
 /// choose the same one. The result is a safe file name whatever the header holds.
 pub(crate) fn stem(header: &Header) -> String {
-    let stem = format!("{}_{}", header.timestamp.replace('.', "-"), header.id);
-    let stem = stem.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "-");
-    stem[..stem.floor_char_boundary(240)].into()
+    let stem = safe_name(&format!("{}_{}", header.timestamp.replace('.', "-"), header.id));
+    stem[..stem.floor_char_boundary(MAX_STEM_BYTES)].into()
+}
+
+fn safe_name(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "-")
+}
+
+/// Returns a test for whether a stem is that of a session with another id than `id`.
+pub(crate) fn names_other_than(id: &str) -> impl Fn(&str) -> bool {
+    let id = safe_name(id);
+    move |stem| {
+        let may_be_cut = stem.len() + char::MAX_LEN_UTF8 > MAX_STEM_BYTES;
+        !stem.contains(&id) && stem.is_ascii() && !may_be_cut && split_stem(stem).is_some()
+    }
 }
 
 /// The timestamp and the id, if this is the stem of a session.

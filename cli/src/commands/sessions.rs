@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use pinion::tree::store::{Listed, Overview, search};
+use pinion::tree::Tree;
+use pinion::tree::store::{Listed, Overview, Word, search};
 use pinion::{Options, Sessions, StoreKind};
 use pinion_console::messages::{local_time, short_id};
 use pinion_console::{print_line, report, shorten};
@@ -47,10 +48,11 @@ pub fn run(options: Options, args: Args) -> Result<()> {
     };
     let listed = if args.move_to.is_some() { Sessions::without_duplicates(listed) } else { listed };
     let (mut shown, mut failed, mut printed) = (0, 0, Ok(()));
-    for session in listed {
-        match line_for(&args, &sessions, session) {
-            Ok(None) => {}
-            Ok(Some(line)) => {
+    let words: Vec<_> = args.words.iter().map(|word| Word::new(word)).collect();
+    for (session, found) in sessions.read_each(listed, |tree| Found::in_tree(tree, &words)) {
+        let Some(found) = found.transpose() else { continue };
+        match found.and_then(|found| line_for(&args, &sessions, session, found)) {
+            Ok(line) => {
                 printed = printed.and_then(|()| print_line(&line));
                 shown += 1;
                 // A move is finished, whether or not anyone reads on.
@@ -73,15 +75,28 @@ pub fn run(options: Options, args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Describes a session. Returns `None` if it does not match.
-fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Result<Option<String>> {
-    let mut tree = sessions.read(&session.location)?;
-    let excerpt = if args.words.is_empty() { None } else { search(&mut tree, &args.words)? };
-    if excerpt.is_none() && !args.words.is_empty() {
-        return Ok(None);
+/// What is shown of a session's entries.
+struct Found {
+    overview: Overview,
+    lanes: Vec<String>,
+    excerpt: Option<String>,
+}
+
+impl Found {
+    /// Returns `None` if the session lacks one of `words`.
+    fn in_tree(tree: &mut Tree, words: &[Word]) -> pinion::tree::Result<Option<Self>> {
+        let excerpt = if words.is_empty() { None } else { search(tree, words)? };
+        if excerpt.is_none() && !words.is_empty() {
+            return Ok(None);
+        }
+        let lanes = tree.lanes().map(|(name, _)| name.to_owned()).collect();
+        Ok(Some(Self { overview: Overview::of(tree)?, lanes, excerpt }))
     }
-    let Overview { name, first_prompt, messages, usage } = Overview::of(&mut tree)?;
-    let lanes: Vec<_> = tree.lanes().map(|(name, _)| name.to_owned()).collect();
+}
+
+/// Describes a session, after moving it if that is asked for.
+fn line_for(args: &Args, sessions: &Sessions, mut session: Listed, found: Found) -> pinion::Result<String> {
+    let Found { overview: Overview { name, first_prompt, messages, usage }, lanes, excerpt } = found;
     if let Some(store) = args.move_to {
         session.location = sessions.move_to(&session.location, store)?;
     }
@@ -93,7 +108,7 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
             "modified": modified, "parentSession": header.parent_session, "lanes": lanes, "messageCount": messages,
             "firstMessage": first_prompt, "usage": usage, "excerpt": excerpt,
         });
-        return Ok(Some(object.to_string()));
+        return Ok(object.to_string());
     }
     let (id, cost) = (shorten(short_id(&header.id), usize::MAX), dollars(usage.cost.total));
     let title = shorten(&name.unwrap_or(first_prompt), 60);
@@ -105,7 +120,7 @@ fn line_for(args: &Args, sessions: &Sessions, mut session: Listed) -> pinion::Re
         args.move_to.map(|_| format!("now at {location}")),
     ];
     details.into_iter().flatten().for_each(|detail| line += &format!("\n          {}", shorten(&detail, usize::MAX)));
-    Ok(Some(line))
+    Ok(line)
 }
 
 /// Carries out `--export`.

@@ -55,13 +55,12 @@ pub fn run(options: Options, args: Args) -> Result<()> {
     let (mut tables, mut total, mut seen) =
         (Vec::from_iter(args.by.iter().map(|by| (*by, BTreeMap::new()))), Totals::default(), HashSet::new());
     let listed = if args.here { sessions.here()? } else { sessions.everywhere()? };
-    let is_recent = |it: &&Listed| Timestamp::try_from(it.modified).is_ok_and(|time| day_of(time) >= first_day);
-    for session in listed.iter().filter(is_recent) {
-        let expenses = sessions.read(&session.location).and_then(|mut tree| Ok(expenses(&mut tree)?));
+    let is_recent = |it: &Listed| Timestamp::try_from(it.modified).is_ok_and(|time| day_of(time) >= first_day);
+    for (session, expenses) in sessions.read_each(listed.into_iter().filter(is_recent), expenses) {
         let expenses = expenses.inspect_err(|error| report(&format!("{error} It is not counted.")));
         for expense in expenses.unwrap_or_default() {
             let is_in_parent =
-                Sessions::is_child(session) && matches!(expense.purpose, Purpose::Reply | Purpose::Request(_));
+                Sessions::is_child(&session) && matches!(expense.purpose, Purpose::Reply | Purpose::Request(_));
             let day = expense.timestamp.parse().map(day_of).ok().filter(|day| *day >= first_day && !is_in_parent);
             // A fork holds copies of entries that were paid for once.
             let Some(day) = day.filter(|_| seen.insert((expense.entry_id.clone(), expense.timestamp.clone()))) else {

@@ -2,6 +2,7 @@
 
 mod folders;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -142,14 +143,13 @@ impl Sessions {
     }
 
     /// Leaves out the second of each session that is in both stores, as after a move that was cut short.
-    pub fn without_duplicates(sessions: Vec<Listed>) -> Vec<Listed> {
-        let mut kept: Vec<Listed> = Vec::new();
-        for session in sessions {
-            if !kept.iter().any(|earlier| are_duplicates(earlier, &session)) {
-                kept.push(session);
-            }
-        }
-        kept
+    pub fn without_duplicates(mut sessions: Vec<Listed>) -> Vec<Listed> {
+        let mut first_kinds = HashMap::new();
+        sessions.retain(|session| {
+            let kind = kind_of(&session.location);
+            *first_kinds.entry(identity(session).map(String::from)).or_insert(kind) == kind
+        });
+        sessions
     }
 
     /// Whether the session is a subagent's. What its requests cost is booked in its parent too.
@@ -168,7 +168,7 @@ impl Sessions {
     }
 
     fn shown(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
-        let mut sessions = self.list(workspace)?;
+        let mut sessions = self.in_both_stores(|store| store.list(workspace))?;
         sessions.retain(|session| self.lists_children || !Self::is_child(session));
         let is_misplaced = |session: &mut Listed| workspace.is_some_and(|it| it != Path::new(&session.header.cwd));
         for Listed { location, header, .. } in sessions.extract_if(.., is_misplaced) {
@@ -191,10 +191,10 @@ impl Sessions {
         }
     }
 
-    fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
-        let mut sessions = self.store(StoreKind::Jsonl).list(workspace)?;
+    fn in_both_stores(&self, list: impl Fn(&dyn Store) -> pinion_session::Result<Vec<Listed>>) -> Result<Vec<Listed>> {
+        let mut sessions = list(self.store(StoreKind::Jsonl))?;
         if self.own_store.is_none() {
-            sessions.extend(self.sqlite.list(workspace)?);
+            sessions.extend(list(&*self.sqlite)?);
             sessions.sort_by_key(|session| std::cmp::Reverse(session.modified));
         }
         Ok(sessions)
@@ -215,7 +215,10 @@ impl Sessions {
             !part.is_empty() && (id.starts_with(&part) || id.ends_with(&part))
         };
         for workspace in [Some(&*self.workspace), None] {
-            let sessions = self.list(workspace)?;
+            let mut sessions = self.in_both_stores(|store| store.with_id(workspace, reference))?;
+            if sessions.is_empty() {
+                sessions = self.in_both_stores(|store| store.list(workspace))?;
+            }
             let whole: Vec<_> = sessions.iter().filter(is_whole).collect();
             match &(if whole.is_empty() { sessions.iter().filter(is_part).collect() } else { whole })[..] {
                 [] => {}
@@ -237,7 +240,7 @@ impl Sessions {
     /// Describes the session at `location` as a list would. It may lie outside the stores' folders.
     pub fn describe(&self, location: &str) -> Result<Listed> {
         let header = self.store_of(location).read(location)?.header().clone();
-        let all = self.store_of(location).list(Some(Path::new(&header.cwd)))?;
+        let all = self.store_of(location).with_id(Some(Path::new(&header.cwd)), &header.id)?;
         let listed = all.into_iter().find(|session| session.location == location);
         let modified =
             || Path::new(location).metadata().and_then(|file| file.modified()).unwrap_or(std::time::UNIX_EPOCH);
@@ -249,6 +252,18 @@ impl Sessions {
         let tree = Tree::load(self.store_of(location).read(location)?)?;
         self.warn_if_damaged(location, tree.header());
         Ok(tree)
+    }
+
+    /// Opens the sessions on several threads, and gives each in order with what `look` has found in it.
+    pub fn read_each<T: Send>(
+        &self,
+        listed: impl IntoIterator<Item = Listed>,
+        look: impl Fn(&mut Tree) -> pinion_session::Result<T> + Sync,
+    ) -> impl Iterator<Item = (Listed, Result<T>)> {
+        store::in_parallel(listed, move |session| {
+            let found = self.read(&session.location).and_then(|mut tree| Ok(look(&mut tree)?));
+            (session, found)
+        })
     }
 
     /// Writes a session as one HTML page, by default named for its id. Returns the page's path.
@@ -273,8 +288,9 @@ impl Sessions {
     /// A move that is cut short can leave the session in both stores. Either location then serves to finish it.
     pub fn move_to(&self, location: &str, kind: StoreKind) -> Result<String> {
         let session = self.describe(location)?;
-        let duplicate =
-            self.list(Some(Path::new(&session.header.cwd)))?.into_iter().find(|it| are_duplicates(it, &session));
+        let Header { cwd, id, .. } = &session.header;
+        let namesakes = self.in_both_stores(|store| store.with_id(Some(Path::new(cwd)), id))?;
+        let duplicate = namesakes.into_iter().find(|it| are_duplicates(it, &session));
         match duplicate {
             duplicate if kind_of(location) != kind => self.transfer(&session, duplicate, kind),
             Some(original) => self.transfer(&original, Some(session), kind),
@@ -326,8 +342,11 @@ impl Sessions {
 
 /// Whether they are one session in both stores.
 fn are_duplicates(one: &Listed, other: &Listed) -> bool {
-    let [first, second] = [one, other].map(|Listed { header, .. }| (&header.id, &header.timestamp, &header.cwd));
-    first == second && kind_of(&one.location) != kind_of(&other.location)
+    identity(one) == identity(other) && kind_of(&one.location) != kind_of(&other.location)
+}
+
+fn identity(Listed { header, .. }: &Listed) -> [&str; 3] {
+    [&header.id, &header.timestamp, &header.cwd]
 }
 
 fn kind_of(location: &str) -> StoreKind {

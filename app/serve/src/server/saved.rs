@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use pinion::Sessions;
-use pinion::tree::store::{Listed, Overview, search};
+use pinion::tree::store::{Listed, Overview, Word, in_parallel, search};
 
 use super::hosted::TITLE_CHARS;
 use super::registry::Registry;
@@ -37,12 +37,16 @@ impl Registry {
         let listing = tokio::task::spawn_blocking(move || {
             let sessions = options.sessions()?;
             let rows = merge(served, sessions.everywhere()?).into_iter();
-            let (before, after) = if words.is_empty() { (skipped, 0) } else { (0, skipped) };
-            let summaries = rows.skip(before).map(|row| match row {
-                Row::Known(summary) => summary,
-                Row::Saved(listed) => overviews.summary(&sessions, listed),
+            let words: Vec<_> = words.into_iter().map(|text| (Word::new(&text), text)).collect();
+            let (before, most, after) = if words.is_empty() { (skipped, count, 0) } else { (0, usize::MAX, skipped) };
+            let found = in_parallel(rows.skip(before).take(most), |row| {
+                let summary = match row {
+                    Row::Known(summary) => summary,
+                    Row::Saved(listed) => overviews.summary(&sessions, listed),
+                };
+                has_words(&sessions, &summary, &words).then_some(summary)
             });
-            Ok(summaries.filter(|summary| has_words(&sessions, summary, &words)).skip(after).take(count).collect())
+            Ok(found.flatten().skip(after).take(count).collect())
         });
         listing.await.context("Cannot list the sessions")?
     }
@@ -68,11 +72,11 @@ fn merge(served: Vec<Summary>, saved: Vec<Listed>) -> Vec<Row> {
     rows
 }
 
-fn has_words(sessions: &Sessions, summary: &Summary, words: &[String]) -> bool {
+fn has_words(sessions: &Sessions, summary: &Summary, words: &[(Word, String)]) -> bool {
     let known = format!("{} {} {}", summary.title, summary.workspace, summary.id).to_lowercase();
-    let missing: Vec<_> = words.iter().filter(|word| !known.contains(*word)).cloned().collect();
+    let missing: Vec<_> = words.iter().filter(|(_, text)| !known.contains(text)).map(|(word, _)| word).collect();
     missing.is_empty()
-        || sessions.read(&summary.location).is_ok_and(|mut tree| matches!(search(&mut tree, &missing), Ok(Some(_))))
+        || sessions.read(&summary.location).is_ok_and(|mut tree| matches!(search(&mut tree, missing), Ok(Some(_))))
 }
 
 impl Overviews {

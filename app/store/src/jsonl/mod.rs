@@ -6,6 +6,7 @@ mod head;
 mod resave;
 mod window;
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,8 +17,8 @@ use self::draft::Draft;
 use self::file::JsonlFile;
 use crate::copy::lines_of;
 use crate::migrate::Migrated;
-use crate::naming::stem;
-use crate::{Lines, Listed, Store, last_used_first};
+use crate::naming::{names_other_than, stem};
+use crate::{Lines, Listed, Store, in_parallel, last_used_first};
 
 /// Keeps sessions as `.jsonl` files. A location is a path, and may be anywhere.
 pub struct JsonlStore {
@@ -66,10 +67,9 @@ impl JsonlStore {
         // A file name holds 255 bytes. Workspaces can share a folder anyway, and headers tell them apart.
         self.root.join(format!("--{}--", &name[..name.floor_char_boundary(251)]))
     }
-}
 
-impl Store for JsonlStore {
-    fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
+    /// Lists the sessions, but opens no file whose stem `is_skipped`.
+    fn list_except(&self, workspace: Option<&Path>, is_skipped: impl Fn(&str) -> bool) -> Result<Vec<Listed>> {
         let paths = match workspace {
             Some(workspace) => paths_in(&self.folder(&workspace.to_string_lossy()))?,
             // One folder that cannot be read should not hide the others.
@@ -79,8 +79,20 @@ impl Store for JsonlStore {
             None => paths_in(&self.root)?,
         };
         let files = paths.iter().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
-        let sessions = files.filter_map(|path| head::describe(path));
+        let files = files.filter(|path| !path.file_stem().and_then(OsStr::to_str).is_some_and(&is_skipped));
+        let sessions = in_parallel(files, |path| head::describe(path)).flatten();
         Ok(last_used_first(sessions.filter_map(|session| self.if_in_workspace(session, workspace)).collect()))
+    }
+}
+
+impl Store for JsonlStore {
+    fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
+        self.list_except(workspace, |_| false)
+    }
+
+    fn with_id(&self, workspace: Option<&Path>, id: &str) -> Result<Vec<Listed>> {
+        let sessions = self.list_except(workspace, names_other_than(id))?;
+        Ok(sessions.into_iter().filter(|session| session.header.id == id).collect())
     }
 
     fn create(&self, header: Header) -> Result<Box<dyn Log>> {

@@ -33,6 +33,22 @@ impl SqliteStore {
         let (path, _) = split_location(location)?;
         (path.is_file() && !Path::new(location).exists()).then(|| Self::new(path.into()))
     }
+
+    fn select(&self, workspace: Option<&Path>, id: Option<&str>) -> Result<Vec<Listed>> {
+        if let Ok(false) = self.path.try_exists() {
+            return Ok(Vec::new());
+        }
+        let rows = rows::sessions(&Database::for_reading(&self.path)?.connection, id);
+        let rows = rows.map_err(|cause| Error::read(&self.path.to_string_lossy(), io::Error::other(cause)))?;
+        let is_held = |row: &SessionRow| row.header.is_in(workspace) || workspace == Some(row.workspace.as_ref());
+        let rows = rows.into_iter().filter(|row| id.is_none_or(|id| row.header.id == id));
+        let sessions = rows.filter(is_held).map(|SessionRow { name, header, modified, .. }| Listed {
+            location: location_of(&self.path, &name),
+            header,
+            modified,
+        });
+        Ok(last_used_first(sessions.collect()))
+    }
 }
 
 fn location_of(path: &Path, name: &str) -> String {
@@ -47,18 +63,11 @@ fn split_location(location: &str) -> Option<(&Path, &str)> {
 
 impl Store for SqliteStore {
     fn list(&self, workspace: Option<&Path>) -> Result<Vec<Listed>> {
-        if let Ok(false) = self.path.try_exists() {
-            return Ok(Vec::new());
-        }
-        let rows = rows::sessions(&Database::for_reading(&self.path)?.connection);
-        let rows = rows.map_err(|cause| Error::read(&self.path.to_string_lossy(), io::Error::other(cause)))?;
-        let is_held = |row: &SessionRow| row.header.is_in(workspace) || workspace == Some(row.workspace.as_ref());
-        let sessions = rows.into_iter().filter(is_held).map(|SessionRow { name, header, modified, .. }| Listed {
-            location: location_of(&self.path, &name),
-            header,
-            modified,
-        });
-        Ok(last_used_first(sessions.collect()))
+        self.select(workspace, None)
+    }
+
+    fn with_id(&self, workspace: Option<&Path>, id: &str) -> Result<Vec<Listed>> {
+        self.select(workspace, Some(id))
     }
 
     fn create(&self, header: Header) -> Result<Box<dyn Log>> {

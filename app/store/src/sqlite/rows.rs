@@ -43,8 +43,10 @@ pub(super) fn begin_writing(db: &mut Connection) -> Result<Transaction<'_>> {
     Ok(transaction)
 }
 
-pub(super) fn sessions(db: &Connection) -> Result<Vec<SessionRow>> {
-    db.prepare(SessionRow::SELECT)?.query_map([], SessionRow::read)?.collect()
+/// With an `id`, it leaves out most sessions that have another.
+pub(super) fn sessions(db: &Connection, id: Option<&str>) -> Result<Vec<SessionRow>> {
+    let query = format!("{} WHERE ?1 IS NULL OR id = ?1 OR instr(header, ?1) OR instr(name, ?1)", SessionRow::SELECT);
+    db.prepare(&query)?.query_map([id], SessionRow::read)?.collect()
 }
 
 pub(super) fn find_session(db: &Connection, name: &str) -> Result<Option<SessionRow>> {

@@ -1,10 +1,15 @@
 //! The overview of a session, and searching it.
 
-use pinion_session::Tree;
-use pinion_store::{MemoryStore, Overview, Store, search};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use pinion_session::{Body, Entry, Tree};
+use pinion_store::{MemoryStore, Overview, Store, Word, in_parallel, search};
+use pinion_types::{Message, text_of};
+use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::json;
 
-use crate::{entry, header, prompt, save, spending};
+use crate::{STORES, entry, header, prompt, prompts, save, seeded, spending, store_in};
 
 fn tree_of(lines: &[String]) -> Tree {
     let store = MemoryStore::default();
@@ -61,7 +66,75 @@ fn a_search_needs_every_word_and_shows_the_first_hit() {
         ("printed", None),
         ("timestamp", None),
     ] {
-        let words: Vec<_> = words.split_whitespace().map(String::from).collect();
-        assert_eq!(search(&mut conversation(), &words).unwrap().as_deref(), excerpt, "{words:?}");
+        let query: Vec<_> = words.split_whitespace().map(Word::new).collect();
+        assert_eq!(search(&mut conversation(), &query).unwrap().as_deref(), excerpt, "{words:?}");
     }
+}
+
+/// Ways to spell a character in a string. The sign for kelvins is a capital of `k`.
+const SPELLINGS: &[&[u8]] = &[
+    b"k",
+    b"K",
+    br"\u006b",
+    "\u{212a}".as_bytes(),
+    "é".as_bytes(),
+    br"\u00C9",
+    b"/",
+    br"\/",
+    br"\\",
+    br#"\""#,
+    br"\n",
+    b"n",
+    br"\ud800",
+    b"\xff",
+];
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn a_search_finds_a_word_however_it_is_spelled(
+        spelled in prop::collection::vec(select(SPELLINGS), 0..12),
+        word in "[kÉn/\\\\\"\n\u{fffd}]{1,2}",
+    ) {
+        let around = prompt(0, "@");
+        let (before, after) = around.split_once('@').unwrap();
+        let line = [before.as_bytes(), &spelled.concat(), after.as_bytes()].concat();
+        let Body::Message { message } = Entry::from_json(&line).unwrap().body else { unreachable!() };
+        let Message::User(user) = &*message else { unreachable!() };
+        let is_there = text_of(&user.content.0).to_lowercase().contains(&word.to_lowercase());
+        let log = MemoryStore::default().import(header(), &mut [Ok(line)].into_iter()).unwrap();
+        prop_assert_eq!(search(&mut Tree::load(log).unwrap(), [&Word::new(&word)]).unwrap().is_some(), is_there);
+    }
+}
+
+#[test]
+fn a_lookup_by_id_agrees_with_the_list() {
+    let ids = ["a", "ab", "b/c", "b-c", "é", "\"", &"long".repeat(70)];
+    for kind in STORES {
+        let dir = tempfile::tempdir().unwrap();
+        let store = store_in(dir.path(), kind);
+        for (second, id) in ids.iter().enumerate() {
+            let mut header = header();
+            (header.id, header.timestamp) = (id.to_string(), format!("2026-01-01T00:00:0{second}.000Z"));
+            let location = save(&*store, header, &prompts(1));
+            if kind == "jsonl" && second == 0 {
+                std::fs::copy(&location, std::path::Path::new(&location).with_file_name("copy.jsonl")).unwrap();
+            }
+        }
+        for id in ids.into_iter().chain(["absent", ""]) {
+            let listed = store.list(None).unwrap().into_iter().filter(|session| session.header.id == id);
+            assert_eq!(store.with_id(None, id).unwrap(), listed.collect::<Vec<_>>(), "{kind} {id}");
+        }
+    }
+}
+
+#[test]
+fn parallel_work_keeps_its_order_and_stops_with_its_caller() {
+    for count in [0, 1, 8, 9, 1000] {
+        assert!(in_parallel(0..count, |number| number * 2).eq((0..count).map(|number| number * 2)));
+    }
+    let done = AtomicUsize::new(0);
+    assert_eq!(in_parallel(0..1000, |_| done.fetch_add(1, Ordering::Relaxed)).take(30).count(), 30);
+    assert!(done.into_inner() <= 60);
 }
