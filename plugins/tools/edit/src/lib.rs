@@ -3,6 +3,7 @@
 mod diff;
 mod lines;
 mod locate;
+mod places;
 mod plan;
 mod problem;
 mod relax;
@@ -53,7 +54,7 @@ fn apply(path: &str, mut before: Vec<u8>, edits: &[Replacement]) -> Result<(Vec<
     if cr_ends_lines {
         replace_byte(&mut before, b'\r', b'\n');
     }
-    let edits = edits.iter().map(|edit| lines::with_lf(&edit.old_text, &edit.new_text, cr_ends_lines));
+    let edits = edits.iter().map(|edit| lines::with_lf(&edit.old_text, &edit.new_text, cr_ends_lines)).collect();
     let splices = plan::plan(&before, edits).map_err(|problems| problem::explain(path, &problems))?;
     let mut after = plan::splice(&before, &splices);
     if after == before {

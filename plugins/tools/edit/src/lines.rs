@@ -1,6 +1,7 @@
 //! Lines of bytes, which end in LF or CRLF.
 
 const BOM: &str = "\u{feff}";
+const BLOCK: usize = 4096;
 
 /// Each line keeps its end. There is no empty line after a final line end.
 pub fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -17,20 +18,36 @@ pub fn count_ends(text: &[u8]) -> usize {
     bytecount::count(text, b'\n')
 }
 
-/// The end of the line that holds `at`. The last line may have none, and takes the one before.
-pub fn end_near(text: &[u8], at: usize) -> &[u8] {
-    match memchr::memchr(b'\n', &text[at..]).map(|ahead| at + ahead).or_else(|| memchr::memrchr(b'\n', text)) {
-        Some(line_feed) => body_and_end(&text[..=line_feed]).1,
-        None => b"\n",
+/// Tells which end the line at some place has, without a search through a very long line each time.
+pub struct Ends<'a> {
+    text: &'a [u8],
+    /// For each block, the first line feed after it, or else the last of the text.
+    beyond: Vec<Option<usize>>,
+}
+
+impl<'a> Ends<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        let (mut beyond, mut next) = (Vec::new(), memchr::memrchr(b'\n', text));
+        for (index, block) in text.chunks(BLOCK).enumerate().rev() {
+            beyond.push(next);
+            next = memchr::memchr(b'\n', block).map(|at| index * BLOCK + at).or(next);
+        }
+        beyond.reverse();
+        Self { text, beyond }
+    }
+
+    /// The end of the line that holds `at`. The last line may have none, and takes the one before.
+    pub fn near(&self, at: usize) -> &'a [u8] {
+        let rest_of_block = &self.text[at..self.text.len().min((at / BLOCK + 1) * BLOCK)];
+        match memchr::memchr(b'\n', rest_of_block).map(|ahead| at + ahead).or(self.beyond[at / BLOCK]) {
+            Some(line_feed) => body_and_end(&self.text[..=line_feed]).1,
+            None => b"\n",
+        }
     }
 }
 
-/// Where the line after `ends` line ends starts. Counting by blocks is many times faster than finding each.
+/// Where the line after one or more line `ends` starts. Counting by blocks is many times faster than finding each.
 pub fn start_after(text: &[u8], mut ends: usize) -> Option<usize> {
-    const BLOCK: usize = 4096;
-    if ends == 0 {
-        return Some(after_bom(text));
-    }
     for (index, block) in text.chunks(BLOCK).enumerate() {
         match count_ends(block) {
             count if count < ends => ends -= count,

@@ -1,29 +1,43 @@
-//! Finds the one place in a file where an `oldText` is.
+//! Finds the one place in a file where each `oldText` is.
 //!
 //! The search runs on a copy of the file in a simpler form. A copy has the same lines as the file,
 //! so a line and a column lead back to the original bytes.
 
 use std::cell::OnceCell;
-use std::iter::successors;
+use std::collections::HashMap;
 use std::ops::Range;
 
-use memchr::memmem::{self, Finder};
+use memchr::memmem;
 
-use crate::problem::{MAX_PLACES, Problem};
-use crate::{lines, relax};
+use crate::problem::Problem;
+use crate::{lines, places, relax};
 
 /// How many lines of an absent text are looked up one by one, to say which is wrong.
 const MAX_DIAGNOSED_LINES: usize = 100;
 
 pub struct Haystack<'a> {
-    file: &'a [u8],
     /// The file's text with LF line ends and no byte order mark.
     exact: Vec<u8>,
     relaxed: OnceCell<String>,
+    found: HashMap<&'a str, Found>,
 }
 
+enum Found {
+    /// These are bytes of the file.
+    Once(Range<usize>),
+    /// These are places in the exact copy.
+    OftenExact(Vec<usize>),
+    /// These are places in the relaxed copy.
+    OftenRelaxed(Vec<usize>),
+}
+
+/// Takes the rest of a line and a length in the copy. Gives the lengths in the file and in the copy of the fewest
+/// characters that cover it.
+type Cover = fn(&[u8], usize) -> (usize, usize);
+
 impl<'a> Haystack<'a> {
-    pub fn new(file: &'a [u8]) -> Self {
+    /// Looks for all of `olds` at once. An exact match wins over any number of relaxed ones.
+    pub fn search(file: &[u8], olds: impl Iterator<Item = &'a str>) -> Self {
         let text = &file[lines::after_bom(file)..];
         let mut exact = Vec::with_capacity(text.len());
         let mut copied = 0;
@@ -31,17 +45,45 @@ impl<'a> Haystack<'a> {
             exact.extend_from_slice(&text[copied..carriage_return]);
             copied = carriage_return + 1;
         }
-        Self { file, exact, relaxed: OnceCell::new() }
+        let mut haystack = Self { exact, relaxed: OnceCell::new(), found: HashMap::new() };
+        let (mut once, mut inexact) = (Vec::new(), Vec::new());
+        for (old, places) in places::find_all(&haystack.exact, olds) {
+            match places[..] {
+                [] => inexact.push((old, relaxed_form(old.as_bytes()))),
+                [at] => once.push((old, at..at + old.len())),
+                _ => _ = haystack.found.insert(old, Found::OftenExact(places)),
+            }
+        }
+        haystack.found.extend(in_file(file, &haystack.exact, once, |_, length| (length, length)));
+        if !inexact.is_empty() {
+            haystack.search_relaxed(file, &inexact);
+        }
+        haystack
     }
 
-    /// The bytes of the file that `old` stands for. An exact match wins over any number of relaxed ones.
-    pub fn find(&self, old: &str) -> Result<Option<Range<usize>>, Problem> {
-        if let Some(found) = unique(&self.exact, old.as_bytes())? {
-            return Ok(self.original(&self.exact, found, |_, column| Some(column)));
+    fn search_relaxed(&mut self, file: &[u8], olds: &[(&'a str, String)]) {
+        let places = places::find_all(self.relaxed().as_bytes(), olds.iter().map(|(_, needle)| needle.as_str()));
+        let mut once = Vec::new();
+        for (old, needle) in olds {
+            match &places[needle.as_str()][..] {
+                [] => {}
+                [at] => once.push((*old, *at..at + needle.len())),
+                several => _ = self.found.insert(old, Found::OftenRelaxed(several.into())),
+            }
         }
-        let relaxed = self.relaxed().as_bytes();
-        let found = unique(relaxed, relaxed_form(old.as_bytes()).as_bytes())?;
-        Ok(found.and_then(|found| self.original(relaxed, found, relax::original_column)))
+        let found = in_file(file, self.relaxed().as_bytes(), once, relax::cover);
+        self.found.extend(found);
+    }
+
+    /// The bytes of the file that `old` stands for. It is one of those that were looked for.
+    pub fn find(&self, old: &str) -> Result<Option<Range<usize>>, Problem> {
+        let (copy, places) = match self.found.get(old) {
+            None => return Ok(None),
+            Some(Found::Once(range)) => return Ok(Some(range.clone())),
+            Some(Found::OftenExact(places)) => (&self.exact[..], places),
+            Some(Found::OftenRelaxed(places)) => (self.relaxed().as_bytes(), places),
+        };
+        Err(Problem::Ambiguous { lines: places.iter().map(|&at| lines::count_ends(&copy[..at]) + 1).collect() })
     }
 
     /// Why `old` was not found.
@@ -57,21 +99,30 @@ impl<'a> Haystack<'a> {
     fn relaxed(&self) -> &str {
         self.relaxed.get_or_init(|| relaxed_form(&self.exact))
     }
+}
 
-    fn original(
-        &self,
-        copy: &[u8],
-        found: Range<usize>,
-        original_column: fn(&[u8], usize) -> Option<usize>,
-    ) -> Option<Range<usize>> {
-        let place = |at: usize| {
-            let column = at - memchr::memrchr(b'\n', &copy[..at]).map_or(0, |line_feed| line_feed + 1);
-            let line_start = lines::start_after(self.file, lines::count_ends(&copy[..at]))?;
-            let line = lines::split(&self.file[line_start..]).next().unwrap_or_default();
-            Some(line_start + original_column(line, column)?)
-        };
-        Some(place(found.start)?..place(found.end)?)
-    }
+/// Leads matches in `copy` back to the file, in one pass over both.
+///
+/// It leaves out a match that begins or ends within one character, such as between the letters of a ligature.
+fn in_file<'a>(file: &[u8], copy: &[u8], matches: Vec<(&'a str, Range<usize>)>, cover: Cover) -> Vec<(&'a str, Found)> {
+    let mut bounds: Vec<_> = matches.iter().flat_map(|(_, range)| [range.start, range.end]).collect();
+    bounds.sort_unstable();
+    let (mut file_at, mut copy_at) = (lines::after_bom(file), 0);
+    let advance = |&bound: &usize| {
+        let passed = copy.get(copy_at..bound)?;
+        if let Some(line_feed) = memchr::memrchr(b'\n', passed) {
+            file_at += lines::start_after(&file[file_at..], lines::count_ends(passed))?;
+            copy_at += line_feed + 1;
+        }
+        let (file_length, copy_length) = cover(&file[file_at..], bound - copy_at);
+        (file_at, copy_at) = (file_at + file_length, copy_at + copy_length);
+        (copy_at == bound).then_some(file_at)
+    };
+    let originals: Vec<_> = bounds.iter().map(advance).collect();
+    let original = |bound| originals[bounds.binary_search(&bound).ok()?];
+    let found =
+        |(old, range): (_, Range<usize>)| Some((old, Found::Once(original(range.start)?..original(range.end)?)));
+    matches.into_iter().filter_map(found).collect()
 }
 
 /// Blanks count as trailing only before a line end, since an `oldText` can stop in the middle of a line.
@@ -87,16 +138,4 @@ fn relaxed_form(text: &[u8]) -> String {
         }
     }
     relaxed
-}
-
-/// Places that overlap are still different places: `aa` is twice in `aaa`.
-fn unique(text: &[u8], needle: &[u8]) -> Result<Option<Range<usize>>, Problem> {
-    let finder = Finder::new(needle);
-    let next = |&previous: &usize| finder.find(&text[previous + 1..]).map(|ahead| previous + 1 + ahead);
-    let places: Vec<usize> = successors(finder.find(text), next).take(MAX_PLACES + 1).collect();
-    match places[..] {
-        [] => Ok(None),
-        [at] => Ok(Some(at..at + needle.len())),
-        _ => Err(Problem::Ambiguous { lines: places.iter().map(|&at| lines::count_ends(&text[..at]) + 1).collect() }),
-    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::locate::Haystack;
 use crate::problem::{MAX_PROBLEMS, Problem};
-use crate::rewrite::rewrite;
+use crate::rewrite::Rewriter;
 
 /// Bytes to put in place of a range of the file.
 pub struct Splice {
@@ -13,11 +13,12 @@ pub struct Splice {
 }
 
 /// Gives splices that are in order and do not overlap, or else problems, each with the index of its edit.
-pub fn plan(file: &[u8], edits: impl Iterator<Item = (String, String)>) -> Result<Vec<Splice>, Vec<(usize, Problem)>> {
-    let (haystack, is_utf8) = (Haystack::new(file), str::from_utf8(file).is_ok());
-    let (mut splices, mut problems) = (Vec::new(), Vec::new());
-    for (index, (old, new)) in edits.enumerate() {
-        match plan_one(file, is_utf8, &haystack, &old, &new) {
+pub fn plan(file: &[u8], edits: Vec<(String, String)>) -> Result<Vec<Splice>, Vec<(usize, Problem)>> {
+    let readings: Vec<_> = edits.into_iter().map(|(old, new)| readings(old, new)).collect();
+    let haystack = Haystack::search(file, readings.iter().flatten().map(|(old, _)| old.as_str()));
+    let (rewriter, mut splices, mut problems) = (Rewriter::new(file), Vec::new(), Vec::new());
+    for (index, readings) in readings.iter().enumerate() {
+        match plan_one(&haystack, &rewriter, readings) {
             Ok(splice) => splices.push((index, splice)),
             Err(problem) => problems.push((index, problem)),
         }
@@ -34,25 +35,21 @@ pub fn plan(file: &[u8], edits: impl Iterator<Item = (String, String)>) -> Resul
     if problems.is_empty() { Ok(splices.into_iter().map(|(_, splice)| splice).collect()) } else { Err(problems) }
 }
 
-fn plan_one(file: &[u8], is_utf8: bool, haystack: &Haystack, old: &str, new: &str) -> Result<Splice, Problem> {
-    if old.is_empty() {
-        return Err(Problem::Empty);
-    }
-    let attempt = |old: &str, new: &str| {
-        let Some(range) = haystack.find(old)? else { return Ok(None) };
-        Ok(Some(Splice { bytes: rewrite(file, is_utf8, range.clone(), old, new)?, range }))
-    };
-    if let Some(splice) = attempt(old, new)? {
-        return Ok(splice);
-    }
+/// The ways to take an edit, the best first. There is none if `old` is empty.
+fn readings(old: String, new: String) -> Vec<(String, String)> {
     // Blanks at the very end can be forgiven too, if the line ends there.
-    if old.ends_with([' ', '\t'])
-        && !old.trim().is_empty()
-        && let Some(splice) = attempt(&format!("{old}\n"), &format!("{new}\n"))?
-    {
-        return Ok(splice);
+    let ends_in_blanks = old.ends_with([' ', '\t']) && !old.trim().is_empty();
+    let to_line_end = ends_in_blanks.then(|| (format!("{old}\n"), format!("{new}\n")));
+    (!old.is_empty()).then_some((old, new)).into_iter().chain(to_line_end).collect()
+}
+
+fn plan_one(haystack: &Haystack, rewriter: &Rewriter, readings: &[(String, String)]) -> Result<Splice, Problem> {
+    for (old, new) in readings {
+        if let Some(range) = haystack.find(old)? {
+            return Ok(Splice { bytes: rewriter.rewrite(range.clone(), old, new)?, range });
+        }
     }
-    Err(haystack.diagnose(old))
+    Err(readings.first().map_or(Problem::Empty, |(old, _)| haystack.diagnose(old)))
 }
 
 pub fn splice(file: &[u8], splices: &[Splice]) -> Vec<u8> {

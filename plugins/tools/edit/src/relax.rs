@@ -16,18 +16,19 @@ pub fn push_line(body: &[u8], relaxed: &mut String) {
     relaxed.truncate(start + relaxed[start..].trim_end().len());
 }
 
-/// The place in `line` that has this column in the relaxed form. None if it is within one character,
-/// such as between the letters of a ligature.
-pub fn original_column(line: &[u8], column: usize) -> Option<usize> {
+/// The length of the shortest start of `text` whose relaxed form has at least `length` bytes, and that of this form.
+pub fn cover(text: &[u8], length: usize) -> (usize, usize) {
+    // Decoding looks ahead as far as it can, and each character gives at least one byte.
+    let text = &text[..text.len().min(length.saturating_mul(char::MAX_LEN_UTF8))];
     let (mut original, mut relaxed) = (0, 0);
-    for (character, length) in characters(line) {
-        if relaxed >= column {
+    for (character, bytes) in characters(text) {
+        if relaxed >= length {
             break;
         }
         fold(character, |folded| relaxed += folded.len_utf8());
-        original += length;
+        original += bytes;
     }
-    (relaxed == column).then_some(original)
+    (original, relaxed)
 }
 
 /// Yields each character with its length in bytes. Invalid bytes are U+FFFD, as `read` shows them.

@@ -4,6 +4,9 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::edit;
+use crate::lines::Ends;
+use crate::places::{FEW_NEEDLES, find_all};
+use crate::problem::MAX_PLACES;
 
 /// Text as it is in a file, and as a model might copy it.
 const SPELLINGS: &[(&[u8], &str)] = &[
@@ -42,6 +45,43 @@ proptest! {
         let (after, diff) = edit(file, &[(&old, &new)]).unwrap();
         prop_assert_eq!(after, expected);
         prop_assert_eq!(diff.first_changed_line, Some(changed + 1));
+    }
+
+    #[test]
+    fn many_edits_at_once_do_what_they_do_one_by_one(
+        bom in "\u{feff}?",
+        parts in vec((select(SPELLINGS), "( ?\r?\n)?", any::<bool>()), 1..4 * FEW_NEEDLES),
+    ) {
+        let (mut file, mut edits) = (bom.into_bytes(), Vec::new());
+        for (index, ((written, copied), end, is_kept)) in parts.iter().enumerate() {
+            file.extend([format!("<{index}:").as_bytes(), written, b">", end.as_bytes()].concat());
+            if index == 0 || !is_kept {
+                edits.insert(index % (edits.len() + 1), (format!("<{index}:{copied}>"), format!("new {index}")));
+            }
+        }
+        let edits: Vec<_> = edits.iter().map(|(old, new)| (old.as_str(), new.as_str())).collect();
+        let one_by_one = edits.iter().fold(file.clone(), |file, one| edit(file, &[*one]).unwrap().0);
+        prop_assert_eq!(edit(file, &edits).unwrap().0, one_by_one);
+    }
+
+    #[test]
+    fn many_needles_are_where_a_plain_search_finds_them(
+        text in "[ab]{0,150}",
+        needles in vec("[ab]{1,8}", 0..4 * FEW_NEEDLES),
+    ) {
+        let found = find_all(text.as_bytes(), needles.iter().map(String::as_str));
+        for needle in &needles {
+            let places = (0..text.len()).filter(|&at| text[at..].starts_with(needle)).take(MAX_PLACES + 1);
+            prop_assert_eq!(&found[needle.as_str()], &places.collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_long_line_has_its_own_end(lines in vec((1..10_000usize, "\r?\n"), 1..5), rest in 0..10_000usize, at: Index) {
+        let text = lines.iter().map(|(length, end)| "x".repeat(*length) + end).collect::<String>() + &"x".repeat(rest);
+        let at = at.index(text.len());
+        let line = text[..at].matches('\n').count().min(lines.len() - 1);
+        prop_assert_eq!(Ends::new(text.as_bytes()).near(at), lines[line].1.as_bytes());
     }
 
     #[test]
