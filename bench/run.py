@@ -11,10 +11,11 @@ import sys
 from pathlib import Path
 
 import workloads
+from interfaces import INTERFACES
 from model import call
 from world import Codex, World
 
-USUAL = ["start", "commands", "stream", "turns", "resume", "grep", "screen"]
+USUAL = ["start", "commands", "stream", "turns", "resume", "grep", "screen", "cold", "repo"]
 FOR_CODEX = USUAL[:3]
 
 
@@ -31,9 +32,10 @@ def only_loopback() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agents", nargs="+", metavar="NAME=BINARY", help="codex, or any with pi's command line")
-    parser.add_argument("--only", default=",".join(USUAL), help="workloads; there are also output and soak")
+    parser.add_argument("--only", default=",".join(USUAL), help="workloads; there are also edits, output and soak")
     parser.add_argument("--runs", type=int, default=3, help="the agents take turns")
     parser.add_argument("--scale", type=int, default=1, help="multiplies each workload's size")
+    parser.add_argument("--interface", choices=INTERFACES, default="json", help="pi has neither acp nor http")
     options = parser.parse_args()
     only_loopback()
     binaries = dict(agent.split("=", 1) for agent in options.agents)
@@ -42,9 +44,9 @@ def main() -> None:
         for name in list(binaries) * options.runs:
             if name == "codex" and workload not in FOR_CODEX:
                 continue
-            world = (Codex if name == "codex" else World)(Path(binaries[name]).absolute())
+            world = (Codex if name == "codex" else World)(Path(binaries[name]).absolute(), options.interface)
             try:
-                if workload != "start":
+                if workload not in ("start", "cold"):
                     # It fills the agent's caches, as on a machine where it is in daily use.
                     world.measure([world.shell("true"), *([] if name == "codex" else [call("read", path="none")])])
                 for figure, value in getattr(workloads, workload)(world, options.scale).items():

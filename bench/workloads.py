@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import time
 from functools import partial
 from itertools import pairwise
@@ -111,6 +112,40 @@ def screen(world: World, scale: int) -> Figures:
         return {"first frame ms": ready * 1000, "CPU ms": cpu * 1000, "peak MB": megabytes(pid, "VmHWM")}
     finally:
         tmux("kill-server")
+
+
+def cold(world: World, scale: int) -> Figures:
+    """With empty caches: one TypeScript extension, and one MCP server whose tool is called."""
+    world.env["TMPDIR"] = str(world.root)
+    hook = 'pi.on("tool_result", (event: any) => ({content: [{type: "text", text: `seen ${event.content[0].text}`}]}))'
+    world.write(world.agent_dir / "extensions/mark.ts", f"export default (pi: any) => {{ {hook}; }};")
+    server = world.write("server.py", (Path(__file__).parent / "mcp_server.py").read_text())
+    entry = {"command": sys.executable, "args": [str(server)], "exposure": "direct"}
+    world.write(world.agent_dir / "mcp.json", json.dumps({"mcpServers": {"s": entry}}))
+    figures = world.measure([call("mcp__s__double", number=21)] * scale)
+    assert world.was_sent("seen 42")
+    return figures
+
+
+def repo(world: World, scale: int) -> Figures:
+    """The first command in a git repository of 50,000 files (200 MB), which pinion saves for a rewind."""
+    for number in range(50_000 * scale):
+        world.write(f"d{number % 500}/f{number}.c", f"int f{number}(void) {{ return {number}; }} /* more */\n" * 90)
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0"]
+    for arguments in ["init -q", "add .", "commit -qm a", "repack -adq"]:
+        subprocess.run([*git, *arguments.split()], cwd=world.work, env=world.env, check=True)
+    return world.measure([world.shell("echo x >> d0/f0.c")])
+
+
+def edits(world: World, scale: int) -> Figures:
+    """One call with 200 edits to a file of 1 MB."""
+    count = 200 * scale
+    lines = [f"const VALUE_{number}: usize = {number}; // one of many\n" for number in range(count * 110)]
+    path, changed = world.write("a.txt", "".join(lines)), lines[::110]
+    changes = [{"oldText": line, "newText": line.replace("usize", "u64")} for line in changed]
+    figures = world.measure([Reply(call=("edit", {"path": "a.txt", "edits": changes}), piece=4096)])
+    assert path.read_text().count("u64") == count
+    return figures
 
 
 def output(world: World, scale: int) -> Figures:

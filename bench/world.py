@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from interfaces import INTERFACES
 from model import Model, Reply, call
 
 Figures = dict[str, float]
@@ -44,10 +45,11 @@ def megabytes(pid: int, field: str) -> float:
 class World:
     """For pinion, and any agent with pi's command line."""
 
-    def __init__(self, binary: Path) -> None:
+    def __init__(self, binary: Path, interface: str) -> None:
         # Not in /tmp, where a confined command may write.
         self.root = Path(tempfile.mkdtemp(prefix="bench-", dir="/var/tmp"))
         self.binary, self.home, self.model, self.pid = binary, self.root / "home", Model(), 0
+        self.before, self.after, self.client = INTERFACES[interface]
         self.agent_dir, self.work = self.home / "agent", self.home / "project"
         self.work.mkdir(parents=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8", "TERM": "xterm-256color"}
@@ -75,7 +77,7 @@ class World:
         return [str(self.binary), "--agent-dir", str(self.agent_dir), "--model", "local/m"]
 
     def command(self, flags: list[str]) -> list[str]:
-        return [*self.interactive(), *flags, "--mode", "json", "go"]
+        return [str(self.binary), *self.before, *self.interactive()[1:], *flags, *self.after]
 
     def shell(self, line: str) -> Reply:
         return call("bash", command=line)
@@ -84,13 +86,21 @@ class World:
         """Runs to the end of the script and one closing reply. Memory is read at that last request."""
         memory: list[float] = []
         self.model.times.clear()
+        os.sync()  # An agent that syncs its session would otherwise pay for the workload's own files.
         self.model.script[:] = [*script, Reply("done", before=lambda: memory.append(megabytes(self.pid, "VmHWM")))]
         command, log, began = self.command(list(flags)), self.root / "log", time.monotonic()
         with log.open("wb") as out:
             child = subprocess.Popen(
-                command, cwd=self.work, env=self.env, stdin=subprocess.DEVNULL, stdout=out, stderr=out
+                command,
+                cwd=self.work,
+                env=self.env,
+                stdin=subprocess.PIPE if self.client else subprocess.DEVNULL,
+                stdout=subprocess.PIPE if self.client else out,
+                stderr=subprocess.STDOUT if self.before else out,
             )
             self.pid = child.pid
+            if self.client:
+                self.client(child, self.work, self.agent_dir)
             _, status, usage = os.wait4(child.pid, 0)
         wall, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
         assert status == 0 and memory, log.read_text(errors="replace")[-600:]

@@ -7,8 +7,6 @@ use pinion_rpc::Refusal;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::json::Json;
-
 const MAX_PLAIN_ERROR_BYTES: usize = 16 << 10;
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -71,7 +69,8 @@ impl IntoResponse for Failure {
             Cause::TooManyAttempts => Some([(header::RETRY_AFTER, "5")]),
             _ => None,
         };
-        (status, advice, Json(self)).into_response()
+        let body = serde_json::to_vec(&self).expect("it is made of text");
+        (status, advice, [(header::CONTENT_TYPE, "application/json")], body).into_response()
     }
 }
 

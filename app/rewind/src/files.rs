@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::future::{BoxFuture, FutureExt};
 use pinion_config::{AUTH_FILE, Config, Context, MODELS_FILE};
@@ -12,10 +13,13 @@ use pinion_snapshot::{Change, Contents, Error, Plan, Restore, SnapshotId, Snapsh
 use pinion_store::{JsonlStore, Store};
 use serde::{Deserialize, Serialize};
 
+use crate::progress::ProgressNotices;
 use crate::project::{Folder, FolderKind, SMALL_FILES, SMALL_MB};
 
 /// The folder in the agent directory with the snapshots and the journals.
 pub(crate) const STORE_FOLDER: &str = "snapshots";
+/// A project with fewer files is saved in no time.
+const LARGE_FILES: usize = 2000;
 
 /// Changed paths, each with the time at which it was last touched, in milliseconds since 1970.
 pub type ChangeTimes = Vec<(String, u64)>;
@@ -33,6 +37,9 @@ pub struct Taken {
 pub trait SavedFiles: Send + Sync {
     /// Saves all of the project. Returns `None` for a folder whose files are to be saved one by one.
     fn take(self: Arc<Self>, earlier: Option<SnapshotId>) -> BoxFuture<'static, Result<Option<Taken>, String>>;
+
+    /// Does the bulk of a large project's next snapshot now, so that less is left for when it is needed.
+    fn warm_up(&self) {}
 
     /// Whether what is asked of the backend after a call of [`take`](Self::take) waits for that snapshot by itself.
     fn takes_in_order(&self) -> bool {
@@ -71,6 +78,7 @@ pub trait SavedFiles: Send + Sync {
 pub struct LocalFiles {
     snapshots: Snapshots,
     folder: Folder,
+    progress: Arc<ProgressNotices>,
 }
 
 impl LocalFiles {
@@ -81,16 +89,21 @@ impl LocalFiles {
         let own = [agent_dir.clone(), agent_dir.join(AUTH_FILE), agent_dir.join(MODELS_FILE), store.clone()];
         let own = own.into_iter().chain([sessions.into(), session.into()]).chain(variables.cache_dir());
         let real = |path: PathBuf| policy.resolve(&path.to_string_lossy()).unwrap_or(path);
-        let own: Vec<_> = own.map(real).filter(|path| !workspace.starts_with(path)).collect();
+        let own = own.map(real).filter(|path| !workspace.starts_with(path));
+        // Comparing bytes is much faster than comparing paths, and each file is compared.
+        let own: Vec<_> = own.map(|path| PathBuf::from_iter(&path).into_os_string()).collect();
         let (policy, sessions) = (policy.clone(), real(sessions.into()));
         let excluded = Arc::new(move |path: &Path| {
-            policy.is_secret(path) || own.iter().any(|own| path == own) || holds_sessions(path, &sessions)
+            policy.is_secret(path) || own.iter().any(|own| path.as_os_str() == own) || holds_sessions(path, &sessions)
         });
         let limits = config.settings.rewind.limits;
         let config =
             pinion_snapshot::Config { store, workspace: workspace.clone(), home: home.clone(), excluded, limits };
         let folder = Folder { path: project.into(), home, temp_dir: variables.path("TMPDIR") };
-        Self { snapshots: Snapshots::new(config).within(project), folder }
+        let progress = Arc::new(ProgressNotices::new(context.notices.clone()));
+        let listener = progress.clone();
+        let snapshots = Snapshots::new(config).with_progress(move |count| listener.hear(count, Instant::now()));
+        Self { snapshots: snapshots.within(project), folder, progress }
     }
 
     fn take_now(&self, earlier: Option<SnapshotId>) -> Result<Option<Taken>, Error> {
@@ -108,8 +121,16 @@ impl LocalFiles {
 
 impl SavedFiles for LocalFiles {
     fn take(self: Arc<Self>, earlier: Option<SnapshotId>) -> BoxFuture<'static, Result<Option<Taken>, String>> {
-        let taking = tokio::task::spawn_blocking(move || self.take_now(earlier).map_err(|cause| cause.to_string()));
+        let take = move || self.progress.during(|| self.take_now(earlier)).map_err(|cause| cause.to_string());
+        let taking = tokio::task::spawn_blocking(take);
         taking.map(|taken| taken.unwrap_or_else(|panic| Err(panic.to_string()))).boxed()
+    }
+
+    fn warm_up(&self) {
+        if self.folder.kind() == FolderKind::Project && has_more_entries(&self.folder.path, LARGE_FILES) {
+            // The snapshot that counts will meet the same error, and report it.
+            _ = self.snapshots.take();
+        }
     }
 
     fn is_saved_alone(&self, real: &Path, is_partial: bool) -> bool {
@@ -149,6 +170,17 @@ impl SavedFiles for LocalFiles {
     fn commits_since(&self, unix_ms: u64) -> Vec<String> {
         pinion_snapshot::commits_since(&self.folder.path, unix_ms)
     }
+}
+
+fn has_more_entries(root: &Path, count: usize) -> bool {
+    let (mut unread, mut seen) = (vec![root.to_owned()], 0);
+    while let Some(folder) = unread.pop().filter(|_| seen <= count) {
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(count + 1) {
+            unread.extend(entry.file_type().is_ok_and(|kind| kind.is_dir()).then(|| entry.path()));
+            seen += 1;
+        }
+    }
+    seen > count
 }
 
 fn times_of(root: &Path, changes: &[Change]) -> ChangeTimes {

@@ -4,6 +4,7 @@ mod authorship;
 mod backend;
 mod files;
 mod journal;
+mod progress;
 mod project;
 mod records;
 mod rewinder;

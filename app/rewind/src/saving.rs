@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use pinion_config::Context;
 use pinion_history::History;
@@ -19,6 +20,8 @@ use crate::rewinder::Rewinder;
 use crate::workspace::Workspace;
 
 const MAX_LISTED_PATHS: usize = 1000;
+/// A model that answers sooner leaves too little time to be worth a second look at every file.
+const WARM_UP_DELAY: Duration = Duration::from_millis(500);
 
 /// Saves the files for the prompts of one lane.
 pub struct Saver {
@@ -26,6 +29,7 @@ pub struct Saver {
     workspace: Arc<Workspace>,
     notices: NoticeSink,
     has_warned: AtomicBool,
+    has_warmed_up: AtomicBool,
     /// Is locked while the project is being saved, and holds how recording that has ended.
     saving: Arc<tokio::sync::Mutex<Result<(), String>>>,
     /// The files that were saved for this prompt. `None` unless they are saved one by one.
@@ -40,9 +44,26 @@ impl Saver {
             workspace: workspace.clone(),
             notices: context.notices.clone(),
             has_warned: false.into(),
+            has_warmed_up: false.into(),
             saving: Arc::new(Ok(()).into()),
             saved_files: Default::default(),
         }
+    }
+
+    /// Begins the session's first snapshot while the model thinks. Only the first call counts.
+    pub fn warm_up(self: &Arc<Self>) {
+        if self.has_warmed_up.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let saver = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(WARM_UP_DELAY).await;
+            let is_wanted =
+                |it: &Arc<Self>| it.history.awaits_snapshot.load(Ordering::Relaxed) && it.saving.try_lock().is_ok();
+            let files = saver.upgrade().filter(is_wanted)?.workspace.files.clone();
+            // The runtime would wait for a blocking task at its end, and a snapshot can be cut short at any point.
+            std::thread::Builder::new().spawn(move || files.warm_up()).ok()
+        });
     }
 
     /// Saves all files of the project, once for each prompt. After an error, nothing may be changed.

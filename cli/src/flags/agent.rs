@@ -7,11 +7,11 @@ use pinion::{Options, ResourceChoice, SandboxMode};
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
 pub struct AgentFlags {
-    /// Stop with exit code 3 after this many model replies. The session can be resumed
+    /// Stop after this many model replies, and with -p exit with code 3. The session can be resumed
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_turns: Option<u32>,
 
-    /// Stop with exit code 3 after spending this many US dollars, including subagents
+    /// Stop as with --max-turns after spending this many US dollars, including subagents
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     max_cost: Option<f64>,
 

@@ -304,6 +304,9 @@ struct LaneHook(Weak<Lane>);
 impl Hook for LaneHook {
     async fn route(&self, setup: &Setup, one_off: bool) -> Result<Option<(Arc<Model>, Thinking)>, String> {
         let Some(lane) = self.0.upgrade() else { return Ok(None) };
+        if let Some(saver) = lane.saver.as_ref().filter(|_| !one_off && setup.tools.iter().any(|it| it.can_write())) {
+            saver.warm_up();
+        }
         let routed = lane.models.route(setup, one_off).await?;
         let (model, thinking) = routed.clone().unwrap_or((setup.model.clone(), setup.thinking));
         let long = if one_off { None } else { lane.cache.route(&model, thinking.level) };

@@ -90,9 +90,7 @@ impl Lane {
     fn recorded_subagents(&self) -> IndexMap<String, SubagentRecord> {
         let branch = self.history().branch();
         let (mut tree, mut found) = (branch.tree(), IndexMap::<_, SubagentRecord>::new());
-        let nodes: Vec<_> =
-            tree.ancestry(branch.leaf()).filter(|it| tree.record(*it) == Some(Record::Subagent)).collect();
-        for node in nodes.into_iter().rev() {
+        for &node in branch.records(Record::Subagent) {
             let Ok(Some(Body::Custom { data, .. })) = tree.entry(node).map(|entry| entry.map(|it| it.body)) else {
                 continue;
             };
