@@ -1,8 +1,8 @@
-//! Between the two passes of a first snapshot: finds the files that git has packed, and takes the packs instead.
+//! Between the two passes of a snapshot: finds the new files that git has packed, and takes the packs instead.
 //!
-//! Only a first snapshot does this. So the store gains no pack at each `git gc`, and a command that runs after it has
-//! no say, through the index, in what later snapshots hold. Loose objects are of no use: opening one to learn its size
-//! costs as much as copying the file.
+//! Only a store that has no such pack yet does this, so it does not gain one at each `git gc`. Only files that it has
+//! never seen count, so a command has no say, through the index, in what is saved of the others. Loose objects are of no
+//! use: opening one to learn its size costs as much as copying the file.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -80,16 +80,16 @@ fn gather<'a>(path: PathBuf, listing: &'a mut Listing, mut owner: usize, checkou
     let mut files = Vec::new();
     for (name, found) in entries {
         match found {
-            Found::File(..) => files.push((&*name, found)),
+            Found::File(.., true) => files.push((&*name, found)),
             Found::Folder(_, inner) => gather(path.join(name), inner, owner, checkouts),
-            Found::Ready(_) => {}
+            Found::File(..) | Found::Ready(_) => {}
         }
     }
     checkouts[owner].folders.push(Folder { path, files });
 }
 
 fn cost_of(found: &Found) -> u64 {
-    if let Found::File(_, stamp) = found { stamp.size + FILE_COST } else { 0 }
+    if let Found::File(_, stamp, _) = found { stamp.size + FILE_COST } else { 0 }
 }
 
 /// The files that are as git last saw them, and that no attribute lets it rewrite.
@@ -113,7 +113,7 @@ fn candidates<'a>(config: &Config, repository: &Repository, folders: Vec<Folder<
         let mut relative = path.strip_prefix(root).unwrap_or(&path).join("").into_os_string().into_encoded_bytes();
         let start = relative.len();
         let candidate = |(name, found): (&OsString, &'a mut Found)| {
-            let Found::File(_, stamp) = *found else { return None };
+            let Found::File(_, stamp, _) = *found else { return None };
             relative.truncate(start);
             relative.extend_from_slice(name.as_bytes());
             let id = vouched(&relative, stamp.settled(now)?).filter(|_| stamp.size <= git::MAX_OBJECT_BYTES)?;
@@ -197,7 +197,7 @@ fn take_pack(
     held.into_iter().for_each(|at| is_held[at] = true);
     let mut is_held = is_held.into_iter();
     for Candidate { id, stamp, found } in candidates.extract_if(.., |_| is_held.next() == Some(true)) {
-        if is_kept && let Found::File(mode, _) = *found {
+        if is_kept && let Found::File(mode, ..) = *found {
             *found = Found::Ready(Node::Blob { mode, id, stamp });
         }
     }

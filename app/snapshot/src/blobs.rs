@@ -123,6 +123,10 @@ impl Blobs {
         place(copy.into_temp_path(), &paths[1]).map(|()| paths)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        with_extension(&self.folder, INDEX).next().is_none()
+    }
+
     /// Removes the packs that have none of these blobs. Nobody else may be using the store.
     pub(crate) fn retain(&self, live: &HashSet<BlobId>) -> io::Result<()> {
         for path in with_extension(&self.folder, INDEX) {

@@ -68,7 +68,7 @@ impl Saver<'_> {
     fn entry(&self, parent: &Dir, parent_path: &Path, name: &OsStr, found: Found) -> Result<Option<Node>, Error> {
         let saved = match found {
             Found::Ready(node) => return Ok(Some(node)),
-            Found::File(_, scanned) => self.file(parent, &parent_path.join(name), name, scanned),
+            Found::File(_, scanned, _) => self.file(parent, &parent_path.join(name), name, scanned),
             Found::Folder(mode, listing) => {
                 let path = parent_path.join(name);
                 match nofollow::subfolder(parent, name) {

@@ -25,7 +25,8 @@ const MAX_DEPTH: usize = 100;
 pub(crate) enum Found {
     /// Nothing of the entry has to be written.
     Ready(Node),
-    File(RawMode, Stamp),
+    /// The flag says that the latest snapshot has nothing of this name.
+    File(RawMode, Stamp, bool),
     Folder(RawMode, Listing),
 }
 
@@ -220,7 +221,7 @@ impl Scanner<'_> {
             Some(&Node::Blob { id, stamp, .. }) if stamp == now && self.store.objects.blobs.is_sound() => {
                 Found::Ready(Node::Blob { mode, id, stamp })
             }
-            _ => Found::File(mode, now),
+            _ => Found::File(mode, now, latest.is_none()),
         })
     }
 

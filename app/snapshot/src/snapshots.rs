@@ -255,7 +255,9 @@ impl Snapshots {
         pool.map_err(io::Error::other).in_workspace(workspace)?.install(|| {
             let meter = Meter::new(self.listener.as_ref());
             let mut listing = scan(&self.config, store, &root, coverage, &meter)?;
-            if coverage.selection.is_none() && store.is_empty() {
+            // With no latest snapshot to compare with, every file would pass for new.
+            let knows_new = store.is_empty() || coverage.target.is_none() && store.latest().is_some();
+            if coverage.selection.is_none() && knows_new && store.objects.blobs.is_empty() {
                 adopt(&self.config, &store.objects, &mut listing)?;
             }
             save(&self.config, &store.objects, &root, listing, &meter).inspect(|_| meter.finish())

@@ -56,6 +56,16 @@ fn check_restores(work: &Fixture, id: &SnapshotId) {
 }
 
 #[test]
+fn a_repository_that_comes_after_the_first_snapshot_serves_only_for_its_new_files() {
+    let work = workspace();
+    work.sh("mv large src ..");
+    work.take();
+    work.sh("git init -q; mv ../large ../src .; echo changed >> plain");
+    commit(&work);
+    check(&work, &["plain"], &["src/1"]);
+}
+
+#[test]
 fn packed_files_are_not_copied() {
     for setup in [":", "git config repack.useDeltaBaseOffset false", "git config index.version 4", "chmod +x plain"] {
         check(&repository(setup), &[], &["plain", "src/1", "src/6"]);

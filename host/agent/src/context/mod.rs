@@ -41,8 +41,14 @@ impl Context {
                 Message::System(change) => messages.extend(plan.notice(index, change)),
                 Message::Assistant(reply) if reply.is_complete() => {
                     messages.extend(fit_reply(message, reply, model));
-                    let results = results_of(reply, &history[index + 1..]);
-                    messages.extend(results.iter().map(|result| fit_content(result, model)));
+                    let later = &history[index + 1..];
+                    // Nearly always the results follow in order, and this is done for every reply at every request.
+                    let is_next = |(at, call): (usize, _)| later.get(at).is_some_and(|message| answers(message, call));
+                    if reply.calls().enumerate().all(is_next) {
+                        messages.extend(later[..reply.calls().count()].iter().map(|it| fit_content(it, model)));
+                    } else {
+                        messages.extend(results_of(reply, later).iter().map(|it| fit_content(it, model)));
+                    }
                 }
                 Message::Assistant(_) | Message::ToolResult(_) => {}
                 Message::User(_) => messages.push(fit_content(message, model)),
@@ -54,14 +60,17 @@ impl Context {
     }
 }
 
+fn answers(message: &Message, call: &ToolCall) -> bool {
+    matches!(message, Message::ToolResult(result) if result.tool_call_id == call.id)
+}
+
 /// One result for each call, taken from the messages up to the next reply.
 fn results_of(reply: &AssistantMessage, later: &[Arc<Message>]) -> Vec<Arc<Message>> {
     let later = later.iter().take_while(|message| !matches!(***message, Message::Assistant(_)));
     let mut unclaimed: VecDeque<_> = later.filter(|message| matches!(***message, Message::ToolResult(_))).collect();
     let result_of = |call: &ToolCall| {
-        let answers =
-            |message: &&Arc<Message>| matches!(&***message, Message::ToolResult(it) if it.tool_call_id == call.id);
-        let found = unclaimed.iter().position(answers).and_then(|index| unclaimed.remove(index));
+        let found =
+            unclaimed.iter().position(|message| answers(message, call)).and_then(|index| unclaimed.remove(index));
         found.cloned().unwrap_or_else(|| Arc::new(Message::ToolResult(interrupted(call, 0))))
     };
     reply.calls().map(result_of).collect()

@@ -1,25 +1,27 @@
 //! A response's body, read ahead of the guest.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
-use tokio::time::Instant;
 
 use super::Tap;
 use super::client::IdleTimeout;
 use super::scrub::Scrubber;
 use crate::bindings::wit::types::Error;
 
-/// A server sends each token as a chunk, and a guest is cheaper to wake once for many.
-const CHUNKS_AHEAD: usize = 256;
+const BATCHES_AHEAD: usize = 16;
+/// A batch ends at this size, or this long after its first chunk.
+const BATCH_BYTES: usize = 64 << 10;
+const BATCH_WINDOW: Duration = Duration::from_micros(100);
 /// A guest stops at its API's last event. Reading the few bytes after it keeps the connection for the next request.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
-/// A long reply that trickles in is read at most this often, which is still faster than a screen is drawn.
-const MIN_READ_INTERVAL: Duration = Duration::from_millis(12);
+/// A long reply that trickles in is read at most this often, which is still as fast as a screen shows it.
+const TRICKLE_PAUSE: Duration = Duration::from_millis(14);
 /// The end of a short reply should not wait.
-const UNPACED_READS: usize = 100;
-/// Larger reads are not delayed, since they come from a download or from a server that is faster than any model.
+const UNPACED_BATCHES: u64 = 100;
+/// Larger batches are not delayed, since they come from a download or from a server that is faster than any model.
 const TRICKLE_BYTES: usize = 8 << 10;
 
 type Chunk = Result<Vec<u8>, Error>;
@@ -33,8 +35,6 @@ struct Unread {
     error: Option<Error>,
     scrubber: Scrubber,
     tap: Option<Arc<dyn Tap>>,
-    reads: usize,
-    next_read: Option<Instant>,
 }
 
 impl Body {
@@ -44,7 +44,7 @@ impl Body {
         scrubber: Scrubber,
         tap: Option<Arc<dyn Tap>>,
     ) -> Self {
-        let (sender, chunks) = mpsc::channel(CHUNKS_AHEAD);
+        let (sender, chunks) = mpsc::channel(BATCHES_AHEAD);
         tokio::spawn(async move {
             let abandoned = async {
                 sender.closed().await;
@@ -65,7 +65,7 @@ impl Body {
     }
 
     fn of(chunks: mpsc::Receiver<Chunk>, scrubber: Scrubber, tap: Option<Arc<dyn Tap>>) -> Self {
-        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber, tap, reads: 0, next_read: None })))
+        Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber, tap })))
     }
 
     /// Returns all that has come since the last read, which is nothing at the end.
@@ -73,19 +73,14 @@ impl Body {
         let mut unread = self.0.lock().await;
         loop {
             let (mut chunks, mut data) = (Vec::new(), Vec::new());
-            if let Some(time) = unread.next_read {
-                tokio::time::sleep_until(time).await;
-            }
-            unread.chunks.recv_many(&mut chunks, CHUNKS_AHEAD).await;
+            unread.chunks.recv_many(&mut chunks, BATCHES_AHEAD).await;
             for chunk in chunks {
                 match chunk {
+                    Ok(bytes) if data.is_empty() => data = bytes,
                     Ok(bytes) => data.extend(bytes),
                     Err(error) => unread.error = Some(error),
                 }
             }
-            unread.reads += 1;
-            let is_trickle = unread.reads > UNPACED_READS && data.len() < TRICKLE_BYTES;
-            unread.next_read = is_trickle.then(|| Instant::now() + MIN_READ_INTERVAL);
             let (is_end, data) = (data.is_empty(), unread.scrubber.take(data));
             if is_end || !data.is_empty() {
                 unread.tap.iter().for_each(|tap| tap.body(&data));
@@ -95,13 +90,32 @@ impl Body {
     }
 }
 
+/// Sends the body in batches, since a server sends each token as a chunk and waking a guest costs far more than one.
 async fn forward(mut response: reqwest::Response, timeout: &IdleTimeout, sender: &mpsc::Sender<Chunk>) {
-    loop {
-        match timeout.limit("The response from", response.chunk()).await {
-            Ok(None) => return,
-            Ok(Some(chunk)) if chunk.is_empty() => {}
-            Ok(Some(chunk)) => _ = sender.send(Ok(chunk.into())).await,
-            Err(error) => return sender.send(Err(error)).await.unwrap_or(()),
+    for batches in 0.. {
+        let (mut data, mut next) = (Vec::new(), timeout.limit("The response from", response.chunk()).await);
+        let mut window = pin!(tokio::time::sleep(BATCH_WINDOW));
+        let ending = loop {
+            match next {
+                Ok(Some(chunk)) => data.extend_from_slice(&chunk),
+                ending => break Some(ending.err()),
+            }
+            next = tokio::select! {
+                biased;
+                chunk = response.chunk(), if data.len() < BATCH_BYTES => chunk.map_err(|it| timeout.failed("The response from", it)),
+                () = &mut window, if data.len() < BATCH_BYTES => break None,
+                else => break None,
+            };
+        };
+        let is_trickle = batches > UNPACED_BATCHES && data.len() < TRICKLE_BYTES;
+        if !data.is_empty() {
+            _ = sender.send(Ok(data)).await;
+        }
+        match ending {
+            Some(Some(error)) => return sender.send(Err(error)).await.unwrap_or(()),
+            Some(None) => return,
+            None if is_trickle => tokio::time::sleep(TRICKLE_PAUSE).await,
+            None => {}
         }
     }
 }

@@ -115,12 +115,14 @@ impl IdleTimeout {
             let remedy = "For a slow model, raise httpIdleTimeoutMs in settings.json.";
             error(ErrorKind::TimedOut, format!("{origin} sent nothing for {allowed:?}. {remedy}"))
         })?;
-        done.map_err(|cause| {
-            let cause = root(&cause);
-            let remedy = REMEDIES.iter().find(|(sign, _)| cause.contains(sign));
-            let (kind, remedy) = remedy.map_or((ErrorKind::Other, ""), |&(_, remedy)| (ErrorKind::Invalid, remedy));
-            error(kind, format!("{subject} {origin} failed: {cause}.{remedy}"))
-        })
+        done.map_err(|cause| self.failed(subject, cause))
+    }
+
+    pub fn failed(&self, subject: &str, cause: reqwest::Error) -> Error {
+        let cause = root(&cause);
+        let remedy = REMEDIES.iter().find(|(sign, _)| cause.contains(sign));
+        let (kind, remedy) = remedy.map_or((ErrorKind::Other, ""), |&(_, remedy)| (ErrorKind::Invalid, remedy));
+        error(kind, format!("{subject} {} failed: {cause}.{remedy}", self.origin))
     }
 }
 
