@@ -1,4 +1,6 @@
-//! The promises between versions. `home-1.tar.gz` is a home as the first version left it.
+//! The promises between versions. `home-N.tar.gz` is a home as version N left it, with the formats that were new then.
+
+mod second;
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -17,7 +19,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn unpack() -> Self {
+    fn unpack(version: u8) -> Self {
         let turn = File::open("/var/tmp").unwrap();
         turn.lock().unwrap();
         _ = fs::remove_dir_all(HOME);
@@ -27,7 +29,7 @@ impl Sample {
         (world.agent_dir, world.work) = (world.path("~/.pinion"), world.path("~/project"));
         world.env.insert("HOME".into(), HOME.into());
         world.configure(&json!({}), &json!({}), &json!({}));
-        let archive = format!("{ROOT}/tests/released/home-1.tar.gz");
+        let archive = format!("{ROOT}/tests/released/home-{version}.tar.gz");
         let mut tar = world.command("tar");
         // With fresh dates, since old snapshots expire.
         assert!(tar.current_dir(HOME).args(["-xzomf", &archive]).status().unwrap().success());
@@ -87,7 +89,7 @@ fn the_contract_is_the_frozen_one_while_it_has_its_version() {
 
 #[test]
 fn sessions_open_from_both_stores_with_their_lanes_and_snapshots() {
-    let Sample { world, .. } = &Sample::unpack();
+    let Sample { world, .. } = &Sample::unpack(1);
     let names: Vec<_> =
         json_lines(run(world, "sessions --json").as_bytes()).iter().map(|it| it["name"].clone()).collect();
     assert_eq!(names, ["Sample in-jsonl", "Sample in-sqlite"]);
@@ -106,13 +108,13 @@ fn sessions_open_from_both_stores_with_their_lanes_and_snapshots() {
 
 #[test]
 fn an_installed_plugin_keeps_its_grants_and_its_state() {
-    let Sample { world, .. } = &Sample::unpack();
+    let Sample { world, .. } = &Sample::unpack(1);
     assert_has(&request_after(world, "--no-session", "released", json!({})), &["in-jsonl ran 3 main"]);
 }
 
 #[test]
 fn trust_keys_and_answers_to_extensions_still_count() {
-    let Sample { world, .. } = &Sample::unpack();
+    let Sample { world, .. } = &Sample::unpack(1);
     world.write(".pinion/settings.json", r#"{"shellCommandPrefix": "echo changed"}"#);
     assert_has(&request_after(world, "--no-session", "bash", json!({"command": "echo it"})), &[r"trusted\nit"]);
     assert_has(&request_after(world, "--no-session", "echo", json!({})), &[r"granted\n"]);
@@ -121,7 +123,7 @@ fn trust_keys_and_answers_to_extensions_still_count() {
 
 #[test]
 fn the_results_of_an_eval_can_be_merged() {
-    let Sample { world, .. } = &Sample::unpack();
+    let Sample { world, .. } = &Sample::unpack(1);
     let report: Value = serde_json::from_str(&run(world, "eval --json --merge ../results --out ../all")).unwrap();
     assert_eq!(report["trials"][0]["verdict"], "pass");
 }

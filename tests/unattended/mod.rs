@@ -8,7 +8,7 @@ mod failures;
 pub mod fixture;
 mod http_access;
 mod http_api;
-mod http_client;
+pub mod http_client;
 mod protocol;
 mod sessions;
 mod shared;
