@@ -40,3 +40,21 @@ test("a plugin's dialogs show in every tab, and all that it leaves bears its nam
   await expect(app.editor).toHaveValue("First line\nSecond line");
   await expect(page.locator(".widget")).toHaveCount(0);
 });
+
+const LABELS = `export default (pi) => pi.on("agent_start", (_, { ui }) => {
+  ui.setWorkingMessage("Brewing");
+  ui.setWorkingIndicator({ frames: ["<o>"] });
+  ui.setHiddenThinkingLabel("Musing");
+});`;
+
+test("a plugin names the work and the thinking, and draws the spinner", async ({ app, page, world, model }) => {
+  const workspace = app.project({ ".pinion/extensions/labels.js": LABELS });
+  const { id } = await world.api<{ id: string }>("POST", "/sessions", { workspace, trust: true });
+  await app.signIn(id);
+  const reply = model.hold();
+  await app.send("Begin");
+  (await reply).write({ thinking: "Let me see." });
+  for (const text of ["Brewing", "<o>", "Musing"]) await expect(page.getByText(text).first()).toBeVisible();
+  (await reply).end();
+  await expect(page.getByText("Brewing")).toHaveCount(0);
+});

@@ -76,3 +76,14 @@ test("the list shows who waits, and searches, renames and stops", async ({ app, 
   await expect(page.getByRole("heading", { name: "This session cannot be opened" })).toBeVisible();
   await app.scan("no-session");
 });
+
+test("a background job is listed and stopped", async ({ app, page, model }) => {
+  await app.open();
+  model.say({ calls: [["job", { action: "start", name: "nap", command: "sleep 600" }]] }, { text: "It runs." });
+  await app.send("Start it");
+  await app.sees("It runs.");
+  await app.send("/jobs ");
+  const job = page.getByRole("listitem").filter({ hasText: "sleep 600" }).filter({ hasText: "Running" });
+  await job.getByRole("button", { name: "Stop" }).click();
+  await expect(job).toHaveCount(0);
+});

@@ -44,7 +44,7 @@ export class World {
     const settings = {
       defaultProvider: "scripted",
       defaultModel: "large",
-      defaultTools: ["+todo", "+ask", "+subagent", "+agents"],
+      defaultTools: ["+todo", "+ask", "+job", "+subagent", "+agents"],
       compaction: { keepRecentTokens: 1 },
     };
     this.write(".pinion/models.json", JSON.stringify({ providers: { scripted } }));

@@ -70,6 +70,11 @@ fn headless_chromium_works() {
             "echo '<script>document.write(6 * 7)</script>' > a.html \
              && timeout 100 chromium --headless {flag} --dump-dom a.html | grep '>42'"
         );
-        machine.run(async || check(&World::usual(Mode::Workspace).launcher(), &[(true, &script)]).await);
+        machine.run(async || {
+            // The world's own temp folder is too deep for the path of Chromium's socket.
+            let (mut world, temp) = (World::usual(Mode::Workspace), tempfile::tempdir_in("/var/tmp").unwrap());
+            world.config.variables.insert("TMPDIR".into(), temp.path().into());
+            check(&world.launcher(), &[(true, &script)]).await;
+        });
     }
 }
