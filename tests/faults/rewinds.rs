@@ -1,5 +1,6 @@
 //! Snapshots, pruning, rewinds and undoing them.
 
+use std::cell::Cell;
 use std::fs;
 
 use pinion_test_support::{Reply, World};
@@ -106,6 +107,23 @@ fn snapshot_and_prune() {
         let stored = contents(&world.agent_dir.join("snapshots"));
         assert!(!stored.values().any(|content| content.ends_with(" expired")), "it is not pruned");
     });
+}
+
+#[test]
+fn snapshot_into_packs() {
+    let world = world();
+    world.write("file", "old");
+    world.write("large", "text\n".repeat(1 << 20));
+    sh(&world, "touch -t 200001010000 file large; git init -q --template=; git add .");
+    sh(&world, "git -c user.name=a -c user.email=a@example.com commit -qm a; git repack -adq; seq 70 | split -l 1");
+    succeed(agent(&world, "-p go", &[]));
+    let has_packed = Cell::new(false);
+    try_snapshot(&world, || {
+        let stored = contents(&world.agent_dir.join("snapshots"));
+        let has = |ending: &str| stored.keys().any(|path| path.extension().is_some_and(|it| it == ending));
+        has_packed.set(has_packed.get() || (has("gitpack") && has("pack")));
+    });
+    assert!(has_packed.get());
 }
 
 #[test]

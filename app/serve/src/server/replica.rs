@@ -147,7 +147,8 @@ impl Replica {
         match () {
             () if self.dialogs().next().is_some() => State::Asking,
             () if self.status.is_busy || self.status.is_running || !self.shells.is_empty() => State::Running,
-            () => self.last_run.unwrap_or(State::Idle),
+            // A session that is opened again has forgotten how its last run ended.
+            () => self.last_run.unwrap_or(if self.status.can_continue { State::Stopped } else { State::Idle }),
         }
     }
 
