@@ -8,6 +8,8 @@ mod diff;
 mod lines;
 #[path = "../../plugins/tools/edit/src/locate.rs"]
 mod locate;
+#[path = "../../plugins/tools/edit/src/places.rs"]
+mod places;
 #[path = "../../plugins/tools/edit/src/plan.rs"]
 mod plan;
 #[path = "../../plugins/tools/edit/src/problem.rs"]
@@ -21,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut parts = bytes.split(|byte| *byte == 0);
     let (file, mut text) =
         (parts.next().unwrap_or_default(), || Some(String::from_utf8_lossy(parts.next()?).into_owned()));
-    match plan::plan(file, std::iter::from_fn(|| text().zip(text()))) {
+    match plan::plan(file, std::iter::from_fn(|| text().zip(text())).collect()) {
         Ok(splices) => {
             let edited = plan::splice(file, &splices);
             assert!(str::from_utf8(file).is_err() || str::from_utf8(&edited).is_ok(), "an edit has cut a character");

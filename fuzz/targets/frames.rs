@@ -29,8 +29,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let again = wire::encode(&value, usize::MAX).unwrap();
         assert_eq!(wire::decode(&again[4..]), Ok(value));
     }
-    if let (Ok(()), Ok(value)) = (wire::check_limits(bytes), wire::decode(bytes)) {
-        assert!(depth(&value) <= 120);
+    for encoding in [wire::Encoding::Cbor, wire::Encoding::Json] {
+        if let (Ok(()), Ok(value)) = (encoding.check_limits(bytes), encoding.decode(bytes)) {
+            assert!(depth(&value) <= 120);
+        }
     }
     _ = wire::decode::<Envelope>(bytes);
     _ = wire::decode::<types::Event>(bytes);

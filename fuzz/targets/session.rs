@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for line in bytes.split(|byte| *byte == b'\n') {
         // The quick reading of a line's links has to agree with the full one.
         if let (Ok(entry), Some(link)) = (Entry::from_json(line), Link::from_json(line)) {
-            assert_eq!((entry.id, entry.parent_id), (link.id, link.parent_id));
+            assert_eq!((&*entry.id, entry.parent_id.as_deref()), (&*link.id, link.parent_id.as_deref()));
         }
     }
     let file = tempfile::NamedTempFile::new().unwrap();
