@@ -1,24 +1,27 @@
 //! A response's body, read ahead of the guest.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::Response;
 use tokio::sync::{Mutex, mpsc};
 
-use super::Tap;
 use super::client::IdleTimeout;
 use super::scrub::Scrubber;
+use super::{Tap, network};
 use crate::bindings::wit::types::Error;
 
 const BATCHES_AHEAD: usize = 16;
-/// A batch ends at this size, or this long after its first chunk.
+/// A batch ends at this size, or at the timer's next millisecond.
 const BATCH_BYTES: usize = 64 << 10;
-const BATCH_WINDOW: Duration = Duration::from_micros(100);
+const BATCH_WINDOW: Duration = Duration::from_micros(1);
 /// A guest stops at its API's last event. Reading the few bytes after it keeps the connection for the next request.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
-/// A long reply that trickles in is read at most this often, which is still as fast as a screen shows it.
-const TRICKLE_PAUSE: Duration = Duration::from_millis(14);
+/// A long reply that trickles in is read with pauses, which keep up with a screen of 60 frames a second.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(14);
+/// Text that comes much faster than anyone reads gets longer pauses, up to those of 30 frames a second.
+const LONGEST_PAUSE: Duration = Duration::from_millis(32);
+const PAUSE_FOR_EACH_BYTE: Duration = Duration::from_micros(10);
 /// The end of a short reply should not wait.
 const UNPACED_BATCHES: u64 = 100;
 /// Larger batches are not delayed, since they come from a download or from a server that is faster than any model.
@@ -38,20 +41,17 @@ struct Unread {
 }
 
 impl Body {
-    pub fn streaming(
-        response: reqwest::Response,
-        timeout: IdleTimeout,
-        scrubber: Scrubber,
-        tap: Option<Arc<dyn Tap>>,
-    ) -> Self {
+    pub fn streaming(response: Response, timeout: IdleTimeout, scrubber: Scrubber, tap: Option<Arc<dyn Tap>>) -> Self {
         let (sender, chunks) = mpsc::channel(BATCHES_AHEAD);
-        tokio::spawn(async move {
+        network::spawn(async move {
             let abandoned = async {
                 sender.closed().await;
                 tokio::time::sleep(DRAIN_TIMEOUT).await;
             };
             tokio::select! {
-                () = forward(response, &timeout, &sender) => {}
+                ending = forward(response, &timeout, &sender) => if let Err(error) = ending {
+                    _ = sender.send(Err(error)).await;
+                },
                 () = abandoned => {}
             }
         });
@@ -91,31 +91,34 @@ impl Body {
 }
 
 /// Sends the body in batches, since a server sends each token as a chunk and waking a guest costs far more than one.
-async fn forward(mut response: reqwest::Response, timeout: &IdleTimeout, sender: &mpsc::Sender<Chunk>) {
-    for batches in 0.. {
-        let (mut data, mut next) = (Vec::new(), timeout.limit("The response from", response.chunk()).await);
-        let mut window = pin!(tokio::time::sleep(BATCH_WINDOW));
-        let ending = loop {
-            match next {
-                Ok(Some(chunk)) => data.extend_from_slice(&chunk),
-                ending => break Some(ending.err()),
-            }
-            next = tokio::select! {
-                biased;
-                chunk = response.chunk(), if data.len() < BATCH_BYTES => chunk.map_err(|it| timeout.failed("The response from", it)),
-                () = &mut window, if data.len() < BATCH_BYTES => break None,
-                else => break None,
-            };
-        };
-        let is_trickle = batches > UNPACED_BATCHES && data.len() < TRICKLE_BYTES;
-        if !data.is_empty() {
+async fn forward(mut response: Response, timeout: &IdleTimeout, sender: &mpsc::Sender<Chunk>) -> Result<(), Error> {
+    let mut batches = 0;
+    while let Some(first) = timeout.limit("The response from", response.chunk()).await? {
+        let mut data = Vec::from(first);
+        let has_more = fill(&mut data, &mut response).await;
+        let bytes = data.len();
+        if bytes > 0 {
             _ = sender.send(Ok(data)).await;
         }
-        match ending {
-            Some(Some(error)) => return sender.send(Err(error)).await.unwrap_or(()),
-            Some(None) => return,
-            None if is_trickle => tokio::time::sleep(TRICKLE_PAUSE).await,
-            None => {}
+        if !has_more.map_err(|cause| timeout.failed("The response from", cause))? {
+            break;
+        }
+        batches += 1;
+        if batches > UNPACED_BATCHES && bytes < TRICKLE_BYTES {
+            network::pause((PAUSE_FOR_EACH_BYTE * bytes as u32).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
         }
     }
+    Ok(())
+}
+
+/// Adds the chunks that follow closely to a batch. Returns false at the end of the body.
+async fn fill(batch: &mut Vec<u8>, response: &mut Response) -> reqwest::Result<bool> {
+    let filling = async {
+        while batch.len() < BATCH_BYTES {
+            let Some(chunk) = response.chunk().await? else { return Ok(false) };
+            batch.extend_from_slice(&chunk);
+        }
+        Ok(true)
+    };
+    tokio::time::timeout(BATCH_WINDOW, filling).await.unwrap_or(Ok(true))
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 use pinion_sandbox::extension::{is_local_address, is_local_host};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Url, redirect};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::network;
 use crate::bindings::error;
 use crate::bindings::wit::types::{Error, ErrorKind};
 
@@ -61,8 +63,10 @@ impl HttpClient {
 
     pub(crate) async fn send(&self, request: reqwest::Request, may_be_local: bool) -> Result<reqwest::Response, Error> {
         let client =
-            self.client(request.url(), may_be_local).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?;
-        self.idle_timeout_for(request.url()).limit("The request to", client.execute(request)).await
+            self.client(request.url(), may_be_local).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?.clone();
+        let timeout = self.idle_timeout_for(request.url());
+        let sending = network::spawn(async move { timeout.limit("The request to", client.execute(request)).await });
+        AbortOnDropHandle::new(sending).await.map_err(|panic| error(ErrorKind::Other, format!("{panic}.")))?
     }
 
     /// Sends a small request of the host's own, and follows no redirect. An error is the end of a sentence.

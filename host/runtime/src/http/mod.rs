@@ -3,6 +3,7 @@
 mod body;
 mod client;
 mod endpoint;
+mod network;
 mod scrub;
 mod stall;
 
