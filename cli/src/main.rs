@@ -19,7 +19,7 @@ fn main() -> ExitCode {
         return code;
     }
     let args = parse::process_arguments();
-    // Once glibc has freed a block of this size, it keeps smaller ones for reuse. Each request needs one for its body.
+    // Once glibc has freed a block of this size, it keeps smaller ones for reuse. Replies and files need many such.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     // The main thread drives the agent. A few workers serve signals and pipes, and load extensions side by side.
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use futures::future::{BoxFuture, FutureExt};
@@ -23,6 +23,8 @@ const LARGE_FILES: usize = 2000;
 
 /// Changed paths, each with the time at which it was last touched, in milliseconds since 1970.
 pub type ChangeTimes = Vec<(String, u64)>;
+
+type Exclusions = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
 /// A snapshot of a whole project.
 #[derive(Serialize, Deserialize)]
@@ -88,14 +90,7 @@ impl LocalFiles {
         let (store, project, home) = (agent_dir.join(STORE_FOLDER), policy.project(), variables.home());
         let own = [agent_dir.clone(), agent_dir.join(AUTH_FILE), agent_dir.join(MODELS_FILE), store.clone()];
         let own = own.into_iter().chain([sessions.into(), session.into()]).chain(variables.cache_dir());
-        let real = |path: PathBuf| policy.resolve(&path.to_string_lossy()).unwrap_or(path);
-        let own = own.map(real).filter(|path| !workspace.starts_with(path));
-        // Comparing bytes is much faster than comparing paths, and each file is compared.
-        let own: Vec<_> = own.map(|path| PathBuf::from_iter(&path).into_os_string()).collect();
-        let (policy, sessions) = (policy.clone(), real(sessions.into()));
-        let excluded = Arc::new(move |path: &Path| {
-            policy.is_secret(path) || own.iter().any(|own| path.as_os_str() == own) || holds_sessions(path, &sessions)
-        });
+        let excluded = exclusions(policy.clone(), workspace.clone(), own.collect(), sessions.into());
         let limits = config.settings.rewind.limits;
         let config =
             pinion_snapshot::Config { store, workspace: workspace.clone(), home: home.clone(), excluded, limits };
@@ -170,6 +165,22 @@ impl SavedFiles for LocalFiles {
     fn commits_since(&self, unix_ms: u64) -> Vec<String> {
         pinion_snapshot::commits_since(&self.folder.path, unix_ms)
     }
+}
+
+/// Tells which paths no snapshot holds. `own` are pinion's files and folders.
+fn exclusions(policy: Arc<Policy>, workspace: PathBuf, own: Vec<PathBuf>, sessions: PathBuf) -> Exclusions {
+    let resolver = policy.clone();
+    // Resolving needs all of the sandbox's rules, and a start should not wait for those.
+    let resolved = LazyLock::new(move || {
+        let real = |path: PathBuf| resolver.resolve(&path.to_string_lossy()).unwrap_or(path);
+        let own = own.into_iter().map(real).filter(|path| !workspace.starts_with(path));
+        // Comparing bytes is much faster than comparing paths, and each file is compared.
+        (Vec::from_iter(own.map(|path| PathBuf::from_iter(&path).into_os_string())), real(sessions))
+    });
+    Arc::new(move |path| {
+        let (own, sessions) = &*resolved;
+        policy.is_secret(path) || own.iter().any(|own| path.as_os_str() == own) || holds_sessions(path, sessions)
+    })
 }
 
 fn has_more_entries(root: &Path, count: usize) -> bool {

@@ -110,7 +110,7 @@ fn pool(instances: u32) -> PoolingAllocationConfig {
     pool.max_component_instance_size(16 << 20).max_core_instance_size(16 << 20).max_tables_per_module(4);
     // Every slot that was ever used would keep its pages, which many sessions cannot afford.
     let kept_bytes = if instances == SINGLE_SESSION_CALLS { KEPT_BYTES } else { 0 };
-    pool.max_unused_warm_slots(8).linear_memory_keep_resident(kept_bytes);
+    pool.max_unused_warm_slots(8).linear_memory_keep_resident(kept_bytes).table_keep_resident(kept_bytes);
     // Where the kernel can tell which pages were written, only those are cleared.
     pool.pagemap_scan(Enabled::Auto);
     pool

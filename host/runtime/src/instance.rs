@@ -200,11 +200,10 @@ fn define_imports(linker: &mut Linker<Instance>, with_wasi: bool) {
 
 impl Runtime {
     /// Gets ready for the first call on another thread, while the caller reads its settings.
-    pub fn warm_up(self: &Arc<Self>) {
-        if self.started.get().is_none() {
-            let runtime = self.clone();
-            _ = std::thread::Builder::new().spawn(move || _ = runtime.started().linker(define_imports, false));
-        }
+    pub fn warmed_up(self: Arc<Self>) -> Arc<Self> {
+        let runtime = self.clone();
+        _ = std::thread::Builder::new().spawn(move || _ = runtime.started().linker(define_imports, false));
+        self
     }
 }
 

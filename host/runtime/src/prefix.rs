@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use pinion_agent::Request;
 use pinion_types::Message;
 
@@ -17,12 +18,13 @@ pub(crate) struct Prefixes(Mutex<Vec<Prefix>>);
 
 pub(crate) struct Prefix {
     request: Request,
-    bytes: Vec<u8>,
-    /// What `bytes` held before this request, which is what the provider was not given.
+    /// The last body that was sent, and where the prefix begins in it.
+    sent: (Bytes, usize),
+    /// The prefix before this request, which is what the provider was not given.
     before: Extent,
-    /// What it holds since the last body was sent.
+    /// The prefix since the last body was sent.
     after: Extent,
-    /// The offset and the length for the next body, and what `bytes` holds after that one.
+    /// The offset and the length for the next body, and the prefix after that one.
     announced: Option<(usize, usize, Extent)>,
 }
 
@@ -39,8 +41,8 @@ impl Prefixes {
         let mut kept = self.0.lock().unwrap();
         let is_own = |prefix: &Prefix| !request.one_off && prefix.request.session_id == request.session_id;
         let known = kept.iter().position(is_own).map(|index| kept.remove(index)).filter(|it| it.begins(request));
-        let (bytes, before) = known.map(|it| (it.bytes, it.after)).unwrap_or_default();
-        Prefix { request: request.clone(), bytes, after: before.clone(), before, announced: None }
+        let (sent, before) = known.map(|it| (it.sent, it.after)).unwrap_or_default();
+        Prefix { request: request.clone(), sent, after: before.clone(), before, announced: None }
     }
 
     pub fn keep(&self, prefix: Prefix) {
@@ -77,20 +79,22 @@ impl Prefix {
         Ok(())
     }
 
-    /// Makes a provider's body whole.
-    pub fn complete(&mut self, body: Vec<u8>) -> wasmtime::Result<Vec<u8>> {
+    /// Makes a provider's body whole. It is built in the memory of the last one, so the prefix is not even copied.
+    pub fn complete(&mut self, body: Vec<u8>) -> wasmtime::Result<Bytes> {
         let Some((offset, length, next)) = self.announced.take() else {
             wasmtime::ensure!(
                 self.before.messages == 0 || body.is_empty(),
                 "it left the start of the conversation out"
             );
-            return Ok(body);
+            return Ok(body.into());
         };
-        let new =
-            body.get(offset..offset + length).ok_or_else(|| wasmtime::format_err!("it spliced outside its body"))?;
-        self.bytes.truncate(self.before.bytes);
-        self.bytes.extend(new);
-        self.after = next;
-        Ok([&body[..offset], &self.bytes, &body[offset + length..]].concat())
+        wasmtime::ensure!(offset + length <= body.len(), "it spliced outside its body");
+        let (last, start) = std::mem::take(&mut self.sent);
+        let mut whole = Vec::from(last);
+        whole.truncate(start + self.before.bytes);
+        whole.splice(..start, body[..offset].iter().copied());
+        whole.extend(&body[offset..]);
+        (self.sent, self.after) = ((whole.into(), offset), next);
+        Ok(self.sent.0.clone())
     }
 }

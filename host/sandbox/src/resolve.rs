@@ -25,7 +25,11 @@ pub fn absolute(path: &str, base: &Path, home: Option<&Path>) -> io::Result<Path
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     let is_plain =
         path.is_absolute() && names(path).skip(1).all(|name| !name.is_empty() && name != "." && name != "..");
-    if is_plain && nofollow::is_known_to_have_no_link(path) { Ok(path.into()) } else { trace(path, is_link) }
+    if is_plain && nofollow::is_known_to_have_no_link(path) {
+        Ok(path.into())
+    } else {
+        trace(path, |entry| Ok(is_link(entry)? == Some(true)))
+    }
 }
 
 /// Reads the start of a settings file. A command may have replaced that by a FIFO, on which a plain read would block.
@@ -33,10 +37,11 @@ pub fn read_text(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&nofollow::read(&real_path(path).ok()?, MAX_TEXT_BYTES).ok()?).into())
 }
 
-fn is_link(entry: &Path) -> io::Result<bool> {
+/// Returns `None` if there is no such entry.
+fn is_link(entry: &Path) -> io::Result<Option<bool>> {
     match entry.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        found => Ok(found?.is_symlink()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        found => Ok(Some(found?.is_symlink())),
     }
 }
 
@@ -83,8 +88,8 @@ fn names(path: &Path) -> impl DoubleEndedIterator<Item = OsString> {
 /// Resolves many paths that share a few folders, and remembers the way to them.
 pub struct Resolver {
     base: PathBuf,
-    /// Whether each entry that was looked at is a link.
-    seen: HashMap<PathBuf, bool>,
+    /// Whether each entry that was looked at is a link, or `None` if it is missing.
+    seen: HashMap<OsString, Option<bool>>,
     /// Every folder and link on the way to a path that must stay where it is.
     pub pinned: Vec<PathBuf>,
 }
@@ -107,17 +112,20 @@ impl Resolver {
 
     /// The links that it has followed.
     pub fn links(&self) -> impl Iterator<Item = PathBuf> {
-        self.seen.iter().filter(|(_, is_link)| **is_link).map(|(path, _)| path.clone())
+        self.seen.iter().filter(|(_, is_link)| **is_link == Some(true)).map(|(path, _)| path.into())
     }
 
     fn trace(&mut self, path: &Path, pins: bool) -> PathBuf {
         let path = self.base.join(path);
         let check = |entry: &Path| {
             self.pinned.extend(pins.then(|| entry.to_owned()));
-            if let Some(known) = self.seen.get(entry) {
-                return Ok(*known);
+            if let Some(known) = self.seen.get(entry.as_os_str()) {
+                return Ok(*known == Some(true));
             }
-            is_link(entry).inspect(|found| _ = self.seen.insert(entry.into(), *found))
+            let is_in_missing = entry.parent().is_some_and(|parent| self.seen.get(parent.as_os_str()) == Some(&None));
+            let found = if is_in_missing { None } else { is_link(entry)? };
+            self.seen.insert(entry.into(), found);
+            Ok(found == Some(true))
         };
         trace(&path, check).unwrap_or(path)
     }

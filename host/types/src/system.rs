@@ -53,31 +53,31 @@ pub struct ToolReference {
     pub name: String,
 }
 
-/// The prompt and the tool set at one point of a conversation.
+/// The prompt and the tool set at one point of a conversation. It borrows them, since each turn compares them.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Instructions {
+pub struct Instructions<'a> {
     /// The parts of the prompt by name, in order.
-    pub sections: IndexMap<String, String>,
+    pub sections: IndexMap<&'a str, &'a str>,
     /// The tools, in the order they were added.
-    pub tools: Vec<ToolDefinition>,
+    pub tools: Vec<&'a ToolDefinition>,
 }
 
-impl Instructions {
+impl<'a> Instructions<'a> {
     /// The state after all of `messages`.
-    pub fn replay<'a>(messages: impl IntoIterator<Item = &'a SystemMessage>) -> Self {
+    pub fn replay(messages: impl IntoIterator<Item = &'a SystemMessage>) -> Self {
         let mut state = Self::default();
         for message in messages {
             for (name, text) in &message.sections {
                 match text {
-                    Some(text) => state.sections.insert(name.clone(), text.clone()),
-                    None => state.sections.shift_remove(name),
+                    Some(text) => state.sections.insert(name, text),
+                    None => state.sections.shift_remove(name.as_str()),
                 };
             }
             state.tools.retain(|tool| !message.tools_removed.iter().any(|removed| removed.name == tool.name));
             for added in &message.tools_added {
                 match state.tools.iter_mut().find(|tool| tool.name == added.name) {
-                    Some(tool) => *tool = added.clone(),
-                    None => state.tools.push(added.clone()),
+                    Some(tool) => *tool = added,
+                    None => state.tools.push(added),
                 }
             }
         }
@@ -86,30 +86,34 @@ impl Instructions {
 
     /// The whole prompt.
     pub fn prompt(&self) -> String {
-        self.sections.values().map(String::as_str).collect::<Vec<_>>().join("\n\n")
+        self.sections.values().copied().collect::<Vec<_>>().join("\n\n")
     }
 
     /// A message that states all of `self`, and withdraws what only `before` has.
     pub fn declare(&self, before: &Self) -> SystemMessage {
-        let kept = self.sections.iter().map(|(name, text)| (name.clone(), Some(text.clone())));
+        self.message(before, &Self::default())
+    }
+
+    /// A message with only what differs from `before`, or `None` if nothing does.
+    pub fn change_from(&self, before: &Self) -> Option<SystemMessage> {
+        let change = self.message(before, before);
+        let same = change.sections.is_empty() && change.tools_added.is_empty() && change.tools_removed.is_empty();
+        (!same).then_some(change)
+    }
+
+    /// A message that states what `known` lacks, and withdraws what only `before` has.
+    fn message(&self, before: &Self, known: &Self) -> SystemMessage {
+        let stated = self.sections.iter().filter(|(name, text)| known.sections.get(*name) != Some(text));
+        let stated = stated.map(|(name, text)| (name.to_string(), Some(text.to_string())));
         let gone = before.sections.keys().filter(|name| !self.sections.contains_key(*name));
         let tools_gone = before.tools.iter().filter(|old| !self.tools.iter().any(|tool| tool.name == old.name));
         SystemMessage {
-            sections: kept.chain(gone.map(|name| (name.clone(), None))).collect(),
-            tools_added: self.tools.clone(),
+            sections: stated.chain(gone.map(|name| (name.to_string(), None))).collect(),
+            tools_added: self.tools.iter().copied().filter(|tool| !known.tools.contains(tool)).cloned().collect(),
             tools_removed: tools_gone.map(|tool| ToolReference { name: tool.name.clone() }).collect(),
             agent: Some(THIS_AGENT.into()),
             timestamp: now_ms(),
             ..SystemMessage::default()
         }
-    }
-
-    /// A message with only what differs from `before`, or `None` if nothing does.
-    pub fn change_from(&self, before: &Self) -> Option<SystemMessage> {
-        let mut change = self.declare(before);
-        change.sections.retain(|name, text| before.sections.get(name) != text.as_ref());
-        change.tools_added.retain(|tool| !before.tools.contains(tool));
-        let same = change.sections.is_empty() && change.tools_added.is_empty() && change.tools_removed.is_empty();
-        (!same).then_some(change)
     }
 }

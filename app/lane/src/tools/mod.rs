@@ -252,7 +252,7 @@ impl Tools {
             _ => None,
         });
         let (told, mut adjustments, toolset) = (Instructions::replay(system).tools, self.adjustments(), self.current());
-        let names = told.into_iter().map(|tool| tool.name);
+        let names = told.iter().map(|tool| tool.name.clone());
         adjustments.loaded_tools = names.filter(|name| !toolset.loaded.plugins.is_tool_name_taken(name)).collect();
         self.apply(adjustments);
     }

@@ -228,15 +228,15 @@ pub struct Engine {
 impl Engine {
     /// An engine that keeps compiled code where `options` would. It can run 4,096 calls into plugins at once.
     pub fn new(options: &Options) -> Self {
-        Self::on(options, Runtime::for_many)
+        Self::on(options, |cache| Runtime::for_many(cache).warmed_up())
     }
 
     /// An engine with room for one session, with its lanes and its children. It starts sooner.
     pub fn for_one(options: &Options) -> Self {
-        Self::on(options, Runtime::new)
+        Self::on(options, |cache| Runtime::new(cache).warmed_up())
     }
 
-    fn on(options: &Options, runtime: fn(Option<PathBuf>) -> Arc<Runtime>) -> Self {
+    pub(crate) fn on(options: &Options, runtime: fn(Option<PathBuf>) -> Arc<Runtime>) -> Self {
         let cache_dir = options.cache_dir();
         let runtime = runtime(cache_dir.as_ref().map(|dir| dir.join("components")));
         let (builtins, http) = (pinion_builtins::plugins(&runtime).into(), HttpClient::new(None).into());

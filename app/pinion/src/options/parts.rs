@@ -15,7 +15,7 @@ use pinion_models::Registry;
 use pinion_plugins::{PluginOptions, denial_log};
 use pinion_resources::ResourceOptions;
 use pinion_runtime::backend::Backend;
-use pinion_runtime::{Environment, Group, HttpClient, Services, UiApprover};
+use pinion_runtime::{Environment, Group, HttpClient, Runtime, Services, UiApprover};
 use pinion_sandbox::{Launcher, Policy};
 use pinion_script_sandbox::ScriptSandboxes;
 use pinion_secrets::Secrets;
@@ -41,7 +41,7 @@ impl Options {
 
     /// The engine that the options name, or else one for a single session.
     pub(crate) fn engine(&self) -> Engine {
-        self.engine.clone().unwrap_or_else(|| Engine::for_one(self))
+        self.engine.clone().unwrap_or_else(|| Engine::on(self, Runtime::new))
     }
 
     pub(crate) fn plugin_options(&self, engine: &Engine) -> PluginOptions {

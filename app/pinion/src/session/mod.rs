@@ -56,8 +56,7 @@ struct Origin {
 impl AgentSession {
     /// Reads the user's files and opens the session. It compiles nothing and starts nothing.
     pub fn open(options: Options) -> Result<Self> {
-        let engine = options.engine();
-        engine.runtime.warm_up();
+        let engine = options.engine.clone().unwrap_or_else(|| Engine::for_one(&options));
         Self::assemble(options, engine, None)
     }
 

@@ -58,7 +58,7 @@ pub enum ContextPart {
 
 pub(crate) fn context_parts(instructions: Instructions, messages: Vec<Arc<Message>>) -> Vec<(ContextPart, u64)> {
     let Instructions { sections, tools } = instructions;
-    let sections = sections.into_iter().map(|(name, text)| (ContextPart::Section(name), tokens(text.len())));
+    let sections = sections.into_iter().map(|(name, text)| (ContextPart::Section(name.into()), tokens(text.len())));
     let tools = tools.iter().map(|tool| (ContextPart::Tools, tokens(definition_bytes(tool))));
     let messages = messages.into_iter().map(|message| {
         let part = match &*message {

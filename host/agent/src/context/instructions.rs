@@ -18,6 +18,10 @@ fn own_messages(history: &[Arc<Message>]) -> Vec<(usize, &SystemMessage)> {
     own
 }
 
+fn replay<'a>(messages: &[(usize, &'a SystemMessage)]) -> Instructions<'a> {
+    Instructions::replay(messages.iter().map(|(_, system)| *system))
+}
+
 /// The message to append so that the transcript says `wanted`, if it does not already.
 pub(crate) fn pending_change(history: &[Arc<Message>], wanted: &Instructions) -> Option<SystemMessage> {
     let recorded = Instructions::replay(system_messages(history).map(|(_, system)| system));
@@ -37,17 +41,16 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(history: &[Arc<Message>], model: &Model) -> Self {
         let own = own_messages(history);
-        let replay = |messages: &[(usize, &SystemMessage)]| Instructions::replay(messages.iter().map(|(_, m)| *m));
         // Many chat templates refuse a later system message. For those, a change costs one cache miss.
         let folded = if model.takes_later_system_messages() { &own[..own.len().min(1)] } else { &own[..] };
         let (tools, later) = (replay(&own).tools, if model.takes_later_tools() { &own[folded.len()..] } else { &[] });
         let added_at = |tool| Some(later.iter().rfind(|(_, change)| change.tools_added.contains(tool))?.0);
-        let appended = Vec::from_iter(tools.iter().filter_map(|tool| Some((added_at(tool)?, tool.name.clone()))));
+        let appended = Vec::from_iter(tools.iter().filter_map(|tool| Some((added_at(*tool)?, tool.name.clone()))));
         Self {
             system_prompt: replay(folded).prompt(),
             // An API takes later tools only if there is one from the start.
             appended: if appended.len() < tools.len() { appended } else { Vec::new() },
-            tools,
+            tools: tools.into_iter().cloned().collect(),
             folded_through: folded.last().map_or(usize::MAX, |(index, _)| *index),
         }
     }

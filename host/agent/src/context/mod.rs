@@ -88,12 +88,12 @@ fn fit_reply(message: &Arc<Message>, reply: &AssistantMessage, model: &Model) ->
     }
     let mut fitted =
         if is_from(reply, model) { message.clone() } else { Arc::new(Message::Assistant(without_thinking(reply))) };
-    if reply.calls().any(|call| !is_valid_name(&call.name))
+    if reply.calls().any(|call| valid_name(&call.name).ne(call.name.chars()))
         && let Message::Assistant(reply) = Arc::make_mut(&mut fitted)
     {
         for block in &mut reply.content {
             if let Block::ToolCall(call) = block {
-                call.name = valid_name(&call.name);
+                call.name = valid_name(&call.name).collect();
             }
         }
     }
@@ -104,15 +104,10 @@ fn is_from(reply: &AssistantMessage, model: &Model) -> bool {
     (&reply.api, &reply.provider, &reply.model) == (&model.api, &model.provider, &model.id)
 }
 
-fn is_valid_name(name: &str) -> bool {
-    (1..=MAX_NAME_BYTES).contains(&name.len())
-        && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
-}
-
 /// A model can make up any name, and the APIs then refuse to be sent it.
-fn valid_name(name: &str) -> String {
+fn valid_name(name: &str) -> impl Iterator<Item = char> {
     let fit = |it: char| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' };
-    if name.is_empty() { "unnamed".into() } else { name.chars().take(MAX_NAME_BYTES).map(fit).collect() }
+    if name.is_empty() { "unnamed" } else { name }.chars().take(MAX_NAME_BYTES).map(fit)
 }
 
 fn without_thinking(reply: &AssistantMessage) -> AssistantMessage {

@@ -101,8 +101,8 @@ impl Setup {
         estimate::instruction_tokens(&self.sections, &self.tools)
     }
 
-    pub(crate) fn instructions(&self) -> Instructions {
-        let tools = self.tools.iter().map(|tool| tool.definition().clone());
-        Instructions { sections: self.sections.iter().cloned().collect(), tools: tools.collect() }
+    pub(crate) fn instructions(&self) -> Instructions<'_> {
+        let sections = self.sections.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        Instructions { sections: sections.collect(), tools: self.tools.iter().map(|tool| tool.definition()).collect() }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use bytes::Bytes;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use wasmtime::component::{Accessor, Resource};
@@ -74,10 +75,12 @@ impl<T> http::HostEndpointWithStore<T> for Host {
         handle: Resource<http::Endpoint>,
         mut request: Request,
     ) -> Answer<Response> {
-        if let Some(prefix) = caller(store).prefix {
-            request.body = prefix.lock().unwrap().complete(request.body)?;
-        }
-        respond(store, request, Route::To(&*shared(store, &handle)?)).await
+        let given = std::mem::take(&mut request.body);
+        let body = match caller(store).prefix {
+            Some(prefix) => prefix.lock().unwrap().complete(given)?,
+            None => given.into(),
+        };
+        exchange(store, request, body, Route::To(&*shared(store, &handle)?)).await
     }
 }
 
@@ -101,18 +104,30 @@ pub(super) fn restart_stall<T>(store: &Accessor<T, Host>) {
 }
 
 pub(super) async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, route: Route<'_>) -> Answer<Response> {
+    let body = std::mem::take(&mut request.body).into();
+    exchange(store, request, body, route).await
+}
+
+/// Sends `request` with `sent` as its body.
+async fn exchange<T>(
+    store: &Accessor<T, Host>,
+    mut request: Request,
+    mut sent: Bytes,
+    route: Route<'_>,
+) -> Answer<Response> {
     let endpoint = if let Route::To(endpoint) = route { Some(endpoint) } else { None };
     let (caller, tap) = (caller(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
     let nesting = nesting(store);
     if let Some(tap) = tap.clone() {
-        request = in_own_task(nesting.carry(async move {
-            tap.request(&request.url, &mut request.headers, &mut request.body).await;
-            request
+        (request, sent) = in_own_task(nesting.carry(async move {
+            let mut body = sent.into();
+            tap.request(&request.url, &mut request.headers, &mut body).await;
+            (request, body.into())
         }))
         .await?;
     }
-    let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&request.body)).unwrap_or_default();
-    let response = send(store, request, route).await?;
+    let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&sent)).unwrap_or_default();
+    let response = send(store, parse(request, sent)?, route).await?;
     let redact = |bytes: &[u8]| {
         let text = String::from_utf8_lossy(bytes).into_owned();
         endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
@@ -142,8 +157,12 @@ pub(super) async fn respond<T>(store: &Accessor<T, Host>, mut request: Request, 
     Ok(Response { status: status.as_u16(), headers, body: hold(store, body)? })
 }
 
-async fn send<T>(store: &Accessor<T, Host>, request: Request, route: Route<'_>) -> Result<reqwest::Response, Error> {
-    let (caller, mut request) = (caller(store), parse(request)?);
+async fn send<T>(
+    store: &Accessor<T, Host>,
+    mut request: reqwest::Request,
+    route: Route<'_>,
+) -> Result<reqwest::Response, Error> {
+    let caller = caller(store);
     for _ in 0..=MAX_REDIRECTS {
         let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
         let mut may_be_local = true;
@@ -178,7 +197,7 @@ async fn send<T>(store: &Accessor<T, Host>, request: Request, route: Route<'_>) 
     Err(invalid(format!("{origin} redirected the request more than {MAX_REDIRECTS} times.")))
 }
 
-fn parse(Request { method, url, headers, body }: Request) -> Result<reqwest::Request, Error> {
+fn parse(Request { method, url, headers, .. }: Request, body: Bytes) -> Result<reqwest::Request, Error> {
     let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = parsed.ok_or_else(|| invalid(format!("{url:?} is not an http:// or https:// URL.")))?;
     // A TRACE is answered with the request itself, credential included.
