@@ -118,7 +118,7 @@ async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::
                 let Ok(next_change) = view::draw(ui, session().as_deref()) else { return Ok(HANGUP_EXIT.into()) };
                 frames.record_frame(began, next_change);
             }
-            input = keyboard.next(), if is_ours => {
+            input = ui.screen.while_ours(keyboard.next()), if is_ours => {
                 let Ok(input) = input else { return Ok(HANGUP_EXIT.into()) };
                 frames.request_for_input(input == Input::Answered);
                 apply_events(ui, session().as_deref());

@@ -1,7 +1,9 @@
 //! The terminal, and lending it to the shell or to a program of the user's.
 
 use std::cell::{Cell, RefCell};
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 
 use anyhow::{Context, Result};
 use pinion_widgets::Terminal;
@@ -41,6 +43,13 @@ impl Screen {
         self.holder.get() == Holder::Pinion
     }
 
+    /// Stalls `reading` from the moment the terminal is lent, so that it takes no key that is meant for a program.
+    pub async fn while_ours<T>(&self, reading: impl Future<Output = T>) -> T {
+        let mut reading = pin!(reading);
+        std::future::poll_fn(|context| if self.is_ours() { reading.as_mut().poll(context) } else { Poll::Pending })
+            .await
+    }
+
     /// Gives the terminal to the shell, and calls `stop`. Returns false if there is no shell.
     pub fn suspend(&self, stop: impl FnOnce()) -> bool {
         let has_shell = Terminal::can_suspend();
@@ -62,7 +71,7 @@ impl Screen {
         if self.is_ours() {
             self.holder.set(to);
             self.terminal.borrow_mut().leave();
-            // The loop has to stop reading keys.
+            // The loop has to learn that no frame is due.
             self.events.request_frame();
         }
     }
