@@ -4,9 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use pinion_test_support::{Reply, wait_for};
 use serde_json::{Value, json};
 
 use super::{PINION, Sample, assert_has, request_after, run};
+use crate::unattended::fixture::{Served, bash};
 use crate::unattended::http_client::{Http, serve};
 
 fn read_json(file: &Path) -> Value {
@@ -76,4 +78,25 @@ fn a_browser_is_still_signed_in() {
     let [cookie, key] = ["cookie", "key"].map(|name| secrets[name].as_str().unwrap());
     let browser = Http::stranger(served.port).with("cookie", cookie).with("x-pinion-key", key);
     assert_eq!(browser.get("/v1/devices")["devices"][0]["name"], "a phone");
+}
+
+#[test]
+fn a_worktree_keeps_its_changes_and_a_cache_miss_its_cost() {
+    let Sample { world, .. } = &mut Sample::unpack(2);
+    assert_has(&run(world, "stats"), &["pause"]);
+    world.work = world.path("~/repository");
+    assert_has(&run(world, "worktrees"), &["errand"]);
+    let sent = request_after(world, "--worktree errand -c", "bash", json!({"command": "git status --short"}));
+    assert_has(&sent, &["touch begun", "?? begun"]);
+}
+
+/// The sample's server was killed in the first of the two turns that it allowed.
+#[test]
+fn a_server_picks_a_run_up_with_what_was_left_of_its_limit() {
+    let Sample { world, .. } = &Sample::unpack(2);
+    fs::rename(world.path("~/running"), world.agent_dir.join("server/running")).unwrap();
+    world.server.script([bash("true"), Reply::say("too much")]);
+    let _served = Served::start(world, &[]);
+    wait_for("the mark to go", || world.agent_dir.join("server/running").read_dir().unwrap().next().is_none());
+    assert_eq!(world.server.received().len(), 1);
 }
