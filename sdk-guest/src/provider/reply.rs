@@ -3,6 +3,9 @@
 use super::{Event, Sink, Usage};
 use crate::messages::{Block, TextBlock, ThinkingBlock, ToolCall};
 
+/// Nobody sees this many events one by one if they arrive together, and each would cost every listener time.
+const JOINED_FROM: usize = 64;
+
 /// A model's reply while it streams. Events wait here until [`flush`](Self::flush).
 ///
 /// `Reply::default()` has no host behind it and keeps every event, for tests.
@@ -40,10 +43,13 @@ impl Reply {
         self.start(Block::ToolCall(ToolCall { id, name, arguments: String::new(), signature: None }))
     }
 
-    /// Adds to a block's text, or to a call's arguments.
+    /// Adds to a block's text, or to a call's arguments. Deltas that have piled up are joined.
     pub fn delta(&mut self, block: u32, text: String) {
-        if !text.is_empty() {
-            self.pending.push(Event::Delta((block, text)));
+        let is_behind = self.pending.len() >= JOINED_FROM;
+        match self.pending.last_mut() {
+            Some(Event::Delta((last, earlier))) if is_behind && *last == block => *earlier += &text,
+            _ if text.is_empty() => {}
+            _ => self.pending.push(Event::Delta((block, text))),
         }
     }
 
@@ -80,5 +86,25 @@ impl Reply {
     /// The events that have not gone to the host.
     pub fn pending(&self) -> &[Event] {
         &self.pending
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deltas_that_pile_up_are_joined_within_their_block() {
+        let mut reply = Reply::default();
+        let (first, second) = (reply.start_text(), reply.start_text());
+        (0..1000).for_each(|number| reply.delta(if number < 900 { first } else { second }, format!("{number},")));
+        let mut texts = [String::new(), String::new()];
+        for event in reply.pending() {
+            if let Event::Delta((block, text)) = event {
+                texts[*block as usize] += text;
+            }
+        }
+        assert_eq!(texts, [0..900, 900..1000].map(|range| range.map(|it| format!("{it},")).collect::<String>()));
+        assert_eq!(reply.pending().len(), JOINED_FROM + 1);
     }
 }

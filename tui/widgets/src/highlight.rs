@@ -1,9 +1,9 @@
 //! Colours code, a line at a time.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use syntect::easy::ScopeRegionIterator;
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use crate::{Role, Run, Theme};
 
@@ -47,7 +47,13 @@ impl Highlighter {
             "csharp" => "cs".into(),
             other => other.into(),
         };
-        Self(SYNTAXES.find_syntax_by_token(&token).map(|syntax| (ParseState::new(syntax), ScopeStack::new())))
+        // Finding a language compares every known name, and a reply mostly stays with one language.
+        static LAST: Mutex<(String, Option<&SyntaxReference>)> = Mutex::new((String::new(), None));
+        let mut last = LAST.lock().unwrap();
+        if last.0 != token {
+            *last = (token.clone(), SYNTAXES.find_syntax_by_token(&token));
+        }
+        Self(last.1.map(|syntax| (ParseState::new(syntax), ScopeStack::new())))
     }
 
     /// Colours the next line, which has no line end.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::items::{Items, Kind};
 
+/// The rare fields are boxed, since an event is moved several times for each token.
 #[derive(Deserialize)]
 pub struct Event {
     r#type: Option<String>,
@@ -16,11 +17,11 @@ pub struct Event {
     item_id: Option<String>,
     delta: Option<String>,
     /// Untyped, because a reasoning item goes back with every field that it came with.
-    item: Option<Value>,
-    response: Option<Response>,
-    error: Option<Value>,
-    code: Option<Value>,
-    message: Option<Value>,
+    item: Option<Box<Value>>,
+    response: Option<Box<Response>>,
+    error: Option<Box<Value>>,
+    code: Option<Box<Value>>,
+    message: Option<Box<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,22 +77,22 @@ impl Decoder for Stream<'_> {
     fn event(&mut self, name: &str, event: Event, reply: &mut Reply) -> Result<ControlFlow<()>, Failure> {
         let name = event.r#type.as_deref().unwrap_or(name);
         if name == "error" || (name == "message" && event.error.is_some()) {
-            let error = event.error.unwrap_or_else(|| json!({"code": event.code, "message": event.message}));
+            let error = event.error.map_or_else(|| json!({"code": event.code, "message": event.message}), |it| *it);
             return Err(Failure::from_event(&error.to_string()));
         }
         let (index, id) = (event.output_index, event.item_id.as_deref());
         if let Some(kind) = delta_kind(name) {
             self.items.delta(kind, index, id, event.delta.unwrap_or_default(), reply)?;
         } else if let Some(status) = final_status(name) {
-            let mut response = event.response.unwrap_or_default();
+            let mut response = *event.response.unwrap_or_default();
             response.status.get_or_insert_with(|| status.into());
             self.last = Some(response);
             return Ok(ControlFlow::Break(()));
         }
         match name {
             "response.created" => self.id = event.response.and_then(|response| response.id),
-            "response.output_item.added" => self.items.added(index, event.item.unwrap_or_default(), reply),
-            "response.output_item.done" => self.items.done(index, event.item.unwrap_or_default(), reply),
+            "response.output_item.added" => self.items.added(index, *event.item.unwrap_or_default(), reply),
+            "response.output_item.done" => self.items.done(index, *event.item.unwrap_or_default(), reply),
             "response.reasoning_summary_part.added" => self.items.paragraph(index, id, reply),
             _ => {}
         }
