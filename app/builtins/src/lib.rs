@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pinion_runtime::{Embedded, Manifest, Plugin, Runtime};
 
-#[allow(unsafe_code, unused_unsafe, reason = "loading compiled code, of which a lint has none")]
+#[allow(unsafe_code, unused_unsafe, dead_code, reason = "loading compiled code, of which a lint has none")]
 // SAFETY: the build script has packed each entry from that entry's component, with the same compiler.
 static EMBEDDED: &[Embedded] = unsafe { include!(concat!(env!("OUT_DIR"), "/builtins.rs")) };
 
