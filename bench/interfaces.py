@@ -1,15 +1,23 @@
 """The ways to give an agent one prompt. Each returns once the agent has been told to exit, or will by itself."""
 
+import contextlib
 import http.client
 import json
+import os
 import re
+import socket
 import subprocess
+import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 Agent = subprocess.Popen[bytes]
 Json = dict[str, Any]
+
+LAST_WORD = "finito"
+END_OF_INPUT = b"\x04"
 
 
 def ask(agent: Agent, message: Json, last: bytes) -> Json:
@@ -57,15 +65,73 @@ def over_http(agent: Agent, work: Path, agent_dir: Path) -> None:
         return answer
 
     session = post("/sessions", workspace=str(work))["id"]
-    assert post(f"/sessions/{session}/prompts", message="go", wait=True)["text"] == "done"
+    assert post(f"/sessions/{session}/prompts", message="go", wait=True)["text"] == LAST_WORD
     agent.terminate()
 
 
-# Each has the arguments before the usual flags and after them, and what speaks to the agent.
-INTERFACES: dict[str, tuple[list[str], list[str], Callable[[Agent, Path, Path], None] | None]] = {
-    "json": ([], ["--mode", "json", "go"], None),
-    "print": ([], ["-p", "go"], None),
-    "rpc": ([], ["--mode", "rpc"], rpc),
-    "acp": ([], ["--mode", "acp"], acp),
-    "http": (["serve"], ["--http", "127.0.0.1:0"], over_http),
+def cbor(value: object) -> bytes:
+    """Encodes the little that a client of the server has to send."""
+
+    def head(kind: int, number: int) -> bytes:
+        return bytes([kind << 5 | 26]) + number.to_bytes(4)
+
+    if isinstance(value, dict):
+        return head(5, len(value)) + b"".join(cbor(name) + cbor(field) for name, field in value.items())
+    if isinstance(value, str):
+        return head(3, len(value.encode())) + value.encode()
+    assert isinstance(value, int)
+    return bytes([0xF4 + value]) if isinstance(value, bool) else head(0, value)
+
+
+def over_socket(agent: Agent, work: Path, agent_dir: Path) -> None:
+    with socket.socket(socket.AF_UNIX) as connection:
+        while connection.connect_ex(str(agent_dir / "server/socket")):
+            time.sleep(0.001)
+        frames = connection.makefile("rb")
+
+        def send(last: bytes, **message: object) -> None:
+            frame = cbor(message)
+            connection.sendall(len(frame).to_bytes(4) + frame)
+            while last not in (answer := frames.read(int.from_bytes(frames.read(4)))):
+                assert answer and b"refused" not in answer[:16], answer
+
+        send(b"welcome", type="hello", version=1, token=(agent_dir / "server/token").read_text().strip())
+        send(b"done", type="attach", id=1, new=True, workspace=str(work))
+        send(b"agent_settled", type="prompt", message="go")
+        frames.close()
+    agent.terminate()
+
+
+def terminal(agent: Agent, work: Path, agent_dir: Path) -> None:
+    assert agent.stdout
+    screen, shown = agent.stdout.fileno(), b""
+    while LAST_WORD.encode() not in shown:
+        shown = shown[-100:] + os.read(screen, 1 << 16)
+    os.write(screen, END_OF_INPUT)
+    # Reading fails once the agent has closed its side.
+    with contextlib.suppress(OSError):
+        while os.read(screen, 1 << 16):
+            pass
+
+
+@dataclass
+class Interface:
+    after: list[str]  # arguments after the usual flags
+    client: Callable[[Agent, Path, Path], None] | None = None
+    before: list[str] = field(default_factory=list)
+    takes_flags: bool = True
+
+
+INTERFACES = {
+    "json": Interface(["--mode", "json", "go"]),
+    "print": Interface(["-p", "go"]),
+    "terminal": Interface(["go"], terminal),
+    "rpc": Interface(["--mode", "rpc"], rpc),
+    "acp": Interface(["--mode", "acp"], acp),
+    "server": Interface([], over_socket, ["serve"]),
+    "http": Interface(["--http", "127.0.0.1:0"], over_http, ["serve"]),
+    # The binary is the library's example `agent`.
+    "sdk": Interface(["go"], takes_flags=False),
+    # The helper runs on this machine, so this is the cost of the protocol without that of a network.
+    "remote": Interface(["--remote-via", "sh", "--remote", "~/project", "--mode", "json", "go"]),
 }

@@ -4,27 +4,29 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
 
+BYTES_IN_TOKEN = 4
+
 
 @dataclass
 class Reply:
     text: str = ""
-    call: tuple[str, Json] | None = None
+    calls: list[tuple[str, Json]] = field(default_factory=list)
     piece: int = 7  # characters in a delta
     pause: float = 0.0  # seconds between events
     before: Callable[[], None] | None = None  # runs while the agent waits for this reply
 
 
 def call(tool: str, /, **arguments: object) -> Reply:
-    return Reply(call=(tool, arguments))
+    return Reply(calls=[(tool, arguments)])
 
 
-def events(reply: Reply, number: int) -> Iterator[Json]:
+def events(reply: Reply, number: int, input_tokens: int) -> Iterator[Json]:
     def deltas(kind: str, text: str) -> list[Json]:
         starts = range(0, len(text), reply.piece)
         return [{"type": kind, "content_index": 0, "delta": text[at : at + reply.piece]} for at in starts]
@@ -36,9 +38,9 @@ def events(reply: Reply, number: int) -> Iterator[Json]:
         start: Json = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": []}
         steps = [added, *deltas("response.output_text.delta", reply.text)]
         items.append((start, steps, {"content": [part | {"text": reply.text}]}))
-    if reply.call:
-        name, arguments = reply.call[0], json.dumps(reply.call[1])
-        start = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}", "name": name}
+    for index, (name, fields) in enumerate(reply.calls):
+        arguments, own = json.dumps(fields), f"{number}_{index}"
+        start = {"type": "function_call", "id": f"fc_{own}", "call_id": f"call_{own}", "name": name}
         steps = deltas("response.function_call_arguments.delta", arguments)
         items.append((start | {"arguments": ""}, steps, {"arguments": arguments}))
 
@@ -51,7 +53,7 @@ def events(reply: Reply, number: int) -> Iterator[Json]:
         yield {"type": "response.output_item.added", **where, "item": start}
         yield from (where | step for step in steps)
         yield {"type": "response.output_item.done", **where, "item": output[-1]}
-    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    usage = {"input_tokens": input_tokens, "output_tokens": 10, "total_tokens": input_tokens + 10}
     yield {
         "type": "response.completed",
         "response": response | {"status": "completed", "output": output, "usage": usage},
@@ -59,7 +61,7 @@ def events(reply: Reply, number: int) -> Iterator[Json]:
 
 
 class Model(ThreadingHTTPServer):
-    """Answers from `script`, in order."""
+    """Answers from `script`, in order. It also writes summaries, and serves `page`."""
 
     daemon_threads = True
 
@@ -68,6 +70,7 @@ class Model(ThreadingHTTPServer):
         self.script: list[Reply] = []
         self.times: list[float] = []
         self.last_request = b""
+        self.page = b""
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -83,14 +86,23 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         pass
 
+    def do_GET(self) -> None:
+        self.send_response(200)
+        self.send_header("content-type", "text/html")
+        self.send_header("content-length", str(len(self.server.page)))
+        self.end_headers()
+        self.wfile.write(self.server.page)
+
     def do_POST(self) -> None:
         model = self.server
         model.last_request = self.rfile.read(int(self.headers["content-length"]))
         model.times.append(time.monotonic())
-        reply = model.script.pop(0)
+        wants_summary = b'"tools":[{' not in model.last_request
+        reply = Reply("The agent has read many files.") if wants_summary else model.script.pop(0)
         if reply.before:
             reply.before()
-        texts = [f"event: {it['type']}\ndata: {json.dumps(it)}\n\n".encode() for it in events(reply, len(model.times))]
+        answer = events(reply, len(model.times), len(model.last_request) // BYTES_IN_TOKEN)
+        texts = [f"event: {it['type']}\ndata: {json.dumps(it)}\n\n".encode() for it in answer]
         chunks = [b"%x\r\n%s\r\n" % (len(text), text) for text in [*texts, b""]]
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")

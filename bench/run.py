@@ -10,13 +10,20 @@ import struct
 import sys
 from pathlib import Path
 
+import features
 import workloads
 from interfaces import INTERFACES
 from model import call
 from world import Codex, World
 
 USUAL = ["start", "commands", "stream", "turns", "resume", "grep", "screen", "cold", "repo"]
-FOR_CODEX = USUAL[:3]
+FEATURES = [it.__name__ for it in features.FOR_ANY + features.FOR_COMMAND_LINE + features.FOR_PINION]
+# The agents of these names can do only some of the work.
+KNOWN = {
+    "codex": USUAL[:3],
+    "floor": USUAL[:4],
+    "pi": USUAL + FEATURES[: -len(features.FOR_PINION)],
+}
 
 
 def only_loopback() -> None:
@@ -32,24 +39,26 @@ def only_loopback() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agents", nargs="+", metavar="NAME=BINARY", help="codex, or any with pi's command line")
-    parser.add_argument("--only", default=",".join(USUAL), help="workloads; there are also edits, output and soak")
+    parser.add_argument("--only", default=",".join(USUAL), help=f"also soak, or features: {', '.join(FEATURES)}")
     parser.add_argument("--runs", type=int, default=3, help="the agents take turns")
     parser.add_argument("--scale", type=int, default=1, help="multiplies each workload's size")
-    parser.add_argument("--interface", choices=INTERFACES, default="json", help="pi has neither acp nor http")
+    parser.add_argument("--interface", choices=INTERFACES, default="json", help="pi has the first four")
     options = parser.parse_args()
     only_loopback()
     binaries = dict(agent.split("=", 1) for agent in options.agents)
     samples: dict[str, dict[str, list[float]]] = {}
-    for workload in options.only.split(","):
+    for workload in FEATURES if options.only == "features" else options.only.split(","):
         for name in list(binaries) * options.runs:
-            if name == "codex" and workload not in FOR_CODEX:
+            if workload not in KNOWN.get(name, [workload]):
                 continue
             world = (Codex if name == "codex" else World)(Path(binaries[name]).absolute(), options.interface)
             try:
                 if workload not in ("start", "cold"):
                     # It fills the agent's caches, as on a machine where it is in daily use.
                     world.measure([world.shell("true"), *([] if name == "codex" else [call("read", path="none")])])
-                for figure, value in getattr(workloads, workload)(world, options.scale).items():
+                for figure, value in getattr(features if workload in FEATURES else workloads, workload)(
+                    world, options.scale
+                ).items():
                     samples.setdefault(f"{workload}: {figure}", {}).setdefault(name, []).append(value)
             finally:
                 world.close()

@@ -1,4 +1,4 @@
-"""The work that is measured. `scale` multiplies its size."""
+"""The work that every session does. `scale` multiplies its size."""
 
 import json
 import os
@@ -30,7 +30,7 @@ def commands(world: World, scale: int) -> Figures:
 def stream(world: World, scale: int) -> Figures:
     """One reply of 20,000 deltas."""
     world.set_window(200_000 * scale)
-    figures = world.measure([Reply("word " * 20_000 * scale, world.shell("true").call, piece=5)])
+    figures = world.measure([Reply("word " * 20_000 * scale, world.shell("true").calls, piece=5)])
     assert world.was_sent("word " * (20_000 * scale - 1))
     return figures
 
@@ -71,7 +71,8 @@ def grep(world: World, scale: int) -> Figures:
     for number in range(10_000 * scale):
         needle = "fn needle_42() {}\n" if number == 7 else ""
         world.write(f"d{number % 100}/f{number}.rs", "fn handle(request: Request) -> Reply {}\n" * 500 + needle)
-    world.measure([call("grep", pattern=r"fn needle_\d+")] * 5, "--tools", "grep")
+    world.configure(defaultTools=["grep"])
+    world.measure([call("grep", pattern=r"fn needle_\d+")] * 5)
     assert world.was_sent("f7.rs:501")
     times = world.model.times
     return {"wall ms": min(later - earlier for earlier, later in pairwise(times)) * 1000}
@@ -88,19 +89,10 @@ def screen(world: World, scale: int) -> Figures:
         '## Title\n\nSome **bold** text and `code` in a sentence.\n\n```rust\nfn main() { println!("hi"); }\n```\n\n'
     )
     world.model.script[:] = [Reply(block * 1000 * scale + "the-very-end", piece=20, pause=0.001)]
+    command = "exec " + shlex.join(world.interactive())
     began = time.monotonic()
     try:
-        tmux(
-            "new-session",
-            "-d",
-            "-x",
-            "100",
-            "-y",
-            "40",
-            "-c",
-            str(world.work),
-            "exec " + shlex.join(world.interactive()),
-        )
+        tmux("new-session", "-d", "-x", "100", "-y", "40", "-c", str(world.work), command)
         until(lambda: "200k" in tmux("capture-pane", "-p"))
         ready, pid = time.monotonic() - began, int(tmux("display", "-p", "#{pane_pid}"))
         for key in ["go", "Enter"]:
@@ -131,30 +123,8 @@ def repo(world: World, scale: int) -> Figures:
     """The first command in a git repository of 50,000 files (200 MB), which pinion saves for a rewind."""
     for number in range(50_000 * scale):
         world.write(f"d{number % 500}/f{number}.c", f"int f{number}(void) {{ return {number}; }} /* more */\n" * 90)
-    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0"]
-    for arguments in ["init -q", "add .", "commit -qm a", "repack -adq"]:
-        subprocess.run([*git, *arguments.split()], cwd=world.work, env=world.env, check=True)
+    world.git("init -q", "add .", "commit -qm a", "repack -adq")
     return world.measure([world.shell("echo x >> d0/f0.c")])
-
-
-def edits(world: World, scale: int) -> Figures:
-    """One call with 200 edits to a file of 1 MB."""
-    count = 200 * scale
-    lines = [f"const VALUE_{number}: usize = {number}; // one of many\n" for number in range(count * 110)]
-    path, changed = world.write("a.txt", "".join(lines)), lines[::110]
-    changes = [{"oldText": line, "newText": line.replace("usize", "u64")} for line in changed]
-    figures = world.measure([Reply(call=("edit", {"path": "a.txt", "edits": changes}), piece=4096)])
-    assert path.read_text().count("u64") == count
-    return figures
-
-
-def output(world: World, scale: int) -> Figures:
-    """One command that prints 20 MB."""
-    figures = world.measure(
-        [world.shell(f"yes 'a line of output' | head -c {20_000_000 * scale}; echo the-$((1 + 1))")]
-    )
-    assert world.was_sent("the-2")
-    return figures
 
 
 def soak(world: World, scale: int) -> Figures:
@@ -182,7 +152,7 @@ def soak(world: World, scale: int) -> Figures:
     script: list[Reply] = []
     for version in range(1, 200 * scale + 1):
         script += [world.shell("true") for _ in range(9)]
-        script.append(Reply(call=("version", {}), before=partial(reload, version)))
+        script.append(Reply(calls=[("version", {})], before=partial(reload, version)))
     world.measure([*script, call("version")], "-e", "extension.ts")
     assert world.was_sent(f"v{200 * scale}.")
     return figures
