@@ -16,6 +16,9 @@ from model import Model, Reply, call
 
 Figures = dict[str, float]
 
+# Responses are searched only for a key of a real one's length.
+KEY = "sk-bench-7f3a9c1e5b2d8f40a6c3e9b17d5f0a82c4e6"
+
 
 def until(condition: Callable[[], object], pause: float = 0.002) -> None:
     deadline = time.monotonic() + 600
@@ -55,7 +58,7 @@ class World:
         self.agent_dir, self.work = self.home / "agent", self.home / "project"
         self.work.mkdir(parents=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8", "TERM": "xterm-256color"}
-        self.env |= {"PI_OFFLINE": "1", "BENCH_KEY": "sk-bench-7f3a9c1e5b", "PINION_AGENT_DIR": str(self.agent_dir)}
+        self.env |= {"PI_OFFLINE": "1", "BENCH_KEY": KEY, "PINION_AGENT_DIR": str(self.agent_dir)}
         self.set_window(200_000)
         self.configure()
 

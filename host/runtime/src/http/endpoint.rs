@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use pinion_agent::async_trait;
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HOST, HeaderMap, HeaderName, HeaderValue};
@@ -133,11 +134,9 @@ impl Endpoint {
         Ok(())
     }
 
-    /// Makes the scrubber for the response to `body`. A key in the conversation is the user's text, and stays whole.
-    pub(crate) fn scrubber(&self, body: &[u8]) -> Scrubber {
-        let is_hidden =
-            |key: &&String| key.len() >= MIN_STREAMED_KEY_BYTES && memchr::memmem::find(body, key.as_bytes()).is_none();
-        Scrubber::new(self.keys.iter().filter(is_hidden).cloned().collect())
+    /// Makes the scrubber for the response to `body`.
+    pub(crate) fn scrubber(&self, body: Bytes) -> Scrubber {
+        Scrubber::new(self.keys.iter().filter(|key| key.len() >= MIN_STREAMED_KEY_BYTES).cloned().collect(), body)
     }
 
     /// Takes this endpoint's secrets out of `text`.

@@ -126,7 +126,7 @@ async fn exchange<T>(
         }))
         .await?;
     }
-    let scrubber = endpoint.map(|endpoint| endpoint.scrubber(&sent)).unwrap_or_default();
+    let scrubber = endpoint.map(|endpoint| endpoint.scrubber(sent.clone())).unwrap_or_default();
     let response = send(store, parse(request, sent)?, route).await?;
     let redact = |bytes: &[u8]| {
         let text = String::from_utf8_lossy(bytes).into_owned();
