@@ -49,9 +49,10 @@ impl Client<'_> {
         if let Some(name) = self.registry.session_header(&model.provider) {
             endpoint.set_header(name, &request.session_id).map_err(Failure::fatal)?;
         }
-        request.model = Arc::new(model);
-        plugin.complete(environment, &request, endpoint.tapped(tap), reply).await.map_err(|mut failure| {
-            let (provider, window) = (&request.model.provider, request.model.context_window);
+        let model = Arc::new(model);
+        request.model = model.clone();
+        plugin.complete(environment, request, endpoint.tapped(tap), reply).await.map_err(|mut failure| {
+            let (provider, window) = (&model.provider, model.context_window);
             failure.message += &match failure.kind {
                 FailureKind::Auth => {
                     format!(" Check the key of the provider {provider}, or run `pinion auth login {provider}`.")
@@ -83,7 +84,7 @@ impl Client<'_> {
             own.headers.iter().try_for_each(|(name, value)| endpoint.set_header(name, value)).map(|()| endpoint)
         };
         let endpoint = connect().map_err(|cause| Failure::fatal(format!("The model cannot be used: {cause}.")))?;
-        plugin.complete(environment, &request, endpoint, reply).await
+        plugin.complete(environment, request, endpoint, reply).await
     }
 
     /// Checks that a request to `model` could be made, without sending one. An error is a sentence.

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use pinion_types::{Event, UserMessage};
+use pinion_types::{Event, Message, UserMessage};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -115,12 +115,12 @@ impl Agent {
 
     /// Estimates how many tokens the next request holds.
     pub fn context_tokens(&self) -> u64 {
-        self.context_tokens_with(&self.setup())
+        self.tokens_of(&self.transcript.messages(), &self.setup())
     }
 
-    pub(crate) fn context_tokens_with(&self, setup: &Setup) -> u64 {
-        let (messages, rewritten) = (self.transcript.messages(), self.transcript.rewritten());
-        estimate::context_tokens(&messages, rewritten, || setup.instruction_tokens())
+    /// Estimates the tokens of a request with the transcript's `messages`, which the caller has at hand.
+    pub(crate) fn tokens_of(&self, messages: &[Arc<Message>], setup: &Setup) -> u64 {
+        estimate::context_tokens(messages, self.transcript.rewritten(), || setup.instruction_tokens())
     }
 
     /// What the next request holds, each part with an estimate of its tokens.

@@ -63,7 +63,8 @@ impl Hold<'_> {
         let transcript = &*self.agent.transcript;
         let compactor =
             setup.compactor.clone().ok_or_else(|| Error::Compaction("No compaction strategy is set.".into()))?;
-        let (messages, tokens_before) = (transcript.messages(), self.agent.context_tokens_with(setup));
+        let messages = transcript.messages();
+        let tokens_before = self.agent.tokens_of(&messages, setup);
         let (indexes, items): (Vec<_>, _) = compaction::items(&messages).into_iter().unzip();
         let job = job(setup, Some(reason), items, transcript.past()?, instructions);
         let accept = |plan: Plan| Ok((check::size_after(&job, &plan)?, plan));

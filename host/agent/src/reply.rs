@@ -25,17 +25,20 @@ pub async fn stream(
 
 /// Streams the reply of a turn. An empty reply fails, and what the provider refuses in the history
 /// is left out. `has_compacted` says that a compaction has had its chance, and `warn` hears what was left out.
+///
+/// Failures are rare, so `request` makes the request again in place of every turn's keeping a copy.
 pub(crate) async fn stream_turn(
     provider: &dyn Provider,
-    request: Request,
+    request: impl Fn() -> Request,
     cancel: &CancellationToken,
     has_compacted: bool,
     emit: impl Fn(&[Event]),
     warn: impl Fn(&str),
 ) -> (AssistantMessage, Option<Failure>) {
-    let (mut reply, mut failure) = stream(provider, request.clone(), cancel, &emit).await;
+    let (mut reply, mut failure) = stream(provider, request(), cancel, &emit).await;
     // Listeners have heard nothing yet of a reply with no content, so another can take its place.
     if let Some(refusal) = failure.clone().filter(|_| reply.content.is_empty() && reply.usage.total_tokens == 0)
+        && let request = request()
         && let Some(mut search) = ReductionSearch::after(&refusal, request.context.clone(), has_compacted)
     {
         let mut last = refusal.clone();

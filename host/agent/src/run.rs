@@ -218,15 +218,16 @@ impl<'a> Run<'a> {
         self.agent.emit(Event::TurnStart);
         self.save_inputs(&setup, prompt)?;
         let setup = self.hold.cancel.run_until_cancelled(setup.clone().routed(false)).await.unwrap_or(setup);
-        if self.needs_compaction(&setup) {
-            self.compact(&setup, CompactionReason::Threshold).await?;
-        }
         let mut messages = self.agent.transcript.messages();
+        if self.needs_compaction(&setup, &messages) {
+            self.compact(&setup, CompactionReason::Threshold).await?;
+            messages = self.agent.transcript.messages();
+        }
         for hook in &setup.hooks {
             self.hold.cancel.run_until_cancelled(hook.before_request(&mut messages)).await;
         }
 
-        let request = Request {
+        let request = || Request {
             model: setup.model.clone(),
             context: Context::new(&messages, &setup.model),
             thinking: setup.thinking,
@@ -278,11 +279,11 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn needs_compaction(&self, setup: &Setup) -> bool {
+    fn needs_compaction(&self, setup: &Setup, messages: &[Arc<Message>]) -> bool {
         setup.compacts_automatically()
-            && self.agent.context_tokens_with(setup) > setup.compaction.threshold_after(&setup.model, self.compacted_to)
+            && self.agent.tokens_of(messages, setup) > setup.compaction.threshold_after(&setup.model, self.compacted_to)
             // A prompt that is too long by itself has nothing before it that could be cut.
-            && compaction::items(&self.agent.transcript.messages()).len() > 1
+            && compaction::items(messages).len() > 1
     }
 
     /// Returns whether the context is smaller now. Listeners hear why not.

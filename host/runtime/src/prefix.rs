@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 512 << 20;
 pub(crate) struct Prefixes(Mutex<Vec<Prefix>>);
 
 pub(crate) struct Prefix {
-    request: Request,
+    pub request: Request,
     /// The last body that was sent, and where the prefix begins in it.
     sent: (Bytes, usize),
     /// The prefix before this request, which is what the provider was not given.
@@ -37,12 +37,12 @@ struct Extent {
 
 impl Prefixes {
     /// Takes out what is kept of the request's conversation, or begins anew.
-    pub fn take(&self, request: &Request) -> Prefix {
+    pub fn take(&self, request: Request) -> Prefix {
         let mut kept = self.0.lock().unwrap();
         let is_own = |prefix: &Prefix| !request.one_off && prefix.request.session_id == request.session_id;
-        let known = kept.iter().position(is_own).map(|index| kept.remove(index)).filter(|it| it.begins(request));
+        let known = kept.iter().position(is_own).map(|index| kept.remove(index)).filter(|it| it.begins(&request));
         let (sent, before) = known.map(|it| (it.sent, it.after)).unwrap_or_default();
-        Prefix { request: request.clone(), sent, after: before.clone(), before, announced: None }
+        Prefix { request, sent, after: before.clone(), before, announced: None }
     }
 
     pub fn keep(&self, prefix: Prefix) {

@@ -19,13 +19,13 @@ impl Plugin {
     pub async fn complete(
         self: &Arc<Self>,
         environment: &Arc<Environment>,
-        request: &Request,
+        request: Request,
         endpoint: Endpoint,
         reply: ReplySender,
     ) -> Result<Completion, Failure> {
         let prefix = self.prefixes.take(request);
         let (request, endpoint, prefix) =
-            (lower(request, prefix.left_out()), Arc::new(endpoint), Arc::new(prefix.into()));
+            (lower(&prefix.request, prefix.left_out()), Arc::new(endpoint), Arc::new(prefix.into()));
         let stall = environment.stall_timeout.map(Stall::new);
         let caller = Caller { stall, prefix: Some(Arc::clone(&prefix)), ..Caller::new(self, environment) };
         let held = endpoint.clone();

@@ -17,7 +17,7 @@ impl Provider for Unruly {
         let mut endpoint = Endpoint::new(&request.model.base_url).unwrap();
         endpoint.set_key(&AuthScheme::Bearer, KEY).unwrap();
         let plugin = load(&RUNTIME, guest("unruly-provider"));
-        plugin.complete(&self.0, &request, endpoint, reply).await
+        plugin.complete(&self.0, request, endpoint, reply).await
     }
 }
 
