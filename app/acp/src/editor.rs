@@ -23,7 +23,8 @@ pub struct Editor {
     shows_forms: bool,
     /// The notices that came before the editor knew of the session.
     early_notices: Mutex<Option<Vec<(NoticeSeverity, String)>>>,
-    questions: AtomicU64,
+    /// How many questions and warnings were shown as calls.
+    own_calls: AtomicU64,
 }
 
 impl Editor {
@@ -34,7 +35,7 @@ impl Editor {
             shows_notices: capabilities.session.as_ref().is_some_and(|session| session.notices.is_some()),
             shows_forms: capabilities.elicitation.as_ref().is_some_and(|elicitation| elicitation.form.is_some()),
             early_notices: Mutex::new(Some(Vec::new())),
-            questions: 0.into(),
+            own_calls: 0.into(),
         }
     }
 
@@ -75,14 +76,27 @@ impl Editor {
         match &mut *self.early_notices.lock().unwrap() {
             Some(early) => early.push((severity, text)),
             None if self.shows_notices => self.update(SessionUpdate::Notice(acp::Notice::new(severity, text))),
-            None => self.say(&text),
+            None if severity == NoticeSeverity::Info => self.say(&text),
+            None => self.warn(&text),
         }
+    }
+
+    /// Shows a warning as a call of its own. As text, it would pass for a part of the model's answer.
+    fn warn(&self, text: &str) {
+        let call = acp::ToolCall::new(self.new_id("warning"), escaped(&crate::listing::title(text)));
+        self.update(SessionUpdate::ToolCall(
+            call.content(vec![escaped(text).into()]).status(ToolCallStatus::Completed),
+        ));
+    }
+
+    fn new_id(&self, kind: &str) -> String {
+        format!("{kind}-{}-{}", pinion::types::now_ms(), self.own_calls.fetch_add(1, Ordering::Relaxed))
     }
 
     /// Asks, and returns the index of the chosen option. The question is a call of its own, since it replaces its
     /// call's title.
     async fn choose(&self, title: String, body: &str, options: &[(&str, PermissionOptionKind)]) -> Option<usize> {
-        let id = format!("question-{}-{}", pinion::types::now_ms(), self.questions.fetch_add(1, Ordering::Relaxed));
+        let id = self.new_id("question");
         let content = Vec::from_iter((!body.is_empty()).then(|| fenced(body).into()));
         self.update(SessionUpdate::ToolCall(acp::ToolCall::new(id.clone(), &title).content(content.clone())));
         let mut asked = PendingQuestion { editor: self, id: id.clone(), status: ToolCallStatus::Failed };
