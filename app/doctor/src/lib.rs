@@ -32,7 +32,7 @@ const FORBIDDEN: [(&str, Mode, &str); 12] = [
     ("Commands cannot read pinion's environment.", Mode::Workspace, READ_ENVIRONMENT),
     ("Commands cannot signal outside processes.", Mode::Workspace, "kill -0 $HOST"),
     (
-        "Commands cannot connect to outside Unix sockets.",
+        "Commands cannot connect to existing Unix sockets outside.",
         Mode::Workspace,
         r#""$PINION" doctor --attempt unix ~/socket"#,
     ),
