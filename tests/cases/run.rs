@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use pinion_test_support::{Api, Reply, Sshd, World, json_lines, wait_for};
+use pinion_test_support::{Api, Reply, Sshd, World, json_lines, wait_for, without_kernel_warning};
 use serde_json::{Value, json};
 
 use crate::case::{Case, Machine, Step};
@@ -69,7 +69,7 @@ fn run(world: &World, step: &Step, api: Api, machine: Machine) -> Result<Value, 
                 Some(script) => client::act_out(world, command, script),
                 None => finish(world, command, step.stdin.as_deref()),
             }?;
-            (exit, stdout, stderr, None)
+            (exit, without_kernel_warning(stdout.as_bytes()), without_kernel_warning(stderr.as_bytes()), None)
         }
     };
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use pinion_rpc::answer::Answer;
 use pinion_rpc::{Command as Rpc, Refusal};
 use pinion_serve::{Address, Client, Snapshot, Target, Update};
-use pinion_test_support::{Reply, Screen, World, wait_for};
+use pinion_test_support::{Reply, Screen, World, wait_for, without_kernel_warning};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -42,7 +42,7 @@ pub fn see(screen: &Screen, text: &str) {
 /// Checks the exit code, and returns stdout and stderr.
 pub fn finish(command: &mut Command, code: i32) -> (String, String) {
     let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| without_kernel_warning(&bytes));
     assert_eq!(output.status.code(), Some(code), "{stdout}{stderr}");
     (stdout, stderr)
 }

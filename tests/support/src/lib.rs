@@ -19,7 +19,7 @@ pub use screen::Screen;
 pub use server::{Received, Server, read_request};
 pub use ssh::Sshd;
 pub use wire::Api;
-pub use world::{KEY, World, json_lines, wait_for};
+pub use world::{KEY, World, json_lines, wait_for, without_kernel_warning};
 
 const GUESTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 

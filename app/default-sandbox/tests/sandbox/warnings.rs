@@ -13,9 +13,10 @@ fn an_ordinary_set_up_warns_only_of_an_old_kernel_or_as_root_without_namespaces(
     on_every_machine(async |machine| {
         let world = World::new();
         check(&world.launcher(), &[(true, "true")]).await;
-        let expected = usize::from(
-            !machine.landlock || landlock_abi() < 9 || (!machine.namespaces && machine.user != User::Ordinary),
-        );
+        let abi = if machine.landlock { landlock_abi() } else { 0 };
+        // With namespaces, only Landlock refuses new Unix sockets. Without them, only Landlock refuses signals.
+        let expected =
+            usize::from(if machine.namespaces { abi < 9 } else { abi < 6 || machine.user != User::Ordinary });
         assert_eq!(world.warnings().len(), expected, "{:?}", world.warnings());
     });
 }
