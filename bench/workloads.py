@@ -151,7 +151,7 @@ def soak(world: World, scale: int) -> Figures:
     write_version(0)
     script: list[Reply] = []
     for version in range(1, 200 * scale + 1):
-        script += [world.shell("true") for _ in range(9)]
+        script += [world.shell(f"echo {version}.{turn}") for turn in range(9)]
         script.append(Reply(calls=[("version", {})], before=partial(reload, version)))
     world.measure([*script, call("version")], "-e", "extension.ts")
     assert world.was_sent(f"v{200 * scale}.")
