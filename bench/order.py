@@ -102,8 +102,9 @@ def main() -> None:
         functions = list(functions_in(folder / "map"))
         addresses = [function.address for function in functions]
         lines = [rule for group in GROUPS for rule in rules(functions, called_by(group, binary, addresses, folder))]
-    head = "/* bench/order.py writes this file. cli/build.rs says what it is for. */\nSECTIONS { .text.hot : {\n*(.text)\n"
-    (ROOT / "cli/link/hot-functions.ld").write_text(head + "\n".join(lines) + "\n} } INSERT AFTER .text;\n")
+    note = "/* bench/order.py writes this file. cli/build.rs says what it is for. */"
+    script = [note, "SECTIONS { .text.hot : {", "*(.text)", *lines, "} } INSERT AFTER .text;"]
+    (ROOT / "cli/link/hot-functions.ld").write_text("\n".join(script) + "\n")
 
 
 main()
