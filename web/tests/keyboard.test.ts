@@ -17,7 +17,7 @@ test("the keyboard alone starts a session, answers, comments and stops", async (
   const folder = app.project({ "list.txt": "one\n" });
   await app.signIn();
   await keyboard.press("Control+Shift+O");
-  await tabTo(page.getByLabel("Folder"));
+  await tabTo(page.getByRole("textbox", { name: "Folder" }));
   await keyboard.press("Control+A");
   await keyboard.insertText(folder);
   await keyboard.press("Enter");

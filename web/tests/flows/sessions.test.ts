@@ -6,10 +6,10 @@ test("a session starts in a folder or in a worktree", async ({ app, page, model 
   const folder = app.project({ "src/main.rs": "", ".pinion/prompts/greet.md": "Say hello from the project." });
   await app.signIn();
   await app.button("New session").click();
-  await page.getByLabel("Folder").fill("~/nowhere");
+  await page.getByRole("textbox", { name: "Folder" }).fill("~/nowhere");
   await app.button("Start").click();
   await expect(app.dialog.getByRole("alert")).toContainText("nowhere");
-  await page.getByLabel("Folder").fill("~");
+  await page.getByRole("textbox", { name: "Folder" }).fill("~");
   await app.dialog
     .locator(".folders")
     .getByRole("button", { name: basename(folder), exact: true })
@@ -31,7 +31,7 @@ test("a session starts in a folder or in a worktree", async ({ app, page, model 
 
   await app.show("Sessions");
   await app.button("New session").click();
-  await page.getByLabel("Folder").fill(folder);
+  await page.getByRole("textbox", { name: "Folder" }).fill(folder);
   await page.getByLabel("Work in a worktree").check();
   await page.getByLabel("Name of the worktree").fill("fix-login");
   await app.button("Start").click();
