@@ -69,7 +69,7 @@ fn run(world: &World, step: &Step, api: Api, machine: Machine) -> Result<Value, 
                 Some(script) => client::act_out(world, command, script),
                 None => finish(world, command, step.stdin.as_deref()),
             }?;
-            (exit, without_kernel_warning(stdout.as_bytes()), without_kernel_warning(stderr.as_bytes()), None)
+            (exit, without_kernel_warning(&stdout), without_kernel_warning(&stderr), None)
         }
     };
 

@@ -42,7 +42,8 @@ pub fn see(screen: &Screen, text: &str) {
 /// Checks the exit code, and returns stdout and stderr.
 pub fn finish(command: &mut Command, code: i32) -> (String, String) {
     let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| without_kernel_warning(&bytes));
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| without_kernel_warning(str::from_utf8(&bytes).unwrap()));
     assert_eq!(output.status.code(), Some(code), "{stdout}{stderr}");
     (stdout, stderr)
 }

@@ -31,4 +31,7 @@ test("a page that is out of sight notifies when a run asks and when it ends", as
   await expect.poll(() => shown).toEqual([["Release", "Waits for your answer", id]]);
   await app.button("Yes").click();
   await expect.poll(() => shown.slice(1)).toEqual([["Release", "Finished", id]]);
+  const listed = () =>
+    page.evaluate(async () => (await (await navigator.serviceWorker.ready).getNotifications()).map(({ body }) => body));
+  await expect.poll(listed).toEqual(["Finished"]);
 });

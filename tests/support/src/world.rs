@@ -117,9 +117,9 @@ impl World {
 }
 
 /// What pinion has printed, less the warning that any sandbox gives on a kernel before Landlock's ABI 9.
-pub fn without_kernel_warning(bytes: &[u8]) -> String {
+pub fn without_kernel_warning(printed: &str) -> String {
     let is_kept = |line: &&str| !line.contains("On this kernel, commands can reach Unix sockets");
-    String::from_utf8_lossy(bytes).split_inclusive('\n').filter(is_kept).collect()
+    printed.split_inclusive('\n').filter(is_kept).collect()
 }
 
 /// Each line as JSON, or as a string if it is none.
