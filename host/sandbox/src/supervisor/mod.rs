@@ -2,7 +2,7 @@
 //!
 //! It forks once. The parent, the *watchdog*, cleans up if the child is killed. The child is the sandbox's *init
 //! process*: it holds the namespaces, and runs no command. For each set of rules it forks a *supervisor*, which
-//! confines itself and forks a *monitor* for each command. All have one thread and never reach `main`.
+//! confines itself and has a *monitor* for each running command. All have one thread and never reach `main`.
 
 mod descendants;
 mod monitor;
@@ -74,7 +74,7 @@ fn run() -> io::Result<()> {
 fn serve_until_closed(control: UnixStream) -> io::Result<()> {
     // Every supervisor and monitor inherits `closing`. So they all see this end shut, and it sees the last of them go.
     let (ours, closing) = UnixStream::pair()?;
-    serve::serve(control, None, |request, descriptors| handle_request(request, descriptors, &closing))?;
+    serve::serve(control, None, |request, descriptors, _| handle_request(request, descriptors, &closing))?;
     drop(closing);
     ours.shutdown(Shutdown::Write)?;
     let deadline = Instant::now() + wire::GRACE_PERIOD;
@@ -107,7 +107,7 @@ fn supervise(control: UnixStream, closing: &UnixStream) -> io::Result<()> {
     let Setup { env, plan } = read_message(&control)?;
     let confined = plan.as_ref().map_or(Ok(Vec::new()), os::confine);
     if report_start(&control, confined.map(|warnings| (warnings, None)))? {
-        serve::serve(control, Some(closing), |_, descriptors| monitor::run(descriptors, &env, closing))?;
+        serve::serve(control, Some(closing), |_, first, parent| monitor::serve(first, &parent, &env, closing))?;
     }
     Ok(())
 }

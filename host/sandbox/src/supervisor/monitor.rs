@@ -1,9 +1,10 @@
-//! The parent of one command. It adopts what the command orphans, so it can end all of that, whatever
+//! The parent of one command at a time. It adopts what the command orphans, so it can end all of that, whatever
 //! session it has moved to, and nothing of another command's.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::iter;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -13,20 +14,29 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group, wait};
 
+use super::serve::Parent;
 use super::{descendants, signals};
 use crate::wire::{self, Report, Request};
 
 const STOP_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
-/// Returns when nothing of the command is left. `closing` becomes readable when the sandbox is about to end.
-pub fn run(descriptors: Vec<OwnedFd>, env: &[(OsString, OsString)], closing: &UnixStream) -> io::Result<()> {
+type Variables = [(OsString, OsString)];
+
+/// Runs one command after another. `closing` becomes readable when the sandbox is about to end.
+pub fn serve(first: Vec<OwnedFd>, parent: &Parent, env: &Variables, closing: &UnixStream) -> io::Result<()> {
+    let exits = signals::child_exits()?;
+    let mut commands = iter::once(first).chain(iter::from_fn(|| parent.next_message()));
+    commands.try_for_each(|descriptors| run(descriptors, env, closing, &exits))
+}
+
+/// Returns when nothing of the command is left.
+fn run(descriptors: Vec<OwnedFd>, env: &Variables, closing: &UnixStream, mut exits: &UnixStream) -> io::Result<()> {
     let mut descriptors = descriptors.into_iter();
     let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidData);
     let channel = UnixStream::from(next()?);
     let streams = [next()?.into(), next()?.into(), next().map_or_else(|_| Stdio::null(), Stdio::from)];
     // If the host has let go, the next read shows it.
     let report = |report: Report| _ = (&channel).write_all(&wire::line(&report));
-    let mut exits = signals::child_exits()?;
     let mut request = Vec::new();
     BufReader::new(&channel).read_until(b'\n', &mut request)?;
     let request = serde_json::from_slice(&request)?;
@@ -96,7 +106,7 @@ fn stop(mut leader: Option<Pid>, grace: Duration) -> Option<i32> {
 }
 
 #[allow(unsafe_code)]
-fn spawn(request: &Request, [stdout, stderr, stdin]: [Stdio; 3], env: &[(OsString, OsString)]) -> io::Result<Pid> {
+fn spawn(request: &Request, [stdout, stderr, stdin]: [Stdio; 3], env: &Variables) -> io::Result<Pid> {
     let mut command = Command::new(&request.program);
     command
         .args(&request.args)
@@ -113,7 +123,7 @@ fn spawn(request: &Request, [stdout, stderr, stdin]: [Stdio; 3], env: &[(OsStrin
 }
 
 /// Says why a command did not start. One errno stands for several causes, so this checks which it was.
-fn explain(error: &io::Error, request: &Request, env: &[(OsString, OsString)]) -> Report {
+fn explain(error: &io::Error, request: &Request, env: &Variables) -> Report {
     let program = &request.program;
     let (errno, message) = match (request.cwd.join(".").metadata(), error.raw_os_error()) {
         (Err(cause), _) => (Some(libc::ENOTDIR), format!("cannot enter {}: {cause}", request.cwd.display())),
@@ -130,7 +140,7 @@ fn explain(error: &io::Error, request: &Request, env: &[(OsString, OsString)]) -
     Report::Failed { errno, message }
 }
 
-fn is_on_path(request: &Request, env: &[(OsString, OsString)]) -> bool {
+fn is_on_path(request: &Request, env: &Variables) -> bool {
     let own = request.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| OsStr::new(value));
     let path = own.or_else(|| env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_os_str()));
     std::env::split_paths(path.unwrap_or_default()).any(|dir| request.cwd.join(dir).join(&request.program).is_file())
