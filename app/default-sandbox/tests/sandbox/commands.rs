@@ -36,6 +36,24 @@ fn a_command_starts_clean() {
     });
 }
 
+#[test]
+fn a_monitor_takes_another_command_only_when_nothing_of_its_last_is_left() {
+    on_every_machine(async |_| {
+        let world = World::new();
+        let launcher = world.launcher();
+        let mut parents = Vec::new();
+        for _ in 0..20 {
+            parents.push(run(&launcher, "echo $PPID").await);
+        }
+        // A command can come before the monitor has said that it is free.
+        assert!(parents.windows(2).any(|pair| pair[0] == pair[1]), "{parents:?}");
+        let busy = run(&launcher, "sleep 600 >/dev/null 2>&1 & echo $PPID").await;
+        for _ in 0..3 {
+            assert_ne!(run(&launcher, "echo $PPID").await, busy);
+        }
+    });
+}
+
 #[tokio::test]
 async fn streams_folder_and_environment_are_as_asked() {
     let world = World::new();
