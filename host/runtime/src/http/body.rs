@@ -1,15 +1,17 @@
-//! A response's body, read ahead of the guest.
+//! A response, whose body is read ahead of the guest.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Response;
-use tokio::sync::{Mutex, mpsc};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Request, Response, StatusCode};
+use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::client::IdleTimeout;
 use super::scrub::Scrubber;
 use super::{Tap, network};
-use crate::bindings::wit::types::Error;
+use crate::bindings::error;
+use crate::bindings::wit::types::{Error, ErrorKind};
 
 const BATCHES_AHEAD: usize = 16;
 /// A batch ends at this size, or at the timer's next millisecond.
@@ -19,8 +21,8 @@ const BATCH_WINDOW: Duration = Duration::from_micros(1);
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 /// A long reply that trickles in is read with pauses, which keep up with a screen of 60 frames a second.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(14);
-/// Text that comes much faster than anyone reads gets longer pauses, up to those of 30 frames a second.
-const LONGEST_PAUSE: Duration = Duration::from_millis(32);
+/// Text that comes much faster than anyone reads gets longer pauses, up to those of 25 frames a second.
+const LONGEST_PAUSE: Duration = Duration::from_millis(39);
 const PAUSE_FOR_EACH_BYTE: Duration = Duration::from_micros(10);
 /// The end of a short reply should not wait.
 const UNPACED_BATCHES: u64 = 100;
@@ -28,6 +30,13 @@ const UNPACED_BATCHES: u64 = 100;
 const TRICKLE_BYTES: usize = 8 << 10;
 
 type Chunk = Result<Vec<u8>, Error>;
+
+/// A response whose body is on its way.
+pub(crate) struct Incoming {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    chunks: mpsc::Receiver<Chunk>,
+}
 
 #[derive(Clone)]
 pub struct Body(Arc<Mutex<Unread>>);
@@ -40,22 +49,38 @@ struct Unread {
     tap: Option<Arc<dyn Tap>>,
 }
 
-impl Body {
-    pub fn streaming(response: Response, timeout: IdleTimeout, scrubber: Scrubber, tap: Option<Arc<dyn Tap>>) -> Self {
+/// Sends a request. One task goes on to read the body, so a short response wakes the caller only once.
+pub(super) async fn execute(client: Client, request: Request, timeout: IdleTimeout) -> Result<Incoming, Error> {
+    let (mut head_sender, head) = oneshot::channel();
+    network::spawn(async move {
+        let response = tokio::select! {
+            response = timeout.limit("The request to", client.execute(request)) => response,
+            () = head_sender.closed() => return,
+        };
+        let mut response = match response {
+            Ok(response) => response,
+            Err(error) => return drop(head_sender.send(Err(error))),
+        };
         let (sender, chunks) = mpsc::channel(BATCHES_AHEAD);
-        network::spawn(async move {
-            let abandoned = async {
-                sender.closed().await;
-                tokio::time::sleep(DRAIN_TIMEOUT).await;
-            };
-            tokio::select! {
-                ending = forward(response, &timeout, &sender) => if let Err(error) = ending {
-                    _ = sender.send(Err(error)).await;
-                },
-                () = abandoned => {}
-            }
-        });
-        Self::of(chunks, scrubber, tap)
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        _ = head_sender.send(Ok(Incoming { status, headers, chunks }));
+        let abandoned = async {
+            sender.closed().await;
+            tokio::time::sleep(DRAIN_TIMEOUT).await;
+        };
+        tokio::select! {
+            ending = forward(response, &timeout, &sender) => if let Err(error) = ending {
+                _ = sender.send(Err(error)).await;
+            },
+            () = abandoned => {}
+        }
+    });
+    head.await.map_err(|_| error(ErrorKind::Other, "The HTTP client panicked."))?
+}
+
+impl Body {
+    pub(crate) fn streaming(response: Incoming, scrubber: Scrubber, tap: Option<Arc<dyn Tap>>) -> Self {
+        Self::of(response.chunks, scrubber, tap)
     }
 
     pub fn whole(data: Vec<u8>) -> Self {
@@ -68,18 +93,19 @@ impl Body {
         Self(Arc::new(Mutex::new(Unread { chunks, error: None, scrubber, tap })))
     }
 
-    /// Returns all that has come since the last read, which is nothing at the end.
+    /// Returns what has come since the last read, which is nothing at the end.
     pub async fn read(&self) -> Chunk {
         let mut unread = self.0.lock().await;
         loop {
-            let (mut chunks, mut data) = (Vec::new(), Vec::new());
-            unread.chunks.recv_many(&mut chunks, BATCHES_AHEAD).await;
-            for chunk in chunks {
+            let (mut next, mut data) = (unread.chunks.recv().await, Vec::new());
+            while let Some(chunk) = next {
                 match chunk {
                     Ok(bytes) if data.is_empty() => data = bytes,
                     Ok(bytes) => data.extend(bytes),
                     Err(error) => unread.error = Some(error),
                 }
+                // A larger piece would only make the guest's memory grow.
+                next = (data.len() < BATCH_BYTES).then(|| unread.chunks.try_recv().ok()).flatten();
             }
             let (is_end, data) = (data.is_empty(), unread.scrubber.take(data));
             if is_end || !data.is_empty() {

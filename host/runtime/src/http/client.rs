@@ -7,9 +7,8 @@ use std::time::Duration;
 use pinion_sandbox::extension::{is_local_address, is_local_host};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Url, redirect};
-use tokio_util::task::AbortOnDropHandle;
 
-use super::network;
+use super::body::{self, Incoming};
 use crate::bindings::error;
 use crate::bindings::wit::types::{Error, ErrorKind};
 
@@ -61,12 +60,12 @@ impl HttpClient {
         Self { idle_timeout, clients: self.clients.clone() }
     }
 
-    pub(crate) async fn send(&self, request: reqwest::Request, may_be_local: bool) -> Result<reqwest::Response, Error> {
+    pub(crate) async fn send(&self, request: reqwest::Request, may_be_local: bool) -> Result<Incoming, Error> {
         let client =
             self.client(request.url(), may_be_local).map_err(|cause| error(ErrorKind::Invalid, cause + "."))?.clone();
-        let timeout = self.idle_timeout_for(request.url());
-        let sending = network::spawn(async move { timeout.limit("The request to", client.execute(request)).await });
-        AbortOnDropHandle::new(sending).await.map_err(|panic| error(ErrorKind::Other, format!("{panic}.")))?
+        let (origin, allowed) =
+            (request.url().origin().ascii_serialization(), self.idle_timeout.unwrap_or(Duration::MAX));
+        body::execute(client, request, IdleTimeout { origin, allowed }).await
     }
 
     /// Sends a small request of the host's own, and follows no redirect. An error is the end of a sentence.
@@ -99,10 +98,6 @@ impl HttpClient {
         let (tls, reach) = (url.scheme() == "https", if is_loopback(url) { Reach::Loopback } else { far });
         let client = self.clients[usize::from(tls)][reach as usize].get_or_init(|| build(tls, reach));
         client.as_ref().map_err(Clone::clone)
-    }
-
-    pub(crate) fn idle_timeout_for(&self, url: &Url) -> IdleTimeout {
-        IdleTimeout { origin: url.origin().ascii_serialization(), allowed: self.idle_timeout.unwrap_or(Duration::MAX) }
     }
 }
 

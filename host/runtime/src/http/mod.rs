@@ -7,7 +7,7 @@ mod network;
 mod scrub;
 mod stall;
 
-pub(crate) use body::Body;
+pub(crate) use body::{Body, Incoming};
 pub use client::{HttpClient, is_loopback};
 pub use endpoint::{Endpoint, Signer, Tap};
 pub(crate) use stall::Stall;

@@ -8,7 +8,6 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
-use tokio::task::JoinHandle;
 
 static NETWORK: LazyLock<(Handle, Thread)> = LazyLock::new(|| {
     let runtime = Builder::new_current_thread().enable_all().build().expect("the system has room for a runtime");
@@ -18,18 +17,17 @@ static NETWORK: LazyLock<(Handle, Thread)> = LazyLock::new(|| {
     (handle, spawned.expect("the system has room for a thread").thread().clone())
 });
 
-/// Each request and each body that is under way holds a clone.
+/// Each transfer that is under way holds a clone.
 static TRANSFERS: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
-/// Runs a request, or the reading of a body.
-pub(super) fn spawn<T: Send + 'static>(transfer: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+/// Runs a request, with the reading of its response.
+pub(super) fn spawn(transfer: impl Future<Output = ()> + Send + 'static) {
     let ((runtime, thread), counted) = (&*NETWORK, TRANSFERS.clone());
-    let task = runtime.spawn(async move {
+    runtime.spawn(async move {
         let _counted = counted;
         transfer.await
     });
     thread.unpark();
-    task
 }
 
 /// Lets data pile up for a transfer. If there is no other, the whole thread sleeps, so that no packet wakes it.

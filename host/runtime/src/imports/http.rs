@@ -12,7 +12,7 @@ use super::{Answer, Host, caller, hold, in_own_task, invalid, nesting, shared, w
 use crate::bindings::additions::{browsing, prefix, redirects};
 use crate::bindings::wit::http::{self, Request, Response};
 use crate::bindings::wit::types::Error;
-use crate::http::{Body, Endpoint};
+use crate::http::{Body, Endpoint, Incoming};
 use crate::instance::Instance;
 
 const MAX_REDIRECTS: usize = 10;
@@ -116,8 +116,7 @@ async fn exchange<T>(
     route: Route<'_>,
 ) -> Answer<Response> {
     let endpoint = if let Route::To(endpoint) = route { Some(endpoint) } else { None };
-    let (caller, tap) = (caller(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
-    let nesting = nesting(store);
+    let (nesting, tap) = (nesting(store), endpoint.and_then(|endpoint| endpoint.tap.clone()));
     if let Some(tap) = tap.clone() {
         (request, sent) = in_own_task(nesting.carry(async move {
             let mut body = sent.into();
@@ -132,15 +131,14 @@ async fn exchange<T>(
         let text = String::from_utf8_lossy(bytes).into_owned();
         endpoint.map_or(text.clone(), |endpoint| endpoint.redact(text))
     };
-    let status = response.status();
+    let status = response.status;
     let headers: Vec<_> =
-        response.headers().iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
+        response.headers.iter().map(|(name, value)| (name.to_string(), redact(value.as_bytes()))).collect();
     if let Some((tap, headers)) = tap.clone().map(|tap| (tap, headers.clone())) {
         in_own_task(nesting.carry(async move { tap.response(status.as_u16(), &headers).await })).await?;
     }
     restart_stall(store);
-    let timeout = caller.environment.http.idle_timeout_for(response.url());
-    let mut body = Body::streaming(response, timeout, scrubber, tap.filter(|_| status.is_success()));
+    let mut body = Body::streaming(response, scrubber, tap.filter(|_| status.is_success()));
     // A server that refuses a key may quote it, and the plugin is not to learn it that way.
     if endpoint.is_some() && !status.is_success() {
         let mut data = Vec::new();
@@ -161,7 +159,7 @@ async fn send<T>(
     store: &Accessor<T, Host>,
     mut request: reqwest::Request,
     route: Route<'_>,
-) -> Result<reqwest::Response, Error> {
+) -> Result<Incoming, Error> {
     let caller = caller(store);
     for _ in 0..=MAX_REDIRECTS {
         let mut outgoing = request.try_clone().expect("the body is bytes, not a stream");
@@ -174,10 +172,10 @@ async fn send<T>(
             _ => caller.require_origin(outgoing.url())?,
         }
         let response = caller.environment.http.send(outgoing, may_be_local).await?;
-        let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
-        let target = location.filter(|_| response.status().is_redirection() && !matches!(route, Route::GrantedOnce));
+        let location = response.headers.get(header::LOCATION).and_then(|value| value.to_str().ok());
+        let target = location.filter(|_| response.status.is_redirection() && !matches!(route, Route::GrantedOnce));
         let Some(target) = target.and_then(|target| request.url().join(target).ok()) else { return Ok(response) };
-        if !matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
+        if !matches!(response.status, StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
             (*request.method_mut(), *request.body_mut()) = (Method::GET, None);
         }
         if target.origin() != request.url().origin() {
