@@ -88,7 +88,6 @@ impl Caller {
             let failed = |reason: String| format!("The plugin {} failed: {reason}.", self.plugin.name());
             let linked = self.plugin.linked(define_imports).await.map_err(|cause| failed(cause.to_string()))?;
             let started = self.plugin.code.runtime.started();
-            let _ticking = self.inbox.is_none().then(|| started.ticker.run());
             let mut store = Store::new(&started.engine, Instance::new(self.clone()));
             store.limiter(|instance| &mut instance.memory);
             store.set_epoch_deadline(1);
@@ -97,14 +96,10 @@ impl Caller {
             });
             let meter = store.data().meter.clone();
             let (limits, dialogs) = (self.environment.limits, store.data().dialogs.clone());
-            let running = meter.limit(limits, call(&mut store, linked));
-            let outcome = match self.inbox {
-                Some(_) => started.ticker.while_polled(running).await,
-                None => tokio::select! {
-                    biased;
-                    outcome = running => outcome,
-                    overdue = dialogs.overdue(limits), if self.is_hook => Err(overdue),
-                },
+            let outcome = tokio::select! {
+                biased;
+                outcome = started.ticker.while_polled(meter.limit(limits, call(&mut store, linked))) => outcome,
+                overdue = dialogs.overdue(limits), if self.is_hook && self.inbox.is_none() => Err(overdue),
             };
             outcome.map_err(|cause| {
                 failed(match (cause.downcast_ref::<Trap>(), store.data_mut().request.last_error.take()) {

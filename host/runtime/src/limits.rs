@@ -141,9 +141,9 @@ impl Dialogs {
     }
 }
 
-/// Advances the engine's epoch while any call is running, and sleeps otherwise.
+/// Advances the engine's epoch while any guest is computing, and sleeps otherwise.
 pub(crate) struct Ticker {
-    /// Each running call holds a clone.
+    /// Each call holds a clone while it is polled.
     running: Option<Arc<()>>,
     thread: Thread,
 }
@@ -156,18 +156,12 @@ impl Ticker {
         Self { running: Some(running), thread }
     }
 
-    /// Ticks until the returned value is dropped.
-    pub fn run(&self) -> impl Send + use<> {
-        let running = self.running.clone();
-        self.thread.unpark();
-        running
-    }
-
     /// Ticks only while `work` is polled, so that waiting for hours costs nothing.
     pub async fn while_polled<T>(&self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         std::future::poll_fn(|context| {
-            let _ticking = self.run();
+            let _running = self.running.clone();
+            self.thread.unpark();
             work.as_mut().poll(context)
         })
         .await
