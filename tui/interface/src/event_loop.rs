@@ -29,7 +29,10 @@ const QUIT_EXIT: u8 = 131;
 const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 const ATTACH_TIMEOUT: Duration = Duration::from_secs(1);
 const AFTER_KEY: Duration = Duration::from_millis(8);
-const AFTER_CHANGE: Duration = Duration::from_millis(33);
+/// This is less than the pause between the pieces of a fast reply, so each is drawn when it comes.
+const AFTER_CHANGE: Duration = Duration::from_millis(30);
+/// An animation waits this long for a frame that is drawn anyway.
+const ANIMATION_DELAY: Duration = Duration::from_millis(50);
 /// The terminal's answers choose the colours, so the first frame waits this long for them.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(40);
 /// A slow frame is followed by a pause this many times as long, so that drawing cannot starve the agent.
@@ -95,7 +98,9 @@ async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::
         }
         let (is_ours, session) = (ui.screen.is_ours(), || slot.borrow().clone());
         let due = frames.due().filter(|_| is_ours);
-        if let Some(due) = due.filter(|due| *due != timer.deadline()) {
+        // The timer is another thread's, and waking that costs as much as a small frame.
+        let is_overdue = due.is_some_and(|due| due <= Instant::now());
+        if let Some(due) = due.filter(|due| !is_overdue && *due != timer.deadline()) {
             timer.as_mut().reset(due);
         }
         tokio::select! {
@@ -107,7 +112,7 @@ async fn serve(ui: &Ui, slot: &SessionSlot, stop: &Stop, interrupts: &mut unix::
             _ = suspensions.recv() => drop(ui.screen.suspend(|| _ = kill_process(getpid(), Signal::STOP))),
             _ = resumptions.recv() => ui.screen.resume(),
             _ = resizes.recv() => ui.events.request_frame(),
-            () = &mut timer, if due.is_some() => {
+            () = async { if !is_overdue { timer.as_mut().await } }, if due.is_some() => {
                 // A task may have lent the terminal since this wait began.
                 if !ui.screen.is_ours() {
                     continue;
@@ -205,6 +210,7 @@ impl FrameTimer {
     }
 
     fn record_frame(&mut self, began: Instant, next_change: Option<Instant>) {
-        *self = Self { last: Some((Instant::now(), began.elapsed())), requested: None, animation: next_change };
+        let animation = next_change.map(|at| at.max(began + ANIMATION_DELAY));
+        *self = Self { last: Some((Instant::now(), began.elapsed())), requested: None, animation };
     }
 }

@@ -23,6 +23,9 @@ pub fn shortened(path: &Path, most: usize) -> String {
 }
 
 fn without_start(whole: &str, most: usize) -> String {
+    if pinion_widgets::text::width(whole) <= most {
+        return whole.into();
+    }
     let ends = whole.match_indices('/').map(|(at, _)| format!("…{}", &whole[at..]));
     let forms: Vec<_> = [whole.to_string()].into_iter().chain(ends).collect();
     forms.into_iter().min_by_key(|form| pinion_widgets::text::width(form).max(most)).unwrap_or_default()
