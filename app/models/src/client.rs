@@ -30,6 +30,14 @@ impl Client<'_> {
         self.adapter(&model.api).map(drop).map_err(Error::Invalid)
     }
 
+    /// Begins to load the model's adapter in the background, so that the first request need not.
+    pub fn warm_up(&self, model: &Model) {
+        if let (Ok((plugin, _)), Ok(runtime)) = (self.adapter(&model.api), tokio::runtime::Handle::try_current()) {
+            let plugin = plugin.clone();
+            runtime.spawn(async move { plugin.prepare().await });
+        }
+    }
+
     /// Sends a request through whatever speaks its model's API.
     pub async fn complete(
         &self,

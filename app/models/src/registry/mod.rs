@@ -25,6 +25,9 @@ use crate::store::Store;
 pub use accounts::Account;
 pub use select::Choice;
 
+/// A provider is large, so growing their map step by step would slow down the start.
+const USUAL_PROVIDERS: usize = 56;
+
 /// The built-in providers, with the user's `models.json` and `auth.json` on top.
 pub struct Registry {
     providers: IndexMap<String, Provider>,
@@ -66,7 +69,7 @@ impl Registry {
         offered: &[Arc<Group>],
         native: &[NativeProvider],
     ) -> Result<Self> {
-        let (agent_dir, mut providers) = (&context.agent_dir, IndexMap::new());
+        let (agent_dir, mut providers) = (&context.agent_dir, IndexMap::with_capacity(USUAL_PROVIDERS));
         for text in [pinion_catalog::PROVIDERS, include_str!("../access.json")] {
             serde_json::from_str::<ModelsFile>(text).expect("a test reads these files").build_in(&mut providers);
         }

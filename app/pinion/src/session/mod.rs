@@ -101,6 +101,7 @@ impl AgentSession {
         let lacks_key = |problem| Error::NoKey { provider: model.provider.clone(), problem };
         loaded.registry.check_key(&model).map_err(lacks_key)?;
         loaded.client().check_adapter(&model)?;
+        loaded.client().warm_up(&model);
         if options.budget.cost.is_some() && model.cost == Prices::default() {
             context.warn(format!(
                 "{} has no prices, so the cost limit has no effect unless its provider reports the cost. Set its cost \
