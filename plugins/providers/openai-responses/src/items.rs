@@ -148,7 +148,9 @@ impl<'a> Items<'a> {
     /// The open item that an event is about. Some servers give no index, and some a new id on each event.
     fn find(&self, kind: Kind, index: Option<u64>, id: Option<&str>) -> Option<usize> {
         let open = || self.slots.iter().enumerate().rev().filter(|(_, slot)| slot.kind == kind && !slot.is_done);
-        let has_id = |slot: &Slot| id.is_some_and(|id| slot.item["id"] == id || slot.item["call_id"] == id);
+        // This runs for each token, and an item's few keys are compared sooner than one is hashed.
+        let is_id = |(key, value): (&String, &Value)| matches!(&**key, "id" | "call_id") && value.as_str() == id;
+        let has_id = |slot: &Slot| id.is_some() && slot.item.as_object().is_some_and(|item| item.iter().any(is_id));
         let found =
             open().find(|(_, slot)| has_id(slot) && (index.is_none() || slot.index.is_none() || slot.index == index));
         let found = found.or_else(|| open().find(|(_, slot)| index.is_some() && slot.index == index));
