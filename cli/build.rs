@@ -21,7 +21,8 @@ fn main() {
 /// This target links with lld, unless the user has chosen a linker, which may not read such scripts.
 fn is_release_with_lld() -> bool {
     let variable = |name| env::var(name).unwrap_or_default();
-    let may_choose = |flag: &str| flag.contains("link") && !flag.ends_with("-Wl,-z,now");
+    let may_choose =
+        |flag: &str| ["linker", "link-self-contained", "-fuse-ld", "--ld-path"].iter().any(|it| flag.contains(it));
     let is_chosen =
         !variable("RUSTC_LINKER").is_empty() || variable("CARGO_ENCODED_RUSTFLAGS").split('\x1f').any(may_choose);
     variable("PROFILE") == "release" && variable("TARGET") == "x86_64-unknown-linux-gnu" && !is_chosen
