@@ -46,6 +46,8 @@ fn assert_has(text: &str, wanted: &str) {
 fn toolchain(program: &str, project: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir(project).env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/authoring"));
+    // Optimising the SDK and each template would take a minute.
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     command
 }
 
@@ -114,9 +116,8 @@ fn every_rust_template_passes_its_test_and_works() {
         edit(&project.join("Cargo.toml"), r#"path = "sdk""#, r#"path = "../my-tool/sdk""#);
         let printed = build(&project, 0);
         assert!(!printed.contains("warning"), "{printed}");
-        let unoptimised = ["--config", "profile.release.opt-level=0", "--config", "profile.release.lto=false"];
         let mut test = toolchain(env!("CARGO"), &project);
-        assert_has(&finish(test.args(["test", "--release"]).args(unoptimised), 0), "1 passed");
+        assert_has(&finish(test.args(["test", "--release", "--config", "profile.release.lto=false"]), 0), "1 passed");
         assert_works(&world, &name, kind);
     }
 

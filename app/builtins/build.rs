@@ -3,19 +3,11 @@
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow};
-use pinion_guest_build::{Component, build, out_dir};
+use pinion_guest_build::{BUILT_IN, Component, build, out_dir};
 use wasmparser::{Parser, Payload};
 
 fn main() -> Result<()> {
-    let components = build(&[
-        "plugins/commands",
-        "plugins/compaction",
-        "plugins/hooks",
-        "plugins/mcp",
-        "plugins/providers",
-        "plugins/scripts",
-        "plugins/tools",
-    ])?;
+    let components = build(&BUILT_IN)?;
     // The manifests lie apart from the code, so that a start reads few pages of the program.
     let (mut table, mut manifests, mut code) = (String::new(), Pool::new("MANIFESTS"), Pool::new("CODE"));
     for Component { name, bytes, .. } in &components {

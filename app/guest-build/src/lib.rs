@@ -13,6 +13,17 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const FAILED: &str = "a plugin did not compile; see the errors above. If they are about C, build through \
                       scripts/cargo, which sets up a clang that compiles to WebAssembly.";
 
+/// The folders of the built-in plugins.
+pub const BUILT_IN: [&str; 7] = [
+    "plugins/commands",
+    "plugins/compaction",
+    "plugins/hooks",
+    "plugins/mcp",
+    "plugins/providers",
+    "plugins/scripts",
+    "plugins/tools",
+];
+
 /// A plugin that was built.
 pub struct Component {
     /// The name of its crate's folder.
@@ -52,17 +63,14 @@ pub fn build(folders: &[&str]) -> Result<Vec<Component>> {
     }
     require_target()?;
 
-    let mut crates = Vec::new();
-    for folder in folders {
-        for entry in fs::read_dir(workspace.join(folder))? {
-            let folder = entry?.path();
-            crates.extend(package_name(&folder).map(|package| (folder, package)));
-        }
+    let (crates, built_in) = (crates_in(&workspace, folders)?, crates_in(&workspace, &BUILT_IN)?);
+    let is_apart = |(folder, _): &&(PathBuf, String)| folder.join("Cargo.lock").exists();
+    // Without the built-ins, the libraries would get other features, and be compiled a second time.
+    let members = crates.iter().chain(&built_in).filter(|it| !is_apart(it));
+    compile(&workspace, &target_dir, members.map(|(_, package)| package))?;
+    for (folder, package) in crates.iter().filter(is_apart) {
+        compile(folder, &target_dir, [package].into_iter())?;
     }
-    crates.sort();
-    let (apart, members): (Vec<_>, Vec<_>) = crates.iter().partition(|(folder, _)| folder.join("Cargo.lock").exists());
-    compile(&workspace, &target_dir, members.iter().map(|(_, package)| package))?;
-    apart.iter().try_for_each(|(folder, package)| compile(folder, &target_dir, [package].into_iter()))?;
 
     let componentize = |(folder, package): &(PathBuf, String)| {
         let module = target_dir.join(TARGET).join("guest").join(package.replace('-', "_") + ".wasm");
@@ -77,6 +85,19 @@ pub fn build(folders: &[&str]) -> Result<Vec<Component>> {
         Ok(Component { name: folder.file_name().unwrap_or_default().to_string_lossy().into(), path, bytes })
     };
     crates.iter().map(componentize).collect()
+}
+
+/// Returns the folder and the package name of each crate.
+fn crates_in(workspace: &Path, folders: &[&str]) -> Result<Vec<(PathBuf, String)>> {
+    let mut crates = Vec::new();
+    for folder in folders {
+        for entry in fs::read_dir(workspace.join(folder))? {
+            let folder = entry?.path();
+            crates.extend(package_name(&folder).map(|package| (folder, package)));
+        }
+    }
+    crates.sort();
+    Ok(crates)
 }
 
 fn package_name(folder: &Path) -> Option<String> {
@@ -103,6 +124,8 @@ fn compile<'a>(workspace: &Path, target_dir: &Path, packages: impl Iterator<Item
     for inherited in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
         cargo.env_remove(inherited);
     }
-    ensure!(cargo.env("CARGO_ENCODED_RUSTFLAGS", "").status()?.success(), "{FAILED}");
+    // Vector instructions speed up the search for line ends and quotes in a model's reply.
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
+    ensure!(cargo.status()?.success(), "{FAILED}");
     Ok(())
 }
