@@ -44,9 +44,7 @@ fn main() -> std::process::ExitCode {
             Err(problem) => trials.push(Trial::test(group, move || Err(problem.into()))),
         }
     }
-    let mut arguments = Arguments::from_args();
-    arguments.test_threads = arguments.test_threads.or_else(|| std::env::var("RUST_TEST_THREADS").ok()?.parse().ok());
-    libtest_mimic::run(&arguments, trials).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 fn case_files(path: &Path) -> Vec<PathBuf> {
