@@ -124,8 +124,6 @@ fn compile<'a>(workspace: &Path, target_dir: &Path, packages: impl Iterator<Item
     for inherited in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
         cargo.env_remove(inherited);
     }
-    // Vector instructions speed up the search for line ends and quotes in a model's reply.
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
-    ensure!(cargo.status()?.success(), "{FAILED}");
+    ensure!(cargo.env("CARGO_ENCODED_RUSTFLAGS", "").status()?.success(), "{FAILED}");
     Ok(())
 }
