@@ -31,7 +31,7 @@ const ATTACH_TIMEOUT: Duration = Duration::from_secs(1);
 const AFTER_KEY: Duration = Duration::from_millis(8);
 /// This is less than the pause between the pieces of a fast reply, so each is drawn when it comes.
 const AFTER_CHANGE: Duration = Duration::from_millis(30);
-/// An animation waits this long for a frame that is drawn anyway.
+/// An animation waits this long after a frame, so that keys get their turn and the next frame may serve it too.
 const ANIMATION_DELAY: Duration = Duration::from_millis(50);
 /// The terminal's answers choose the colours, so the first frame waits this long for them.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(40);
@@ -210,7 +210,8 @@ impl FrameTimer {
     }
 
     fn record_frame(&mut self, began: Instant, next_change: Option<Instant>) {
-        let animation = next_change.map(|at| at.max(began + ANIMATION_DELAY));
-        *self = Self { last: Some((Instant::now(), began.elapsed())), requested: None, animation };
+        let end = Instant::now();
+        let animation = next_change.map(|at| at.max(end + ANIMATION_DELAY));
+        *self = Self { last: Some((end, end - began)), requested: None, animation };
     }
 }

@@ -1,4 +1,4 @@
-//! The event loop of a sandbox's init process and of a supervisor. Each has a child deal with every message of the host's.
+//! The event loop of a sandbox's init process and of a supervisor. Each gives every message of the host's to a child.
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
